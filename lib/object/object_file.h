@@ -1,0 +1,42 @@
+/*
+ * An ELF file while it is being read, with its separate debug file. It is read, never mapped: a
+ * mapped file that someone truncates is a SIGBUS. Readers copy out what they keep, so this lives
+ * only for the time of a load. One thread at a time may use it.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/macro.h"
+
+enum {
+	BUILD_ID_TEXT_SIZE = 2 * 64 + 1
+};
+
+/* No section larger than this, compressed or not, is read. */
+#define MAX_SECTION_BYTES (256 * MIB)
+
+struct object_file {
+	int fd; /* borrowed */
+	Elf *elf;
+	GElf_Ehdr header;
+	char *path;			   /* as the process saw it */
+	char build_id[BUILD_ID_TEXT_SIZE]; /* lower-case hex, or "" */
+	int debug_fd;			   /* owned, or -1 */
+	Elf *debug_elf;			   /* or NULL */
+};
+
+/* @fd must outlive the result. -ENOEXEC if it is no little-endian executable or shared object. */
+int object_file_open(int fd, const char *path, struct object_file **ret);
+void object_file_close(struct object_file *file);
+DEFINE_CLEANUP(struct object_file *, object_file_close)
+
+/* Opens an absolute path as the process would see it. Returns a descriptor or a negative errno. */
+typedef int object_opener(void *context, const char *path);
+
+/* Attaches the debug file that matches, by build-id directory or debuglink. -ENOENT if none does.
+ */
+int object_file_find_debug(struct object_file *file, object_opener *opener, void *context);
+
+/* The section's bytes, decompressed and borrowed from @elf, or NULL. Either pointer may be NULL. */
+Elf_Data *object_section(Elf *elf, const char *name, GElf_Shdr *ret_header);

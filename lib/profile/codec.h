@@ -1,0 +1,10 @@
+/* A profile as bytes, for the socket and the store. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The caller frees *@ret. */
+int profile_encode(const struct profile *profile, void **ret, size_t *ret_size);
+
+/* Checks every id. -EBADMSG if the bytes are damaged, -EPROTONOSUPPORT if they are too new. */
+int profile_decode(const void *bytes, size_t size, struct profile **ret);

@@ -1,0 +1,175 @@
+/*
+ * The one data model: the daemon's live table, a block of history and the answer to a query are
+ * all a profile. Samples refer by id to interned stacks, frames, labels and strings.
+ *
+ * Id 0 of every table is the zeroed record: the empty string, no file, the empty stack. Tables
+ * only grow, and a record refers only to earlier stack nodes. Strings are raw foreign bytes: an
+ * output must escape them. Functions that return an id return a negative errno on failure. A
+ * profile is not thread-safe.
+ */
+#pragma once
+
+#include "base/intern.h"
+
+/* These values are stored, so new ones go at the end. */
+enum frame_kind {
+	FRAME_NATIVE,
+	FRAME_KERNEL,
+	FRAME_INLINED,
+	FRAME_JIT,
+	FRAME_INTERPRETED,
+	FRAME_TRUNCATED, /* the root of an incomplete stack; its source is the reason */
+	N_FRAME_KINDS,
+};
+
+/* How the unwinder got from a frame to its caller. Stored too. */
+enum frame_method {
+	METHOD_NONE,	      /* not unwound by us, or the outermost frame */
+	METHOD_RULE,	      /* a cached, compact unwind rule */
+	METHOD_GENERAL_RULE,  /* a cached rule with expressions */
+	METHOD_TRACKER,	      /* elfutils' own walk */
+	METHOD_GO_TABLE,      /* Go's pclntab */
+	METHOD_CODE,	      /* no table: read from the instructions, and verified */
+	METHOD_FRAME_POINTER, /* no table: the frame pointer or the stack's top, verified */
+	N_FRAME_METHODS,
+};
+
+enum frame_flag {
+	FRAME_UNNAMED = 1 << 0, /* no symbol: the name is made of a file and an offset */
+};
+
+struct profile_file {
+	uint32_t path;	   /* string: as the process saw it */
+	uint32_t build_id; /* string: lower-case hex, or empty */
+};
+
+struct profile_frame {
+	/*
+	 * In the file's own ELF address space, and inside the instruction: for a caller, the return
+	 * address less one. 0 when unknown or dropped, as it always is for the kernel.
+	 */
+	uint64_t address;
+	uint32_t name;	 /* string: demangled, with no suffix for the kind */
+	uint32_t file;	 /* profile_file */
+	uint32_t source; /* string: the source file, where known */
+	uint32_t line;
+	uint16_t kind;	 /* enum frame_kind */
+	uint16_t method; /* enum frame_method */
+	uint32_t flags;	 /* enum frame_flag */
+};
+
+/* A stack is the id of its leaf's node. The outermost frame's parent is 0. */
+struct profile_node {
+	uint32_t parent;
+	uint32_t frame;
+};
+
+enum label_flag {
+	LABELS_PRIVILEGED = 1 << 0, /* setuid or not dumpable: hidden even from its own user */
+};
+
+struct profile_labels {
+	uint32_t pid;
+	uint32_t tid; /* 0 once dropped by a roll-up */
+	uint32_t uid;
+	uint32_t flags;	    /* enum label_flag */
+	uint32_t comm;	    /* string, as are the rest */
+	uint32_t thread;    /* the thread's name */
+	uint32_t cgroup;    /* the cgroup v2 path: "/system.slice/nginx.service" */
+	uint32_t unit;	    /* "nginx.service" */
+	uint32_t container; /* the full id */
+	uint32_t extra;	    /* free-form labels: "key=value" lines, sorted by key */
+};
+
+enum event_unit {
+	UNIT_CPU_NS,
+	UNIT_WAIT_NS,
+	UNIT_COUNT,
+	UNIT_BYTES,
+	N_EVENT_UNITS,
+};
+
+#define EVENT_CPU "cpu"
+
+/* One event at one rate: a change of rate makes a second record of the same name. */
+struct profile_event {
+	uint64_t period; /* the nominal weight of a sample */
+	uint32_t name;	 /* string */
+	uint32_t unit;	 /* enum event_unit */
+};
+
+#define CPU_UNKNOWN UINT16_MAX
+
+/* One sample, or the sum of several that are alike. */
+struct profile_sample {
+	int64_t time_ns; /* since the Unix epoch; for a sum, the start of its window */
+	uint64_t weight; /* in the event's unit */
+	uint32_t count;	 /* of samples */
+	uint32_t stack;	 /* profile_node */
+	uint32_t labels;
+	uint16_t event;
+	uint16_t cpu;
+};
+
+/* A stretch of time in which profd was sampling. Between spans it was off. */
+struct profile_span {
+	int64_t start_ns;
+	int64_t end_ns;
+	uint64_t kept; /* all samples kept, whether or not a selector passes them */
+	uint64_t idle;
+	uint64_t lost;
+	uint32_t n_cpus;
+};
+
+/* What an answer lacks, for the report to say. */
+enum profile_loss {
+	PROFILE_WIDENED = 1 << 0,	/* the range grew to the edges of rolled-up windows */
+	PROFILE_NO_ADDRESSES = 1 << 1,	/* some frames have only their names */
+	PROFILE_NO_THREADS = 1 << 2,	/* some samples have no thread and no CPU */
+	PROFILE_FOLDED_STACKS = 1 << 3, /* rare stacks were folded into their callers */
+};
+
+struct profile {
+	struct string_table strings;
+	INTERNED(struct profile_file) files;
+	INTERNED(struct profile_frame) frames;
+	INTERNED(struct profile_node) nodes;
+	INTERNED(struct profile_labels) labels;
+	INTERNED(struct profile_event) events;
+	ARRAY(struct profile_sample) samples;
+	ARRAY(struct profile_span) spans;
+	int64_t start_ns; /* the range that an answer covers: [start_ns, end_ns) */
+	int64_t end_ns;
+	uint32_t losses; /* enum profile_loss */
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_CLEANUP(struct profile *, profile_free)
+
+/* The memory that @profile holds. */
+size_t profile_bytes(const struct profile *profile);
+
+/* @string must not be borrowed from @profile. */
+int profile_add_string(struct profile *profile, const char *string);
+int profile_add_file(struct profile *profile, const char *path, const char *build_id);
+int profile_add_frame(struct profile *profile, const struct profile_frame *frame);
+int profile_add_labels(struct profile *profile, const struct profile_labels *labels);
+int profile_add_event(struct profile *profile, const char *name, enum event_unit unit,
+		      uint64_t period);
+
+/* The "[truncated]" frame for @reason. */
+int profile_add_truncation(struct profile *profile, const char *reason);
+
+/* The stack @parent with @frame called from it. */
+static inline int profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	struct profile_node node = { .parent = parent, .frame = frame };
+	return INTERN(&profile->nodes, &node);
+}
+
+/* Borrowed until the next string is added. */
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+	return string_table_get(&profile->strings, id);
+}

@@ -1,0 +1,55 @@
+/*
+ * Which samples a question is about, and how much detail its answer needs. A sample must pass
+ * every field that is set, and any one entry of a list. Patterns over stacks (--focus, --ignore)
+ * are not here: they apply after profctl has added inlined frames.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef ARRAY(char *) selector_strings;
+typedef ARRAY(uint32_t) selector_numbers;
+
+enum selector_detail {
+	DETAIL_ADDRESSES = 1 << 0, /* wanted: for inlined frames and source lines */
+	DETAIL_THREADS = 1 << 1,   /* needed: tid, thread name and CPU */
+};
+
+/* The step_ns that keeps each sample's own time. */
+#define STEP_EXACT 1
+
+struct selector {
+	int64_t since_ns; /* [since_ns, until_ns) since the Unix epoch */
+	int64_t until_ns;
+	selector_numbers pids;
+	selector_numbers cpus;
+	selector_strings comms;
+	selector_strings units;	  /* "nginx" stands for "nginx.service"; globs as in journalctl */
+	selector_strings cgroups; /* the cgroup and all below it */
+	selector_strings containers; /* a prefix of the id */
+	selector_strings
+		labels; /* "key=value" for any key of profile_label(); all keys must pass */
+	char *event;	/* NULL for every event */
+
+	/* Samples that are alike within one step, counted from since_ns, are summed. 0: one step.
+	 */
+	int64_t step_ns;
+	uint32_t detail; /* enum selector_detail */
+	bool no_stacks;	 /* only totals are needed, so stacks may be left empty */
+};
+
+/* Passes everything. */
+#define SELECTOR_ALL ((struct selector){ .since_ns = 0, .until_ns = INT64_MAX })
+
+/* Frees the lists and their strings. */
+void selector_release(struct selector *selector);
+
+/*
+ * The value of @key for @sample: pid, tid, uid, cpu, comm, thread, cgroup, unit, container or a
+ * free-form key. "" if it has none. Borrowed from @profile or @scratch.
+ */
+enum {
+	LABEL_VALUE_SIZE = 256
+};
+const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
+			  const char *key, char scratch[LABEL_VALUE_SIZE]);

@@ -1,0 +1,62 @@
+/*
+ * The daemon's history: what is not yet on disk, and the store behind it.
+ *
+ * Three kinds of thread share it. The one that drains the rings calls history_take(), which never
+ * waits for the disk. One writer calls history_sync(). Any number call history_query(). The
+ * history starts no thread and reads no clock.
+ */
+#pragma once
+
+#include "profile/selector.h"
+
+/* The store's name within the state directory. */
+#define HISTORY_FILE "history.db"
+
+struct history_limits {
+	int64_t max_age_ns;
+	uint64_t max_bytes;
+	bool keep_everything; /* for a recording: no roll-up and no retention */
+};
+
+struct history_status {
+	uint64_t bytes;	   /* on disk */
+	int64_t oldest_ns; /* 0 when empty */
+	int64_t last_write_ns;
+	uint64_t unwritten_samples; /* waiting in memory */
+	uint64_t dropped_samples;   /* never written, because the disk failed for too long */
+	int write_error;	    /* 0, or why the last write failed, as a negative errno */
+	char set_aside[256];	    /* the new name of a store that was found damaged, or "" */
+};
+
+struct history;
+
+/*
+ * Opens or creates the store in @directory. -EPROTONOSUPPORT if its format is too new, -EBUSY if
+ * another daemon has it. A damaged store is set aside. A full disk is no failure.
+ */
+int history_open(const char *directory, const struct history_limits *limits, struct history **ret);
+
+/* Does not sync. No other thread may be using @history. */
+void history_close(struct history *history);
+DEFINE_CLEANUP(struct history *, history_close)
+
+void history_set_limits(struct history *history, const struct history_limits *limits);
+
+/*
+ * Moves the samples and spans out of @live, and copies what its other tables gained since the last
+ * call. Queries see them at once. Those tables are shared by all the calls up to one with @last,
+ * which ends the segment: the next call must bring a new profile. On failure @live is unchanged.
+ */
+int history_take(struct history *history, struct profile *live, bool last);
+
+/* Whether the segment that @live holds has reached its age or size, so that it should end. */
+bool history_segment_full(struct history *history, const struct profile *live, int64_t now_ns);
+
+/* Writes what was taken, then does a bounded amount of roll-up and retention. */
+int history_sync(struct history *history, int64_t now_ns);
+
+/* What @selector passes, written or not. -ETIME once CLOCK_MONOTONIC passes @deadline_ns. */
+int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
+		  struct profile **ret);
+
+void history_get_status(struct history *history, struct history_status *ret);

@@ -1,0 +1,28 @@
+/* The kernel's functions, by sorted index. Not thread-safe. */
+#pragma once
+
+#include "base/macro.h"
+
+struct kernel_symbol {
+	const char *name;   /* both are borrowed until the table next changes */
+	const char *module; /* "" for the kernel proper, "bpf" for a BPF program */
+};
+
+struct kernel_symbols;
+
+/* Reads the text of /proc/kallsyms from @fd. -EPERM if its addresses are hidden. */
+int kernel_symbols_load(int fd, struct kernel_symbols **ret);
+void kernel_symbols_free(struct kernel_symbols *symbols);
+DEFINE_CLEANUP(struct kernel_symbols *, kernel_symbols_free)
+
+size_t kernel_symbols_bytes(const struct kernel_symbols *symbols);
+bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
+			 struct kernel_symbol *ret);
+
+/* Whether @address is in the kernel proper, whose names never change. */
+bool kernel_symbols_in_core(const struct kernel_symbols *symbols, uint64_t address);
+
+/* Code that came or went after the load, such as a BPF program. */
+int kernel_symbols_add(struct kernel_symbols *symbols, uint64_t start, uint32_t size,
+		       const char *name);
+void kernel_symbols_remove(struct kernel_symbols *symbols, uint64_t start);

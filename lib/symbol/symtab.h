@@ -1,0 +1,26 @@
+/*
+ * The functions of one ELF file, by sorted index. Addresses are in the file's own ELF address
+ * space. Immutable once loaded.
+ */
+#pragma once
+
+#include "object/object_file.h"
+
+struct symbol {
+	uint64_t start;
+	uint64_t end;
+	const char *
+		name; /* mangled, with no version; "name@plt" for a stub; borrowed from the table */
+};
+
+struct symtab;
+
+/* A file with no symbols gives an empty table. The result does not refer to @file. */
+int symtab_load(const struct object_file *file, struct symtab **ret);
+void symtab_free(struct symtab *table);
+DEFINE_CLEANUP(struct symtab *, symtab_free)
+
+size_t symtab_bytes(const struct symtab *table);
+
+/* False unless a symbol's own extent holds @address: a neighbour's name would be a wrong frame. */
+bool symtab_find(const struct symtab *table, uint64_t address, struct symbol *ret);
