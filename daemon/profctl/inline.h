@@ -1,0 +1,19 @@
+/*
+ * Inlined frames and source lines, added at query time from DWARF, so that the daemon never has
+ * to read any.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct inline_options {
+	bool debuginfod;	     /* ask $DEBUGINFOD_URLS for debug files that are not here */
+	int64_t debuginfod_limit_ns; /* for all downloads together; 0 for the default */
+};
+
+/*
+ * Gives each native frame its source line, and the FRAME_INLINED frames that it calls, wherever a
+ * matching debug file is found. May replace *@profile, and so renumber its frames and stacks. A
+ * missing or broken debug file is no error. Returns 0 or -ENOMEM; *@profile stays valid either way.
+ */
+int add_inlined_frames(struct profile **profile, const struct inline_options *options);
