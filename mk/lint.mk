@@ -1,0 +1,60 @@
+# Linters and formatters. They cover the tests too.
+
+SOURCE_DIRECTORIES := $(wildcard bpf daemon lib tests)
+sources = $(sort $(shell find $(SOURCE_DIRECTORIES) -type f -name '$(1)'))
+C_SOURCES = $(call sources,*.c)
+HEADERS = $(call sources,*.h)
+FORMATTED = $(C_SOURCES) $(HEADERS) $(call sources,*.cc)
+SHELL_SCRIPTS = .ci/run $(wildcard scripts/*) $(call sources,*.bats) $(call sources,*.bash) \
+	$(call sources,*.sh)
+GO_SOURCES = $(call sources,*.go)
+RUST_SOURCES = $(call sources,*.rs)
+
+LINTERS := $(addprefix lint-,format shell man js go rust warnings tidy)
+.PHONY: lint $(LINTERS) tidy format
+
+lint:
+	@$(MAKE) -k -s $(PARALLEL) --output-sync=target $(LINTERS)
+
+lint-format:
+	clang-format --dry-run --Werror $(FORMATTED)
+
+lint-shell:
+	shellcheck --external-sources $(SHELL_SCRIPTS)
+
+lint-man:
+	mandoc -T lint -W warning $(wildcard man/*.[1-8]) </dev/null
+
+# Debian keeps eslint's modules where only Debian's own node looks.
+lint-js:
+	NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 $(call sources,*.js)
+
+lint-go:
+	! gofmt -d $(GO_SOURCES) </dev/null 2>&1 | grep ''
+
+lint-rust:
+	$(if $(RUST_SOURCES),rustfmt --check $(RUST_SOURCES))
+
+lint-warnings:
+	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/werror WERROR=1 all \
+		$(patsubst %.c,$(BUILD)/werror/obj/%.o,$(wildcard tests/unit/*/*.c tests/bench/*.c tests/fuzz/*.c))
+
+# `make tidy TIDY='lib/store/*.c'` checks only those files.
+TIDY ?= $(C_SOURCES)
+lint-tidy:
+	@$(MAKE) -k $(PARALLEL) --output-sync=target tidy
+
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard $(TIDY)))
+
+$(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard daemon/profd/*.c daemon/profd/*/*.c)): $(SKELETONS)
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) \
+		-fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(FORMATTED)
+	$(if $(GO_SOURCES),gofmt -w $(GO_SOURCES))
+	$(if $(RUST_SOURCES),rustfmt $(RUST_SOURCES))

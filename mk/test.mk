@@ -1,0 +1,70 @@
+# Tests, benchmarks, fuzzers and the demo.
+
+programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
+UNIT_TESTS := $(call programs,tests/unit/*/*.c)
+BENCHMARKS := $(call programs,tests/bench/*.c)
+FUZZERS := $(call programs,tests/fuzz/*.c)
+SYSTEM_TESTS := $(wildcard tests/system/*.bats)
+
+.PHONY: unit-tests benchmarks fuzzers check check-build check-unit check-system demo
+
+# tests/unit/PART/NAME.c is one cmocka program. PART is a layer, or a program less its main().
+$(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
+		$$(filter-out $(BUILD)/obj/daemon/$$(*D)/main.o,$$(call inputs,$$(*D)))
+	@mkdir -p $(@D)
+	$(link) $(LIBS_$(*D)) -lcmocka
+
+$(BENCHMARKS): $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(call archives,$(LAYERS))
+	@mkdir -p $(@D)
+	$(link)
+
+$(FUZZERS): $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,$(LAYERS))
+	@mkdir -p $(@D)
+	$(link) -fsanitize=fuzzer
+
+unit-tests: $(UNIT_TESTS)
+benchmarks: $(BENCHMARKS)
+
+ifdef FUZZ
+fuzzers: $(FUZZERS)
+else
+fuzzers:
+	$(MAKE) $(PARALLEL) BUILD=$(BUILD)/fuzz CC=$(CLANG) FUZZ=1 fuzzers
+endif
+
+RESULTS ?= $(BUILD)/results.tap
+run_tests = @PROFD_BUILD=$(abspath $(BUILD)) scripts/run-tests $(RESULTS)
+
+check-unit: $(UNIT_TESTS)
+	$(run_tests) $(UNIT_TESTS)
+
+check-system: all
+	$(run_tests) $(SYSTEM_TESTS)
+
+check-build: all $(UNIT_TESTS)
+	$(run_tests) $(UNIT_TESTS) $(SYSTEM_TESTS)
+
+# A build that fails is one more failed test, and the other builds are still tried.
+CHECK_RESULTS := $(BUILD)/check.tap
+define check_variant
+	+@echo "== $(1)"; mkdir -p $(2); rm -f $(2)/results.tap; \
+	$(MAKE) -s $(PARALLEL) BUILD=$(2) RESULTS=$(2)/results.tap $(3) check-build; \
+	{ cat $(2)/results.tap 2>/dev/null || echo "not ok - compiling"; } | \
+		sed -E '/^(not )?ok /s/$$/ [$(1)]/' >>$(CHECK_RESULTS)
+endef
+
+check:
+	@rm -f $(CHECK_RESULTS)
+	$(call check_variant,main build,$(BUILD))
+	$(call check_variant,ASan and UBSan,$(BUILD)/sanitize,SANITIZE=1)
+ifeq ($(ELFUTILS)$(SYSTEM_HAS_TRACKER),private)
+	$(call check_variant,old elfutils,$(BUILD)/old-elfutils,ELFUTILS=system)
+else
+	@echo "== This machine has elfutils only $(if $(SYSTEM_HAS_TRACKER),with,without) the" \
+		"process tracker, so the build $(if $(SYSTEM_HAS_TRACKER),without,with) it is NOT TESTED."
+endif
+	@scripts/count-results $(CHECK_RESULTS)
+
+demo:
+	@$(MAKE) -s $(PARALLEL) all
+	@scripts/demo $(BUILD)
