@@ -29,6 +29,9 @@ DEFINE_CLEANUP(struct go_table *, go_table_free)
 size_t go_table_bytes(const struct go_table *table);
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *ret);
 
+/* The function at @index, in order of address. False past the last. */
+bool go_table_get(const struct go_table *table, size_t index, struct go_function *ret);
+
 /* How far the stack pointer lies below the return address at @address, or a negative errno. */
 int go_table_sp_offset(const struct go_table *table, const struct go_function *function,
 		       uint64_t address);

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "object/object_file.h"
+#include "symbol/name_store.h"
 
 struct symbol {
 	uint64_t start;
 	uint64_t end;
-	const char *
-		name; /* mangled, with no version; "name@plt" for a stub; borrowed from the table */
+	/* Mangled, with no version; "name@plt" for a stub. Borrowed from the table or @storage. */
+	const char *name;
+	char storage[MAX_SYMBOL_SIZE]; /* a large table keeps its names compressed */
 };
 
 struct symtab;

@@ -1,0 +1,277 @@
+#include "object/go_table.h"
+
+#include "base/intern.h"
+#include "object/go_layout.h"
+#include "object/sorted.h"
+
+enum {
+	MAX_GO_NAME_LENGTH = 2047,
+	MAX_SP_TABLE_BYTES = 64 * KIB,
+	MAX_KEPT_BYTES = 64 * MIB, /* of names, and again of stack pointer tables */
+};
+
+struct entry {
+	uint32_t start; /* from the table's base */
+	uint32_t name;
+	uint32_t sp_table; /* 0 for none */
+	uint32_t flags;
+};
+
+struct go_table {
+	uint64_t base;
+	ARRAY(struct entry) entries; /* and one more, which starts where the last function ends */
+	ARRAY(char) names;
+	ARRAY(uint8_t) sp_tables;
+};
+
+struct loader {
+	struct go_table *table;
+	struct go_layout layout;
+	struct reader bytes;
+	INTERNED(uint32_t) sp_offsets; /* functions share tables: those copied so far... */
+	ARRAY(uint32_t) sp_copies;     /* ...and where to */
+};
+
+static struct reader loader_at(const struct loader *loader, uint64_t base, uint64_t offset)
+{
+	struct reader reader = loader->bytes;
+	reader_seek(&reader, base + offset);
+	return reader;
+}
+
+/*
+ * A table is pairs of a zigzag change in value and a distance in code, and ends at a change of 0
+ * that is not the first.
+ */
+static bool next_step(struct reader *steps, bool first, int64_t *value, uint64_t *address)
+{
+	uint32_t change = reader_uleb(steps);
+	if (!change && !first)
+		return false;
+	*value += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
+	*address += reader_uleb(steps);
+	return !steps->failed;
+}
+
+/* Returns the place of the copy, or 0 if there is none to be had. */
+static int copy_sp_table(struct loader *loader, uint32_t offset)
+{
+	if (!offset)
+		return 0;
+	int id = INTERN(&loader->sp_offsets, &offset);
+	if (id < 0)
+		return id;
+	if ((size_t)id < loader->sp_copies.n)
+		return (int)loader->sp_copies.items[id];
+
+	struct reader rest = loader_at(loader, loader->layout.pc_tables, offset);
+	struct reader steps =
+		reader_over(rest.data + rest.position, MIN(reader_left(&rest), MAX_SP_TABLE_BYTES));
+	int64_t value = 0;
+	uint64_t address = 0;
+	for (bool first = true; next_step(&steps, first, &value, &address);)
+		first = false;
+
+	/* What is cut off here reads as an error later. */
+	__auto_type copies = &loader->table->sp_tables;
+	size_t place = copies->n;
+	if (place + steps.position > MAX_KEPT_BYTES)
+		return -E2BIG;
+	if (ARRAY_RESERVE(copies, steps.position + 1) < 0 ||
+	    ARRAY_PUSH(&loader->sp_copies, place) < 0)
+		return -ENOMEM;
+	memcpy(copies->items + place, steps.data, steps.position);
+	copies->n += steps.position;
+	if (steps.failed)
+		loader->sp_copies.items[id] = 0;
+	return (int)loader->sp_copies.items[id];
+}
+
+static int copy_name(struct loader *loader, uint32_t offset)
+{
+	struct reader rest = loader_at(loader, loader->layout.names, offset);
+	const char *name = (const char *)rest.data + rest.position;
+	size_t length = strnlen(name, MIN(reader_left(&rest), MAX_GO_NAME_LENGTH));
+	__auto_type names = &loader->table->names;
+	size_t place = names->n;
+	if (place + length > MAX_KEPT_BYTES)
+		return -E2BIG;
+	if (ARRAY_RESERVE(names, length + 1) < 0)
+		return -ENOMEM;
+	memcpy(names->items + place, name, length);
+	names->items[place + length] = '\0';
+	names->n += length + 1;
+	return (int)place;
+}
+
+/* Before Go 1.17 the table has no flags, and the runtime knew these functions by heart. */
+static uint32_t flags_by_name(const char *name)
+{
+	static const struct {
+		const char *name;
+		uint32_t flags;
+	} known[] = {
+		{ "goexit", GO_TOP_FRAME },	 { "mstart", GO_TOP_FRAME },
+		{ "rt0_go", GO_TOP_FRAME },	 { "mcall", GO_WRITES_SP },
+		{ "morestack", GO_WRITES_SP },	 { "systemstack", GO_WRITES_SP },
+		{ "asmcgocall", GO_WRITES_SP },	 { "gogo", GO_WRITES_SP },
+		{ "jmpdefer", GO_WRITES_SP },	 { "clone", GO_WRITES_SP },
+		{ "nanotime1", GO_WRITES_SP },	 { "walltime1", GO_WRITES_SP },
+		{ "cgocallback", GO_WRITES_SP }, { "cgocallback_gofunc", GO_WRITES_SP },
+	};
+	static const char package[] = "runtime.";
+	if (strncmp(name, package, strlen(package)) != 0)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (strcmp(name + strlen(package), known[i].name) == 0)
+			return known[i].flags;
+	return 0;
+}
+
+static int read_record(struct loader *loader, uint64_t offset, uint64_t entry_point,
+		       struct entry *entry)
+{
+	const struct go_layout *layout = &loader->layout;
+	struct reader record = loader_at(loader, layout->records, offset);
+	if (reader_uint(&record, layout->entry_size) != entry_point)
+		return -EBADMSG;
+	uint32_t name_offset = reader_uint(&record, 4);
+	reader_bytes(&record, 8); /* args, deferreturn */
+	uint32_t sp_offset = reader_uint(&record, 4);
+	if (layout->version != GO_1_2) {
+		reader_bytes(&record, 16); /* pcfile, pcln, npcdata, cuOffset */
+		reader_bytes(&record, layout->version == GO_1_20 ? 5 : 1); /* startLine, funcID */
+		entry->flags = reader_uint(&record, 1) & (GO_TOP_FRAME | GO_WRITES_SP);
+	}
+	if (record.failed)
+		return -EBADMSG;
+
+	int name = copy_name(loader, name_offset);
+	int sp_table = copy_sp_table(loader, sp_offset);
+	if (name < 0 || sp_table < 0)
+		return MIN(name, sp_table);
+	entry->name = name;
+	entry->sp_table = sp_table;
+	if (!go_entries_are_offsets(layout))
+		entry->flags |= flags_by_name(loader->table->names.items + name);
+	return 0;
+}
+
+static int read_functions(struct loader *loader)
+{
+	const struct go_layout *layout = &loader->layout;
+	struct go_table *table = loader->table;
+	struct reader index = loader_at(loader, layout->index, 0);
+	if (reader_left(&index) < (2 * layout->n_functions + 1) * layout->entry_size)
+		return -EBADMSG;
+	if (ARRAY_RESERVE(&table->entries, layout->n_functions + 1) < 0 ||
+	    ARRAY_PUSH(&table->sp_tables, 0) < 0)
+		return -ENOMEM;
+
+	uint64_t previous = 0;
+	for (size_t i = 0; i <= layout->n_functions; i++) {
+		uint64_t entry_point = reader_uint(&index, layout->entry_size);
+		uint64_t address = layout->text_address + entry_point;
+		if (i == 0)
+			table->base = address;
+		if (address < previous || address - table->base > UINT32_MAX)
+			return -EBADMSG;
+		previous = address;
+
+		struct entry entry = { .start = address - table->base };
+		if (i < layout->n_functions) {
+			uint64_t offset = reader_uint(&index, layout->entry_size);
+			int err = read_record(loader, offset, entry_point, &entry);
+			if (err < 0)
+				return err;
+		}
+		table->entries.items[table->entries.n++] = entry;
+	}
+	return 0;
+}
+
+int go_table_load(const struct object_file *file, struct go_table **ret)
+{
+	struct image image;
+	image_init(&image, file);
+	struct loader loader = { 0 };
+	int err = go_layout_find(&image, &loader.layout);
+	if (err < 0)
+		return err;
+
+	struct file_range range = loader.layout.range;
+	CLEANUP(go_table_free) struct go_table *table = calloc(1, sizeof(*table));
+	CLEANUP(free) uint8_t *bytes = malloc(range.size + 1);
+	if (!table || !bytes)
+		return -ENOMEM;
+	loader.table = table;
+	loader.bytes =
+		reader_over(bytes, source_read(&image.source, range.offset, bytes, range.size));
+	if (!go_entries_are_offsets(&loader.layout))
+		image_relocate(&image, loader.layout.address, bytes, loader.bytes.size);
+
+	err = read_functions(&loader);
+	INTERNED_RELEASE(&loader.sp_offsets);
+	ARRAY_RELEASE(&loader.sp_copies);
+	/* A table that makes no sense is no table: the file's other tables may still serve. */
+	if (err < 0)
+		return err == -ENOMEM ? err : -ENOENT;
+	ARRAY_TRIM(&table->names);
+	ARRAY_TRIM(&table->sp_tables);
+	*ret = TAKE(table);
+	return 0;
+}
+
+void go_table_free(struct go_table *table)
+{
+	if (!table)
+		return;
+	ARRAY_RELEASE(&table->entries);
+	ARRAY_RELEASE(&table->names);
+	ARRAY_RELEASE(&table->sp_tables);
+	free(table);
+}
+
+size_t go_table_bytes(const struct go_table *table)
+{
+	return sizeof(*table) + ARRAY_BYTES(&table->entries) + ARRAY_BYTES(&table->names) +
+	       ARRAY_BYTES(&table->sp_tables);
+}
+
+bool go_table_get(const struct go_table *table, size_t index, struct go_function *ret)
+{
+	if (index >= table->entries.n - 1)
+		return false;
+	const struct entry *entry = &table->entries.items[index];
+	*ret = (struct go_function){
+		.start = table->base + entry[0].start,
+		.end = table->base + entry[1].start,
+		.name = table->names.items + entry->name,
+		.flags = entry->flags,
+		.sp_table = entry->sp_table,
+	};
+	return true;
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *ret)
+{
+	if (address < table->base)
+		return false;
+	size_t n_before = COUNT_UP_TO(&table->entries, start, address - table->base);
+	return go_table_get(table, n_before - 1, ret);
+}
+
+int go_table_sp_offset(const struct go_table *table, const struct go_function *function,
+		       uint64_t address)
+{
+	if (!function->sp_table || address < function->start)
+		return -ENOENT;
+	struct reader steps = reader_over(table->sp_tables.items, table->sp_tables.n);
+	reader_seek(&steps, function->sp_table);
+	int64_t value = -1;
+	uint64_t end = function->start;
+	for (bool first = true; next_step(&steps, first, &value, &end); first = false)
+		if (address < end)
+			return value >= 0 && value <= INT_MAX ? (int)value : -EBADMSG;
+	return -ENOENT;
+}
