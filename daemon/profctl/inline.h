@@ -12,8 +12,9 @@ struct inline_options {
 };
 
 /*
- * Gives each native frame its source line, and the FRAME_INLINED frames that it calls, wherever a
- * matching debug file is found. May replace *@profile, and so renumber its frames and stacks. A
- * missing or broken debug file is no error. Returns 0 or -ENOMEM; *@profile stays valid either way.
+ * Gives each native frame its source line, the FRAME_INLINED frames that it calls, and a name if it
+ * has none, wherever a matching debug file is found. Renumbers the stacks, and leaves the frames
+ * that it replaces unused. It forks, and may write to stderr. A missing or broken debug file is no
+ * error. Returns 0 or -ENOMEM; *@profile stays valid either way.
  */
 int add_inlined_frames(struct profile **profile, const struct inline_options *options);

@@ -1,0 +1,25 @@
+/*
+ * Reads each file's DWARF in a child of its own. Any user can choose the bytes, and the reader is
+ * often root, so the child can only read files and answer, within a limit of time and memory.
+ */
+#pragma once
+
+#include "profctl/debug_files.h"
+
+enum job_state {
+	JOB_PENDING,
+	JOB_ANSWERED,
+	JOB_MISSING, /* a file was not found */
+	JOB_FAILED,  /* and the user was told */
+};
+
+struct debug_job {
+	struct debug_request request;
+	enum job_state state;
+	struct source_map map;		  /* once answered */
+	char missing[BUILD_ID_TEXT_SIZE]; /* the identity of that file */
+};
+
+/* Runs those that are pending, several at a time. Returns 0 or -ENOMEM. */
+int debug_jobs_run(struct debug_job *jobs, size_t n);
+void debug_job_release(struct debug_job *job);
