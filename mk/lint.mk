@@ -37,7 +37,8 @@ lint-rust:
 
 lint-warnings:
 	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/werror WERROR=1 all \
-		$(patsubst %.c,$(BUILD)/werror/obj/%.o,$(wildcard tests/unit/*/*.c tests/bench/*.c tests/fuzz/*.c))
+		$(patsubst %.c,$(BUILD)/werror/obj/%.o,$(wildcard tests/unit/*/*.c \
+			tests/bench/*.c tests/fuzz/*.c tests/tools/*.c))
 
 # `make tidy TIDY='lib/store/*.c'` checks only those files.
 TIDY ?= $(C_SOURCES)

@@ -3,6 +3,7 @@
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 UNIT_TESTS := $(call programs,tests/unit/*/*.c)
 BENCHMARKS := $(call programs,tests/bench/*.c)
+TEST_TOOLS := $(call programs,tests/tools/*.c)
 FUZZERS := $(call programs,tests/fuzz/*.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats)
 
@@ -14,7 +15,7 @@ $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
 	@mkdir -p $(@D)
 	$(link) $(LIBS_$(*D)) -lcmocka
 
-$(BENCHMARKS): $(BUILD)/tests/bench/%: $(BUILD)/obj/tests/bench/%.o $(call archives,$(LAYERS))
+$(BENCHMARKS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call archives,$(LAYERS))
 	@mkdir -p $(@D)
 	$(link)
 
@@ -38,10 +39,10 @@ run_tests = @PROFD_BUILD=$(abspath $(BUILD)) scripts/run-tests $(RESULTS)
 check-unit: $(UNIT_TESTS)
 	$(run_tests) $(UNIT_TESTS)
 
-check-system: all
+check-system: all $(TEST_TOOLS)
 	$(run_tests) $(SYSTEM_TESTS)
 
-check-build: all $(UNIT_TESTS)
+check-build: all $(TEST_TOOLS) $(UNIT_TESTS)
 	$(run_tests) $(UNIT_TESTS) $(SYSTEM_TESTS)
 
 # A build that fails is one more failed test, and the other builds are still tried.
