@@ -9,7 +9,10 @@ struct rpc_error {
 	char message[256];
 };
 
-/* Other errors are those of connect(2), -ETIMEDOUT, or -EPROTO for a reply that makes no sense. */
+/*
+ * Other errors are those of connect(2), -ETIMEDOUT, -ECONNRESET if the daemon hangs up,
+ * -EPROTONOSUPPORT if its answer is too new, or -EPROTO for a reply that makes no sense.
+ */
 int rpc_status(const char *socket_path, json_t **ret, struct rpc_error *error);
 int rpc_query(const char *socket_path, const struct selector *selector, struct profile **ret,
 	      struct rpc_error *error);
