@@ -1,0 +1,215 @@
+// Redraws the flame graph from flame_json()'s data, with zoom, search and tooltips.
+// Names come from profiled programs, so they reach the page only as text nodes.
+"use strict";
+
+const SVG = "http://www.w3.org/2000/svg";
+const XHTML = "http://www.w3.org/1999/xhtml";
+// In pixels, as in svg.c.
+const MARGIN = 10, ROW = 18, PADDING = 3, BASELINE = 13, COLUMN = 7.25, MIN_WIDTH = 0.3;
+const CONTROLS_WIDTH = 560;
+
+const page = document.documentElement;
+const canvas = document.getElementById("frames");
+const data = JSON.parse(document.getElementById("data").textContent);
+const graphHeight = Number(page.getAttribute("height"));
+const frames = readFrames();
+const frameOfShape = new WeakMap();
+let zoomed = frames[0];
+
+// Frames come depth first, so a subtree is the run from a frame's index to its end.
+function readFrames() {
+  const functions = data.functions.map(([name, file, kind]) => ({ name, file, kind }));
+  const path = [];
+  return data.frames.map(([id, depth, tone, ...cost], index) => {
+    const size = data.isChange ? cost[0] + cost[1] : cost[0];
+    const parent = path[depth - 1];
+    const left = parent ? parent.nextLeft : 0;
+    if (parent) parent.nextLeft += size;
+    path[depth] = { of: functions[id], index, parent, depth, tone, cost, size, left, nextLeft: left };
+    return path[depth];
+  });
+}
+
+function add(parent, namespace, tag, attributes, text) {
+  const element = document.createElementNS(namespace, tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  if (text) element.textContent = text;
+  return parent.appendChild(element);
+}
+
+const toolbar = add(page, SVG, "foreignObject", { y: 6, width: CONTROLS_WIDTH, height: 30 });
+const controls = add(toolbar, XHTML, "div", { id: "controls" });
+const matched = add(controls, XHTML, "span", { id: "matched", role: "status" });
+const resetButton = add(controls, XHTML, "button", { id: "reset" }, "Reset zoom");
+const searchBox = add(controls, XHTML, "input", {
+  id: "search", type: "search", placeholder: "Search ( / )", "aria-label": "Search",
+});
+const overlay = add(page, SVG, "foreignObject", { id: "overlay", width: "100%", height: "100%" });
+const tooltip = add(overlay, XHTML, "div", { id: "tooltip", hidden: "" });
+
+function percent(share) {
+  return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+}
+
+function isTime() {
+  return data.unit.endsWith("-ns");
+}
+
+function weightText(weight) {
+  if (!isTime()) return `${weight.toLocaleString("en")}${data.unit === "bytes" ? " bytes" : ""}`;
+  const units = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+  const [ns, name] = units.find(([size]) => weight >= size) || [1e9, "s"];
+  return `${Number((weight / ns).toPrecision(3))} ${name}`;
+}
+
+function rateText(rate) {
+  return isTime() ? `${rate.toFixed(3)} cores` : `${weightText(rate)}/s`;
+}
+
+function describeCost(frame) {
+  if (data.isChange) {
+    const [before, after] = frame.cost;
+    const change = `${after < before ? "-" : "+"}${rateText(Math.abs(after - before))}`;
+    return [`${change}${frame.tone === "same" ? ", within sampling noise" : ""}`,
+      `Before: ${rateText(before)}. After: ${rateText(after)}.`];
+  }
+  const [total, self, samples] = frame.cost;
+  return [`Total: ${weightText(total)}, ${percent(total / frames[0].size)} of all, ` +
+    `${samples.toLocaleString("en")} sample${samples === 1 ? "" : "s"}`,
+  `Self: ${weightText(self)}`];
+}
+
+function nameOf(frame) {
+  return frame.of.name || "(none)";
+}
+
+function showTooltip(event) {
+  const frame = frameOfShape.get(event.target);
+  tooltip.hidden = !frame;
+  if (!frame) return;
+  const kind = ["native", "group"].includes(frame.of.kind) ? "" : frame.of.kind;
+  const origin = [kind, frame.of.file].filter(Boolean).join(", ");
+  tooltip.replaceChildren();
+  add(tooltip, XHTML, "b", {}, nameOf(frame));
+  tooltip.append([origin, ...describeCost(frame)].filter(Boolean).join("\n"));
+
+  const { offsetWidth, offsetHeight } = tooltip;
+  const fitsBelow = event.clientY + ROW + offsetHeight < window.innerHeight;
+  const left = Math.min(event.pageX + MARGIN, page.clientWidth - offsetWidth);
+  tooltip.style.left = `${Math.max(left, 0)}px`;
+  tooltip.style.top = `${event.pageY + (fitsBelow ? ROW : -offsetHeight - MARGIN)}px`;
+}
+
+function shorten(name, columns) {
+  const characters = Array.from(name.slice(0, 2 * columns + 2));
+  let used = 0;
+  const end = characters.findIndex((c) => (used += c >= "\u1100" ? 2 : 1) > columns);
+  return end < 0 ? name : `${characters.slice(0, end - 1).join("")}…`;
+}
+
+function drawFrame(drawing, frame, x, width) {
+  const y = frame.depth * ROW;
+  const classes = [frame.tone, frame.of.matches && "match", frame.depth < zoomed.depth && "caller"];
+  const shape = add(drawing, SVG, "rect",
+    { class: classes.filter(Boolean).join(" "), x, y, width, height: ROW - 1 });
+  frameOfShape.set(shape, frame);
+  const columns = Math.floor((width - 2 * PADDING) / COLUMN);
+  if (columns >= 3) {
+    add(drawing, SVG, "text", { x: x + PADDING, y: y + BASELINE }, shorten(nameOf(frame), columns));
+  }
+}
+
+function subtree(root) {
+  let end = root.index + 1;
+  while (end < frames.length && frames[end].depth > root.depth) end++;
+  return frames.slice(root.index, end);
+}
+
+// A match below another is already counted.
+function matchedShare() {
+  let sum = 0, countedDepth = Infinity;
+  for (const frame of frames) {
+    if (frame.depth > countedDepth) continue;
+    countedDepth = frame.of.matches ? frame.depth : Infinity;
+    if (frame.of.matches) sum += frame.size;
+  }
+  return sum / frames[0].size;
+}
+
+function draw() {
+  const width = page.clientWidth - 2 * MARGIN;
+  const scale = width / zoomed.size;
+  const drawing = document.createDocumentFragment();
+  for (let caller = zoomed.parent; caller; caller = caller.parent) {
+    drawFrame(drawing, caller, MARGIN, width);
+  }
+  for (const frame of subtree(zoomed)) {
+    // A match is drawn however narrow it is, so that the eye can find it.
+    const frameWidth = Math.max(frame.size * scale, frame.of.matches ? 1 : 0);
+    const x = MARGIN + (frame.left - zoomed.left) * scale;
+    if (frameWidth >= MIN_WIDTH) drawFrame(drawing, frame, x, frameWidth);
+  }
+  canvas.replaceChildren(drawing);
+  toolbar.setAttribute("x", MARGIN + width - CONTROLS_WIDTH);
+  resetButton.hidden = zoomed === frames[0];
+  tooltip.hidden = true;
+}
+
+function zoom(frame) {
+  zoomed = frame;
+  draw();
+}
+
+// C++ names are full of a pattern's special characters, so the plain text matches as well.
+function makeMatcher(text) {
+  const contains = (name) => name.toLowerCase().includes(text.toLowerCase());
+  try {
+    const pattern = new RegExp(text, "i");
+    return (name) => contains(name) || pattern.test(name);
+  } catch {
+    return contains;
+  }
+}
+
+function search() {
+  const text = searchBox.value.trim();
+  const matcher = makeMatcher(text);
+  for (const candidate of new Set(frames.slice(1).map((frame) => frame.of))) {
+    candidate.matches = text !== "" && matcher(candidate.name);
+  }
+  const share = matchedShare();
+  const result = share ? `Matched: ${data.omitted ? "at least " : ""}${percent(share)}` : "No match";
+  matched.textContent = text ? result : "";
+  draw();
+}
+
+function handleKey(event) {
+  const wantsSearch = event.key === "/" ? event.target !== searchBox
+    : event.key === "f" && (event.ctrlKey || event.metaKey);
+  if (wantsSearch) {
+    event.preventDefault();
+    searchBox.focus();
+    searchBox.select();
+  } else if (event.key === "Escape") {
+    searchBox.value = "";
+    searchBox.blur();
+    zoomed = frames[0];
+    search();
+  }
+}
+
+function fitWindow() {
+  page.removeAttribute("viewBox");
+  page.setAttribute("width", "100%");
+  page.setAttribute("height", Math.max(graphHeight, window.innerHeight));
+  draw();
+}
+
+canvas.addEventListener("click", (event) => zoom(frameOfShape.get(event.target) || zoomed));
+page.addEventListener("mousemove", showTooltip);
+page.addEventListener("mouseleave", showTooltip);
+resetButton.addEventListener("click", () => zoom(frames[0]));
+searchBox.addEventListener("input", search);
+document.addEventListener("keydown", handleKey);
+window.addEventListener("resize", fitWindow);
+fitWindow();

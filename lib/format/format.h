@@ -1,0 +1,40 @@
+/* The formats that a profile can be written in, behind one table. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* What a writer may use besides the profile. */
+struct format_options {
+	const char *title;
+	const char *caption;	       /* lines that describe the profile */
+	const char *const *group_keys; /* the labels at the root of a graph */
+	size_t n_group_keys;
+	const struct profile *base; /* for a graph of the change since this one */
+
+	/* Recordings belong to the store, which this layer does not know. */
+	int (*write_recording)(const struct profile *profile, FILE *out);
+};
+
+enum format_flag {
+	FORMAT_BINARY = 1 << 0,	  /* not for a terminal */
+	FORMAT_LOSSLESS = 1 << 1, /* holds the samples as they were taken, of every event */
+	FORMAT_GRAPH = 1 << 2,	  /* a picture, which needs samples to show */
+};
+
+struct format {
+	const char *name;
+	const char *extension;
+	const char *description;
+	uint32_t flags; /* enum format_flag */
+
+	/* The caller checks @out for errors. */
+	int (*write)(const struct profile *profile, const struct format_options *options,
+		     FILE *out);
+};
+
+/* Ends with an entry that has no name. */
+extern const struct format formats[];
+
+/* NULL if there is none. Letter case does not matter. */
+const struct format *format_by_name(const char *name);
+const struct format *format_by_extension(const char *path);

@@ -1,0 +1,49 @@
+/* What a report opens with: how much a profile holds, and how far it can be trusted. */
+#pragma once
+
+#include "base/clock.h"
+#include "profile/profile.h"
+
+struct summary {
+	int64_t covered_ns; /* how much of the range profd was sampling in */
+	uint32_t n_cpus;
+
+	/* Of the profile's own samples. */
+	enum event_unit unit;
+	uint64_t weight;
+	uint64_t count;
+	uint64_t truncated;
+	uint64_t unnamed; /* the innermost frame has no symbol */
+	uint64_t shortest_period;
+	uint64_t longest_period;
+
+	/* Of all samples in the range, selected or not. */
+	uint64_t kept;
+	uint64_t idle;
+	uint64_t lost;
+};
+
+int summarize(const struct profile *profile, struct summary *ret);
+
+/* @part of @whole, from 0 to 1. Nothing of nothing is 0. */
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+static inline bool unit_is_time(enum event_unit unit)
+{
+	return unit == UNIT_CPU_NS || unit == UNIT_WAIT_NS;
+}
+
+/* For CPU time, the cores kept busy during @covered_ns; for counts and bytes, how many a second. */
+static inline double rate_of(uint64_t weight, int64_t covered_ns, enum event_unit unit)
+{
+	return share_of(weight, covered_ns) * (unit_is_time(unit) ? 1 : NS_PER_S);
+}
+
+/* Idle samples are never lost, so they would only flatter this share. */
+static inline double summary_lost_share(const struct summary *summary)
+{
+	return share_of(summary->lost, summary->kept + summary->lost);
+}
