@@ -1,0 +1,102 @@
+#include <getopt.h>
+#include <locale.h>
+#include <string.h>
+
+#include "profctl/message.h"
+#include "rpc/protocol.h"
+
+static const struct verb {
+	const char *name;
+	const char *answers;
+	int (*run)(const struct global_options *global, int argc, char **argv);
+} verbs[] = {
+	{ "status", "Is profd healthy, and what does it cost?", verb_status },
+	{ "top", "Which functions, processes or units use the CPU?", verb_top },
+	{ "query", "Which stacks are the hottest?", verb_query },
+	{ "flamegraph", "Draw all the stacks as an interactive flame graph", verb_flamegraph },
+	{ "timeline", "When did it start?", verb_timeline },
+	{ "diff", "What changed?", verb_diff },
+	{ "stats", "How good are each process's stacks?", verb_stats },
+	{ "export", "Write samples for another tool, or as a recording", verb_export },
+	{ "record", "Profile a command, a process or the machine, with no service", verb_record },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: profctl [--socket PATH] VERB [OPTION]...\n\n"
+	      "Asks profd, or a recording, where the CPU time went.\n\nVerbs:\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		fprintf(out, "  %-11s %s\n", verbs[i].name, verbs[i].answers);
+	fputs("\nOptions:\n"
+	      "      --socket PATH  the daemon's socket (default: " RPC_DEFAULT_SOCKET ")\n"
+	      "  -h, --help         this text; 'profctl VERB --help' has a verb's options\n"
+	      "      --version      the version\n"
+	      "\nExamples:\n"
+	      "  profctl top --by unit\n"
+	      "  profctl flamegraph -u nginx -S 03:10 -U 03:15 -o nginx.svg\n"
+	      "  profctl diff --at 14:05 --window 30m\n"
+	      "\nSee profctl(1).\n",
+	      out);
+}
+
+static int run_verb(const struct global_options *global, int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		if (strcmp(verbs[i].name, argv[0]) == 0) {
+			optind = 0;
+			return verbs[i].run(global, argc, argv);
+		}
+	return FAIL_USAGE("there is no verb '%s'; see 'profctl --help'", argv[0]);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'V' },
+		{ "socket", required_argument, NULL, 's' },
+		{ 0 },
+	};
+	struct global_options global = { .socket_path = RPC_DEFAULT_SOCKET };
+	for (int at = 1, code; (code = getopt_long(argc, argv, "+:h", options, NULL)) >= 0;
+	     at = optind)
+		switch (code) {
+		case 'h':
+			print_usage(stdout);
+			return EXIT_SUCCESS;
+		case 'V':
+			puts("profctl " PROFD_VERSION);
+			return EXIT_SUCCESS;
+		case 's':
+			global.socket_path = optarg;
+			break;
+		case ':':
+			return FAIL_USAGE("%s needs a value", argv[at]);
+		default:
+			return FAIL_USAGE("%s cannot come before the verb; see 'profctl --help'",
+					  argv[at]);
+		}
+
+	if (optind == argc) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[optind], "help") != 0)
+		return run_verb(&global, argc - optind, argv + optind);
+	if (optind + 1 < argc)
+		return run_verb(&global, 2, (char *[]){ argv[optind + 1], "--help", NULL });
+	print_usage(stdout);
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	/* Output is UTF-8 whatever the locale, so that a file is the same from cron or a shell. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+
+	int status = run(argc, argv);
+	if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS)
+		return FAIL("cannot write to standard output: %s", strerror(errno));
+	return status;
+}

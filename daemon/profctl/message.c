@@ -1,0 +1,19 @@
+#include "profctl/message.h"
+
+#include <stdarg.h>
+
+#include "format/text.h"
+
+void print_message(const char *format, ...)
+{
+	char line[2048];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+
+	fflush(stdout);
+	fputs("profctl: ", stderr);
+	text_write(stderr, line, TEXT_LINE);
+	fputc('\n', stderr);
+}

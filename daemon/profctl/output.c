@@ -1,0 +1,179 @@
+#include "profctl/output.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "profctl/message.h"
+#include "store/recording.h"
+
+bool output_is_stdout(const struct output *output)
+{
+	return !output->path || strcmp(output->path, "-") == 0;
+}
+
+int output_check(const struct output *output, const char *input_path)
+{
+	if (output_is_stdout(output) && output->format->flags & (FORMAT_BINARY | FORMAT_GRAPH) &&
+	    isatty(STDOUT_FILENO))
+		return FAIL_USAGE("this is not for a terminal; name a file, as in -o out%s",
+				  output->format->extension);
+
+	struct stat in, out;
+	if (!output_is_stdout(output) && input_path && stat(input_path, &in) == 0 &&
+	    stat(output->path, &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+		return FAIL_USAGE("%s is the recording that is being read; write to another file",
+				  output->path);
+	return 0;
+}
+
+int output_choose_graph(struct output *output)
+{
+	if (output_is_stdout(output) || !strchr(basename(output->path), '.'))
+		output->format = format_by_name("svg");
+	else
+		output->format = format_by_extension(output->path);
+	if (!output->format || !(output->format->flags & FORMAT_GRAPH))
+		return FAIL_USAGE("%s: a flame graph's name ends in .svg", output->path);
+	return 0;
+}
+
+static int copy_stream(FILE *in, FILE *out)
+{
+	char chunk[64 * KIB];
+	while (!feof(in)) {
+		size_t size = fread(chunk, 1, sizeof(chunk), in);
+		if (ferror(in) || fwrite(chunk, 1, size, out) != size)
+			return -errno;
+	}
+	return 0;
+}
+
+/* The store can write only to a file with a name. */
+static int write_recording(const struct profile *profile, FILE *out)
+{
+	const char *parent = getenv("TMPDIR");
+	char directory[PATH_MAX], path[PATH_MAX + 16];
+	snprintf(directory, sizeof(directory), "%s/profctl.XXXXXX",
+		 parent && *parent ? parent : P_tmpdir);
+	if (!mkdtemp(directory)) {
+		int err = -errno;
+		print_message(
+			"a recording is put together in %s; set TMPDIR to a writable directory",
+			parent && *parent ? parent : P_tmpdir);
+		return err;
+	}
+	snprintf(path, sizeof(path), "%s/recording", directory);
+
+	int err = recording_write(profile, path);
+	CLEANUP(fclose) FILE *in = err < 0 ? NULL : fopen(path, "re");
+	if (err >= 0 && !in)
+		err = -errno;
+	unlink(path);
+	rmdir(directory);
+	return in ? copy_stream(in, out) : err;
+}
+
+struct job {
+	const struct format *format;
+	const struct profile *profile;
+	struct format_options options;
+};
+
+static int write_stream(const struct job *job, FILE *out)
+{
+	int err = job->format->write(job->profile, &job->options, out);
+	if (err >= 0 && (fflush(out) != 0 || ferror(out)))
+		return errno ? -errno : -EIO;
+	return err;
+}
+
+static mode_t new_file_mode(void)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+	return DEFFILEMODE & ~mask;
+}
+
+static int replace_file(const struct job *job, const char *path, mode_t mode)
+{
+	CLEANUP(free) char *draft = NULL;
+	if (asprintf(&draft, "%s.XXXXXX", path) < 0)
+		return -ENOMEM;
+	int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+
+	CLEANUP(fclose) FILE *out = fdopen(fd, "w");
+	int err = out ? write_stream(job, out) : -ENOMEM;
+	if (!out)
+		close(fd);
+	if (err >= 0 && (fchmod(fd, mode) < 0 || rename(draft, path) < 0))
+		err = -errno;
+	if (err < 0)
+		unlink(draft);
+	return err;
+}
+
+static int write_file(const struct job *job, const char *path)
+{
+	struct stat info;
+	if (lstat(path, &info) < 0)
+		return replace_file(job, path, new_file_mode());
+	if (S_ISREG(info.st_mode))
+		return replace_file(job, path, info.st_mode & ACCESSPERMS);
+
+	/* A device, a pipe or a link is to be written through, not replaced. */
+	CLEANUP(fclose) FILE *out = fopen(path, "we");
+	return out ? write_stream(job, out) : -errno;
+}
+
+static char *make_caption(const struct answer *answer, const struct answer *base)
+{
+	if (!base)
+		return report_caption(answer, "");
+	CLEANUP(free) char *before = report_caption(base, BEFORE_PREFIX);
+	CLEANUP(free) char *after = report_caption(answer, AFTER_PREFIX);
+	char *both;
+	return before && after && asprintf(&both, "%s%s", before, after) >= 0 ? both : NULL;
+}
+
+int output_write(const struct output *output, const struct answer *answer,
+		 const struct answer *base, const struct key_list *keys)
+{
+	if (output->format->flags & FORMAT_GRAPH && !answer->summary.count &&
+	    !(base && base->summary.count))
+		return FAIL("there is nothing to draw, so no flame graph was written");
+
+	char host[HOST_NAME_MAX + 1] = "", title[NAME_MAX + 64];
+	gethostname(host, sizeof(host));
+	snprintf(title, sizeof(title), "%s of %s",
+		 base ? "Differential flame graph" : "Flame graph",
+		 answer->source->path ? basename(source_name(answer->source)) : host);
+	CLEANUP(free) char *caption = make_caption(answer, base);
+	if (!caption)
+		return FAIL_NO_MEMORY();
+
+	struct job job = {
+		.format = output->format,
+		.profile = answer->profile,
+		.options = {
+			.title = title,
+			.caption = caption,
+			.group_keys = keys ? keys->items : (const char *const[]){ "comm" },
+			.n_group_keys = keys ? keys->n : 1,
+			.base = base ? base->profile : NULL,
+			.write_recording = write_recording,
+		},
+	};
+	int err = output_is_stdout(output) ? write_stream(&job, stdout)
+					   : write_file(&job, output->path);
+	if (err < 0)
+		return FAIL("cannot write %s: %s",
+			    output_is_stdout(output) ? "to standard output" : output->path,
+			    strerror(-err));
+	if (!output_is_stdout(output))
+		print_message("wrote %s%s", output->path,
+			      output->format->flags & FORMAT_GRAPH ? "; open it in a browser" : "");
+	return 0;
+}

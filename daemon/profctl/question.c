@@ -1,0 +1,185 @@
+#include "profctl/question.h"
+
+#include "base/clock.h"
+#include "profctl/message.h"
+#include "profctl/timespec.h"
+#include "profile/codec.h"
+
+#define DEFAULT_RANGE_NS (5 * NS_PER_MINUTE)
+#define LONG_RANGE_NS (6 * NS_PER_HOUR)
+
+int read_time(const struct selection *selection, const char *option, const char *text,
+	      int64_t *ret_ns)
+{
+	int err = parse_time(text, selection->now_ns, ret_ns);
+	return err < 0 ? FAIL_USAGE("%s '%.200s': %s", option, text, time_error_text(err)) : 0;
+}
+
+int refuse_future(const struct selection *selection, const struct source *source,
+		  const char *option, int64_t time_ns)
+{
+	if (source->path || time_ns < selection->now_ns)
+		return 0;
+	if (time_ns - selection->now_ns < NS_PER_MINUTE || time_ns - selection->now_ns > NS_PER_DAY)
+		return FAIL_USAGE("%s (%s) is not in the past", option,
+				  time_text(time_ns, TIME_FULL).text);
+	return FAIL_USAGE("%s (%s) is in the future; for last night, say 'yesterday %s'", option,
+			  time_text(time_ns, TIME_FULL).text, time_text(time_ns, "%R").text);
+}
+
+int question_from_selection(struct selection *selection, struct question *question)
+{
+	int64_t since_ns = 0, until_ns = INT64_MAX;
+	if ((selection->since && read_time(selection, "--since", selection->since, &since_ns)) ||
+	    (selection->until && read_time(selection, "--until", selection->until, &until_ns)))
+		return EXIT_USAGE;
+	if (selection->since && since_ns >= until_ns)
+		return FAIL_USAGE("--since (%s) must come before --until (%s)",
+				  time_text(since_ns, TIME_FULL).text,
+				  time_text(until_ns, TIME_FULL).text);
+
+	if (refuse_future(selection, &selection->source, "--since", since_ns))
+		return EXIT_USAGE;
+	if (!selection->source.path) {
+		until_ns = MIN(until_ns, selection->now_ns);
+		if (!selection->since)
+			since_ns = MAX(until_ns - DEFAULT_RANGE_NS, 0);
+	}
+	question->source = &selection->source;
+	question->since_ns = since_ns;
+	question->until_ns = until_ns;
+	return 0;
+}
+
+/* Sets the range of @profile, where @question left it open, to that of its spans. */
+static void draw_in_range(const struct question *question, struct profile *profile)
+{
+	if (!question->source->path)
+		return;
+	int64_t first_ns = INT64_MAX, last_ns = 0;
+	ARRAY_FOR_EACH(span, &profile->spans) {
+		first_ns = MIN(first_ns, span->start_ns);
+		last_ns = MAX(last_ns, span->end_ns);
+	}
+	if (question->until_ns == INT64_MAX)
+		profile->end_ns = MAX(last_ns, question->since_ns);
+	if (question->since_ns == 0)
+		profile->start_ns = MIN(first_ns, profile->end_ns);
+}
+
+int question_close_range(struct question *question)
+{
+	if (!question->source->path || (question->since_ns != 0 && question->until_ns != INT64_MAX))
+		return 0;
+	struct selector selector = {
+		.since_ns = question->since_ns,
+		.until_ns = question->until_ns,
+		.no_stacks = true,
+	};
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	int status = source_query(question->source, &selector, &profile);
+	if (status)
+		return status;
+	draw_in_range(question, profile);
+	question->since_ns = profile->start_ns;
+	question->until_ns = profile->end_ns;
+	return 0;
+}
+
+static int copy_profile(const struct profile *profile, struct profile **ret)
+{
+	CLEANUP(free) void *bytes = NULL;
+	size_t size;
+	int err = profile_encode(profile, &bytes, &size);
+	return err < 0 ? err : profile_decode(bytes, size, ret);
+}
+
+static bool needs_inlined_frames(const struct selection *selection, const struct question *question)
+{
+	return !selection->no_inline &&
+	       (question->stacks == STACKS_INLINED || has_patterns(&selection->patterns));
+}
+
+/* Adds inlined frames and applies the patterns, which see them even if the answer must not. */
+static int refine(const struct selection *selection, const struct question *question,
+		  struct profile **profile)
+{
+	CLEANUP(profile_free) struct profile *copy = NULL;
+	struct profile **witness = profile;
+	int err = 0;
+	if (needs_inlined_frames(selection, question)) {
+		if (question->stacks == STACKS_AS_TAKEN) {
+			err = copy_profile(*profile, &copy);
+			witness = &copy;
+		}
+		if (err >= 0)
+			err = add_inlined_frames(witness, &selection->inline_options);
+	}
+	if (err >= 0 && has_patterns(&selection->patterns))
+		err = apply_patterns(&selection->patterns, *witness, *profile);
+	return err;
+}
+
+/* Any word may be a free-form label, so only the samples can tell a slip of the finger. */
+static int check_keys(const struct key_list *keys, const struct profile *profile)
+{
+	for (size_t i = 0; keys && profile->samples.n && i < keys->n; i++) {
+		bool known = is_standard_key(keys->items[i]);
+		char scratch[LABEL_VALUE_SIZE];
+		for (size_t j = 0; !known && j < profile->samples.n; j++)
+			known = *profile_label(profile, &profile->samples.items[j], keys->items[i],
+					       scratch);
+		if (!known)
+			return FAIL_USAGE(
+				"--by: no sample has the label '%s'; all have " STANDARD_KEYS,
+				keys->items[i]);
+	}
+	return 0;
+}
+
+static struct selector make_selector(const struct selection *selection,
+				     const struct question *question)
+{
+	struct selector selector = selection->filter;
+	selector.since_ns = question->since_ns;
+	selector.until_ns = question->until_ns;
+	selector.step_ns = question->lossless ? STEP_EXACT : question->step_ns;
+	if (!selector.event && !question->lossless)
+		selector.event = EVENT_CPU;
+
+	if (question->keys)
+		selector.detail |= keys_detail(question->keys);
+	if (question->lossless)
+		selector.detail |= DETAIL_ADDRESSES | DETAIL_THREADS;
+	if (needs_inlined_frames(selection, question))
+		selector.detail |= DETAIL_ADDRESSES;
+	selector.no_stacks = question->stacks == STACKS_OPTIONAL &&
+			     !has_patterns(&selection->patterns) &&
+			     question->until_ns != INT64_MAX && question->since_ns != 0 &&
+			     question->until_ns - question->since_ns > LONG_RANGE_NS;
+	return selector;
+}
+
+int ask(const struct selection *selection, const struct question *question, struct answer *ret)
+{
+	struct selector selector = make_selector(selection, question);
+	int status = source_query(question->source, &selector, &ret->profile);
+	if (status)
+		return status;
+	draw_in_range(question, ret->profile);
+
+	int err = refine(selection, question, &ret->profile);
+	if (err == -ELOOP)
+		return FAIL("a --focus or --ignore pattern backtracks too much; simplify it");
+	if (err < 0 || summarize(ret->profile, &ret->summary) < 0)
+		return FAIL_NO_MEMORY();
+	ret->source = question->source;
+	ret->event = selector.event ? selector.event : EVENT_CPU;
+	ret->has_stacks = !selector.no_stacks;
+	return check_keys(question->keys, ret->profile);
+}
+
+void answer_release_cleanup(struct answer *answer)
+{
+	profile_free(answer->profile);
+}

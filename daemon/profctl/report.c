@@ -1,0 +1,190 @@
+#include "profctl/report.h"
+
+#include "base/clock.h"
+#include "format/text.h"
+#include "format/units.h"
+#include "profctl/message.h"
+#include "profctl/timespec.h"
+
+static const struct {
+	enum profile_loss loss;
+	const char *name;
+	const char *sentence;
+} losses[] = {
+	{ PROFILE_WIDENED, "widened",
+	  "The range was widened to whole windows of rolled-up history." },
+	{ PROFILE_NO_ADDRESSES, "no-addresses",
+	  "Detail is reduced: older samples have no addresses, and so no inlined functions." },
+	{ PROFILE_NO_THREADS, "no-threads",
+	  "Detail is reduced: older samples have no thread and no CPU number." },
+	{ PROFILE_FOLDED_STACKS, "folded-stacks",
+	  "Detail is reduced: in older samples, rare stacks are counted in their callers." },
+	{ PROFILE_POOLED_PROCESSES, "pooled-processes",
+	  "Detail is reduced: in older samples, light processes of one name are summed, with no pid." },
+	{ PROFILE_SPREAD_TIMES, "spread-times",
+	  "Detail is reduced: older samples are spread evenly over their rolled-up window." },
+};
+
+enum emptiness {
+	NOT_EMPTY,
+	EMPTY_OFF,
+	EMPTY_LOST,
+	EMPTY_IDLE,
+	EMPTY_NO_MATCH,
+};
+
+static const char *const emptiness_names[] = { NULL, "off", "lost", "idle", "no-match" };
+
+/* Only root is sure to be shown every process. */
+static bool may_be_hidden(const struct answer *answer)
+{
+	return !answer->source->path && geteuid() != 0;
+}
+
+static enum emptiness emptiness(const struct selection *selection, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	if (summary->count)
+		return NOT_EMPTY;
+	if (!summary->covered_ns)
+		return EMPTY_OFF;
+	if (!summary->kept)
+		return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
+	/* With no filter, the samples that a span counts must lie beyond the range's edge. */
+	return selection_has_filter(selection) || may_be_hidden(answer) ? EMPTY_NO_MATCH
+									: EMPTY_IDLE;
+}
+
+static void explain_emptiness(const struct selection *selection, const struct answer *answer)
+{
+	switch (emptiness(selection, answer)) {
+	case NOT_EMPTY:
+		break;
+	case EMPTY_OFF:
+		if (answer->source->path)
+			print_message(
+				"%s does not cover that time; without --since and --until, all of it is read",
+				source_name(answer->source));
+		else
+			print_message(
+				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
+		break;
+	case EMPTY_LOST:
+		print_message("every sample of that time was lost; 'profctl status' says why");
+		break;
+	case EMPTY_IDLE:
+		print_message(
+			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
+		break;
+	case EMPTY_NO_MATCH:
+		print_message(
+			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran%s",
+			count_text(answer->summary.kept).text,
+			may_be_hidden(answer) ? ". Other users' processes may need sudo" : "");
+		break;
+	}
+}
+
+static void write_range(FILE *out, const struct answer *answer)
+{
+	const struct profile *profile = answer->profile;
+	int64_t length_ns = profile->end_ns - profile->start_ns;
+	int64_t covered_ns = answer->summary.covered_ns;
+	fprintf(out, "%s (%s", range_text(profile->start_ns, profile->end_ns).text,
+		duration_text(length_ns).text);
+	if (covered_ns && length_ns - covered_ns > length_ns / 100)
+		fprintf(out, ", of which profd sampled %s", duration_text(covered_ns).text);
+	fputs(")\n", out);
+}
+
+static void write_totals(FILE *out, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	fprintf(out, "%s of ", weight_text(summary->weight, summary->unit).text);
+	text_write(out, strcmp(answer->event, EVENT_CPU) == 0 ? "CPU time" : answer->event,
+		   TEXT_LINE);
+	if (summary->unit == UNIT_CPU_NS)
+		fprintf(out, " (%s cores)",
+			rate_text(rate_of(summary->weight, summary->covered_ns, UNIT_CPU_NS),
+				  UNIT_CPU_NS)
+				.text);
+	fprintf(out, " in %s sample%s; %s lost", count_text(summary->count).text,
+		summary->count == 1 ? "" : "s", percent_text(summary_lost_share(summary)).text);
+	if (answer->has_stacks)
+		fprintf(out, ", %s truncated, %s unnamed\n",
+			percent_text(share_of(summary->truncated, summary->count)).text,
+			percent_text(share_of(summary->unnamed, summary->count)).text);
+	else
+		fputs("; stacks were not read\n", out);
+}
+
+char *report_caption(const struct answer *answer, const char *prefix)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	if (!out)
+		return NULL;
+	if (answer->profile->end_ns > answer->profile->start_ns) {
+		fputs(prefix, out);
+		write_range(out, answer);
+	}
+	if (answer->summary.covered_ns || answer->summary.count) {
+		fputs(prefix, out);
+		write_totals(out, answer);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
+		if (answer->profile->losses & losses[i].loss)
+			fprintf(out, "%s%s\n", prefix, losses[i].sentence);
+	fclose(out);
+	return text;
+}
+
+void report_open(const struct selection *selection, const struct answer *answer, const char *prefix)
+{
+	CLEANUP(free) char *caption = report_caption(answer, prefix);
+	if (caption)
+		fputs(caption, stderr);
+	explain_emptiness(selection, answer);
+}
+
+int report_begin(struct selection *selection, struct question question, struct answer *ret)
+{
+	int status = question_from_selection(selection, &question);
+	if (status == 0)
+		status = ask(selection, &question, ret);
+	if (status == 0)
+		report_open(selection, ret, "");
+	return status;
+}
+
+json_t *cores_json(uint64_t weight, int64_t covered_ns, enum event_unit unit)
+{
+	return unit == UNIT_CPU_NS && covered_ns ? json_real(rate_of(weight, covered_ns, unit))
+						 : NULL;
+}
+
+json_t *report_summary(const struct selection *selection, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	const struct profile *profile = answer->profile;
+
+	json_t *reductions = json_array();
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
+		if (profile->losses & losses[i].loss)
+			json_array_append_new(reductions, json_string(losses[i].name));
+	json_t *cores = cores_json(summary->weight, summary->covered_ns, summary->unit);
+	json_t *truncated = NULL, *unnamed = NULL;
+	if (answer->has_stacks) {
+		truncated = json_real(share_of(summary->truncated, summary->count));
+		unnamed = json_real(share_of(summary->unnamed, summary->count));
+	}
+	return json_pack(
+		"{sI sI sI so ss sI sI so? sf so? so? so ss?}", "start_ns",
+		(json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns, "sampled_ns",
+		(json_int_t)summary->covered_ns, "event", text_json(answer->event), "weight_unit",
+		unit_name(summary->unit), "weight", (json_int_t)summary->weight, "samples",
+		(json_int_t)summary->count, "cores", cores, "lost_share",
+		summary_lost_share(summary), "truncated_share", truncated, "unnamed_share", unnamed,
+		"reductions", reductions, "empty", emptiness_names[emptiness(selection, answer)]);
+}

@@ -1,0 +1,223 @@
+#include "profctl/selection.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "rpc/protocol.h"
+
+static const char *add_string(selector_strings *list, const char *text, size_t length)
+{
+	if (length == 0)
+		return "the value is empty";
+	if (length > RPC_MAX_STRING)
+		return "the value is longer than 4096 bytes";
+	if (list->n == RPC_MAX_LIST)
+		return "more than 8192 values";
+	char *copy = ARRAY_RESERVE(list, 1) < 0 ? NULL : strndup(text, length);
+	if (!copy)
+		return strerror(ENOMEM);
+	list->items[list->n++] = copy;
+	return NULL;
+}
+
+static const char *flag_string(const char *text, void *field)
+{
+	return add_string(field, text, strlen(text));
+}
+
+static const char *flag_label(const char *text, void *field)
+{
+	return *text != '=' && strchr(text, '=') ? flag_string(text, field) : "expected KEY=VALUE";
+}
+
+static const char *flag_event(const char *text, void *field)
+{
+	char **event = field;
+	if (*event && strcmp(*event, text) != 0)
+		return "a report is about one event";
+	if (!*text || strlen(text) > RPC_MAX_STRING)
+		return "not the name of an event";
+	free(*event);
+	*event = strdup(text);
+	return *event ? NULL : strerror(ENOMEM);
+}
+
+/* Spaces separate too, for the sake of -p "$(pidof nginx)". */
+static const char *flag_numbers(const char *text, void *field)
+{
+	static const char separators[] = ", \t\r\n";
+	selector_numbers *list = field;
+	text += strspn(text, separators);
+	do {
+		uint32_t first = 0;
+		bool valid = take_uint32(&text, &first);
+		uint32_t last = first;
+		if (valid && *text == '-') {
+			text++;
+			valid = take_uint32(&text, &last) && last >= first;
+		}
+		if (!valid || !strchr(separators, *text))
+			return "expected numbers, such as 3 or 0-3,8";
+		if (last - first >= RPC_MAX_LIST - list->n)
+			return "more than 8192 values";
+		for (uint64_t number = first; number <= last; number++)
+			if (ARRAY_PUSH(list, number) < 0)
+				return strerror(ENOMEM);
+		text += strspn(text, separators);
+	} while (*text);
+	return NULL;
+}
+
+/* Where the cgroup begins in @path, which may lead through a mount of the cgroup file system. */
+static size_t cgroup_mount_length(char *path)
+{
+	for (size_t length = 1; path[length - 1]; length++) {
+		char next = path[length];
+		if (next && next != '/')
+			continue;
+		struct statfs info;
+		path[length] = '\0';
+		int err = statfs(path, &info);
+		path[length] = next;
+		if (err < 0)
+			break;
+		if (info.f_type == CGROUP2_SUPER_MAGIC)
+			return length;
+	}
+	return 0;
+}
+
+static const char *flag_cgroup(const char *text, void *field)
+{
+	char path[PATH_MAX];
+	size_t length = snprintf(path, sizeof(path), "/%s", text + strspn(text, "/"));
+	if (!*text || length >= sizeof(path))
+		return "not the path of a cgroup";
+	while (length > 1 && path[length - 1] == '/')
+		path[--length] = '\0';
+	const char *cgroup = path + cgroup_mount_length(path);
+	return flag_string(*cgroup ? cgroup : "/", field);
+}
+
+static const char *flag_debuginfod(const char *text, void *field)
+{
+	struct inline_options *options = field;
+	options->debuginfod = true;
+	return text ? flag_duration(text, &options->debuginfod_limit_ns) : NULL;
+}
+
+#define AT(member) offsetof(struct selection, member)
+
+static const struct flag selection_flags[] = {
+	{ 'S', "since", "TIME", "from TIME: -5m, 03:12, 'yesterday 23:50', @EPOCH", flag_text,
+	  AT(since) },
+	{ 'U', "until", "TIME", "up to TIME (default: the last 5 minutes)", flag_text, AT(until) },
+	{ 'p', "pid", "LIST", "these processes", flag_numbers, AT(filter.pids) },
+	{ 0, "comm", "NAME", "processes of this name", flag_string, AT(filter.comms) },
+	{ 'u', "unit", "UNIT", "this systemd unit, or glob", flag_string, AT(filter.units) },
+	{ 0, "cgroup", "PATH", "this cgroup and those below it", flag_cgroup, AT(filter.cgroups) },
+	{ 0, "container", "ID", "the container whose id starts with ID", flag_string,
+	  AT(filter.containers) },
+	{ 'C', "cpu", "LIST", "these CPUs, as in 0-3,8", flag_numbers, AT(filter.cpus) },
+	{ 'e', "event", "EVENT", "this event (default: cpu)", flag_event, AT(filter.event) },
+	{ 0, "label", "KEY=VALUE", "samples with this label", flag_label, AT(filter.labels) },
+	{ 0, "focus", "REGEX", "stacks with a function that matches", flag_pattern,
+	  AT(patterns.focus) },
+	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_pattern,
+	  AT(patterns.ignore) },
+	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, AT(no_inline) },
+	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
+	  AT(inline_options) },
+	{ 'i', "input", "FILE", "read a recording, not the daemon; - is stdin", flag_text,
+	  AT(source.path) },
+	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(source.socket_path) },
+	{ 0 },
+};
+
+struct selection selection_new(const struct global_options *global)
+{
+	return (struct selection){
+		.source.socket_path = global->socket_path,
+		.now_ns = clock_ns(CLOCK_REALTIME),
+		.filter = SELECTOR_ALL,
+	};
+}
+
+int parse_selection(int argc, char **argv, const struct command_help *help,
+		    const struct flag *flags, void *options, struct selection *selection)
+{
+	const struct flag_group groups[] = {
+		{ "Options", flags, options },
+		{ "Selectors", selection_flags, selection },
+		{ 0 },
+	};
+	return parse_command_line(argc, argv, help, groups);
+}
+
+void selection_release_cleanup(struct selection *selection)
+{
+	source_release(&selection->source);
+	selector_release(&selection->filter);
+	patterns_release(&selection->patterns);
+}
+
+bool selection_has_filter(const struct selection *selection)
+{
+	const struct selector *filter = &selection->filter;
+	return filter->pids.n || filter->cpus.n || filter->comms.n || filter->units.n ||
+	       filter->cgroups.n || filter->containers.n || filter->labels.n ||
+	       (filter->event && strcmp(filter->event, EVENT_CPU) != 0) ||
+	       has_patterns(&selection->patterns);
+}
+
+bool has_key(const struct key_list *keys, const char *key)
+{
+	for (size_t i = 0; i < keys->n; i++)
+		if (strcmp(keys->items[i], key) == 0)
+			return true;
+	return false;
+}
+
+const char *flag_keys(const char *text, void *field)
+{
+	struct key_list *keys = field;
+	if ((size_t)snprintf(keys->text, sizeof(keys->text), "%s", text) >= sizeof(keys->text))
+		return "too long";
+	for (; *text; text++)
+		if (!isprint((unsigned char)*text) || *text == '=')
+			return "expected labels, from " STANDARD_KEYS;
+
+	keys->n = 0;
+	char *rest = keys->text;
+	for (char *key; (key = strtok_r(rest, ", ", &rest));) {
+		if (keys->n == MAX_KEYS)
+			return "more than 8 labels";
+		if (is_standard_key(key))
+			for (char *letter = key; *letter; letter++)
+				*letter = (char)tolower((unsigned char)*letter);
+		if (has_key(keys, key))
+			return "a label is named twice";
+		keys->items[keys->n++] = key;
+	}
+	return keys->n ? NULL : "expected labels, from " STANDARD_KEYS;
+}
+
+bool is_standard_key(const char *key)
+{
+	for (const char *known = STANDARD_KEYS; *known; known += strspn(known, ", ")) {
+		size_t length = strcspn(known, ",");
+		if (strlen(key) == length && strncasecmp(known, key, length) == 0)
+			return true;
+		known += length;
+	}
+	return false;
+}
+
+uint32_t keys_detail(const struct key_list *keys)
+{
+	bool by_thread = has_key(keys, "tid") || has_key(keys, "thread") || has_key(keys, "cpu");
+	return by_thread ? DETAIL_THREADS : 0;
+}
