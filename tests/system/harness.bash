@@ -23,6 +23,7 @@ harness_setup() {
 	STATE=$BATS_TEST_TMPDIR/state
 	DAEMON_LOG=$BATS_TEST_TMPDIR/profd.log
 	FOLDED=$BATS_TEST_TMPDIR/folded
+	TEST_SHELL=$BASHPID
 	export TMPDIR=$BATS_TEST_TMPDIR/tmp
 	# A worker that runs as the user profd has to reach its directory.
 	chmod o+x "$BATS_RUN_TMPDIR"
@@ -75,9 +76,14 @@ has_exited() {
 	! grep -qsE '^State:\s+[^Z[:space:]]' "/proc/$1/status"
 }
 
+is_stopped() {
+	grep -qsE '^State:\s+T' /proc/"$1"/task/*/status
+}
+
 # Makes the directory $CGROUP. Whatever samples calls this first.
 need_sampling() {
 	[[ -z ${CGROUP:-} ]] || return 0
+	((BASHPID == TEST_SHELL)) || fail "call need_sampling before any run, pipe or subshell" || return
 	((EUID == 0)) || cannot_run "sampling needs root"
 	[[ -e /sys/kernel/btf/vmlinux ]] || cannot_run "the kernel has no BTF"
 	bpftool prog show >/dev/null || cannot_run "BPF is not allowed here"
@@ -96,7 +102,7 @@ remove_cgroup() {
 }
 
 exec_in_cgroup() {
-	mkdir -p "$CGROUP/${BELOW:-}"
+	mkdir -p "${CGROUP:?}/${BELOW:-}"
 	echo 0 >"$CGROUP/${BELOW:-}/cgroup.procs"
 	exec "$@" 3>&-
 }
@@ -111,6 +117,15 @@ in_cgroup() {
 spawn() {
 	need_sampling
 	exec_in_cgroup "$@" &
+}
+
+# member_named COMM: prints the pid of such a process in $CGROUP or below it, or fails.
+member_named() {
+	local pid
+	while read -r pid; do
+		grep -qsx "$1" "/proc/$pid/comm" && echo "$pid" && return
+	done < <(find "$CGROUP" -name cgroup.procs -exec cat {} +)
+	return 1
 }
 
 # ctl VERB...: asks the test's daemon.
@@ -134,10 +149,11 @@ daemon_has_settled() {
 }
 
 # start_daemon [OPTION...]: returns once it samples $CGROUP. $DAEMON is its pid.
+# shellcheck disable=SC2120
 start_daemon() {
 	need_sampling
 	profd --config "${CONFIG:-/dev/null}" --socket "$SOCKET" --state-dir "$STATE" \
-		--cgroup "$CGROUP" ${HZ:+-F "$HZ"} "$@" >>"$DAEMON_LOG" 2>&1 3>&- &
+		--cgroup "${CGROUP:?}" ${HZ:+-F "$HZ"} "$@" >>"$DAEMON_LOG" 2>&1 3>&- &
 	DAEMON=$!
 	wait_for daemon_has_settled
 	! has_exited "$DAEMON" || fail "profd did not start"
@@ -169,6 +185,15 @@ record() {
 	in_cgroup profctl record -F "$HZ" -o out.profd "$@" 2>>"$DAEMON_LOG" || status=$?
 	((status == 0)) || fail "profctl record exited with status $status" || return
 	fold -i out.profd
+}
+
+# profile_once_stopped PID: starts the daemon only then, lets the process finish, and folds.
+profile_once_stopped() {
+	wait_for is_stopped "$1"
+	start_daemon
+	kill -CONT "$1"
+	wait_for grep -q 'populated 0' "$CGROUP/cgroup.events"
+	fold
 }
 
 # [COMPILER=clang] compile OUTPUT SOURCE [FLAG...]: SOURCE is a name in programs/, or a path.

@@ -1,11 +1,13 @@
-/* nest [MILLISECONDS]: main;first;second;burn;spin. -Dfirst=NAME tells two builds apart. */
+/*
+ * nest [MILLISECONDS]: main;first;second;burn;spin. A build with -Dsecond=NAME differs in that
+ * name, and in that frame's size, so that neither its symbols nor its rules fit another.
+ */
 #include <stdlib.h>
 
 #include "burn.h"
 
 FUNCTION void second(int ms)
 {
-	/* A frame whose size differs between builds, so that one's rules do not fit another. */
 	volatile char padding[sizeof(__func__) * 24];
 	padding[0] = 0;
 	burn(ms + padding[0]);

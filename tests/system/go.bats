@@ -1,0 +1,84 @@
+#!/usr/bin/env bats
+# Go, which has its own tables and switches stacks.
+
+load harness
+
+# Since Go 1.17, a go statement with arguments starts in a wrapper.
+STARTED='goroutines;runtime\.goexit;(?:main\.\w+\.(?:func|gowrap)\d+;)?'
+REPEAT="${STARTED}main\\.repeat"
+
+setup_file() {
+	export GOCACHE=$BATS_FILE_TMPDIR/cache
+}
+
+# scene SCENE [BUILD-FLAG...]
+scene() {
+	go build "${@:2}" -o goroutines "$PROGRAMS/goroutines.go"
+	record ./goroutines "$1"
+}
+
+# The runtime may preempt a goroutine anywhere, or ask it to grow its stack.
+expect_plain() {
+	expect_exactly ';main\.spin$' "$REPEAT;main\\.plain;(?:main\\.descend;){3}main\\.spin"
+	expect_share "$TRUNCATED" 0 1
+}
+
+@test "a goroutine" {
+	scene plain
+	expect_plain
+}
+
+@test "a goroutine of a stripped program" {
+	scene plain -ldflags='-s -w'
+	expect_plain
+}
+
+@test "a goroutine of a stripped, position-independent program" {
+	scene plain -buildmode=pie -ldflags='-s -w'
+	expect_plain
+}
+
+@test "a goroutine of a program that the C linker put together" {
+	scene plain -ldflags='-s -w -linkmode=external'
+	expect_plain
+}
+
+@test "a goroutine of a 32-bit program" {
+	CGO_ENABLED=0 GOARCH=386 scene plain
+	expect_plain
+}
+
+@test "a goroutine 500 frames deep" {
+	scene deep
+	expect_exactly ';main\.spin$' "$REPEAT;main\\.deep;(?:main\\.descend;){500}main\\.spin"
+}
+
+@test "across the switch into the vDSO" {
+	scene clock
+	expect_none "!^$REPEAT;main\\.clock;time\\.Now;time\\.now\\b" ';time\.now\b'
+	expect_some ';time\.now;[^;]*(?:vdso|clock_gettime)' 20
+	expect_share ';main\.clock\b' 85 100
+}
+
+@test "across systemstack" {
+	scene release
+	expect_none "!^$REPEAT;main\\.release;" ';runtime/debug\.freeOSMemory\b'
+	expect_some "^$REPEAT;main\\.release;.*;runtime\\.systemstack(?:\\.abi0)?;runtime\\." 5
+	expect_share "$TRUNCATED" 0 2
+}
+
+@test "across morestack" {
+	GODEBUG=adaptivestackstart=0 scene grow
+	local fresh="${STARTED}main\\.fresh;(?:main\\.descend;)+"
+	expect_share "^${fresh}runtime\\.morestack(?:\\.abi0)?;runtime\\.newstack;runtime\\.copystack\\b" \
+		90 100 ';runtime\.copystack\b'
+	expect_none '!^goroutines;(?:runtime\.goexit|\[truncated\]);' ';runtime\.copystack\b'
+}
+
+@test "a goroutine's stack, whose top is unknown, does not cost a full copy" {
+	go build -o goroutines "$PROGRAMS/goroutines.go"
+	start_daemon
+	in_cgroup ./goroutines plain
+	status_is '.samples.kept > 300 and .cost.stack_bytes > 0'
+	status_is '.cost.stack_bytes / .samples.kept < 32768'
+}

@@ -1,0 +1,93 @@
+/* Work whose true shares are known. */
+#include <netinet/in.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "scene.h"
+
+static int64_t period_ns; /* the second argument */
+
+FUNCTION void sixty(void)
+{
+	burn(12);
+}
+
+FUNCTION void thirty(void)
+{
+	burn(6);
+}
+
+FUNCTION void tenth(void)
+{
+	burn(2);
+}
+
+FUNCTION void divided(void)
+{
+	for (int i = 0; i < 40; i++) {
+		sixty();
+		thirty();
+		tenth();
+	}
+}
+
+/* Which half of its period the clock is in. */
+FUNCTION int half(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (now.tv_sec * 1000000000LL + now.tv_nsec) % period_ns >= period_ns / 2;
+}
+
+FUNCTION void early_half(void)
+{
+	while (half() == 0)
+		;
+}
+
+FUNCTION void late_half(void)
+{
+	while (half() == 1)
+		;
+}
+
+FUNCTION void periodic(void)
+{
+	REPEAT(3000, 20, (early_half(), late_half()));
+}
+
+/* It sleeps as much as it runs, and prints the microseconds that the kernel charged it. */
+FUNCTION void accounted(void)
+{
+	for (int i = 0; i < 30; i++) {
+		burn(20);
+		usleep(10000);
+	}
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	printf("%ld\n", (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+				usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+/* A datagram to itself is received in a softirq, within its own send(). */
+FUNCTION void sends(void)
+{
+	struct sockaddr_in self = { .sin_family = AF_INET,
+				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	socklen_t length = sizeof(self);
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	MUST(bind(fd, (struct sockaddr *)&self, length) == 0 &&
+	     getsockname(fd, (struct sockaddr *)&self, &length) == 0 &&
+	     connect(fd, (struct sockaddr *)&self, length) == 0);
+	REPEAT(2 * BURN_MS, 1000, MUST(send(fd, "x", 1, 0) == 1));
+}
+
+int main(int argc, char **argv)
+{
+	period_ns = argc > 2 ? atoll(argv[2]) : 1;
+	SCENE(divided);
+	SCENE(periodic);
+	SCENE(accounted);
+	SCENE(sends);
+	return 2;
+}
