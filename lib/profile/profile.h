@@ -40,7 +40,7 @@ enum frame_flag {
 
 struct profile_file {
 	uint32_t path;	   /* string: as the process saw it */
-	uint32_t build_id; /* string: lower-case hex, or empty */
+	uint32_t build_id; /* string: lower-case hex, "stamp-HEX" for a file with none, or empty */
 };
 
 struct profile_frame {
@@ -66,6 +66,8 @@ struct profile_node {
 
 enum label_flag {
 	LABELS_PRIVILEGED = 1 << 0, /* setuid or not dumpable: hidden even from its own user */
+	LABELS_POOLED = 1 << 1,	    /* the stacks of several light processes together: pid is 0 */
+	LABELS_TALLY = 1 << 2,	    /* only within a summary: see fold.h */
 };
 
 struct profile_labels {
@@ -100,6 +102,9 @@ struct profile_event {
 
 #define CPU_UNKNOWN UINT16_MAX
 
+/* Times lie in [0, MAX_TIME_NS], so that the sum of two cannot overflow. */
+#define MAX_TIME_NS (INT64_MAX / 2)
+
 /* One sample, or the sum of several that are alike. */
 struct profile_sample {
 	int64_t time_ns; /* since the Unix epoch; for a sum, the start of its window */
@@ -123,10 +128,12 @@ struct profile_span {
 
 /* What an answer lacks, for the report to say. */
 enum profile_loss {
-	PROFILE_WIDENED = 1 << 0,	/* the range grew to the edges of rolled-up windows */
-	PROFILE_NO_ADDRESSES = 1 << 1,	/* some frames have only their names */
-	PROFILE_NO_THREADS = 1 << 2,	/* some samples have no thread and no CPU */
-	PROFILE_FOLDED_STACKS = 1 << 3, /* rare stacks were folded into their callers */
+	PROFILE_WIDENED = 1 << 0,	   /* the range grew to the edges of rolled-up windows */
+	PROFILE_NO_ADDRESSES = 1 << 1,	   /* some frames have only their names */
+	PROFILE_NO_THREADS = 1 << 2,	   /* some samples have no thread and no CPU */
+	PROFILE_FOLDED_STACKS = 1 << 3,	   /* rare stacks were folded into their callers */
+	PROFILE_POOLED_PROCESSES = 1 << 4, /* light processes of one name were summed, as pid 0 */
+	PROFILE_SPREAD_TIMES = 1 << 5,	   /* a rolled-up window was spread evenly over its steps */
 };
 
 struct profile {

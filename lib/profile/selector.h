@@ -27,19 +27,31 @@ struct selector {
 	selector_strings units;	  /* "nginx" stands for "nginx.service"; globs as in journalctl */
 	selector_strings cgroups; /* the cgroup and all below it */
 	selector_strings containers; /* a prefix of the id */
-	selector_strings
-		labels; /* "key=value" for any key of profile_label(); all keys must pass */
-	char *event;	/* NULL for every event */
+	/* "key=value" for any key of profile_label(); all keys must pass */
+	selector_strings labels;
+	char *event; /* NULL for every event */
 
-	/* Samples that are alike within one step, counted from since_ns, are summed. 0: one step.
-	 */
+	/* Alike samples within one step, counted from since_ns, are summed. 0: one step. */
 	int64_t step_ns;
-	uint32_t detail; /* enum selector_detail */
+	uint32_t detail; /* enum selector_detail; an answer leaves out what is not asked for */
 	bool no_stacks;	 /* only totals are needed, so stacks may be left empty */
+
+	/*
+	 * Access control: passes only samples of @uid without LABELS_PRIVILEGED. The daemon sets it
+	 * from the peer's credentials, and it never travels in JSON.
+	 */
+	bool restrict_to_uid;
+	uint32_t uid;
 };
 
 /* Passes everything. */
 #define SELECTOR_ALL ((struct selector){ .since_ns = 0, .until_ns = INT64_MAX })
+
+/* Passes everything, and keeps every detail. */
+#define SELECTOR_EXACT                             \
+	((struct selector){ .until_ns = INT64_MAX, \
+			    .step_ns = STEP_EXACT, \
+			    .detail = DETAIL_ADDRESSES | DETAIL_THREADS })
 
 /* Frees the lists and their strings. */
 void selector_release(struct selector *selector);
@@ -53,3 +65,14 @@ enum {
 };
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
 			  const char *key, char scratch[LABEL_VALUE_SIZE]);
+
+/* A sample passes if its time does, and these three. */
+bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
+			    uint32_t id);
+bool selector_passes_event(const struct selector *selector, const struct profile *profile,
+			   uint32_t event);
+bool selector_passes_cpu(const struct selector *selector, uint16_t cpu);
+
+/* Whether it selects or reports by thread or CPU. */
+bool selector_needs_threads(const struct selector *selector);
+bool selector_names_pids(const struct selector *selector);

@@ -3,7 +3,7 @@
  *
  * Three kinds of thread share it. The one that drains the rings calls history_take(), which never
  * waits for the disk. One writer calls history_sync(). Any number call history_query(). The
- * history starts no thread and reads no clock.
+ * history starts no thread and reads no clock but for a query's deadline.
  */
 #pragma once
 
@@ -15,7 +15,8 @@
 struct history_limits {
 	int64_t max_age_ns;
 	uint64_t max_bytes;
-	bool keep_everything; /* for a recording: no roll-up and no retention */
+	bool keep_everything;	  /* for a recording: no roll-up and no retention */
+	uint64_t max_query_bytes; /* the memory of one answer; 0 for 512 MiB */
 };
 
 struct history_status {
@@ -46,6 +47,9 @@ void history_set_limits(struct history *history, const struct history_limits *li
  * Moves the samples and spans out of @live, and copies what its other tables gained since the last
  * call. Queries see them at once. Those tables are shared by all the calls up to one with @last,
  * which ends the segment: the next call must bring a new profile. On failure @live is unchanged.
+ *
+ * A span should end where the clock steps. Of one longer than ten minutes, only the end is
+ * believed.
  */
 int history_take(struct history *history, struct profile *live, bool last);
 
@@ -55,7 +59,10 @@ bool history_segment_full(struct history *history, const struct profile *live, i
 /* Writes what was taken, then does a bounded amount of roll-up and retention. */
 int history_sync(struct history *history, int64_t now_ns);
 
-/* What @selector passes, written or not. -ETIME once CLOCK_MONOTONIC passes @deadline_ns. */
+/*
+ * What @selector passes, written or not. -ETIME once CLOCK_MONOTONIC passes @deadline_ns, -E2BIG
+ * past max_query_bytes, and -EBADMSG if the store is damaged: the next sync then sets it aside.
+ */
 int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
 		  struct profile **ret);
 

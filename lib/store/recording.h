@@ -6,7 +6,10 @@
 
 #include "profile/selector.h"
 
-/* Writes nothing, so @path may be in a read-only directory, or a pipe. */
+/*
+ * Writes nothing, so @path may be in a read-only directory, or a pipe. -EFBIG past 2 GiB. It also
+ * reads a history's file, but fails with -EBUSY while a daemon is writing that.
+ */
 int recording_query(const char *path, const struct selector *selector, struct profile **ret);
 
 /* Turns the closed history in @directory into a recording, which replaces @path atomically. */

@@ -1,0 +1,239 @@
+#include "profile/fold.h"
+
+#include <math.h>
+
+#include "profile/merge.h"
+
+enum {
+	/* A process keeps stacks of its own if it has one part in this many of the samples. */
+	HEAVY_PROCESS_SHARE = 128,
+	/* Scores are ranked by the top bits of their representation: to about 3%. */
+	RANK_SHIFT = 18,
+	N_RANKS = 1 << (31 - RANK_SHIFT),
+};
+
+static uint32_t rank_of(float score)
+{
+	uint32_t bits;
+	memcpy(&bits, &score, sizeof(bits));
+	return bits >> RANK_SHIFT;
+}
+
+/* Zeroes all but the @budget highest of @scores. Of equals, the earliest stay. */
+static void keep_highest(float *scores, size_t n, size_t budget)
+{
+	uint32_t histogram[N_RANKS] = { 0 };
+	for (size_t i = 0; i < n; i++)
+		histogram[rank_of(scores[i])]++;
+	uint32_t lowest = N_RANKS - 1;
+	for (; lowest && histogram[lowest] <= budget; lowest--)
+		budget -= histogram[lowest];
+
+	for (size_t i = 0; i < n; i++) {
+		uint32_t rank = rank_of(scores[i]);
+		if (rank == lowest && budget)
+			budget--;
+		else if (rank <= lowest)
+			scores[i] = 0;
+	}
+}
+
+/* By labels, the samples that have a stack, or else the tallied ones. Never 0 for those in use. */
+static float *count_by_labels(const struct profile *profile, bool tallies)
+{
+	float *counts = calloc(profile->labels.n, sizeof(*counts));
+	if (!counts)
+		return NULL;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		if (tallies == !!(profile->labels.items[sample->labels].flags & LABELS_TALLY))
+			counts[sample->labels] += (float)MAX(sample->count, 1);
+	return counts;
+}
+
+static struct profile_labels pool_of(struct profile_labels labels)
+{
+	labels.pid = 0;
+	labels.flags |= LABELS_POOLED;
+	return labels;
+}
+
+/* Sets @pools[id] to the pool that labels @id should join, if it is light and has company. */
+static int choose_pools(struct profile *profile, const float *counts, size_t n, uint32_t *pools)
+{
+	CLEANUP(free) uint32_t *members = calloc(2 * n, sizeof(*members));
+	if (!members)
+		return -ENOMEM;
+	double total = 0;
+	for (size_t id = 0; id < n; id++)
+		total += counts[id];
+
+	for (size_t id = 0; id < n; id++) {
+		struct profile_labels labels = profile->labels.items[id];
+		if (!counts[id] ||
+		    (counts[id] >= total / HEAVY_PROCESS_SHARE && !(labels.flags & LABELS_POOLED)))
+			continue;
+		labels = pool_of(labels);
+		int pool = profile_add_labels(profile, &labels);
+		if (pool < 0)
+			return pool;
+		pools[id] = pool;
+		members[pool]++;
+	}
+	for (size_t id = 0; id < n; id++)
+		if (pools[id] == id || members[pools[id]] < 2)
+			pools[id] = 0;
+	return 0;
+}
+
+/* Moves sample @index to @pool, and leaves a tally of it under its own labels. */
+static int move_to_pool(struct profile *profile, size_t index, uint32_t pool)
+{
+	struct profile_sample tally = profile->samples.items[index];
+	struct profile_labels labels = profile->labels.items[tally.labels];
+	profile->samples.items[index].labels = pool;
+	profile->losses |= PROFILE_POOLED_PROCESSES;
+	if (labels.flags & LABELS_POOLED)
+		return 0; /* tallied when it was first pooled */
+
+	labels.flags |= LABELS_TALLY;
+	int id = profile_add_labels(profile, &labels);
+	if (id < 0)
+		return id;
+	tally.labels = id;
+	tally.stack = 0;
+	return ARRAY_PUSH(&profile->samples, tally);
+}
+
+static int pool_light_processes(struct profile *profile)
+{
+	size_t n_labels = profile->labels.n, n_samples = profile->samples.n;
+	CLEANUP(free) float *counts = count_by_labels(profile, false);
+	CLEANUP(free) uint32_t *pools = calloc(n_labels, sizeof(*pools));
+	if (!counts || !pools || choose_pools(profile, counts, n_labels, pools) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < n_samples; i++) {
+		uint32_t pool = pools[profile->samples.items[i].labels];
+		if (pool && move_to_pool(profile, i, pool) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* What is left of labels beyond the limit: only what access control needs. */
+static int add_nameless(struct profile *profile, const struct profile_labels *labels)
+{
+	int comm = profile_add_string(profile, "[other]");
+	struct profile_labels nameless = pool_of((struct profile_labels){
+		.uid = labels->uid, .flags = labels->flags, .comm = comm });
+	return comm < 0 ? comm : profile_add_labels(profile, &nameless);
+}
+
+/* Coarsens the lightest of too many tallies, or else of too many labels with stacks. */
+static int limit_labels(struct profile *profile, bool tallies, bool keep_names)
+{
+	if (profile->labels.n <= MAX_SUMMARY_LABELS)
+		return 0;
+	CLEANUP(free) float *counts = count_by_labels(profile, tallies);
+	if (!counts)
+		return -ENOMEM;
+	keep_highest(counts, profile->labels.n,
+		     keep_names ? MAX_SUMMARY_LABELS : 2 * MAX_SUMMARY_LABELS);
+
+	for (size_t i = 0, n = profile->samples.n; i < n; i++) {
+		uint32_t id = profile->samples.items[i].labels;
+		struct profile_labels labels = profile->labels.items[id], pool = pool_of(labels);
+		if (counts[id] || tallies != !!(labels.flags & LABELS_TALLY))
+			continue;
+		int coarser = keep_names ? profile_add_labels(profile, &pool)
+					 : add_nameless(profile, &labels);
+		if (coarser < 0)
+			return coarser;
+		if (tallies)
+			profile->samples.items[i].labels = coarser;
+		else if (move_to_pool(profile, i, coarser) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/*
+ * Scores each node by the samples at and below it. Those of a light process count for more, so that
+ * it keeps some shape beside a heavy one. A parent never scores less than its child.
+ */
+static float *score_nodes(const struct profile *profile)
+{
+	CLEANUP(free) float *counts = count_by_labels(profile, false);
+	float *scores = counts ? calloc(profile->nodes.n, sizeof(*scores)) : NULL;
+	if (!scores)
+		return NULL;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		if (sample->stack)
+			scores[sample->stack] +=
+				(float)sample->count / sqrtf(MAX(counts[sample->labels], 1));
+	for (size_t id = profile->nodes.n - 1; id > 0; id--)
+		scores[profile->nodes.items[id].parent] += scores[id];
+	return scores;
+}
+
+static int fold_stacks(struct profile *profile, size_t budget)
+{
+	CLEANUP(free) float *scores = score_nodes(profile);
+	CLEANUP(free) uint32_t *kept_caller = calloc(profile->nodes.n, sizeof(*kept_caller));
+	if (!scores || !kept_caller)
+		return -ENOMEM;
+	keep_highest(scores, profile->nodes.n, budget);
+
+	for (size_t id = 1; id < profile->nodes.n; id++) {
+		struct profile_node node = profile->nodes.items[id];
+		/* Without its root, a truncated stack would count as complete. */
+		bool truncated =
+			!node.parent && profile->frames.items[node.frame].kind == FRAME_TRUNCATED;
+		kept_caller[id] = scores[id] || truncated ? id : kept_caller[node.parent];
+	}
+	ARRAY_FOR_EACH(sample, &profile->samples) {
+		if (kept_caller[sample->stack] != sample->stack)
+			profile->losses |= PROFILE_FOLDED_STACKS;
+		sample->stack = kept_caller[sample->stack];
+	}
+	return 0;
+}
+
+/* Sums what has become alike, and leaves out the records that are no longer used. */
+static int compact(struct profile **profile)
+{
+	struct selector selector = SELECTOR_ALL;
+	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
+	if (!merger)
+		return -ENOMEM;
+	int err = merger_add(merger, *profile,
+			     &(struct merge_part){ .range = RANGE_ALL, .view = VIEW_BOTH });
+	if (err < 0)
+		return err;
+	struct time_range range = { (*profile)->start_ns, (*profile)->end_ns };
+	profile_free(*profile);
+	*profile = merger_finish(merger, range);
+	return 0;
+}
+
+static bool fits(const struct profile *profile, size_t budget)
+{
+	return profile->samples.n <= budget + profile->labels.n;
+}
+
+int profile_fold(struct profile **profile, size_t budget)
+{
+	if ((*profile)->nodes.n <= budget && (*profile)->labels.n <= budget &&
+	    fits(*profile, budget))
+		return 0;
+	if (pool_light_processes(*profile) < 0 || limit_labels(*profile, false, false) < 0 ||
+	    limit_labels(*profile, true, true) < 0 || limit_labels(*profile, true, false) < 0)
+		return -ENOMEM;
+
+	/* Processes that run the same code each have a sum at every node, so nodes must give way.
+	 */
+	for (size_t n_nodes = budget;; n_nodes = MIN(n_nodes, (*profile)->nodes.n) * 2 / 3) {
+		int err = fold_stacks(*profile, n_nodes) ?: compact(profile);
+		if (err < 0 || !n_nodes || fits(*profile, budget))
+			return err;
+	}
+}

@@ -1,0 +1,127 @@
+#include "profile/import.h"
+
+void importer_release(struct importer *importer)
+{
+	ARRAY_RELEASE(&importer->strings);
+	ARRAY_RELEASE(&importer->files);
+	ARRAY_RELEASE(&importer->frames);
+	ARRAY_RELEASE(&importer->nodes);
+	ARRAY_RELEASE(&importer->path);
+}
+
+int id_map_extend(id_map *map, size_t n)
+{
+	if (n <= map->n)
+		return 0;
+	if (ARRAY_RESERVE(map, n - map->n) < 0)
+		return -ENOMEM;
+	memset(map->items + map->n, 0, (n - map->n) * sizeof(*map->items));
+	map->n = n;
+	return 0;
+}
+
+int importer_follow(struct importer *importer, const struct profile *source)
+{
+	importer->source = source;
+	if (id_map_extend(&importer->strings, source->strings.offsets.n) < 0 ||
+	    id_map_extend(&importer->files, source->files.n) < 0 ||
+	    id_map_extend(&importer->frames, source->frames.n) < 0 ||
+	    id_map_extend(&importer->nodes, source->nodes.n) < 0)
+		return -ENOMEM;
+	/* Id 0 means the same everywhere, and ends every walk towards the root. */
+	importer->strings.items[0] = importer->files.items[0] = importer->nodes.items[0] = 1;
+	return 0;
+}
+
+void importer_forget(struct importer *importer)
+{
+	importer->strings.n = importer->files.n = importer->frames.n = importer->nodes.n = 0;
+}
+
+/* The translate functions replace *@id by the target's, and return false if memory runs out. */
+static bool remember(id_map *map, uint32_t *id, int new_id)
+{
+	if (new_id < 0)
+		return false;
+	map->items[*id] = new_id + 1;
+	*id = new_id;
+	return true;
+}
+
+static bool recall(const id_map *map, uint32_t *id)
+{
+	uint32_t known = map->items[*id];
+	if (known)
+		*id = known - 1;
+	return known;
+}
+
+static bool translate_string(struct importer *importer, uint32_t *id)
+{
+	return recall(&importer->strings, id) ||
+	       remember(
+		       &importer->strings, id,
+		       profile_add_string(importer->target, profile_string(importer->source, *id)));
+}
+
+static bool translate_file(struct importer *importer, uint32_t *id)
+{
+	if (recall(&importer->files, id))
+		return true;
+	struct profile_file file = importer->source->files.items[*id];
+	return translate_string(importer, &file.path) &&
+	       translate_string(importer, &file.build_id) &&
+	       remember(&importer->files, id, INTERN(&importer->target->files, &file));
+}
+
+static bool translate_frame(struct importer *importer, uint32_t *id)
+{
+	if (recall(&importer->frames, id))
+		return true;
+	struct profile_frame frame = importer->source->frames.items[*id];
+	if (!importer->keep_addresses)
+		frame.address = frame.line = 0;
+	return translate_string(importer, &frame.name) &&
+	       translate_string(importer, &frame.source) && translate_file(importer, &frame.file) &&
+	       remember(&importer->frames, id, profile_add_frame(importer->target, &frame));
+}
+
+int import_stack(struct importer *importer, uint32_t stack)
+{
+	const struct profile_node *nodes = importer->source->nodes.items;
+	importer->path.n = 0;
+	for (; !recall(&importer->nodes, &stack); stack = nodes[stack].parent)
+		if (ARRAY_PUSH(&importer->path, stack) < 0)
+			return -ENOMEM;
+
+	while (importer->path.n) {
+		uint32_t node = importer->path.items[--importer->path.n];
+		uint32_t frame = nodes[node].frame;
+		if (!translate_frame(importer, &frame) ||
+		    !remember(&importer->nodes, &node,
+			      profile_add_node(importer->target, stack, frame)))
+			return -ENOMEM;
+		stack = node;
+	}
+	return (int)stack;
+}
+
+int import_labels(struct importer *importer, struct profile_labels labels)
+{
+	if (!importer->keep_threads)
+		labels.tid = labels.thread = 0;
+	if (!translate_string(importer, &labels.comm) ||
+	    !translate_string(importer, &labels.thread) ||
+	    !translate_string(importer, &labels.cgroup) ||
+	    !translate_string(importer, &labels.unit) ||
+	    !translate_string(importer, &labels.container) ||
+	    !translate_string(importer, &labels.extra))
+		return -ENOMEM;
+	return profile_add_labels(importer->target, &labels);
+}
+
+int import_event(struct importer *importer, struct profile_event event)
+{
+	return profile_add_event(importer->target, profile_string(importer->source, event.name),
+				 event.unit, event.period);
+}

@@ -1,0 +1,32 @@
+/* Copies records from one profile to another on demand, and remembers their new ids. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* By an id of the source: 0 if not yet seen, or else the new id + 1. */
+typedef ARRAY(uint32_t) id_map;
+
+/* Zeroed but for the first three fields, it is ready for importer_follow(). */
+struct importer {
+	struct profile *target;
+	bool keep_addresses;
+	bool keep_threads;
+	const struct profile *source;
+	id_map strings, files, frames, nodes;
+	ARRAY(uint32_t) path;
+};
+
+void importer_release(struct importer *importer);
+
+/* Makes @map hold @n ids, the new ones unseen. */
+int id_map_extend(id_map *map, size_t n);
+
+/* Reads from @source, which is the last one, perhaps grown, unless importer_forget() came between.
+ */
+int importer_follow(struct importer *importer, const struct profile *source);
+void importer_forget(struct importer *importer);
+
+/* Each returns the id in the target. */
+int import_stack(struct importer *importer, uint32_t stack);
+int import_labels(struct importer *importer, struct profile_labels labels);
+int import_event(struct importer *importer, struct profile_event event);

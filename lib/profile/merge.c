@@ -1,0 +1,351 @@
+#include "profile/merge.h"
+
+#include "base/clock.h"
+#include "profile/import.h"
+
+/* In the maps of labels, events and CPUs: the selector does not pass it. */
+#define REJECTED UINT32_MAX
+
+enum {
+	MIN_SUM_SLOTS = 1024,
+};
+
+/* Spreading a sum over shorter steps would only invent times. */
+#define MIN_SPREAD_STEP_NS NS_PER_S
+
+struct merger {
+	const struct selector *selector;
+	struct profile *result;
+	struct importer importer;
+	id_map labels, events, cpus;
+	id_map sums; /* open addressing over the result's samples */
+	struct time_range extent;
+	struct time_range step; /* the last one used, which saves a division per sample */
+};
+
+struct merger *merger_new(const struct selector *selector)
+{
+	struct merger *merger = calloc(1, sizeof(*merger));
+	if (!merger)
+		return NULL;
+	merger->result = profile_new();
+	if (!merger->result) {
+		free(merger);
+		return NULL;
+	}
+	merger->selector = selector;
+	merger->extent = RANGE_NONE;
+	merger->importer.target = merger->result;
+	merger->importer.keep_addresses = selector->detail & DETAIL_ADDRESSES;
+	merger->importer.keep_threads = selector_needs_threads(selector);
+	return merger;
+}
+
+void merger_free(struct merger *merger)
+{
+	if (!merger)
+		return;
+	profile_free(merger->result);
+	importer_release(&merger->importer);
+	ARRAY_RELEASE(&merger->labels);
+	ARRAY_RELEASE(&merger->events);
+	ARRAY_RELEASE(&merger->cpus);
+	ARRAY_RELEASE(&merger->sums);
+	free(merger);
+}
+
+void merger_forget_source(struct merger *merger)
+{
+	importer_forget(&merger->importer);
+	merger->labels.n = merger->events.n = 0;
+}
+
+size_t merger_bytes(const struct merger *merger)
+{
+	return profile_bytes(merger->result) + ARRAY_BYTES(&merger->sums);
+}
+
+/* The step that holds @time_ns. Steps go on before since_ns, for a range that was widened. */
+static struct time_range step_at(struct merger *merger, int64_t time_ns)
+{
+	if (time_ns >= merger->step.start_ns && time_ns < merger->step.end_ns)
+		return merger->step;
+	int64_t step_ns = MIN(merger->selector->step_ns, MAX_TIME_NS);
+	if (step_ns <= 0)
+		return merger->step = RANGE_ALL;
+	int64_t into_ns = (time_ns - MAX(merger->selector->since_ns, 0)) % step_ns;
+	int64_t start_ns = time_ns - (into_ns < 0 ? into_ns + step_ns : into_ns);
+	return merger->step = (struct time_range){ MAX(start_ns, 0), start_ns + step_ns };
+}
+
+static bool alike(const struct profile_sample *a, const struct profile_sample *b)
+{
+	return a->stack == b->stack && a->labels == b->labels && a->time_ns == b->time_ns &&
+	       a->event == b->event && a->cpu == b->cpu;
+}
+
+static uint32_t *sum_slot(struct merger *merger, const struct profile_sample *sample)
+{
+	uint64_t hash = hash_u64(sample->time_ns ^ ((uint64_t)sample->event << 16 | sample->cpu));
+	hash = hash_u64(hash ^ ((uint64_t)sample->labels << 32 | sample->stack));
+	size_t mask = merger->sums.n - 1, slot = hash & mask;
+	uint32_t *slots = merger->sums.items;
+	while (slots[slot] && !alike(&merger->result->samples.items[slots[slot] - 1], sample))
+		slot = (slot + 1) & mask;
+	return &slots[slot];
+}
+
+static int grow_sums(struct merger *merger)
+{
+	size_t n_slots = MAX(2 * merger->sums.n, MIN_SUM_SLOTS);
+	ARRAY_RELEASE(&merger->sums);
+	if (n_slots > UINT32_MAX || id_map_extend(&merger->sums, n_slots) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < merger->result->samples.n; i++)
+		*sum_slot(merger, &merger->result->samples.items[i]) = i + 1;
+	return 0;
+}
+
+static int add_to_sum(struct merger *merger, const struct profile_sample *sample)
+{
+	struct profile *result = merger->result;
+	if (merger->selector->step_ns == STEP_EXACT)
+		return ARRAY_PUSH(&result->samples, *sample);
+	if (UNLIKELY(result->samples.n >= merger->sums.n / 2) && grow_sums(merger) < 0)
+		return -ENOMEM;
+
+	uint32_t *slot = sum_slot(merger, sample);
+	struct profile_sample *sum = *slot ? &result->samples.items[*slot - 1] : NULL;
+	/* A sum that is full stays as it is, and a second one begins. */
+	if (sum && sample->count <= UINT32_MAX - sum->count) {
+		sum->count += sample->count;
+		sum->weight += sample->weight;
+		return 0;
+	}
+	if (ARRAY_PUSH(&result->samples, *sample) < 0)
+		return -ENOMEM;
+	*slot = result->samples.n;
+	return 0;
+}
+
+/* Deals the samples of @sum out over the steps of @window, as if they were evenly spaced. */
+static int spread_sum(struct merger *merger, struct profile_sample sum, struct time_range window)
+{
+	merger->result->losses |= PROFILE_SPREAD_TIMES;
+	int64_t gap_ns = MAX((window.end_ns - window.start_ns) / sum.count, 1);
+	/* Without a phase of its own, every small sum would land in the first step. */
+	int64_t time_ns =
+		window.start_ns + (int64_t)(hash_u64(sum.weight + sum.labels + sum.stack) % gap_ns);
+	while (sum.count) {
+		struct time_range step = step_at(merger, time_ns);
+		struct profile_sample part = sum;
+		part.time_ns = step.start_ns;
+		if (step.end_ns < window.end_ns)
+			part.count = MIN(sum.count, (step.end_ns - time_ns + gap_ns - 1) / gap_ns);
+		part.weight = (unsigned __int128)sum.weight * part.count / sum.count;
+		if (add_to_sum(merger, &part) < 0)
+			return -ENOMEM;
+		sum.count -= part.count;
+		sum.weight -= part.weight;
+		time_ns += part.count * gap_ns;
+	}
+	return 0;
+}
+
+static int judge_labels(struct merger *merger, const struct profile *source, uint32_t id,
+			enum merge_view view)
+{
+	struct profile_labels labels = source->labels.items[id];
+	bool hidden = (view == VIEW_STACKS && labels.flags & LABELS_TALLY) ||
+		      (view == VIEW_PROCESSES && labels.flags & LABELS_POOLED &&
+		       !(labels.flags & LABELS_TALLY));
+	merger->labels.items[id] = REJECTED;
+	/* The process that was asked for may be among those that have lost their pid. */
+	if (view == VIEW_PROCESSES && !hidden && labels.flags & LABELS_POOLED)
+		merger->result->losses |= PROFILE_POOLED_PROCESSES;
+	if (hidden || !selector_passes_labels(merger->selector, source, id))
+		return 0;
+	if (view == VIEW_PROCESSES && labels.flags & LABELS_TALLY && !merger->selector->no_stacks)
+		merger->result->losses |= PROFILE_FOLDED_STACKS;
+	if (view != VIEW_BOTH)
+		labels.flags &= ~LABELS_TALLY;
+	int new_id = import_labels(&merger->importer, labels);
+	merger->labels.items[id] = new_id + 1;
+	return new_id;
+}
+
+static int judge_event(struct merger *merger, const struct profile *source, uint32_t id)
+{
+	merger->events.items[id] = REJECTED;
+	if (!selector_passes_event(merger->selector, source, id))
+		return 0;
+	int new_id = import_event(&merger->importer, source->events.items[id]);
+	merger->events.items[id] = new_id + 1;
+	return new_id;
+}
+
+static int judge_cpu(struct merger *merger, uint16_t cpu)
+{
+	if (id_map_extend(&merger->cpus, cpu + 1) < 0)
+		return -ENOMEM;
+	uint32_t kept = merger->importer.keep_threads ? cpu : CPU_UNKNOWN;
+	merger->cpus.items[cpu] = selector_passes_cpu(merger->selector, cpu) ? kept + 1 : REJECTED;
+	return 0;
+}
+
+/* Gives *@sample the result's ids. Returns 1 if it passes and 0 if not. */
+static int translate_sample(struct merger *merger, const struct profile *source,
+			    enum merge_view view, struct profile_sample *sample)
+{
+	if (UNLIKELY(sample->cpu >= merger->cpus.n || !merger->cpus.items[sample->cpu]) &&
+	    judge_cpu(merger, sample->cpu) < 0)
+		return -ENOMEM;
+	if (merger->cpus.items[sample->cpu] == REJECTED)
+		return 0;
+	if (UNLIKELY(!merger->labels.items[sample->labels]) &&
+	    judge_labels(merger, source, sample->labels, view) < 0)
+		return -ENOMEM;
+	if (merger->labels.items[sample->labels] == REJECTED)
+		return 0;
+	int err = merger->events.items[sample->event] ? 0
+						      : judge_event(merger, source, sample->event);
+	if (err < 0 || merger->events.items[sample->event] == REJECTED)
+		return MIN(err, 0);
+
+	int stack =
+		merger->selector->no_stacks ? 0 : import_stack(&merger->importer, sample->stack);
+	if (stack < 0)
+		return stack;
+	sample->stack = stack;
+	sample->cpu = merger->cpus.items[sample->cpu] - 1;
+	sample->labels = merger->labels.items[sample->labels] - 1;
+	sample->event = merger->events.items[sample->event] - 1;
+	return 1;
+}
+
+static int add_samples(struct merger *merger, const struct profile *source,
+		       const struct merge_part *part)
+{
+	bool spread = part->is_window && merger->selector->step_ns >= MIN_SPREAD_STEP_NS &&
+		      !range_contains(step_at(merger, part->range.start_ns), part->range);
+	ARRAY_FOR_EACH(original, &source->samples) {
+		struct time_range moment = { original->time_ns, original->time_ns + 1 };
+		if (!range_contains(part->range, moment))
+			continue;
+		struct profile_sample sample = *original;
+		int err = translate_sample(merger, source, part->view, &sample);
+		if (err > 0) {
+			merger->extent = range_union(merger->extent, moment);
+			sample.time_ns = step_at(merger, sample.time_ns).start_ns;
+			err = spread && sample.count ? spread_sum(merger, sample, part->range)
+						     : add_to_sum(merger, &sample);
+		}
+		if (err < 0)
+			return err;
+	}
+	return 0;
+}
+
+/* Parts of one span add up to the whole, because each is a difference of running shares. */
+static struct profile_span span_part(const struct profile_span *span, struct time_range part)
+{
+	struct time_range whole = span_range(span);
+	struct profile_span result = { .start_ns = part.start_ns,
+				       .end_ns = MIN(part.end_ns, span->end_ns),
+				       .n_cpus = span->n_cpus };
+	result.kept = share_before(span->kept, whole, part.end_ns) -
+		      share_before(span->kept, whole, part.start_ns);
+	result.idle = share_before(span->idle, whole, part.end_ns) -
+		      share_before(span->idle, whole, part.start_ns);
+	result.lost = share_before(span->lost, whole, part.end_ns) -
+		      share_before(span->lost, whole, part.start_ns);
+	return result;
+}
+
+static int add_spans(struct merger *merger, const struct profile *source, struct time_range range)
+{
+	ARRAY_FOR_EACH(span, &source->spans) {
+		struct time_range part = range_intersection(span_range(span), range);
+		if (range_is_empty(part))
+			continue;
+		merger->extent = range_union(merger->extent, part);
+		if (ARRAY_PUSH(&merger->result->spans, span_part(span, part)) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int merger_add(struct merger *merger, const struct profile *source, const struct merge_part *part)
+{
+	if (importer_follow(&merger->importer, source) < 0 ||
+	    id_map_extend(&merger->labels, source->labels.n) < 0 ||
+	    id_map_extend(&merger->events, source->events.n) < 0)
+		return -ENOMEM;
+
+	struct time_range covered = range_intersection(
+		(struct time_range){ source->start_ns, source->end_ns }, part->range);
+	if (!range_is_empty(covered) && !part->is_window)
+		merger->extent = range_union(merger->extent, covered);
+	merger->result->losses |= source->losses & ~part->ignored_losses;
+	int err = add_samples(merger, source, part);
+	return err < 0 ? err : add_spans(merger, source, part->range);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct profile_span *a = left, *b = right;
+	if (a->start_ns != b->start_ns)
+		return a->start_ns < b->start_ns ? -1 : 1;
+	return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
+}
+
+/* Joins the spans that touch within one step. */
+static void join_spans(struct merger *merger)
+{
+	struct profile *result = merger->result;
+	if (!result->spans.n)
+		return;
+	qsort(result->spans.items, result->spans.n, sizeof(*result->spans.items), compare_spans);
+	struct profile_span *last = result->spans.items;
+	for (size_t i = 1; i < result->spans.n; i++) {
+		const struct profile_span *span = &result->spans.items[i];
+		if (span->start_ns != last->end_ns || span->n_cpus != last->n_cpus ||
+		    span->end_ns > step_at(merger, last->start_ns).end_ns) {
+			*++last = *span;
+			continue;
+		}
+		last->end_ns = span->end_ns;
+		last->kept += span->kept;
+		last->idle += span->idle;
+		last->lost += span->lost;
+	}
+	result->spans.n = last + 1 - result->spans.items;
+}
+
+struct profile *merger_finish(struct merger *merger, struct time_range range)
+{
+	struct profile *result = merger->result;
+	bool no_data = range_is_empty(merger->extent);
+	int64_t start_ns = range.start_ns > 0 || no_data ? range.start_ns : merger->extent.start_ns;
+	int64_t end_ns = range.end_ns < INT64_MAX ? range.end_ns : merger->extent.end_ns;
+	result->start_ns = MIN(MAX(start_ns, 0), MAX_TIME_NS);
+	result->end_ns = MIN(MAX(end_ns, result->start_ns), MAX_TIME_NS);
+	ARRAY_FOR_EACH(sample, &result->samples)
+		sample->time_ns = MAX(sample->time_ns, result->start_ns);
+	join_spans(merger);
+	return TAKE(merger->result);
+}
+
+int profile_select(const struct profile *source, const struct selector *selector,
+		   struct profile **ret)
+{
+	CLEANUP(merger_free) struct merger *merger = merger_new(selector);
+	if (!merger)
+		return -ENOMEM;
+	struct merge_part part = { .range = { selector->since_ns, selector->until_ns } };
+	int err = merger_add(merger, source, &part);
+	if (err < 0)
+		return err;
+	*ret = merger_finish(merger, part.range);
+	return 0;
+}

@@ -1,0 +1,259 @@
+#include "store/database.h"
+
+#include <string.h>
+
+#define MAGIC "SQLite format 3"
+
+enum {
+	APPLICATION_ID = 0x70726664, /* "prfd" */
+	/* In SQLite's header: two bytes that are 1 with a rollback journal and 2 with a log. */
+	JOURNAL_KIND_OFFSET = 18,
+	HEADER_SIZE = 100,
+};
+
+static const char schema[] =
+	"CREATE TABLE progress(last_block INTEGER);"
+	"INSERT INTO progress VALUES(0);"
+	"CREATE TABLE blocks(id INTEGER PRIMARY KEY, segment INTEGER, start_ns INTEGER,"
+	" end_ns INTEGER, data BLOB);"
+	"CREATE INDEX blocks_by_segment ON blocks(segment, id, start_ns, end_ns);"
+	"CREATE TABLE parts(id INTEGER PRIMARY KEY, parent INTEGER, level INTEGER, segment INTEGER,"
+	" start_ns INTEGER, end_ns INTEGER, records INTEGER, bytes INTEGER);"
+	"CREATE INDEX parts_by_parent ON parts(parent, level, start_ns, end_ns);"
+	"CREATE INDEX parts_by_segment ON parts(segment);"
+	"CREATE TABLE summaries(part INTEGER PRIMARY KEY, data BLOB);";
+
+/* Blocks are read once and in order, so a page cache would gain little. */
+static const char connection_settings[] = "PRAGMA cache_size = -256;"
+					  "PRAGMA temp_store = MEMORY;"
+					  "PRAGMA cell_size_check = ON;";
+
+/* Erasing a deleted block would need as much free disk as the block had filled. */
+static const char writer_settings[] = "PRAGMA journal_mode = WAL;"
+				      "PRAGMA synchronous = NORMAL;"
+				      "PRAGMA secure_delete = OFF;"
+				      "PRAGMA wal_autocheckpoint = 128;"
+				      "PRAGMA journal_size_limit = 1048576;";
+
+static int errno_of(sqlite3 *db, int code)
+{
+	switch (code & 0xff) {
+	case SQLITE_OK:
+	case SQLITE_DONE:
+		return 0;
+	case SQLITE_NOMEM:
+		return -ENOMEM;
+	case SQLITE_FULL:
+		return -ENOSPC;
+	case SQLITE_TOOBIG:
+		return -E2BIG;
+	case SQLITE_BUSY:
+	case SQLITE_LOCKED:
+	case SQLITE_PROTOCOL:
+		return -EBUSY;
+	case SQLITE_PERM:
+	case SQLITE_READONLY:
+		return -EACCES;
+	case SQLITE_CORRUPT:
+	case SQLITE_NOTADB:
+	/* Our statements are sound, so these mean that the tables are not. */
+	case SQLITE_ERROR:
+	case SQLITE_CONSTRAINT:
+	case SQLITE_MISMATCH:
+		return -EBADMSG;
+	default:
+		return -(sqlite3_system_errno(db) ?: EIO);
+	}
+}
+
+static int run_script(sqlite3 *db, const char *script)
+{
+	return errno_of(db, sqlite3_exec(db, script, NULL, NULL, NULL));
+}
+
+int sql_prepare(sqlite3 *db, struct sql sql, sqlite3_stmt **ret)
+{
+	int err = errno_of(db, sqlite3_prepare_v2(db, sql.text, -1, ret, NULL));
+	for (size_t i = 0; err == 0 && i < sql.n_values; i++)
+		sqlite3_bind_int64(*ret, (int)i + 1, sql.values[i]);
+	return err;
+}
+
+int sql_step(sqlite3_stmt *statement)
+{
+	int code = sqlite3_step(statement);
+	return code == SQLITE_ROW ? 1 : errno_of(sqlite3_db_handle(statement), code);
+}
+
+int sql_run_with_blob(sqlite3 *db, struct sql sql, const void *blob, size_t size)
+{
+	CLEANUP(sqlite3_finalize) sqlite3_stmt *statement = NULL;
+	int err = sql_prepare(db, sql, &statement);
+	if (err == 0 && blob)
+		err = errno_of(db, sqlite3_bind_blob64(statement, (int)sql.n_values + 1, blob, size,
+						       SQLITE_STATIC));
+	if (err < 0)
+		return err;
+	while ((err = sql_step(statement)) > 0)
+		continue;
+	return err;
+}
+
+int sql_run(sqlite3 *db, struct sql sql)
+{
+	return sql_run_with_blob(db, sql, NULL, 0);
+}
+
+int sql_get(sqlite3 *db, struct sql sql, int64_t *ret)
+{
+	CLEANUP(sqlite3_finalize) sqlite3_stmt *statement = NULL;
+	int err = sql_prepare(db, sql, &statement) ?: sql_step(statement);
+	*ret = err > 0 ? sqlite3_column_int64(statement, 0) : 0;
+	return MIN(err, 0);
+}
+
+int sql_end(sqlite3 *db, int err)
+{
+	if (err >= 0)
+		err = run_script(db, "COMMIT") ?: err;
+	if (!sqlite3_get_autocommit(db))
+		run_script(db, "ROLLBACK");
+	return err;
+}
+
+static int open_connection(const char *name, int flags, const char *vfs, sqlite3 **ret)
+{
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	int code = sqlite3_open_v2(name, &db, flags | SQLITE_OPEN_NOMUTEX, vfs);
+	if (code != SQLITE_OK)
+		return errno_of(db, code);
+	/* A recording may come from anyone, so its schema must not run anything. */
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	/* A file that we refuse stays as it was found. */
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	*ret = TAKE(db);
+	return 0;
+}
+
+static int check_format(sqlite3 *db)
+{
+	int64_t application, version;
+	int err = sql_get(db, SQL("PRAGMA application_id"), &application)
+			  ?: sql_get(db, SQL("PRAGMA user_version"), &version);
+	if (err < 0)
+		return err;
+	if (application != APPLICATION_ID)
+		return -EMEDIUMTYPE;
+	if (version > STORE_VERSION)
+		return -EPROTONOSUPPORT;
+	return version < 1 ? -EBADMSG : run_script(db, connection_settings);
+}
+
+static int create_if_empty(sqlite3 *db)
+{
+	int64_t n_changes;
+	int err = sql_get(db, SQL("PRAGMA schema_version"), &n_changes);
+	if (err < 0 || n_changes)
+		return err;
+
+	char script[sizeof(schema) + 256];
+	snprintf(script, sizeof(script),
+		 "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+		 "PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
+		 STORE_PAGE_SIZE, APPLICATION_ID, STORE_VERSION, schema);
+	return sql_end(db, run_script(db, script));
+}
+
+int database_open(const char *path, enum database_role role, sqlite3 **ret)
+{
+	static const int flags[] = {
+		[DATABASE_WRITER] = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+		[DATABASE_READER] = SQLITE_OPEN_READWRITE,
+		[DATABASE_VISITOR] = SQLITE_OPEN_READONLY,
+	};
+	/* SQLite would take a name that starts with "file:" for a URI. */
+	CLEANUP(free) char *name = NULL;
+	if (asprintf(&name, "%s%s", *path == '/' ? "" : "./", path) < 0)
+		return -ENOMEM;
+
+	/* unix-excl keeps the log's index in memory, so a store on a full disk still opens. */
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	int err = open_connection(name, flags[role], role == DATABASE_VISITOR ? NULL : "unix-excl",
+				  &db);
+	if (err < 0)
+		return err;
+	if (role == DATABASE_WRITER)
+		err = create_if_empty(db) ?: check_format(db) ?: run_script(db, writer_settings);
+	else
+		err = check_format(db);
+	if (err < 0)
+		return err;
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, role != DATABASE_WRITER, NULL);
+	*ret = TAKE(db);
+	return 0;
+}
+
+void database_abandon(sqlite3 *db)
+{
+	if (!db)
+		return;
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_close(db);
+}
+
+int database_new(sqlite3 **ret)
+{
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	int err = open_connection(":memory:", SQLITE_OPEN_READWRITE, NULL, &db)
+			  ?: create_if_empty(db);
+	if (err < 0)
+		return err;
+	*ret = TAKE(db);
+	return 0;
+}
+
+bool database_has_magic(const uint8_t *start, size_t size)
+{
+	return size >= sizeof(MAGIC) && memcmp(start, MAGIC, sizeof(MAGIC)) == 0;
+}
+
+static void mark_as_without_log(uint8_t *image)
+{
+	memset(image + JOURNAL_KIND_OFFSET, 1, 2);
+}
+
+int database_from_image(uint8_t *image, size_t size, sqlite3 **ret)
+{
+	if (!database_has_magic(image, size))
+		return -EMEDIUMTYPE;
+	if (size < HEADER_SIZE)
+		return -EBADMSG;
+	mark_as_without_log(image);
+
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	int err = open_connection(":memory:", SQLITE_OPEN_READWRITE, NULL, &db);
+	if (err == 0)
+		err = errno_of(db, sqlite3_deserialize(db, "main", image, (int64_t)size,
+						       (int64_t)size, SQLITE_DESERIALIZE_READONLY));
+	if (err == 0)
+		err = check_format(db);
+	if (err < 0)
+		return err;
+	*ret = TAKE(db);
+	return 0;
+}
+
+int database_to_image(sqlite3 *db, uint8_t **ret, size_t *ret_size)
+{
+	sqlite3_int64 size;
+	uint8_t *image = sqlite3_serialize(db, "main", &size, 0);
+	if (!image)
+		return -ENOMEM;
+	mark_as_without_log(image);
+	*ret = image;
+	*ret_size = size;
+	return 0;
+}

@@ -1,0 +1,352 @@
+#include "store/history.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "store/query.h"
+#include "store/retention.h"
+#include "store/rollup.h"
+
+#define LOG_SUFFIX "-wal"
+#define DEFAULT_QUERY_BYTES (512 * MIB)
+
+/* A longer segment shares its tables among more samples, but all of it is decoded to read its end.
+ */
+#define MAX_SEGMENT_NS (10 * NS_PER_MINUTE)
+#define MAX_SEGMENT_TABLE_BYTES (2 * MIB)
+#define MAX_SEGMENT_SAMPLES 200000
+
+/* A clock that leaps ahead may be wrong, so for a while nothing expires because of it. */
+#define MIN_LEAP_NS NS_PER_DAY
+#define LEAP_PROBATION_NS NS_PER_HOUR
+
+struct history {
+	int directory; /* locked against other daemons */
+	char *path;
+
+	/* The writer's alone. */
+	sqlite3 *db;
+	int64_t last_sync_ns;
+	int64_t before_leap_ns;
+	int64_t after_leap_ns;
+
+	/* Queries share it. The writer takes it to put another file in the store's place. */
+	pthread_rwlock_t file_lock;
+	bool has_file;
+	int64_t id_base; /* added to the backlog's ids on disk */
+
+	/* Guards the rest, and is never held across a system call on the store. */
+	pthread_mutex_t lock;
+	struct history_limits limits;
+	struct backlog backlog;
+	struct history_status status;
+	bool found_damage;
+};
+
+DEFINE_CLEANUP(pthread_mutex_t *, pthread_mutex_unlock)
+
+/* Holds history->lock to the end of the scope. */
+#define LOCK(history)                 \
+	CLEANUP(pthread_mutex_unlock) \
+	UNUSED pthread_mutex_t *held = (pthread_mutex_lock(&(history)->lock), &(history)->lock)
+
+static bool means_damage(int err)
+{
+	return err == -EBADMSG || err == -EMEDIUMTYPE;
+}
+
+static bool means_full_disk(int err)
+{
+	return err == -ENOSPC || err == -EDQUOT || err == -EFBIG;
+}
+
+static int set_aside(struct history *history)
+{
+	char name[64], log_name[sizeof(name) + sizeof(LOG_SUFFIX)];
+	int directory = history->directory, number = 0;
+	do
+		snprintf(name, sizeof(name), HISTORY_FILE ".damaged-%d", ++number);
+	while (faccessat(directory, name, F_OK, 0) == 0);
+	snprintf(log_name, sizeof(log_name), "%s" LOG_SUFFIX, name);
+
+	/* The log goes first: SQLite deletes one that it finds beside a new store. */
+	if (faccessat(directory, log_name, F_OK, 0) < 0 &&
+	    renameat(directory, HISTORY_FILE LOG_SUFFIX, directory, log_name) < 0 &&
+	    errno != ENOENT)
+		return -errno;
+	if (renameat(directory, HISTORY_FILE, directory, name) < 0)
+		return -errno;
+
+	LOCK(history);
+	snprintf(history->status.set_aside, sizeof(history->status.set_aside), "%s", name);
+	history->found_damage = false;
+	backlog_drop_dependents(&history->backlog);
+	return 0;
+}
+
+static int open_file(struct history *history)
+{
+	sqlite3 *db = NULL;
+	int64_t last_block = 0;
+	int err = database_open(history->path, DATABASE_WRITER, &db)
+			  ?: sql_get(db, SQL("SELECT last_block FROM progress"), &last_block);
+	if (err == 0 && (last_block < 0 || last_block > INT64_MAX / 2))
+		err = -EBADMSG;
+	if (err < 0) {
+		database_abandon(db);
+		return err;
+	}
+	history->db = db;
+	history->id_base = last_block;
+	return 0;
+}
+
+/* Opens the store, after setting the present one aside if it is @damaged or turns out to be. */
+static int replace_file(struct history *history, bool damaged)
+{
+	pthread_rwlock_wrlock(&history->file_lock);
+	database_abandon(TAKE(history->db));
+	int err = damaged ? -EBADMSG : open_file(history);
+	if (means_damage(err))
+		err = set_aside(history) ?: open_file(history);
+	history->has_file = history->db;
+	pthread_rwlock_unlock(&history->file_lock);
+	return err;
+}
+
+static uint64_t file_size(int directory, const char *name)
+{
+	struct stat status;
+	return fstatat(directory, name, &status, 0) == 0 ? status.st_size : 0;
+}
+
+static void update_status(struct history *history, int write_error)
+{
+	uint64_t bytes = file_size(history->directory, HISTORY_FILE) +
+			 file_size(history->directory, HISTORY_FILE LOG_SUFFIX);
+	int64_t oldest_ns = 0;
+	int err = history->db ? sql_get(history->db,
+					SQL("SELECT min(start_ns) FROM parts WHERE parent = 0"),
+					&oldest_ns)
+			      : 0;
+	LOCK(history);
+	history->found_damage |= means_damage(err);
+	history->status.bytes = bytes;
+	history->status.oldest_ns = oldest_ns;
+	history->status.write_error = write_error;
+}
+
+int history_open(const char *directory, const struct history_limits *limits, struct history **ret)
+{
+	CLEANUP(history_close) struct history *history = malloc(sizeof(*history));
+	if (!history)
+		return -ENOMEM;
+	*history = (struct history){
+		.file_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.limits = *limits,
+		.directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+	};
+	if (history->directory < 0)
+		return -errno;
+	if (flock(history->directory, LOCK_EX | LOCK_NB) < 0)
+		return errno == EWOULDBLOCK ? -EBUSY : -errno;
+	char *path;
+	if (asprintf(&path, "%s/" HISTORY_FILE, directory) < 0)
+		return -ENOMEM;
+	history->path = path;
+
+	int err = replace_file(history, false);
+	if (err < 0 && !means_full_disk(err))
+		return err;
+	update_status(history, err);
+	*ret = TAKE(history);
+	return 0;
+}
+
+void history_close(struct history *history)
+{
+	if (!history)
+		return;
+	if (history->found_damage)
+		database_abandon(history->db);
+	else
+		sqlite3_close(history->db);
+	backlog_release(&history->backlog);
+	close_cleanup(&history->directory);
+	free(history->path);
+	free(history);
+}
+
+void history_set_limits(struct history *history, const struct history_limits *limits)
+{
+	LOCK(history);
+	history->limits = *limits;
+}
+
+int history_take(struct history *history, struct profile *live, bool last)
+{
+	LOCK(history);
+	return backlog_take(&history->backlog, live, last);
+}
+
+bool history_segment_full(struct history *history, const struct profile *live, int64_t now_ns)
+{
+	if (live->strings.text.n + live->frames.n * sizeof(struct profile_frame) +
+		    live->nodes.n * sizeof(struct profile_node) +
+		    live->labels.n * sizeof(struct profile_labels) >=
+	    MAX_SEGMENT_TABLE_BYTES)
+		return true;
+
+	LOCK(history);
+	const struct backlog *backlog = &history->backlog;
+	if (!backlog->segment)
+		return false;
+	/* Nothing expires while its segment is open. */
+	int64_t max_ns = history->limits.keep_everything
+				 ? MAX_SEGMENT_NS
+				 : MIN(history->limits.max_age_ns, MAX_SEGMENT_NS);
+	struct time_range extent =
+		range_union(backlog->segment_extent, (struct time_range){ now_ns, now_ns });
+	return backlog->segment_samples + live->samples.n >= MAX_SEGMENT_SAMPLES ||
+	       extent.end_ns - extent.start_ns >= max_ns;
+}
+
+static struct waiting_block *claim_block(struct history *history, int64_t after)
+{
+	LOCK(history);
+	return backlog_claim(&history->backlog, after);
+}
+
+/* Only compresses the block, unless @err is 0. Returns the first error. */
+static int write_block(struct history *history, const struct waiting_block *waiting, int err)
+{
+	struct block block = waiting->block;
+	block.id += history->id_base;
+	block.segment += history->id_base;
+	if (waiting->encoder && block_encoder_write(waiting->encoder, true, &block.bytes) < 0)
+		err = err ?: -ENOMEM;
+	if (err == 0)
+		err = sql_end(history->db, sql_run(history->db, SQL("BEGIN"))
+						   ?: store_block(history->db, &block));
+	LOCK(history);
+	backlog_return(&history->backlog, block.bytes, err == 0);
+	return err;
+}
+
+static int write_backlog(struct history *history, int64_t now_ns, int err)
+{
+	pthread_mutex_lock(&history->lock);
+	int64_t last_id = history->backlog.last_id;
+	pthread_mutex_unlock(&history->lock);
+
+	const struct waiting_block *waiting;
+	for (int64_t id = 0; id < last_id && (waiting = claim_block(history, id));) {
+		id = waiting->block.id;
+		err = write_block(history, waiting, err);
+	}
+	LOCK(history);
+	if (err == 0)
+		history->status.last_write_ns = now_ns;
+	return err;
+}
+
+/* The time by which age is judged. */
+static int64_t trusted_time(struct history *history, int64_t now_ns)
+{
+	if (history->last_sync_ns && now_ns - history->last_sync_ns > MIN_LEAP_NS) {
+		history->before_leap_ns = history->before_leap_ns ?: history->last_sync_ns;
+		history->after_leap_ns = now_ns;
+	}
+	history->last_sync_ns = now_ns;
+	if (now_ns < history->before_leap_ns + MIN_LEAP_NS ||
+	    now_ns >= history->after_leap_ns + LEAP_PROBATION_NS)
+		history->before_leap_ns = 0;
+	return history->before_leap_ns ?: now_ns;
+}
+
+static int maintain(struct history *history, int64_t now_ns, int write_error)
+{
+	pthread_mutex_lock(&history->lock);
+	struct history_limits limits = history->limits;
+	int64_t first_unfinished = history->id_base + backlog_first_unfinished(&history->backlog);
+	pthread_mutex_unlock(&history->lock);
+	if (limits.keep_everything)
+		return write_error;
+
+	int err = write_error ?: roll_up(history->db, first_unfinished, now_ns);
+	if (means_damage(err))
+		return err;
+	/* After a checkpoint the log starts over in space that it already has. */
+	if (means_full_disk(err))
+		sqlite3_wal_checkpoint(history->db, NULL);
+	struct retention retention = {
+		.oldest_ns = trusted_time(history, now_ns) - limits.max_age_ns,
+		.max_bytes = limits.max_bytes,
+		.first_unfinished = first_unfinished,
+	};
+	int retention_error = retention_apply(history->db, &retention);
+	return err ?: retention_error;
+}
+
+static bool found_damage(struct history *history)
+{
+	LOCK(history);
+	return history->found_damage;
+}
+
+static int sync_once(struct history *history, int64_t now_ns, bool damaged)
+{
+	int err = damaged || !history->db ? replace_file(history, damaged) : 0;
+	err = write_backlog(history, now_ns, err);
+	return history->db ? maintain(history, now_ns, err) : err;
+}
+
+int history_sync(struct history *history, int64_t now_ns)
+{
+	int err = sync_once(history, now_ns, found_damage(history));
+	if (means_damage(err))
+		err = sync_once(history, now_ns, true);
+	update_status(history, err);
+	return err;
+}
+
+static int prepare_query(struct history *history, struct query *query)
+{
+	LOCK(history);
+	query->max_bytes = history->limits.max_query_bytes ?: DEFAULT_QUERY_BYTES;
+	return backlog_copy(&history->backlog, query_reach(query->selector), history->id_base,
+			    &query->unwritten);
+}
+
+int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
+		  struct profile **ret)
+{
+	struct query query = { .selector = selector, .deadline_ns = deadline_ns };
+	pthread_rwlock_rdlock(&history->file_lock);
+	/* Memory first and the disk second: a block that moves meanwhile is then in both. */
+	int err = prepare_query(history, &query);
+	if (err == 0 && history->has_file)
+		err = database_open(history->path, DATABASE_READER, &query.db);
+	if (err == 0)
+		err = query_run(&query, ret);
+	sqlite3_close(query.db);
+	block_array_release(&query.unwritten);
+	if (means_damage(err)) {
+		LOCK(history);
+		history->found_damage = true;
+		err = -EBADMSG;
+	}
+	pthread_rwlock_unlock(&history->file_lock);
+	return err;
+}
+
+void history_get_status(struct history *history, struct history_status *ret)
+{
+	LOCK(history);
+	*ret = history->status;
+	ret->unwritten_samples = history->backlog.n_samples;
+	ret->dropped_samples = history->backlog.n_dropped;
+}

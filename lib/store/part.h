@@ -1,0 +1,71 @@
+/*
+ * Parts are the store's table of contents, and form a forest. A part of level 0 stands for the
+ * samples of one segment within one minute. A part of a higher level is a summary of its children,
+ * within one window of that level. It has all its children or none. So each sample is under exactly
+ * one root, however the clock has moved.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "profile/block.h"
+#include "store/database.h"
+
+enum {
+	LEVEL_EXACT,
+	LEVEL_MINUTE,
+	LEVEL_TEN_MINUTES,
+	LEVEL_HOUR,
+	N_LEVELS,
+};
+
+struct level {
+	int64_t window_ns;
+	size_t max_nodes; /* of a summary */
+	unsigned percent; /* of a full store */
+};
+
+extern const struct level store_levels[N_LEVELS];
+
+static inline struct time_range level_window(int level, int64_t time_ns)
+{
+	int64_t window_ns = store_levels[level].window_ns, start_ns = time_ns - time_ns % window_ns;
+	return (struct time_range){ start_ns, start_ns + window_ns };
+}
+
+struct part {
+	int64_t id;	 /* 0 until it is stored */
+	int64_t parent;	 /* 0 for a root */
+	int64_t segment; /* at level 0: the id of the segment's first block */
+	int level;
+	struct time_range extent; /* of its samples and spans */
+	uint64_t records;	  /* the work of reading it: samples, or nodes and sums */
+};
+
+typedef ARRAY(struct part) part_array;
+
+#define SELECT_PARTS "SELECT id, parent, segment, level, start_ns, end_ns, records FROM parts "
+
+/* Appends what @sql, which starts with SELECT_PARTS, finds. */
+int parts_load(sqlite3 *db, struct sql sql, part_array *parts);
+
+/* Exact samples in their stored form. */
+struct block {
+	int64_t id;
+	int64_t segment;
+	struct time_range extent;
+	part_array parts; /* what it adds to the segment's parts */
+	byte_array bytes;
+};
+
+void block_release(struct block *block);
+
+/* These write within the caller's transaction. */
+int store_block(sqlite3 *db, const struct block *block);
+int store_summary(sqlite3 *db, const struct profile *summary, int level,
+		  const part_array *children);
+
+/* Deletes all below the part @id, and the segments that no part needs any more. */
+int delete_children(sqlite3 *db, int64_t id);
+
+/* Likewise, and @part itself. */
+int delete_tree(sqlite3 *db, const struct part *part);

@@ -1,0 +1,233 @@
+#include "store/query.h"
+
+#include "store/scan.h"
+
+/* A range is read at the finest level at which it has no more records than this. */
+enum {
+	MAX_EXACT_RECORDS = 1000000,
+	MAX_SUMMARY_RECORDS = 600000,
+};
+
+struct plan {
+	struct scan scan;
+	struct time_range range;
+	part_array known; /* within reach, in order of parent */
+	part_array chosen;
+};
+
+static void plan_release(struct plan *plan)
+{
+	block_decoder_free(plan->scan.decoder);
+	merger_free(plan->scan.merger);
+	ARRAY_RELEASE(&plan->known);
+	ARRAY_RELEASE(&plan->chosen);
+}
+DEFINE_CLEANUP(struct plan *, plan_release)
+
+struct time_range query_reach(const struct selector *selector)
+{
+	return range_union(level_window(LEVEL_HOUR, valid_time(selector->since_ns)),
+			   level_window(LEVEL_HOUR, valid_time(selector->until_ns)));
+}
+
+/* Where the children of @id start in plan->known. They follow one another. */
+static size_t first_child(const struct plan *plan, int64_t id)
+{
+	size_t low = 0, high = plan->known.n;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (plan->known.items[middle].parent < id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool is_child(const struct plan *plan, size_t index, int64_t id)
+{
+	return index < plan->known.n && plan->known.items[index].parent == id;
+}
+
+static bool has_children(const struct plan *plan, const struct part *part)
+{
+	return part->level != LEVEL_EXACT && is_child(plan, first_child(plan, part->id), part->id);
+}
+
+/* Takes in each summary that the range cuts, unless finer parts can stand in for it. */
+static bool widen(struct plan *plan)
+{
+	bool widened = false;
+	for (bool again = true; again; widened |= again) {
+		again = false;
+		ARRAY_FOR_EACH(part, &plan->known) {
+			if (part->level == LEVEL_EXACT ||
+			    !range_overlaps(plan->range, part->extent) ||
+			    range_contains(plan->range, part->extent) || has_children(plan, part))
+				continue;
+			plan->range = range_union(plan->range, part->extent);
+			again = true;
+		}
+	}
+	return widened;
+}
+
+static bool blurs_steps(const struct selector *selector, struct time_range extent)
+{
+	int64_t step_ns = selector->step_ns, origin_ns = MAX(selector->since_ns, 0);
+	if (step_ns <= 0)
+		return false;
+	if (step_ns < extent.end_ns - extent.start_ns)
+		return true;
+	/* Totals are cheap enough to get right at every edge. */
+	return selector->no_stacks &&
+	       (extent.start_ns - origin_ns) / step_ns != (extent.end_ns - 1 - origin_ns) / step_ns;
+}
+
+/* 1 if the summary @part cannot answer as well as its children would, whatever they cost. */
+static int is_too_coarse(struct plan *plan, const struct part *part)
+{
+	const struct selector *selector = plan->scan.selector;
+	if (!range_contains(plan->range, part->extent) || selector_needs_threads(selector) ||
+	    blurs_steps(selector, part->extent))
+		return 1;
+	return selector_names_pids(selector) && !selector->no_stacks
+		       ? scan_pools_process(&plan->scan, part)
+		       : 0;
+}
+
+/* Chooses among the children of @id, which are below @above, and goes down to @level at least. */
+static int choose(struct plan *plan, int64_t id, int above, int level)
+{
+	int err = 0;
+	for (size_t i = first_child(plan, id); err == 0 && is_child(plan, i, id); i++) {
+		const struct part *part = &plan->known.items[i];
+		if (part->level >= above)
+			return -EBADMSG;
+		if (!range_overlaps(part->extent, plan->range))
+			continue;
+		int descend = 0;
+		if (has_children(plan, part))
+			descend = part->level > level ? 1 : is_too_coarse(plan, part);
+		if (descend < 0)
+			return descend;
+		err = descend ? choose(plan, part->id, part->level, level)
+			      : ARRAY_PUSH(&plan->chosen, *part);
+	}
+	return err;
+}
+
+/* The work of reading the range at @level, but for its edges, which cost the same at any. */
+static uint64_t records_at(const struct plan *plan, int level)
+{
+	uint64_t records = 0;
+	ARRAY_FOR_EACH(part, &plan->known)
+		if (range_contains(plan->range, part->extent) &&
+		    (part->level == level || (part->level > level && !has_children(plan, part))))
+			records += MIN(part->records, UINT32_MAX);
+	return records;
+}
+
+static int finest_affordable_level(const struct plan *plan)
+{
+	/* Totals are the same at every level. */
+	if (plan->scan.selector->no_stacks)
+		return LEVEL_HOUR;
+	if (records_at(plan, LEVEL_EXACT) <= MAX_EXACT_RECORDS)
+		return LEVEL_EXACT;
+	int level = LEVEL_MINUTE;
+	while (level < LEVEL_HOUR && records_at(plan, level) > MAX_SUMMARY_RECORDS)
+		level++;
+	return level;
+}
+
+static int load_contents(struct plan *plan)
+{
+	struct scan *scan = &plan->scan;
+	struct time_range reach = query_reach(scan->selector);
+	int64_t last_block;
+	int err = sql_get(scan->db, SQL("SELECT last_block FROM progress"), &last_block);
+	for (; scan->n_unwritten && scan->unwritten->id <= last_block; scan->n_unwritten--)
+		scan->unwritten++;
+	return err
+		       ?: parts_load(scan->db,
+				     SQL(SELECT_PARTS
+					 "NOT INDEXED WHERE end_ns > ? AND start_ns < ?"
+					 " ORDER BY parent",
+					 reach.start_ns, reach.end_ns),
+				     &plan->known);
+}
+
+static int choose_unwritten(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->scan.n_unwritten; i++)
+		ARRAY_FOR_EACH(part, &plan->scan.unwritten[i].parts)
+			if (range_overlaps(part->extent, plan->range) &&
+			    ARRAY_PUSH(&plan->chosen, *part) < 0)
+				return -ENOMEM;
+	return 0;
+}
+
+static enum merge_view view_for(const struct selector *selector)
+{
+	return selector->no_stacks || selector_names_pids(selector) ? VIEW_PROCESSES : VIEW_STACKS;
+}
+
+static uint32_t losses_of_no_concern(const struct selector *selector)
+{
+	uint32_t losses = 0;
+	if (selector->no_stacks)
+		losses |= PROFILE_NO_ADDRESSES | PROFILE_FOLDED_STACKS;
+	if (!(selector->detail & DETAIL_ADDRESSES))
+		losses |= PROFILE_NO_ADDRESSES;
+	if (!selector_needs_threads(selector))
+		losses |= PROFILE_NO_THREADS;
+	/* In that view the merger says so itself, if a process that was asked for is affected. */
+	if (view_for(selector) == VIEW_PROCESSES)
+		losses |= PROFILE_POOLED_PROCESSES;
+	return losses;
+}
+
+static int answer(const struct query *query, struct profile **ret)
+{
+	const struct selector *selector = query->selector;
+	CLEANUP(plan_release)
+	struct plan *plan = &(struct plan){
+		.scan = { .db = query->db,
+			  .unwritten = query->unwritten.items,
+			  .n_unwritten = query->unwritten.n,
+			  .selector = selector,
+			  .decoder = block_decoder_new(),
+			  .merger = merger_new(selector),
+			  .view = view_for(selector),
+			  .ignored_losses = losses_of_no_concern(selector),
+			  .deadline_ns = query->deadline_ns,
+			  .max_bytes = query->max_bytes },
+		.range = { selector->since_ns, selector->until_ns },
+	};
+	if (!plan->scan.decoder || !plan->scan.merger)
+		return -ENOMEM;
+	int err = query->db ? load_contents(plan) : 0;
+	if (err < 0)
+		return err;
+
+	bool widened = widen(plan);
+	err = choose(plan, 0, N_LEVELS, finest_affordable_level(plan)) ?: choose_unwritten(plan);
+	if (err == 0)
+		err = scan_parts(&plan->scan, plan->chosen.items, plan->chosen.n, plan->range);
+	if (err < 0)
+		return err;
+	*ret = merger_finish(plan->scan.merger, plan->range);
+	(*ret)->losses |= widened ? PROFILE_WIDENED : 0;
+	return 0;
+}
+
+int query_run(const struct query *query, struct profile **ret)
+{
+	if (!query->db)
+		return answer(query, ret);
+	/* One transaction, so that a roll-up meanwhile neither hides a sample nor doubles it. */
+	int err = sql_run(query->db, SQL("BEGIN")) ?: answer(query, ret);
+	sql_end(query->db, -ECANCELED);
+	return err;
+}

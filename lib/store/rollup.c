@@ -1,0 +1,126 @@
+#include "store/rollup.h"
+
+#include "profile/fold.h"
+#include "store/scan.h"
+
+enum {
+	MAX_SUMMARIES_AT_ONCE = 16,
+	/* A summary in the making is folded early once it fills this, to twice its final size. */
+	MAX_MERGER_BYTES = 5 * MIB,
+};
+
+/* No summary bridges a longer gap, lest its samples be spread over a time when profd was off. */
+#define MAX_GAP_NS (5 * NS_PER_S)
+
+static int finish(struct scan *scan, struct time_range extent, size_t max_nodes,
+		  struct profile **ret)
+{
+	CLEANUP(profile_free) struct profile *summary = merger_finish(scan->merger, extent);
+	merger_free(TAKE(scan->merger));
+	summary->losses |= PROFILE_NO_ADDRESSES | PROFILE_NO_THREADS;
+	int err = profile_fold(&summary, max_nodes);
+	if (err < 0)
+		return err;
+	*ret = TAKE(summary);
+	return 0;
+}
+
+static int fold_early(struct scan *scan, struct time_range extent, size_t max_nodes)
+{
+	CLEANUP(profile_free) struct profile *so_far = NULL;
+	int err = finish(scan, extent, max_nodes, &so_far);
+	if (err < 0)
+		return err;
+	scan->merger = merger_new(scan->selector);
+	if (!scan->merger)
+		return -ENOMEM;
+	return merger_add(scan->merger, so_far,
+			  &(struct merge_part){ .range = RANGE_ALL, .view = VIEW_BOTH });
+}
+
+static int summarise(sqlite3 *db, int level, const part_array *children, struct time_range extent)
+{
+	struct selector selector = SELECTOR_ALL;
+	struct scan scan = { .db = db,
+			     .selector = &selector,
+			     .decoder = block_decoder_new(),
+			     .merger = merger_new(&selector),
+			     .view = VIEW_BOTH,
+			     .deadline_ns = INT64_MAX,
+			     .max_bytes = UINT64_MAX };
+	size_t max_nodes = store_levels[level].max_nodes;
+	int err = scan.decoder && scan.merger ? 0 : -ENOMEM;
+	for (size_t i = 0; err == 0 && i < children->n; i++) {
+		struct part child = children->items[i];
+		if (merger_bytes(scan.merger) > MAX_MERGER_BYTES)
+			err = fold_early(&scan, extent,
+					 MIN(2 * max_nodes, store_levels[LEVEL_HOUR].max_nodes));
+		err = err ?: scan_parts(&scan, &child, 1, RANGE_ALL);
+	}
+	block_decoder_free(scan.decoder);
+
+	CLEANUP(profile_free) struct profile *summary = NULL;
+	err = err ?: finish(&scan, extent, max_nodes, &summary);
+	merger_free(scan.merger);
+	return err
+		       ?: sql_end(db, sql_run(db, SQL("BEGIN"))
+					      ?: store_summary(db, summary, level, children));
+}
+
+/* Whether nothing more is expected for the summary of @level in @window. */
+static bool is_over(const part_array *roots, int level, struct time_range window,
+		    int64_t first_unfinished, int64_t now_ns)
+{
+	if (now_ns >= window.start_ns && now_ns < window.end_ns)
+		return false;
+	ARRAY_FOR_EACH(root, roots)
+		if (range_overlaps(root->extent, window) &&
+		    (root->level < level - 1 || root->segment >= first_unfinished))
+			return false;
+	return true;
+}
+
+/* Summarises roots[@first] with those that follow it closely in the same window. */
+static int summarise_run(sqlite3 *db, const part_array *roots, size_t first,
+			 struct time_range window)
+{
+	part_array run = { .items = &roots->items[first], .n = 1 };
+	struct time_range extent = run.items->extent;
+	for (; first + run.n < roots->n; run.n++) {
+		const struct part *next = &run.items[run.n];
+		if (next->level != run.items->level || !range_contains(window, next->extent) ||
+		    next->extent.start_ns > extent.end_ns + MAX_GAP_NS)
+			break;
+		extent = range_union(extent, next->extent);
+	}
+	return summarise(db, run.items->level + 1, &run, extent);
+}
+
+/* Returns 1 if it made a summary, and 0 if none is due. */
+static int roll_up_one(sqlite3 *db, int64_t first_unfinished, int64_t now_ns)
+{
+	part_array roots = { 0 };
+	int err = parts_load(db,
+			     SQL(SELECT_PARTS
+				 "WHERE parent = 0 AND level < ? ORDER BY level, start_ns",
+				 LEVEL_HOUR),
+			     &roots);
+	for (size_t i = 0; err == 0 && i < roots.n; i++) {
+		int level = roots.items[i].level + 1;
+		if (level == N_LEVELS)
+			continue;
+		struct time_range window = level_window(level, roots.items[i].extent.start_ns);
+		if (is_over(&roots, level, window, first_unfinished, now_ns))
+			err = summarise_run(db, &roots, i, window) ?: 1;
+	}
+	ARRAY_RELEASE(&roots);
+	return err;
+}
+
+int roll_up(sqlite3 *db, int64_t first_unfinished, int64_t now_ns)
+{
+	int made = 1;
+	for (int i = 0; made > 0 && i < MAX_SUMMARIES_AT_ONCE; i++)
+		made = roll_up_one(db, first_unfinished, now_ns);
+	return MIN(made, 0);
+}
