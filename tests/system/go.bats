@@ -7,9 +7,8 @@ load harness
 STARTED='goroutines;runtime\.goexit;(?:main\.\w+\.(?:func|gowrap)\d+;)?'
 REPEAT="${STARTED}main\\.repeat"
 
-setup_file() {
-	export GOCACHE=$BATS_FILE_TMPDIR/cache
-}
+# Kept between runs, for some of these builds compile the whole runtime.
+export GOCACHE=$SOURCE_ROOT/.deps/go-cache
 
 # scene SCENE [BUILD-FLAG...]
 scene() {

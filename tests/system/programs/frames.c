@@ -22,7 +22,7 @@ FUNCTION void deep(void)
 
 FUNCTION void wide(void)
 {
-	char *untouched = alloca(size);
+	char *untouched = alloca(size + 1);
 	__asm__ volatile("" : : "r"(untouched));
 	burn(BURN_MS);
 }
