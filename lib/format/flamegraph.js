@@ -12,9 +12,9 @@ const page = document.documentElement;
 const canvas = document.getElementById("frames");
 const data = JSON.parse(document.getElementById("data").textContent);
 const graphHeight = Number(page.getAttribute("height"));
-const frames = readFrames();
+const allFrames = readFrames();
 const frameOfShape = new WeakMap();
-let zoomed = frames[0];
+let zoomed = allFrames[0];
 
 // Frames come depth first, so a subtree is the run from a frame's index to its end.
 function readFrames() {
@@ -37,8 +37,8 @@ function add(parent, namespace, tag, attributes, text) {
   return parent.appendChild(element);
 }
 
-const toolbar = add(page, SVG, "foreignObject", { y: 6, width: CONTROLS_WIDTH, height: 30 });
-const controls = add(toolbar, XHTML, "div", { id: "controls" });
+const corner = add(page, SVG, "foreignObject", { y: 6, width: CONTROLS_WIDTH, height: 30 });
+const controls = add(corner, XHTML, "div", { id: "controls" });
 const matched = add(controls, XHTML, "span", { id: "matched", role: "status" });
 const resetButton = add(controls, XHTML, "button", { id: "reset" }, "Reset zoom");
 const searchBox = add(controls, XHTML, "input", {
@@ -74,7 +74,7 @@ function describeCost(frame) {
       `Before: ${rateText(before)}. After: ${rateText(after)}.`];
   }
   const [total, self, samples] = frame.cost;
-  return [`Total: ${weightText(total)}, ${percent(total / frames[0].size)} of all, ` +
+  return [`Total: ${weightText(total)}, ${percent(total / allFrames[0].size)} of all, ` +
     `${samples.toLocaleString("en")} sample${samples === 1 ? "" : "s"}`,
   `Self: ${weightText(self)}`];
 }
@@ -121,19 +121,19 @@ function drawFrame(drawing, frame, x, width) {
 
 function subtree(root) {
   let end = root.index + 1;
-  while (end < frames.length && frames[end].depth > root.depth) end++;
-  return frames.slice(root.index, end);
+  while (end < allFrames.length && allFrames[end].depth > root.depth) end++;
+  return allFrames.slice(root.index, end);
 }
 
 // A match below another is already counted.
 function matchedShare() {
   let sum = 0, countedDepth = Infinity;
-  for (const frame of frames) {
+  for (const frame of allFrames) {
     if (frame.depth > countedDepth) continue;
     countedDepth = frame.of.matches ? frame.depth : Infinity;
     if (frame.of.matches) sum += frame.size;
   }
-  return sum / frames[0].size;
+  return sum / allFrames[0].size;
 }
 
 function draw() {
@@ -150,8 +150,8 @@ function draw() {
     if (frameWidth >= MIN_WIDTH) drawFrame(drawing, frame, x, frameWidth);
   }
   canvas.replaceChildren(drawing);
-  toolbar.setAttribute("x", MARGIN + width - CONTROLS_WIDTH);
-  resetButton.hidden = zoomed === frames[0];
+  corner.setAttribute("x", MARGIN + width - CONTROLS_WIDTH);
+  resetButton.hidden = zoomed === allFrames[0];
   tooltip.hidden = true;
 }
 
@@ -174,7 +174,7 @@ function makeMatcher(text) {
 function search() {
   const text = searchBox.value.trim();
   const matcher = makeMatcher(text);
-  for (const candidate of new Set(frames.slice(1).map((frame) => frame.of))) {
+  for (const candidate of new Set(allFrames.slice(1).map((frame) => frame.of))) {
     candidate.matches = text !== "" && matcher(candidate.name);
   }
   const share = matchedShare();
@@ -193,7 +193,7 @@ function handleKey(event) {
   } else if (event.key === "Escape") {
     searchBox.value = "";
     searchBox.blur();
-    zoomed = frames[0];
+    zoomed = allFrames[0];
     search();
   }
 }
@@ -208,7 +208,7 @@ function fitWindow() {
 canvas.addEventListener("click", (event) => zoom(frameOfShape.get(event.target) || zoomed));
 page.addEventListener("mousemove", showTooltip);
 page.addEventListener("mouseleave", showTooltip);
-resetButton.addEventListener("click", () => zoom(frames[0]));
+resetButton.addEventListener("click", () => zoom(allFrames[0]));
 searchBox.addEventListener("input", search);
 document.addEventListener("keydown", handleKey);
 window.addEventListener("resize", fitWindow);

@@ -55,7 +55,9 @@ static void write_frame(FILE *out, const struct call_tree *tree, const struct fl
 	fprintf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"><title>",
 		frame->tone, x, y, width, ROW - 1);
 	text_write(out, name, TEXT_XML);
-	fprintf(out, " (%s)</title></rect>\n", percent_text(frame->width).text);
+	fputs(" (", out);
+	text_write(out, percent_text(frame->width).text, TEXT_XML);
+	fputs(")</title></rect>\n", out);
 	double columns = (width - 2 * PADDING) / COLUMN;
 	if (columns < 3)
 		return;
