@@ -113,10 +113,12 @@ static void print_steps(const struct chart *chart)
 			continue;
 		}
 		int64_t start_ns = step->start_ns;
+		bool is_first = step == chart->timeline->steps.items;
 		while (step + 1 < end && is_gap(step + 1))
 			step++;
-		printf("%s %*s  (profd was off for %s)\n", step_time(chart, start_ns).text,
-		       RATE_WIDTH, "-", duration_text(step->end_ns - start_ns).text);
+		printf("%s %*s  (profd was off for %s%s)\n", step_time(chart, start_ns).text,
+		       RATE_WIDTH, "-", duration_text(step->end_ns - start_ns).text,
+		       is_first ? ", or that time is not kept" : "");
 	}
 }
 

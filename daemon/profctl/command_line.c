@@ -10,7 +10,7 @@
 enum {
 	MAX_FLAGS = 48,
 	FIRST_LONG_ONLY = 256, /* getopt's code for the first flag, if that has no letter */
-	HELP_COLUMN = 24,
+	HELP_COLUMN = 25,
 };
 
 struct flag_index {

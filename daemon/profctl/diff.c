@@ -151,7 +151,7 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 	bool needs_stacks = options->output.path || options->by.identity != CALLS_NONE;
 	struct question after = {
 		.keys = &options->by.labels,
-		.stacks = needs_stacks ? STACKS_AS_TAKEN : STACKS_OPTIONAL,
+		.stacks = needs_stacks ? STACKS_AS_TAKEN : STACKS_UNUSED,
 	};
 	struct question before = after;
 	CLEANUP(answer_release) struct answer earlier = { 0 };

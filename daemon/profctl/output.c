@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "profctl/memory_file.h"
 #include "profctl/message.h"
 #include "store/recording.h"
 
@@ -38,40 +39,13 @@ int output_choose_graph(struct output *output)
 	return 0;
 }
 
-static int copy_stream(FILE *in, FILE *out)
-{
-	char chunk[64 * KIB];
-	while (!feof(in)) {
-		size_t size = fread(chunk, 1, sizeof(chunk), in);
-		if (ferror(in) || fwrite(chunk, 1, size, out) != size)
-			return -errno;
-	}
-	return 0;
-}
-
-/* The store can write only to a file with a name. */
 static int write_recording(const struct profile *profile, FILE *out)
 {
-	const char *parent = getenv("TMPDIR");
-	char directory[PATH_MAX], path[PATH_MAX + 16];
-	snprintf(directory, sizeof(directory), "%s/profctl.XXXXXX",
-		 parent && *parent ? parent : P_tmpdir);
-	if (!mkdtemp(directory)) {
-		int err = -errno;
-		print_message(
-			"a recording is put together in %s; set TMPDIR to a writable directory",
-			parent && *parent ? parent : P_tmpdir);
-		return err;
-	}
-	snprintf(path, sizeof(path), "%s/recording", directory);
-
-	int err = recording_write(profile, path);
-	CLEANUP(fclose) FILE *in = err < 0 ? NULL : fopen(path, "re");
-	if (err >= 0 && !in)
-		err = -errno;
-	unlink(path);
-	rmdir(directory);
-	return in ? copy_stream(in, out) : err;
+	CLEANUP(fclose) FILE *file = memory_file_new();
+	if (!file)
+		return -errno;
+	return recording_write(profile, memory_file_path(file).text)
+		       ?: copy_stream(file, out, SIZE_MAX);
 }
 
 struct job {
@@ -88,11 +62,12 @@ static int write_stream(const struct job *job, FILE *out)
 	return err;
 }
 
-static mode_t new_file_mode(void)
+/* A recording holds all that its maker may see, so it is private, as those of record are. */
+static mode_t new_file_mode(const struct format *format)
 {
 	mode_t mask = umask(0);
 	umask(mask);
-	return DEFFILEMODE & ~mask;
+	return (format->flags & FORMAT_LOSSLESS ? S_IRUSR | S_IWUSR : DEFFILEMODE) & ~mask;
 }
 
 static int replace_file(const struct job *job, const char *path, mode_t mode)
@@ -119,7 +94,7 @@ static int write_file(const struct job *job, const char *path)
 {
 	struct stat info;
 	if (lstat(path, &info) < 0)
-		return replace_file(job, path, new_file_mode());
+		return replace_file(job, path, new_file_mode(job->format));
 	if (S_ISREG(info.st_mode))
 		return replace_file(job, path, info.st_mode & ACCESSPERMS);
 

@@ -153,11 +153,31 @@ static struct selector make_selector(const struct selection *selection,
 		selector.detail |= DETAIL_ADDRESSES | DETAIL_THREADS;
 	if (needs_inlined_frames(selection, question))
 		selector.detail |= DETAIL_ADDRESSES;
-	selector.no_stacks = question->stacks == STACKS_OPTIONAL &&
-			     !has_patterns(&selection->patterns) &&
-			     question->until_ns != INT64_MAX && question->since_ns != 0 &&
-			     question->until_ns - question->since_ns > LONG_RANGE_NS;
+	selector.no_stacks =
+		question->stacks == STACKS_UNUSED && !has_patterns(&selection->patterns);
 	return selector;
+}
+
+/* Totals are exact and quick only without stacks, so the stacks' quality may take a second look. */
+static int rate_stacks(struct source *source, struct selector selector, struct answer *answer)
+{
+	struct summary summary = answer->summary;
+	if (selector.no_stacks && summary.count) {
+		if (answer->profile->end_ns - answer->profile->start_ns > LONG_RANGE_NS)
+			return 0;
+		selector.no_stacks = false;
+		selector.step_ns = selector.detail = 0;
+		CLEANUP(profile_free) struct profile *profile = NULL;
+		int status = source_query(source, &selector, &profile);
+		if (status)
+			return status;
+		if (summarize(profile, &summary) < 0)
+			return FAIL_NO_MEMORY();
+	}
+	answer->has_stack_shares = true;
+	answer->truncated_share = share_of(summary.truncated, summary.count);
+	answer->unnamed_share = share_of(summary.unnamed, summary.count);
+	return 0;
 }
 
 int ask(const struct selection *selection, const struct question *question, struct answer *ret)
@@ -175,8 +195,8 @@ int ask(const struct selection *selection, const struct question *question, stru
 		return FAIL_NO_MEMORY();
 	ret->source = question->source;
 	ret->event = selector.event ? selector.event : EVENT_CPU;
-	ret->has_stacks = !selector.no_stacks;
-	return check_keys(question->keys, ret->profile);
+	return check_keys(question->keys, ret->profile)
+		       ?: rate_stacks(question->source, selector, ret);
 }
 
 void answer_release_cleanup(struct answer *answer)

@@ -8,7 +8,7 @@
 enum stack_need {
 	STACKS_INLINED,	 /* unless --no-inline */
 	STACKS_AS_TAKEN, /* inlined frames serve only --focus and --ignore */
-	STACKS_OPTIONAL, /* only the summary uses them, so a long range goes without */
+	STACKS_UNUSED,	 /* the verb needs only totals */
 };
 
 struct question {
@@ -25,8 +25,10 @@ struct answer {
 	const struct source *source;
 	struct profile *profile;
 	struct summary summary;
-	const char *event; /* borrowed from the selection */
-	bool has_stacks;
+	const char *event;     /* borrowed from the selection */
+	bool has_stack_shares; /* not if a long range would be read for them alone */
+	double truncated_share;
+	double unnamed_share;
 };
 
 /* Reads the @text of @option, such as "--since". */

@@ -14,15 +14,15 @@ static const struct {
 	{ PROFILE_WIDENED, "widened",
 	  "The range was widened to whole windows of rolled-up history." },
 	{ PROFILE_NO_ADDRESSES, "no-addresses",
-	  "Detail is reduced: older samples have no addresses, and so no inlined functions." },
+	  "Detail is reduced: some samples have no addresses, and so no inlined functions." },
 	{ PROFILE_NO_THREADS, "no-threads",
-	  "Detail is reduced: older samples have no thread and no CPU number." },
+	  "Detail is reduced: some samples have no thread and no CPU number." },
 	{ PROFILE_FOLDED_STACKS, "folded-stacks",
-	  "Detail is reduced: in older samples, rare stacks are counted in their callers." },
+	  "Detail is reduced: in part of the range, rare stacks are counted in their callers." },
 	{ PROFILE_POOLED_PROCESSES, "pooled-processes",
-	  "Detail is reduced: in older samples, light processes of one name are summed, with no pid." },
+	  "Detail is reduced: in part of the range, light processes of one name are summed, with no pid." },
 	{ PROFILE_SPREAD_TIMES, "spread-times",
-	  "Detail is reduced: older samples are spread evenly over their rolled-up window." },
+	  "Detail is reduced: some samples are spread evenly over their rolled-up window." },
 };
 
 enum emptiness {
@@ -110,10 +110,10 @@ static void write_totals(FILE *out, const struct answer *answer)
 				.text);
 	fprintf(out, " in %s sample%s; %s lost", count_text(summary->count).text,
 		summary->count == 1 ? "" : "s", percent_text(summary_lost_share(summary)).text);
-	if (answer->has_stacks)
+	if (answer->has_stack_shares)
 		fprintf(out, ", %s truncated, %s unnamed\n",
-			percent_text(share_of(summary->truncated, summary->count)).text,
-			percent_text(share_of(summary->unnamed, summary->count)).text);
+			percent_text(answer->truncated_share).text,
+			percent_text(answer->unnamed_share).text);
 	else
 		fputs("; stacks were not read\n", out);
 }
@@ -175,9 +175,9 @@ json_t *report_summary(const struct selection *selection, const struct answer *a
 			json_array_append_new(reductions, json_string(losses[i].name));
 	json_t *cores = cores_json(summary->weight, summary->covered_ns, summary->unit);
 	json_t *truncated = NULL, *unnamed = NULL;
-	if (answer->has_stacks) {
-		truncated = json_real(share_of(summary->truncated, summary->count));
-		unnamed = json_real(share_of(summary->unnamed, summary->count));
+	if (answer->has_stack_shares) {
+		truncated = json_real(answer->truncated_share);
+		unnamed = json_real(answer->unnamed_share);
 	}
 	return json_pack(
 		"{sI sI sI so ss sI sI so? sf so? so? so ss?}", "start_ns",

@@ -1,9 +1,8 @@
 #include "profctl/source.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "profctl/memory_file.h"
 #include "profctl/message.h"
 #include "store/recording.h"
 
@@ -79,7 +78,10 @@ static int fail_recording(const char *name, int err)
 			"no permission to read %s; run profctl with sudo, or ask the file's owner",
 			name);
 	case -EFBIG:
-		return FAIL("%s is too large for a pipe; save it to a file first", name);
+		return FAIL("%s is larger than 2 GiB, the most that a recording may be", name);
+	case -EBUSY:
+		return FAIL("a running profd is writing %s; leave out -i, and ask the daemon",
+			    name);
 	default:
 		return FAIL("cannot read %s: %s", name, strerror(-err));
 	}
@@ -87,23 +89,11 @@ static int fail_recording(const char *name, int err)
 
 static int copy_to_memory(FILE *in, FILE **ret)
 {
-	CLEANUP(close) int fd = memfd_create("recording", MFD_CLOEXEC);
-	CLEANUP(fclose) FILE *copy = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!copy)
-		return -errno;
-	TAKE_FD(fd);
-
-	char chunk[64 * KIB];
-	for (size_t total = 0; !feof(in);) {
-		size_t size = fread(chunk, 1, sizeof(chunk), in);
-		if (ferror(in) || fwrite(chunk, 1, size, copy) != size || fflush(copy) != 0)
-			return -errno;
-		total += size;
-		if (total > MAX_PIPE_BYTES)
-			return -EFBIG;
-	}
-	*ret = TAKE(copy);
-	return 0;
+	CLEANUP(fclose) FILE *copy = memory_file_new();
+	int err = copy ? copy_stream(in, copy, MAX_PIPE_BYTES) : -errno;
+	if (err == 0)
+		*ret = TAKE(copy);
+	return err;
 }
 
 static int copy_if_pipe(struct source *source)
@@ -133,12 +123,9 @@ int source_query(struct source *source, const struct selector *selector, struct 
 		return FAIL_USAGE(
 			"standard input is a terminal; pipe a recording in, or name its file");
 	int err = copy_if_pipe(source);
-	if (err == 0) {
-		char copy_path[32];
-		if (source->copy)
-			snprintf(copy_path, sizeof(copy_path), "/proc/self/fd/%d",
-				 fileno(source->copy));
-		err = recording_query(source->copy ? copy_path : source->path, selector, ret);
-	}
+	if (err == 0 && source->copy)
+		err = recording_query(memory_file_path(source->copy).text, selector, ret);
+	else if (err == 0)
+		err = recording_query(source->path, selector, ret);
 	return err < 0 ? fail_recording(source_name(source), err) : 0;
 }

@@ -97,7 +97,7 @@ static int print_timeline_json(const struct selection *selection, const struct a
 int verb_timeline(const struct global_options *global, int argc, char **argv)
 {
 	struct timeline_options options = { .listing.limit = 5 };
-	struct question question = { .keys = &options.by, .stacks = STACKS_OPTIONAL };
+	struct question question = { .keys = &options.by, .stacks = STACKS_UNUSED };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &options.by };

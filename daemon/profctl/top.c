@@ -97,7 +97,7 @@ int verb_top(const struct global_options *global, int argc, char **argv)
 
 	struct question question = {
 		.keys = &options.by.labels,
-		.stacks = options.by.identity == CALLS_NONE ? STACKS_OPTIONAL : STACKS_INLINED,
+		.stacks = options.by.identity == CALLS_NONE ? STACKS_UNUSED : STACKS_INLINED,
 	};
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	status = report_begin(&selection, question, &answer);
