@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# The flame graph, in a real browser. The scenes are in ctl-flamegraph.js.
+
+load harness
+load ctl
+
+# browse SCENE FILE
+browse() {
+	command -v chromium >/dev/null || cannot_run "Chromium is not installed"
+	timeout 120 node "$BATS_TEST_DIRNAME/ctl-flamegraph.js" "$@" 3>&-
+}
+
+@test "a flame graph zooms, searches and has tooltips" {
+	make_night
+	night flamegraph -o graph.svg
+	browse explore graph.svg
+}
+
+@test "hostile names are drawn as text, and do not run" {
+	make_hostile
+	mv hostile.profd '<a>&.profd'
+	ctl flamegraph -i '<a>&.profd' -o graph.svg
+	browse hostile graph.svg
+}
+
+@test "a differential flame graph shows what grew, what went and what is noise" {
+	make_night
+	night diff --at @1700000000 -o graph.svg
+	browse change graph.svg
+}
+
+@test "a viewer that runs no script sees the frames too" {
+	make_night
+	night flamegraph --by unit,comm -o graph.svg
+	python3 - >widths <<-EOF
+		import xml.etree.ElementTree as xml
+		for shape in xml.parse("graph.svg").iterfind("{*}g/{*}rect"):
+		    print(shape[0].text, shape.get("y"), shape.get("width"))
+	EOF
+	grep -qx 'api.service (97.8%) 18 1154.4' widths
+	grep -qx 'deflate (54.3%) 144 640.6' widths
+}
+
+@test "a graph with frames of every width, down to none, can be searched" {
+	{
+		echo 'span|100|110|0|1'
+		for count in 1 3 9 27 81 243 729 2187 6561 10159; do
+			echo "100|110|$count|comm=a|main;f$count;leaf"
+		done
+	} | make_recording slivers.profd
+	ctl flamegraph -i slivers.profd -o graph.svg
+	browse slivers graph.svg
+}
