@@ -19,6 +19,7 @@ struct merger {
 	struct importer importer;
 	id_map labels, events, cpus;
 	id_map sums; /* open addressing over the result's samples */
+	uint64_t max_bytes;
 	struct time_range extent;
 	struct time_range step; /* the last one used, which saves a division per sample */
 };
@@ -34,6 +35,7 @@ struct merger *merger_new(const struct selector *selector)
 		return NULL;
 	}
 	merger->selector = selector;
+	merger->max_bytes = UINT64_MAX;
 	merger->extent = RANGE_NONE;
 	merger->importer.target = merger->result;
 	merger->importer.keep_addresses = selector->detail & DETAIL_ADDRESSES;
@@ -63,6 +65,16 @@ void merger_forget_source(struct merger *merger)
 size_t merger_bytes(const struct merger *merger)
 {
 	return profile_bytes(merger->result) + ARRAY_BYTES(&merger->sums);
+}
+
+void merger_set_limit(struct merger *merger, uint64_t max_bytes)
+{
+	merger->max_bytes = max_bytes;
+}
+
+static int check_limit(const struct merger *merger)
+{
+	return merger_bytes(merger) > merger->max_bytes ? -E2BIG : 0;
 }
 
 /* The step that holds @time_ns. Steps go on before since_ns, for a range that was widened. */
@@ -143,8 +155,9 @@ static int spread_sum(struct merger *merger, struct profile_sample sum, struct t
 		if (step.end_ns < window.end_ns)
 			part.count = MIN(sum.count, (step.end_ns - time_ns + gap_ns - 1) / gap_ns);
 		part.weight = (unsigned __int128)sum.weight * part.count / sum.count;
-		if (add_to_sum(merger, &part) < 0)
-			return -ENOMEM;
+		int err = add_to_sum(merger, &part) ?: check_limit(merger);
+		if (err < 0)
+			return err;
 		sum.count -= part.count;
 		sum.weight -= part.weight;
 		time_ns += part.count * gap_ns;
@@ -287,8 +300,8 @@ int merger_add(struct merger *merger, const struct profile *source, const struct
 	if (!range_is_empty(covered) && !part->is_window)
 		merger->extent = range_union(merger->extent, covered);
 	merger->result->losses |= source->losses & ~part->ignored_losses;
-	int err = add_samples(merger, source, part);
-	return err < 0 ? err : add_spans(merger, source, part->range);
+	int err = add_samples(merger, source, part) ?: add_spans(merger, source, part->range);
+	return err ?: check_limit(merger);
 }
 
 static int compare_spans(const void *left, const void *right)

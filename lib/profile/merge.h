@@ -29,6 +29,9 @@ struct merger *merger_new(const struct selector *selector);
 void merger_free(struct merger *merger);
 DEFINE_CLEANUP(struct merger *, merger_free)
 
+/* Makes merger_add() fail with -E2BIG once merger_bytes() is past @max_bytes. */
+void merger_set_limit(struct merger *merger, uint64_t max_bytes);
+
 /* Calls share the ids of one source, whose tables may grow, until merger_forget_source(). */
 int merger_add(struct merger *merger, const struct profile *source, const struct merge_part *part);
 void merger_forget_source(struct merger *merger);

@@ -112,6 +112,12 @@ int sql_get(sqlite3 *db, struct sql sql, int64_t *ret)
 	return MIN(err, 0);
 }
 
+int sql_begin(sqlite3 *db)
+{
+	/* A rollback that ran out of memory has left its transaction open. */
+	return run_script(db, sqlite3_get_autocommit(db) ? "BEGIN" : "ROLLBACK; BEGIN");
+}
+
 int sql_end(sqlite3 *db, int err)
 {
 	if (err >= 0)
@@ -194,6 +200,13 @@ int database_open(const char *path, enum database_role role, sqlite3 **ret)
 	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, role != DATABASE_WRITER, NULL);
 	*ret = TAKE(db);
 	return 0;
+}
+
+bool database_has_moved(sqlite3 *db)
+{
+	int moved = 0;
+	sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+	return moved;
 }
 
 void database_abandon(sqlite3 *db)

@@ -37,6 +37,9 @@ int database_to_image(sqlite3 *db, uint8_t **ret, size_t *ret_size);
 /* Whether a file that starts with these bytes may be a store. */
 bool database_has_magic(const uint8_t *start, size_t size);
 
+/* Whether its file has been deleted or replaced since it was opened. */
+bool database_has_moved(sqlite3 *db);
+
 /* Closes the writer, and leaves the file and its log just as they are. */
 void database_abandon(sqlite3 *db);
 
@@ -63,6 +66,8 @@ int sql_run_with_blob(sqlite3 *db, struct sql sql, const void *blob, size_t size
 
 /* The first column of the first row: 0 if that is NULL or there is none. */
 int sql_get(sqlite3 *db, struct sql sql, int64_t *ret);
+
+int sql_begin(sqlite3 *db);
 
 /* Commits if @err is 0 or more, and else rolls back. Returns @err, or why the commit failed. */
 int sql_end(sqlite3 *db, int err);

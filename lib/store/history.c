@@ -76,14 +76,21 @@ static int set_aside(struct history *history)
 	    renameat(directory, HISTORY_FILE LOG_SUFFIX, directory, log_name) < 0 &&
 	    errno != ENOENT)
 		return -errno;
-	if (renameat(directory, HISTORY_FILE, directory, name) < 0)
+	if (renameat(directory, HISTORY_FILE, directory, name) < 0 && errno != ENOENT)
 		return -errno;
 
 	LOCK(history);
 	snprintf(history->status.set_aside, sizeof(history->status.set_aside), "%s", name);
 	history->found_damage = false;
-	backlog_drop_dependents(&history->backlog);
 	return 0;
+}
+
+static void abandon_file(struct history *history, bool damaged)
+{
+	database_abandon(TAKE(history->db));
+	LOCK(history);
+	history->found_damage = damaged;
+	backlog_drop_dependents(&history->backlog);
 }
 
 static int open_file(struct history *history)
@@ -107,7 +114,8 @@ static int open_file(struct history *history)
 static int replace_file(struct history *history, bool damaged)
 {
 	pthread_rwlock_wrlock(&history->file_lock);
-	database_abandon(TAKE(history->db));
+	if (history->db)
+		abandon_file(history, damaged);
 	int err = damaged ? -EBADMSG : open_file(history);
 	if (means_damage(err))
 		err = set_aside(history) ?: open_file(history);
@@ -229,8 +237,8 @@ static int write_block(struct history *history, const struct waiting_block *wait
 	if (waiting->encoder && block_encoder_write(waiting->encoder, true, &block.bytes) < 0)
 		err = err ?: -ENOMEM;
 	if (err == 0)
-		err = sql_end(history->db, sql_run(history->db, SQL("BEGIN"))
-						   ?: store_block(history->db, &block));
+		err = sql_end(history->db,
+			      sql_begin(history->db) ?: store_block(history->db, &block));
 	LOCK(history);
 	backlog_return(&history->backlog, block.bytes, err == 0);
 	return err;
@@ -299,7 +307,11 @@ static bool found_damage(struct history *history)
 
 static int sync_once(struct history *history, int64_t now_ns, bool damaged)
 {
-	int err = damaged || !history->db ? replace_file(history, damaged) : 0;
+	int err = 0;
+	if (!history->db || database_has_moved(history->db))
+		err = replace_file(history, damaged && !history->db);
+	else if (damaged)
+		err = replace_file(history, true);
 	err = write_backlog(history, now_ns, err);
 	return history->db ? maintain(history, now_ns, err) : err;
 }

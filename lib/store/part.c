@@ -24,6 +24,9 @@ int parts_load(sqlite3 *db, struct sql sql, part_array *parts)
 		    range_is_empty(part.extent) ||
 		    !range_contains((struct time_range){ 0, MAX_TIME_NS + 1 }, part.extent))
 			return -EBADMSG;
+		if (part.level != LEVEL_EXACT &&
+		    !range_contains(level_window(part.level, part.extent.start_ns), part.extent))
+			return -EBADMSG;
 		err = ARRAY_PUSH(parts, part);
 	}
 	return err;

@@ -201,12 +201,12 @@ static int answer(const struct query *query, struct profile **ret)
 			  .merger = merger_new(selector),
 			  .view = view_for(selector),
 			  .ignored_losses = losses_of_no_concern(selector),
-			  .deadline_ns = query->deadline_ns,
-			  .max_bytes = query->max_bytes },
+			  .deadline_ns = query->deadline_ns },
 		.range = { selector->since_ns, selector->until_ns },
 	};
 	if (!plan->scan.decoder || !plan->scan.merger)
 		return -ENOMEM;
+	merger_set_limit(plan->scan.merger, query->max_bytes);
 	int err = query->db ? load_contents(plan) : 0;
 	if (err < 0)
 		return err;
@@ -227,7 +227,7 @@ int query_run(const struct query *query, struct profile **ret)
 	if (!query->db)
 		return answer(query, ret);
 	/* One transaction, so that a roll-up meanwhile neither hides a sample nor doubles it. */
-	int err = sql_run(query->db, SQL("BEGIN")) ?: answer(query, ret);
+	int err = sql_begin(query->db) ?: answer(query, ret);
 	sql_end(query->db, -ECANCELED);
 	return err;
 }

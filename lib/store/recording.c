@@ -7,6 +7,7 @@
 #include "store/query.h"
 
 #define MAX_RECORDING_BYTES (2 * GIB)
+#define MAX_ANSWER_BYTES (8 * GIB)
 
 enum {
 	READ_SIZE = 64 * KIB
@@ -45,7 +46,7 @@ int recording_query(const char *path, const struct selector *selector, struct pr
 {
 	struct query query = { .selector = selector,
 			       .deadline_ns = INT64_MAX,
-			       .max_bytes = UINT64_MAX };
+			       .max_bytes = MAX_ANSWER_BYTES };
 	byte_array image = { 0 };
 	int err;
 	if (has_log(path))

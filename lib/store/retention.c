@@ -33,7 +33,7 @@ static int delete_first_root(sqlite3 *db, struct sql sql)
 	part_array roots = { 0 };
 	int err = parts_load(db, sql, &roots);
 	if (err == 0 && roots.n)
-		err = sql_end(db, sql_run(db, SQL("BEGIN")) ?: delete_tree(db, roots.items)) ?: 1;
+		err = sql_end(db, sql_begin(db) ?: delete_tree(db, roots.items)) ?: 1;
 	ARRAY_RELEASE(&roots);
 	return err;
 }
@@ -67,7 +67,7 @@ static int thin_level(sqlite3 *db, int level, const struct retention *retention)
 			  &parent);
 	if (err < 0 || !parent)
 		return err;
-	return sql_end(db, sql_run(db, SQL("BEGIN")) ?: delete_children(db, parent)) ?: 1;
+	return sql_end(db, sql_begin(db) ?: delete_children(db, parent)) ?: 1;
 }
 
 /* Sets @fullness[level] to its bytes over its share. */

@@ -46,8 +46,7 @@ static int summarise(sqlite3 *db, int level, const part_array *children, struct 
 			     .decoder = block_decoder_new(),
 			     .merger = merger_new(&selector),
 			     .view = VIEW_BOTH,
-			     .deadline_ns = INT64_MAX,
-			     .max_bytes = UINT64_MAX };
+			     .deadline_ns = INT64_MAX };
 	size_t max_nodes = store_levels[level].max_nodes;
 	int err = scan.decoder && scan.merger ? 0 : -ENOMEM;
 	for (size_t i = 0; err == 0 && i < children->n; i++) {
@@ -62,9 +61,7 @@ static int summarise(sqlite3 *db, int level, const part_array *children, struct 
 	CLEANUP(profile_free) struct profile *summary = NULL;
 	err = err ?: finish(&scan, extent, max_nodes, &summary);
 	merger_free(scan.merger);
-	return err
-		       ?: sql_end(db, sql_run(db, SQL("BEGIN"))
-					      ?: store_summary(db, summary, level, children));
+	return err ?: sql_end(db, sql_begin(db) ?: store_summary(db, summary, level, children));
 }
 
 /* Whether nothing more is expected for the summary of @level in @window. */

@@ -1,10 +1,10 @@
 #include "store/scan.h"
 
-static int check_limits(const struct scan *scan)
+static int check_deadline(const struct scan *scan)
 {
 	if (scan->deadline_ns < INT64_MAX && clock_ns(CLOCK_MONOTONIC) > scan->deadline_ns)
 		return -ETIME;
-	return merger_bytes(scan->merger) > scan->max_bytes ? -E2BIG : 0;
+	return 0;
 }
 
 /* Runs @sql, which finds one block, and decodes that onto @profile. */
@@ -34,7 +34,7 @@ int scan_pools_process(struct scan *scan, const struct part *part)
 {
 	CLEANUP(profile_free) struct profile *summary = profile_new();
 	struct block_needs labels_only = { .range = RANGE_NONE, .no_stacks = true };
-	int err = check_limits(scan) ?: decode_summary(scan, part, labels_only, summary);
+	int err = check_deadline(scan) ?: decode_summary(scan, part, labels_only, summary);
 	for (size_t id = 0; err == 0 && id < summary->labels.n; id++) {
 		uint32_t flags = summary->labels.items[id].flags;
 		/* A tally that is pooled too has lost its pid, so it may be any process's. */
@@ -56,7 +56,7 @@ static int scan_summary(struct scan *scan, const struct part *part)
 				     .is_window = true,
 				     .view = scan->view,
 				     .ignored_losses = scan->ignored_losses };
-	return merger_add(scan->merger, summary, &window) ?: check_limits(scan);
+	return merger_add(scan->merger, summary, &window) ?: check_deadline(scan);
 }
 
 /* The wanted parts of one segment, in order of time and apart, and its tables so far. */
@@ -75,7 +75,7 @@ static int merge_block(struct scan *scan, struct segment_scan *segment)
 		err = merger_add(scan->merger, segment->profile,
 				 &(struct merge_part){ .range = segment->parts[i].extent });
 	segment->profile->samples.n = segment->profile->spans.n = 0;
-	return err ?: check_limits(scan);
+	return err ?: check_deadline(scan);
 }
 
 /* With @to_the_end false, stops after the last block that has something wanted. */

@@ -14,7 +14,6 @@ struct scan {
 	enum merge_view view;	 /* of summaries */
 	uint32_t ignored_losses; /* of summaries */
 	int64_t deadline_ns;	 /* on CLOCK_MONOTONIC; beyond it, -ETIME */
-	uint64_t max_bytes;	 /* of the merger; beyond them, -E2BIG */
 };
 
 /*

@@ -7,6 +7,7 @@
 
 #include "../profile/generate.h"
 #include "store/history.h"
+#include "store/part.h"
 #include "store/recording.h"
 
 #define TICK_NS (10 * NS_PER_S)
@@ -169,4 +170,33 @@ static inline void assert_file_is(const char *path, const void *bytes, size_t si
 	assert_int_equal(found.n, size);
 	assert_memory_equal(found.items, bytes, size);
 	ARRAY_RELEASE(&found);
+}
+
+/* Closes the history, and deletes all the parts below @level that have a summary. */
+static inline void rig_drop_detail(struct rig *rig, int level)
+{
+	rig_close(rig);
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	part_array parts = { 0 };
+	assert_ok(database_open(rig->path, DATABASE_WRITER, &db));
+	assert_ok(parts_load(db, SQL(SELECT_PARTS "WHERE level BETWEEN 1 AND ?", level), &parts));
+	ARRAY_FOR_EACH(part, &parts)
+		assert_ok(delete_children(db, part->id));
+	ARRAY_RELEASE(&parts);
+}
+
+/* Checks SQLite's structure, and that no block or summary has been left without its part. */
+static inline void assert_sound(const char *path)
+{
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	assert_ok(database_open(path, DATABASE_READER, &db));
+	int64_t n_faults;
+	assert_ok(sql_get(
+		db,
+		SQL("SELECT (SELECT count(*) FROM pragma_integrity_check WHERE integrity_check != 'ok')"
+		    " + (SELECT count(*) FROM blocks WHERE segment NOT IN (SELECT segment FROM parts))"
+		    " + (SELECT count(*) FROM summaries WHERE part NOT IN (SELECT id FROM parts))"
+		    " + (SELECT count(*) FROM parts WHERE parent AND parent NOT IN (SELECT id FROM parts))"),
+		&n_faults));
+	assert_int_equal(n_faults, 0);
 }

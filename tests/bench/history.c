@@ -1,0 +1,291 @@
+/*
+ * The store, fed from a real recording. history.sh makes the recordings and runs all of it.
+ *
+ *	history cost RECORDING DIRECTORY	time and memory to store and roll up its samples
+ *	history generate RECORDING DIRECTORY	14 days of a busy host, which end now
+ *	history query DIRECTORY			time to answer hours and days
+ */
+#include "store/history.h"
+
+#include <err.h>
+#include <malloc.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "profile/codec.h"
+#include "profile/import.h"
+#include "profile/range.h"
+#include "store/recording.h"
+
+enum {
+	N_CPUS = 16,
+	RATE_HZ = 99,
+	N_DAYS = 14,
+	SECONDS_PER_SYNC = 10,
+	/*
+	 * The last hours have every sample, and more than retention keeps exact. Before them one
+	 * sample stands for several: the summaries, which alone remain, are full all the same.
+	 */
+	FULL_HOURS = 8,
+	THINNING = 16,
+	N_QUERIES = 24,
+};
+
+static const struct history_limits limits = { .max_age_ns = N_DAYS * NS_PER_DAY, .max_bytes = GIB };
+
+static int checked(int result, const char *what)
+{
+	if (result < 0)
+		errx(1, "%s: %s", what, strerror(-result));
+	return result;
+}
+#define CHECK(call) checked(call, #call)
+
+/* Plays the daemon's part. */
+struct feeder {
+	struct profile *source;
+	struct history *history;
+	struct importer importer; /* into the live profile */
+	int64_t take_ns, sync_ns, slowest_sync_ns;
+};
+
+static void start_segment(struct feeder *feeder)
+{
+	profile_free(feeder->importer.target);
+	feeder->importer.target = profile_new();
+	importer_forget(&feeder->importer);
+	CHECK(feeder->importer.target ? importer_follow(&feeder->importer, feeder->source)
+				      : -ENOMEM);
+}
+
+static struct feeder feeder_open(const char *recording, const char *directory)
+{
+	struct feeder feeder = { .importer = { .keep_addresses = true, .keep_threads = true } };
+	CHECK(recording_query(recording, &SELECTOR_EXACT, &feeder.source));
+	if (!feeder.source->samples.n)
+		errx(1, "%s has no samples", recording);
+	CHECK(history_open(directory, &limits, &feeder.history));
+	start_segment(&feeder);
+	return feeder;
+}
+
+static void feeder_close(struct feeder *feeder)
+{
+	history_close(feeder->history);
+	profile_free(feeder->source);
+	profile_free(feeder->importer.target);
+	importer_release(&feeder->importer);
+}
+
+static void add_sample(struct feeder *feeder, struct profile_sample sample, uint64_t period_ns)
+{
+	struct importer *importer = &feeder->importer;
+	sample.stack = CHECK(import_stack(importer, sample.stack));
+	sample.labels = CHECK(import_labels(importer, feeder->source->labels.items[sample.labels]));
+	sample.event =
+		CHECK(profile_add_event(importer->target, EVENT_CPU, UNIT_CPU_NS, period_ns));
+	CHECK(ARRAY_PUSH(&importer->target->samples, sample));
+}
+
+static void end_second(struct feeder *feeder, int64_t now_ns, bool last)
+{
+	struct profile *live = feeder->importer.target;
+	struct profile_span span = { now_ns - NS_PER_S, now_ns, .n_cpus = N_CPUS };
+	ARRAY_FOR_EACH(sample, &live->samples)
+		span.kept += sample->count;
+	CHECK(ARRAY_PUSH(&live->spans, span));
+
+	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	last |= history_segment_full(feeder->history, live, now_ns);
+	CHECK(history_take(feeder->history, live, last));
+	int64_t taken_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	feeder->take_ns += taken_ns - start_ns;
+	if (now_ns / NS_PER_S % SECONDS_PER_SYNC == 0) {
+		CHECK(history_sync(feeder->history, now_ns));
+		int64_t sync_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - taken_ns;
+		feeder->sync_ns += sync_ns;
+		feeder->slowest_sync_ns = MAX(feeder->slowest_sync_ns, sync_ns);
+	}
+	if (last)
+		start_segment(feeder);
+}
+
+static double status_mib(const char *field)
+{
+	CLEANUP(fclose) FILE *status = fopen("/proc/self/status", "re");
+	char line[256];
+	while (status && fgets(line, sizeof(line), status))
+		if (strncmp(line, field, strlen(field)) == 0)
+			return strtod(line + strlen(field), NULL) / KIB;
+	errx(1, "/proc/self/status has no %s", field);
+}
+
+/* Makes the peak of resident memory start from the present, and returns that. */
+static double reset_peak_mib(void)
+{
+	malloc_trim(0);
+	FILE *file = fopen("/proc/self/clear_refs", "we");
+	if (!file || fputs("5", file) < 0 || fclose(file) < 0)
+		err(1, "/proc/self/clear_refs");
+	return status_mib("VmRSS:");
+}
+
+static double distinct_share(const struct profile *profile)
+{
+	CLEANUP(free) bool *seen = calloc(profile->nodes.n, sizeof(*seen));
+	size_t n = 0;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		if (seen && !seen[sample->stack])
+			n += seen[sample->stack] = true;
+	return (double)n / (double)profile->samples.n;
+}
+
+static void measure_cost(const char *recording, const char *directory)
+{
+	struct feeder feeder = feeder_open(recording, directory);
+	const struct profile *source = feeder.source;
+	double n = (double)source->samples.n, before_mib = reset_peak_mib();
+	int64_t now_ns = source->start_ns - source->start_ns % NS_PER_S + NS_PER_S;
+	ARRAY_FOR_EACH(sample, &source->samples) {
+		for (; sample->time_ns >= now_ns; now_ns += NS_PER_S)
+			end_second(&feeder, now_ns, false);
+		add_sample(&feeder, *sample, source->events.items[sample->event].period);
+	}
+	end_second(&feeder, now_ns, true);
+	for (int i = 1; i <= 2 * SECONDS_PER_SYNC; i++)
+		end_second(&feeder, now_ns + NS_PER_HOUR + i * NS_PER_S, true);
+
+	printf("%.0f samples, %.0f%% with a stack of their own\n", n, 100 * distinct_share(source));
+	struct stat file;
+	CHECK(stat(recording, &file) < 0 ? -errno : 0);
+	printf("on disk before roll-up: %.1f bytes a sample\n", (double)file.st_size / n);
+	printf("take: %.0f ns a sample\n", (double)feeder.take_ns / n);
+	printf("write and roll up: %.0f ns a sample, at most %.0f ms at once\n",
+	       (double)feeder.sync_ns / n, (double)feeder.slowest_sync_ns / NS_PER_MS);
+	printf("peak memory, with the live profile: %.1f MiB\n", status_mib("VmHWM:") - before_mib);
+	feeder_close(&feeder);
+}
+
+/* New build IDs and pids, so that going round the recording again repeats no stack. */
+static void redeploy(struct feeder *feeder, int64_t number)
+{
+	struct profile *source = feeder->source;
+	for (size_t id = 1; id < source->files.n; id++) {
+		char build_id[41];
+		snprintf(build_id, sizeof(build_id), "%040zx", (size_t)hash_u64(number << 20 | id));
+		source->files.items[id].build_id = CHECK(profile_add_string(source, build_id));
+	}
+	ARRAY_FOR_EACH(labels, &source->labels) {
+		labels->pid = (labels->pid + 50000) % 4000000;
+		labels->tid = (labels->tid + 50000) % 4000000;
+	}
+	importer_forget(&feeder->importer);
+	CHECK(importer_follow(&feeder->importer, source));
+}
+
+/* Each CPU plays its own stretch of the recording. */
+static void add_second(struct feeder *feeder, int64_t second, uint32_t count)
+{
+	const int64_t period_ns = NS_PER_S / RATE_HZ;
+	size_t n = feeder->source->samples.n;
+	for (int64_t tick = second * RATE_HZ; tick < (second + 1) * RATE_HZ; tick++) {
+		for (uint16_t cpu = 0; cpu < N_CPUS; cpu++) {
+			if ((tick + cpu) % count)
+				continue;
+			struct profile_sample sample =
+				feeder->source->samples.items[(tick + n / N_CPUS * cpu) % n];
+			sample.time_ns = second * NS_PER_S + tick % RATE_HZ * period_ns +
+					 cpu * period_ns / N_CPUS + hash_u64(tick + cpu) % 20000;
+			sample.cpu = cpu;
+			sample.count = count;
+			sample.weight = count * period_ns;
+			add_sample(feeder, sample, period_ns);
+		}
+	}
+}
+
+static void generate(const char *recording, const char *directory)
+{
+	struct feeder feeder = feeder_open(recording, directory);
+	double before_mib = reset_peak_mib();
+	int64_t end = clock_ns(CLOCK_REALTIME) / NS_PER_MINUTE * 60;
+	int64_t seconds_per_round = MAX(feeder.source->samples.n / N_CPUS / RATE_HZ, 1);
+	for (int64_t second = end - N_DAYS * 86400; second < end; second++) {
+		if (second % seconds_per_round == 0)
+			redeploy(&feeder, second);
+		add_second(&feeder, second, second < end - FULL_HOURS * 3600 ? THINNING : 1);
+		end_second(&feeder, (second + 1) * NS_PER_S, second + 1 == end);
+	}
+	struct history_status status;
+	history_get_status(feeder.history, &status);
+	printf("%.1f days in %.0f MiB; slowest sync %.0f ms; peak memory %.1f MiB\n",
+	       (double)(end * NS_PER_S - status.oldest_ns) / NS_PER_DAY, (double)status.bytes / MIB,
+	       (double)feeder.slowest_sync_ns / NS_PER_MS, status_mib("VmHWM:") - before_mib);
+	feeder_close(&feeder);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const int64_t *a = left, *b = right;
+	return (*a > *b) - (*a < *b);
+}
+
+/* To the bytes for the socket. The ranges crowd towards the end, where there is most to read. */
+static void time_queries(struct history *history, struct time_range all, const char *name,
+			 int64_t length_ns, struct selector selector)
+{
+	int64_t times_ns[N_QUERIES], room_ns = all.end_ns - all.start_ns - length_ns;
+	size_t most_bytes = 0;
+	for (int i = 0; i < N_QUERIES; i++, room_ns = room_ns / 10 * 7) {
+		selector.until_ns = all.end_ns - room_ns;
+		selector.since_ns = selector.until_ns - length_ns;
+		CLEANUP(profile_free) struct profile *answer = NULL;
+		CLEANUP(free) void *bytes = NULL;
+		size_t size;
+		int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+		CHECK(history_query(history, &selector, INT64_MAX, &answer));
+		CHECK(profile_encode(answer, &bytes, &size));
+		times_ns[i] = clock_ns(CLOCK_MONOTONIC) - start_ns;
+		most_bytes = MAX(most_bytes, profile_bytes(answer));
+	}
+	qsort(times_ns, N_QUERIES, sizeof(*times_ns), compare_times);
+	int64_t median_ns = times_ns[N_QUERIES / 2];
+	printf("%-28s median %5.3f s, worst %5.3f s, answer at most %3.0f MiB\n", name,
+	       (double)median_ns / NS_PER_S, (double)times_ns[N_QUERIES - 1] / NS_PER_S,
+	       (double)most_bytes / MIB);
+}
+
+static void measure_queries(const char *directory)
+{
+	CLEANUP(history_close) struct history *history = NULL;
+	CLEANUP(profile_free) struct profile *totals = NULL;
+	CHECK(history_open(directory, &limits, &history));
+	CHECK(history_query(history, &(struct selector){ .until_ns = INT64_MAX, .no_stacks = true },
+			    INT64_MAX, &totals));
+	struct time_range all = { totals->start_ns, totals->end_ns };
+	if (all.end_ns - all.start_ns < 7 * NS_PER_DAY)
+		errx(1, "%s holds less than a week", directory);
+
+	struct selector stacks = { .detail = DETAIL_ADDRESSES };
+	struct selector timeline = { .no_stacks = true, .step_ns = NS_PER_MINUTE };
+	time_queries(history, all, "5 minutes", 5 * NS_PER_MINUTE, stacks);
+	time_queries(history, all, "an hour", NS_PER_HOUR, stacks);
+	time_queries(history, all, "a day", NS_PER_DAY, stacks);
+	time_queries(history, all, "an hour's totals by minute", NS_PER_HOUR, timeline);
+	timeline.step_ns = 20 * NS_PER_MINUTE;
+	time_queries(history, all, "a day's totals by 20 minutes", NS_PER_DAY, timeline);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 4 && strcmp(argv[1], "cost") == 0)
+		measure_cost(argv[2], argv[3]);
+	else if (argc == 4 && strcmp(argv[1], "generate") == 0)
+		generate(argv[2], argv[3]);
+	else if (argc == 3 && strcmp(argv[1], "query") == 0)
+		measure_queries(argv[2]);
+	else
+		errx(2,
+		     "usage: history cost|generate RECORDING DIRECTORY, or history query DIRECTORY");
+	return 0;
+}

@@ -1,0 +1,252 @@
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "rig.h"
+#include "store/backlog.h"
+
+/* A small file system that only this process sees. */
+static void mount_small_disk(struct rig *rig)
+{
+	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    mount("small", rig->directory, "tmpfs", 0, "size=16m") < 0) {
+		print_error("NOT TESTED: filling a disk needs root, to mount one: %s\n",
+			    strerror(errno));
+		rig_free(rig);
+		skip();
+	}
+}
+
+static void unmount_small_disk(struct rig *rig)
+{
+	rig_close(rig);
+	assert_ok(umount(rig->directory));
+}
+
+static void fill_disk(struct rig *rig)
+{
+	static const char zeros[4096];
+	CLEANUP(close) int fd = open(rig_file(rig, "ballast"), O_WRONLY | O_CREAT | O_APPEND, 0600);
+	while (write(fd, zeros, sizeof(zeros)) > 0)
+		continue;
+	assert_int_equal(errno, ENOSPC);
+}
+
+static void free_disk(struct rig *rig)
+{
+	assert_ok(unlink(rig_file(rig, "ballast")));
+}
+
+static void run_on_full_disk(struct rig *rig, int n_ticks, size_t n_per_tick)
+{
+	for (int i = 0; i < n_ticks; i++) {
+		rig_take(rig, TICK_NS, n_per_tick);
+		int err = history_sync(rig->history, rig->now_ns);
+		assert_true(err == 0 || err == -ENOSPC);
+	}
+	assert_int_equal(rig_status(rig).write_error, -ENOSPC);
+	assert_true(rig_status(rig).unwritten_samples > 0);
+}
+
+static void assert_recovers(struct rig *rig)
+{
+	free_disk(rig);
+	rig_run(rig, 1, TICK_NS, 100);
+	struct history_status status = rig_status(rig);
+	assert_int_equal(status.write_error, 0);
+	assert_int_equal(status.unwritten_samples, 0);
+	assert_string_equal(status.set_aside, "");
+	assert_sound(rig->path);
+}
+
+static void a_full_disk_loses_nothing_for_a_while(UNUSED void **state)
+{
+	/* It fills before the store exists, while it is open, and between two runs. */
+	for (int when = 0; when < 3; when++) {
+		CLEANUP(rig_free) struct rig *rig = rig_new(when);
+		mount_small_disk(rig);
+		if (when > 0) {
+			rig_open(rig, ROOMY);
+			rig_run(rig, 70, TICK_NS, 100);
+		}
+		if (when == 2)
+			rig_close(rig);
+		fill_disk(rig);
+		if (when != 1)
+			rig_open(rig, ROOMY);
+		run_on_full_disk(rig, 100, 200);
+		assert_holds_all(rig);
+		assert_recovers(rig);
+		rig_open(rig, ROOMY);
+		assert_holds_all(rig);
+		unmount_small_disk(rig);
+	}
+}
+
+static void a_disk_that_stays_full_costs_the_oldest_samples(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(1);
+	mount_small_disk(rig);
+	rig->generator.n_callees = 200;
+	rig_open(rig, ROOMY);
+	rig_run(rig, 2, TICK_NS, 100);
+	fill_disk(rig);
+	run_on_full_disk(rig, 1, 5000);
+	while (!rig_status(rig).dropped_samples) {
+		assert_true(rig->fed->samples.n < MAX_BACKLOG_BYTES / 8);
+		run_on_full_disk(rig, 1, 5000);
+	}
+	struct time_range recent = { rig->now_ns - NS_PER_MINUTE, rig->now_ns };
+	CLEANUP(profile_free) struct profile *live = rig_query(rig, during(SELECTOR_EXACT, recent));
+	assert_totals(totals_of(live, BY_EVERYTHING),
+		      totals_within(rig->fed, recent, BY_EVERYTHING));
+
+	assert_recovers(rig);
+	CLEANUP(profile_free) struct profile *all = rig_query(rig, SELECTOR_ALL);
+	assert_int_equal(totals_of(all, 0).count + rig_status(rig).dropped_samples,
+			 rig->fed->samples.n);
+	unmount_small_disk(rig);
+}
+
+static file_bytes make_closed_store(struct rig *rig)
+{
+	rig_open(rig, ROOMY);
+	rig_run(rig, 12, NS_PER_MINUTE, 100);
+	rig_close(rig);
+	return read_file(rig->path);
+}
+
+static void forget_what_was_fed(struct rig *rig)
+{
+	rig->fed->samples.n = rig->fed->spans.n = 0;
+}
+
+static void assert_goes_on(struct rig *rig)
+{
+	rig_run(rig, 2, TICK_NS, 50);
+	assert_holds_all(rig);
+	rig_open(rig, ROOMY);
+	assert_holds_all(rig);
+	rig_close(rig);
+}
+
+static void a_store_that_will_not_open_is_set_aside_unchanged(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(2);
+	for (int kind = 1; kind <= 4; kind++) {
+		file_bytes bytes = make_closed_store(rig);
+		if (kind == 1)
+			memset(bytes.items, 'x', 100); /* no database */
+		else if (kind == 2)
+			bytes.n /= 2;
+		else if (kind == 3)
+			memset(bytes.items + 100, 0xff, 1000); /* no schema */
+		else
+			bytes.items[71]++; /* another program's */
+		write_file(rig->path, bytes.items, bytes.n);
+
+		char name[64];
+		snprintf(name, sizeof(name), HISTORY_FILE ".damaged-%d", kind);
+		rig_open(rig, ROOMY);
+		assert_string_equal(rig_status(rig).set_aside, name);
+		forget_what_was_fed(rig);
+		assert_goes_on(rig);
+		assert_file_is(rig_file(rig, name), bytes.items, bytes.n);
+		ARRAY_RELEASE(&bytes);
+	}
+}
+
+/* A query gives the right answer or none, and sampling goes on either way. */
+static void damage_to_any_page_is_survived(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *original = rig_new(3);
+	file_bytes bytes = make_closed_store(original);
+	size_t n_set_aside = 0, n_pages = bytes.n / STORE_PAGE_SIZE;
+	for (size_t page = 0; page < n_pages; page++) {
+		CLEANUP(rig_free) struct rig *rig = rig_new(page);
+		rig->now_ns = original->now_ns;
+		uint8_t *start = bytes.items + page * STORE_PAGE_SIZE;
+		memfrob(start, STORE_PAGE_SIZE);
+		write_file(rig->path, bytes.items, bytes.n);
+		memfrob(start, STORE_PAGE_SIZE);
+
+		rig_open(rig, ROOMY);
+		CLEANUP(profile_free) struct profile *answer = NULL;
+		int err = history_query(rig->history, &SELECTOR_EXACT, INT64_MAX, &answer);
+		if (err == 0 && !*rig_status(rig).set_aside)
+			assert_same(answer, original->fed, BY_EVERYTHING);
+		else if (err < 0)
+			assert_int_equal(err, -EBADMSG);
+		rig_run(rig, 1, TICK_NS, 50);
+		if (*rig_status(rig).set_aside) {
+			n_set_aside++;
+			assert_ok(access(rig_file(rig, rig_status(rig).set_aside), F_OK));
+			/* If a roll-up found the damage, the last tick went with the old store. */
+			if (!rig_status(rig).oldest_ns)
+				forget_what_was_fed(rig);
+			assert_goes_on(rig);
+		} else {
+			assert_ok(err);
+		}
+	}
+	assert_true(n_set_aside >= 10);
+	ARRAY_RELEASE(&bytes);
+}
+
+static void a_segment_goes_on_in_the_new_store(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(4);
+	rig_open(rig, ROOMY);
+	rig_run(rig, 2, TICK_NS, 50);
+	sqlite3 *db = NULL;
+	assert_ok(database_open(rig->path, DATABASE_READER, &db));
+	assert_ok(sql_run(db, SQL("UPDATE blocks SET data = zeroblob(99)")));
+	sqlite3_close(db);
+
+	rig_take(rig, TICK_NS, 30);
+	struct profile *answer = NULL;
+	assert_int_equal(history_query(rig->history, &SELECTOR_ALL, INT64_MAX, &answer), -EBADMSG);
+	assert_ok(history_sync(rig->history, rig->now_ns));
+	assert_int_equal(rig_status(rig).dropped_samples, 30);
+	forget_what_was_fed(rig);
+	assert_goes_on(rig);
+	assert_ok(access(rig_file(rig, HISTORY_FILE ".damaged-1-wal"), F_OK));
+}
+
+static void a_deleted_store_is_made_again(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(6);
+	rig_open(rig, ROOMY);
+	rig_run(rig, 2, TICK_NS, 50);
+	assert_ok(unlink(rig->path));
+	rig_run(rig, 1, TICK_NS, 30);
+	assert_int_equal(rig_status(rig).dropped_samples, 30);
+	assert_string_equal(rig_status(rig).set_aside, "");
+	forget_what_was_fed(rig);
+	assert_goes_on(rig);
+}
+
+static void a_newer_store_is_refused_and_left_alone(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(5);
+	file_bytes bytes = make_closed_store(rig);
+	bytes.items[63]++;
+	write_file(rig->path, bytes.items, bytes.n);
+	assert_int_equal(history_open(rig->directory, &ROOMY, &rig->history), -EPROTONOSUPPORT);
+	assert_file_is(rig->path, bytes.items, bytes.n);
+	ARRAY_RELEASE(&bytes);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_full_disk_loses_nothing_for_a_while),
+		cmocka_unit_test(a_disk_that_stays_full_costs_the_oldest_samples),
+		cmocka_unit_test(a_store_that_will_not_open_is_set_aside_unchanged),
+		cmocka_unit_test(damage_to_any_page_is_survived),
+		cmocka_unit_test(a_segment_goes_on_in_the_new_store),
+		cmocka_unit_test(a_deleted_store_is_made_again),
+		cmocka_unit_test(a_newer_store_is_refused_and_left_alone),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
