@@ -66,7 +66,10 @@ int plan_comparison(struct comparison *comparison, struct selection *selection,
 		return FAIL_USAGE(
 			"say what to compare the recording with: --base FILE, or --at TIME to compare its two parts");
 
-	before->source = comparison->base.path ? &comparison->base : &selection->source;
+	/* Standard input can be read only once. */
+	bool is_other_file = comparison->base.path &&
+			     strcmp(comparison->base.path, selection->source.path ?: "") != 0;
+	before->source = is_other_file ? &comparison->base : &selection->source;
 	int status = question_from_selection(selection, after);
 	if (status == 0)
 		status = question_close_range(after);

@@ -22,7 +22,7 @@ struct question {
 };
 
 struct answer {
-	const struct source *source;
+	struct source *source;
 	struct profile *profile;
 	struct summary summary;
 	const char *event;     /* borrowed from the selection */

@@ -55,6 +55,18 @@ static enum emptiness emptiness(const struct selection *selection, const struct 
 									: EMPTY_IDLE;
 }
 
+static void explain_uncovered(struct source *recording)
+{
+	struct question all = { .source = recording, .until_ns = INT64_MAX };
+	if (question_close_range(&all) != 0)
+		return;
+	if (all.since_ns < all.until_ns)
+		print_message("%s does not cover that time; it goes from %s",
+			      source_name(recording), range_text(all.since_ns, all.until_ns).text);
+	else
+		print_message("%s is empty; record it again", source_name(recording));
+}
+
 static void explain_emptiness(const struct selection *selection, const struct answer *answer)
 {
 	switch (emptiness(selection, answer)) {
@@ -62,9 +74,7 @@ static void explain_emptiness(const struct selection *selection, const struct an
 		break;
 	case EMPTY_OFF:
 		if (answer->source->path)
-			print_message(
-				"%s does not cover that time; without --since and --until, all of it is read",
-				source_name(answer->source));
+			explain_uncovered(answer->source);
 		else
 			print_message(
 				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
@@ -100,6 +110,11 @@ static void write_range(FILE *out, const struct answer *answer)
 static void write_totals(FILE *out, const struct answer *answer)
 {
 	const struct summary *summary = &answer->summary;
+	if (summary->count == 0) {
+		fprintf(out, "No samples; %s lost\n",
+			percent_text(summary_lost_share(summary)).text);
+		return;
+	}
 	fprintf(out, "%s of ", weight_text(summary->weight, summary->unit).text);
 	text_write(out, strcmp(answer->event, EVENT_CPU) == 0 ? "CPU time" : answer->event,
 		   TEXT_LINE);

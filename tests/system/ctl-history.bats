@@ -98,6 +98,7 @@ setup() {
 	EOF
 	json_is '[.rows[] | [.function, .change, .within_noise]] == [["deflate", 0.5, false], ["parse", 0, true]]' \
 		night diff --base old.profd -S '2023-11-14 22:15'
+	json_is '.before == .after' ctl diff --base - -i - <old.profd
 }
 
 @test "diff refuses to take a time when profd was off for an idle one" {

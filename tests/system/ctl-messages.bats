@@ -41,7 +41,9 @@ leave_socket() {
 	[[ ! -s stdout ]]
 	says 0 'the machine was idle' ctl top -i idle.profd --comm nobody
 	says 0 'every sample of that time was lost' ctl top -i lost.profd
-	says 0 'does not cover that time' night top -S @1699999900 -U @1700000000
+	says 0 'does not cover that time; it goes from 2023-11-14 22:00:00 to 22:20:00 UTC' night top -S 22:15
+	make_recording empty.profd </dev/null
+	says 0 'empty.profd is empty' ctl top -i empty.profd
 
 	json_is '.summary.empty == "no-match" and .rows == []' night query --focus nothing
 	json_is '.summary.empty == "idle"' ctl stats -i idle.profd
