@@ -23,8 +23,8 @@
 #define ARRAY_PUSH(array, ...) \
 	(ARRAY_RESERVE(array, 1) < 0 ? -ENOMEM : ((array)->items[(array)->n++] = (__VA_ARGS__), 0))
 
-#define ARRAY_FOR_EACH(item, array)                            \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define ARRAY_FOR_EACH(item, array)                              \
+	for (__typeof__(*(array)->items) *item = (array)->items; \
 	     item && item < (array)->items + (array)->n; item++)
 
 #define ARRAY_RELEASE(array) (free((array)->items), memset((array), 0, sizeof(*(array))))
