@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What the BPF program and the daemon share: a sample's layout, and the maps that steer it. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+	STACK_PAGE_BYTES = 4096,
+	MAX_STACK_COPY_BYTES = 1024 * 1024,
+	N_HOLE_WORDS = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES / 64 + 1,
+	N_STACK_COPIES = 2, /* a signal's or Go's system stack, then the one that it interrupted */
+	MAX_KERNEL_FRAMES = 127,
+	MAX_CGROUP_NAMES_BYTES = 2048,
+	TASK_NAME_SIZE = 16,
+};
+
+/* The order of the kernel's struct pt_regs, which is ABI. */
+enum saved_register {
+	SAVED_R15,
+	SAVED_R14,
+	SAVED_R13,
+	SAVED_R12,
+	SAVED_BP,
+	SAVED_BX,
+	SAVED_R11,
+	SAVED_R10,
+	SAVED_R9,
+	SAVED_R8,
+	SAVED_AX,
+	SAVED_CX,
+	SAVED_DX,
+	SAVED_SI,
+	SAVED_DI,
+	SAVED_SYSCALL,
+	SAVED_IP,
+	SAVED_CS,
+	SAVED_FLAGS,
+	SAVED_SP,
+	SAVED_SS,
+	N_SAVED_REGISTERS,
+};
+
+enum sample_flag {
+	SAMPLE_HAS_USER = 1 << 0, /* there is a user context, and the registers are its */
+	SAMPLE_32_BIT = 1 << 1,
+	SAMPLE_TOP_GUESSED = 1 << 2, /* a stack's end was unknown, so a hint sized its copy */
+};
+
+struct stack_extent {
+	__u64 address;
+	__u64 size;
+	__u64 holes[N_HOLE_WORDS]; /* a bit for each unreadable page, from that of @address */
+};
+
+/* Who was running. It has no padding, so that it can be compared by bytes. */
+struct sample_task {
+	__u64 cgroup_id;
+	__u32 pid; /* in profd's pid namespace, or 0 outside it */
+	__u32 tid;
+	__u32 uid;
+	__u32 is_privileged; /* its own user may not trace it */
+	char comm[TASK_NAME_SIZE];
+	char thread[TASK_NAME_SIZE];
+};
+
+/* The goroutine that a Go thread is working for, or zeros. */
+struct sample_goroutine {
+	__u64 stack_low;
+	__u64 stack_high;
+	__u64 saved_sp;
+	__u64 saved_pc;
+};
+
+/* After it come the kernel's frames (leaf first), the cgroup's names, and each stack's bytes. */
+struct sample_record {
+	__u64 time_ns; /* CLOCK_BOOTTIME */
+	__u64 period_ns;
+	__u32 nominal_period_ns;
+	__u32 flags; /* enum sample_flag */
+	__u32 n_kernel_frames;
+	/* Only at a cgroup's first sight: names with their NULs, innermost first, padded to 8. */
+	__u32 cgroup_names_size;
+	__u64 process_start_ns;
+	__u64 exec_count;
+	__u64 entry_sp; /* the stack pointer with which the program began */
+	struct sample_task task;
+	struct sample_goroutine goroutine;
+	__u64 registers[N_SAVED_REGISTERS];
+	struct stack_extent stacks[N_STACK_COPIES];
+};
+
+enum {
+	N_STACK_HINTS = 1024,
+	N_KNOWN_CGROUPS = 1024,
+	UNHINTED_STACK_BYTES = 64 * 1024,
+};
+
+/* How much to copy of a stack whose top is unknown. */
+struct stack_hint {
+	__u32 pid;
+	__u32 bytes;
+};
+
+/* Both tables are direct-mapped, by pid and by id. */
+struct sampler_control {
+	__u64 max_stack_bytes;
+	struct stack_hint hints[N_STACK_HINTS];
+	__u64 known_cgroups[N_KNOWN_CGROUPS];
+};
+
+/* A cache line for each CPU. */
+struct sampler_cpu {
+	/* From the daemon: a timer keeps reporting its first period after a change. */
+	__u64 period_ns;
+	__u64 nominal_period_ns;
+	__u64 idle;
+	__u64 ring_full;
+	__u64 padding[4];
+};

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Says who is running. It is read here because the process may be gone when the daemon looks. */
+#pragma once
+
+#include "kernel_types.h"
+#include "record.h"
+
+enum {
+	MAX_PID_NAMESPACE_DEPTH = 32,
+	MAX_CGROUP_DEPTH = 24,
+	CGROUP_NAME_SIZE = 256,
+	DUMPABLE_MASK = 3,
+	DUMPABLE_BY_OWNER = 1,
+};
+
+/* The number that @task has in the pid namespace with inode @namespace, or 0. */
+static __always_inline __u32 pid_in_namespace(struct task_struct *task, __u32 namespace)
+{
+	struct pid *pid = task->thread_pid;
+	__u32 level = pid->level;
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+	for (__u32 i = 1; i <= MAX_PID_NAMESPACE_DEPTH && i <= level; i++) {
+		struct upid *number = (void *)(numbers + i * bpf_core_type_size(struct upid));
+		if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static __always_inline bool is_dumpable(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->exec_state))
+		return task->exec_state->dumpable == DUMPABLE_BY_OWNER;
+	/* On exit the memory goes first, and the answer with it. */
+	struct mm_struct *mm = task->mm;
+	unsigned long flags = bpf_core_field_exists(mm->flags)
+				      ? mm->flags
+				      : ((struct mm_struct___bitmap *)mm)->flags.__mm_flags[0];
+	return (flags & DUMPABLE_MASK) == DUMPABLE_BY_OWNER;
+}
+
+static __always_inline void describe_task(struct task_struct *task, struct sample_record *record)
+{
+	struct task_struct *leader = task->group_leader;
+	record->process_start_ns = leader->start_boottime;
+	record->exec_count = task->self_exec_id;
+
+	struct sample_task *who = &record->task;
+	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	who->uid = task->real_cred->uid.val;
+	who->is_privileged = who->uid != task->real_cred->euid.val || !is_dumpable(task);
+	__builtin_memcpy(who->comm, leader->comm, TASK_NAME_SIZE);
+	__builtin_memcpy(who->thread, task->comm, TASK_NAME_SIZE);
+}
+
+static __always_inline struct kernfs_node *parent_node(struct kernfs_node *node)
+{
+	if (bpf_core_field_exists(node->parent))
+		return BPF_CORE_READ(node, parent);
+	return BPF_CORE_READ((struct kernfs_node___6_15 *)node, __parent);
+}
+
+/* @names has room for one name past MAX_CGROUP_NAMES_BYTES. Sets the record's size for them. */
+static __always_inline void copy_cgroup_names(struct task_struct *task,
+					      struct sample_record *record, char *names)
+{
+	/* The size lives in the record, where the verifier does not follow each value of it. */
+	volatile __u32 *size = &record->cgroup_names_size;
+	struct kernfs_node *node = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);
+	for (int depth = 0; depth < MAX_CGROUP_DEPTH && node; depth++) {
+		__u64 used = *size;
+		if (used >= MAX_CGROUP_NAMES_BYTES - CGROUP_NAME_SIZE)
+			break;
+		long length = bpf_probe_read_kernel_str(names + used, CGROUP_NAME_SIZE,
+							BPF_CORE_READ(node, name));
+		if (length <= 0)
+			break;
+		*size = used + length;
+		node = parent_node(node);
+	}
+	__u64 used = *size & (MAX_CGROUP_NAMES_BYTES - 1);
+	__builtin_memset(names + used, 0, 8);
+	*size = (used + 8) & ~7;
+}

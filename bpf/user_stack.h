@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Finds the live part of a thread's stacks, and copies it. */
+#pragma once
+
+#include "kernel_types.h"
+#include "record.h"
+
+enum {
+	RED_ZONE_BYTES = 128,
+	PIECE_BYTES = 512, /* copies start and end on a multiple of this */
+	MAX_PIECES = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES + 2 * STACK_PAGE_BYTES / PIECE_BYTES,
+	/* The kernel maps nothing this close below the main stack. */
+	MAIN_STACK_REACH = 128 * 1024 * 1024,
+	/* The outermost frames may lie a little above a stack's nominal top. */
+	TOP_MARGIN_BYTES = 128,
+};
+
+/* The start of Go's runtime.g, which is the same in every release. */
+struct go_g {
+	__u64 stack_low;
+	__u64 stack_high;
+	__u64 unused[4];
+	__u64 m;
+	__u64 saved_sp;
+	__u64 saved_pc;
+	__u64 saved_g;
+};
+
+/* Go's m.curg moves between releases, within these words of an m. */
+enum {
+	GO_FIRST_CURG_WORD = 22,
+	GO_N_CURG_WORDS = 4,
+};
+
+struct stack_search {
+	__u64 entry_sp;
+	__u64 thread_pointer; /* 0 unless a thread library put the stack right below it */
+	__u64 max_bytes;
+	__u64 guess_bytes;
+	__u64 go_system_low;
+	__u64 go_system_high;
+	__u64 go_resume_sp; /* where the goroutine's live stack starts while another is in use */
+};
+
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 value;
+	bpf_probe_read_user(&value, sizeof(value), (void *)address);
+	return value;
+}
+
+static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)
+{
+	return address - low < high - low;
+}
+
+static __always_inline bool read_g(__u64 address, struct go_g *g)
+{
+	/* Most words are no pointer at all, and a read that faults is slow. */
+	return is_within(address, 1 << 16, 1ULL << 47) && address % 8 == 0 &&
+	       bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0 &&
+	       g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
+}
+
+/* Any word may be offered as @address: it is believed only if the g and its m point at each other.
+ */
+static __always_inline void find_go_stacks(__u64 address, struct stack_search *search,
+					   struct sample_goroutine *goroutine)
+{
+	struct go_g g;
+	if (!read_g(address, &g) || !g.m)
+		return;
+	__u64 m = g.m;
+	if (!read_g(user_word(m), &g) || g.m != m)
+		return;
+	search->go_system_low = g.stack_low;
+	search->go_system_high = g.stack_high;
+
+	for (int i = 0; i < GO_N_CURG_WORDS; i++) {
+		__u64 current = user_word(m + 8 * (GO_FIRST_CURG_WORD + i));
+		if (!read_g(current, &g) || g.m != m || g.saved_g != current)
+			continue;
+		*goroutine = (struct sample_goroutine){ g.stack_low, g.stack_high, g.saved_sp,
+							g.saved_pc };
+		/* A call into the vDSO leaves the goroutine's stack without saving its place. */
+		search->go_resume_sp = current == address ? g.stack_low : g.saved_sp;
+		return;
+	}
+}
+
+static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __u64 top,
+				       __u64 max_bytes)
+{
+	extent->address = (sp - RED_ZONE_BYTES) & -(__u64)PIECE_BYTES;
+	__u64 size = (top - extent->address + PIECE_BYTES - 1) & -(__u64)PIECE_BYTES;
+	extent->size = size < max_bytes ? size : max_bytes;
+}
+
+static __always_inline __u64 find_top(__u64 sp, const struct stack_search *search,
+				      struct sample_record *record)
+{
+	if (is_within(sp, record->goroutine.stack_low, record->goroutine.stack_high))
+		return record->goroutine.stack_high;
+	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, search->entry_sp + TOP_MARGIN_BYTES))
+		return search->entry_sp + TOP_MARGIN_BYTES;
+	if (is_within(sp, search->go_system_low, search->go_system_high))
+		return search->go_system_high + TOP_MARGIN_BYTES;
+	if (search->thread_pointer - sp < search->max_bytes)
+		return search->thread_pointer;
+	record->flags |= SAMPLE_TOP_GUESSED;
+	return sp + search->guess_bytes;
+}
+
+/*
+ * The stack pointer that a signal on the alternate stack interrupted, or 0. Its frame lies at a
+ * fixed distance below the saved FPU state, whose size varies, and holds a pointer to that state.
+ */
+static __always_inline __u64 find_interrupted_sp(__u64 top)
+{
+	enum {
+		FPU_ALIGNMENT = 64,
+		MIN_FPU_BYTES = 512,
+		MAX_FPU_BYTES = 12 * 1024,
+		FPU_POINTER_BELOW = 224,
+		SP_BELOW = 288,
+	};
+	for (int size = MIN_FPU_BYTES; size < MAX_FPU_BYTES; size += FPU_ALIGNMENT) {
+		__u64 state = (top - size) & -(__u64)FPU_ALIGNMENT;
+		if (user_word(state - FPU_POINTER_BELOW) == state)
+			return user_word(state - SP_BELOW);
+	}
+	return 0;
+}
+
+/* Fills in the record's extents and goroutine. */
+static __always_inline void find_stacks(struct task_struct *task, struct stack_search *search,
+					struct sample_record *record)
+{
+	__u64 sp = record->registers[SAVED_SP];
+	__u64 thread_pointer = record->flags & SAMPLE_32_BIT ? 0 : task->thread.fsbase;
+	/* The child of a fork runs on the stack of the thread that forked. */
+	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
+		search->thread_pointer = thread_pointer;
+	if (thread_pointer)
+		find_go_stacks(user_word(thread_pointer - 8), search, &record->goroutine);
+
+	__u64 top = task->sas_ss_sp + task->sas_ss_size, outer_sp = 0;
+	if (is_within(sp, task->sas_ss_sp, top)) {
+		outer_sp = find_interrupted_sp(top);
+	} else {
+		top = find_top(sp, search, record);
+		if (!is_within(sp, record->goroutine.stack_low, record->goroutine.stack_high))
+			outer_sp = search->go_resume_sp;
+	}
+	set_extent(&record->stacks[0], sp, top, search->max_bytes);
+	if (outer_sp)
+		set_extent(&record->stacks[1], outer_sp, find_top(outer_sp, search, record),
+			   search->max_bytes);
+}
+
+/* No piece crosses a page, because a read that touches an absent page is zeroed whole. */
+static __always_inline void copy_stack(struct bpf_dynptr *output, __u32 offset,
+				       struct stack_extent *extent)
+{
+	__u64 address = extent->address, end = address + extent->size;
+	__u64 first_page = address / STACK_PAGE_BYTES;
+	offset -= address;
+	for (int i = 0; i < MAX_PIECES && address < end; i++) {
+		__u64 page = address / STACK_PAGE_BYTES - first_page;
+		long err;
+		if (address % STACK_PAGE_BYTES == 0 && end - address >= STACK_PAGE_BYTES) {
+			void *piece = bpf_dynptr_data(output, offset + address, STACK_PAGE_BYTES);
+			if (!piece)
+				return;
+			err = bpf_probe_read_user(piece, STACK_PAGE_BYTES, (void *)address);
+			address += STACK_PAGE_BYTES;
+		} else {
+			void *piece = bpf_dynptr_data(output, offset + address, PIECE_BYTES);
+			if (!piece)
+				return;
+			err = bpf_probe_read_user(piece, PIECE_BYTES, (void *)address);
+			address += PIECE_BYTES;
+		}
+		__u64 word = page / 64;
+		barrier_var(word);
+		if (err && word < N_HOLE_WORDS)
+			extent->holes[word] |= 1ULL << (page % 64);
+	}
+}
