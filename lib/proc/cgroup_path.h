@@ -1,0 +1,17 @@
+/* What the path of a cgroup says about its processes. */
+#pragma once
+
+#include "base/macro.h"
+
+enum {
+	CGROUP_LABEL_SIZE = 256
+};
+
+/* Joins NUL-terminated names, innermost first and ended by an empty one. The caller frees it. */
+char *cgroup_path_from_names(const char *names, size_t size);
+
+/* The innermost systemd unit, or "". */
+void cgroup_path_unit(const char *path, char unit[CGROUP_LABEL_SIZE]);
+
+/* The id of the innermost container, or "". */
+void cgroup_path_container(const char *path, char container[CGROUP_LABEL_SIZE]);

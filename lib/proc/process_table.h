@@ -1,0 +1,87 @@
+/*
+ * The processes being profiled, fed with the kernel's events in time order. It does no I/O: what
+ * it needs from /proc it asks of its owner. Not thread-safe.
+ */
+#pragma once
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "proc/address_space.h"
+
+enum {
+	N_LINEAGE = 4,
+	MAX_PROCESSES = 1 << 17,
+};
+
+/* A process and its nearest ancestors, or zeros. They usually see the same files. */
+struct lineage {
+	uint32_t pids[N_LINEAGE];
+};
+
+struct process {
+	struct lineage lineage; /* the first is its own pid */
+	struct address_space space;
+	uint32_t stack_bytes_used; /* the caller's own note; an exec clears it */
+
+	int64_t born_ns; /* of its fork or its last exec, if we saw that */
+	int64_t exited_ns;
+	int64_t relisted_ns;
+	uint64_t start_ns; /* with @exec_count, as its samples say; 0 before the first */
+	uint64_t exec_count;
+	uint64_t program_start, program_end; /* the text of the file that it executed */
+	bool awaits_program;
+	unsigned n_losses; /* the table's, when @space was last trustworthy */
+	struct process *prev, *next;
+	UT_hash_handle hh;
+};
+
+struct process_source {
+	/* Takes a reference to @listing, to fill and hand to process_table_accept_listing(). */
+	void (*request_listing)(void *context, const struct process *process,
+				struct mapping_list *listing);
+	bool (*is_running)(void *context, uint32_t pid);
+	void *context;
+};
+
+struct process_table;
+
+struct process_table *process_table_new(const struct process_source *source);
+void process_table_free(struct process_table *table);
+size_t process_table_count(const struct process_table *table);
+
+/* Adds a process that is new to us, and asks for its listing. NULL if memory runs out. */
+struct process *process_table_get(struct process_table *table, uint32_t pid);
+
+void process_table_fork(struct process_table *table, uint32_t parent, uint32_t child,
+			int64_t time_ns);
+void process_table_exec(struct process_table *table, uint32_t pid, int64_t time_ns);
+void process_table_map(struct process_table *table, struct process *process,
+		       const struct mapping *mapping);
+
+/* The main thread has exited. Others may go on. */
+void process_table_exit(struct process_table *table, uint32_t pid, int64_t time_ns);
+
+/* Events were lost, so no process's mappings are to be trusted. */
+void process_table_distrust(struct process_table *table);
+
+/* The process that a sample is of. NULL if it has been replaced since. */
+struct process *process_table_identify(struct process_table *table, uint32_t pid, uint64_t start_ns,
+				       uint64_t exec_count, int64_t time_ns);
+
+/* A sample was at an unknown address: asks for a new listing, unless it did lately. */
+void process_table_relist(struct process_table *table, struct process *process, int64_t time_ns);
+
+/*
+ * Whether @listing still describes @pid, and so is worth filling. The events up to the time when
+ * it was read must have been fed.
+ */
+bool process_table_wants_listing(struct process_table *table, uint32_t pid,
+				 const struct mapping_list *listing);
+
+/* Ends the wait for @listing, filled or not, and drops the reference. */
+void process_table_accept_listing(struct process_table *table, uint32_t pid,
+				  struct mapping_list *listing);
+
+/* Forgets the processes that have gone. */
+void process_table_expire(struct process_table *table, int64_t now_ns);
