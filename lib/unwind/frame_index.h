@@ -1,0 +1,30 @@
+/*
+ * The functions of a .eh_frame or .debug_frame section, in order of address. We make it ourselves
+ * because static programs have no .eh_frame_hdr, and .debug_frame never has an index.
+ */
+#pragma once
+
+#include "base/array.h"
+
+struct frame_section {
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t address; /* of .eh_frame */
+	uint8_t word_size;
+	bool is_debug;
+};
+
+/* As in the table of .eh_frame_hdr: both are relative to the section's address. */
+struct frame_entry {
+	int32_t start;
+	int32_t description;
+};
+
+typedef ARRAY(struct frame_entry) frame_entries;
+
+/* Skips entries that make no sense. Cuts @section's size to where its entries end. */
+int frame_index_build(struct frame_section *section, frame_entries *entries);
+
+/* The start of the function that holds @address. */
+bool frame_index_find(const struct frame_section *section, const struct frame_entry *entries,
+		      size_t n_entries, uint64_t address, uint64_t *ret_start);

@@ -1,0 +1,84 @@
+#include "unwind/rule_cache.h"
+
+#include <sys/mman.h>
+
+#include "unwind/go_rule.h"
+#include "unwind/x86.h"
+
+enum {
+	/* The loader's entry code is the longest, at about 80 bytes. */
+	ENTRY_CODE_BYTES = 128
+};
+
+#define CACHE_BYTES (sizeof(struct cached_rule) * N_RULE_SETS * N_RULE_WAYS)
+_Static_assert(sizeof(struct cached_rule) * N_RULE_WAYS == 64, "a set is one cache line");
+
+int rule_cache_init(struct rule_cache *cache, struct tracker *tracker)
+{
+	void *sets =
+		mmap(NULL, CACHE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (sets == MAP_FAILED)
+		return -ENOMEM;
+	*cache = (struct rule_cache){ .sets = sets, .tracker = tracker };
+	return 0;
+}
+
+void rule_cache_release(struct rule_cache *cache)
+{
+	if (cache->sets)
+		munmap(cache->sets, CACHE_BYTES);
+}
+
+static struct rule rule_without_table(const struct code_region *region, uint64_t address,
+				      bool is_return)
+{
+	struct rule rule = { .kind = RULE_SIGNAL_STUB };
+	if (!x86_in_signal_stub(region, address - is_return))
+		rule = x86_infer_rule(region, address, is_return);
+	rule.flags |= RULE_BEYOND_TRACKER;
+	if (region->table->entry && address - region->table->entry < ENTRY_CODE_BYTES)
+		rule.flags |= RULE_NEAR_ENTRY;
+	return rule;
+}
+
+/* Returns whether the rule is worth keeping. */
+static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code_region *region,
+			uint64_t address, bool is_return, struct rule *ret)
+{
+	const struct unwind_table *table = region->table;
+	uint64_t inside = address - is_return, function, next_function;
+	*ret = go_rule(table, inside);
+	const struct indexed_section *section =
+		ret->kind == RULE_NONE ? cfi_image_find(&table->cfi, inside, &function) : NULL;
+	if (section && !tracker_find_rule(tracker, pid, region, section, inside, ret))
+		return false;
+
+	/* A return address at a function's edge may be a stub's, put there with no call. */
+	bool is_at_edge =
+		is_return && !(ret->flags & RULE_STARTS_HERE) &&
+		(ret->kind == RULE_NONE || !unwind_table_function(table, address, &next_function) ||
+		 next_function == address);
+	struct rule stub = is_at_edge ? x86_stub_rule(region, address) : (struct rule){ 0 };
+	if (stub.kind != RULE_NONE)
+		*ret = stub;
+	else if (ret->kind == RULE_NONE)
+		*ret = rule_without_table(region, address, is_return);
+	return ret->kind != RULE_NONE || region->fd >= 0;
+}
+
+struct cached_rule *rule_cache_fill(struct rule_cache *cache, uint64_t key, uint32_t pid,
+				    const struct code_region *region, uint64_t address,
+				    bool is_return)
+{
+	cache->n_misses++;
+	cache->uncached = (struct cached_rule){ 0 };
+	if (!derive_rule(cache->tracker, pid, region, address, is_return, &cache->uncached.rule))
+		return &cache->uncached;
+
+	/* Callers recur and leaves seldom do, so a leaf takes the place of a leaf where it can. */
+	struct cached_rule *set = cache->sets[hash_u64(key) % N_RULE_SETS];
+	if (!set[1].key || !(set[1].key & 1) || (set[0].key & 1))
+		set[1] = set[0];
+	set[0] = (struct cached_rule){ .key = key, .rule = cache->uncached.rule };
+	return &set[0];
+}

@@ -1,0 +1,60 @@
+/* A thread at one moment: its registers, and copies of its stacks. */
+#pragma once
+
+#include <string.h>
+
+#include "base/macro.h"
+
+enum {
+	N_REGISTERS = 17,
+	N_PRESERVED_REGISTERS = 6,
+	N_SNAPSHOT_STACKS = 2,
+	HOLE_BYTES = 4096,
+};
+
+/* Registers go by their DWARF numbers. */
+struct architecture {
+	uint8_t word_size;
+	uint8_t n_registers;
+	uint8_t sp, fp, pc;
+	uint8_t n_preserved;
+	uint8_t preserved[N_PRESERVED_REGISTERS]; /* across a call; the first is @fp */
+	uint32_t preserved_mask;
+};
+
+struct stack_copy {
+	uint64_t address;
+	uint64_t size;
+	const uint8_t *bytes;
+	const uint64_t *holes; /* a bit for each unreadable page, from that of @address; or NULL */
+};
+
+/* The goroutine that a Go thread is working for, or zeros. */
+struct goroutine {
+	uint64_t stack_low, stack_high;
+	uint64_t saved_sp, saved_pc;
+};
+
+struct snapshot {
+	const struct architecture *architecture;
+	uint32_t pid;
+	uint64_t registers[N_REGISTERS];
+	struct stack_copy stacks[N_SNAPSHOT_STACKS]; /* the first holds the stack pointer */
+	uint64_t entry_sp;			     /* with which the program began */
+	struct goroutine goroutine;
+	bool in_system_call; /* so the program counter is past the instruction at work */
+	bool is_newborn;     /* in the kernel, as the child of a clone */
+};
+
+/* Why a walk ended. */
+enum unwind_stop {
+	UNWIND_COMPLETE,    /* reached the outermost frame */
+	UNWIND_STACK_SHORT, /* needed bytes beyond the copy */
+	UNWIND_NO_RULE,	    /* no table covers the address, and no guess was borne out */
+	UNWIND_NO_MAPPING,  /* the address is in no known mapping */
+	UNWIND_NO_FILE,	    /* its file could not be read */
+	UNWIND_UNREADABLE,  /* that page of the stack was not in memory */
+	UNWIND_TOO_DEEP,
+	UNWIND_BAD_RULE, /* a rule needed a lost register, or led nowhere */
+	N_UNWIND_STOPS,
+};

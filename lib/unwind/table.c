@@ -1,0 +1,117 @@
+#include "unwind/table.h"
+
+#include <sys/uio.h>
+
+#include "unwind/x86.h"
+
+static int read_segments(struct unwind_table *table, const struct image *image)
+{
+	table->cfi.start = UINT64_MAX;
+	for (size_t i = 0; i < image->n_segments; i++) {
+		const GElf_Phdr *segment = &image->segments[i];
+		uint64_t end = segment->p_vaddr + segment->p_filesz;
+		if (!(segment->p_flags & PF_X) || end <= segment->p_vaddr)
+			continue;
+		table->segments[table->n_segments++] =
+			(struct code_segment){ segment->p_vaddr, segment->p_offset,
+					       segment->p_filesz };
+		table->cfi.start = MIN(table->cfi.start, segment->p_vaddr);
+		table->cfi.end = MAX(table->cfi.end, end);
+	}
+	/* The rule cache keeps an address in 32 bits. */
+	if (!table->n_segments || table->cfi.end - table->cfi.start >= UINT32_MAX)
+		return -ENOEXEC;
+	table->first_address = image->segments[0].p_vaddr - image->segments[0].p_offset;
+	return 0;
+}
+
+int unwind_table_load(const struct object_file *file, struct unwind_table **ret)
+{
+	CLEANUP(unwind_table_free) struct unwind_table *table = calloc(1, sizeof(*table));
+	if (!table)
+		return -ENOMEM;
+	struct image image;
+	image_init(&image, file);
+	table->architecture = x86_architecture(file->header.e_machine);
+	if (!table->architecture || table->architecture->word_size != image.word_size)
+		return -ENOEXEC;
+	table->entry = file->header.e_entry;
+	int err = read_segments(table, &image);
+	if (err < 0)
+		return err;
+	if (go_table_load(file, &table->go) == -ENOMEM)
+		return -ENOMEM;
+	/* Go's .debug_frame says less than its own table, and knows nothing of stack switches. */
+	err = cfi_image_load(&table->cfi, &image, !table->go);
+	if (err < 0)
+		return err;
+	*ret = TAKE(table);
+	return 0;
+}
+
+void unwind_table_free(struct unwind_table *table)
+{
+	if (!table)
+		return;
+	cfi_image_release(&table->cfi);
+	if (table->go)
+		go_table_free(table->go);
+	rule_programs_release(&table->programs);
+	free(table);
+}
+
+size_t unwind_table_bytes(const struct unwind_table *table)
+{
+	return sizeof(*table) + table->cfi.size + (table->go ? go_table_bytes(table->go) : 0) +
+	       rule_programs_bytes(&table->programs);
+}
+
+bool unwind_table_function(const struct unwind_table *table, uint64_t address, uint64_t *ret_start)
+{
+	struct go_function function;
+	if (!table->go || !go_table_find(table->go, address, &function))
+		return cfi_image_find(&table->cfi, address, ret_start);
+	*ret_start = function.start;
+	return true;
+}
+
+/*
+ * The segment is chosen by the address and not by the mapping's start: with lld, one page of the
+ * file may belong to two segments, each with a bias of its own.
+ */
+bool code_region_place(struct code_region *region, uint64_t file_offset, bool is_copy,
+		       uint64_t runtime_address)
+{
+	const struct unwind_table *table = region->table;
+	uint64_t offset = runtime_address - region->start + file_offset;
+	for (size_t i = 0; i < table->n_segments; i++) {
+		const struct code_segment *segment = &table->segments[i];
+		uint64_t inside = is_copy ? table->first_address + offset - segment->address
+					  : offset - segment->file_offset;
+		if (inside >= segment->size)
+			continue;
+		region->bias = runtime_address - (segment->address + inside);
+		region->start = runtime_address - MIN(inside, runtime_address - region->start);
+		region->end = runtime_address +
+			      MIN(segment->size - inside, region->end - runtime_address);
+		return true;
+	}
+	return false;
+}
+
+size_t code_region_read(const struct code_region *region, uint64_t address, void *buffer,
+			size_t size)
+{
+	const struct unwind_table *table = region->table;
+	for (size_t i = 0; i < table->n_segments; i++) {
+		const struct code_segment *segment = &table->segments[i];
+		uint64_t inside = address - segment->address;
+		if (inside >= segment->size)
+			continue;
+		struct iovec target = { buffer, MIN(size, segment->size - inside) };
+		ssize_t n = preadv2(region->fd, &target, 1, (off_t)(segment->file_offset + inside),
+				    region->fd_may_stall ? RWF_NOWAIT : 0);
+		return MAX(n, 0);
+	}
+	return 0;
+}

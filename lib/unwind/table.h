@@ -1,0 +1,62 @@
+/*
+ * What is needed to unwind through one ELF file, shared by every process that maps it. Any thread
+ * may load one. From then on it belongs to the thread of one unwinder.
+ */
+#pragma once
+
+#include "object/go_table.h"
+#include "unwind/cfi_image.h"
+#include "unwind/rule_program.h"
+
+struct code_segment {
+	uint64_t address;
+	uint64_t file_offset;
+	uint64_t size;
+};
+
+struct unwind_table {
+	const struct architecture *architecture;
+	struct cfi_image cfi;
+	struct go_table *go; /* or NULL */
+	struct rule_programs programs;
+	struct code_segment segments[MAX_IMAGE_SEGMENTS];
+	size_t n_segments;
+	uint64_t first_address; /* of the file's first byte */
+	uint64_t entry;
+	uint32_t serial; /* the unwinder's key for it; 0 until it is first used */
+	uint64_t tag;	 /* the caller's: see unwinder_new() */
+};
+
+/* -ENOEXEC for another machine's code. The result does not refer to @file. */
+int unwind_table_load(const struct object_file *file, struct unwind_table **ret);
+
+/* Call unwinder_forget() first, if an unwinder that has seen it lives on. */
+void unwind_table_free(struct unwind_table *table);
+DEFINE_CLEANUP(struct unwind_table *, unwind_table_free)
+
+size_t unwind_table_bytes(const struct unwind_table *table);
+
+/* The start of the function that a table covers at @address, in the file's own address space. */
+bool unwind_table_function(const struct unwind_table *table, uint64_t address, uint64_t *ret_start);
+
+/* A stretch of a process's code. */
+struct code_region {
+	uint64_t start, end;
+	uint64_t bias;		    /* a runtime address less the file's own */
+	struct unwind_table *table; /* NULL where there is no file to read */
+	int fd;			    /* of the file, for reading instructions; or -1 */
+	bool fd_may_stall;	    /* so that only what is cached may be read */
+	void *owner;		    /* the caller's */
+};
+
+/*
+ * Narrows @region, a mapping of its table's file from @file_offset, to the segment that holds
+ * @runtime_address, and sets its bias. False if that is no code. With @is_copy, the offset is
+ * instead the distance from the file's first mapping.
+ */
+bool code_region_place(struct code_region *region, uint64_t file_offset, bool is_copy,
+		       uint64_t runtime_address);
+
+/* Reads instructions at an address of the file's own. Returns how many bytes there were. */
+size_t code_region_read(const struct code_region *region, uint64_t address, void *buffer,
+			size_t size);

@@ -1,0 +1,93 @@
+/*
+ * Turns a snapshot into frames. It asks its caller what is mapped where, and reads nothing but the
+ * instructions of code that has no table. Not thread-safe.
+ */
+#pragma once
+
+#include "unwind/table.h"
+
+enum {
+	MAX_FRAMES = 8192
+};
+
+enum unwind_mode {
+	UNWIND_FAST,	/* cached rules */
+	UNWIND_LIBDWFL, /* the tracker's walk alone */
+	UNWIND_VERIFY,	/* cached rules, compared with the tracker's walk */
+	N_UNWIND_MODES,
+};
+
+enum region_status {
+	REGION_FOUND,
+	REGION_ANONYMOUS, /* only the range and the owner are set, here and for the next */
+	REGION_NO_FILE,
+	REGION_UNMAPPED,
+	REGION_PENDING, /* ask again later */
+};
+
+struct code_map {
+	enum region_status (*find)(void *context, uint64_t runtime_address,
+				   struct code_region *ret);
+	void *context;
+};
+
+/* How the unwinder got from a frame to its caller. */
+enum unwind_step {
+	STEP_NONE,
+	STEP_RULE,
+	STEP_PROGRAM,
+	STEP_TRACKER,
+	STEP_GO_TABLE,
+	STEP_CODE,
+	STEP_FRAME_POINTER,
+	N_UNWIND_STEPS,
+};
+
+struct unwound_frame {
+	uint64_t address; /* inside the instruction, less its region's bias */
+	void *owner;	  /* its region's, or NULL */
+	uint64_t key;	  /* for unwinder_set_note(); 0 if the region has no table */
+	uint64_t note;	  /* what was last set for the key, or 0 */
+	enum unwind_step step;
+};
+
+enum unwind_comparison {
+	COMPARISON_NONE,
+	COMPARISON_AGREED,
+	COMPARISON_DISAGREED,
+};
+
+struct unwind_result {
+	const struct unwound_frame *frames; /* leaf first; borrowed until the next walk */
+	size_t n_frames;
+	enum unwind_stop stop;
+	enum unwind_comparison comparison;
+	uint64_t stack_bytes_used;
+	bool wants_more_stack;
+};
+
+struct unwinder;
+
+/* *@busy_tag holds a table's tag while elfutils reads that table, to name the cause of a crash. */
+struct unwinder *unwinder_new(volatile uint64_t *busy_tag);
+void unwinder_free(struct unwinder *unwinder);
+DEFINE_CLEANUP(struct unwinder *, unwinder_free)
+
+/* Must be called before a table is freed. */
+void unwinder_forget(struct unwinder *unwinder, const struct unwind_table *table);
+
+/* -EAGAIN if a region is pending. */
+int unwind(struct unwinder *unwinder, enum unwind_mode mode, const struct snapshot *snapshot,
+	   const struct code_map *code, struct unwind_result *ret);
+
+/* Keeps @note beside the frame's cached rule, so that naming the frame needs no second lookup. */
+void unwinder_set_note(struct unwinder *unwinder, const struct unwound_frame *frame, uint64_t note);
+
+uint64_t unwinder_rule_misses(const struct unwinder *unwinder);
+
+const char *unwind_mode_name(enum unwind_mode mode);
+const char *unwind_stop_name(enum unwind_stop stop);
+
+/* The version of elfutils, and whether its own process tracker is linked. */
+const char *unwind_elfutils_version(void);
+bool unwind_has_real_tracker(void);

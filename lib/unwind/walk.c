@@ -1,0 +1,104 @@
+/* The walk by cached rules. */
+#include "unwind/walk.h"
+
+#include "unwind/go_rule.h"
+#include "unwind/x86.h"
+
+enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
+				    const struct code_region **ret)
+{
+	struct code_region *region = &walk->recent[walk->n_regions_found++ % N_RECENT_REGIONS];
+	*region = (struct code_region){ .fd = -1 };
+	enum region_status status = walk->code->find(walk->code->context, runtime_address, region);
+	if (status == REGION_FOUND && region->table->architecture != walk->snapshot->architecture)
+		status = REGION_NO_FILE;
+	if (status != REGION_FOUND)
+		region->table = NULL;
+	walk->is_pending |= status == REGION_PENDING;
+	*ret = region;
+	return status;
+}
+
+/* Once the thread has left a goroutine for good, the scheduler's frames belong to no goroutine. */
+static bool is_go_root(const struct walk *walk, const struct rule *rule)
+{
+	if ((rule->kind != RULE_GO_MCALL && rule->kind != RULE_GO_MORESTACK) ||
+	    go_on_goroutine(&walk->frame, walk->snapshot))
+		return false;
+	return rule->kind == RULE_GO_MCALL || walk->met_go_scheduler ||
+	       !walk->snapshot->goroutine.saved_sp;
+}
+
+static bool step_in_go(struct walk *walk, const struct site *site)
+{
+	struct frame_state *frame = &walk->frame;
+	const struct rule *rule = &site->entry->rule;
+	walk->met_go_scheduler |= rule->flags & RULE_GO_SCHEDULER;
+	if (rule->kind == RULE_GO_SWITCH)
+		return go_step_switch(frame, &walk->stack, rule, site->region,
+				      frame->pc - frame->is_return - site->region->bias);
+	if (rule->kind != RULE_GO_MORESTACK || go_on_goroutine(frame, walk->snapshot))
+		return step_by_offset(frame, &walk->stack, rule);
+	go_resume(frame, walk->snapshot);
+	return true;
+}
+
+static enum unwind_step step(struct walk *walk, const struct site *site)
+{
+	struct frame_state *frame = &walk->frame;
+	struct stack_reader *stack = &walk->stack;
+	if (!site->entry)
+		return walk_guess(walk, NULL);
+	const struct rule *rule = &site->entry->rule;
+	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == SOURCE_CFI))
+		return step_by_offset(frame, stack, rule) ? STEP_RULE : STEP_NONE;
+	if (rule->source == SOURCE_GO_TABLE)
+		return step_in_go(walk, site) ? STEP_GO_TABLE : STEP_NONE;
+
+	switch (rule->kind) {
+	case RULE_PROGRAM:
+		return step_by_program(frame, stack, &site->region->table->programs, rule)
+			       ? STEP_PROGRAM
+			       : STEP_NONE;
+	case RULE_SIGNAL_STUB:
+		return x86_step_signal_stub(frame, stack, rule->offset) ? STEP_PROGRAM : STEP_NONE;
+	case RULE_TRACKER:
+		walk->needs_tracker = true;
+		stack->failure = UNWIND_BAD_RULE;
+		return STEP_NONE;
+	default:
+		return walk_guess(walk, rule->kind == RULE_OFFSET ? rule : NULL);
+	}
+}
+
+void walk_by_rules(struct walk *walk)
+{
+	size_t n_certain = SIZE_MAX;
+	for (;;) {
+		struct site site = walk_locate(walk, &walk->frame);
+		if (!walk_add_frame(walk, &site))
+			break;
+		bool is_bare = !site.entry || (site.entry->rule.flags & RULE_BEYOND_TRACKER);
+		if (UNLIKELY(is_bare) && site.entry && is_go_root(walk, &site.entry->rule))
+			break;
+
+		enum unwind_step taken = step(walk, &site);
+		if (UNLIKELY(taken == STEP_NONE)) {
+			/* A new thread has no caller, and libc's table for clone leaves it out. */
+			bool is_new_thread =
+				is_bare && walk->n_frames == 1 && walk->snapshot->is_newborn;
+			walk->stop = is_new_thread ? UNWIND_COMPLETE : walk->stack.failure;
+			break;
+		}
+		walk->frames[walk->n_frames - 1].step = taken;
+		if (UNLIKELY(taken >= STEP_CODE))
+			n_certain = MIN(n_certain, walk->n_frames);
+	}
+
+	/* A guess stands only if the walk went on to a real root. */
+	if (walk->stop != UNWIND_COMPLETE && n_certain != SIZE_MAX) {
+		walk->n_frames = n_certain;
+		walk->stop = UNWIND_NO_RULE;
+	}
+	walk->frames[walk->n_frames - 1].step = STEP_NONE;
+}

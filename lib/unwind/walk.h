@@ -1,0 +1,103 @@
+/* One walk up one snapshot: what our walk and the tracker's share. */
+#pragma once
+
+#include "unwind/rule_cache.h"
+#include "unwind/unwinder.h"
+
+enum {
+	N_RECENT_REGIONS = 4
+};
+
+struct walk {
+	const struct snapshot *snapshot;
+	const struct code_map *code;
+	struct rule_cache *rules;
+	struct stack_reader stack;
+	struct frame_state frame;
+	struct unwound_frame *frames; /* room for MAX_FRAMES */
+	size_t n_frames;
+	enum unwind_stop stop;
+	bool is_pending;
+	bool needs_tracker;
+	bool met_go_scheduler;
+	struct code_region recent[N_RECENT_REGIONS]; /* a stack goes back and forth among a few */
+	size_t n_regions_found;
+};
+
+/* Where a program counter is. The pointers are borrowed until the next one is looked up. */
+struct site {
+	enum region_status status;
+	const struct code_region *region;
+	struct cached_rule *entry; /* only with REGION_FOUND */
+};
+
+enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
+				    const struct code_region **ret);
+
+static inline struct site walk_locate(struct walk *walk, const struct frame_state *frame)
+{
+	struct site site = { REGION_FOUND, NULL, NULL };
+	uint64_t inside = frame->pc - frame->is_return;
+	for (size_t i = 0; i < N_RECENT_REGIONS && !site.region; i++)
+		if (inside - walk->recent[i].start < walk->recent[i].end - walk->recent[i].start &&
+		    walk->recent[i].table)
+			site.region = &walk->recent[i];
+	if (!site.region)
+		site.status = walk_find_region(walk, inside, &site.region);
+	if (site.status == REGION_FOUND)
+		site.entry = rule_cache_get(walk->rules, walk->snapshot->pid, site.region,
+					    frame->pc - site.region->bias, frame->is_return);
+	return site;
+}
+
+/* Whether @frame, at a site with @rule, is the outermost one. */
+static inline bool walk_is_root(const struct walk *walk, const struct frame_state *frame,
+				const struct rule *rule)
+{
+	enum {
+		ENTRY_STACK_BYTES = 256
+	};
+	return rule->kind == RULE_ROOT ||
+	       ((rule->flags & RULE_NEAR_ENTRY) &&
+		frame->sp + ENTRY_STACK_BYTES - walk->snapshot->entry_sp <
+			2ULL * ENTRY_STACK_BYTES);
+}
+
+/* Adds the current frame. False, with the reason set, if the walk cannot go on from it. */
+static inline bool walk_add_frame(struct walk *walk, const struct site *site)
+{
+	if (UNLIKELY(walk->n_frames == MAX_FRAMES)) {
+		walk->stop = UNWIND_TOO_DEEP;
+		return false;
+	}
+	struct unwound_frame *added = &walk->frames[walk->n_frames];
+	uint64_t inside = walk->frame.pc - walk->frame.is_return;
+	if (LIKELY(site->entry)) {
+		const struct cached_rule *entry = site->entry;
+		inside = entry->rule.flags & RULE_STARTS_HERE && walk->n_frames ? walk->frame.pc
+										: inside;
+		*added = (struct unwound_frame){ inside - site->region->bias, site->region->owner,
+						 entry->key, entry->note, STEP_NONE };
+		walk->n_frames++;
+		walk->stop = UNWIND_COMPLETE;
+		return !walk_is_root(walk, &walk->frame, &entry->rule);
+	}
+
+	/* A caller that is nowhere is more likely a wrong address than a true frame. */
+	bool is_mapped = site->status == REGION_ANONYMOUS || site->status == REGION_NO_FILE;
+	*added = (struct unwound_frame){ .address = is_mapped ? inside - site->region->bias : 0,
+					 .owner = is_mapped ? site->region->owner : NULL };
+	walk->n_frames += is_mapped || !walk->n_frames;
+	walk->stop = is_mapped ? UNWIND_NO_FILE : UNWIND_NO_MAPPING;
+	return site->status == REGION_ANONYMOUS;
+}
+
+/* Each leaves the frames and the reason in @walk. */
+void walk_by_rules(struct walk *walk);
+void walk_by_tracker(struct walk *walk, struct tracker *tracker);
+
+/*
+ * Steps from a frame that no table covers, by @inferred or by a guess, if the caller that it leads
+ * to is credible. @inferred may be NULL. Returns STEP_NONE if none is.
+ */
+enum unwind_step walk_guess(struct walk *walk, const struct rule *inferred);

@@ -1,0 +1,53 @@
+/* What the unwinder knows of x86-64 and i386. Addresses are in a file's own address space. */
+#pragma once
+
+#include "unwind/table.h"
+
+/* DWARF's numbers. */
+enum x86_64_register {
+	X86_64_AX,
+	X86_64_DX,
+	X86_64_CX,
+	X86_64_BX,
+	X86_64_SI,
+	X86_64_DI,
+	X86_64_BP,
+	X86_64_SP,
+	X86_64_R8,
+	X86_64_R12 = 12,
+	X86_64_IP = 16,
+};
+
+enum i386_register {
+	I386_AX,
+	I386_CX,
+	I386_DX,
+	I386_BX,
+	I386_SP,
+	I386_BP,
+	I386_SI,
+	I386_DI,
+	I386_IP,
+};
+
+/* NULL for any machine but EM_X86_64 and EM_386. */
+const struct architecture *x86_architecture(unsigned elf_machine);
+
+/* Recognises the stubs that the kernel or libc put on a stack with no call: they start at @address.
+ */
+struct rule x86_stub_rule(const struct code_region *region, uint64_t address);
+
+/* The same for a thread that is running, anywhere within the stub that returns from a signal. */
+bool x86_in_signal_stub(const struct code_region *region, uint64_t address);
+
+/* @signal_frame is the offset of a RULE_SIGNAL_STUB. */
+bool x86_step_signal_stub(struct frame_state *frame, struct stack_reader *stack, int signal_frame);
+
+/* Whether a call precedes @return_address. Sets the target of a direct one, and otherwise 0. */
+bool x86_follows_call(const struct code_region *region, uint64_t return_address,
+		      uint64_t *ret_target);
+
+bool x86_is_plt_stub(const struct code_region *region, uint64_t address);
+
+/* Works out a rule by following the instructions from @address to a return. */
+struct rule x86_infer_rule(const struct code_region *region, uint64_t address, bool is_return);
