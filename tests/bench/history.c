@@ -189,7 +189,7 @@ static void add_second(struct feeder *feeder, int64_t second, uint32_t count)
 	const int64_t period_ns = NS_PER_S / RATE_HZ;
 	size_t n = feeder->source->samples.n;
 	for (int64_t tick = second * RATE_HZ; tick < (second + 1) * RATE_HZ; tick++) {
-		for (uint16_t cpu = 0; cpu < N_CPUS; cpu++) {
+		for (int cpu = 0; cpu < N_CPUS; cpu++) {
 			if ((tick + cpu) % count)
 				continue;
 			struct profile_sample sample =
