@@ -27,7 +27,7 @@ lint-man:
 
 # Debian keeps eslint's modules where only Debian's own node looks.
 lint-js:
-	NODE_PATH=/usr/share/nodejs eslint --max-warnings 0 $(call sources,*.js)
+	NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 $(call sources,*.js)
 
 lint-go:
 	! gofmt -d $(GO_SOURCES) </dev/null 2>&1 | grep ''
