@@ -100,7 +100,7 @@ scene() {
 # stubs_with LINKER-FLAG...
 stubs_with() {
 	compile library.so library.c -shared -fPIC "$@"
-	compile stubs stubs.c ./library.so "$@"
+	compile stubs linkage.c ./library.so "$@"
 	record ./stubs
 	FEWEST=3 expect_exactly ';empty@plt' "stubs;$MAIN;caller;empty@plt"
 	expect_none "!^stubs;$MAIN;caller;empty$KERNEL*\$" ';empty(;|$)'
