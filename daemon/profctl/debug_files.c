@@ -80,6 +80,13 @@ static int open_debug_file(const struct debug_request *request, char root[PROC_P
 	return open_below(request, root);
 }
 
+bool has_debug_file(const struct debug_request *request)
+{
+	char root[PROC_PATH_SIZE];
+	CLEANUP(close) int fd = open_debug_file(request, root);
+	return fd >= 0;
+}
+
 /* The file that dwz moved shared entries to. libdw would take any file of the right name. */
 struct supplement {
 	char build_id[BUILD_ID_TEXT_SIZE];

@@ -16,6 +16,8 @@ struct debug_request {
 	struct address_list addresses;
 };
 
+bool has_debug_file(const struct debug_request *request);
+
 /*
  * Fills the empty @map. Returns 0, -EBADMSG, -ENOMEM, or -ENOENT with the identity of the file that
  * was not found in @ret_missing.

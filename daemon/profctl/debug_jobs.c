@@ -1,24 +1,14 @@
 #include "profctl/debug_jobs.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <seccomp.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
+#include <sys/sysinfo.h>
 
 #include "base/clock.h"
+#include "profctl/debug_child.h"
 #include "profctl/message.h"
 
-#define MAX_CHILD_BYTES (4 * GIB)
-
 enum {
-	MAX_CHILDREN = 8,
 	MAX_SECONDS = 60,
-	MAX_REPLY_BYTES = 512 * MIB,
-	READ_SIZE = 64 * KIB,
-	REPLY_FD = STDOUT_FILENO,
+	MAX_SEARCH_SECONDS = 5,
 };
 
 /* A source map follows, unless there is an error. */
@@ -27,93 +17,46 @@ struct reply_header {
 	char missing[BUILD_ID_TEXT_SIZE];
 };
 
-struct child {
-	struct debug_job *job; /* NULL if the slot is free */
-	pid_t pid;
-	int fd;
-	int64_t deadline_ns;
-	ARRAY(char) reply;
+struct job_list {
+	struct debug_job *items;
+	size_t n;
 };
 
-DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
-
-static scmp_filter_ctx make_filter(void)
+static void search_all(const void *context, FILE *reply)
 {
-	static const int allowed[] = {
-		SCMP_SYS(read),	    SCMP_SYS(pread64),	  SCMP_SYS(write),	SCMP_SYS(close),
-		SCMP_SYS(fstat),    SCMP_SYS(newfstatat), SCMP_SYS(stat),	SCMP_SYS(lstat),
-		SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(mmap),	SCMP_SYS(munmap),
-		SCMP_SYS(mremap),   SCMP_SYS(mprotect),	  SCMP_SYS(madvise),	SCMP_SYS(brk),
-		SCMP_SYS(futex),    SCMP_SYS(lseek),	  SCMP_SYS(exit_group),
-	};
-	CLEANUP(seccomp_release) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	if (!filter)
-		return NULL;
-	int err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1,
-				   SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, 0));
-	for (size_t i = 0; !err && i < ARRAY_SIZE(allowed); i++)
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
-	return err ? NULL : TAKE(filter);
+	const struct job_list *jobs = context;
+	for (const struct debug_job *job = jobs->items; job < jobs->items + jobs->n; job++) {
+		fputc(job->state == JOB_PENDING && has_debug_file(&job->request), reply);
+		fflush(reply);
+	}
 }
 
-static int confine(scmp_filter_ctx filter)
+/* Most files have no debug file, and one child can tell that for all of them. */
+static void settle_missing(struct job_list jobs, scmp_filter_ctx filter)
 {
-	close(STDIN_FILENO);
-	close(STDERR_FILENO);
-	closefrom(STDERR_FILENO + 1);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-#ifndef __SANITIZE_ADDRESS__ /* whose shadow memory is over any limit */
-	/* This fails only if the limit is lower already. */
-	setrlimit(RLIMIT_DATA, &(struct rlimit){ MAX_CHILD_BYTES, MAX_CHILD_BYTES });
-#endif
-	return seccomp_load(filter);
+	struct debug_child child;
+	debug_child_start(&child, filter, MAX_SEARCH_SECONDS * NS_PER_S, search_all, &jobs);
+	while (child.pid)
+		debug_children_wait(&child, 1);
+	for (size_t i = 0; i < MIN(jobs.n, child.reply.n); i++) {
+		struct debug_job *job = &jobs.items[i];
+		if (job->state != JOB_PENDING || child.reply.items[i])
+			continue;
+		job->state = JOB_MISSING;
+		snprintf(job->missing, sizeof(job->missing), "%s", job->request.identity);
+	}
+	ARRAY_RELEASE(&child.reply);
 }
 
-static _Noreturn void answer(const struct debug_request *request, int fd, scmp_filter_ctx filter)
+static void answer(const void *request, FILE *reply)
 {
-	FILE *out = dup2(fd, REPLY_FD) < 0 ? NULL : fdopen(REPLY_FD, "w");
-	if (!out)
-		_exit(EXIT_FAILURE);
 	struct reply_header header;
 	memset(&header, 0, sizeof(header));
 	struct source_map map = { 0 };
-	header.error = confine(filter) ?: read_debug_files(request, &map, header.missing);
-	fwrite(&header, sizeof(header), 1, out);
-	_exit((header.error ? fflush(out) : source_map_write(&map, out)) != 0);
-}
-
-static void fail(struct debug_job *job, int error)
-{
-	char reason[128];
-	if (error == -ETIME)
-		snprintf(reason, sizeof(reason), "it took over %d s; --no-inline skips it",
-			 MAX_SECONDS);
-	else
-		snprintf(reason, sizeof(reason), "%s",
-			 error == -EBADMSG ? "it is damaged, or of an unknown kind"
-					   : strerror(-error));
-	print_message("cannot read the debug information of %s: %s", job->request.path, reason);
-	job->state = JOB_FAILED;
-}
-
-static void start(struct child *child, struct debug_job *job, scmp_filter_ctx filter)
-{
-	int ends[2] = { -1, -1 };
-	pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
-	if (pid == 0)
-		answer(&job->request, ends[1], filter);
-	if (pid < 0)
-		fail(job, -errno);
-	else
-		*child = (struct child){
-			.job = job,
-			.pid = pid,
-			.fd = TAKE_FD(ends[0]),
-			.deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_SECONDS * NS_PER_S,
-		};
-	close_cleanup(&ends[0]);
-	close_cleanup(&ends[1]);
+	header.error = read_debug_files(request, &map, header.missing);
+	fwrite(&header, sizeof(header), 1, reply);
+	if (!header.error)
+		source_map_write(&map, reply);
 }
 
 static int take_reply(struct debug_job *job, const char *bytes, size_t size)
@@ -134,72 +77,57 @@ static int take_reply(struct debug_job *job, const char *bytes, size_t size)
 			       job->request.addresses.n);
 }
 
-static void finish(struct child *child, int error)
+static void fail(struct debug_job *job, int error)
 {
-	kill(child->pid, SIGKILL);
-	close(child->fd);
-	/* A child that a stalled file system holds does not die even now. */
-	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, error == -ETIME ? WNOHANG : 0));
-	if (!error)
-		error = take_reply(child->job, child->reply.items, child->reply.n);
-	if (error)
-		fail(child->job, error);
-	ARRAY_RELEASE(&child->reply);
-	child->job = NULL;
-}
-
-static void receive(struct child *child)
-{
-	if (child->reply.n > MAX_REPLY_BYTES || ARRAY_RESERVE(&child->reply, READ_SIZE) < 0) {
-		finish(child, -ENOMEM);
-		return;
-	}
-	ssize_t n =
-		TEMP_FAILURE_RETRY(read(child->fd, child->reply.items + child->reply.n, READ_SIZE));
-	if (n > 0)
-		child->reply.n += n;
+	char reason[128];
+	if (error == -ETIME)
+		snprintf(reason, sizeof(reason), "it took over %d s; --no-inline skips it",
+			 MAX_SECONDS);
 	else
-		finish(child, n < 0 ? -errno : 0);
+		snprintf(reason, sizeof(reason), "%s",
+			 error == -EBADMSG ? "it is damaged, or of an unknown kind"
+					   : strerror(-error));
+	print_message("cannot read the debug information of %s: %s", job->request.path, reason);
+	job->state = JOB_FAILED;
 }
 
-/* Waits until a child has something to say or is out of time. False if there is no child. */
-static bool serve(struct child children[MAX_CHILDREN])
+static void collect(struct debug_job *job, struct debug_child *child)
 {
-	struct pollfd pipes[MAX_CHILDREN];
-	int64_t deadline_ns = INT64_MAX;
-	for (size_t i = 0; i < MAX_CHILDREN; i++) {
-		pipes[i] = (struct pollfd){ children[i].job ? children[i].fd : -1, POLLIN, 0 };
-		if (children[i].job)
-			deadline_ns = MIN(deadline_ns, children[i].deadline_ns);
-	}
-	if (deadline_ns == INT64_MAX)
-		return false;
-	int64_t wait_ms = (deadline_ns - clock_ns(CLOCK_MONOTONIC)) / NS_PER_MS + 1;
-	poll(pipes, MAX_CHILDREN, (int)MAX(wait_ms, 0));
-
-	for (size_t i = 0; i < MAX_CHILDREN; i++) {
-		if (pipes[i].revents)
-			receive(&children[i]);
-		else if (children[i].job && clock_ns(CLOCK_MONOTONIC) >= children[i].deadline_ns)
-			finish(&children[i], -ETIME);
-	}
-	return true;
+	int err = child->error ?: take_reply(job, child->reply.items, child->reply.n);
+	if (err)
+		fail(job, err);
+	ARRAY_RELEASE(&child->reply);
 }
 
 int debug_jobs_run(struct debug_job *jobs, size_t n)
 {
-	CLEANUP(seccomp_release) scmp_filter_ctx filter = make_filter();
+	CLEANUP(seccomp_release) scmp_filter_ctx filter = debug_child_filter();
 	if (!filter)
 		return -ENOMEM;
-	struct child children[MAX_CHILDREN] = { 0 };
-	long n_slots = MIN(sysconf(_SC_NPROCESSORS_ONLN) + 1, MAX_CHILDREN);
-	size_t next = 0;
-	do {
-		for (long slot = 0; slot < MAX(n_slots, 1); slot++)
-			for (; !children[slot].job && next < n; next++)
-				if (jobs[next].state == JOB_PENDING)
-					start(&children[slot], &jobs[next], filter);
-	} while (serve(children));
+	settle_missing((struct job_list){ jobs, n }, filter);
+
+	struct debug_child children[MAX_CHILDREN] = { 0 };
+	struct debug_job *running[MAX_CHILDREN] = { 0 };
+	size_t n_slots = MIN((size_t)get_nprocs() + 1, MAX_CHILDREN), next = 0, n_running = 0;
+	while (next < n || n_running) {
+		for (size_t slot = 0; slot < n_slots; slot++) {
+			for (; !running[slot] && next < n; next++) {
+				if (jobs[next].state != JOB_PENDING)
+					continue;
+				running[slot] = &jobs[next];
+				n_running++;
+				debug_child_start(&children[slot], filter, MAX_SECONDS * NS_PER_S,
+						  answer, &jobs[next].request);
+			}
+		}
+		debug_children_wait(children, n_slots);
+		for (size_t slot = 0; slot < n_slots; slot++) {
+			if (running[slot] && !children[slot].pid) {
+				collect(TAKE(running[slot]), &children[slot]);
+				n_running--;
+			}
+		}
+	}
 	return 0;
 }
 

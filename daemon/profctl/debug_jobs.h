@@ -1,7 +1,4 @@
-/*
- * Reads each file's DWARF in a child of its own. Any user can choose the bytes, and the reader is
- * often root, so the child can only read files and answer, within a limit of time and memory.
- */
+/* Reads each file's DWARF in a confined child of its own, so that a bad one spoils no other. */
 #pragma once
 
 #include "profctl/debug_files.h"

@@ -1,6 +1,7 @@
 #include "profctl/debuginfod.h"
 
 #include <elfutils/debuginfod.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "profctl/message.h"
@@ -19,6 +20,7 @@ struct session {
 	const char *path;
 	int64_t deadline_ns;
 	int64_t drawn_ns; /* 0 until it is announced */
+	bool gave_up;
 };
 
 DEFINE_CLEANUP(debuginfod_client *, debuginfod_end)
@@ -28,8 +30,10 @@ static int on_progress(debuginfod_client *client, long done, long total)
 {
 	struct session *session = debuginfod_get_user_data(client);
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-	if (now_ns >= session->deadline_ns)
+	if (now_ns >= session->deadline_ns) {
+		session->gave_up = true;
 		return 1;
+	}
 	if (now_ns - session->drawn_ns < REDRAW_NS)
 		return 0;
 	if (!session->drawn_ns)
@@ -42,12 +46,36 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	return 0;
 }
 
+/* libdebuginfod 0.188 caches a download that we gave up as "no such file", with an empty one. */
+static void forget_miss(const char *build_id)
+{
+	static const struct {
+		const char *variable, *subdirectory;
+	} caches[] = {
+		{ DEBUGINFOD_CACHE_PATH_ENV_VAR, "." },
+		{ "XDG_CACHE_HOME", "debuginfod_client" },
+		{ "HOME", ".cache/debuginfod_client" },
+		{ "HOME", ".debuginfod_client_cache" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		const char *base = getenv(caches[i].variable);
+		char path[PATH_MAX];
+		struct stat status;
+		if (base &&
+		    snprintf(path, sizeof(path), "%s/%s/%s/debuginfo", base, caches[i].subdirectory,
+			     build_id) < PATH_MAX &&
+		    stat(path, &status) == 0 && status.st_size == 0)
+			unlink(path);
+	}
+}
+
 /* Returns the path in the cache, or NULL. */
 static char *download(struct session *session, const struct debug_job *job)
 {
 	session->path = job->request.path;
 	session->deadline_ns = clock_ns(CLOCK_MONOTONIC) + session->left_ns;
 	session->drawn_ns = 0;
+	session->gave_up = false;
 	char *path = NULL;
 	int fd = session->left_ns <= 0
 			 ? -ETIME
@@ -63,6 +91,8 @@ static char *download(struct session *session, const struct debug_job *job)
 		close(fd);
 		return path;
 	}
+	if (session->gave_up)
+		forget_miss(job->missing);
 	if (session->left_ns <= 0)
 		session->n_late++;
 	else if (fd != -ENOENT && !session->error)

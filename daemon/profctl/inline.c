@@ -201,12 +201,12 @@ static int expand_batch(struct expansion *expansion, const struct batch *batch,
 static int rebuild_stacks(struct expansion *expansion)
 {
 	struct profile *profile = expansion->profile;
-	size_t n_nodes = 0;
-	ARRAY_FOR_EACH(node, &profile->nodes)
-		n_nodes += MAX(expansion->chains[node->frame].n, 1);
+	size_t n_nodes = 1;
+	for (size_t id = 1; id < profile->nodes.n; id++)
+		n_nodes += MAX(expansion->chains[profile->nodes.items[id].frame].n, 1);
 	CLEANUP(free) uint32_t *new_ids = calloc(profile->nodes.n + 1, sizeof(*new_ids));
 	__typeof__(profile->nodes) nodes = { 0 };
-	if (!new_ids || n_nodes > INT32_MAX || ARRAY_RESERVE(&nodes, n_nodes) < 0)
+	if (!new_ids || n_nodes > INT32_MAX || ARRAY_RESERVE(&nodes, n_nodes) < 0 || !nodes.items)
 		return -ENOMEM;
 
 	for (size_t id = 0; id < profile->nodes.n; id++) {
