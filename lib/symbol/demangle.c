@@ -34,7 +34,8 @@ static void append(const char *piece, size_t length, void *context)
 {
 	struct output *output = context;
 	size_t n = MIN(length, MAX_OUTPUT_LENGTH - output->length);
-	memcpy(output->text + output->length, piece, n);
+	if (n) /* an empty identifier comes as NULL */
+		memcpy(output->text + output->length, piece, n);
 	output->length += n;
 	if (n == length)
 		return;

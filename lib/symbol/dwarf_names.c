@@ -33,7 +33,8 @@ static const char *demangled_name(Dwarf_Die *die, char scratch[MAX_NAME_SIZE])
 	const char *name = dwarf_formstring(
 		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
 			?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-	return name && demangle(name, scratch) == scratch ? scratch : NULL;
+	const char *text = name ? demangle(name, scratch) : NULL;
+	return text == name ? NULL : text;
 }
 
 /* Moves @die to its child that is or holds @target. */
@@ -98,9 +99,10 @@ static bool has_flat_names(Dwarf_Die *die)
 
 const char *dwarf_function_name(Dwarf_Die *origin, char scratch[MAX_NAME_SIZE])
 {
-	if (demangled_name(origin, scratch))
-		return scratch;
-	const char *name = dwarf_diename(origin);
+	const char *name = demangled_name(origin, scratch);
+	if (name)
+		return name;
+	name = dwarf_diename(origin);
 	if (!name || has_flat_names(origin))
 		return name ?: "";
 	int budget = MAX_QUALIFIERS;

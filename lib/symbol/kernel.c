@@ -219,11 +219,16 @@ bool kernel_symbols_in_core(const struct kernel_symbols *symbols, uint64_t addre
 	return address >= symbols->core_start && address < symbols->core_end;
 }
 
+static bool is_bpf(const struct kernel_symbols *symbols, const struct listed *entry)
+{
+	return strcmp(string_table_get(&symbols->modules, entry->module), BPF_MODULE) == 0;
+}
+
 /* Whether the listed function at @index, which is the last to start before @address, reaches it. */
 static bool reaches(const struct kernel_symbols *symbols, size_t index, uint64_t address)
 {
 	const struct listed *entry = &symbols->listed.items[index];
-	if (strcmp(string_table_get(&symbols->modules, entry->module), BPF_MODULE) == 0)
+	if (is_bpf(symbols, entry))
 		return address - entry->start < MAX_BPF_PROGRAM_BYTES;
 	if (address / KERNEL_PAGE_SIZE == entry->start / KERNEL_PAGE_SIZE)
 		return true;
@@ -275,6 +280,23 @@ static void forget(struct kernel_symbols *symbols, uint64_t first, uint64_t last
 	symbols->added.n -= end - begin;
 }
 
+/* kallsyms gave no size for a BPF program, but it cannot reach into code that came later. */
+static int end_listed_program(struct kernel_symbols *symbols, uint64_t address)
+{
+	size_t place = COUNT_UP_TO(&symbols->listed, start, address);
+	const struct listed *before = &symbols->listed.items[place ? place - 1 : 0];
+	if (!place || before->name == NO_NAME || !is_bpf(symbols, before) ||
+	    symbols->listed.n >= MAX_LISTED)
+		return 0;
+	struct listed mark = { .start = address, .name = NO_NAME, .module = before->module };
+	if (ARRAY_RESERVE(&symbols->listed, 1) < 0)
+		return -ENOMEM;
+	struct listed *slot = symbols->listed.items + place;
+	memmove(slot + 1, slot, (symbols->listed.n++ - place) * sizeof(*slot));
+	*slot = mark;
+	return 0;
+}
+
 int kernel_symbols_add(struct kernel_symbols *symbols, uint64_t start, uint32_t size,
 		       const char *name)
 {
@@ -285,7 +307,8 @@ int kernel_symbols_add(struct kernel_symbols *symbols, uint64_t start, uint32_t 
 	if (symbols->added.n >= MAX_ADDED)
 		return -E2BIG;
 	CLEANUP(free) char *copy = strdup(name);
-	if (!copy || ARRAY_RESERVE(&symbols->added, 1) < 0)
+	if (!copy || ARRAY_RESERVE(&symbols->added, 1) < 0 ||
+	    end_listed_program(symbols, start) < 0)
 		return -ENOMEM;
 
 	size_t place = COUNT_UP_TO(&symbols->added, start, start);

@@ -53,7 +53,7 @@ int symtab_settle(struct symtab *table);
 /* The sources. Each returns 0 or -ENOMEM, and adds nothing from a table that makes no sense. */
 int symtab_add_dynamic(struct symtab *table, const struct image *image);
 int symtab_add_static(struct symtab *table, const struct image *image, Elf *elf,
-		      const struct byte_source *source);
+		      const struct byte_source *bytes);
 int symtab_add_minidebuginfo(struct symtab *table, const struct image *image);
 int symtab_add_plt(struct symtab *table, const struct image *image);
 
