@@ -6,7 +6,9 @@
 
 enum {
 	MAX_GO_NAME_LENGTH = 2047,
-	MAX_SP_TABLE_BYTES = 64 * KIB,
+	MAX_RECORD_SIZE = 64,
+	MAX_SP_TABLE_BYTES = 16 * KIB,
+	MAX_REFILLS = 1 << 18,	   /* of a cursor: a real table is mostly in order */
 	MAX_KEPT_BYTES = 64 * MIB, /* of names, and again of stack pointer tables */
 };
 
@@ -24,19 +26,37 @@ struct go_table {
 	ARRAY(uint8_t) sp_tables;
 };
 
+/* The table of a large program has tens of megabytes, so each part is read through a cursor. */
+enum part {
+	PART_INDEX,
+	PART_RECORDS,
+	PART_NAMES,
+	PART_STEPS,
+	N_PARTS
+};
+
 struct loader {
 	struct go_table *table;
 	struct go_layout layout;
-	struct reader bytes;
+	struct cursor *parts;
 	INTERNED(uint32_t) sp_offsets; /* functions share tables: those copied so far... */
 	ARRAY(uint32_t) sp_copies;     /* ...and where to */
 };
 
-static struct reader loader_at(const struct loader *loader, uint64_t base, uint64_t offset)
+/* @size bytes from @offset in the table, or fewer if it ends. */
+static struct reader loader_at(struct loader *loader, enum part part, uint64_t offset, size_t size)
 {
-	struct reader reader = loader->bytes;
-	reader_seek(&reader, base + offset);
+	struct reader reader = cursor_at(&loader->parts[part], offset, size);
+	reader.size = MIN(reader.size, size);
 	return reader;
+}
+
+static bool is_out_of_order(const struct loader *loader)
+{
+	for (int part = 0; part < N_PARTS; part++)
+		if (loader->parts[part].n_refills > MAX_REFILLS)
+			return true;
+	return false;
 }
 
 /*
@@ -64,9 +84,8 @@ static int copy_sp_table(struct loader *loader, uint32_t offset)
 	if ((size_t)id < loader->sp_copies.n)
 		return (int)loader->sp_copies.items[id];
 
-	struct reader rest = loader_at(loader, loader->layout.pc_tables, offset);
-	struct reader steps =
-		reader_over(rest.data + rest.position, MIN(reader_left(&rest), MAX_SP_TABLE_BYTES));
+	struct reader steps = loader_at(loader, PART_STEPS, loader->layout.pc_tables + offset,
+					MAX_SP_TABLE_BYTES);
 	int64_t value = 0;
 	uint64_t address = 0;
 	for (bool first = true; next_step(&steps, first, &value, &address);)
@@ -89,9 +108,10 @@ static int copy_sp_table(struct loader *loader, uint32_t offset)
 
 static int copy_name(struct loader *loader, uint32_t offset)
 {
-	struct reader rest = loader_at(loader, loader->layout.names, offset);
-	const char *name = (const char *)rest.data + rest.position;
-	size_t length = strnlen(name, MIN(reader_left(&rest), MAX_GO_NAME_LENGTH));
+	struct reader rest =
+		loader_at(loader, PART_NAMES, loader->layout.names + offset, MAX_GO_NAME_LENGTH);
+	const char *name = (const char *)rest.data;
+	size_t length = strnlen(name, rest.size);
 	__auto_type names = &loader->table->names;
 	size_t place = names->n;
 	if (place + length > MAX_KEPT_BYTES)
@@ -132,7 +152,8 @@ static int read_record(struct loader *loader, uint64_t offset, uint64_t entry_po
 		       struct entry *entry)
 {
 	const struct go_layout *layout = &loader->layout;
-	struct reader record = loader_at(loader, layout->records, offset);
+	struct reader record =
+		loader_at(loader, PART_RECORDS, layout->records + offset, MAX_RECORD_SIZE);
 	if (reader_uint(&record, layout->entry_size) != entry_point)
 		return -EBADMSG;
 	uint32_t name_offset = reader_uint(&record, 4);
@@ -161,8 +182,8 @@ static int read_functions(struct loader *loader)
 {
 	const struct go_layout *layout = &loader->layout;
 	struct go_table *table = loader->table;
-	struct reader index = loader_at(loader, layout->index, 0);
-	if (reader_left(&index) < (2 * layout->n_functions + 1) * layout->entry_size)
+	size_t pair_size = 2 * layout->entry_size;
+	if (!loader_at(loader, PART_INDEX, layout->index + layout->n_functions * pair_size, 1).size)
 		return -EBADMSG;
 	if (ARRAY_RESERVE(&table->entries, layout->n_functions + 1) < 0 ||
 	    ARRAY_PUSH(&table->sp_tables, 0) < 0)
@@ -170,11 +191,14 @@ static int read_functions(struct loader *loader)
 
 	uint64_t previous = 0;
 	for (size_t i = 0; i <= layout->n_functions; i++) {
+		struct reader index =
+			loader_at(loader, PART_INDEX, layout->index + i * pair_size, pair_size);
 		uint64_t entry_point = reader_uint(&index, layout->entry_size);
 		uint64_t address = layout->text_address + entry_point;
 		if (i == 0)
 			table->base = address;
-		if (address < previous || address - table->base > UINT32_MAX)
+		if (index.failed || address < previous || address - table->base > UINT32_MAX ||
+		    is_out_of_order(loader))
 			return -EBADMSG;
 		previous = address;
 
@@ -199,16 +223,29 @@ int go_table_load(const struct object_file *file, struct go_table **ret)
 	if (err < 0)
 		return err;
 
-	struct file_range range = loader.layout.range;
 	CLEANUP(go_table_free) struct go_table *table = calloc(1, sizeof(*table));
-	CLEANUP(free) uint8_t *bytes = malloc(range.size + 1);
-	if (!table || !bytes)
+	CLEANUP(free) struct cursor *parts = calloc(N_PARTS, sizeof(*parts));
+	if (!table || !parts)
 		return -ENOMEM;
 	loader.table = table;
-	loader.bytes =
-		reader_over(bytes, source_read(&image.source, range.offset, bytes, range.size));
-	if (!go_entries_are_offsets(&loader.layout))
-		image_relocate(&image, loader.layout.address, bytes, loader.bytes.size);
+	loader.parts = parts;
+
+	struct file_range range = loader.layout.range;
+	struct byte_source source = image.source;
+	CLEANUP(free) uint8_t *copy = NULL;
+	/* Before Go 1.18 the table held addresses, which in a PIE the loader may have to fill in.
+	 */
+	if (!go_entries_are_offsets(&loader.layout) && file->header.e_type == ET_DYN) {
+		copy = malloc(range.size + 1);
+		if (!copy)
+			return -ENOMEM;
+		source.memory_size = source_read(&source, range.offset, copy, range.size);
+		source.memory = copy;
+		image_relocate(&image, loader.layout.address, copy, source.memory_size);
+		range.offset = 0;
+	}
+	for (int part = 0; part < N_PARTS; part++)
+		cursor_open(&parts[part], &source, range.offset, range.size);
 
 	err = read_functions(&loader);
 	INTERNED_RELEASE(&loader.sp_offsets);

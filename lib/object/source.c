@@ -29,6 +29,7 @@ void cursor_open(struct cursor *cursor, const struct byte_source *source, uint64
 	cursor->size = size;
 	cursor->buffer_offset = 0;
 	cursor->n_buffered = 0;
+	cursor->n_refills = 0;
 }
 
 struct reader cursor_at(struct cursor *cursor, uint64_t offset, size_t wanted)
@@ -40,6 +41,7 @@ struct reader cursor_at(struct cursor *cursor, uint64_t offset, size_t wanted)
 	if (skip > cursor->n_buffered || cursor->n_buffered - skip < MIN(wanted, left)) {
 		size_t size = MIN(left, sizeof(cursor->buffer));
 		cursor->buffer_offset = offset;
+		cursor->n_refills++;
 		cursor->n_buffered =
 			source_read(cursor->source, cursor->start + offset, cursor->buffer, size);
 		if (cursor->n_buffered < size)

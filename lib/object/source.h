@@ -23,6 +23,7 @@ struct cursor {
 	uint64_t size;
 	uint64_t buffer_offset;
 	size_t n_buffered;
+	size_t n_refills;
 	uint8_t buffer[CURSOR_BUFFER_SIZE];
 };
 
