@@ -1,10 +1,7 @@
-/* Times and durations, as people type them for journalctl. Errors: -EINVAL, -ERANGE. */
+/* Times, as people type them for journalctl. Errors: -EINVAL, -ERANGE. */
 #pragma once
 
-#include <stdint.h>
-
-/* "90" (seconds), "1.5s", "250ms", "5 min", "1h30m". Never negative, but may be 0. */
-int parse_duration(const char *text, int64_t *ret_ns);
+#include "base/duration.h"
 
 /*
  * "now", "-5m", "+1h", "5 min ago", "@1700000000.5", or a day, a time of day or both, and then
