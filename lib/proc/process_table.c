@@ -77,7 +77,6 @@ static void start_afresh(struct process_table *table, struct process *process)
 	address_space_release(&process->space);
 	process->n_losses = table->n_losses;
 	process->start_ns = process->program_start = process->program_end = 0;
-	process->stack_bytes_used = 0;
 	process->awaits_program = false;
 }
 

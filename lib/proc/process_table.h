@@ -22,7 +22,6 @@ struct lineage {
 struct process {
 	struct lineage lineage; /* the first is its own pid */
 	struct address_space space;
-	uint32_t stack_bytes_used; /* the caller's own note; an exec clears it */
 
 	int64_t born_ns; /* of its fork or its last exec, if we saw that */
 	int64_t exited_ns;

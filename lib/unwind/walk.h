@@ -76,8 +76,12 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 		const struct cached_rule *entry = site->entry;
 		inside = entry->rule.flags & RULE_STARTS_HERE && walk->n_frames ? walk->frame.pc
 										: inside;
-		*added = (struct unwound_frame){ inside - site->region->bias, site->region->owner,
-						 entry->key, entry->note, STEP_NONE };
+		*added = (struct unwound_frame){ inside - site->region->bias,
+						 site->region->owner,
+						 entry->key,
+						 entry->note,
+						 STEP_NONE,
+						 true };
 		walk->n_frames++;
 		walk->stop = UNWIND_COMPLETE;
 		return !walk_is_root(walk, &walk->frame, &entry->rule);

@@ -1,0 +1,102 @@
+/*
+ * What joins the monitor and its worker: shared memory that outlives each worker, a control socket
+ * that carries new settings, and channels on which the worker asks for descriptors. The monitor
+ * trusts nothing that the worker writes.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "proc/maps.h"
+#include "proc/process_table.h"
+#include "profd/settings.h"
+#include "unwind/snapshot.h"
+
+#define WORKER_OPTION "--worker"
+
+enum {
+	N_CHANNELS = 12,
+	N_BUSY_TAGS = N_CHANNELS + 1, /* the first is the unwinder's */
+	MAX_SUSPECTS = 64,
+	STRIKES_TO_SKIP = 2,
+	MAX_CPUS = 8192,
+};
+
+enum loss_reason {
+	LOSS_OUT_OF_MEMORY,
+	LOSS_WORKER_RESTART,
+	N_LOSS_REASONS,
+};
+
+/* Each sample that is read from a ring ends up in @kept or @lost. */
+struct totals {
+	uint64_t read;
+	uint64_t kept[N_UNWIND_STOPS];
+	uint64_t lost[N_LOSS_REASONS];
+	uint64_t compared;
+	uint64_t disagreed;
+	uint64_t stack_bytes;
+	uint64_t lost_side_band_events;
+};
+
+/* A file that was being parsed when a worker died. */
+struct suspect {
+	uint64_t tag;
+	uint32_t strikes;
+};
+
+struct cpu_descriptors {
+	int number;
+	int timer_fd;
+	int side_band_fd;
+	int ring_fd;
+};
+
+/* Written afresh for each worker. The descriptors have the same numbers in both processes. */
+struct worker_setup {
+	struct settings settings;
+	bool has_account;
+	uid_t uid;
+	gid_t gid;
+	gid_t reader_gid; /* the group that may see everything, or -1 */
+	uid_t owner_uid;  /* who started profd */
+	int64_t started_ns;
+	uint32_t n_restarts;
+	int control_fd, listen_fd, cpus_map_fd, control_map_fd;
+	int channel_fds[N_CHANNELS];
+	uint64_t ring_bytes;
+	uint32_t n_possible_cpus;
+	uint32_t n_cpus;
+	struct cpu_descriptors cpus[MAX_CPUS];
+};
+
+struct shared_state {
+	_Atomic int64_t heartbeat_ns; /* CLOCK_MONOTONIC */
+	struct totals totals;
+	volatile uint64_t busy_tags[N_BUSY_TAGS]; /* of the files being parsed now, or 0 */
+	struct suspect suspects[MAX_SUSPECTS];
+	struct worker_setup setup;
+};
+
+enum request_kind {
+	REQUEST_PIDS,	     /* those in scope, as 32-bit numbers */
+	REQUEST_MAPS,	     /* /proc/PID/maps */
+	REQUEST_MAPPED_FILE, /* by its range in a process, or else by its path and identity */
+	REQUEST_DEBUG_FILE,  /* by its path */
+	REQUEST_VDSO,	     /* a copy of a 32-bit process's */
+	REQUEST_KALLSYMS,
+	REQUEST_MODULES,
+};
+
+/* The reply is an int, 0 or a negative errno, and with 0 a descriptor for reading. */
+struct request {
+	uint32_t kind;
+	struct lineage lineage;
+	uint64_t start, end;
+	struct file_identity identity;
+	char path[PATH_MAX];
+};
+
+/* @result is a descriptor, which stays the caller's, or a negative errno. */
+int reply_send(int channel_fd, int result);
+int reply_receive(int channel_fd);

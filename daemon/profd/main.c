@@ -1,0 +1,20 @@
+#include <signal.h>
+
+#include "profd/link.h"
+#include "profd/monitor/monitor.h"
+#include "profd/worker/worker.h"
+
+int main(int argc, char **argv)
+{
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (argc == 3 && strcmp(argv[1], WORKER_OPTION) == 0)
+		return worker_main((int)strtol(argv[2], NULL, 10));
+
+	struct options options = { 0 };
+	int status = options_parse(argc, argv, &options);
+	if (status < 0)
+		status = monitor_main(&options);
+	ARRAY_RELEASE(&options.given);
+	return status;
+}

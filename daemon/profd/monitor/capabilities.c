@@ -1,0 +1,48 @@
+#include "profd/monitor/capabilities.h"
+
+#include <sys/capability.h>
+
+#include "profd/monitor/sampler.h"
+
+#define CAPABILITY(number) (1ULL << (number))
+
+#define FOR_FILES                                                       \
+	(CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_DAC_READ_SEARCH) | \
+	 CAPABILITY(CAP_CHECKPOINT_RESTORE) | CAPABILITY(CAP_SYSLOG))
+#define FOR_WORKERS                                                                  \
+	(CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_SETPCAP) | \
+	 CAPABILITY(CAP_KILL))
+#define FOR_NEW_CPUS (CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON))
+
+static int keep_only(uint64_t kept)
+{
+	cap_t capabilities = cap_get_proc();
+	if (!capabilities)
+		return -errno;
+	cap_clear_flag(capabilities, CAP_INHERITABLE);
+	for (cap_value_t number = 0; number < cap_max_bits(); number++) {
+		if (kept & CAPABILITY(number))
+			continue;
+		cap_set_flag(capabilities, CAP_EFFECTIVE, 1, &number, CAP_CLEAR);
+		cap_set_flag(capabilities, CAP_PERMITTED, 1, &number, CAP_CLEAR);
+	}
+	int err = cap_set_proc(capabilities) < 0 ? -errno : 0;
+	cap_free(capabilities);
+	return err;
+}
+
+int capabilities_keep_for_monitor(void)
+{
+	uint64_t kept = FOR_FILES | FOR_WORKERS | FOR_NEW_CPUS |
+			(perf_needs_admin() ? CAPABILITY(CAP_SYS_ADMIN) : 0);
+	/* Root would regain the rest by an exec. Anyone else may not drop them, and need not. */
+	for (cap_value_t number = 0; number < cap_max_bits(); number++)
+		if (!(kept & CAPABILITY(number)))
+			cap_drop_bound(number);
+	return keep_only(kept);
+}
+
+int capabilities_keep_for_files(void)
+{
+	return keep_only(FOR_FILES);
+}

@@ -1,0 +1,216 @@
+#include "profd/monitor/monitor.h"
+
+#include <malloc.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-event.h>
+
+#include "base/clock.h"
+#include "profd/log.h"
+#include "profd/monitor/capabilities.h"
+#include "profd/monitor/kernel_check.h"
+#include "profd/monitor/spawn.h"
+
+#define CHECK_INTERVAL_NS (5 * NS_PER_S)
+#define HANG_NS (20 * NS_PER_S) /* with no heartbeat */
+#define STOP_LIMIT_NS (60 * NS_PER_S)
+#define SHORT_LIFE_NS (5 * NS_PER_S) /* after one, the next start waits for the next check */
+
+struct monitor {
+	const struct options *options;
+	struct settings settings;
+	struct premises premises;
+	struct sampler *sampler;
+	struct spawner spawner;
+	sd_event *loop;
+	sd_event_source *control_source;
+	pid_t worker; /* or 0 */
+	int control_fd;
+	int64_t worker_started_ns;
+	int64_t worker_told_to_stop_ns;
+	unsigned n_short_lives;
+	bool has_been_ready;
+	bool is_stopping;
+};
+
+static int on_control(sd_event_source *source, int fd, UNUSED uint32_t events, void *context)
+{
+	struct monitor *monitor = context;
+	char byte;
+	sd_event_source_set_enabled(source, SD_EVENT_OFF);
+	if (recv(fd, &byte, 1, MSG_DONTWAIT) != 1 || monitor->has_been_ready)
+		return 0;
+	monitor->has_been_ready = true;
+	sd_notify(false, "READY=1");
+	const struct settings *settings = &monitor->settings;
+	if (!settings->is_recording)
+		log_message("sampling %s at %lu Hz",
+			    settings->cgroup[0] ? settings->cgroup : "the whole machine",
+			    settings->frequency_hz);
+	return 0;
+}
+
+static void close_control(struct monitor *monitor)
+{
+	monitor->control_source = sd_event_source_disable_unref(monitor->control_source);
+	close_cleanup(&monitor->control_fd);
+	monitor->control_fd = -1;
+}
+
+static void stop_worker(struct monitor *monitor)
+{
+	close_control(monitor);
+	if (!monitor->worker_told_to_stop_ns)
+		monitor->worker_told_to_stop_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+static int start_worker(struct monitor *monitor)
+{
+	int err = sampler_open_cpus(monitor->sampler);
+	if (err < 0)
+		return err;
+	err = spawner_start(&monitor->spawner, &monitor->worker, &monitor->control_fd);
+	if (err < 0)
+		return log_error(err, "cannot start the worker");
+	monitor->worker_started_ns = clock_ns(CLOCK_MONOTONIC);
+	monitor->worker_told_to_stop_ns = 0;
+	return sd_event_add_io(monitor->loop, &monitor->control_source, monitor->control_fd,
+			       EPOLLIN, on_control, monitor);
+}
+
+static int on_child(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
+		    void *context)
+{
+	struct monitor *monitor = context;
+	int status;
+	if (!monitor->worker || waitpid(monitor->worker, &status, WNOHANG) <= 0)
+		return 0;
+	monitor->worker = 0;
+	if (monitor->control_source)
+		on_control(monitor->control_source, monitor->control_fd, 0, monitor);
+	close_control(monitor);
+	spawner_blame_files(&monitor->spawner, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+	if (WIFSIGNALED(status))
+		log_message("the worker died: %s", strsignal(WTERMSIG(status)));
+	if (monitor->is_stopping || !monitor->has_been_ready)
+		return sd_event_exit(monitor->loop, status == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+
+	bool was_short = clock_ns(CLOCK_MONOTONIC) - monitor->worker_started_ns < SHORT_LIFE_NS;
+	monitor->n_short_lives = was_short ? monitor->n_short_lives + 1 : 0;
+	if (monitor->n_short_lives <= STRIKES_TO_SKIP)
+		start_worker(monitor);
+	return 0;
+}
+
+static int on_stop(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
+		   void *context)
+{
+	struct monitor *monitor = context;
+	monitor->is_stopping = true;
+	sd_notify(false, "STOPPING=1");
+	stop_worker(monitor);
+	return monitor->worker ? 0 : sd_event_exit(monitor->loop, EXIT_SUCCESS);
+}
+
+static int on_reload(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
+		     void *context)
+{
+	struct monitor *monitor = context;
+	struct settings fresh;
+	if (monitor->settings.is_recording)
+		return 0;
+	if (options_load_settings(monitor->options, &fresh) < 0) {
+		log_message("the reload failed, so the old settings stay");
+		return 0;
+	}
+	const char *fixed = settings_update(&monitor->settings, &fresh);
+	if (fixed)
+		log_message("the new %s takes effect at the next restart", fixed);
+	send(monitor->control_fd, &monitor->settings, sizeof(monitor->settings),
+	     MSG_DONTWAIT | MSG_NOSIGNAL);
+	log_message("reloaded the settings");
+	return 0;
+}
+
+static int on_check(sd_event_source *source, UNUSED uint64_t time_us, void *context)
+{
+	struct monitor *monitor = context;
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), told_ns = monitor->worker_told_to_stop_ns;
+	if (!monitor->worker) {
+		start_worker(monitor);
+	} else if (told_ns ? now_ns - told_ns > STOP_LIMIT_NS
+			   : now_ns - HANG_NS > monitor->spawner.shared->heartbeat_ns) {
+		log_message("the worker hangs, so it is killed");
+		kill(monitor->worker, SIGKILL);
+	} else if (!told_ns && sampler_cpus_changed(monitor->sampler)) {
+		log_message("a CPU has come or gone, so the worker starts afresh");
+		stop_worker(monitor);
+	}
+	sd_event_source_set_time_relative(source, CHECK_INTERVAL_NS / NS_PER_US);
+	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+}
+
+/* Before any thread starts, so that each inherits the blocked signals. */
+static int open_loop(struct monitor *monitor)
+{
+	static const struct {
+		int number;
+		sd_event_signal_handler_t handler;
+	} signals[] = { { SIGTERM, on_stop },
+			{ SIGINT, on_stop },
+			{ SIGHUP, on_reload },
+			{ SIGCHLD, on_child } };
+	int err = sd_event_new(&monitor->loop);
+	for (size_t i = 0; err >= 0 && i < ARRAY_SIZE(signals); i++) {
+		sigset_t set;
+		sigemptyset(&set);
+		sigaddset(&set, signals[i].number);
+		sigprocmask(SIG_BLOCK, &set, NULL);
+		signal(signals[i].number, SIG_DFL);
+		err = sd_event_add_signal(monitor->loop, NULL, signals[i].number,
+					  signals[i].handler, monitor);
+	}
+	if (err >= 0)
+		err = sd_event_add_time_relative(monitor->loop, NULL, CLOCK_MONOTONIC,
+						 CHECK_INTERVAL_NS / NS_PER_US, 0, on_check,
+						 monitor);
+	if (err >= 0 && !monitor->settings.is_recording)
+		err = sd_event_set_watchdog(monitor->loop, true);
+	return err < 0 ? log_error(err, "cannot set up the event loop") : 0;
+}
+
+static int set_up(struct monitor *monitor)
+{
+	const struct settings *settings = &monitor->settings;
+	umask(0077);
+	int err = open_loop(monitor) ?: kernel_check(settings->allow_unsafe_kernel)
+			  ?: sampler_new(settings, &monitor->sampler)
+			  ?: premises_open(&monitor->premises, settings);
+	if (err < 0)
+		return err;
+	/* Reading the kernel's types took megabytes that are free again. */
+	malloc_trim(0);
+
+	monitor->spawner = (struct spawner){ .settings = settings,
+					     .premises = &monitor->premises,
+					     .sampler = monitor->sampler };
+	err = spawner_open(&monitor->spawner) ?: capabilities_keep_for_monitor();
+	return err < 0 ? log_error(err, "cannot prepare for the worker") : start_worker(monitor);
+}
+
+int monitor_main(const struct options *options)
+{
+	struct monitor monitor = { .options = options, .premises.listen_fd = -1, .control_fd = -1 };
+	if (options_load_settings(options, &monitor.settings) < 0)
+		return EXIT_USAGE;
+	if (monitor.settings.is_recording)
+		unsetenv("NOTIFY_SOCKET");
+	int status = set_up(&monitor) < 0 ? EXIT_FAILURE : sd_event_loop(monitor.loop);
+	close_control(&monitor);
+	sd_event_unref(monitor.loop);
+	premises_close(&monitor.premises);
+	sampler_free(monitor.sampler);
+	return status < 0 ? EXIT_FAILURE : status;
+}

@@ -1,0 +1,25 @@
+/* The BPF program, its rings, and each CPU's perf events. The worker turns the timers on. */
+#pragma once
+
+#include "profd/link.h"
+
+struct sampler;
+
+/* Logs why it fails, with the remedy. */
+int sampler_new(const struct settings *settings, struct sampler **ret);
+void sampler_free(struct sampler *sampler);
+
+/* Opens new events on the CPUs that are online now. No worker may be using the old ones. */
+int sampler_open_cpus(struct sampler *sampler);
+
+/* Whether a CPU has come or gone since then. Its events do not come back with it. */
+bool sampler_cpus_changed(struct sampler *sampler);
+
+/* Fills in the descriptors, which stay the sampler's. */
+void sampler_describe(const struct sampler *sampler, struct worker_setup *setup);
+
+/* The cgroup's directory, or -1. */
+int sampler_cgroup_fd(const struct sampler *sampler);
+
+/* Whether this kernel allows perf events only with CAP_SYS_ADMIN, as Debian's does. */
+bool perf_needs_admin(void);

@@ -1,0 +1,120 @@
+#include "profd/monitor/spawn.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "profd/monitor/file_service.h"
+
+int spawner_open(struct spawner *spawner)
+{
+	spawner->started_ns = clock_ns(CLOCK_BOOTTIME);
+	spawner->shared_fd = memfd_create("profd", MFD_CLOEXEC);
+	if (spawner->shared_fd < 0 ||
+	    ftruncate(spawner->shared_fd, sizeof(struct shared_state)) < 0)
+		return -errno;
+	spawner->shared = mmap(NULL, sizeof(struct shared_state), PROT_READ | PROT_WRITE,
+			       MAP_SHARED, spawner->shared_fd, 0);
+	return spawner->shared == MAP_FAILED ? -errno : 0;
+}
+
+static void describe(const struct spawner *spawner, struct worker_setup *setup)
+{
+	const struct premises *premises = spawner->premises;
+	setup->settings = *spawner->settings;
+	setup->has_account = premises->has_account;
+	setup->uid = premises->uid;
+	setup->gid = premises->gid;
+	setup->reader_gid = premises->reader_gid;
+	setup->owner_uid = geteuid();
+	setup->started_ns = spawner->started_ns;
+	setup->n_restarts = spawner->n_spawned;
+	setup->listen_fd = premises->listen_fd;
+	sampler_describe(spawner->sampler, setup);
+}
+
+/* A descriptor that is duplicated onto itself survives the exec. */
+static int pass(posix_spawn_file_actions_t *actions, const int *fds, size_t n)
+{
+	int err = 0;
+	for (size_t i = 0; i < n && !err; i++)
+		err = -posix_spawn_file_actions_adddup2(actions, fds[i], fds[i]);
+	return err;
+}
+
+/* An exec, and not a bare fork, so that the worker inherits none of our memory or threads. */
+static int execute(const struct spawner *spawner, const struct worker_setup *setup, pid_t *ret_pid)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	const int fds[] = { spawner->shared_fd, setup->control_fd, setup->listen_fd,
+			    setup->cpus_map_fd, setup->control_map_fd };
+	int err = pass(&actions, fds, ARRAY_SIZE(fds))
+			  ?: pass(&actions, setup->channel_fds, N_CHANNELS);
+	for (const struct cpu_descriptors *cpu = setup->cpus;
+	     !err && cpu < setup->cpus + setup->n_cpus; cpu++)
+		err = pass(&actions, (int[]){ cpu->timer_fd, cpu->side_band_fd, cpu->ring_fd }, 3);
+
+	char shared_fd[16];
+	snprintf(shared_fd, sizeof(shared_fd), "%d", spawner->shared_fd);
+	char *arguments[] = { "profd", WORKER_OPTION, shared_fd, NULL };
+	err = err ?: -posix_spawn(ret_pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return err;
+}
+
+int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
+{
+	/* A copy of our own, because a worker can write to the shared one. */
+	CLEANUP(free) struct worker_setup *setup = calloc(1, sizeof(*setup));
+	int control[2];
+	if (!setup || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) < 0)
+		return -errno;
+	describe(spawner, setup);
+	setup->control_fd = control[1];
+	int err = 0;
+	for (size_t i = 0; i < N_CHANNELS; i++) {
+		setup->channel_fds[i] =
+			err ?: file_service_start(sampler_cgroup_fd(spawner->sampler));
+		err = MIN(setup->channel_fds[i], 0);
+	}
+
+	memcpy(&spawner->shared->setup, setup, offsetof(struct worker_setup, cpus[setup->n_cpus]));
+	spawner->shared->heartbeat_ns = clock_ns(CLOCK_MONOTONIC);
+	err = err ?: execute(spawner, setup, ret_pid);
+	for (size_t i = 0; i < N_CHANNELS; i++)
+		close_cleanup(&setup->channel_fds[i]);
+	close(control[1]);
+	if (err < 0) {
+		close(control[0]);
+		return err;
+	}
+	spawner->n_spawned++;
+	*ret_control_fd = control[0];
+	return 0;
+}
+
+static void blame(struct suspect suspects[MAX_SUSPECTS], uint64_t tag, uint32_t strikes)
+{
+	size_t index = 0;
+	while (index < MAX_SUSPECTS - 1 && suspects[index].tag != tag)
+		index++;
+	strikes += suspects[index].tag == tag ? suspects[index].strikes : 0;
+	memmove(suspects + 1, suspects, index * sizeof(*suspects));
+	suspects[0] = (struct suspect){ tag, strikes };
+}
+
+void spawner_blame_files(struct spawner *spawner, int signal)
+{
+	struct shared_state *shared = spawner->shared;
+	for (size_t i = 0; i < N_BUSY_TAGS; i++) {
+		/* SIGKILL may be an operator's, or the kernel's for someone else's use of memory.
+		 */
+		if (shared->busy_tags[i] && signal)
+			blame(shared->suspects, shared->busy_tags[i],
+			      signal == SIGKILL ? 1 : STRIKES_TO_SKIP);
+		shared->busy_tags[i] = 0;
+	}
+}

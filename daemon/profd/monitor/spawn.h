@@ -1,0 +1,24 @@
+/* Starts a worker, and learns from one that died. */
+#pragma once
+
+#include "profd/monitor/premises.h"
+#include "profd/monitor/sampler.h"
+
+struct spawner {
+	const struct settings *settings;
+	const struct premises *premises;
+	const struct sampler *sampler;
+	int shared_fd;
+	struct shared_state *shared;
+	int64_t started_ns;
+	uint32_t n_spawned;
+};
+
+/* Fills in all but the first three fields. */
+int spawner_open(struct spawner *spawner);
+
+/* The worker sends one byte on the control socket when it is sampling, and stops when it closes. */
+int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd);
+
+/* Blames the files that a worker was parsing when @signal ended it. */
+void spawner_blame_files(struct spawner *spawner, int signal);

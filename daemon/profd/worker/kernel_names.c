@@ -1,0 +1,185 @@
+#include "profd/worker/kernel_names.h"
+
+#include "base/clock.h"
+#include "symbol/kernel.h"
+
+/* Reading kallsyms takes a tenth of a second, so unknown code that stays unknown is asked about
+ * less and less. */
+#define FIRST_PAUSE_NS (1 * NS_PER_S)
+#define LONGEST_PAUSE_NS (10 * NS_PER_MINUTE)
+#define MODULES_CHECK_NS (10 * NS_PER_S)
+
+enum {
+	N_CACHED_FRAMES = 8192
+};
+
+struct cached_frame {
+	uint64_t address;
+	uint32_t generation;
+	uint32_t frame;
+};
+
+struct kernel_names {
+	struct job job;
+	struct errands *errands;
+	void (*on_progress)(void *context, const void *names);
+	void *context;
+	struct kernel_symbols *symbols;
+	int error;
+	int64_t read_ns, pause_ns, checked_ns;
+	bool is_reading;
+	bool is_only_checking; /* it reads kallsyms only if the modules have changed */
+
+	/* The job's own, while it runs. */
+	uint64_t modules_hash;
+	struct kernel_symbols *fresh;
+	int fresh_error;
+
+	struct cached_frame cache[N_CACHED_FRAMES];
+};
+
+/* Of each module's name and address. The counts between them change all the time. */
+static uint64_t hash_modules(struct errands *errands)
+{
+	int fd = errands_ask(errands, &(struct request){ .kind = REQUEST_MODULES });
+	CLEANUP(fclose) FILE *modules = fd < 0 ? NULL : fdopen(fd, "r");
+	CLEANUP(free) char *line = NULL;
+	uint64_t hash = 0;
+	for (size_t size = 0; modules && getline(&line, &size, modules) > 0;) {
+		const char *address = strstr(line, " 0x") ?: "";
+		hash = hash_u64(hash ^ hash_record(line, strcspn(line, " "))) ^
+		       hash_record(address, strlen(address));
+	}
+	return hash;
+}
+
+static void run_reading(struct job *job)
+{
+	struct kernel_names *names = (struct kernel_names *)job;
+	uint64_t old_hash = names->modules_hash;
+	names->modules_hash = hash_modules(names->errands);
+	if (names->is_only_checking && names->modules_hash == old_hash)
+		return;
+	CLEANUP(close)
+	int fd = errands_ask(names->errands, &(struct request){ .kind = REQUEST_KALLSYMS });
+	names->fresh_error = fd < 0 ? fd : kernel_symbols_load(fd, &names->fresh);
+}
+
+static void finish_reading(struct job *job)
+{
+	struct kernel_names *names = (struct kernel_names *)job;
+	if (names->fresh) {
+		if (names->symbols)
+			kernel_symbols_free(names->symbols);
+		names->symbols = TAKE(names->fresh);
+		memset(names->cache, 0, sizeof(names->cache));
+	}
+	names->error = names->symbols ? 0 : names->fresh_error;
+	names->is_reading = false;
+	names->on_progress(names->context, names);
+}
+
+static void start_reading(struct kernel_names *names, bool is_only_checking, int64_t now_ns)
+{
+	if (!is_only_checking) {
+		bool was_in_vain = now_ns - names->read_ns < 2 * names->pause_ns;
+		names->pause_ns =
+			was_in_vain ? MIN(2 * names->pause_ns, LONGEST_PAUSE_NS) : FIRST_PAUSE_NS;
+		names->read_ns = now_ns;
+	}
+	names->checked_ns = now_ns;
+	names->is_reading = true;
+	names->is_only_checking = is_only_checking;
+	errands_submit(names->errands, &names->job);
+}
+
+struct kernel_names *kernel_names_new(struct errands *errands,
+				      void (*on_progress)(void *context, const void *names),
+				      void *context)
+{
+	struct kernel_names *names = calloc(1, sizeof(*names));
+	if (!names)
+		return NULL;
+	names->job =
+		(struct job){ .run = run_reading, .finish = finish_reading, .lane = UINT64_MAX };
+	names->errands = errands;
+	names->on_progress = on_progress;
+	names->context = context;
+	start_reading(names, false, clock_ns(CLOCK_BOOTTIME));
+	/* Code that is loaded right after our start need not wait for its name. */
+	names->pause_ns = 0;
+	return names;
+}
+
+bool kernel_names_ready(struct kernel_names *names, const __u64 *frames, size_t n, int64_t now_ns)
+{
+	for (size_t i = 0; i < n; i++) {
+		if (names->symbols && kernel_symbols_in_core(names->symbols, frames[i]))
+			continue;
+		if (names->is_reading)
+			return false;
+		struct kernel_symbol symbol;
+		bool is_known = names->symbols &&
+				kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
+		if (is_known ? now_ns - names->checked_ns >= MODULES_CHECK_NS
+			     : now_ns - names->read_ns >= names->pause_ns) {
+			start_reading(names, is_known, now_ns);
+			return false;
+		}
+	}
+	return true;
+}
+
+static int add_frame(const struct kernel_names *names, struct profile *profile, uint64_t address)
+{
+	struct kernel_symbol symbol;
+	bool is_named = names->symbols && kernel_symbols_find(names->symbols, address, &symbol);
+	char module[128] = "[kernel]";
+	if (is_named && symbol.module[0])
+		snprintf(module, sizeof(module), "[%s]", symbol.module);
+	int name = profile_add_string(profile, is_named ? symbol.name : module);
+	int file = profile_add_file(profile, module, "");
+	if (name < 0 || file < 0)
+		return -ENOMEM;
+	struct profile_frame frame = { .name = name,
+				       .file = file,
+				       .kind = FRAME_KERNEL,
+				       .flags = is_named ? 0 : FRAME_UNNAMED };
+	return profile_add_frame(profile, &frame);
+}
+
+int kernel_names_frame(struct kernel_names *names, struct live *live, uint64_t address)
+{
+	struct cached_frame *cached = &names->cache[hash_u64(address) % N_CACHED_FRAMES];
+	if (cached->address == address && cached->generation == live->generation)
+		return (int)cached->frame;
+	int frame = add_frame(names, live->profile, address);
+	if (frame >= 0)
+		*cached = (struct cached_frame){ address, live->generation, frame };
+	return frame;
+}
+
+void kernel_names_apply(struct kernel_names *names, const struct perf_event_header *ksymbol)
+{
+	const struct {
+		struct perf_event_header header;
+		uint64_t start;
+		uint32_t size;
+		uint16_t type, flags;
+		char name[];
+	} *event = (const void *)ksymbol;
+	if (!names->symbols)
+		return;
+	if (event->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+		kernel_symbols_remove(names->symbols, event->start);
+	else
+		kernel_symbols_add(names->symbols, event->start, event->size, event->name);
+	for (size_t i = 0; i < N_CACHED_FRAMES; i++)
+		if (names->cache[i].address - event->start < event->size)
+			names->cache[i].generation = 0;
+}
+
+int kernel_names_error(const struct kernel_names *names)
+{
+	return names->error;
+}

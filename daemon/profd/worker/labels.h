@@ -1,0 +1,15 @@
+/* Gives a sample its labels: the task, and the cgroup with its unit and container. */
+#pragma once
+
+#include "profd/worker/live.h"
+#include "record.h"
+
+struct labels;
+
+struct labels *labels_new(struct sampler_control *control);
+
+/* Takes the names that come with a cgroup's first sample. */
+void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, size_t size);
+
+/* The id of the task's labels. */
+int labels_get(struct labels *labels, struct live *live, const struct sample_task *task);

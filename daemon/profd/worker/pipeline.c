@@ -1,0 +1,272 @@
+#include "profd/worker/pipeline.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "profd/worker/sample.h"
+
+#define MAX_WAITING_BYTES (64 * MIB)
+#define MIN_HINT_BYTES (8 * KIB)
+
+enum {
+	MAX_LIVE_SAMPLES = 1 << 20 /* reached only if the history cannot take them */
+};
+
+/* A sample with what it needs of its process, which may be gone before the sample is done. */
+struct placed_sample {
+	const struct sample_record *record;
+	struct address_space space;
+	struct lineage lineage;
+	int cpu;
+	const void *awaited;
+};
+
+struct waiting_sample {
+	struct placed_sample sample;
+	size_t size;
+	struct waiting_sample *prev, *next;
+	struct sample_record record; /* with all that follows it */
+};
+
+struct attempt {
+	struct pipeline *pipeline;
+	struct placed_sample *sample;
+	bool may_wait;
+};
+
+static enum region_status find_code(void *context, uint64_t address, struct code_region *ret)
+{
+	struct attempt *attempt = context;
+	struct placed_sample *sample = attempt->sample;
+	struct mapping mapping;
+	int err = address_space_find(&sample->space, address, (int64_t)sample->record->time_ns,
+				     &mapping);
+	if (err == -EAGAIN && attempt->may_wait) {
+		sample->awaited = sample->space.listed;
+		return REGION_PENDING;
+	}
+	if (err < 0)
+		return REGION_UNMAPPED;
+	const void *awaited = NULL;
+	enum region_status status = files_find_code(attempt->pipeline->files, &mapping,
+						    &sample->lineage, address, ret, &awaited);
+	if (status != REGION_PENDING)
+		return status;
+	sample->awaited = awaited;
+	return attempt->may_wait ? REGION_PENDING : REGION_NO_FILE;
+}
+
+static int push_frame(struct profile *profile, int stack, int frame)
+{
+	return stack < 0 ? stack : frame < 0 ? frame : profile_add_node(profile, stack, frame);
+}
+
+static int add_stack(struct pipeline *pipeline, const struct sample_record *record,
+		     const struct unwind_result *user)
+{
+	struct live *live = pipeline->live;
+	struct profile *profile = live->profile;
+	int stack = 0;
+	if (user->stop != UNWIND_COMPLETE)
+		stack = push_frame(profile, 0,
+				   profile_add_truncation(profile, unwind_stop_name(user->stop)));
+	for (size_t i = user->n_frames; i-- > 0;)
+		stack = push_frame(profile, stack,
+				   user_names_frame(&pipeline->user_names, live, &user->frames[i]));
+	/* All but the first are return addresses. */
+	for (size_t i = record->n_kernel_frames; i-- > 0;)
+		stack = push_frame(profile, stack,
+				   kernel_names_frame(pipeline->kernel_names, live,
+						      sample_kernel_frames(record)[i] - !!i));
+	return stack;
+}
+
+static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
+		const struct unwind_result *user)
+{
+	const struct sample_record *record = sample->record;
+	struct profile *profile = pipeline->live->profile;
+	const struct profile_event *last = &profile->events.items[profile->events.n - 1];
+	int event = last->period == record->nominal_period_ns
+			    ? (int)profile->events.n - 1
+			    : profile_add_event(profile, EVENT_CPU, UNIT_CPU_NS,
+						record->nominal_period_ns);
+	int stack = add_stack(pipeline, record, user);
+	int labels = labels_get(pipeline->labels, pipeline->live, &record->task);
+	if (event < 0 || stack < 0 || labels < 0 || profile->samples.n >= MAX_LIVE_SAMPLES)
+		return -ENOMEM;
+	int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
+	return ARRAY_PUSH(&profile->samples, (struct profile_sample){ .time_ns = MAX(time_ns, 0),
+								      .weight = record->period_ns,
+								      .count = 1,
+								      .stack = stack,
+								      .labels = labels,
+								      .event = event,
+								      .cpu = sample->cpu });
+}
+
+/* Teaches the BPF program how much of this process's stacks of unknown size is worth copying. */
+static void update_hint(struct pipeline *pipeline, const struct sample_record *record,
+			const struct unwind_result *user)
+{
+	struct stack_hint *hint = &pipeline->control->hints[record->task.pid % N_STACK_HINTS];
+	uint64_t copied = MAX(record->stacks[0].size, record->stacks[1].size);
+	uint64_t wanted = user->wants_more_stack ? 4 * copied : 2 * user->stack_bytes_used;
+	/* It shrinks slowly, because the deep stacks of a process may be its rare ones. */
+	uint64_t old = hint->pid == record->task.pid ? hint->bytes - hint->bytes / 4096 : 0;
+	hint->bytes = MIN(MAX(MAX(wanted, old), MIN_HINT_BYTES), MAX_STACK_COPY_BYTES);
+	hint->pid = record->task.pid;
+}
+
+/* Returns -EAGAIN, with what it awaits noted, or else why the unwinding stopped. */
+static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sample, bool may_wait)
+{
+	const struct sample_record *record = sample->record;
+	struct unwind_result user = { .stop = UNWIND_COMPLETE };
+	if (record->flags & SAMPLE_HAS_USER) {
+		struct snapshot snapshot;
+		sample_snapshot(record, &snapshot);
+		struct attempt attempt = { pipeline, sample, may_wait };
+		if (unwind(pipeline->unwinder, pipeline->mode, &snapshot,
+			   &(struct code_map){ find_code, &attempt }, &user) < 0)
+			return -EAGAIN;
+	}
+	if (may_wait && !kernel_names_ready(pipeline->kernel_names, sample_kernel_frames(record),
+					    record->n_kernel_frames, pipeline->now_ns)) {
+		sample->awaited = pipeline->kernel_names;
+		return -EAGAIN;
+	}
+	if (record->flags & SAMPLE_TOP_GUESSED)
+		update_hint(pipeline, record, &user);
+
+	struct totals *totals = pipeline->totals;
+	++*(keep(pipeline, sample, &user) < 0 ? &totals->lost[LOSS_OUT_OF_MEMORY]
+					      : &totals->kept[user.stop]);
+	totals->compared += user.comparison != COMPARISON_NONE;
+	totals->disagreed += user.comparison == COMPARISON_DISAGREED;
+	return user.stop;
+}
+
+static void retry(struct pipeline *pipeline, struct waiting_sample *waiting, bool may_wait)
+{
+	if (attempt_sample(pipeline, &waiting->sample, may_wait) == -EAGAIN)
+		return;
+	DL_DELETE(pipeline->waiting, waiting);
+	pipeline->n_waiting--;
+	pipeline->waiting_bytes -= waiting->size;
+	address_space_release(&waiting->sample.space);
+	free(waiting);
+}
+
+static void on_progress(void *context, const void *awaited)
+{
+	struct pipeline *pipeline = context;
+	struct waiting_sample *waiting, *next;
+	DL_FOREACH_SAFE(pipeline->waiting, waiting, next)
+		if (waiting->sample.awaited == awaited)
+			retry(pipeline, waiting, true);
+}
+
+static void set_aside(struct pipeline *pipeline, struct placed_sample *sample, size_t record_size)
+{
+	size_t size = offsetof(struct waiting_sample, record) + record_size;
+	struct waiting_sample *waiting =
+		pipeline->waiting_bytes + size <= pipeline->max_waiting_bytes ? malloc(size) : NULL;
+	if (!waiting) {
+		attempt_sample(pipeline, sample, false);
+		return;
+	}
+	waiting->sample = *sample;
+	waiting->sample.record = memcpy((char *)waiting + offsetof(struct waiting_sample, record),
+					sample->record, record_size);
+	waiting->sample.space = address_space_copy(&sample->space);
+	waiting->size = size;
+	DL_APPEND(pipeline->waiting, waiting);
+	pipeline->n_waiting++;
+	pipeline->waiting_bytes += size;
+}
+
+void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *record, size_t size,
+			 int cpu)
+{
+	struct totals *totals = pipeline->totals;
+	totals->read++;
+	if (!sample_is_whole(record, size) || (int64_t)record->time_ns < pipeline->started_ns) {
+		totals->lost[LOSS_WORKER_RESTART]++;
+		return;
+	}
+	totals->stack_bytes += record->stacks[0].size + record->stacks[1].size;
+	if (record->cgroup_names_size)
+		labels_learn_cgroup(pipeline->labels, record->task.cgroup_id,
+				    sample_cgroup_names(record), record->cgroup_names_size);
+
+	struct process_table *table = pipeline->processes.table;
+	struct process *process = NULL;
+	if ((record->flags & SAMPLE_HAS_USER) && record->task.pid)
+		process = process_table_identify(table, record->task.pid, record->process_start_ns,
+						 record->exec_count, (int64_t)record->time_ns);
+	struct placed_sample sample = { .record = record, .cpu = cpu };
+	if (process) {
+		sample.space = process->space;
+		sample.lineage = process->lineage;
+	}
+	int result = attempt_sample(pipeline, &sample, true);
+	if (result == -EAGAIN)
+		set_aside(pipeline, &sample, size);
+	else if (result == UNWIND_NO_MAPPING && process)
+		process_table_relist(table, process, pipeline->now_ns);
+}
+
+void pipeline_add_event(struct pipeline *pipeline, const struct perf_event_header *event,
+			int64_t time_ns)
+{
+	if (event->type == PERF_RECORD_LOST) {
+		const uint64_t *id_and_count = (const uint64_t *)(event + 1);
+		pipeline->totals->lost_side_band_events += id_and_count[1];
+		process_table_distrust(pipeline->processes.table);
+	} else if (event->type == PERF_RECORD_KSYMBOL) {
+		kernel_names_apply(pipeline->kernel_names, event);
+	} else {
+		processes_apply(&pipeline->processes, event, time_ns);
+	}
+}
+
+bool pipeline_is_behind(const struct pipeline *pipeline, int64_t time_ns)
+{
+	return pipeline->waiting && (int64_t)pipeline->waiting->record.time_ns < time_ns;
+}
+
+void pipeline_give_up(struct pipeline *pipeline, int64_t time_ns)
+{
+	while (pipeline_is_behind(pipeline, time_ns))
+		retry(pipeline, pipeline->waiting, false);
+}
+
+int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
+		  struct sampler_control *control, struct errands *errands, struct live *live)
+{
+	pipeline->totals = &shared->totals;
+	pipeline->control = control;
+	pipeline->live = live;
+	pipeline->started_ns = clock_ns(CLOCK_BOOTTIME);
+	pipeline->unwinder = pipeline->user_names.unwinder = unwinder_new(&shared->busy_tags[0]);
+	pipeline->files = files_new(errands, pipeline->unwinder, on_progress, pipeline);
+	pipeline->labels = labels_new(control);
+	pipeline->kernel_names = kernel_names_new(errands, on_progress, pipeline);
+	if (!pipeline->unwinder || !pipeline->files || !pipeline->labels || !pipeline->kernel_names)
+		return -ENOMEM;
+	pipeline->processes = (struct processes){ .errands = errands,
+						  .files = pipeline->files,
+						  .only_pid = shared->setup.settings.only_pid,
+						  .on_progress = on_progress,
+						  .context = pipeline };
+	return processes_start(&pipeline->processes);
+}
+
+void pipeline_configure(struct pipeline *pipeline, const struct settings *settings)
+{
+	pipeline->mode = settings->unwinder;
+	pipeline->max_waiting_bytes = MIN(settings->max_memory_bytes / 8, MAX_WAITING_BYTES);
+	pipeline->control->max_stack_bytes = settings->stack_bytes;
+	files_set_limit(pipeline->files, settings->max_memory_bytes / 2);
+}

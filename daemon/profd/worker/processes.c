@@ -1,0 +1,184 @@
+#include "profd/worker/processes.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+/* The kernel's layouts, from linux/perf_event.h. */
+struct mmap_event {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, file_offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct task_event {
+	struct perf_event_header header;
+	uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct listing_job {
+	struct job job;
+	struct processes *processes;
+	struct lineage lineage;
+	struct mapping_list *listing;
+	reported_mappings mappings;
+};
+
+struct census_job {
+	struct job job;
+	struct processes *processes;
+	ARRAY(uint32_t) pids;
+};
+
+static FILE *ask_for_stream(struct errands *errands, const struct request *request)
+{
+	CLEANUP(close) int fd = errands_ask(errands, request);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+	if (stream)
+		TAKE_FD(fd);
+	return stream;
+}
+
+static struct mapping adopt(struct processes *processes, const struct reported_mapping *reported,
+			    const struct lineage *lineage, int64_t since_ns)
+{
+	return (struct mapping){ .start = reported->start,
+				 .end = reported->end,
+				 .file_offset = reported->file_offset,
+				 .since_ns = since_ns,
+				 .file = files_get(processes->files, reported, lineage),
+				 .is_copy = reported->is_copy };
+}
+
+static void run_listing(struct job *base)
+{
+	struct listing_job *job = (struct listing_job *)base;
+	struct request request = { .kind = REQUEST_MAPS, .lineage = job->lineage };
+	CLEANUP(fclose) FILE *text = ask_for_stream(job->processes->errands, &request);
+	if (text)
+		maps_parse(text, &job->mappings);
+}
+
+static void finish_listing(struct job *base)
+{
+	struct listing_job *job = (struct listing_job *)base;
+	struct processes *processes = job->processes;
+	uint32_t pid = job->lineage.pids[0];
+	if (process_table_wants_listing(processes->table, pid, job->listing)) {
+		ARRAY_FOR_EACH(reported, &job->mappings) {
+			struct mapping mapping = adopt(processes, reported, &job->lineage, 0);
+			mapping_list_add(job->listing, &mapping);
+		}
+	}
+	process_table_accept_listing(processes->table, pid, mapping_list_ref(job->listing));
+	processes->on_progress(processes->context, job->listing);
+	mapping_list_unref(job->listing);
+	reported_mappings_release(&job->mappings);
+	free(job);
+}
+
+static void request_listing(void *context, const struct process *process,
+			    struct mapping_list *listing)
+{
+	struct processes *processes = context;
+	struct listing_job *job = malloc(sizeof(*job));
+	if (!job) {
+		process_table_accept_listing(processes->table, process->lineage.pids[0], listing);
+		return;
+	}
+	*job = (struct listing_job){
+		.job = { .run = run_listing,
+			 .finish = finish_listing,
+			 .lane = process->lineage.pids[0] },
+		.processes = processes,
+		.lineage = process->lineage,
+		.listing = listing,
+	};
+	errands_submit(processes->errands, &job->job);
+}
+
+/* A pidfd needs no privilege, and tells a zombie from a process whose main thread alone has gone.
+ */
+static bool is_running(UNUSED void *context, uint32_t pid)
+{
+	CLEANUP(close) int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (fd < 0)
+		return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 0;
+}
+
+static void run_census(struct job *base)
+{
+	struct census_job *job = (struct census_job *)base;
+	CLEANUP(fclose)
+	FILE *list =
+		ask_for_stream(job->processes->errands, &(struct request){ .kind = REQUEST_PIDS });
+	for (uint32_t pid;
+	     list && fread(&pid, sizeof(pid), 1, list) && job->pids.n < MAX_PROCESSES;)
+		if (ARRAY_PUSH(&job->pids, pid) < 0)
+			break;
+}
+
+static void finish_census(struct job *base)
+{
+	struct census_job *job = (struct census_job *)base;
+	ARRAY_FOR_EACH(pid, &job->pids)
+		process_table_get(job->processes->table, *pid);
+	ARRAY_RELEASE(&job->pids);
+	free(job);
+}
+
+int processes_start(struct processes *processes)
+{
+	processes->table = process_table_new(
+		&(struct process_source){ request_listing, is_running, processes });
+	if (!processes->table)
+		return -ENOMEM;
+	if (processes->only_pid)
+		return process_table_get(processes->table, processes->only_pid) ? 0 : -ENOMEM;
+	struct census_job *job = malloc(sizeof(*job));
+	if (!job)
+		return -ENOMEM;
+	*job = (struct census_job){ .job = { .run = run_census, .finish = finish_census },
+				    .processes = processes };
+	errands_submit(processes->errands, &job->job);
+	return 0;
+}
+
+static void apply_mmap(struct processes *processes, const struct mmap_event *event, int64_t time_ns)
+{
+	struct process *process = process_table_get(processes->table, event->pid);
+	if (!process)
+		return;
+	const struct reported_mapping reported = {
+		.start = event->start,
+		.end = event->start + event->size,
+		.file_offset = event->file_offset,
+		.identity = { makedev(event->major, event->minor), event->inode,
+			      event->generation },
+		.path = (char *)event->path,
+	};
+	struct mapping mapping = adopt(processes, &reported, &process->lineage, time_ns);
+	process_table_map(processes->table, process, &mapping);
+}
+
+void processes_apply(struct processes *processes, const struct perf_event_header *event,
+		     int64_t time_ns)
+{
+	/* Each of these events starts with the pid, which is 0 outside our pid namespace. */
+	const struct task_event *task = (const void *)event;
+	if (!task->pid || (processes->only_pid && task->pid != processes->only_pid))
+		return;
+	if (event->type == PERF_RECORD_MMAP2)
+		apply_mmap(processes, (const void *)event, time_ns);
+	else if (event->type == PERF_RECORD_COMM && (event->misc & PERF_RECORD_MISC_COMM_EXEC))
+		process_table_exec(processes->table, task->pid, time_ns);
+	else if (event->type == PERF_RECORD_FORK && task->pid == task->tid)
+		process_table_fork(processes->table, task->parent_pid, task->pid, time_ns);
+	else if (event->type == PERF_RECORD_EXIT && task->pid == task->tid)
+		process_table_exit(processes->table, task->pid, time_ns);
+}

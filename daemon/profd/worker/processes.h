@@ -1,0 +1,23 @@
+/* Feeds the process table: from the kernel's side band, and from /proc where that is not enough. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "profd/worker/files.h"
+
+/* The caller sets the fields before the table, and then calls processes_start(). */
+struct processes {
+	struct errands *errands;
+	struct files *files;
+	uint32_t only_pid;
+	void (*on_progress)(void *context, const void *listing);
+	void *context;
+	struct process_table *table;
+};
+
+/* Reads the processes that already run, in the background. */
+int processes_start(struct processes *processes);
+
+/* Applies a mapping, an exec, a fork or an exit. */
+void processes_apply(struct processes *processes, const struct perf_event_header *event,
+		     int64_t time_ns);

@@ -1,0 +1,21 @@
+/* A record from the BPF program, taken apart. */
+#pragma once
+
+#include "record.h"
+#include "unwind/snapshot.h"
+
+/* Whether the record's own sizes add up to @size. */
+bool sample_is_whole(const struct sample_record *record, size_t size);
+
+static inline const __u64 *sample_kernel_frames(const struct sample_record *record)
+{
+	return (const __u64 *)(record + 1);
+}
+
+static inline const char *sample_cgroup_names(const struct sample_record *record)
+{
+	return (const char *)(sample_kernel_frames(record) + record->n_kernel_frames);
+}
+
+/* The snapshot borrows from @record, which has a user context. */
+void sample_snapshot(const struct sample_record *record, struct snapshot *ret);

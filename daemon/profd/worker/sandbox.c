@@ -1,0 +1,81 @@
+#include "profd/worker/sandbox.h"
+
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+
+#include "profd/log.h"
+
+/* Nothing here makes a socket, starts a program, signals another process or reads its memory. */
+static const char allowed_calls[] =
+	/* Memory and threads */
+	"brk mmap munmap mremap mprotect madvise futex set_robust_list rseq exit exit_group "
+	"sched_yield sched_getaffinity rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack "
+	"restart_syscall getrandom sysinfo getpid getppid gettid getuid geteuid "
+	/* Time and waiting */
+	"clock_gettime clock_getres gettimeofday time clock_nanosleep nanosleep epoll_create1 "
+	"epoll_ctl epoll_wait epoll_pwait poll ppoll eventfd2 signalfd4 pidfd_open "
+	/* Descriptors, and the sockets that it was given */
+	"read readv pread64 preadv2 write writev pwrite64 lseek close fcntl memfd_create accept4 "
+	"sendto sendmsg recvfrom recvmsg getsockopt shutdown "
+	/* The history */
+	"openat stat lstat fstat newfstatat statx fstatfs statfs access faccessat faccessat2 readlink "
+	"readlinkat getcwd getdents64 unlink unlinkat rename renameat renameat2 fsync fdatasync "
+	"ftruncate fallocate flock fchmod fchown";
+
+static int allow_with_argument(scmp_filter_ctx filter, int call, unsigned index, uint64_t mask,
+			       uint64_t value)
+{
+	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 1,
+				SCMP_CMP(index, SCMP_CMP_MASKED_EQ, mask, value));
+}
+
+/* Any other call seems not to exist, which makes libc use an older one, as for clone3. */
+static int filter_system_calls(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+	if (!filter)
+		return -ENOMEM;
+	int err = 0;
+	for (char *rest = strdupa(allowed_calls), *name; !err && (name = strsep(&rest, " "));)
+		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name),
+				       0);
+	const uint32_t timer_requests[] = { PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE,
+					    PERF_EVENT_IOC_PERIOD };
+	for (size_t i = 0; !err && i < ARRAY_SIZE(timer_requests); i++)
+		err = allow_with_argument(filter, SCMP_SYS(ioctl), 1, UINT32_MAX,
+					  timer_requests[i]);
+	err = err ?: allow_with_argument(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD)
+		      ?: allow_with_argument(filter, SCMP_SYS(tgkill), 0, UINT32_MAX, getpid())
+		      ?: allow_with_argument(filter, SCMP_SYS(prlimit64), 2, UINT64_MAX, 0)
+		      ?: seccomp_load(filter);
+	seccomp_release(filter);
+	return err;
+}
+
+static int drop_privileges(const struct worker_setup *setup)
+{
+	if (setup->has_account &&
+	    (cap_setgroups(setup->gid, 0, NULL) < 0 || cap_setuid(setup->uid) < 0))
+		return -errno;
+	/* This locks the door behind it, but needs CAP_SETPCAP, which only root is sure to have. */
+	cap_set_mode(CAP_MODE_NOPRIV);
+	cap_t none = cap_init();
+	int err = !none || cap_set_proc(none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0
+			  ? -errno
+			  : 0;
+	cap_free(none);
+	return err;
+}
+
+int sandbox_enter(const struct worker_setup *setup)
+{
+	int err = drop_privileges(setup);
+	if (err < 0)
+		return log_error(err, "the worker cannot give up its privileges");
+	/* The rings hold other processes' stacks, so no core dump and no debugger. */
+	err = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : filter_system_calls();
+	return err < 0 ? log_error(err, "the worker cannot confine itself") : 0;
+}

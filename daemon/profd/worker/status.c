@@ -1,0 +1,182 @@
+#include "profd/worker/status.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "rpc/protocol.h"
+
+#define NUMBER(value) ((json_int_t)(value))
+
+/* A path need not be UTF-8, and JSON must be. */
+static json_t *path_json(const char *path)
+{
+	return json_string(path) ?: json_string("(not UTF-8)");
+}
+
+static int64_t cpu_time_ns(pid_t pid)
+{
+	clockid_t clock;
+	return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
+}
+
+/* Private memory only: the rings are mapped twice and counted apart, and libraries are shared. */
+static uint64_t resident_bytes(pid_t pid)
+{
+	char text[128];
+	snprintf(text, sizeof(text), "/proc/%d/statm", pid);
+	CLEANUP(close) int fd = open(text, O_RDONLY | O_CLOEXEC);
+	ssize_t n = read(fd, text, sizeof(text) - 1);
+	text[MAX(n, 0)] = '\0';
+	char *next = text + strcspn(text, " ");
+	uint64_t n_resident = strtoull(next, &next, 10), n_shared = strtoull(next, NULL, 10);
+	return (n_resident - n_shared) * getpagesize();
+}
+
+static json_t *samples_json(const struct worker *worker, const struct unsent_counts *unsent)
+{
+	const struct totals *totals = &worker->shared->totals;
+	uint64_t kept = totals_kept(totals), complete = totals->kept[UNWIND_COMPLETE];
+	/* Samples that came after the question may still wait for a file. */
+	uint64_t taken =
+		unsent->idle + unsent->ring_full + totals->read - worker->pipeline.n_waiting;
+	return json_pack("{sI sI sI sI sI sI}", "taken", NUMBER(taken), "kept", NUMBER(kept),
+			 "idle", NUMBER(unsent->idle), "lost",
+			 NUMBER(unsent->ring_full + totals_lost(totals)), "complete",
+			 NUMBER(complete), "truncated", NUMBER(kept - complete));
+}
+
+static json_t *losses_json(const struct totals *totals, const struct unsent_counts *unsent)
+{
+	return json_pack("{sI sI sI}", "ring-full", NUMBER(unsent->ring_full), "out-of-memory",
+			 NUMBER(totals->lost[LOSS_OUT_OF_MEMORY]), "worker-restart",
+			 NUMBER(totals->lost[LOSS_WORKER_RESTART]));
+}
+
+static json_t *truncations_json(const struct totals *totals)
+{
+	json_t *reasons = json_object();
+	for (int stop = UNWIND_COMPLETE + 1; stop < N_UNWIND_STOPS; stop++)
+		json_object_set_new(reasons, unwind_stop_name(stop),
+				    json_integer(NUMBER(totals->kept[stop])));
+	return reasons;
+}
+
+static json_t *unwind_json(const struct worker *worker)
+{
+	const struct totals *totals = &worker->shared->totals;
+	return json_pack("{ss ss sb sI sI sI}", "mode", unwind_mode_name(worker->settings.unwinder),
+			 "elfutils", unwind_elfutils_version(), "real_tracker",
+			 unwind_has_real_tracker(), "compared", NUMBER(totals->compared),
+			 "disagreed", NUMBER(totals->disagreed), "rule_misses",
+			 NUMBER(unwinder_rule_misses(worker->pipeline.unwinder)));
+}
+
+static json_t *cost_json(const struct worker *worker)
+{
+	return json_pack("{sI sI sI sI sI}", "monitor_cpu_ns", NUMBER(cpu_time_ns(getppid())),
+			 "worker_cpu_ns", NUMBER(cpu_time_ns(0)), "resident_bytes",
+			 NUMBER(resident_bytes(getpid()) + resident_bytes(getppid())), "ring_bytes",
+			 NUMBER(rings_bytes(worker->rings)), "stack_bytes",
+			 NUMBER(worker->shared->totals.stack_bytes));
+}
+
+static json_t *tables_json(const struct worker *worker, const struct file_counts *files)
+{
+	return json_pack(
+		"{sI sI sI sI sI sI sI}", "processes",
+		NUMBER(process_table_count(worker->pipeline.processes.table)), "files",
+		NUMBER(files->n_files), "open_files", NUMBER(files->n_open), "file_bytes",
+		NUMBER(files->table_bytes), "file_loads", NUMBER(files->n_loads), "file_failures",
+		NUMBER(files->n_unreadable + files->n_without_room + files->n_crashing),
+		"lost_side_band_events", NUMBER(worker->shared->totals.lost_side_band_events));
+}
+
+static json_t *history_json(const struct history_status *history)
+{
+	return json_pack("{sI sI sI sI sI ss so}", "bytes", NUMBER(history->bytes), "oldest_ns",
+			 NUMBER(history->oldest_ns), "last_write_ns",
+			 NUMBER(history->last_write_ns), "unwritten_samples",
+			 NUMBER(history->unwritten_samples), "dropped_samples",
+			 NUMBER(history->dropped_samples), "write_error",
+			 history->write_error ? strerror(-history->write_error) : "", "set_aside",
+			 path_json(history->set_aside));
+}
+
+PRINTF(3) static void warn_if(json_t *warnings, bool condition, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	if (condition)
+		json_array_append_new(warnings, json_vsprintf(format, arguments));
+	va_end(arguments);
+}
+
+static json_t *warnings_json(const struct worker *worker, const struct file_counts *files,
+			     const struct history_status *history)
+{
+	json_t *warnings = json_array();
+	const struct governor *governor = &worker->governor;
+	int kernel_error = kernel_names_error(worker->pipeline.kernel_names);
+	warn_if(warnings, history->write_error,
+		"The history cannot be written: %s. Sampling and queries go on from memory.",
+		strerror(-history->write_error));
+	warn_if(warnings, history->dropped_samples, "%lu samples never reached the disk.",
+		history->dropped_samples);
+	warn_if(warnings, history->set_aside[0],
+		"The history was damaged. It is kept as %s, and a new one was begun.",
+		history->set_aside);
+	warn_if(warnings, governor->hz != governor->configured_hz,
+		"The rate is down from %lu to %lu Hz, because %s.", governor->configured_hz,
+		governor->hz, governor->reason);
+	warn_if(warnings, kernel_error, "Kernel frames have no names: %s.",
+		kernel_error == -EPERM ? "kernel.kptr_restrict is 2, or profd lacks CAP_SYSLOG"
+				       : strerror(-kernel_error));
+	warn_if(warnings, files->n_without_room,
+		"Some files' tables did not fit, so stacks through them are cut. Raise max-memory.");
+	warn_if(warnings, files->n_crashing,
+		"A file that crashed the worker is being skipped, so stacks through it are cut.");
+	warn_if(warnings, worker->shared->totals.disagreed,
+		"The two unwinders disagreed on %lu stacks.", worker->shared->totals.disagreed);
+	return warnings;
+}
+
+char *status_text(struct worker *worker)
+{
+	const struct worker_setup *setup = &worker->shared->setup;
+	const struct totals *totals = &worker->shared->totals;
+	const struct governor *governor = &worker->governor;
+	struct unsent_counts unsent = timers_count(&worker->timers);
+	struct file_counts files = files_count(worker->pipeline.files);
+	struct history_status history;
+	history_get_status(worker->archive.history, &history);
+
+	const struct {
+		const char *name;
+		json_t *value;
+	} fields[] = {
+		{ "version", json_string(PROFD_VERSION) },
+		{ "started_ns", json_integer(setup->started_ns + worker->pipeline.wall_offset_ns) },
+		{ "uptime_ns", json_integer(worker->pipeline.now_ns - setup->started_ns) },
+		{ "scope", path_json(worker->settings.cgroup) },
+		{ "cpus", json_integer(setup->n_cpus) },
+		{ "rate",
+		  json_pack("{sI sI ss}", "configured_hz", NUMBER(governor->configured_hz),
+			    "current_hz", NUMBER(governor->hz), "reason", governor->reason) },
+		{ "samples", samples_json(worker, &unsent) },
+		{ "lost_by_reason", losses_json(totals, &unsent) },
+		{ "truncated_by_reason", truncations_json(totals) },
+		{ "unwind", unwind_json(worker) },
+		{ "cost", cost_json(worker) },
+		{ "tables", tables_json(worker, &files) },
+		{ "monitor_pid", json_integer(getppid()) },
+		{ "worker",
+		  json_pack("{si sI}", "pid", getpid(), "restarts", NUMBER(setup->n_restarts)) },
+		{ "history", history_json(&history) },
+		{ "warnings", warnings_json(worker, &files, &history) },
+	};
+	CLEANUP(json_decref) json_t *status = json_object();
+	int err = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		err |= json_object_set_new(status, fields[i].name, fields[i].value);
+	return err ? NULL : json_dumps(status, JSON_COMPACT);
+}

@@ -1,0 +1,7 @@
+/* The answer to io.profd.Status: see profd-protocol(7). */
+#pragma once
+
+#include "profd/worker/state.h"
+
+/* JSON, for the caller to free, or NULL. */
+char *status_text(struct worker *worker);

@@ -1,0 +1,33 @@
+/* Each CPU's sampling timer: its rate, and the small changes that keep it out of step with any
+ * workload. */
+#pragma once
+
+#include "profd/link.h"
+#include "record.h"
+
+struct cpu_timer {
+	int64_t changed_ns;
+	uint64_t n_samples; /* since then */
+};
+
+struct timers {
+	const struct worker_setup *setup;
+	struct sampler_cpu *cpus; /* the BPF program's, by the CPU's number */
+	struct cpu_timer *by_cpu;
+	uint64_t hz;
+};
+
+/* What the BPF program has counted and not sent. */
+struct unsent_counts {
+	uint64_t idle;
+	uint64_t ring_full;
+};
+
+int timers_init(struct timers *timers, const struct worker_setup *setup);
+void timers_set_rate(struct timers *timers, uint64_t hz, int64_t now_ns);
+int timers_enable(struct timers *timers, bool is_enabled);
+
+/* Gives a new period to each CPU that has been busy since its last one. */
+void timers_vary(struct timers *timers, int64_t now_ns);
+
+struct unsent_counts timers_count(const struct timers *timers);

@@ -1,0 +1,231 @@
+#include "profd/worker/worker.h"
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "profd/log.h"
+#include "profd/worker/sandbox.h"
+#include "profd/worker/status.h"
+#include "profd/worker/waker.h"
+
+#define BATCH_NS (10 * NS_PER_MS)
+#define UPKEEP_NS (1 * NS_PER_S)
+#define IDLE_UPKEEP_NS (4 * NS_PER_S)
+#define PATIENCE_NS (10 * NS_PER_S) /* of a sample that waits for a file */
+#define PATIENCE_WHEN_ASKED_NS (3 * NS_PER_S)
+#define PATIENCE_WITH_CLIENTS_NS (5 * NS_PER_S) /* when stopping */
+
+static void on_sample(void *context, const struct sample_record *record, size_t size, int cpu)
+{
+	struct worker *worker = context;
+	worker->timers.by_cpu[cpu].n_samples++;
+	pipeline_add_sample(&worker->pipeline, record, size, cpu);
+}
+
+static void on_event(void *context, const struct perf_event_header *event, int64_t time_ns)
+{
+	struct worker *worker = context;
+	worker->n_events++;
+	pipeline_add_event(&worker->pipeline, event, time_ns);
+}
+
+static void on_overflow(void *context)
+{
+	struct worker *worker = context;
+	process_table_distrust(worker->pipeline.processes.table);
+}
+
+static void drain(struct worker *worker)
+{
+	struct pipeline *pipeline = &worker->pipeline;
+	/* Collected first, so that all the events from before they ran are seen before they finish.
+	 */
+	struct job *errands = errands_collect(worker->errands);
+	pipeline->now_ns = clock_ns(CLOCK_BOOTTIME);
+	struct moment now = { .wall_ns = clock_ns(CLOCK_REALTIME),
+			      .monotonic_ns = clock_ns(CLOCK_MONOTONIC) };
+	pipeline->wall_offset_ns = now.wall_ns - pipeline->now_ns;
+	worker->shared->heartbeat_ns = now.monotonic_ns;
+
+	rings_drain(worker->rings, pipeline->now_ns,
+		    &(struct ring_reader){ on_sample, on_event, on_overflow, worker });
+	jobs_finish(errands);
+	pipeline_give_up(pipeline, pipeline->now_ns - PATIENCE_NS);
+
+	struct unsent_counts unsent = timers_count(&worker->timers);
+	now.kept = totals_kept(pipeline->totals);
+	now.lost = totals_lost(pipeline->totals) + unsent.ring_full;
+	now.idle = unsent.idle;
+	archive_advance(&worker->archive, &now);
+}
+
+static void answer_questions(struct worker *worker)
+{
+	struct pipeline *pipeline = &worker->pipeline;
+	int64_t asked_ns = mailbox_question(&worker->mailbox);
+	if (!asked_ns || asked_ns > pipeline->now_ns)
+		return;
+	if (pipeline->now_ns - asked_ns >= PATIENCE_WHEN_ASKED_NS)
+		pipeline_give_up(pipeline, asked_ns);
+	if (pipeline_is_behind(pipeline, asked_ns))
+		return;
+	archive_take(&worker->archive);
+	mailbox_answer(&worker->mailbox, pipeline->waiting ? asked_ns : pipeline->now_ns,
+		       status_text(worker));
+}
+
+static void do_upkeep(struct worker *worker)
+{
+	int64_t now_ns = worker->pipeline.now_ns;
+	process_table_expire(worker->pipeline.processes.table, now_ns);
+	files_expire(worker->pipeline.files, now_ns);
+	if (!worker->settings.is_recording)
+		governor_update(&worker->governor,
+				&(struct load_reading){ now_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID),
+							worker->shared->totals.read,
+							timers_count(&worker->timers).ring_full });
+	timers_set_rate(&worker->timers, worker->governor.hz, now_ns);
+	timers_vary(&worker->timers, now_ns);
+}
+
+static void configure(struct worker *worker)
+{
+	const struct settings *settings = &worker->settings;
+	pipeline_configure(&worker->pipeline, settings);
+	archive_configure(&worker->archive, settings);
+	governor_configure(&worker->governor, settings->frequency_hz,
+			   settings->cpu_budget_percent / 100 * worker->shared->setup.n_cpus);
+	timers_set_rate(&worker->timers, worker->governor.hz, clock_ns(CLOCK_BOOTTIME));
+}
+
+/* False once the monitor has closed the socket, or died. */
+static bool read_control(struct worker *worker)
+{
+	if (recv(worker->shared->setup.control_fd, &worker->settings, sizeof(worker->settings),
+		 0) <= 0)
+		return false;
+	configure(worker);
+	return true;
+}
+
+static void run(struct worker *worker, const struct waker *waker)
+{
+	int64_t upkeep_ns = 0, interval_ns = UPKEEP_NS;
+	uint64_t activity = 0;
+	for (;;) {
+		uint64_t n_events = worker->n_events;
+		drain(worker);
+		int64_t now_ns = worker->pipeline.now_ns;
+		if (worker->n_events + worker->shared->totals.read != activity)
+			interval_ns = UPKEEP_NS;
+		if (now_ns >= upkeep_ns + interval_ns) {
+			do_upkeep(worker);
+			upkeep_ns = now_ns;
+			interval_ns = worker->n_events + worker->shared->totals.read == activity
+					      ? MIN(2 * interval_ns, IDLE_UPKEEP_NS)
+					      : UPKEEP_NS;
+			activity = worker->n_events + worker->shared->totals.read;
+		}
+		answer_questions(worker);
+
+		/* The first event after a quiet spell is handled at once, while its file surely
+		 * exists. */
+		bool is_batching = worker->n_events != n_events;
+		int64_t until_write_ns =
+			worker->archive.next_write_ns - worker->archive.last.monotonic_ns;
+		unsigned causes = waker_wait(
+			waker, is_batching,
+			is_batching ? BATCH_NS
+				    : MIN(upkeep_ns + interval_ns - now_ns, until_write_ns));
+		if ((causes & WAKE_TERMINATE) || ((causes & WAKE_CONTROL) && !read_control(worker)))
+			return;
+		if (causes & WAKE_CLIENT)
+			server_accept(&worker->server);
+	}
+}
+
+/* Keeps every sample that was taken, and lets the clients that are connected have their answers. */
+static int stop(struct worker *worker)
+{
+	timers_enable(&worker->timers, false);
+	struct pipeline *pipeline = &worker->pipeline;
+	int64_t stopped_ns = clock_ns(CLOCK_BOOTTIME);
+	for (;; usleep(2000)) {
+		drain(worker);
+		answer_questions(worker);
+		int64_t waited_ns = pipeline->now_ns - stopped_ns;
+		if (!pipeline->waiting &&
+		    (server_is_idle(&worker->server) || waited_ns > PATIENCE_WITH_CLIENTS_NS))
+			break;
+	}
+	int err = archive_finish(&worker->archive);
+	if (server_is_idle(&worker->server))
+		history_close(worker->archive.history);
+	return err;
+}
+
+static int start(struct worker *worker, struct waker *waker)
+{
+	struct shared_state *shared = worker->shared;
+	const struct worker_setup *setup = &shared->setup;
+	worker->settings = setup->settings;
+	/* These were in the hands of a worker that died. */
+	struct totals *totals = &shared->totals;
+	totals->lost[LOSS_WORKER_RESTART] +=
+		totals->read - totals_kept(totals) - totals_lost(totals);
+
+	int err = rings_open(setup, &worker->rings) ?: timers_init(&worker->timers, setup) ?: waker_open(waker, setup);
+	struct sampler_control *control = mmap(NULL, sizeof(*control), PROT_READ | PROT_WRITE,
+					       MAP_SHARED, setup->control_map_fd, 0);
+	if (err < 0 || control == MAP_FAILED)
+		return log_error(err ?: -errno, "cannot map the rings%s",
+				 err == -EPERM ? " (is RLIMIT_MEMLOCK too low?)" : "");
+	err = archive_open(&worker->archive, &worker->settings, setup->n_cpus, waker->notify_fd);
+	if (err < 0)
+		return err;
+
+	worker->errands = errands_new(shared, waker->notify_fd);
+	err = worker->errands ? pipeline_init(&worker->pipeline, shared, control, worker->errands,
+					      &worker->archive.live)
+			      : -ENOMEM;
+	if (err < 0)
+		return log_error(err, "cannot start the worker");
+	mailbox_init(&worker->mailbox, waker->notify_fd);
+	worker->server.setup = setup;
+	service_init(&worker->server.service, &worker->mailbox, worker->archive.history);
+	configure(worker);
+	drain(worker);
+	err = timers_enable(&worker->timers, true);
+	if (err < 0)
+		return log_error(err, "cannot start the timers");
+	send(setup->control_fd, "", 1, MSG_NOSIGNAL);
+	return 0;
+}
+
+int worker_main(int shared_fd)
+{
+	prctl(PR_SET_NAME, "profd-worker");
+	/* Tables and answers are large and brief, and their memory should go back to the system. */
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+	mallopt(M_ARENA_MAX, 2);
+
+	struct worker *worker = calloc(1, sizeof(*worker));
+	void *shared = mmap(NULL, sizeof(*worker->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    shared_fd, 0);
+	if (!worker || shared == MAP_FAILED) {
+		log_message(WORKER_OPTION " is for profd's own use");
+		_exit(EXIT_FAILURE);
+	}
+	worker->shared = shared;
+	struct waker waker;
+	int err = sandbox_enter(&worker->shared->setup) ?: start(worker, &waker);
+	if (!err) {
+		run(worker, &waker);
+		err = stop(worker);
+	}
+	/* Nothing is freed: an errand may be stuck in a file system, with pointers to all of it. */
+	_exit(err < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
