@@ -35,12 +35,6 @@ enum emptiness {
 
 static const char *const emptiness_names[] = { NULL, "off", "lost", "idle", "no-match" };
 
-/* Only root is sure to be shown every process. */
-static bool may_be_hidden(const struct answer *answer)
-{
-	return !answer->source->path && geteuid() != 0;
-}
-
 static enum emptiness emptiness(const struct selection *selection, const struct answer *answer)
 {
 	const struct summary *summary = &answer->summary;
@@ -51,8 +45,8 @@ static enum emptiness emptiness(const struct selection *selection, const struct 
 	if (!summary->kept)
 		return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
 	/* With no filter, the samples that a span counts must lie beyond the range's edge. */
-	return selection_has_filter(selection) || may_be_hidden(answer) ? EMPTY_NO_MATCH
-									: EMPTY_IDLE;
+	return selection_has_filter(selection) || answer->source->own_only ? EMPTY_NO_MATCH
+									   : EMPTY_IDLE;
 }
 
 static void explain_uncovered(struct source *recording)
@@ -88,9 +82,8 @@ static void explain_emptiness(const struct selection *selection, const struct an
 		break;
 	case EMPTY_NO_MATCH:
 		print_message(
-			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran%s",
-			count_text(answer->summary.kept).text,
-			may_be_hidden(answer) ? ". Other users' processes may need sudo" : "");
+			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran",
+			count_text(answer->summary.kept).text);
 		break;
 	}
 }
@@ -151,6 +144,10 @@ char *report_caption(const struct answer *answer, const char *prefix)
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (answer->profile->losses & losses[i].loss)
 			fprintf(out, "%s%s\n", prefix, losses[i].sentence);
+	if (answer->source->own_only)
+		fprintf(out,
+			"%sOnly your own processes are shown; for all, use sudo or join the group profd.\n",
+			prefix);
 	fclose(out);
 	return text;
 }
@@ -194,12 +191,13 @@ json_t *report_summary(const struct selection *selection, const struct answer *a
 		truncated = json_real(answer->truncated_share);
 		unnamed = json_real(answer->unnamed_share);
 	}
-	return json_pack(
-		"{sI sI sI so ss sI sI so? sf so? so? so ss?}", "start_ns",
-		(json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns, "sampled_ns",
-		(json_int_t)summary->covered_ns, "event", text_json(answer->event), "weight_unit",
-		unit_name(summary->unit), "weight", (json_int_t)summary->weight, "samples",
-		(json_int_t)summary->count, "cores", cores, "lost_share",
-		summary_lost_share(summary), "truncated_share", truncated, "unnamed_share", unnamed,
-		"reductions", reductions, "empty", emptiness_names[emptiness(selection, answer)]);
+	return json_pack("{sI sI sI so ss sI sI so? sf so? so? so sb ss?}", "start_ns",
+			 (json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns,
+			 "sampled_ns", (json_int_t)summary->covered_ns, "event",
+			 text_json(answer->event), "weight_unit", unit_name(summary->unit),
+			 "weight", (json_int_t)summary->weight, "samples",
+			 (json_int_t)summary->count, "cores", cores, "lost_share",
+			 summary_lost_share(summary), "truncated_share", truncated, "unnamed_share",
+			 unnamed, "reductions", reductions, "own_only", answer->source->own_only,
+			 "empty", emptiness_names[emptiness(selection, answer)]);
 }

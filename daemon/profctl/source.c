@@ -115,7 +115,7 @@ int source_query(struct source *source, const struct selector *selector, struct 
 {
 	if (!source->path) {
 		struct rpc_error error;
-		int err = rpc_query(source->socket_path, selector, ret, &error);
+		int err = rpc_query(source->socket_path, selector, ret, &source->own_only, &error);
 		return err < 0 ? fail_daemon_call(source->socket_path, err, &error) : 0;
 	}
 

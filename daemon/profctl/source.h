@@ -7,6 +7,7 @@ struct source {
 	const char *socket_path;
 	const char *path; /* a recording, "-" for stdin, or NULL for the daemon */
 	FILE *copy;	  /* of a pipe, which may have to be read more than once */
+	bool own_only;	  /* the daemon has answered, and hides other users' processes */
 };
 
 void source_release(struct source *source);

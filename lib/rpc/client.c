@@ -123,7 +123,7 @@ int rpc_status(const char *socket_path, json_t **ret, struct rpc_error *error)
 }
 
 int rpc_query(const char *socket_path, const struct selector *selector, struct profile **ret,
-	      struct rpc_error *error)
+	      bool *ret_own_only, struct rpc_error *error)
 {
 	json_auto_t *request =
 		json_pack("{ssso}", "method", RPC_QUERY, "parameters", selector_to_json(selector));
@@ -147,5 +147,7 @@ int rpc_query(const char *socket_path, const struct selector *selector, struct p
 	err = receive_bytes(stream, bytes, size);
 	if (err == 0)
 		err = profile_decode(bytes, size, ret);
+	if (err == 0)
+		*ret_own_only = json_is_true(json_object_get(reply, "own_only"));
 	return err == -EBADMSG ? -EPROTO : err;
 }

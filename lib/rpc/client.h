@@ -14,5 +14,7 @@ struct rpc_error {
  * -EPROTONOSUPPORT if its answer is too new, or -EPROTO for a reply that makes no sense.
  */
 int rpc_status(const char *socket_path, json_t **ret, struct rpc_error *error);
+
+/* *@ret_own_only: the daemon shows this caller only its own processes. */
 int rpc_query(const char *socket_path, const struct selector *selector, struct profile **ret,
-	      struct rpc_error *error);
+	      bool *ret_own_only, struct rpc_error *error);

@@ -5,7 +5,8 @@
  *	<- {"parameters": {...what `profctl status --json` prints...}}
  *
  *	-> {"method": RPC_QUERY, "parameters": {...a selector...}}
- *	<- {"parameters": {"bytes": N}}, then N bytes of profile_encode()
+ *	<- {"parameters": {"bytes": N, "own_only": true or absent}}, then N bytes of
+ *profile_encode()
  *
  * Any call may instead get {"error": RPC_ERROR_..., "parameters": {"message": "..."}}.
  *

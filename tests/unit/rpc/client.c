@@ -39,7 +39,7 @@ static int query(const char *reply, size_t size, struct rpc_error *error)
 	pthread_t thread;
 	assert_int_equal(pthread_create(&thread, NULL, serve, &peer), 0);
 	CLEANUP(profile_free) struct profile *profile = NULL;
-	int err = rpc_query(address.sun_path, &SELECTOR_ALL, &profile, error);
+	int err = rpc_query(address.sun_path, &SELECTOR_ALL, &profile, &(bool){ false }, error);
 	pthread_join(thread, NULL);
 	unlink(address.sun_path);
 	rmdir(directory);
