@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "profctl/message.h"
 #include "store/history.h"
 #include "store/recording.h"
@@ -83,13 +84,24 @@ static int summarize(const char *file, const char *path)
 	return 0;
 }
 
+/* The worker of a profd that was killed holds the history for a moment longer. */
+static int finish_history(const char *directory, const char *file)
+{
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + 10 * NS_PER_S;
+	int err;
+	while ((err = recording_from_history(directory, file)) == -EBUSY &&
+	       clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+		usleep(10000);
+	return err;
+}
+
 int record_output_save(const char *path, struct private_daemon *daemon)
 {
 	char rescue[PATH_MAX];
 	snprintf(rescue, sizeof(rescue), "%s/recording.profd", daemon->directory);
 	const char *file = is_written_through(path) ? rescue : path;
 
-	int err = recording_from_history(daemon->directory, file);
+	int err = finish_history(daemon->directory, file);
 	bool finished = err >= 0;
 	if (finished && file == rescue)
 		err = copy_file(rescue, path);

@@ -227,6 +227,7 @@ expect_old_file() {
 	kill -KILL "$(pgrep --parent "$RECORDER" --exact profd)"
 	recorder_exits_with 1
 	grep 'profd died (Killed)' messages
+	wait_for grep -q 'populated 0' "$CGROUP/cgroup.events"
 	expect_no_remains
 	fold -i out/file
 }
