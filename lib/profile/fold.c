@@ -1,54 +1,12 @@
 #include "profile/fold.h"
 
-#include <math.h>
-
+#include "profile/fold_stacks.h"
 #include "profile/merge.h"
 
 enum {
 	/* A process keeps stacks of its own if it has one part in this many of the samples. */
 	HEAVY_PROCESS_SHARE = 128,
-	/* Scores are ranked by the top bits of their representation: to about 3%. */
-	RANK_SHIFT = 18,
-	N_RANKS = 1 << (31 - RANK_SHIFT),
 };
-
-static uint32_t rank_of(float score)
-{
-	uint32_t bits;
-	memcpy(&bits, &score, sizeof(bits));
-	return bits >> RANK_SHIFT;
-}
-
-/* Zeroes all but the @budget highest of @scores. Of equals, the earliest stay. */
-static void keep_highest(float *scores, size_t n, size_t budget)
-{
-	uint32_t histogram[N_RANKS] = { 0 };
-	for (size_t i = 0; i < n; i++)
-		histogram[rank_of(scores[i])]++;
-	uint32_t lowest = N_RANKS - 1;
-	for (; lowest && histogram[lowest] <= budget; lowest--)
-		budget -= histogram[lowest];
-
-	for (size_t i = 0; i < n; i++) {
-		uint32_t rank = rank_of(scores[i]);
-		if (rank == lowest && budget)
-			budget--;
-		else if (rank <= lowest)
-			scores[i] = 0;
-	}
-}
-
-/* By labels, the samples that have a stack, or else the tallied ones. Never 0 for those in use. */
-static float *count_by_labels(const struct profile *profile, bool tallies)
-{
-	float *counts = calloc(profile->labels.n, sizeof(*counts));
-	if (!counts)
-		return NULL;
-	ARRAY_FOR_EACH(sample, &profile->samples)
-		if (tallies == !!(profile->labels.items[sample->labels].flags & LABELS_TALLY))
-			counts[sample->labels] += (float)MAX(sample->count, 1);
-	return counts;
-}
 
 static struct profile_labels pool_of(struct profile_labels labels)
 {
@@ -156,48 +114,6 @@ static int limit_labels(struct profile *profile, bool tallies, bool keep_names)
 	return 0;
 }
 
-/*
- * Scores each node by the samples at and below it. Those of a light process count for more, so that
- * it keeps some shape beside a heavy one. A parent never scores less than its child.
- */
-static float *score_nodes(const struct profile *profile)
-{
-	CLEANUP(free) float *counts = count_by_labels(profile, false);
-	float *scores = counts ? calloc(profile->nodes.n, sizeof(*scores)) : NULL;
-	if (!scores)
-		return NULL;
-	ARRAY_FOR_EACH(sample, &profile->samples)
-		if (sample->stack)
-			scores[sample->stack] +=
-				(float)sample->count / sqrtf(MAX(counts[sample->labels], 1));
-	for (size_t id = profile->nodes.n - 1; id > 0; id--)
-		scores[profile->nodes.items[id].parent] += scores[id];
-	return scores;
-}
-
-static int fold_stacks(struct profile *profile, size_t budget)
-{
-	CLEANUP(free) float *scores = score_nodes(profile);
-	CLEANUP(free) uint32_t *kept_caller = calloc(profile->nodes.n, sizeof(*kept_caller));
-	if (!scores || !kept_caller)
-		return -ENOMEM;
-	keep_highest(scores, profile->nodes.n, budget);
-
-	for (size_t id = 1; id < profile->nodes.n; id++) {
-		struct profile_node node = profile->nodes.items[id];
-		/* Without its root, a truncated stack would count as complete. */
-		bool truncated =
-			!node.parent && profile->frames.items[node.frame].kind == FRAME_TRUNCATED;
-		kept_caller[id] = scores[id] || truncated ? id : kept_caller[node.parent];
-	}
-	ARRAY_FOR_EACH(sample, &profile->samples) {
-		if (kept_caller[sample->stack] != sample->stack)
-			profile->losses |= PROFILE_FOLDED_STACKS;
-		sample->stack = kept_caller[sample->stack];
-	}
-	return 0;
-}
-
 /* Sums what has become alike, and leaves out the records that are no longer used. */
 static int compact(struct profile **profile)
 {
@@ -217,21 +133,19 @@ static int compact(struct profile **profile)
 
 static bool fits(const struct profile *profile, size_t budget)
 {
-	return profile->samples.n <= budget + profile->labels.n;
+	return profile->nodes.n + profile->samples.n <= 2 * budget + profile->labels.n;
 }
 
 int profile_fold(struct profile **profile, size_t budget)
 {
-	if ((*profile)->nodes.n <= budget && (*profile)->labels.n <= budget &&
-	    fits(*profile, budget))
+	if ((*profile)->labels.n <= budget && fits(*profile, budget))
 		return 0;
 	if (pool_light_processes(*profile) < 0 || limit_labels(*profile, false, false) < 0 ||
 	    limit_labels(*profile, true, true) < 0 || limit_labels(*profile, true, false) < 0)
 		return -ENOMEM;
 
-	/* Processes that run the same code each have a sum at every node, so nodes must give way.
-	 */
-	for (size_t n_nodes = budget;; n_nodes = MIN(n_nodes, (*profile)->nodes.n) * 2 / 3) {
+	/* Folded stacks add nodes, and processes that share code each have a sum at a node. */
+	for (size_t n_nodes = budget / 2;; n_nodes = MIN(n_nodes, (*profile)->nodes.n) * 2 / 3) {
 		int err = fold_stacks(*profile, n_nodes) ?: compact(profile);
 		if (err < 0 || !n_nodes || fits(*profile, budget))
 			return err;

@@ -127,12 +127,14 @@ static int add_to_sum(struct merger *merger, const struct profile_sample *sample
 		return -ENOMEM;
 
 	uint32_t *slot = sum_slot(merger, sample);
-	struct profile_sample *sum = *slot ? &result->samples.items[*slot - 1] : NULL;
-	/* A sum that is full stays as it is, and a second one begins. */
-	if (sum && sample->count <= UINT32_MAX - sum->count) {
-		sum->count += sample->count;
-		sum->weight += sample->weight;
-		return 0;
+	if (*slot) {
+		struct profile_sample *sum = &result->samples.items[*slot - 1];
+		/* A sum that is full stays as it is, and a second one begins. */
+		if (sample->count <= UINT32_MAX - sum->count) {
+			sum->count += sample->count;
+			sum->weight += sample->weight;
+			return 0;
+		}
 	}
 	if (ARRAY_PUSH(&result->samples, *sample) < 0)
 		return -ENOMEM;

@@ -162,7 +162,7 @@ static struct waiting_block *start_block(struct backlog *backlog)
 static int add_live(struct backlog *backlog, const struct profile *live)
 {
 	struct waiting_block *waiting = backlog->blocks ? backlog->blocks->prev : NULL;
-	if (!waiting || waiting->sealed || waiting->block.segment != backlog->segment)
+	if (!backlog->blocks || waiting->sealed || waiting->block.segment != backlog->segment)
 		waiting = start_block(backlog);
 	if (!waiting)
 		return -ENOMEM;
@@ -253,10 +253,11 @@ static int copy_block(const struct waiting_block *waiting, int64_t id_base, stru
 			return -ENOMEM;
 	if (waiting->encoder)
 		return block_encoder_write(waiting->encoder, false, &copy->bytes);
-	if (ARRAY_RESERVE(&copy->bytes, block->bytes.n) < 0)
+	copy->bytes.items = malloc(block->bytes.n);
+	if (!copy->bytes.items)
 		return -ENOMEM;
 	memcpy(copy->bytes.items, block->bytes.items, block->bytes.n);
-	copy->bytes.n = block->bytes.n;
+	copy->bytes.n = copy->bytes.capacity = block->bytes.n;
 	return 0;
 }
 

@@ -2,8 +2,8 @@
 
 const struct level store_levels[N_LEVELS] = {
 	[LEVEL_EXACT] = { NS_PER_MINUTE, 0, 45 },
-	[LEVEL_MINUTE] = { NS_PER_MINUTE, 8192, 15 },
-	[LEVEL_TEN_MINUTES] = { 10 * NS_PER_MINUTE, 16384, 25 },
+	[LEVEL_MINUTE] = { NS_PER_MINUTE, 16384, 15 },
+	[LEVEL_TEN_MINUTES] = { 10 * NS_PER_MINUTE, 24576, 25 },
 	[LEVEL_HOUR] = { NS_PER_HOUR, 32768, 15 },
 };
 

@@ -89,16 +89,81 @@ static void an_answer_holds_no_string_of_what_it_leaves_out(UNUSED void **state)
 	assert_int_equal(result->strings.offsets.n, 1);
 }
 
-/* The samples whose stacks start with the same functions as @stack of @other does. */
-static uint64_t count_below(const struct profile *profile, const struct profile *other,
-			    uint32_t stack)
+static bool is_marker(const struct profile *profile, uint32_t node)
 {
-	uint64_t wanted = hash_stack(other, stack, BY_FUNCTIONS), count = 0;
-	ARRAY_FOR_EACH(sample, &profile->samples)
-		for (uint32_t id = sample->stack; id; id = profile->nodes.items[id].parent)
-			count +=
-				hash_stack(profile, id, BY_FUNCTIONS) == wanted ? sample->count : 0;
+	uint32_t name = profile->frames.items[profile->nodes.items[node].frame].name;
+	return strcmp(profile_string(profile, name), FOLDED_NAME) == 0;
+}
+
+static const char *leaf_name(const struct profile *profile, uint32_t stack)
+{
+	return profile_string(profile,
+			      profile->frames.items[profile->nodes.items[stack].frame].name);
+}
+
+/* The samples below the stack whose hash is @callers, or below any if 0, that end in @leaf or any.
+ */
+static uint64_t count_below(const struct profile *profile, uint64_t callers, const char *leaf)
+{
+	uint64_t count = 0;
+	ARRAY_FOR_EACH(sample, &profile->samples) {
+		if (leaf && strcmp(leaf, leaf_name(profile, sample->stack)) != 0)
+			continue;
+		uint32_t id = sample->stack;
+		while (id && hash_stack(profile, id, BY_FUNCTIONS) != callers)
+			id = profile->nodes.items[id].parent;
+		count += id || !callers ? sample->count : 0;
+	}
 	return count;
+}
+
+/* No path, and no leaf below a path, has more samples than it really had. */
+static void assert_claims_are_true(const struct profile *folded, const struct profile *source,
+				   struct generator *generator)
+{
+	for (int i = 0; i < 8; i++) {
+		uint32_t node = 1 + draw(generator, folded->nodes.n - 1);
+		const char *leaf = NULL;
+		if (is_marker(folded, folded->nodes.items[node].parent)) {
+			leaf = leaf_name(folded, node);
+			node = folded->nodes.items[node].parent;
+		}
+		if (is_marker(folded, node))
+			node = folded->nodes.items[node].parent;
+		uint64_t callers = hash_stack(folded, node, BY_FUNCTIONS);
+		assert_in_range(count_below(folded, callers, leaf), 1,
+				count_below(source, callers, leaf));
+	}
+}
+
+static uint32_t call(struct profile *profile, uint32_t stack, const char *name, unsigned number)
+{
+	struct profile_frame frame = { .name = numbered(profile, name, number) };
+	return checked_id(profile_add_node(profile, stack, profile_add_frame(profile, &frame)));
+}
+
+static void a_function_keeps_its_time_when_every_path_to_it_is_rare(UNUSED void **state)
+{
+	CLEANUP(profile_free) struct profile *profile = profile_new();
+	uint32_t work = call(profile, call(profile, 0, "main", 0), "work", 0);
+	uint64_t in_work = hash_stack(profile, work, BY_FUNCTIONS);
+	struct profile_sample hot = { T0, 1, .count = 500, .stack = call(profile, work, "hot", 0) };
+	assert_ok(ARRAY_PUSH(&profile->samples, hot));
+	for (unsigned i = 0; i < 3000; i++) {
+		uint32_t stack = call(profile, work, "rare", i);
+		stack = i % 3 ? call(profile, stack, "unique", i)
+			      : call(profile, stack, "malloc", 0);
+		assert_ok(ARRAY_PUSH(&profile->samples,
+				     (struct profile_sample){ T0, 1, .count = 1, .stack = stack }));
+	}
+	for (size_t budget = 1000; budget >= 10; budget /= 10) {
+		assert_ok(profile_fold(&profile, budget));
+		assert_true(profile->nodes.n <= 2 * budget);
+		assert_int_equal(count_below(profile, in_work, NULL), 3500);
+		assert_int_equal(count_below(profile, in_work, "hot0"), 500);
+		assert_int_equal(count_below(profile, in_work, "work0"), 0);
+		assert_int_equal(count_below(profile, in_work, "malloc0"), 1000);
+	}
 }
 
 static void folding_keeps_every_total_within_its_budget(UNUSED void **state)
@@ -112,7 +177,8 @@ static void folding_keeps_every_total_within_its_budget(UNUSED void **state)
 		CLEANUP(profile_free) struct profile *summary = seen_as(source, VIEW_BOTH);
 		for (size_t budget = 200 + draw(&generator, 400); budget > 20; budget /= 3) {
 			assert_ok(profile_fold(&summary, budget));
-			assert_true(summary->nodes.n <= budget + 2);
+			assert_true(summary->nodes.n + summary->samples.n <=
+				    2 * budget + 4 * summary->labels.n);
 			assert_true(summary->losses & PROFILE_FOLDED_STACKS);
 			CLEANUP(profile_free)
 			struct profile *stacks = seen_as(summary, VIEW_STACKS);
@@ -121,9 +187,7 @@ static void folding_keeps_every_total_within_its_budget(UNUSED void **state)
 			assert_same(stacks, source, BY_COMM | BY_TRUNCATION);
 			assert_same(pids, source, BY_COMM | BY_PID);
 			assert_same_spans(stacks, source);
-			uint32_t node = 1 + draw(&generator, stacks->nodes.n - 1);
-			assert_int_equal(count_below(stacks, stacks, node),
-					 count_below(source, stacks, node));
+			assert_claims_are_true(stacks, source, &generator);
 		}
 	}
 }
@@ -157,6 +221,7 @@ int main(void)
 		cmocka_unit_test(a_window_is_spread_evenly_over_steps),
 		cmocka_unit_test(an_answer_holds_no_string_of_what_it_leaves_out),
 		cmocka_unit_test(folding_keeps_every_total_within_its_budget),
+		cmocka_unit_test(a_function_keeps_its_time_when_every_path_to_it_is_rare),
 		cmocka_unit_test(a_storm_of_processes_is_cut_to_the_limit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -149,10 +149,10 @@ static inline file_bytes read_file(const char *path)
 	file_bytes bytes = { 0 };
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
 	assert_non_null(file);
-	while (!feof(file) && !ferror(file)) {
+	do {
 		assert_ok(ARRAY_RESERVE(&bytes, BUFSIZ));
 		bytes.n += fread(bytes.items + bytes.n, 1, BUFSIZ, file);
-	}
+	} while (!feof(file) && !ferror(file));
 	return bytes;
 }
 

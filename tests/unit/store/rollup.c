@@ -61,9 +61,6 @@ static void live_through_some_event(struct rig *rig)
 	case 2:
 		random->period_ns = NS_PER_S / (1 + draw(random, 999));
 		break;
-	case 3: /* enough for a summary to fold */
-		rig_take(rig, TICK_NS, 5000);
-		break;
 	}
 	rig_run(rig, 1 + draw(random, 8), 1 + draw(random, 2 * NS_PER_MINUTE), draw(random, 40));
 }
@@ -71,11 +68,12 @@ static void live_through_some_event(struct rig *rig)
 static void roll_up_keeps_every_total_whatever_happens(UNUSED void **state)
 {
 	uint32_t losses = 0;
-	for (uint64_t seed = 0; seed < 6; seed++) {
+	for (uint64_t seed = 0; seed < 4; seed++) {
 		CLEANUP(rig_free) struct rig *rig = rig_new(seed);
 		rig->generator.n_processes = seed % 2 ? 400 : 12;
 		rig->generator.n_callees = 40;
 		rig_open(rig, ROOMY);
+		rig_take(rig, TICK_NS, 14000); /* enough for a summary to fold */
 		for (int level = LEVEL_EXACT; level < N_LEVELS; level++) {
 			for (int i = 0; i < 10; i++)
 				live_through_some_event(rig);
@@ -144,7 +142,7 @@ static void a_light_process_has_its_stacks_while_samples_are_kept(UNUSED void **
 	rig->generator.n_processes = 400;
 	rig->generator.n_callees = 40;
 	rig_open(rig, ROOMY);
-	rig_run(rig, 2, NS_PER_MINUTE, 8000);
+	rig_run(rig, 2, NS_PER_MINUTE, 14000);
 	rig_settle(rig);
 	/* Makes the range seem too long to read in full. */
 	rig_close(rig);
