@@ -11,7 +11,7 @@ USES_proc := proc base
 USES_object := object base
 USES_profile := profile base
 USES_symbol := symbol object profile base
-USES_unwind := unwind object base
+USES_unwind := unwind object proc base
 USES_format := format profile base
 USES_store := store profile base
 USES_rpc := rpc profile base
@@ -41,7 +41,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/variant
 	$(compile) -MD -MP -c $< -o $@
 
 # The compiler does not report what .incbin reads.
-$(call objects,lib/format/*.c): $(wildcard lib/format/*.js lib/format/*.css)
+$(call objects,lib/format/*.c): $(wildcard lib/format/*.js lib/format/*.css lib/format/web/*)
 
 $(OBJECTS_profd): | $(SKELETONS)
 
