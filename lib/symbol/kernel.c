@@ -27,9 +27,16 @@ struct listed {
 	uint16_t penalty; /* the lowest among aliases wins */
 };
 
+enum presence {
+	PRESENT,
+	GONE,
+	LONG_GONE, /* since before the table was read */
+};
+
 struct added {
 	uint64_t start;
 	uint32_t size;
+	enum presence presence;
 	char *name;
 };
 
@@ -178,11 +185,19 @@ static void settle(struct kernel_symbols *symbols)
 	ARRAY_TRIM(&symbols->text);
 }
 
-int kernel_symbols_load(int fd, struct kernel_symbols **ret)
+struct kernel_symbols *kernel_symbols_new(void)
 {
 	CLEANUP(kernel_symbols_free) struct kernel_symbols *symbols = calloc(1, sizeof(*symbols));
 	if (!symbols || ARRAY_PUSH(&symbols->text, '\0') < 0 ||
 	    string_table_add(&symbols->modules, "", 0) < 0)
+		return NULL;
+	return TAKE(symbols);
+}
+
+int kernel_symbols_load(int fd, struct kernel_symbols **ret)
+{
+	CLEANUP(kernel_symbols_free) struct kernel_symbols *symbols = kernel_symbols_new();
+	if (!symbols)
 		return -ENOMEM;
 	int err = read_lines(symbols, fd);
 	if (err < 0)
@@ -260,7 +275,13 @@ bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 	return true;
 }
 
-/* Forgets all code outside the kernel proper that starts in [@first, @last]. */
+static void free_name(struct kernel_symbols *symbols, struct added *added)
+{
+	symbols->added_name_bytes -= strlen(added->name) + 1;
+	free(added->name);
+}
+
+/* Forgets all code outside the kernel proper that is known to lie in [@first, @last]. */
 static void forget(struct kernel_symbols *symbols, uint64_t first, uint64_t last)
 {
 	for (size_t i = COUNT_UP_TO(&symbols->listed, start, last);
@@ -270,22 +291,32 @@ static void forget(struct kernel_symbols *symbols, uint64_t first, uint64_t last
 
 	struct added *items = symbols->added.items;
 	size_t end = COUNT_UP_TO(&symbols->added, start, last), begin = end;
-	for (; begin && items[begin - 1].start >= first; begin--) {
-		symbols->added_name_bytes -= strlen(items[begin - 1].name) + 1;
-		free(items[begin - 1].name);
-	}
+	for (; begin && items[begin - 1].start + items[begin - 1].size > first; begin--)
+		free_name(symbols, &items[begin - 1]);
 	if (begin == end)
 		return;
 	memmove(items + begin, items + end, (symbols->added.n - end) * sizeof(*items));
 	symbols->added.n -= end - begin;
 }
 
+static void drop_gone(struct kernel_symbols *symbols)
+{
+	size_t n_kept = 0;
+	ARRAY_FOR_EACH(added, &symbols->added) {
+		if (added->presence == PRESENT)
+			symbols->added.items[n_kept++] = *added;
+		else
+			free_name(symbols, added);
+	}
+	symbols->added.n = n_kept;
+}
+
 /* kallsyms gave no size for a BPF program, but it cannot reach into code that came later. */
 static int end_listed_program(struct kernel_symbols *symbols, uint64_t address)
 {
 	size_t place = COUNT_UP_TO(&symbols->listed, start, address);
-	const struct listed *before = &symbols->listed.items[place ? place - 1 : 0];
-	if (!place || before->name == NO_NAME || !is_bpf(symbols, before) ||
+	const struct listed *before = place ? &symbols->listed.items[place - 1] : NULL;
+	if (!before || before->name == NO_NAME || !is_bpf(symbols, before) ||
 	    symbols->listed.n >= MAX_LISTED)
 		return 0;
 	struct listed mark = { .start = address, .name = NO_NAME, .module = before->module };
@@ -305,6 +336,8 @@ int kernel_symbols_add(struct kernel_symbols *symbols, uint64_t start, uint32_t 
 	/* Whatever was here has gone, even if the news of that was lost. */
 	forget(symbols, start, start + size - 1);
 	if (symbols->added.n >= MAX_ADDED)
+		drop_gone(symbols);
+	if (symbols->added.n >= MAX_ADDED)
 		return -E2BIG;
 	CLEANUP(free) char *copy = strdup(name);
 	if (!copy || ARRAY_RESERVE(&symbols->added, 1) < 0 ||
@@ -319,7 +352,39 @@ int kernel_symbols_add(struct kernel_symbols *symbols, uint64_t start, uint32_t 
 	return 0;
 }
 
+static struct added *added_at(struct kernel_symbols *symbols, uint64_t start)
+{
+	size_t n = COUNT_UP_TO(&symbols->added, start, start);
+	return n && symbols->added.items[n - 1].start == start ? &symbols->added.items[n - 1]
+							       : NULL;
+}
+
 void kernel_symbols_remove(struct kernel_symbols *symbols, uint64_t start)
 {
-	forget(symbols, start, start);
+	struct added *added = added_at(symbols, start);
+	if (added)
+		added->presence = GONE;
+	else
+		forget(symbols, start, start);
+}
+
+static bool is_in_module(const struct kernel_symbols *symbols, uint64_t address)
+{
+	struct kernel_symbol symbol;
+	return kernel_symbols_find(symbols, address, &symbol) && symbol.module[0] &&
+	       strcmp(symbol.module, BPF_MODULE) != 0;
+}
+
+int kernel_symbols_inherit(struct kernel_symbols *symbols, const struct kernel_symbols *old)
+{
+	ARRAY_FOR_EACH(added, &old->added) {
+		if (added->presence == LONG_GONE || is_in_module(symbols, added->start))
+			continue;
+		int err = kernel_symbols_add(symbols, added->start, added->size, added->name);
+		if (err < 0)
+			return err;
+		if (added->presence == GONE)
+			added_at(symbols, added->start)->presence = LONG_GONE;
+	}
+	return 0;
 }

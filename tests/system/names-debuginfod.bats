@@ -62,11 +62,14 @@ expect_said() {
 	expect_said "set DEBUGINFOD_URLS"
 }
 
-@test "a stalled server is given up, and asked again the next time" {
+@test "a stalled server is given up, with progress on a terminal, and asked again the next time" {
 	kill -STOP "$SERVER"
 	ask --debuginfod=1s
 	expect_ending "$UNNAMED"
 	expect_said "ran out of time"
+
+	beside_server script -qec 'profctl top -i out.profd --debuginfod=1500ms' /dev/null </dev/null >terminal
+	grep -q 'MiB, [01] s left' terminal
 
 	kill -CONT "$SERVER"
 	ask --debuginfod

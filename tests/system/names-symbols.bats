@@ -81,3 +81,14 @@ load names
 	record -- ./late_bpf
 	expect_share ';bpf_prog_[0-9a-f]{16}_latecomer_\[k\]' 50 100
 }
+
+@test "hidden kernel addresses cost only the kernel's names" {
+	local without=(setpriv --bounding-set -syslog)
+	need_sampling
+	"${without[@]}" grep -q -m1 '^0* T _stext' /proc/kallsyms ||
+		skip "this kernel shows its addresses to everyone"
+	in_cgroup "${without[@]}" profctl record -F "$HZ" -o out.profd -- \
+		dd if=/dev/zero of=/dev/null bs=1M count=5000 status=none
+	fold -i out.profd
+	expect_share ';read(;\[kernel\]_\[k\])+$' 50 100
+}

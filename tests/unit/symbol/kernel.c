@@ -88,9 +88,42 @@ static void follows_bpf_programs_as_they_come_and_go(void **state)
 	assert_int_equal(kernel_symbols_add(*state, late, 0x20, "bpf_prog_03_reused"), 0);
 	expect(state, late, "bpf_prog_03_reused", "bpf");
 	kernel_symbols_remove(*state, late);
+	expect(state, late, "bpf_prog_03_reused", "bpf");
+	assert_int_equal(kernel_symbols_add(*state, late + 0x10, 0x40, "bpf_prog_04_over"), 0);
 	expect(state, late, "", "");
 	kernel_symbols_remove(*state, early);
 	expect(state, early + 8, "", "");
+}
+
+static void inherited_programs_outrank_listed_ones(void **state)
+{
+	uint64_t early = MODULES + 0x200000, late = early + 0x400;
+	CLEANUP(kernel_symbols_free) struct kernel_symbols *old = kernel_symbols_new();
+	assert_int_equal(kernel_symbols_add(old, early, 0x40, "bpf_prog_00_earlier"), 0);
+	assert_int_equal(kernel_symbols_add(old, late, 0x40, "bpf_prog_02_late"), 0);
+	assert_int_equal(kernel_symbols_inherit(*state, old), 0);
+	expect(state, early, "bpf_prog_00_earlier", "bpf");
+	expect(state, late, "bpf_prog_02_late", "bpf");
+}
+
+static void read_again(void **state)
+{
+	CLEANUP(kernel_symbols_free) struct kernel_symbols *old = *state;
+	assert_int_equal(set_up(state), 0);
+	assert_int_equal(kernel_symbols_inherit(*state, old), 0);
+}
+
+static void a_program_that_has_gone_outlasts_one_reading(void **state)
+{
+	uint64_t address = MODULES + 0x400000;
+	assert_int_equal(kernel_symbols_add(*state, address, 0x40, "bpf_prog_05_brief"), 0);
+	assert_int_equal(kernel_symbols_add(*state, MODULES, 0x40, "bpf_prog_06_old"), 0);
+	kernel_symbols_remove(*state, address);
+	read_again(state);
+	expect(state, address, "bpf_prog_05_brief", "bpf");
+	expect(state, MODULES, "ext4_read", "ext4");
+	read_again(state);
+	expect(state, address, "", "");
 }
 
 static void reports_hidden_addresses(void **state UNUSED)
@@ -110,6 +143,8 @@ int main(void)
 		WITH_TABLE(names_nothing_between_functions),
 		WITH_TABLE(names_modules_listed_in_any_order),
 		WITH_TABLE(follows_bpf_programs_as_they_come_and_go),
+		WITH_TABLE(inherited_programs_outrank_listed_ones),
+		WITH_TABLE(a_program_that_has_gone_outlasts_one_reading),
 		cmocka_unit_test(reports_hidden_addresses),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
