@@ -11,6 +11,23 @@ size_t terminal_width(void)
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : SIZE_MAX;
 }
 
+bool wants_color(void)
+{
+	return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") &&
+	       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
+}
+
+uint64_t count_field(const json_t *object, const char *field)
+{
+	json_int_t value = json_integer_value(json_object_get(object, field));
+	return MAX(value, 0);
+}
+
+const char *string_field(const json_t *object, const char *field)
+{
+	return json_string_value(json_object_get(object, field)) ?: "";
+}
+
 int add_row(json_t *rows, json_t *row)
 {
 	return json_array_append_new(rows, row) < 0 ? FAIL_NO_MEMORY() : 0;

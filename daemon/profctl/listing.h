@@ -22,6 +22,13 @@ struct listing {
 /* The width of stdout, or SIZE_MAX if it is no terminal. */
 size_t terminal_width(void);
 
+/* Whether stdout is a terminal that may be coloured. */
+bool wants_color(void);
+
+/* A field that is missing, as it may be from a daemon of another version, reads as 0 or "". */
+uint64_t count_field(const json_t *object, const char *field);
+const char *string_field(const json_t *object, const char *field);
+
 /* Takes over @row, which may be NULL for lack of memory. */
 int add_row(json_t *rows, json_t *row);
 

@@ -19,6 +19,7 @@ static const struct verb {
 	{ "stats", "How good are each process's stacks?", verb_stats },
 	{ "export", "Write samples for another tool, or as a recording", verb_export },
 	{ "record", "Profile a command, a process or the machine, with no service", verb_record },
+	{ "doctor", "Why does profd not start, or why are these stacks poor?", verb_doctor },
 };
 
 static void print_usage(FILE *out)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "format/text.h"
+#include "profctl/progress.h"
 
 void print_message(const char *format, ...)
 {
@@ -12,6 +13,7 @@ void print_message(const char *format, ...)
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
 
+	progress_end();
 	fflush(stdout);
 	fputs("profctl: ", stderr);
 	text_write(stderr, line, TEXT_LINE);

@@ -1,7 +1,10 @@
 #include "profctl/question.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "profctl/message.h"
+#include "profctl/progress.h"
 #include "profctl/timespec.h"
 #include "profile/codec.h"
 
@@ -51,6 +54,20 @@ int question_from_selection(struct selection *selection, struct question *questi
 	return 0;
 }
 
+static int read_samples(struct source *source, const struct selector *selector,
+			struct profile **ret)
+{
+	/* What fills a pipe may be ssh, which asks for a password on the same terminal. */
+	struct stat info;
+	if (!source->path)
+		progress_begin("Asking profd");
+	else if (source->copy || (stat(source->path, &info) == 0 && S_ISREG(info.st_mode)))
+		progress_begin("Reading %s", source_name(source));
+	int status = source_query(source, selector, ret);
+	progress_end();
+	return status;
+}
+
 /* Sets the range of @profile, where @question left it open, to that of its spans. */
 static void draw_in_range(const struct question *question, struct profile *profile)
 {
@@ -77,7 +94,7 @@ int question_close_range(struct question *question)
 		.no_stacks = true,
 	};
 	CLEANUP(profile_free) struct profile *profile = NULL;
-	int status = source_query(question->source, &selector, &profile);
+	int status = read_samples(question->source, &selector, &profile);
 	if (status)
 		return status;
 	draw_in_range(question, profile);
@@ -168,7 +185,7 @@ static int rate_stacks(struct source *source, struct selector selector, struct a
 		selector.no_stacks = false;
 		selector.step_ns = selector.detail = 0;
 		CLEANUP(profile_free) struct profile *profile = NULL;
-		int status = source_query(source, &selector, &profile);
+		int status = read_samples(source, &selector, &profile);
 		if (status)
 			return status;
 		if (summarize(profile, &summary) < 0)
@@ -183,12 +200,15 @@ static int rate_stacks(struct source *source, struct selector selector, struct a
 int ask(const struct selection *selection, const struct question *question, struct answer *ret)
 {
 	struct selector selector = make_selector(selection, question);
-	int status = source_query(question->source, &selector, &ret->profile);
+	int status = read_samples(question->source, &selector, &ret->profile);
 	if (status)
 		return status;
 	draw_in_range(question, ret->profile);
 
+	if (needs_inlined_frames(selection, question))
+		progress_begin("Reading debug files (--no-inline skips this)");
 	int err = refine(selection, question, &ret->profile);
+	progress_end();
 	if (err == -ELOOP)
 		return FAIL("a --focus or --ignore pattern backtracks too much; simplify it");
 	if (err < 0 || summarize(ret->profile, &ret->summary) < 0)

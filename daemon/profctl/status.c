@@ -4,15 +4,19 @@
 #include "format/units.h"
 #include "profctl/listing.h"
 #include "profctl/message.h"
+#include "profctl/prometheus.h"
 #include "profctl/timespec.h"
 
 struct status_options {
 	struct listing listing;
+	bool prometheus;
 	const char *socket_path;
 };
 
 static const struct flag flags[] = {
 	JSON_FLAG(struct status_options),
+	{ 0, "prometheus", NULL, "print metrics in Prometheus's text format", flag_true,
+	  offsetof(struct status_options, prometheus) },
 	{ 0, "socket", "PATH", "the daemon's socket", flag_text,
 	  offsetof(struct status_options, socket_path) },
 	{ 0 },
@@ -22,20 +26,9 @@ static const struct command_help help = {
 	"Shows whether profd is healthy, what it costs, and what became of every sample since it\n"
 	"started.",
 	"  profctl status\n"
-	"  profctl status --json | jq .samples.lost\n",
+	"  profctl status --json | jq .samples.lost\n"
+	"  profctl status --prometheus | sponge /var/lib/prometheus/node-exporter/profd.prom\n",
 };
-
-/* A daemon of another version may lack a field, which then reads as 0 or "". */
-static uint64_t number(const json_t *object, const char *field)
-{
-	json_int_t value = json_integer_value(json_object_get(object, field));
-	return MAX(value, 0);
-}
-
-static const char *string(const json_t *object, const char *field)
-{
-	return json_string_value(json_object_get(object, field)) ?: "";
-}
 
 /* Begins a line under @heading, or goes on with it if that is NULL. */
 static PRINTF(2) void say(const char *heading, const char *format, ...)
@@ -68,95 +61,97 @@ static void say_reasons(const char *heading, uint64_t count, uint64_t whole, jso
 static void say_sampling(const json_t *status)
 {
 	const json_t *rate = json_object_get(status, "rate");
-	const char *scope = string(status, "scope");
+	const char *scope = string_field(status, "scope");
 	double hz = json_number_value(json_object_get(rate, "current_hz"));
 	double configured_hz = json_number_value(json_object_get(rate, "configured_hz"));
 	say("Sampling", "%s%s, on %s CPUs at %g Hz", *scope ? "the cgroup " : "the whole machine",
-	    scope, count_text(number(status, "cpus")).text, hz);
+	    scope, count_text(count_field(status, "cpus")).text, hz);
 	if (hz != configured_hz)
 		say(NULL, ", in place of %g Hz", configured_hz);
-	if (*string(rate, "reason"))
-		say(NULL, " (%s)", string(rate, "reason"));
+	if (*string_field(rate, "reason"))
+		say(NULL, " (%s)", string_field(rate, "reason"));
 
 	const json_t *samples = json_object_get(status, "samples");
-	uint64_t kept = number(samples, "kept"), lost = number(samples, "lost");
+	uint64_t kept = count_field(samples, "kept"), lost = count_field(samples, "lost");
 	say("Samples", "%s taken = %s kept + %s idle + %s lost",
-	    count_text(number(samples, "taken")).text, count_text(kept).text,
-	    count_text(number(samples, "idle")).text, count_text(lost).text);
+	    count_text(count_field(samples, "taken")).text, count_text(kept).text,
+	    count_text(count_field(samples, "idle")).text, count_text(lost).text);
 	say_reasons("Lost", lost, kept + lost, json_object_get(status, "lost_by_reason"));
 	if (kept)
-		say("Complete", "%s stacks (%s)", count_text(number(samples, "complete")).text,
-		    percent_text(share_of(number(samples, "complete"), kept)).text);
-	say_reasons("Truncated", number(samples, "truncated"), kept,
+		say("Complete", "%s stacks (%s)", count_text(count_field(samples, "complete")).text,
+		    percent_text(share_of(count_field(samples, "complete"), kept)).text);
+	say_reasons("Truncated", count_field(samples, "truncated"), kept,
 		    json_object_get(status, "truncated_by_reason"));
 
 	const json_t *unwind = json_object_get(status, "unwind");
-	say("Unwinder", "%s, with elfutils %s%s", string(unwind, "mode"),
-	    string(unwind, "elfutils"),
+	say("Unwinder", "%s, with elfutils %s%s", string_field(unwind, "mode"),
+	    string_field(unwind, "elfutils"),
 	    json_is_true(json_object_get(unwind, "real_tracker")) ? " and its process tracker"
 								  : "");
-	if (number(unwind, "compared"))
+	if (count_field(unwind, "compared"))
 		say(NULL, "; %s stacks compared, %s disagreed",
-		    count_text(number(unwind, "compared")).text,
-		    count_text(number(unwind, "disagreed")).text);
+		    count_text(count_field(unwind, "compared")).text,
+		    count_text(count_field(unwind, "disagreed")).text);
 }
 
 static void say_cost(const json_t *status)
 {
 	const json_t *cost = json_object_get(status, "cost");
-	uint64_t cpu_ns = number(cost, "monitor_cpu_ns") + number(cost, "worker_cpu_ns");
+	uint64_t cpu_ns = count_field(cost, "monitor_cpu_ns") + count_field(cost, "worker_cpu_ns");
 	say("CPU", "%s in profd's own processes, %.2f%% of one core", duration_text(cpu_ns).text,
-	    100 * share_of(cpu_ns, number(status, "uptime_ns")));
+	    100 * share_of(cpu_ns, count_field(status, "uptime_ns")));
 	say("Memory", "%s resident; the ring buffers take %s",
-	    bytes_text(number(cost, "resident_bytes")).text,
-	    bytes_text(number(cost, "ring_bytes")).text);
+	    bytes_text(count_field(cost, "resident_bytes")).text,
+	    bytes_text(count_field(cost, "ring_bytes")).text);
 
 	const json_t *tables = json_object_get(status, "tables");
 	say("Tracking", "%s processes and %s files (%s)",
-	    count_text(number(tables, "processes")).text, count_text(number(tables, "files")).text,
-	    bytes_text(number(tables, "file_bytes")).text);
-	if (number(tables, "lost_side_band_events"))
+	    count_text(count_field(tables, "processes")).text,
+	    count_text(count_field(tables, "files")).text,
+	    bytes_text(count_field(tables, "file_bytes")).text);
+	if (count_field(tables, "lost_side_band_events"))
 		say(NULL, "; %s process events were lost",
-		    count_text(number(tables, "lost_side_band_events")).text);
+		    count_text(count_field(tables, "lost_side_band_events")).text);
 }
 
 static void say_history(const json_t *history)
 {
-	say("History", "%s on disk", bytes_text(number(history, "bytes")).text);
-	if (number(history, "oldest_ns"))
-		say(NULL, ", back to %s", time_text(number(history, "oldest_ns"), TIME_FULL).text);
-	if (number(history, "last_write_ns"))
+	say("History", "%s on disk", bytes_text(count_field(history, "bytes")).text);
+	if (count_field(history, "oldest_ns"))
+		say(NULL, ", back to %s",
+		    time_text(count_field(history, "oldest_ns"), TIME_FULL).text);
+	if (count_field(history, "last_write_ns"))
 		say("", "last written %s",
-		    time_text(number(history, "last_write_ns"), TIME_FULL).text);
-	if (*string(history, "write_error"))
+		    time_text(count_field(history, "last_write_ns"), TIME_FULL).text);
+	if (*string_field(history, "write_error"))
 		say("", "cannot be written: %s; %s samples wait in memory",
-		    string(history, "write_error"),
-		    count_text(number(history, "unwritten_samples")).text);
-	if (number(history, "dropped_samples"))
+		    string_field(history, "write_error"),
+		    count_text(count_field(history, "unwritten_samples")).text);
+	if (count_field(history, "dropped_samples"))
 		say("", "%s samples were dropped unwritten",
-		    count_text(number(history, "dropped_samples")).text);
-	if (*string(history, "set_aside"))
-		say("", "a damaged store was set aside as %s", string(history, "set_aside"));
+		    count_text(count_field(history, "dropped_samples")).text);
+	if (*string_field(history, "set_aside"))
+		say("", "a damaged store was set aside as %s", string_field(history, "set_aside"));
 }
 
 static void print_status(const json_t *status)
 {
 	const json_t *warnings = json_object_get(status, "warnings");
 	size_t n_warnings = json_array_size(warnings);
-	say(NULL, "profd %s is running", string(status, "version"));
+	say(NULL, "profd %s is running", string_field(status, "version"));
 	if (n_warnings)
 		say(NULL, ", with %zu warning%s", n_warnings, n_warnings == 1 ? "" : "s");
 	for (size_t i = 0; i < n_warnings; i++)
 		say("Warning", "%s", json_string_value(json_array_get(warnings, i)) ?: "");
 
 	const json_t *worker = json_object_get(status, "worker");
-	say("Since", "%s (%s)", time_text(number(status, "started_ns"), TIME_FULL).text,
-	    duration_text(number(status, "uptime_ns")).text);
-	say("Processes", "monitor %ju, worker %ju", (uintmax_t)number(status, "monitor_pid"),
-	    (uintmax_t)number(worker, "pid"));
-	if (number(worker, "restarts"))
+	say("Since", "%s (%s)", time_text(count_field(status, "started_ns"), TIME_FULL).text,
+	    duration_text(count_field(status, "uptime_ns")).text);
+	say("Processes", "monitor %ju, worker %ju", (uintmax_t)count_field(status, "monitor_pid"),
+	    (uintmax_t)count_field(worker, "pid"));
+	if (count_field(worker, "restarts"))
 		say(NULL, "; restarts of the worker: %s",
-		    count_text(number(worker, "restarts")).text);
+		    count_text(count_field(worker, "restarts")).text);
 	say_sampling(status);
 	say_cost(status);
 	say_history(json_object_get(status, "history"));
@@ -170,14 +165,19 @@ int verb_status(const struct global_options *global, int argc, char **argv)
 	int exit_status = parse_command_line(argc, argv, &help, groups);
 	if (exit_status)
 		return exit_status;
+	if (options.prometheus && options.listing.json)
+		return FAIL_USAGE("give --json or --prometheus, not both");
 
 	json_auto_t *status = NULL;
 	struct rpc_error error;
 	int err = rpc_status(options.socket_path, &status, &error);
+	if (options.prometheus)
+		print_prometheus(status);
 	if (err < 0)
 		return fail_daemon_call(options.socket_path, err, &error);
 	if (options.listing.json)
 		return print_json(TAKE(status));
-	print_status(status);
+	if (!options.prometheus)
+		print_status(status);
 	return 0;
 }

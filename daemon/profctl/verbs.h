@@ -18,4 +18,5 @@ int verb_flamegraph(const struct global_options *global, int argc, char **argv);
 int verb_export(const struct global_options *global, int argc, char **argv);
 int verb_record(const struct global_options *global, int argc, char **argv);
 int verb_timeline(const struct global_options *global, int argc, char **argv);
+int verb_doctor(const struct global_options *global, int argc, char **argv);
 int verb_diff(const struct global_options *global, int argc, char **argv);

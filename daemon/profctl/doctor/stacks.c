@@ -1,0 +1,158 @@
+#include "profctl/doctor/stacks.h"
+
+#include "format/units.h"
+#include "profctl/doctor/remedies.h"
+#include "profctl/listing.h"
+
+/* Below this share of the stacks a flaw is no warning, and what would be a note goes unsaid. */
+#define MIN_SHARE 0.01
+
+/* One symptom in one file. */
+struct flaw_key {
+	uint32_t path;	  /* string of the profile */
+	uint32_t symptom; /* string of the survey */
+};
+
+struct flaw {
+	struct flaw_key key;
+	const struct profile_sample *last_sample;
+	uint64_t n_samples;
+	const struct remedy *remedy;
+	enum level level;
+};
+
+struct survey {
+	const struct profile *profile;
+	struct string_table symptoms;
+	INTERNED(struct flaw_key) keys;
+	ARRAY(struct flaw) flaws; /* by key, until they are sorted */
+	bool *has_lines;	  /* by path; NULL if they were not looked up */
+	double *gravity;	  /* by path: of its worst flaw */
+};
+
+static void survey_release_cleanup(struct survey *survey)
+{
+	string_table_release(&survey->symptoms);
+	INTERNED_RELEASE(&survey->keys);
+	ARRAY_RELEASE(&survey->flaws);
+	free(survey->has_lines);
+	free(survey->gravity);
+}
+
+static int count_flaw(struct survey *survey, const struct profile_sample *sample, uint32_t path,
+		      const char *symptom)
+{
+	int symptom_id = string_table_add(&survey->symptoms, symptom, strlen(symptom));
+	struct flaw_key key = { path, symptom_id };
+	int id = symptom_id < 0 ? symptom_id : INTERN(&survey->keys, &key);
+	if (id < 0 || ((size_t)id == survey->flaws.n &&
+		       ARRAY_PUSH(&survey->flaws, (struct flaw){ .key = key }) < 0))
+		return -ENOMEM;
+	struct flaw *flaw = &survey->flaws.items[id];
+	if (flaw->last_sample != sample)
+		flaw->n_samples += sample->count;
+	flaw->last_sample = sample;
+	return 0;
+}
+
+static int survey_sample(struct survey *survey, const struct profile_sample *sample)
+{
+	const struct profile *profile = survey->profile;
+	uint32_t path = 0, last_known_path = 0;
+	int err = 0;
+	for (uint32_t id = sample->stack; id && !err; id = profile->nodes.items[id].parent) {
+		const struct profile_frame *frame =
+			&profile->frames.items[profile->nodes.items[id].frame];
+		if (frame->kind == FRAME_TRUNCATED) {
+			/* An address in no mapping is in no file, so its callee's is blamed. */
+			const char *reason = profile_string(profile, frame->source);
+			bool is_lost = strcmp(reason, "no-mapping") == 0;
+			return count_flaw(survey, sample, is_lost ? last_known_path : path, reason);
+		}
+		path = profile->files.items[frame->file].path;
+		last_known_path = path ?: last_known_path;
+		if (frame->flags & FRAME_UNNAMED)
+			err = count_flaw(survey, sample, path, SYMPTOM_UNNAMED);
+		else if (survey->has_lines && !survey->has_lines[path] &&
+			 frame->kind == FRAME_NATIVE && frame->address &&
+			 *profile_string(profile, path) == '/')
+			err = count_flaw(survey, sample, path, SYMPTOM_NO_LINES);
+		if (!err && frame->method == METHOD_FRAME_POINTER)
+			err = count_flaw(survey, sample, path, SYMPTOM_GUESSED);
+	}
+	return err;
+}
+
+static const char *flaw_file(const struct survey *survey, const struct flaw *flaw)
+{
+	return flaw->key.path ? profile_string(survey->profile, flaw->key.path) : NO_FILE;
+}
+
+static void diagnose(struct survey *survey, struct flaw *flaw, double share)
+{
+	const struct profile *profile = survey->profile;
+	uint32_t comm = profile->labels.items[flaw->last_sample->labels].comm;
+	flaw->remedy = find_remedy(string_table_get(&survey->symptoms, flaw->key.symptom),
+				   flaw_file(survey, flaw), profile_string(profile, comm));
+	flaw->level = flaw->remedy->level;
+	if (share < MIN_SHARE && flaw->level > LEVEL_OK)
+		flaw->level--;
+	double *gravity = &survey->gravity[flaw->key.path];
+	*gravity = MAX(*gravity, flaw->level + share / 2);
+}
+
+static int compare_flaws(const void *left, const void *right, void *context)
+{
+	const struct flaw *a = left, *b = right;
+	const double *gravity = context;
+	return descending(gravity[a->key.path], gravity[b->key.path]) ?:
+	       descending(b->key.path, a->key.path) ?: descending(a->level, b->level) ?:
+	       descending(a->n_samples, b->n_samples) ?: descending(b->key.symptom, a->key.symptom);
+}
+
+static void report_flaws(struct survey *survey, uint64_t n_samples, struct findings *findings)
+{
+	ARRAY_FOR_EACH(flaw, &survey->flaws)
+		diagnose(survey, flaw, share_of(flaw->n_samples, n_samples));
+	if (survey->flaws.n)
+		qsort_r(survey->flaws.items, survey->flaws.n, sizeof(struct flaw), compare_flaws,
+			survey->gravity);
+	ARRAY_FOR_EACH(flaw, &survey->flaws) {
+		if (flaw->level == LEVEL_OK)
+			continue;
+		CLEANUP(free)
+		char *symptom = text_clean(string_table_get(&survey->symptoms, flaw->key.symptom),
+					   TEXT_UNICODE);
+		add_finding(findings, flaw->level, symptom, "%s of the stacks %s",
+			    percent_text(share_of(flaw->n_samples, n_samples)).text,
+			    flaw->remedy->effect);
+		set_finding_file(findings, flaw_file(survey, flaw));
+		if (flaw->remedy->cure)
+			add_remedy(findings, "%s", flaw->remedy->cure);
+	}
+}
+
+int judge_stacks(const struct answer *answer, bool has_lines, struct findings *findings)
+{
+	const struct profile *profile = answer->profile;
+	size_t n_strings = profile->strings.offsets.n;
+	CLEANUP(survey_release)
+	struct survey survey = { .profile = profile,
+				 .has_lines = has_lines ? calloc(n_strings, sizeof(bool)) : NULL,
+				 .gravity = calloc(n_strings, sizeof(double)) };
+	if (!survey.gravity || (has_lines && !survey.has_lines))
+		return -ENOMEM;
+	ARRAY_FOR_EACH(frame, &profile->frames)
+		if (has_lines && frame->line)
+			survey.has_lines[profile->files.items[frame->file].path] = true;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		if (survey_sample(&survey, sample) < 0)
+			return -ENOMEM;
+
+	const struct summary *summary = &answer->summary;
+	add_finding(findings, answer->truncated_share < MIN_SHARE ? LEVEL_OK : LEVEL_NOTE, "stacks",
+		    "%s of %s stacks are complete.", percent_text(1 - answer->truncated_share).text,
+		    count_text(summary->count).text);
+	report_flaws(&survey, summary->count, findings);
+	return 0;
+}
