@@ -27,6 +27,7 @@ struct kernel_names {
 	struct kernel_symbols *symbols;
 	int error;
 	int64_t read_ns, pause_ns, checked_ns;
+	bool has_read;
 	bool is_reading;
 	bool is_only_checking; /* it reads kallsyms only if the modules have changed */
 
@@ -69,12 +70,13 @@ static void finish_reading(struct job *job)
 {
 	struct kernel_names *names = (struct kernel_names *)job;
 	if (names->fresh) {
-		if (names->symbols)
-			kernel_symbols_free(names->symbols);
+		kernel_symbols_inherit(names->fresh, names->symbols);
+		kernel_symbols_free(names->symbols);
+		names->has_read = true;
 		names->symbols = TAKE(names->fresh);
 		memset(names->cache, 0, sizeof(names->cache));
 	}
-	names->error = names->symbols ? 0 : names->fresh_error;
+	names->error = names->has_read ? 0 : names->fresh_error;
 	names->is_reading = false;
 	names->on_progress(names->context, names);
 }
@@ -98,8 +100,10 @@ struct kernel_names *kernel_names_new(struct errands *errands,
 				      void *context)
 {
 	struct kernel_names *names = calloc(1, sizeof(*names));
-	if (!names)
+	if (!names || !(names->symbols = kernel_symbols_new())) {
+		free(names);
 		return NULL;
+	}
 	names->job =
 		(struct job){ .run = run_reading, .finish = finish_reading, .lane = UINT64_MAX };
 	names->errands = errands;
@@ -114,13 +118,12 @@ struct kernel_names *kernel_names_new(struct errands *errands,
 bool kernel_names_ready(struct kernel_names *names, const __u64 *frames, size_t n, int64_t now_ns)
 {
 	for (size_t i = 0; i < n; i++) {
-		if (names->symbols && kernel_symbols_in_core(names->symbols, frames[i]))
+		if (kernel_symbols_in_core(names->symbols, frames[i]))
 			continue;
 		if (names->is_reading)
 			return false;
 		struct kernel_symbol symbol;
-		bool is_known = names->symbols &&
-				kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
+		bool is_known = kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
 		if (is_known ? now_ns - names->checked_ns >= MODULES_CHECK_NS
 			     : now_ns - names->read_ns >= names->pause_ns) {
 			start_reading(names, is_known, now_ns);
@@ -133,7 +136,7 @@ bool kernel_names_ready(struct kernel_names *names, const __u64 *frames, size_t 
 static int add_frame(const struct kernel_names *names, struct profile *profile, uint64_t address)
 {
 	struct kernel_symbol symbol;
-	bool is_named = names->symbols && kernel_symbols_find(names->symbols, address, &symbol);
+	bool is_named = kernel_symbols_find(names->symbols, address, &symbol);
 	char module[128] = "[kernel]";
 	if (is_named && symbol.module[0])
 		snprintf(module, sizeof(module), "[%s]", symbol.module);
@@ -168,8 +171,6 @@ void kernel_names_apply(struct kernel_names *names, const struct perf_event_head
 		uint16_t type, flags;
 		char name[];
 	} *event = (const void *)ksymbol;
-	if (!names->symbols)
-		return;
 	if (event->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
 		kernel_symbols_remove(names->symbols, event->start);
 	else
