@@ -5,11 +5,6 @@
 #include "unwind/go_rule.h"
 #include "unwind/x86.h"
 
-enum {
-	/* The loader's entry code is the longest, at about 80 bytes. */
-	ENTRY_CODE_BYTES = 128
-};
-
 #define CACHE_BYTES (sizeof(struct cached_rule) * N_RULE_SETS * N_RULE_WAYS)
 _Static_assert(sizeof(struct cached_rule) * N_RULE_WAYS == 64, "a set is one cache line");
 
@@ -36,7 +31,7 @@ static struct rule rule_without_table(const struct code_region *region, uint64_t
 	if (!x86_in_signal_stub(region, address - is_return))
 		rule = x86_infer_rule(region, address, is_return);
 	rule.flags |= RULE_BEYOND_TRACKER;
-	if (region->table->entry && address - region->table->entry < ENTRY_CODE_BYTES)
+	if (x86_in_entry_code(region, address - is_return))
 		rule.flags |= RULE_NEAR_ENTRY;
 	return rule;
 }

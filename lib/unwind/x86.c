@@ -165,6 +165,34 @@ bool x86_follows_call(const struct code_region *region, uint64_t return_address,
 	return false;
 }
 
+bool x86_in_entry_code(const struct code_region *region, uint64_t address)
+{
+	const struct unwind_table *table = region->table;
+	uint8_t code[128]; /* the loader's is the longest, at about 80 bytes */
+	uint64_t wanted = address - table->entry;
+	size_t size = wanted < sizeof(code)
+			      ? code_region_read(region, table->entry, code, sizeof(code))
+			      : 0;
+	struct x86_instruction instruction;
+	for (size_t offset = 0;
+	     offset < size && x86_decode(code + offset, size - offset,
+					 table->architecture->word_size == 8, &instruction);) {
+		offset += instruction.size;
+		if (offset > wanted)
+			return true;
+		unsigned opcode = instruction.opcode;
+		if (opcode == X86_HALT || opcode == X86_RETURN || opcode == X86_JUMP ||
+		    opcode == X86_SHORT_JUMP ||
+		    (opcode == X86_INDIRECT && instruction.extension == X86_INDIRECT_JUMP))
+			break;
+		/* In musl, the function that it calls comes right after it. */
+		if (opcode == X86_CALL && instruction.immediate >= 0 &&
+		    table->architecture->word_size == 8)
+			size = MIN(size, offset + instruction.immediate);
+	}
+	return false;
+}
+
 bool x86_is_plt_stub(const struct code_region *region, uint64_t address)
 {
 	uint8_t code[ENDBR_SIZE + X86_MAX_INSTRUCTION_SIZE];

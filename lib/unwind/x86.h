@@ -47,6 +47,9 @@ bool x86_step_signal_stub(struct frame_state *frame, struct stack_reader *stack,
 bool x86_follows_call(const struct code_region *region, uint64_t return_address,
 		      uint64_t *ret_target);
 
+/* Whether @address is in the straight run of instructions with which the file starts running. */
+bool x86_in_entry_code(const struct code_region *region, uint64_t address);
+
 bool x86_is_plt_stub(const struct code_region *region, uint64_t address);
 
 /* Works out a rule by following the instructions from @address to a return. */

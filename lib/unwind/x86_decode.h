@@ -7,7 +7,11 @@ enum {
 	X86_MAX_INSTRUCTION_SIZE = 15,
 	X86_NO_REGISTER = 0xff,
 
+	X86_RETURN = 0xc3,
 	X86_CALL = 0xe8,
+	X86_JUMP = 0xe9,
+	X86_SHORT_JUMP = 0xeb,
+	X86_HALT = 0xf4,
 	X86_INDIRECT = 0xff, /* with these extensions: */
 	X86_INDIRECT_CALL = 2,
 	X86_INDIRECT_JUMP = 4,

@@ -235,18 +235,18 @@ static enum outcome run(struct explorer *explorer, struct path *path,
 	case 0xe0 ... 0xe3:
 	case X86_TWO_BYTE + 0x80 ... X86_TWO_BYTE + 0x8f:
 		return branch(explorer, path, target);
-	case 0xe9: /* jmp */
-	case 0xeb:
+	case X86_JUMP:
+	case X86_SHORT_JUMP:
 		path->address = target;
 		return is_new_target(explorer, target) ? GOES_ON : DEAD_END;
 	case X86_CALL: /* i386 calls the next instruction to learn its own address */
 		return instruction->immediate ? call(path) : push(explorer, path);
 	case X86_INDIRECT:
 		return run_indirect(explorer, path, instruction);
-	case 0xc2: /* ret */
-	case 0xc3:
+	case 0xc2: /* ret, dropping arguments */
+	case X86_RETURN:
 		return RETURNS;
-	case 0xf4: /* hlt */
+	case X86_HALT:
 		return HALTS;
 	case 0xcc: /* int3, ud2 */
 	case X86_TWO_BYTE + 0x0b:
