@@ -6,6 +6,10 @@
 enum {
 	/* A process keeps stacks of its own if it has one part in this many of the samples. */
 	HEAVY_PROCESS_SHARE = 128,
+	/* While nodes have too many sums each, it takes more, up to one part in this many. */
+	CERTAIN_PROCESS_SHARE = 8,
+	POOLING_FACTOR = 4,
+	MAX_SUMS_PER_NODE = 2,
 };
 
 static struct profile_labels pool_of(struct profile_labels labels)
@@ -16,7 +20,8 @@ static struct profile_labels pool_of(struct profile_labels labels)
 }
 
 /* Sets @pools[id] to the pool that labels @id should join, if it is light and has company. */
-static int choose_pools(struct profile *profile, const float *counts, size_t n, uint32_t *pools)
+static int choose_pools(struct profile *profile, const float *counts, size_t n, unsigned share,
+			uint32_t *pools)
 {
 	CLEANUP(free) uint32_t *members = calloc(2 * n, sizeof(*members));
 	if (!members)
@@ -27,8 +32,7 @@ static int choose_pools(struct profile *profile, const float *counts, size_t n, 
 
 	for (size_t id = 0; id < n; id++) {
 		struct profile_labels labels = profile->labels.items[id];
-		if (!counts[id] ||
-		    (counts[id] >= total / HEAVY_PROCESS_SHARE && !(labels.flags & LABELS_POOLED)))
+		if (!counts[id] || (counts[id] >= total / share && !(labels.flags & LABELS_POOLED)))
 			continue;
 		labels = pool_of(labels);
 		int pool = profile_add_labels(profile, &labels);
@@ -62,12 +66,12 @@ static int move_to_pool(struct profile *profile, size_t index, uint32_t pool)
 	return ARRAY_PUSH(&profile->samples, tally);
 }
 
-static int pool_light_processes(struct profile *profile)
+static int pool_light_processes(struct profile *profile, unsigned share)
 {
 	size_t n_labels = profile->labels.n, n_samples = profile->samples.n;
 	CLEANUP(free) float *counts = count_by_labels(profile, false);
 	CLEANUP(free) uint32_t *pools = calloc(n_labels, sizeof(*pools));
-	if (!counts || !pools || choose_pools(profile, counts, n_labels, pools) < 0)
+	if (!counts || !pools || choose_pools(profile, counts, n_labels, share, pools) < 0)
 		return -ENOMEM;
 	for (size_t i = 0; i < n_samples; i++) {
 		uint32_t pool = pools[profile->samples.items[i].labels];
@@ -140,14 +144,25 @@ int profile_fold(struct profile **profile, size_t budget)
 {
 	if ((*profile)->labels.n <= budget && fits(*profile, budget))
 		return 0;
-	if (pool_light_processes(*profile) < 0 || limit_labels(*profile, false, false) < 0 ||
+	unsigned share = HEAVY_PROCESS_SHARE;
+	if (pool_light_processes(*profile, share) < 0 || limit_labels(*profile, false, false) < 0 ||
 	    limit_labels(*profile, true, true) < 0 || limit_labels(*profile, true, false) < 0)
 		return -ENOMEM;
 
 	/* Folded stacks add nodes, and processes that share code each have a sum at a node. */
-	for (size_t n_nodes = budget / 2;; n_nodes = MIN(n_nodes, (*profile)->nodes.n) * 2 / 3) {
-		int err = fold_stacks(*profile, n_nodes) ?: compact(profile);
-		if (err < 0 || !n_nodes || fits(*profile, budget))
-			return err;
+	size_t n_nodes = budget / 2;
+	int err = fold_stacks(*profile, n_nodes) ?: compact(profile);
+	while (err == 0 && n_nodes && !fits(*profile, budget)) {
+		if (share > CERTAIN_PROCESS_SHARE &&
+		    (*profile)->samples.n >
+			    MAX_SUMS_PER_NODE * (*profile)->nodes.n + (*profile)->labels.n) {
+			share /= POOLING_FACTOR;
+			err = pool_light_processes(*profile, share);
+		} else {
+			n_nodes = MIN(n_nodes, (*profile)->nodes.n) * 2 / 3;
+			err = fold_stacks(*profile, n_nodes);
+		}
+		err = err ?: compact(profile);
 	}
+	return err;
 }
