@@ -42,9 +42,15 @@ typedef struct {
 	__u32 val;
 } kuid_t;
 
+typedef struct {
+	__u32 val;
+} kgid_t;
+
 struct cred {
 	kuid_t uid;
 	kuid_t euid;
+	kgid_t gid;
+	kgid_t egid;
 };
 
 struct kernfs_node {

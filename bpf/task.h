@@ -47,8 +47,10 @@ static __always_inline void describe_task(struct task_struct *task, struct sampl
 
 	struct sample_task *who = &record->task;
 	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
-	who->uid = task->real_cred->uid.val;
-	who->is_privileged = who->uid != task->real_cred->euid.val || !is_dumpable(task);
+	const struct cred *cred = task->real_cred;
+	who->uid = cred->uid.val;
+	who->is_privileged =
+		who->uid != cred->euid.val || cred->gid.val != cred->egid.val || !is_dumpable(task);
 	__builtin_memcpy(who->comm, leader->comm, TASK_NAME_SIZE);
 	__builtin_memcpy(who->thread, task->comm, TASK_NAME_SIZE);
 }

@@ -48,9 +48,8 @@ bool perf_needs_admin(void)
 }
 
 /* A ring holds a few of the largest stacks, and the usual ones through a long wait for a CPU. */
-static uint64_t choose_ring_bytes(const struct settings *settings)
+uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online)
 {
-	uint64_t n_online = sysconf(_SC_NPROCESSORS_ONLN);
 	uint64_t wanted = MAX(settings->frequency_hz * (settings->is_recording ? 16 : 4) * KIB,
 			      4 * settings->stack_bytes);
 	uint64_t allowed = MAX(MIN(32 * MIB, 128 * MIB / n_online), 2 * settings->stack_bytes);
@@ -119,7 +118,8 @@ int sampler_new(const struct settings *settings, struct sampler **ret)
 		return log_error(-ENOMEM, "cannot start");
 	*sampler = (struct sampler){ .cgroup_fd = -1,
 				     .period_ns = NS_PER_S / settings->frequency_hz,
-				     .ring_bytes = choose_ring_bytes(settings),
+				     .ring_bytes = sampler_ring_bytes(
+					     settings, sysconf(_SC_NPROCESSORS_ONLN)),
 				     .n_cpus = n_cpus };
 	for (int i = 0; i < n_cpus; i++)
 		sampler->cpus[i] = (struct cpu){ .fds = { i, -1, -1, -1 }, .canary_fd = -1 };

@@ -18,6 +18,9 @@ bool sampler_cpus_changed(struct sampler *sampler);
 /* Fills in the descriptors, which stay the sampler's. */
 void sampler_describe(const struct sampler *sampler, struct worker_setup *setup);
 
+/* The size of each CPU's ring of samples. */
+uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online);
+
 /* The cgroup's directory, or -1. */
 int sampler_cgroup_fd(const struct sampler *sampler);
 

@@ -4,6 +4,10 @@
 #include <sys/socket.h>
 #include <utlist.h>
 
+#include "base/clock.h"
+
+#define MAX_PARSING_NS (60 * NS_PER_S)
+
 enum {
 	N_PROC_THREADS = 3
 };
@@ -15,6 +19,10 @@ struct errands {
 	pthread_mutex_t lock;
 	int free_channels[N_CHANNELS];
 	size_t n_free_channels;
+	struct {
+		clockid_t clock;
+		int64_t start_ns;
+	} parsers[N_BUSY_TAGS]; /* the CPU time of the thread that holds each tag */
 };
 
 struct errands *errands_new(struct shared_state *shared, int notify_fd)
@@ -77,7 +85,22 @@ volatile uint64_t *errands_begin_parsing(struct errands *errands, uint64_t tag)
 	volatile uint64_t *slot = &shared->busy_tags[1];
 	while (*slot)
 		slot++;
+	size_t index = slot - shared->busy_tags;
+	pthread_getcpuclockid(pthread_self(), &errands->parsers[index].clock);
+	errands->parsers[index].start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	*slot = tag;
 	pthread_mutex_unlock(&errands->lock);
 	return slot;
+}
+
+bool errands_have_runaway(struct errands *errands)
+{
+	bool has_runaway = false;
+	pthread_mutex_lock(&errands->lock);
+	for (size_t i = 1; i < N_BUSY_TAGS; i++)
+		has_runaway |= errands->shared->busy_tags[i] &&
+			       clock_ns(errands->parsers[i].clock) - errands->parsers[i].start_ns >
+				       MAX_PARSING_NS;
+	pthread_mutex_unlock(&errands->lock);
+	return has_runaway;
 }

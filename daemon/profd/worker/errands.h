@@ -12,13 +12,16 @@ struct errands;
 /* The eventfd @notify_fd is raised when a job is ready to finish. */
 struct errands *errands_new(struct shared_state *shared, int notify_fd);
 
-/* A job that touches a mapped file's file system, which may stall. */
+/* A job that reads a file. A file system may stall. */
 void errands_submit_for_file(struct errands *errands, struct job *job);
 
-/* A job that reads only /proc. */
+/* A job that reads about processes. One of them may be stuck with its mappings locked. */
 void errands_submit(struct errands *errands, struct job *job);
 
 struct job *errands_collect(struct errands *errands);
+
+/* Whether parsing one file has taken a minute of CPU time, and so will never end. */
+bool errands_have_runaway(struct errands *errands);
 
 /* The rest is for the jobs' threads. This returns a descriptor or a negative errno. */
 int errands_ask(struct errands *errands, const struct request *request);

@@ -30,6 +30,39 @@ bool file_has_changed(const struct opened_file *file)
 	       statx_ns(status.stx_mtime) != file->version.modified_ns;
 }
 
+uint64_t file_lane(uint64_t device, const struct opened_file *file)
+{
+	bool is_users = file && file->owner && !file->may_stall;
+	return device << 2 | (file ? 1 + is_users : 0);
+}
+
+struct close_job {
+	struct job job;
+	int fd;
+};
+
+static void run_close(struct job *job)
+{
+	close(((struct close_job *)job)->fd);
+}
+
+static void finish_close(struct job *job)
+{
+	free(job);
+}
+
+void file_close(struct errands *errands, const struct opened_file *file, uint64_t device)
+{
+	struct close_job *job = file->may_stall ? malloc(sizeof(*job)) : NULL;
+	if (!job) {
+		close(file->fd);
+		return;
+	}
+	*job = (struct close_job){ { run_close, finish_close, .lane = file_lane(device, NULL) },
+				   file->fd };
+	errands_submit_for_file(errands, &job->job);
+}
+
 /* Every 64-bit process has the same one as we do. */
 static int copy_own_vdso(void)
 {

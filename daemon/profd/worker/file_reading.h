@@ -31,5 +31,15 @@ int file_load(struct errands *errands, const struct request *request,
 	      const struct opened_file *file, struct unwind_table **ret_table,
 	      struct symtab **ret_symbols);
 
+/*
+ * The lane for loading a file, or with NULL for opening one. They differ because a file may vanish
+ * while a large one is being loaded, and a user's files must not hold up the system's.
+ */
+uint64_t file_lane(uint64_t device, const struct opened_file *file);
+
+/* For the draining thread. Closing waits for the file's server, if it has one, so that is an
+ * errand. */
+void file_close(struct errands *errands, const struct opened_file *file, uint64_t device);
+
 /* It asks no server, so the draining thread may call it. */
 bool file_has_changed(const struct opened_file *file);

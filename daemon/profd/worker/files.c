@@ -8,11 +8,14 @@
 
 #define RETRY_NS (2 * NS_PER_S)
 #define RETRY_LOAD_NS (60 * NS_PER_S)
+/* We never hear of a munmap, so a file may be in use no longer. It can be opened again. */
+#define IDLE_NS (10 * NS_PER_MINUTE)
 #define DELETED_SUFFIX " (deleted)"
 
 enum {
 	MAX_OPEN_FILES = 65536,
 	MAX_FILES = 4 * MAX_OPEN_FILES,
+	MAX_EAGER_JOBS = 4096,
 	RESERVED_DESCRIPTORS = 192, /* for clients, the history and errands */
 };
 
@@ -24,6 +27,7 @@ struct files {
 	struct file *by_key, *all;
 	struct file_counts counts;
 	size_t max_open;
+	size_t n_jobs;
 	int64_t now_ns;
 };
 
@@ -55,6 +59,7 @@ struct files *files_new(struct errands *errands, struct unwinder *unwinder,
 				 .binaries = { .unwinder = unwinder },
 				 .on_progress = on_progress,
 				 .context = context,
+				 .now_ns = clock_ns(CLOCK_BOOTTIME),
 				 .max_open = n_free - MIN(n_free / 2, RESERVED_DESCRIPTORS) };
 	return files;
 }
@@ -105,6 +110,7 @@ static void end_job(struct file_job *job, const void *awaited)
 {
 	job->files->on_progress(job->files->context, awaited);
 	job->file->counted.n_uses--;
+	job->files->n_jobs--;
 	free(job);
 }
 
@@ -120,7 +126,7 @@ static void finish_open(struct job *base)
 		if (file->binary)
 			file->opened = job->opened;
 		else
-			close(job->opened.fd);
+			file_close(files->errands, &job->opened, file->key.identity.device);
 	}
 	file->state = file->binary ? FILE_OPEN : job->err == -ENOEXEC ? FILE_NO_CODE : FILE_CLOSED;
 	files->counts.n_open -= !file->binary;
@@ -146,7 +152,6 @@ static void finish_load(struct job *base)
 	end_job(job, binary);
 }
 
-/* Opens go in a lane of their own, because a file may vanish while a large one is being loaded. */
 static void start_job(struct files *files, struct file_job wanted)
 {
 	struct file_job *job = malloc(sizeof(*job));
@@ -158,13 +163,15 @@ static void start_job(struct files *files, struct file_job wanted)
 	job->files = files;
 	job->job = (struct job){ .run = is_load ? run_load : run_open,
 				 .finish = is_load ? finish_load : finish_open,
-				 .lane = file->key.identity.device << 1 | is_load };
+				 .lane = file_lane(file->key.identity.device,
+						   is_load ? &file->opened : NULL) };
 	if (is_load)
 		file->binary->state = BINARY_LOADING;
 	else
 		file->state = FILE_OPENING;
 	files->counts.n_open += !is_load;
 	file->counted.n_uses++;
+	files->n_jobs++;
 	errands_submit_for_file(files->errands, &job->job);
 }
 
@@ -210,7 +217,9 @@ struct mapped_file *files_get(struct files *files, const struct reported_mapping
 	file = file ?: add_file(files, &key, path, length);
 	if (!file)
 		return NULL;
-	if (file->state == FILE_CLOSED && files->counts.n_open < files->max_open * 3 / 4)
+	file->used_ns = files->now_ns;
+	if (file->state == FILE_CLOSED && files->counts.n_open < files->max_open * 3 / 4 &&
+	    files->n_jobs < MAX_EAGER_JOBS)
 		start_job(files, (struct file_job){ .file = file,
 						    .lineage = *lineage,
 						    .start = mapping->start,
@@ -227,7 +236,7 @@ static void close_file(struct files *files, struct file *file)
 {
 	if (file->state != FILE_OPEN)
 		return;
-	close(file->opened.fd);
+	file_close(files->errands, &file->opened, file->key.identity.device);
 	TAKE(file->binary)->n_files--;
 	file->state = FILE_CLOSED;
 	files->counts.n_open--;
@@ -300,6 +309,9 @@ void files_expire(struct files *files, int64_t now_ns)
 	files->now_ns = now_ns;
 	struct file *file, *next;
 	DL_FOREACH_SAFE(files->all, file, next) {
+		if (now_ns - file->used_ns > IDLE_NS && !file->is_replaced &&
+		    !is_being_loaded(file))
+			close_file(files, file);
 		if (file->counted.n_uses)
 			continue;
 		close_file(files, file);

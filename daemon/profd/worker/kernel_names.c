@@ -92,7 +92,7 @@ static void start_reading(struct kernel_names *names, bool is_only_checking, int
 	names->checked_ns = now_ns;
 	names->is_reading = true;
 	names->is_only_checking = is_only_checking;
-	errands_submit(names->errands, &names->job);
+	errands_submit_for_file(names->errands, &names->job);
 }
 
 struct kernel_names *kernel_names_new(struct errands *errands,

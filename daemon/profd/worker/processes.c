@@ -78,6 +78,7 @@ static void finish_listing(struct job *base)
 	processes->on_progress(processes->context, job->listing);
 	mapping_list_unref(job->listing);
 	reported_mappings_release(&job->mappings);
+	processes->n_listings--;
 	free(job);
 }
 
@@ -85,7 +86,8 @@ static void request_listing(void *context, const struct process *process,
 			    struct mapping_list *listing)
 {
 	struct processes *processes = context;
-	struct listing_job *job = malloc(sizeof(*job));
+	struct listing_job *job =
+		processes->n_listings < MAX_PROCESSES ? malloc(sizeof(*job)) : NULL;
 	if (!job) {
 		process_table_accept_listing(processes->table, process->lineage.pids[0], listing);
 		return;
@@ -98,6 +100,7 @@ static void request_listing(void *context, const struct process *process,
 		.lineage = process->lineage,
 		.listing = listing,
 	};
+	processes->n_listings++;
 	errands_submit(processes->errands, &job->job);
 }
 

@@ -13,6 +13,7 @@ struct processes {
 	void (*on_progress)(void *context, const void *listing);
 	void *context;
 	struct process_table *table;
+	size_t n_listings; /* being read */
 };
 
 /* Reads the processes that already run, in the background. */

@@ -89,6 +89,12 @@ static void do_upkeep(struct worker *worker)
 							timers_count(&worker->timers).ring_full });
 	timers_set_rate(&worker->timers, worker->governor.hz, now_ns);
 	timers_vary(&worker->timers, now_ns);
+	if (errands_have_runaway(worker->errands)) {
+		/* A thread cannot be stopped alone. The monitor blames the file, and starts us
+		 * again. */
+		archive_finish(&worker->archive);
+		abort();
+	}
 }
 
 static void configure(struct worker *worker)
