@@ -158,7 +158,8 @@ __noinline int submit_sample(__u32 cpu)
 	if (head_size <= __builtin_offsetof(struct scratch, cgroup_names))
 		bpf_dynptr_write(&output, 0, scratch, head_size, 0);
 	barrier_var(names_size);
-	if (names_size && names_size <= MAX_CGROUP_NAMES_BYTES)
+	/* One comparison: the compiler folds two into a form that Linux 6.1 cannot follow. */
+	if (names_size <= MAX_CGROUP_NAMES_BYTES)
 		bpf_dynptr_write(&output, names_offset, scratch->cgroup_names, names_size, 0);
 
 	bool wake = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >=
