@@ -19,13 +19,20 @@ struct flag_index {
 	const struct flag *flags[MAX_FLAGS];
 	void *fields[MAX_FLAGS];
 	int n;
+	const struct flag *operand; /* or NULL */
+	void *operand_field;
 };
 
 static void index_flags(struct flag_index *index, const struct flag_group *groups)
 {
 	char *letter = stpcpy(index->letters, ":h");
 	for (const struct flag_group *group = groups; group->flags; group++)
-		for (const struct flag *flag = group->flags; flag->name; flag++, index->n++) {
+		for (const struct flag *flag = group->flags; flag->name; flag++) {
+			if (flag->letter == FLAG_OPERAND) {
+				index->operand = flag;
+				index->operand_field = (char *)group->target + flag->offset;
+				continue;
+			}
 			assert(index->n < MAX_FLAGS);
 			struct option *option = &index->options[index->n];
 			option->name = flag->name;
@@ -38,18 +45,21 @@ static void index_flags(struct flag_index *index, const struct flag_group *group
 			if (flag->letter && flag->value)
 				*letter++ = ':';
 			index->flags[index->n] = flag;
-			index->fields[index->n] = (char *)group->target + flag->offset;
+			index->fields[index->n++] = (char *)group->target + flag->offset;
 		}
 	index->options[index->n] = (struct option){ .name = "help", .val = 'h' };
 }
 
 static void print_help(const char *verb, const struct command_help *help,
-		       const struct flag_group *groups)
+		       const struct flag_group *groups, const struct flag *operand)
 {
-	printf("Usage: profctl %s [OPTION]...\n\n%s\n", verb, help->about);
+	printf("Usage: profctl %s [OPTION]...%s%s\n\n%s\n", verb, operand ? " " : "",
+	       operand ? operand->name : "", help->about);
 	for (const struct flag_group *group = groups; group->flags; group++) {
 		printf("\n%s:\n", group->heading);
 		for (const struct flag *flag = group->flags; flag->name; flag++) {
+			if (flag == operand)
+				continue;
 			int width =
 				flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
 			width += printf("--%s", flag->name);
@@ -70,7 +80,7 @@ int parse_command_line(int argc, char **argv, const struct command_help *help,
 	optind = 0;
 	for (int code; (code = getopt_long(argc, argv, index.letters, index.options, NULL)) >= 0;) {
 		if (code == 'h') {
-			print_help(argv[0], help, groups);
+			print_help(argv[0], help, groups, index.operand);
 			exit(EXIT_SUCCESS);
 		}
 		if (code == ':')
@@ -90,6 +100,10 @@ int parse_command_line(int argc, char **argv, const struct command_help *help,
 			return FAIL_USAGE("--%s '%.200s': %s", index.flags[i]->name,
 					  optarg ? optarg : "", problem);
 	}
+	if (index.operand &&
+	    (optind == argc || index.operand->parse(argv[optind++], index.operand_field)))
+		return FAIL_USAGE("%s needs a %s; see 'profctl %s --help'", argv[0],
+				  index.operand->name, argv[0]);
 	if (optind < argc)
 		return FAIL_USAGE("unexpected argument '%s'; %s", argv[optind],
 				  access(argv[optind], F_OK) == 0

@@ -6,6 +6,9 @@
 /* Stores @text in @field, and returns NULL, or else what is wrong with @text. */
 typedef const char *flag_parser(const char *text, void *field);
 
+/* As a flag's letter, it stands for the one argument that is no option, and must be given. */
+#define FLAG_OPERAND '\1'
+
 struct flag {
 	char letter; /* or 0 */
 	const char *name;

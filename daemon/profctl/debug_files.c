@@ -16,8 +16,7 @@ static const char *descriptor_path(int fd, char path[PROC_PATH_SIZE])
 	return path;
 }
 
-/* Opens @path below the directory @root, unless it is a FIFO, a device or the like. */
-static int open_regular(void *root, const char *path)
+int open_regular(void *root, const char *path)
 {
 	char full[PATH_MAX];
 	if (snprintf(full, sizeof(full), "%s%s", (const char *)root, path) >= PATH_MAX)

@@ -16,6 +16,9 @@ struct debug_request {
 	struct address_list addresses;
 };
 
+/* Opens @path below the directory @root, unless it is a FIFO, a device or the like. */
+int open_regular(void *root, const char *path);
+
 bool has_debug_file(const struct debug_request *request);
 
 /*

@@ -28,7 +28,7 @@ const char *flag_grouping(const char *text, void *field)
 		grouping->identity = by_file ? CALLS_BY_FILE : CALLS_NONE;
 
 	/* A number alone says little, once its process has gone. */
-	if (has_key(labels, "pid") && !has_key(labels, "comm") && labels->n < MAX_KEYS)
+	if (lists_key(labels, "pid") && !lists_key(labels, "comm") && labels->n < MAX_KEYS)
 		labels->items[labels->n++] = "comm";
 	return NULL;
 }
@@ -53,6 +53,18 @@ int rank_rows(const struct grouping *grouping, const struct profile *profile,
 		err = grouping->identity == CALLS_NONE ? rank_groups(*ret_tree, ret_ranks)
 						       : rank_functions(*ret_tree, ret_ranks);
 	return err < 0 ? FAIL_NO_MEMORY() : 0;
+}
+
+json_t *costs_json(const struct summary *summary, const struct rank *rank)
+{
+	uint64_t self = rank->self.weight[SIDE_MAIN], total = rank->total.weight[SIDE_MAIN];
+	return json_pack("{sI sI sf so? sI sI sf so?}", "samples",
+			 (json_int_t)rank->self.count[SIDE_MAIN], "weight", (json_int_t)self,
+			 "share", share_of(self, summary->weight), "cores",
+			 cores_json(self, summary->covered_ns, summary->unit), "total_samples",
+			 (json_int_t)rank->total.count[SIDE_MAIN], "total_weight",
+			 (json_int_t)total, "total_share", share_of(total, summary->weight),
+			 "total_cores", cores_json(total, summary->covered_ns, summary->unit));
 }
 
 json_t *grouped_row(const struct grouping *grouping, const struct call_tree *tree,

@@ -16,6 +16,9 @@ flag_parser flag_sort;	   /* bool: by total cost, and not by a function's own */
 int rank_rows(const struct grouping *grouping, const struct profile *profile,
 	      const struct profile *base, struct call_tree **ret_tree, ranking *ret_ranks);
 
+/* The self and total costs of @rank, as the fields of a row. */
+json_t *costs_json(const struct summary *summary, const struct rank *rank);
+
 /* A row that says what @rank stands for, followed by the fields of @costs, which it takes over. */
 json_t *grouped_row(const struct grouping *grouping, const struct call_tree *tree,
 		    const struct rank *rank, json_t *costs);

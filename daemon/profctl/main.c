@@ -12,6 +12,8 @@ static const struct verb {
 } verbs[] = {
 	{ "status", "Is profd healthy, and what does it cost?", verb_status },
 	{ "top", "Which functions, processes or units use the CPU?", verb_top },
+	{ "peek", "Who calls this function, and what does it call?", verb_peek },
+	{ "annotate", "Which of its lines are hot?", verb_annotate },
 	{ "query", "Which stacks are the hottest?", verb_query },
 	{ "flamegraph", "Draw all the stacks as an interactive flame graph", verb_flamegraph },
 	{ "timeline", "When did it start?", verb_timeline },

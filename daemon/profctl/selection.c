@@ -173,7 +173,7 @@ bool selection_has_filter(const struct selection *selection)
 	       has_patterns(&selection->patterns);
 }
 
-bool has_key(const struct key_list *keys, const char *key)
+bool lists_key(const struct key_list *keys, const char *key)
 {
 	for (size_t i = 0; i < keys->n; i++)
 		if (strcmp(keys->items[i], key) == 0)
@@ -198,7 +198,7 @@ const char *flag_keys(const char *text, void *field)
 		if (is_standard_key(key))
 			for (char *letter = key; *letter; letter++)
 				*letter = (char)tolower((unsigned char)*letter);
-		if (has_key(keys, key))
+		if (lists_key(keys, key))
 			return "a label is named twice";
 		keys->items[keys->n++] = key;
 	}
@@ -218,6 +218,7 @@ bool is_standard_key(const char *key)
 
 uint32_t keys_detail(const struct key_list *keys)
 {
-	bool by_thread = has_key(keys, "tid") || has_key(keys, "thread") || has_key(keys, "cpu");
+	bool by_thread =
+		lists_key(keys, "tid") || lists_key(keys, "thread") || lists_key(keys, "cpu");
 	return by_thread ? DETAIL_THREADS : 0;
 }

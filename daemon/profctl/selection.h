@@ -45,7 +45,7 @@ flag_parser flag_keys;
 		.items = { "comm" }, .n = 1 \
 	}
 
-bool has_key(const struct key_list *keys, const char *key);
+bool lists_key(const struct key_list *keys, const char *key);
 
 /* Whether every sample has @key, as opposed to a free-form one. */
 bool is_standard_key(const char *key);

@@ -19,4 +19,6 @@ int verb_export(const struct global_options *global, int argc, char **argv);
 int verb_record(const struct global_options *global, int argc, char **argv);
 int verb_timeline(const struct global_options *global, int argc, char **argv);
 int verb_doctor(const struct global_options *global, int argc, char **argv);
+int verb_peek(const struct global_options *global, int argc, char **argv);
+int verb_annotate(const struct global_options *global, int argc, char **argv);
 int verb_diff(const struct global_options *global, int argc, char **argv);

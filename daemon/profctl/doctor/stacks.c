@@ -25,9 +25,10 @@ struct survey {
 	const struct profile *profile;
 	struct string_table symptoms;
 	INTERNED(struct flaw_key) keys;
-	ARRAY(struct flaw) flaws; /* by key, until they are sorted */
-	bool *has_lines;	  /* by path; NULL if they were not looked up */
-	double *gravity;	  /* by path: of its worst flaw */
+	ARRAY(struct flaw) flaws;   /* by key, until they are sorted */
+	bool *has_lines;	    /* by path; NULL if they were not looked up */
+	uint64_t *n_unnamed_leaves; /* by path */
+	double *gravity;	    /* by path: of its worst flaw */
 };
 
 static void survey_release_cleanup(struct survey *survey)
@@ -36,6 +37,7 @@ static void survey_release_cleanup(struct survey *survey)
 	INTERNED_RELEASE(&survey->keys);
 	ARRAY_RELEASE(&survey->flaws);
 	free(survey->has_lines);
+	free(survey->n_unnamed_leaves);
 	free(survey->gravity);
 }
 
@@ -71,6 +73,8 @@ static int survey_sample(struct survey *survey, const struct profile_sample *sam
 		}
 		path = profile->files.items[frame->file].path;
 		last_known_path = path ?: last_known_path;
+		if (frame->flags & FRAME_UNNAMED && id == sample->stack)
+			survey->n_unnamed_leaves[path] += sample->count;
 		if (frame->flags & FRAME_UNNAMED)
 			err = count_flaw(survey, sample, path, SYMPTOM_UNNAMED);
 		else if (survey->has_lines && !survey->has_lines[path] &&
@@ -88,13 +92,19 @@ static const char *flaw_file(const struct survey *survey, const struct flaw *fla
 	return flaw->key.path ? profile_string(survey->profile, flaw->key.path) : NO_FILE;
 }
 
-static void diagnose(struct survey *survey, struct flaw *flaw, double share)
+static void diagnose(struct survey *survey, struct flaw *flaw, uint64_t n_samples)
 {
+	const char *symptom = string_table_get(&survey->symptoms, flaw->key.symptom);
+	double share = share_of(flaw->n_samples, n_samples);
 	const struct profile *profile = survey->profile;
 	uint32_t comm = profile->labels.items[flaw->last_sample->labels].comm;
-	flaw->remedy = find_remedy(string_table_get(&survey->symptoms, flaw->key.symptom),
-				   flaw_file(survey, flaw), profile_string(profile, comm));
+	flaw->remedy = find_remedy(symptom, flaw_file(survey, flaw), profile_string(profile, comm));
 	flaw->level = flaw->remedy->level;
+	/* Nearly every stack starts in a stripped libc, which matters little if no time is spent
+	 * there. */
+	if (strcmp(symptom, SYMPTOM_UNNAMED) == 0 &&
+	    share_of(survey->n_unnamed_leaves[flaw->key.path], n_samples) < MIN_SHARE)
+		flaw->level = MIN(flaw->level, LEVEL_NOTE);
 	if (share < MIN_SHARE && flaw->level > LEVEL_OK)
 		flaw->level--;
 	double *gravity = &survey->gravity[flaw->key.path];
@@ -113,7 +123,7 @@ static int compare_flaws(const void *left, const void *right, void *context)
 static void report_flaws(struct survey *survey, uint64_t n_samples, struct findings *findings)
 {
 	ARRAY_FOR_EACH(flaw, &survey->flaws)
-		diagnose(survey, flaw, share_of(flaw->n_samples, n_samples));
+		diagnose(survey, flaw, n_samples);
 	if (survey->flaws.n)
 		qsort_r(survey->flaws.items, survey->flaws.n, sizeof(struct flaw), compare_flaws,
 			survey->gravity);
@@ -139,8 +149,9 @@ int judge_stacks(const struct answer *answer, bool has_lines, struct findings *f
 	CLEANUP(survey_release)
 	struct survey survey = { .profile = profile,
 				 .has_lines = has_lines ? calloc(n_strings, sizeof(bool)) : NULL,
+				 .n_unnamed_leaves = calloc(n_strings, sizeof(uint64_t)),
 				 .gravity = calloc(n_strings, sizeof(double)) };
-	if (!survey.gravity || (has_lines && !survey.has_lines))
+	if (!survey.gravity || !survey.n_unnamed_leaves || (has_lines && !survey.has_lines))
 		return -ENOMEM;
 	ARRAY_FOR_EACH(frame, &profile->frames)
 		if (has_lines && frame->line)

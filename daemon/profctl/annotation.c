@@ -1,0 +1,297 @@
+#include "profctl/annotation.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "profctl/listing.h"
+#include "profctl/source_text.h"
+
+/* A row, before it is known whether its source can be read: both of its forms are counted. */
+struct place {
+	uint64_t address; /* 0 in the form by line */
+	uint32_t file;
+	uint32_t source;
+	uint32_t line;
+	uint32_t is_by_address;
+};
+
+struct spot {
+	struct place place;
+	const struct profile_sample *last_sample;
+	uint64_t weight, total_weight;
+	uint64_t samples, total_samples;
+};
+
+struct survey {
+	const struct profile *profile;
+	const struct annotation_options *options;
+	uint64_t whole;
+	INTERNED(struct place) places;
+	ARRAY(struct spot) spots; /* by place, until they are sorted */
+	bool *is_shown;		  /* by source: its lines have a section */
+	int *errors;		  /* by source: why they have none */
+};
+
+static void survey_release_cleanup(struct survey *survey)
+{
+	INTERNED_RELEASE(&survey->places);
+	ARRAY_RELEASE(&survey->spots);
+	free(survey->is_shown);
+	free(survey->errors);
+}
+
+static int count_place(struct survey *survey, struct place place,
+		       const struct profile_sample *sample, bool is_leaf)
+{
+	int id = INTERN(&survey->places, &place);
+	if (id < 0 || ((size_t)id == survey->spots.n &&
+		       ARRAY_PUSH(&survey->spots, (struct spot){ .place = place }) < 0))
+		return -ENOMEM;
+	struct spot *spot = &survey->spots.items[id];
+	if (spot->last_sample == sample)
+		return 0;
+	spot->last_sample = sample;
+	spot->total_weight += sample->weight;
+	spot->total_samples += sample->count;
+	spot->weight += is_leaf ? sample->weight : 0;
+	spot->samples += is_leaf ? sample->count : 0;
+	return 0;
+}
+
+static bool is_called(const struct profile *profile, const struct profile_frame *frame,
+		      const char *name)
+{
+	CLEANUP(free) char *own = text_clean(profile_string(profile, frame->name), TEXT_UNICODE);
+	if (!own || strncmp(own, name, strlen(own)) != 0)
+		return false;
+	const char *rest = name + strlen(own);
+	return !*rest || (frame->kind == FRAME_INTERPRETED && strncmp(rest, " (", 2) == 0);
+}
+
+static int count_samples(struct survey *survey, const char *name)
+{
+	const struct profile *profile = survey->profile;
+	CLEANUP(free) bool *is_wanted = calloc(profile->frames.n, sizeof(*is_wanted));
+	if (!is_wanted)
+		return -ENOMEM;
+	for (size_t i = 1; i < profile->frames.n; i++)
+		is_wanted[i] = is_called(profile, &profile->frames.items[i], name);
+
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		for (uint32_t id = sample->stack; id; id = profile->nodes.items[id].parent) {
+			if (!is_wanted[profile->nodes.items[id].frame])
+				continue;
+			const struct profile_frame *frame =
+				&profile->frames.items[profile->nodes.items[id].frame];
+			uint32_t source = frame->line ? frame->source : 0;
+			struct place line = { 0, frame->file, source, frame->line, false };
+			struct place address = { frame->address, frame->file, source, frame->line,
+						 true };
+			if ((source &&
+			     count_place(survey, line, sample, id == sample->stack) < 0) ||
+			    count_place(survey, address, sample, id == sample->stack) < 0)
+				return -ENOMEM;
+		}
+	return 0;
+}
+
+/* Lines come before addresses, and the spots of one section are together. */
+static int compare_sections_of(const struct place *a, const struct place *b)
+{
+	return descending(b->is_by_address, a->is_by_address) ?: descending(b->file, a->file) ?:
+	       a->is_by_address ? 0 : descending(b->source, a->source);
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+	const struct place *a = left, *b = right;
+	return compare_sections_of(a, b) ?: (a->address > b->address) - (a->address < b->address) ?:
+	       descending(b->line, a->line);
+}
+
+static json_t *text_or_null(const char *raw)
+{
+	return raw && *raw ? text_json(raw) : json_null();
+}
+
+static json_t *spot_json(const struct survey *survey, const struct spot *spot, const char *text)
+{
+	const struct place *place = &spot->place;
+	return json_pack("{so? so so? so? sI sI sf sI sI sf}", "address",
+			 place->address ? json_sprintf("%#jx", (uintmax_t)place->address) : NULL,
+			 "source", text_or_null(profile_string(survey->profile, place->source)),
+			 "line", place->line ? json_integer(place->line) : NULL, "text",
+			 text ? text_json(text) : NULL, "samples", (json_int_t)spot->samples,
+			 "weight", (json_int_t)spot->weight, "share",
+			 share_of(spot->weight, survey->whole), "total_samples",
+			 (json_int_t)spot->total_samples, "total_weight",
+			 (json_int_t)spot->total_weight, "total_share",
+			 share_of(spot->total_weight, survey->whole));
+}
+
+static const char *binary_path(const struct survey *survey, const struct place *place)
+{
+	return profile_string(survey->profile, survey->profile->files.items[place->file].path);
+}
+
+/* Keeps @sections in order of their costliest rows. */
+static int add_section(json_t *sections, const char *binary, const char *source, const char *note,
+		       json_t *rows)
+{
+	json_int_t peak = 0;
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		peak = MAX(peak, (json_int_t)count_field(json_array_get(rows, i), "total_weight"));
+	size_t index = 0;
+	while (index < json_array_size(sections) &&
+	       (json_int_t)count_field(json_array_get(sections, index), "peak_weight") >= peak)
+		index++;
+	json_t *section = json_pack("{so so so sI sO}", "file", text_or_null(binary), "source",
+				    text_or_null(source), "note", text_or_null(note), "peak_weight",
+				    peak, "rows", rows);
+	return json_array_insert_new(sections, index, section) < 0 ? -ENOMEM : 0;
+}
+
+static int add_lines(const struct survey *survey, const struct spot *spots, size_t n,
+		     const struct source_text *text, json_t *rows)
+{
+	size_t context = MIN(survey->options->context, text->lines.n), next_line = 1;
+	for (const struct spot *spot = spots; spot < spots + n; spot++) {
+		size_t hot = spot->place.line, last = MIN(hot + context, text->lines.n);
+		if (spot + 1 < spots + n)
+			last = MIN(last, spot[1].place.line - 1);
+		for (next_line = MAX(next_line, hot - MIN(hot, context)); next_line <= last;
+		     next_line++) {
+			struct spot cold = { .place = spot->place };
+			cold.place.line = next_line;
+			CLEANUP(free) char *line = source_text_line(text, next_line);
+			json_t *row = spot_json(survey, next_line == hot ? spot : &cold, line);
+			if (json_array_append_new(rows, row) < 0 || !line)
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int add_source(struct survey *survey, const struct spot *spots, size_t n, json_t *sections)
+{
+	uint32_t source = spots->place.source;
+	const char *path = profile_string(survey->profile, source);
+	CLEANUP(source_text_release) struct source_text text = { 0 };
+	int err = source_text_read(path, survey->options->source_directory, &text);
+	if (err == 0 && spots[n - 1].place.line > text.lines.n)
+		err = -ESTALE;
+	survey->errors[source] = err;
+	survey->is_shown[source] = err == 0;
+	if (err < 0)
+		return err == -ENOMEM ? err : 0;
+
+	struct stat binary;
+	bool is_newer = stat(binary_path(survey, &spots->place), &binary) == 0 &&
+			timespec_ns(binary.st_mtim) < text.changed_ns;
+	json_auto_t *rows = json_array();
+	return add_lines(survey, spots, n, &text, rows)
+		       ?: add_section(
+				  sections, binary_path(survey, &spots->place), path,
+				  is_newer
+					  ? "This file is newer than the binary, so its lines may have moved."
+					  : NULL,
+				  rows);
+}
+
+static void explain_addresses(const struct survey *survey, const struct place *place, char *note,
+			      size_t size)
+{
+	int err = survey->errors[place->source];
+	if (!place->address && !place->source)
+		snprintf(
+			note, size,
+			"These samples have no addresses. The kernel's never do, nor does old history.");
+	else if (!place->source && !survey->options->by_address)
+		snprintf(
+			note, size,
+			"There are no source lines. Build with -g, install the debug package, or pass --debuginfod.");
+	else if (err < 0)
+		snprintf(note, size, "Cannot show %s: %s. Try annotate --source-dir.",
+			 profile_string(survey->profile, place->source),
+			 err == -ESTALE	 ? "it is shorter than the file that was compiled"
+			 : err == -EFBIG ? "it is larger than 64 MiB"
+					 : strerror(-err));
+}
+
+static int add_addresses(const struct survey *survey, const struct spot *spots, size_t n,
+			 json_t *sections)
+{
+	json_auto_t *rows = json_array();
+	const struct spot *hottest = NULL;
+	for (const struct spot *spot = spots; spot < spots + n; spot++) {
+		if (survey->is_shown[spot->place.source])
+			continue;
+		if (!hottest || spot->total_weight > hottest->total_weight)
+			hottest = spot;
+		char line[PATH_MAX] = "";
+		if (spot->place.source)
+			snprintf(line, sizeof(line), "%s:%u",
+				 basename(profile_string(survey->profile, spot->place.source)),
+				 spot->place.line);
+		if (json_array_append_new(rows, spot_json(survey, spot, line)) < 0)
+			return -ENOMEM;
+	}
+	if (!hottest)
+		return 0;
+	char note[2 * PATH_MAX] = "";
+	explain_addresses(survey, &hottest->place, note, sizeof(note));
+	return add_section(sections, binary_path(survey, &spots->place), NULL, note, rows);
+}
+
+json_t *annotate(const struct profile *profile, const char *name, uint64_t whole,
+		 const struct annotation_options *options)
+{
+	CLEANUP(survey_release)
+	struct survey survey = { .profile = profile,
+				 .options = options,
+				 .whole = whole,
+				 .is_shown = calloc(profile->strings.offsets.n, sizeof(bool)),
+				 .errors = calloc(profile->strings.offsets.n, sizeof(int)) };
+	if (!survey.is_shown || !survey.errors || count_samples(&survey, name) < 0)
+		return NULL;
+	struct spot *spots = survey.spots.items;
+	if (spots)
+		qsort(spots, survey.spots.n, sizeof(*spots), compare_spots);
+
+	json_auto_t *sections = json_array();
+	int err = 0;
+	for (size_t first = 0, end = 0; spots && !err && first < survey.spots.n; first = end) {
+		while (end < survey.spots.n &&
+		       compare_sections_of(&spots[first].place, &spots[end].place) == 0)
+			end++;
+		if (spots[first].place.is_by_address)
+			err = add_addresses(&survey, spots + first, end - first, sections);
+		else if (!options->by_address)
+			err = add_source(&survey, spots + first, end - first, sections);
+	}
+	return err ? NULL : TAKE(sections);
+}
+
+const char *section_title(const json_t *section)
+{
+	return json_string_value(json_object_get(section, "source")) ?:
+	       json_string_value(json_object_get(section, "file")) ?: "[no file]";
+}
+
+struct row_text annotation_row_text(const json_t *row)
+{
+	struct row_text result = { "-", string_field(row, "text") };
+	if (*string_field(row, "address"))
+		snprintf(result.place, sizeof(result.place), "%s", string_field(row, "address"));
+	else if (count_field(row, "line"))
+		snprintf(result.place, sizeof(result.place), "%ju",
+			 (uintmax_t)count_field(row, "line"));
+	return result;
+}
+
+bool follows_gap(const json_t *rows, size_t index)
+{
+	const json_t *row = json_array_get(rows, index);
+	return index && !*string_field(row, "address") &&
+	       count_field(row, "line") > count_field(json_array_get(rows, index - 1), "line") + 1;
+}

@@ -1,0 +1,35 @@
+/* Where in one function the samples fell. */
+#pragma once
+
+#include <jansson.h>
+
+#include "profile/profile.h"
+
+struct annotation_options {
+	const char *source_directory; /* or NULL */
+	size_t context;		      /* lines to show around each that has samples */
+	bool by_address;	      /* even if there is source */
+};
+
+#define DEFAULT_CONTEXT 3
+
+/*
+ * The "sections" of annotate --json for the function @name, as a call tree spells it: one for each
+ * source file, or for each binary where there is no source, the costliest first. Shares are of
+ * @whole. NULL if memory runs out.
+ */
+json_t *annotate(const struct profile *profile, const char *name, uint64_t whole,
+		 const struct annotation_options *options);
+
+/* A section's source file, or else its binary. */
+const char *section_title(const json_t *section);
+
+/* What a row has in its two columns: a line's number and text, or an address and its line. */
+struct row_text {
+	char place[24];
+	const char *text;
+};
+struct row_text annotation_row_text(const json_t *row);
+
+/* Whether lines are left out between row @index of @rows and the one before. */
+bool follows_gap(const json_t *rows, size_t index);
