@@ -7,7 +7,7 @@ struct flamegraph_options {
 };
 
 static const struct flag flags[] = {
-	{ 'o', "output", "FILE", "write to FILE, an .svg (default: stdout)", flag_text,
+	{ 'o', "output", "FILE", "write to FILE, .html or .svg (default: SVG on stdout)", flag_text,
 	  offsetof(struct flamegraph_options, output.path) },
 	{ 0, "by", "LABELS", "the levels above the stacks (default: comm)", flag_keys,
 	  offsetof(struct flamegraph_options, by) },
@@ -16,8 +16,9 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Draws a flame graph as one file, for any browser: click to zoom, and type / to search.\n"
+	"The .html adds a heat map of time, an inverted view, callers and callees, and a table.\n"
 	"Labels: " STANDARD_KEYS ".",
-	"  profctl flamegraph -o now.svg\n"
+	"  profctl flamegraph -o now.html\n"
 	"  profctl flamegraph -S 03:10 -U 03:15 --by unit,comm -o night.svg\n",
 };
 
@@ -30,9 +31,6 @@ int verb_flamegraph(const struct global_options *global, int argc, char **argv)
 	if (status == 0)
 		status = output_choose_graph(&options.output);
 	if (status == 0)
-		status = output_check(&options.output, selection.source.path);
-	if (status == 0)
-		status =
-			report_begin(&selection, (struct question){ .keys = &options.by }, &answer);
+		status = output_ask(&options.output, &selection, &options.by, &answer);
 	return status ? status : output_write(&options.output, &answer, NULL, &options.by);
 }

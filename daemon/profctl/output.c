@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "format/heat_grid.h"
 #include "profctl/memory_file.h"
 #include "profctl/message.h"
+#include "profctl/progress.h"
 #include "store/recording.h"
 
 bool output_is_stdout(const struct output *output)
@@ -18,7 +20,7 @@ int output_check(const struct output *output, const char *input_path)
 	if (output_is_stdout(output) && output->format->flags & (FORMAT_BINARY | FORMAT_GRAPH) &&
 	    isatty(STDOUT_FILENO))
 		return FAIL_USAGE("this is not for a terminal; name a file, as in -o out%s",
-				  output->format->extension);
+				  output->format->extensions[0]);
 
 	struct stat in, out;
 	if (!output_is_stdout(output) && input_path && stat(input_path, &in) == 0 &&
@@ -35,8 +37,49 @@ int output_choose_graph(struct output *output)
 	else
 		output->format = format_by_extension(output->path);
 	if (!output->format || !(output->format->flags & FORMAT_GRAPH))
-		return FAIL_USAGE("%s: a flame graph's name ends in .svg", output->path);
+		return FAIL_USAGE("%s: a flame graph's name ends in .html or .svg", output->path);
 	return 0;
+}
+
+/* The step hangs on the range, and steps are counted from its start. */
+static int ask_for_heat_map(struct selection *selection, struct question question,
+			    struct answer *ret)
+{
+	int status =
+		question_from_selection(selection, &question) ?: question_close_range(&question);
+	if (status)
+		return status;
+	question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;
+	status = ask(selection, &question, ret);
+	if (status == 0)
+		report_open(selection, ret, "");
+	return status;
+}
+
+int output_ask(const struct output *output, struct selection *selection,
+	       const struct key_list *keys, struct answer *ret)
+{
+	static const struct key_list threads = { .items = { "thread" }, .n = 1 };
+	uint32_t flags = output->format->flags;
+	int status =
+		output_check(output, selection->source.path) ?: source_open(&selection->source);
+	if (status)
+		return status;
+
+	struct question question = {
+		.lossless = flags & (FORMAT_LOSSLESS | FORMAT_TIMES | FORMAT_ONE_FILE),
+		.stacks = flags & (FORMAT_LOSSLESS | FORMAT_ONE_FILE) ? STACKS_AS_TAKEN
+								      : STACKS_INLINED,
+		.keys = flags & FORMAT_THREADS ? &threads : keys,
+	};
+	if (!(flags & FORMAT_LOSSLESS) && !selection->filter.event) {
+		selection->filter.event = strdup(source_default_event(&selection->source));
+		if (!selection->filter.event)
+			return FAIL_NO_MEMORY();
+	}
+	if (flags & FORMAT_HEAT_MAP && !selection->source.foreign.profile)
+		return ask_for_heat_map(selection, question, ret);
+	return report_begin(selection, question, ret);
 }
 
 static int write_recording(const struct profile *profile, FILE *out)
@@ -122,8 +165,8 @@ int output_write(const struct output *output, const struct answer *answer,
 
 	char host[HOST_NAME_MAX + 1] = "", title[NAME_MAX + 64];
 	gethostname(host, sizeof(host));
-	snprintf(title, sizeof(title), "%s of %s",
-		 base ? "Differential flame graph" : "Flame graph",
+	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
+	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
 		 answer->source->path ? basename(source_name(answer->source)) : host);
 	CLEANUP(free) char *caption = make_caption(answer, base);
 	if (!caption)
@@ -138,11 +181,17 @@ int output_write(const struct output *output, const struct answer *answer,
 			.group_keys = keys ? keys->items : (const char *const[]){ "comm" },
 			.n_group_keys = keys ? keys->n : 1,
 			.base = base ? base->profile : NULL,
+			.executable = output->executable,
+			.executable_is_32_bit = output->executable_is_32_bit,
 			.write_recording = write_recording,
 		},
 	};
+	/* Its line would land amid the text. */
+	if (!output_is_stdout(output) || !isatty(STDOUT_FILENO))
+		progress_begin("Writing");
 	int err = output_is_stdout(output) ? write_stream(&job, stdout)
 					   : write_file(&job, output->path);
+	progress_end();
 	if (err < 0)
 		return FAIL("cannot write %s: %s",
 			    output_is_stdout(output) ? "to standard output" : output->path,

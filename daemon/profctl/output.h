@@ -7,6 +7,8 @@
 struct output {
 	const char *path; /* NULL or "-" for stdout */
 	const struct format *format;
+	uint32_t executable; /* as in format_options */
+	bool executable_is_32_bit;
 };
 
 bool output_is_stdout(const struct output *output);
@@ -16,6 +18,10 @@ int output_check(const struct output *output, const char *input_path);
 
 /* Checks that @output, if it has a file name, is named like a flame graph, and sets its format. */
 int output_choose_graph(struct output *output);
+
+/* output_check(), and report_begin() with the detail that the format holds. @keys may be NULL. */
+int output_ask(const struct output *output, struct selection *selection,
+	       const struct key_list *keys, struct answer *ret);
 
 /*
  * Writes @answer, or how it differs from @base if that is not NULL. @keys, if not NULL, are the

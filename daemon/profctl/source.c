@@ -4,6 +4,8 @@
 
 #include "profctl/memory_file.h"
 #include "profctl/message.h"
+#include "profile/merge.h"
+#include "store/database.h"
 #include "store/recording.h"
 
 #define MAX_PIPE_BYTES (2 * GIB)
@@ -12,6 +14,7 @@ void source_release(struct source *source)
 {
 	if (source->copy)
 		fclose(TAKE(source->copy));
+	foreign_release_cleanup(&source->foreign);
 }
 
 static bool is_stdin(const struct source *source)
@@ -67,7 +70,7 @@ static int fail_recording(const char *name, int err)
 	switch (err) {
 	case -EMEDIUMTYPE:
 		return FAIL(
-			"%s is not a profd recording; 'profctl record' and 'profctl export --format profd' make them",
+			"%s is not a profd recording, a pprof file or folded stacks; 'profctl record' makes a recording",
 			name);
 	case -EBADMSG:
 		return FAIL("%s is damaged or cut short; copy or record it again", name);
@@ -111,6 +114,96 @@ static int copy_if_pipe(struct source *source)
 	return pipe ? copy_to_memory(pipe, &source->copy) : -errno;
 }
 
+static bool is_recording(const char *path)
+{
+	uint8_t start[sizeof("SQLite format 3")];
+	CLEANUP(fclose) FILE *file = fopen(path, "re");
+	return file && fread(start, sizeof(start), 1, file) == 1 &&
+	       database_has_magic(start, sizeof(start));
+}
+
+static int open_file(struct source *source, const char *path)
+{
+	if (is_recording(path))
+		return 0;
+	int err = foreign_read(path, &source->foreign);
+	if (err < 0 && *source->foreign.problem)
+		return FAIL("cannot read %s: %s", source_name(source), source->foreign.problem);
+	return err < 0 ? fail_recording(source_name(source), err) : 0;
+}
+
+int source_open(struct source *source)
+{
+	if (!source->path || source->is_open)
+		return 0;
+	if (is_stdin(source) && isatty(STDIN_FILENO))
+		return FAIL_USAGE(
+			"standard input is a terminal; pipe a recording in, or name its file");
+	int err = copy_if_pipe(source);
+	if (err < 0)
+		return fail_recording(source_name(source), err);
+	int status = open_file(source,
+			       source->copy ? memory_file_path(source->copy).text : source->path);
+	if (status)
+		foreign_release_cleanup(&source->foreign);
+	source->is_open = status == 0;
+	return status;
+}
+
+const char *source_default_event(const struct source *source)
+{
+	const struct foreign *foreign = &source->foreign;
+	return foreign->profile ? profile_string(foreign->profile, foreign->default_event)
+				: EVENT_CPU;
+}
+
+static int check_event(const struct source *source, const struct selector *selector)
+{
+	const struct profile *profile = source->foreign.profile;
+	char names[256] = "";
+	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
+		if (selector_passes_event(selector, profile, id))
+			return 0;
+		if (length < sizeof(names))
+			length += snprintf(names + length, sizeof(names) - length, "%s%s",
+					   length ? ", " : "",
+					   profile_string(profile, profile->events.items[id].name));
+	}
+	return FAIL_USAGE("%s has no event '%s'; give -e one of: %s", source_name(source),
+			  selector->event ?: "", names);
+}
+
+/* Its samples have no times, so a range takes all of them or none, and steps share them evenly. */
+static int query_foreign(const struct source *source, struct selector selector,
+			 struct profile **ret)
+{
+	const struct profile *profile = source->foreign.profile;
+	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
+	if (!profile->spans.n && (selector.since_ns || selector.until_ns != INT64_MAX))
+		return FAIL("%s does not say what time it covers, so it has no ranges and no rates",
+			    source_name(source));
+	const struct profile_span *span = profile->spans.items;
+	bool overlaps = profile->spans.n && span->start_ns < selector.until_ns &&
+			selector.since_ns < span->end_ns;
+	if (overlaps && (selector.since_ns > span->start_ns || selector.until_ns < span->end_ns))
+		return FAIL(
+			"the samples of %s have no times, so a range cannot take a part of them",
+			source_name(source));
+
+	struct time_range range = part.range;
+	if (overlaps) {
+		part.range = (struct time_range){ span->start_ns, span->end_ns };
+		part.is_window = selector.step_ns > STEP_EXACT;
+	}
+	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
+	if (merger)
+		merger_set_limit(merger, 2 * MAX_FOREIGN_PROFILE_BYTES);
+	if (!merger || merger_add(merger, profile, &part) < 0)
+		return FAIL_NO_MEMORY();
+	*ret = merger_finish(merger, range);
+	return 0;
+}
+
 int source_query(struct source *source, const struct selector *selector, struct profile **ret)
 {
 	if (!source->path) {
@@ -119,13 +212,12 @@ int source_query(struct source *source, const struct selector *selector, struct 
 		return err < 0 ? fail_daemon_call(source->socket_path, err, &error) : 0;
 	}
 
-	if (is_stdin(source) && isatty(STDIN_FILENO))
-		return FAIL_USAGE(
-			"standard input is a terminal; pipe a recording in, or name its file");
-	int err = copy_if_pipe(source);
-	if (err == 0 && source->copy)
-		err = recording_query(memory_file_path(source->copy).text, selector, ret);
-	else if (err == 0)
-		err = recording_query(source->path, selector, ret);
+	int status = source_open(source);
+	if (status)
+		return status;
+	if (source->foreign.profile)
+		return check_event(source, selector) ?: query_foreign(source, *selector, ret);
+	int err = recording_query(source->copy ? memory_file_path(source->copy).text : source->path,
+				  selector, ret);
 	return err < 0 ? fail_recording(source_name(source), err) : 0;
 }

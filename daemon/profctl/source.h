@@ -1,19 +1,28 @@
-/* Where samples come from: the daemon, or a recording. Failures print, and give an exit status. */
+/* Where samples come from: the daemon, or a file. Failures print, and give an exit status. */
 #pragma once
 
+#include "format/foreign.h"
 #include "rpc/client.h"
 
 struct source {
 	const char *socket_path;
-	const char *path; /* a recording, "-" for stdin, or NULL for the daemon */
+	const char *path; /* a file, "-" for stdin, or NULL for the daemon */
 	FILE *copy;	  /* of a pipe, which may have to be read more than once */
-	bool own_only;	  /* the daemon has answered, and hides other users' processes */
+	bool is_open;
+	bool own_only;		/* the daemon has answered, and hides other users' processes */
+	struct foreign foreign; /* has a profile once the file has proved to be another tool's */
 };
 
 void source_release(struct source *source);
 
 /* For a source with a path. */
 const char *source_name(const struct source *source);
+
+/* Reads the file if it is another tool's. source_query() does so by itself. */
+int source_open(struct source *source);
+
+/* The event that a question means if it names none. For an open source, which it borrows from. */
+const char *source_default_event(const struct source *source);
 
 int source_query(struct source *source, const struct selector *selector, struct profile **ret);
 

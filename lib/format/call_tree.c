@@ -2,31 +2,6 @@
 
 #include "profile/selector.h"
 
-#define UNKNOWN_NAME "[unknown]"
-
-static const struct {
-	const char *name;
-	const char *suffix;
-} kinds[] = {
-	[FRAME_NATIVE] = { "native", "" },
-	[FRAME_KERNEL] = { "kernel", "_[k]" },
-	[FRAME_INLINED] = { "inlined", "_[i]" },
-	[FRAME_JIT] = { "jit", "_[j]" },
-	[FRAME_INTERPRETED] = { "interpreted", "" },
-	[FRAME_TRUNCATED] = { "truncated", "" },
-	[CALL_GROUP] = { "group", "" },
-};
-
-const char *call_kind_name(uint32_t kind)
-{
-	return kinds[kind].name;
-}
-
-const char *call_kind_suffix(uint32_t kind)
-{
-	return kinds[kind].suffix;
-}
-
 struct edge {
 	uint32_t parent;
 	uint32_t function;
@@ -72,20 +47,15 @@ static int add_function(struct builder *builder, const char *name, const char *f
 static int add_frame(struct builder *builder, const struct profile *profile, uint32_t id)
 {
 	const struct profile_frame *frame = &profile->frames.items[id];
-	const char *name = frame->name ? profile_string(profile, frame->name) : UNKNOWN_NAME;
-	const char *path = profile_string(profile, profile->files.items[frame->file].path);
+	const char *path = frame_path(profile, frame);
 	enum call_identity identity = builder->options->identity;
 
 	if (identity == CALLS_BY_FILE && frame->kind != FRAME_TRUNCATED)
 		return add_function(builder, *path ? path : UNKNOWN_NAME, "", FRAME_NATIVE);
 
-	CLEANUP(free) char *qualified = NULL;
-	if (frame->kind == FRAME_INTERPRETED && frame->source) {
-		const char *script = basename(profile_string(profile, frame->source));
-		if (asprintf(&qualified, "%s (%s)", name, script) < 0)
-			return -ENOMEM;
-		name = qualified;
-	}
+	CLEANUP(free) char *name = frame_name(profile, frame, TEXT_UNICODE);
+	if (!name)
+		return -ENOMEM;
 	return add_function(builder, name, identity == CALLS_BY_NAME ? "" : path, frame->kind);
 }
 
@@ -150,6 +120,9 @@ static int add_profile(struct builder *builder, const struct profile *profile, e
 					 placements);
 		if (node < 0)
 			return node;
+		if (builder->options->place_samples &&
+		    ARRAY_PUSH(&builder->tree->sample_nodes[side], node) < 0)
+			return -ENOMEM;
 		builder->costs.items[node].weight[side] += sample->weight;
 		builder->costs.items[node].count[side] += sample->count;
 	}
@@ -205,6 +178,9 @@ static int lay_out(struct builder *builder)
 		};
 	}
 	tree->nodes.n = n;
+	for (int side = 0; side < N_SIDES; side++)
+		ARRAY_FOR_EACH(node, &tree->sample_nodes[side])
+			*node = slots[*node].position;
 
 	for (size_t i = n; i-- > 0;) {
 		call_cost_add(&nodes[i].total, &nodes[i].self);
@@ -246,5 +222,7 @@ void call_tree_free(struct call_tree *tree)
 	string_table_release(&tree->strings);
 	INTERNED_RELEASE(&tree->functions);
 	ARRAY_RELEASE(&tree->nodes);
+	for (int side = 0; side < N_SIDES; side++)
+		ARRAY_RELEASE(&tree->sample_nodes[side]);
 	free(tree);
 }

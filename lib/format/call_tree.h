@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "format/frames.h"
 #include "format/summary.h"
-#include "format/text.h"
 
 /* What makes two frames the same function. */
 enum call_identity {
@@ -20,10 +20,8 @@ struct call_tree_options {
 	size_t n_group_keys;
 	enum call_identity identity;
 	enum text_style style;
+	bool place_samples; /* fill in sample_nodes */
 };
-
-/* The kind of the root, and of a label's value. */
-#define CALL_GROUP N_FRAME_KINDS
 
 struct call_function {
 	uint32_t name; /* string, in the tree's style, with no suffix for the kind */
@@ -53,7 +51,8 @@ struct call_node {
 struct call_tree {
 	struct string_table strings;
 	INTERNED(struct call_function) functions;
-	ARRAY(struct call_node) nodes; /* depth first from the root, and siblings by name */
+	ARRAY(struct call_node) nodes;	       /* depth first from the root, and siblings by name */
+	ARRAY(uint32_t) sample_nodes[N_SIDES]; /* where each sample of a profile ends */
 	uint32_t max_depth;
 	size_t n_groups;
 	bool has_base;
@@ -81,10 +80,6 @@ static inline enum event_unit call_tree_unit(const struct call_tree *tree)
 {
 	return tree->summaries[tree->summaries[SIDE_MAIN].count ? SIDE_MAIN : SIDE_BASE].unit;
 }
-
-/* "native", "kernel" and so on; and the "_[k]" that marks the kind in plain text. */
-const char *call_kind_name(uint32_t kind);
-const char *call_kind_suffix(uint32_t kind);
 
 static inline void call_cost_add(struct call_cost *sum, const struct call_cost *cost)
 {

@@ -11,7 +11,7 @@ struct flame_frame {
 	const struct call_node *node;
 	double left; /* from 0 to 1, as is the width */
 	double width;
-	char tone[16]; /* a class of flamegraph.css */
+	char tone[16]; /* a class of web/tones.css */
 };
 
 /*

@@ -13,7 +13,8 @@ static uint64_t divide_rounding(uint64_t value, uint64_t divisor)
 static uint64_t line_weight(const struct summary *summary, const struct call_cost *cost)
 {
 	uint64_t weight = cost->weight[SIDE_MAIN];
-	if (summary->unit == UNIT_BYTES)
+	if (summary->unit == UNIT_BYTES ||
+	    (summary->unit == UNIT_COUNT && summary->longest_period <= 1))
 		return weight;
 	if (summary->unit == UNIT_WAIT_NS)
 		return divide_rounding(weight, NS_PER_US);
@@ -44,7 +45,7 @@ int write_folded(const struct profile *profile, UNUSED const struct format_optio
 			continue;
 		for (uint32_t depth = 1; depth <= node->depth; depth++) {
 			const char *name = call_name(tree, path[depth]);
-			fputs(*name ? name : "[unknown]", out);
+			fputs(*name ? name : UNKNOWN_NAME, out);
 			fputs(call_kind_suffix(tree->functions.items[path[depth]].kind), out);
 			fputc(depth < node->depth ? ';' : ' ', out);
 		}

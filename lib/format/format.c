@@ -6,13 +6,29 @@ static int write_recording(const struct profile *profile, const struct format_op
 	return options->write_recording(profile, out);
 }
 
+/* clang-format off */
 const struct format formats[] = {
-	{ "folded", ".folded", "a line per stack: comm;root;...;leaf WEIGHT", 0, write_folded },
-	{ "svg", ".svg", "an interactive flame graph", FORMAT_GRAPH, write_svg },
-	{ "profd", ".profd", "a recording, which every verb reads with -i",
+	{ "folded", { ".folded", ".collapsed" }, "a line per stack: comm;root;...;leaf WEIGHT",
+	  0, write_folded },
+	{ "pprof", { ".pb.gz", ".pprof", ".pprof.gz", ".prof" }, "for go tool pprof, with labels and lines",
+	  FORMAT_BINARY | FORMAT_THREADS, write_pprof },
+	{ "speedscope", { ".speedscope.json", ".speedscope", ".json" }, "for speedscope",
+	  0, write_speedscope },
+	{ "perf-script", { ".perf", ".perf-script" }, "each sample with its time, as perf script prints it",
+	  FORMAT_TIMES, write_perf_script },
+	{ "callgrind", { ".callgrind", "callgrind.out" }, "for KCachegrind and callgrind_annotate",
+	  0, write_callgrind },
+	{ "gmon", { ".gmon", "gmon.out" }, "one executable, for gprof",
+	  FORMAT_BINARY | FORMAT_ONE_FILE, write_gmon },
+	{ "svg", { ".svg" }, "an interactive flame graph",
+	  FORMAT_GRAPH, write_svg },
+	{ "html", { ".html", ".htm" }, "a page with a flame graph, a heat map and a table",
+	  FORMAT_GRAPH | FORMAT_HEAT_MAP, write_html },
+	{ "profd", { ".profd" }, "a recording, which every verb reads with -i",
 	  FORMAT_BINARY | FORMAT_LOSSLESS, write_recording },
 	{ 0 },
 };
+/* clang-format on */
 
 const struct format *format_by_name(const char *name)
 {
@@ -22,11 +38,17 @@ const struct format *format_by_name(const char *name)
 	return NULL;
 }
 
+static bool ends_with(const char *path, const char *end)
+{
+	return end && strlen(path) >= strlen(end) &&
+	       strcasecmp(path + strlen(path) - strlen(end), end) == 0;
+}
+
 const struct format *format_by_extension(const char *path)
 {
-	const char *extension = strrchr(path, '.');
-	for (const struct format *format = formats; extension && format->name; format++)
-		if (strcasecmp(format->extension, extension) == 0)
-			return format;
+	for (const struct format *format = formats; format->name; format++)
+		for (size_t i = 0; i < ARRAY_SIZE(format->extensions); i++)
+			if (ends_with(path, format->extensions[i]))
+				return format;
 	return NULL;
 }

@@ -10,6 +10,8 @@ struct format_options {
 	const char *const *group_keys; /* the labels at the root of a graph */
 	size_t n_group_keys;
 	const struct profile *base; /* for a graph of the change since this one */
+	uint32_t executable;	    /* for FORMAT_ONE_FILE: a profile_file */
+	bool executable_is_32_bit;
 
 	/* Recordings belong to the store, which this layer does not know. */
 	int (*write_recording)(const struct profile *profile, FILE *out);
@@ -19,15 +21,19 @@ enum format_flag {
 	FORMAT_BINARY = 1 << 0,	  /* not for a terminal */
 	FORMAT_LOSSLESS = 1 << 1, /* holds the samples as they were taken, of every event */
 	FORMAT_GRAPH = 1 << 2,	  /* a picture, which needs samples to show */
+	FORMAT_THREADS = 1 << 3,  /* tells threads apart */
+	FORMAT_TIMES = 1 << 4,	  /* lists each sample at its own time */
+	FORMAT_ONE_FILE = 1 << 5, /* holds the addresses of one executable */
+	FORMAT_HEAT_MAP = 1 << 6, /* wants samples summed in steps of heat_grid_for() */
 };
 
 struct format {
 	const char *name;
-	const char *extension;
+	const char *extensions[4]; /* how a file's name may end, the usual way first */
 	const char *description;
 	uint32_t flags; /* enum format_flag */
 
-	/* The caller checks @out for errors. */
+	/* @profile has one event, unless FORMAT_LOSSLESS. The caller checks @out for errors. */
 	int (*write)(const struct profile *profile, const struct format_options *options,
 		     FILE *out);
 };

@@ -47,3 +47,11 @@ static inline double summary_lost_share(const struct summary *summary)
 {
 	return share_of(summary->lost, summary->kept + summary->lost);
 }
+
+/* What other tools call @unit. */
+static inline const char *unit_word(enum event_unit unit)
+{
+	if (unit_is_time(unit))
+		return "nanoseconds";
+	return unit == UNIT_BYTES ? "bytes" : "count";
+}

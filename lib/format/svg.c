@@ -1,17 +1,14 @@
 /*
  * A flame graph as one SVG file. It is drawn here for viewers that run no scripts, and drawn anew
- * by flamegraph.js, from the data at its end, for those that do.
+ * by web/svg.js, from the data at its end, for those that do.
  */
+#include "format/embed.h"
 #include "format/flame.h"
 #include "format/units.h"
 #include "format/writers.h"
 
-#define EMBED(name, path)                                                                       \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
-
-EMBED(flamegraph_script, "lib/format/flamegraph.js");
-EMBED(flamegraph_styles, "lib/format/flamegraph.css");
+EMBED(flamegraph_script, WEB_FILE("common.js") WEB_FILE("svg.js"));
+EMBED(flamegraph_styles, WEB_FILE("tones.css") WEB_FILE("svg.css"));
 
 /* In pixels. */
 enum {
@@ -109,13 +106,7 @@ static int write_page(FILE *out, const struct flame *flame, const char *title, c
 
 int write_svg(const struct profile *profile, const struct format_options *options, FILE *out)
 {
-	const struct call_tree_options shape = {
-		.group_keys = options->group_keys,
-		.n_group_keys = options->n_group_keys,
-		/* A deploy may move a file, and its functions are still the same. */
-		.identity = options->base ? CALLS_BY_NAME : CALLS_BY_NAME_AND_FILE,
-		.style = TEXT_LINE,
-	};
+	const struct call_tree_options shape = graph_shape(options);
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	int err = call_tree_new(profile, options->base, &shape, &tree);
 	CLEANUP(flame_release) struct flame flame = { .tree = tree };

@@ -1,82 +1,10 @@
-// Drives a flame graph in headless Chromium with a real mouse and keyboard.
-// usage: node ctl-flamegraph.js SCENE FILE.svg [SCREENSHOT.png]
+// The scenes of the SVG flame graph.
 "use strict";
 
 const assert = require("assert").strict;
-const { spawn } = require("child_process");
-const { once } = require("events");
-const fs = require("fs");
-const os = require("os");
-const path = require("path");
-const { pathToFileURL } = require("url");
+const { Browser, WIDTH, main } = require("./browser");
 
-const WIDTH = 1400;
-
-// Speaks the DevTools protocol over two pipes. The browser can resolve no name, so it stays offline.
-class Browser {
-  constructor() {
-    this.directory = fs.mkdtempSync(path.join(os.tmpdir(), "browser-"));
-    this.process = spawn("chromium", [
-      "--headless", "--no-sandbox", "--disable-gpu", "--remote-debugging-pipe", "--no-first-run",
-      "--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-      `--user-data-dir=${this.directory}`, "about:blank",
-      // Chromium's own socket lies in TMPDIR, and a test's is too long a path for one.
-    ], { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"], env: { ...process.env, TMPDIR: "/tmp" } });
-    this.calls = [];
-    this.events = [];
-    let pending = "";
-    this.process.stdio[4].setEncoding("utf8").on("data", (chunk) => {
-      const messages = (pending + chunk).split("\0");
-      pending = messages.pop();
-      messages.forEach((text) => this.receive(JSON.parse(text)));
-    });
-  }
-
-  receive(message) {
-    if (message.id) return this.calls[message.id - 1](message);
-    this.events.push(message);
-  }
-
-  async call(method, params = {}) {
-    const reply = await new Promise((resolve) => {
-      const message = { id: this.calls.push(resolve), method, params, sessionId: this.sessionId };
-      this.process.stdio[3].write(`${JSON.stringify(message)}\0`);
-    });
-    assert.equal(reply.error, undefined);
-    return reply.result;
-  }
-
-  async open(file) {
-    const { targetId } = await this.call("Target.createTarget", { url: "about:blank" });
-    this.sessionId = (await this.call("Target.attachToTarget", { targetId, flatten: true })).sessionId;
-    for (const domain of ["Page", "Runtime", "Network"]) await this.call(`${domain}.enable`);
-    await this.call("Emulation.setDeviceMetricsOverride",
-      { width: WIDTH, height: 700, deviceScaleFactor: 1, mobile: false });
-    await this.call("Page.navigate", { url: pathToFileURL(file).href });
-    while (!await this.evaluate(() => location.protocol === "file:" && document.readyState === "complete"));
-  }
-
-  async close() {
-    this.sessionId = undefined;
-    this.call("Browser.close");
-    await once(this.process, "exit");
-    fs.rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
-  }
-
-  async evaluate(code, ...values) {
-    const expression = `(${code})(...${JSON.stringify(values)})`;
-    const reply = await this.call("Runtime.evaluate", { expression, returnByValue: true });
-    assert.equal(reply.exceptionDetails, undefined);
-    return reply.result.value;
-  }
-
-  text(id) {
-    return this.evaluate((id) => {
-      const element = document.getElementById(id);
-      return element.hidden ? null : element.textContent;
-    }, id);
-  }
-
+class SvgBrowser extends Browser {
   // The frames that have a label, as they are on the screen.
   frames() {
     return this.evaluate(() => Array.from(document.querySelectorAll("#frames text"), (label) => ({
@@ -91,31 +19,9 @@ class Browser {
     return (await this.frames()).find((frame) => frame.name.startsWith(start));
   }
 
-  async mouse(box, ...types) {
-    const at = { x: box.x + box.width / 2, y: box.y + box.height / 2, clickCount: 1 };
-    for (const type of types) {
-      await this.call("Input.dispatchMouseEvent", { type, button: type === "mouseMoved" ? "none" : "left", ...at });
-    }
-  }
-
-  click(box) {
-    return this.mouse(box, "mouseMoved", "mousePressed", "mouseReleased");
-  }
-
   async tooltip(start) {
     await this.mouse(await this.frame(start), "mouseMoved");
     return this.text("tooltip");
-  }
-
-  async press(key) {
-    await this.call("Input.dispatchKeyEvent", { type: "keyDown", key, text: key.length === 1 ? key : "" });
-    await this.call("Input.dispatchKeyEvent", { type: "keyUp", key });
-  }
-
-  async search(text) {
-    await this.evaluate(() => document.activeElement && document.activeElement.blur());
-    for (const key of `/${text}`) await this.press(key);
-    return this.text("matched");
   }
 }
 
@@ -133,7 +39,7 @@ const scenes = {
     assertShare(await browser.frame("vfs_write"), 1);
     assertShare(await browser.frame("main"), 1);
     assert.equal(await browser.frame("deflate"), undefined);
-    await browser.click(await browser.evaluate(() => document.getElementById("reset").getBoundingClientRect().toJSON()));
+    await browser.clickOn("#reset");
     assertShare(await browser.frame("vfs_write"), 3000 / 27630);
     assert.equal(await browser.text("reset"), null);
 
@@ -183,21 +89,4 @@ const scenes = {
   },
 };
 
-async function main(scene, file, screenshot) {
-  const browser = new Browser();
-  try {
-    await browser.open(file);
-    await scenes[scene](browser);
-    const events = (method) => browser.events.filter((event) => event.method === method);
-    assert.deepEqual(events("Runtime.exceptionThrown"), []);
-    assert.deepEqual(events("Network.requestWillBeSent").map((event) => event.params.request.url),
-      [pathToFileURL(file).href]);
-    if (screenshot) fs.writeFileSync(screenshot, (await browser.call("Page.captureScreenshot")).data, "base64");
-  } finally {
-    await browser.close();
-  }
-}
-
-// A browser that dies leaves nothing to wait for, which must not look like success.
-process.exitCode = 1;
-main(...process.argv.slice(2)).then(() => { process.exitCode = 0; });
+main(SvgBrowser, scenes);

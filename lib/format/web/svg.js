@@ -1,9 +1,9 @@
-// Redraws the flame graph from flame_json()'s data, with zoom, search and tooltips.
+// Redraws the SVG from flame_json()'s data, with zoom, search and tooltips.
 // Names come from profiled programs, so they reach the page only as text nodes.
 "use strict";
+/* global XHTML, add, makeMatcher, percent, unitTexts */
 
 const SVG = "http://www.w3.org/2000/svg";
-const XHTML = "http://www.w3.org/1999/xhtml";
 // In pixels, as in svg.c.
 const MARGIN = 10, ROW = 18, PADDING = 3, BASELINE = 13, COLUMN = 7.25, MIN_WIDTH = 0.3;
 const CONTROLS_WIDTH = 560;
@@ -11,6 +11,7 @@ const CONTROLS_WIDTH = 560;
 const page = document.documentElement;
 const canvas = document.getElementById("frames");
 const data = JSON.parse(document.getElementById("data").textContent);
+const { weightText, rateText } = unitTexts(data.unit);
 const graphHeight = Number(page.getAttribute("height"));
 const allFrames = readFrames();
 const frameOfShape = new WeakMap();
@@ -30,13 +31,6 @@ function readFrames() {
   });
 }
 
-function add(parent, namespace, tag, attributes, text) {
-  const element = document.createElementNS(namespace, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  if (text) element.textContent = text;
-  return parent.appendChild(element);
-}
-
 const corner = add(page, SVG, "foreignObject", { y: 6, width: CONTROLS_WIDTH, height: 30 });
 const controls = add(corner, XHTML, "div", { id: "controls" });
 const matched = add(controls, XHTML, "span", { id: "matched", role: "status" });
@@ -46,25 +40,6 @@ const searchBox = add(controls, XHTML, "input", {
 });
 const overlay = add(page, SVG, "foreignObject", { id: "overlay", width: "100%", height: "100%" });
 const tooltip = add(overlay, XHTML, "div", { id: "tooltip", hidden: "" });
-
-function percent(share) {
-  return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
-}
-
-function isTime() {
-  return data.unit.endsWith("-ns");
-}
-
-function weightText(weight) {
-  if (!isTime()) return `${weight.toLocaleString("en")}${data.unit === "bytes" ? " bytes" : ""}`;
-  const units = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
-  const [ns, name] = units.find(([size]) => weight >= size) || [1e9, "s"];
-  return `${Number((weight / ns).toPrecision(3))} ${name}`;
-}
-
-function rateText(rate) {
-  return isTime() ? `${rate.toFixed(3)} cores` : `${weightText(rate)}/s`;
-}
 
 function describeCost(frame) {
   if (data.isChange) {
@@ -158,17 +133,6 @@ function draw() {
 function zoom(frame) {
   zoomed = frame;
   draw();
-}
-
-// C++ names are full of a pattern's special characters, so the plain text matches as well.
-function makeMatcher(text) {
-  const contains = (name) => name.toLowerCase().includes(text.toLowerCase());
-  try {
-    const pattern = new RegExp(text, "i");
-    return (name) => contains(name) || pattern.test(name);
-  } catch {
-    return contains;
-  }
 }
 
 function search() {

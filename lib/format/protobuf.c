@@ -1,0 +1,82 @@
+#include "format/protobuf.h"
+
+enum wire_type {
+	WIRE_VARINT = 0,
+	WIRE_64_BITS = 1,
+	WIRE_BYTES = 2,
+	WIRE_32_BITS = 5,
+};
+
+void put_varint(struct message *message, uint64_t value)
+{
+	do {
+		uint8_t byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
+		message->failed |= ARRAY_PUSH(&message->bytes, byte) < 0;
+	} while (value >>= 7);
+}
+
+void put_number(struct message *message, unsigned field, uint64_t value)
+{
+	if (!value)
+		return;
+	put_varint(message, field << 3 | WIRE_VARINT);
+	put_varint(message, value);
+}
+
+void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
+{
+	put_varint(message, field << 3 | WIRE_BYTES);
+	put_varint(message, size);
+	message->failed |= ARRAY_RESERVE(&message->bytes, size) < 0;
+	if (message->failed || !size)
+		return;
+	memcpy(message->bytes.items + message->bytes.n, bytes, size);
+	message->bytes.n += size;
+}
+
+void put_message(struct message *message, unsigned field, struct message *inner)
+{
+	message->failed |= inner->failed;
+	put_bytes(message, field, inner->bytes.items, inner->bytes.n);
+	inner->bytes.n = 0;
+}
+
+bool next_field(struct reader *reader, struct field *ret)
+{
+	if (!reader_left(reader))
+		return false;
+	uint64_t key = reader_uleb(reader);
+	*ret = (struct field){ .number = key >> 3 };
+	size_t start = reader->position;
+	switch (key & 7) {
+	case WIRE_VARINT:
+		ret->value = reader_uleb(reader);
+		ret->body = reader_over(reader->data + start, reader->position - start);
+		break;
+	case WIRE_BYTES: {
+		uint64_t size = reader_uleb(reader);
+		ret->body = reader_over(reader_bytes(reader, size), size);
+		break;
+	}
+	case WIRE_64_BITS:
+		reader_bytes(reader, sizeof(uint64_t));
+		break;
+	case WIRE_32_BITS:
+		reader_bytes(reader, sizeof(uint32_t));
+		break;
+	default:
+		reader_fail(reader);
+	}
+	if (!ret->number)
+		reader_fail(reader);
+	return !reader->failed;
+}
+
+bool read_numbers(struct reader message, uint64_t *values, size_t n)
+{
+	memset(values, 0, n * sizeof(*values));
+	for (struct field field; next_field(&message, &field);)
+		if (field.number < n)
+			values[field.number] = field.value;
+	return !message.failed;
+}
