@@ -4,7 +4,8 @@
 #include "base/macro.h"
 #include "profctl/verbs.h"
 
-PRINTF(1) void print_message(const char *format, ...);
+/* Linked under another name, since cmocka prints its results through a print_message(). */
+PRINTF(1) void print_message(const char *format, ...) __asm__("profctl_print_message");
 
 /* These print, and give the exit status. */
 #define FAIL(...) (print_message(__VA_ARGS__), EXIT_FAILURE)
