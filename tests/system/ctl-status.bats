@@ -67,3 +67,13 @@ reply_once() {
 	reply_once 'SSH-2.0'
 	says 1 "is that profd's socket?" ctl status
 }
+
+@test "doctor passes on the daemon's warnings, losses and restarts" {
+	reply_once '{"parameters": {"version": "0.0.1", "warnings": ["The disk is full."],
+		"samples": {"kept": 90, "lost": 10}, "worker": {"restarts": 2}}}'
+	ctl doctor >words || (($? == 1))
+	grep -qx 'warning  The disk is full.' words
+	grep -qx 'warning  10.0% of the samples were lost.' words
+	grep -qx 'warning  Restarts of the worker: 2.' words
+	grep -q "After an upgrade, run 'systemctl restart profd'" words
+}

@@ -1,0 +1,103 @@
+#!/usr/bin/env bats
+# profctl doctor, and status --prometheus. The unit tests judge other hosts than this one.
+
+load harness
+load ctl
+
+# finds JQ-CONDITION OPTION...: some finding meets it.
+finds() {
+	ctl doctor --json "${@:2}" >out.json || (($? == 1))
+	expect_json out.json "any(.findings[]; $1)"
+}
+
+@test "doctor names a daemon that is down as the problem, and passes a healthy one" {
+	run -1 ctl doctor
+	grep -A1 '^problem  profd is not running' <<<"$output" | grep -q "Remedy: Run 'systemctl start profd'"
+	start_daemon
+	ctl doctor
+	finds '.check == "daemon" and .level == "ok"'
+	finds '.check == "privileges" and .level == "ok"'
+}
+
+@test "doctor names the capabilities that the caller lacks" {
+	need_sampling
+	run -1 setpriv --bounding-set=-bpf,-sys_admin profctl --socket "$SOCKET" doctor
+	grep -q '^problem  You lack CAP_BPF,' <<<"$output"
+}
+
+@test "doctor -p blames the stripped file, and not a sound one" {
+	compile sound nest.c -g
+	compile stripped nest.c -s
+	start_daemon
+	spawn ./stripped
+	wait $!
+	finds ".file == \"$PWD/stripped\" and .check == \"unnamed\" and .level == \"warning\"" -p $!
+	in_cgroup ./sound
+	finds '.check == "stacks" and .level == "ok"' --comm sound
+	expect_json out.json "all(.findings[]; .file != \"$PWD/sound\")"
+	finds '.remedy // "" | startswith("There is no process")' -p 4194305
+}
+
+@test "doctor tells a stack that was too large from code with no table" {
+	make_recording poor.profd <<-EOF
+		span|100|110|0|0
+		100|110|600|pid=1|_start;u:libc.so.6+0x27@/lib/libc.so.6;main;work
+		100|110|300|pid=1|t:no-rule;crunch@/lib/libasm.so;helper
+		100|110|95|pid=1|t:stack-short;recurse;recurse
+		100|110|5|pid=1|t:unreadable-stack;recurse
+	EOF
+	ctl doctor -i poor.profd | grep -v Remedy: >words
+	diff -u - words <<-EOF
+		note     60.0% of 1,000 stacks are complete.
+
+		/lib/libasm.so
+		warning  30.0% of the stacks end here, in code that has no unwind table.
+
+		/opt/app/server
+		warning  9.5% of the stacks end here, because the stack is larger than the part that profd copies.
+		note     0.5% of the stacks end here, because a page of the stack was not in memory.
+
+		/lib/libc.so.6
+		note     60.0% of the stacks have a frame with no name, because this file is stripped.
+
+		0 problems, 2 warnings.
+	EOF
+}
+
+@test "doctor has a remedy for every reason that the daemon knows" {
+	start_daemon
+	ctl status --json | jq -r '.truncated_by_reason | keys[] | "100|110|1|pid=1|t:\(.);f"' >stacks
+	make_recording cut.profd <stacks
+	json_is "[.findings[].remedy | values] | unique | length == $(wc -l <stacks)" ctl doctor -i cut.profd
+	run ! grep 'does not know' out.json
+}
+
+check_metrics() {
+	command -v promtool >/dev/null || cannot_run "promtool is not installed"
+	promtool check metrics <"$1"
+}
+
+@test "status --prometheus passes promtool, and agrees with the JSON" {
+	compile nest nest.c
+	need_sampling
+	local odd=$CGROUP/$'a"b\\c'
+	mkdir "$odd"
+	start_daemon --cgroup "$odd"
+	BELOW=${odd##*/} in_cgroup ./nest
+	ctl status --prometheus >metrics
+	check_metrics metrics
+	grep -qx 'profd_up 1' metrics
+	grep -qF '/a\"b\\c"} 1' metrics
+	grep -qx 'profd_truncated_stacks_total{reason="no-rule"} [0-9]*' metrics
+	status_is ".samples.kept > 0 and .samples.kept == $(sed -n 's/^profd_samples_total{fate="kept"} //p' metrics)"
+	status_is ".started_ns / 1e9 - $(sed -n 's/^profd_start_time_seconds //p' metrics) | fabs < 1"
+	# A field that the daemon renames would silently lose its metric.
+	(($(grep -c '^# TYPE' metrics) == 28))
+}
+
+@test "status --prometheus says when the daemon is down" {
+	says 1 'the daemon is not running' ctl status --prometheus
+	grep -qx 'profd_up 0' stdout
+	check_metrics stdout
+	says 2 'not both' ctl status --prometheus --json
+}
