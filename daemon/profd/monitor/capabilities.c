@@ -9,9 +9,8 @@
 #define FOR_FILES                                                       \
 	(CAPABILITY(CAP_SYS_PTRACE) | CAPABILITY(CAP_DAC_READ_SEARCH) | \
 	 CAPABILITY(CAP_CHECKPOINT_RESTORE) | CAPABILITY(CAP_SYSLOG))
-#define FOR_WORKERS                                                                  \
-	(CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_SETPCAP) | \
-	 CAPABILITY(CAP_KILL))
+#define FOR_WORKERS CAPABILITY(CAP_SETPCAP)
+#define FOR_ACCOUNT (CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_KILL))
 #define FOR_NEW_CPUS (CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON))
 
 static int keep_only(uint64_t kept)
@@ -31,9 +30,9 @@ static int keep_only(uint64_t kept)
 	return err;
 }
 
-int capabilities_keep_for_monitor(void)
+int capabilities_keep_for_monitor(bool has_account)
 {
-	uint64_t kept = FOR_FILES | FOR_WORKERS | FOR_NEW_CPUS |
+	uint64_t kept = FOR_FILES | FOR_WORKERS | FOR_NEW_CPUS | (has_account ? FOR_ACCOUNT : 0) |
 			(perf_needs_admin() ? CAPABILITY(CAP_SYS_ADMIN) : 0);
 	/* Root would regain the rest by an exec. Anyone else may not drop them, and need not. */
 	for (cap_value_t number = 0; number < cap_max_bits(); number++)

@@ -1,8 +1,10 @@
 /* The monitor's capabilities, which profd(8) explains. They belong to a thread, not a process. */
 #pragma once
 
+#include <stdbool.h>
+
 /* For the main thread once BPF is loaded, and for all that it starts. */
-int capabilities_keep_for_monitor(void);
+int capabilities_keep_for_monitor(bool has_account);
 
 /* For a thread that only opens files. */
 int capabilities_keep_for_files(void);

@@ -144,6 +144,9 @@ static int on_check(sd_event_source *source, UNUSED uint64_t time_us, void *cont
 			   : now_ns - HANG_NS > monitor->spawner.shared->heartbeat_ns) {
 		log_message("the worker hangs, so it is killed");
 		kill(monitor->worker, SIGKILL);
+		/* A file system can keep even a killed process from ending. */
+		if (monitor->is_stopping)
+			return sd_event_exit(monitor->loop, EXIT_FAILURE);
 	} else if (!told_ns && sampler_cpus_changed(monitor->sampler)) {
 		log_message("a CPU has come or gone, so the worker starts afresh");
 		stop_worker(monitor);
@@ -196,7 +199,8 @@ static int set_up(struct monitor *monitor)
 	monitor->spawner = (struct spawner){ .settings = settings,
 					     .premises = &monitor->premises,
 					     .sampler = monitor->sampler };
-	err = spawner_open(&monitor->spawner) ?: capabilities_keep_for_monitor();
+	err = spawner_open(&monitor->spawner)
+		      ?: capabilities_keep_for_monitor(monitor->premises.has_account);
 	return err < 0 ? log_error(err, "cannot prepare for the worker") : start_worker(monitor);
 }
 

@@ -31,15 +31,22 @@ static void find_account(struct premises *premises, const struct settings *setti
 	}
 }
 
+/* Whatever the umask, for others have to reach the socket. */
+static int make_directory(const char *path, mode_t mode)
+{
+	if (mkdir(path, mode) < 0)
+		return errno == EEXIST ? 0 : -errno;
+	return chmod(path, mode) < 0 ? -errno : 0;
+}
+
 static int make_directories(const char *path, mode_t mode)
 {
-	if (mkdir(path, mode) == 0)
-		return chmod(path, mode) < 0 ? -errno : 0;
-	if (errno != ENOENT)
-		return errno == EEXIST ? 0 : -errno;
+	int err = make_directory(path, mode);
+	if (err != -ENOENT)
+		return err;
 	char *parent = dirname(strdupa(path));
-	int err = strcmp(parent, path) == 0 ? -ENOENT : make_directories(parent, 0755);
-	return err ?: mkdir(path, mode) < 0 ? -errno : 0;
+	err = strcmp(parent, path) == 0 ? -ENOENT : make_directories(parent, 0755);
+	return err ?: make_directory(path, mode);
 }
 
 /* systemd gives the directory back to root at each start. A link planted in it is not followed. */

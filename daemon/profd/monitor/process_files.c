@@ -85,6 +85,18 @@ static bool has_generation(int fd, const struct statfs *file_system, uint64_t ex
 	       ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 || (uint32_t)generation == expected;
 }
 
+/* A core dump is ELF too, and holds a process's memory. */
+static int check_is_program(int fd)
+{
+	Elf32_Ehdr header = { 0 };
+	if (pread(fd, &header, sizeof(header), 0) < 0)
+		return -errno;
+	return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+			       (header.e_type == ET_EXEC || header.e_type == ET_DYN)
+		       ? 0
+		       : -ENOEXEC;
+}
+
 /* Takes @path_fd, of O_PATH, so that a device or a pipe is never really opened. */
 static int reopen_elf(int path_fd, const struct file_identity *identity)
 {
@@ -101,16 +113,14 @@ static int reopen_elf(int path_fd, const struct file_identity *identity)
 	    file_system.f_type == PROC_SUPER_MAGIC || file_system.f_type == SYSFS_MAGIC)
 		return -ENOEXEC;
 
-	char path[32], magic[SELFMAG];
+	char path[32];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 	CLEANUP(close) int fd = checked(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 	if (fd < 0)
 		return fd;
 	if (identity && !has_generation(fd, &file_system, identity->generation))
 		return -ESTALE;
-	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
-		return -ENOEXEC;
-	return TAKE_FD(fd);
+	return check_is_program(fd) ?: TAKE_FD(fd);
 }
 
 static int open_in_root(int process_fd, const char *path, const struct file_identity *identity)

@@ -8,7 +8,7 @@
 
 int open_process_maps(uint32_t pid);
 
-/* Only a regular ELF file is ever returned. Others give -ENOEXEC. */
+/* Only a regular file that is an ELF program or library is ever returned. Others give -ENOEXEC. */
 int open_mapped_file(const struct request *request);
 int open_debug_file(const struct request *request);
 

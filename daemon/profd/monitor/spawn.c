@@ -1,5 +1,6 @@
 #include "profd/monitor/spawn.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -11,9 +12,11 @@
 int spawner_open(struct spawner *spawner)
 {
 	spawner->started_ns = clock_ns(CLOCK_BOOTTIME);
-	spawner->shared_fd = memfd_create("profd", MFD_CLOEXEC);
+	spawner->shared_fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	/* A worker that shortened it would end us with SIGBUS. */
 	if (spawner->shared_fd < 0 ||
-	    ftruncate(spawner->shared_fd, sizeof(struct shared_state)) < 0)
+	    ftruncate(spawner->shared_fd, sizeof(struct shared_state)) < 0 ||
+	    fcntl(spawner->shared_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return -errno;
 	spawner->shared = mmap(NULL, sizeof(struct shared_state), PROT_READ | PROT_WRITE,
 			       MAP_SHARED, spawner->shared_fd, 0);
@@ -110,8 +113,7 @@ void spawner_blame_files(struct spawner *spawner, int signal)
 {
 	struct shared_state *shared = spawner->shared;
 	for (size_t i = 0; i < N_BUSY_TAGS; i++) {
-		/* SIGKILL may be an operator's, or the kernel's for someone else's use of memory.
-		 */
+		/* SIGKILL may be an operator's, or the kernel's for another's use of memory. */
 		if (shared->busy_tags[i] && signal)
 			blame(shared->suspects, shared->busy_tags[i],
 			      signal == SIGKILL ? 1 : STRIKES_TO_SKIP);

@@ -1,14 +1,26 @@
 #include "profd/worker/sandbox.h"
 
+#include <fcntl.h>
+#include <linux/landlock.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "profd/log.h"
 
-/* Nothing here makes a socket, starts a program, signals another process or reads its memory. */
+#define ALL_RIGHTS (2 * LANDLOCK_ACCESS_FS_MAKE_SYM - 1) /* that Landlock's first version has */
+#define READ_RIGHTS (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
+#define HISTORY_RIGHTS                                                               \
+	(READ_RIGHTS | LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG | \
+	 LANDLOCK_ACCESS_FS_REMOVE_FILE)
+
+/*
+ * Nothing here makes a socket, starts a program, signals another process or reads its memory. Nor
+ * does any change a file's mode or owner, which a descriptor that is open for reading would allow.
+ */
 static const char allowed_calls[] =
 	/* Memory and threads */
 	"brk mmap munmap mremap mprotect madvise futex set_robust_list rseq exit exit_group "
@@ -18,12 +30,12 @@ static const char allowed_calls[] =
 	"clock_gettime clock_getres gettimeofday time clock_nanosleep nanosleep epoll_create1 "
 	"epoll_ctl epoll_wait epoll_pwait poll ppoll eventfd2 signalfd4 pidfd_open "
 	/* Descriptors, and the sockets that it was given */
-	"read readv pread64 preadv2 write writev pwrite64 lseek close fcntl memfd_create accept4 "
+	"read readv pread64 preadv2 write writev pwrite64 lseek close memfd_create accept4 "
 	"sendto sendmsg recvfrom recvmsg getsockopt shutdown "
 	/* The history */
-	"openat stat lstat fstat newfstatat statx fstatfs statfs access faccessat faccessat2 readlink "
+	"stat lstat fstat newfstatat statx fstatfs statfs access faccessat faccessat2 readlink "
 	"readlinkat getcwd getdents64 unlink unlinkat rename renameat renameat2 fsync fdatasync "
-	"ftruncate fallocate flock fchmod fchown";
+	"ftruncate fallocate flock";
 
 static int allow_with_argument(scmp_filter_ctx filter, int call, unsigned index, uint64_t mask,
 			       uint64_t value)
@@ -47,12 +59,47 @@ static int filter_system_calls(void)
 	for (size_t i = 0; !err && i < ARRAY_SIZE(timer_requests); i++)
 		err = allow_with_argument(filter, SCMP_SYS(ioctl), 1, UINT32_MAX,
 					  timer_requests[i]);
-	err = err ?: allow_with_argument(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD)
+	/* Not F_SETOWN, which has signals sent, nor F_SETLEASE, which holds up others' opens. */
+	const uint32_t commands[] = { F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL,
+				      F_SETFL,	       F_GETLK, F_SETLK };
+	for (size_t i = 0; !err && i < ARRAY_SIZE(commands); i++)
+		err = allow_with_argument(filter, SCMP_SYS(fcntl), 1, UINT32_MAX, commands[i]);
+	/* Landlock would let a file that may only be read be emptied. */
+	err = err ?: allow_with_argument(filter, SCMP_SYS(openat), 2, O_TRUNC, 0)
+		      ?: allow_with_argument(filter, SCMP_SYS(clone), 0, CLONE_THREAD, CLONE_THREAD)
 		      ?: allow_with_argument(filter, SCMP_SYS(tgkill), 0, UINT32_MAX, getpid())
 		      ?: allow_with_argument(filter, SCMP_SYS(prlimit64), 2, UINT64_MAX, 0)
 		      ?: seccomp_load(filter);
 	seccomp_release(filter);
 	return err;
+}
+
+/* A path that cannot be opened is left for its user to report. */
+static int allow_path(int ruleset_fd, const char *path, uint64_t rights)
+{
+	int type = rights & LANDLOCK_ACCESS_FS_READ_DIR ? O_DIRECTORY : 0;
+	CLEANUP(close) int fd = open(path, O_PATH | O_CLOEXEC | type);
+	struct landlock_path_beneath_attr rule = { .allowed_access = rights, .parent_fd = fd };
+	if (fd >= 0 &&
+	    syscall(SYS_landlock_add_rule, ruleset_fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+		return -errno;
+	return 0;
+}
+
+/* With no account the worker is root's, and would own most of the machine's files. */
+static int restrict_files(const char *state_directory)
+{
+	const struct landlock_ruleset_attr rules = { .handled_access_fs = ALL_RIGHTS };
+	CLEANUP(close) int fd = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
+	/* A kernel may lack Landlock, or a container's filter refuse it. */
+	if (fd < 0)
+		return errno == ENOSYS || errno == EOPNOTSUPP || errno == EPERM ? 0 : -errno;
+	int err = allow_path(fd, state_directory, HISTORY_RIGHTS)
+			  ?: allow_path(fd, "/proc", READ_RIGHTS)
+			  ?: allow_path(fd, "/dev/urandom", LANDLOCK_ACCESS_FS_READ_FILE);
+	if (err < 0)
+		return err;
+	return syscall(SYS_landlock_restrict_self, fd, 0) < 0 ? -errno : 0;
 }
 
 static int drop_privileges(const struct worker_setup *setup)
@@ -76,6 +123,7 @@ int sandbox_enter(const struct worker_setup *setup)
 	if (err < 0)
 		return log_error(err, "the worker cannot give up its privileges");
 	/* The rings hold other processes' stacks, so no core dump and no debugger. */
-	err = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : filter_system_calls();
+	err = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : 0;
+	err = err ?: restrict_files(setup->settings.state_directory) ?: filter_system_calls();
 	return err < 0 ? log_error(err, "the worker cannot confine itself") : 0;
 }
