@@ -9,8 +9,11 @@
 struct service {
 	struct mailbox *mailbox;
 	struct history *history;
-	sem_t query_turns[2]; /* by whether the caller sees everything, so that others cannot starve
-				 those who do */
+	int64_t call_limit_ns; /* to send a whole call */
+	int64_t query_limit_ns;
+	int64_t reply_limit_ns;
+	/* By whether the caller sees everything, so that others cannot starve those who do. */
+	sem_t query_turns[2];
 };
 
 struct caller {
@@ -24,5 +27,5 @@ void service_init(struct service *service, struct mailbox *mailbox, struct histo
 /* Returns when the caller hangs up, stalls or breaks the protocol. */
 void calls_serve(struct service *service, const struct caller *caller);
 
-/* @error is an RPC_ERROR_. */
-PRINTF(3) void calls_refuse(int fd, const char *error, const char *format, ...);
+/* Tells a new connection that there is no room for it. It never blocks. */
+void calls_turn_away(int fd, const char *message);

@@ -2,20 +2,19 @@
 
 #include <sys/socket.h>
 
-#include "rpc/protocol.h"
-
 enum {
 	MAX_CONNECTIONS_PER_USER = 8,
 	/* The rest are kept for those who see everything. */
 	MAX_RESTRICTED_CONNECTIONS = MAX_CONNECTIONS / 2,
-	MAX_PEER_GROUPS = 1024,
+	STARVED_PAUSE_US = 10000,
 };
 
 static bool is_in_group(int fd, const struct ucred *peer, gid_t group)
 {
-	gid_t groups[MAX_PEER_GROUPS];
-	socklen_t size = sizeof(groups);
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+	socklen_t size = 0;
+	getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
+	CLEANUP(free) gid_t *groups = size ? malloc(size) : NULL;
+	if (!groups || getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
 		size = 0;
 	for (size_t i = 0; i < size / sizeof(gid_t); i++)
 		if (groups[i] == group)
@@ -23,6 +22,7 @@ static bool is_in_group(int fd, const struct ucred *peer, gid_t group)
 	return peer->gid == group;
 }
 
+/* Turns the caller away if there is none. */
 static struct connection *find_room(struct server *server, const struct caller *caller)
 {
 	struct connection *free_one = NULL;
@@ -36,17 +36,32 @@ static struct connection *find_room(struct server *server, const struct caller *
 		n_own += other->caller.uid == caller->uid;
 		n_restricted += !other->caller.sees_everything;
 	}
-	bool is_over =
-		n_own >= MAX_CONNECTIONS_PER_USER || n_restricted >= MAX_RESTRICTED_CONNECTIONS;
-	return is_over && !caller->sees_everything ? NULL : free_one;
+
+	char message[128];
+	if (!caller->sees_everything && n_own >= MAX_CONNECTIONS_PER_USER)
+		snprintf(message, sizeof(message), "too many connections: a user may have %d",
+			 MAX_CONNECTIONS_PER_USER);
+	else if (!caller->sees_everything && n_restricted >= MAX_RESTRICTED_CONNECTIONS)
+		snprintf(message, sizeof(message),
+			 "too many connections: users outside the group profd may have %d in all",
+			 MAX_RESTRICTED_CONNECTIONS);
+	else if (!free_one)
+		snprintf(message, sizeof(message), "too many connections: there may be %d in all",
+			 MAX_CONNECTIONS);
+	else
+		return free_one;
+	calls_turn_away(caller->fd, message);
+	return NULL;
 }
 
 static void *serve(void *argument)
 {
 	struct connection *connection = argument;
 	calls_serve(&connection->server->service, &connection->caller);
-	close(connection->caller.fd);
+	/* In this order, so that a client which sees the end may connect again at once. */
+	int fd = connection->caller.fd;
 	connection->is_open = false;
+	close(fd);
 	return NULL;
 }
 
@@ -54,6 +69,9 @@ void server_accept(struct server *server)
 {
 	const struct worker_setup *setup = server->setup;
 	CLEANUP(close) int fd = accept4(setup->listen_fd, NULL, NULL, SOCK_CLOEXEC);
+	/* The client stays in the queue, which would wake us again at once. */
+	if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED)
+		usleep(STARVED_PAUSE_US);
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
@@ -64,22 +82,19 @@ void server_accept(struct server *server)
 						    is_in_group(fd, &peer, setup->reader_gid) };
 
 	struct connection *connection = find_room(server, &caller);
+	if (!connection)
+		return;
+	connection->server = server;
+	connection->caller = caller;
+	connection->is_open = true;
 	pthread_t thread;
-	if (connection) {
-		connection->server = server;
-		connection->caller = caller;
-		connection->is_open = true;
-		if (pthread_create(&thread, NULL, serve, connection) == 0) {
-			pthread_detach(thread);
-			TAKE_FD(fd);
-			return;
-		}
+	if (pthread_create(&thread, NULL, serve, connection) != 0) {
 		connection->is_open = false;
+		calls_turn_away(fd, "the daemon is out of memory or threads");
+		return;
 	}
-	/* A new socket has room for this, so it cannot block. */
-	calls_refuse(fd, RPC_ERROR_LIMIT,
-		     "too many connections: a user may have %d, and all together %d",
-		     MAX_CONNECTIONS_PER_USER, MAX_CONNECTIONS);
+	pthread_detach(thread);
+	TAKE_FD(fd);
 }
 
 bool server_is_idle(const struct server *server)

@@ -20,7 +20,7 @@ struct server {
 	struct connection connections[MAX_CONNECTIONS];
 };
 
-/* Accepts one connection, if one waits. It never blocks. */
+/* Accepts one connection, if one waits. With no descriptor to spare, it pauses briefly. */
 void server_accept(struct server *server);
 
 bool server_is_idle(const struct server *server);
