@@ -1,0 +1,296 @@
+#!/usr/bin/env bats
+# What can go wrong around the daemon. daemon.bats has the rings' overflow.
+
+load harness
+load accounts
+
+CALLS="$MAIN;first;second;burn;spin"
+ADDS_UP='.samples | .taken == .kept + .idle + .lost and .kept == .complete + .truncated'
+
+setup() {
+	harness_setup
+	compile nest nest.c
+}
+
+teardown() {
+	# Its end fails whatever still waits for the file system.
+	[[ -z ${MOUNTER:-} ]] || kill "$MOUNTER"
+	harness_teardown
+}
+
+# works NAME: a new copy of nest, under that name, is profiled in full.
+works() {
+	cp nest "$1"
+	in_cgroup "./$1" 40
+	fold --comm "$1"
+	expect_exactly ';spin\b' "$1;$CALLS"
+}
+
+works_again() {
+	works "again$((++N_ATTEMPTS))"
+}
+
+expect_unharmed() {
+	works after
+	status_is "($ADDS_UP) and .worker.restarts == 0"
+}
+
+# mounted COMMAND...: runs it where mnt is mounted, which is only in a namespace of $MOUNTER's.
+mounted() {
+	in_cgroup nsenter --target "$MOUNTER" --mount --wd "$@"
+}
+
+mount_fuse() {
+	need_sampling
+	[[ -c /dev/fuse ]] || cannot_run "there is no /dev/fuse"
+	mkdir mnt
+	unshare --mount python3 "$PROGRAMS/stalling_fs.py" mnt nest 3>&- &
+	MOUNTER=$!
+	wait_for test -e mounted
+}
+
+# holds PATTERN: the monitor or the worker has such a file open or mapped.
+holds() {
+	local pid
+	for pid in "$DAEMON" "$WORKER"; do
+		find "/proc/$pid/fd" -printf '%l\n' 2>/dev/null
+		cat "/proc/$pid/maps"
+	done | grep "$1" >/dev/null
+}
+
+lets_go_of() {
+	! holds "$1"
+}
+
+# patch FILE OFFSET BYTES
+patch() {
+	printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# section FILE NAME: its number, offset and size.
+section() {
+	readelf -SW "$1" | tr -d '[]' | awk -v name="$2" '$2 == name { print $1, "0x" $5, "0x" $6 }'
+}
+
+@test "a worker that hangs is killed and replaced" {
+	start_daemon
+	local pid
+	pid=$(worker)
+	kill -STOP "$pid"
+	# It gets 20 to 25 seconds.
+	sleep 15
+	wait_for has_exited "$pid"
+	grep -q 'the worker hangs' "$DAEMON_LOG"
+	works after
+	status_is "($ADDS_UP) and .worker.restarts == 1"
+}
+
+@test "workers that are killed under load lose no count, and a running process is found again" {
+	start_daemon
+	spawn ./nest 100000
+	local n
+	for n in 1 2; do
+		kill -KILL "$(worker)"
+		wait_for status_is ".worker.restarts == $n"
+		status_is "($ADDS_UP) and ([.lost_by_reason[]] | add) == .samples.lost"
+	done
+	local since
+	since=@$(date +%s.%N)
+	works after
+	fold --since "$since" --comm nest
+	FEWEST=1 expect_exactly ';spin\b' "nest;$CALLS"
+}
+
+@test "a file that was being read when the worker crashed is skipped afterwards" {
+	mount_fuse
+	start_daemon
+	local pid
+	pid=$(worker)
+	echo 'READ profd-worker' >stall
+	mounted mnt/bad 40
+	wait_for test -e stalled
+	kill -ABRT "$pid"
+	rm stall
+	wait_for status_is '.worker.restarts == 1'
+
+	rm stalled
+	echo 'READ profd-worker' >stall
+	mounted mnt/bad 40
+	status_is '.warnings | any(test("crashed the worker"))'
+	[ ! -e stalled ]
+	fold --comm bad
+	expect_some '^bad;\[truncated\];bad\+0x' 20
+	works_again || wait_for works_again
+	status_is "($ADDS_UP) and .worker.restarts == 1"
+}
+
+# stalls 'OPERATION THREAD'
+stalls() {
+	mount_fuse
+	start_daemon
+	echo "$1" >stall
+	mounted mnt/slow 40
+	wait_for test -e stalled
+	expect_unharmed
+	fold --comm slow
+	expect_some '^slow;\[truncated\];slow\+0x' 20
+	rm stall
+	mounted mnt/later 40
+	fold --comm later
+	expect_exactly ';spin\b' "later;$CALLS"
+}
+
+@test "a file system that stalls while a file is opened costs only that file's frames" {
+	stalls 'OPEN profd'
+}
+
+@test "a file system that stalls while a file is read costs only that file's frames" {
+	stalls 'READ profd-worker'
+}
+
+@test "a file system that stalls while a file is closed holds nothing up" {
+	mount_fuse
+	start_daemon
+	echo 'FLUSH profd-worker' >stall
+	mounted mnt/slow 40
+	wait_for test -e stalled
+	expect_unharmed
+}
+
+@test "a program that is truncated as soon as it has run" {
+	start_daemon
+	local size
+	for size in 0 64 4096 9000 14000; do
+		cp nest "cut$size"
+		in_cgroup "./cut$size" 10
+		truncate -s "$size" "cut$size"
+	done
+	fold
+	expect_none "!^cut\\d+;$CALLS$KERNEL*\$" ';spin\b'
+	expect_unharmed
+}
+
+@test "a library that is truncated while it is mapped and open" {
+	compile library.so library.c -shared -fPIC
+	start_daemon
+	WORKER=$(worker)
+	spawn env LD_PRELOAD=./library.so sh -c 'kill -STOP $$'
+	wait_for holds library.so
+	truncate -s 100 library.so
+	kill -CONT $!
+	expect_unharmed
+}
+
+@test "programs with damaged section headers, symbols and unwind tables" {
+	cp nest headers
+	patch headers 40 '\xff\xff\xff\xff\xff\xff\xff\x7f'
+	local name offset size program
+	for name in symtab strtab eh_frame; do
+		cp nest "$name"
+		read -r _ offset size < <(section nest ".$name")
+		patch "$name" $((offset)) "$(perl -e 'srand 1; printf "\\x%02x", rand 256 for 1 .. shift' $((size)))"
+	done
+	start_daemon
+	for program in headers symtab strtab eh_frame; do
+		in_cgroup "./$program" 40
+	done
+	fold
+	for program in headers symtab strtab; do
+		expect_some "^$program;[^;]+;__libc_start_main;(?:[^;]+;){5}[^;]+\$" 20
+	done
+	expect_some '^eh_frame;.*spin$' 20
+	expect_none "!^eh_frame;(?:$CALLS|\\[truncated\\];spin)\$" '^eh_frame;.*spin$'
+	expect_unharmed
+}
+
+@test "a program of 16 GiB, also with tables that claim to fill it" {
+	cp nest large
+	cp nest boastful
+	local headers name number
+	headers=$(readelf -h nest | awk '/Start of section headers/ { print $5 }')
+	for name in symtab strtab eh_frame; do
+		read -r number _ < <(section nest ".$name")
+		patch boastful $((headers + number * 64 + 32)) '\0\0\0\0\3\0\0\0'
+	done
+	truncate -s 16G large boastful
+	start_daemon
+	in_cgroup ./large 40
+	in_cgroup ./boastful 40
+	fold
+	expect_exactly '^large;.*;spin\b' "large;$CALLS"
+	expect_some '^boastful;' 40
+	expect_unharmed
+	(($(awk '/^VmHWM:/ { print $2 }' "/proc/$(worker)/status") < 400 * 1024))
+}
+
+# starve PID RESOURCE: runs programs and a client while the process has none, then gives it back.
+starve() {
+	local limit
+	limit=$(prlimit --pid "$1" "--$2" --raw --noheadings --output SOFT)
+	prlimit --pid "$1" "--$2=1:"
+	cp nest starved
+	in_cgroup ./starved 60
+	timeout 0.3 profctl --socket "$SOCKET" top &>/dev/null || true
+	prlimit --pid "$1" "--$2=$limit:"
+	wait_for works_again
+	status_is "($ADDS_UP) and .samples.kept + .samples.lost > 120"
+}
+
+@test "the worker runs out of descriptors, and recovers" {
+	start_daemon
+	starve "$(worker)" nofile
+	status_is '.worker.restarts == 0'
+}
+
+@test "the monitor runs out of descriptors, and recovers" {
+	start_daemon
+	starve "$DAEMON" nofile
+	status_is '.worker.restarts == 0 and .tables.file_failures > 0'
+}
+
+@test "the worker runs out of memory, and recovers" {
+	! grep -q __asan_init "$PROFD_BUILD/profd" || skip "AddressSanitizer cannot run under a limit"
+	start_daemon
+	starve "$(worker)" as
+}
+
+@test "more files are mapped than it may open" {
+	need_sampling
+	compile library.so library.c -shared -fPIC
+	local i limit=$((128 + 4 * $(nproc --all)))
+	for ((i = 0; i < limit; i++)); do
+		cp library.so "library-$i.so"
+	done
+	mkdir bin
+	printf '#!/bin/sh\nexec prlimit --nofile=%d "%s" "$@"\n' "$limit" "$PROFD_BUILD/profd" >bin/profd
+	chmod +x bin/profd
+	PATH=$PWD/bin:$PATH start_daemon
+	spawn env LD_PRELOAD="$(echo ./library-*.so)" sh -c 'kill -STOP $$'
+	wait_for is_stopped $!
+	wait_for status_is ".tables.files > $limit"
+	expect_unharmed
+}
+
+@test "once its processes have gone, no deleted file is pinned and no umount is blocked" {
+	need_sampling
+	mkdir mnt
+	unshare --mount sh -c 'mount -t tmpfs none mnt && cp nest mnt/on-mount && touch mounted &&
+		exec sleep 600' 3>&- &
+	MOUNTER=$!
+	wait_for test -e mounted
+	cp nest deleted-later
+	start_daemon
+	WORKER=$(worker)
+	spawn ./deleted-later 100000
+	spawn nsenter --target "$MOUNTER" --mount --wd mnt/on-mount 100000
+	wait_for holds on-mount
+	wait_for holds deleted-later
+	wait_for status_is '.tables.file_loads >= 3'
+	rm deleted-later
+
+	echo 1 >"$CGROUP/cgroup.kill"
+	wait_for lets_go_of 'deleted-later\|on-mount'
+	nsenter --target "$MOUNTER" --mount --wd umount mnt
+	fold
+	expect_some "^on-mount;$CALLS"
+}
