@@ -12,14 +12,15 @@ enum {
 
 enum section_number {
 	SECTION_NAMES = 1,
+	SECTION_EH_FRAME_HDR, /* libdw looks no further than .eh_frame, and without this scans it
+				 all */
 	SECTION_EH_FRAME,
-	SECTION_EH_FRAME_HDR,
 	SECTION_DEBUG_FRAME,
 	N_SECTIONS,
 };
 
-static const char *const section_names[N_SECTIONS] = { "", ".shstrtab", ".eh_frame",
-						       ".eh_frame_hdr", ".debug_frame" };
+static const char *const section_names[N_SECTIONS] = { "", ".shstrtab", ".eh_frame_hdr",
+						       ".eh_frame", ".debug_frame" };
 
 struct placed_section {
 	uint64_t address, offset, size;

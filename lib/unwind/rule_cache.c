@@ -5,23 +5,25 @@
 #include "unwind/go_rule.h"
 #include "unwind/x86.h"
 
+#define HUGE_PAGE_BYTES (2 * MIB)
 #define CACHE_BYTES (sizeof(struct cached_rule) * N_RULE_SETS * N_RULE_WAYS)
 _Static_assert(sizeof(struct cached_rule) * N_RULE_WAYS == 64, "a set is one cache line");
 
 int rule_cache_init(struct rule_cache *cache, struct tracker *tracker)
 {
-	void *sets =
-		mmap(NULL, CACHE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (sets == MAP_FAILED)
+	/* It is read at random, so on small pages most hits would miss the TLB. */
+	void *sets = aligned_alloc(HUGE_PAGE_BYTES, CACHE_BYTES);
+	if (!sets)
 		return -ENOMEM;
+	madvise(sets, CACHE_BYTES, MADV_HUGEPAGE);
+	memset(sets, 0, CACHE_BYTES);
 	*cache = (struct rule_cache){ .sets = sets, .tracker = tracker };
 	return 0;
 }
 
 void rule_cache_release(struct rule_cache *cache)
 {
-	if (cache->sets)
-		munmap(cache->sets, CACHE_BYTES);
+	free(cache->sets);
 }
 
 static struct rule rule_without_table(const struct code_region *region, uint64_t address,

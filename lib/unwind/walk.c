@@ -71,8 +71,21 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	}
 }
 
+/* The copy has long left the cache. Each step needs the one before, so its misses would not
+ * overlap. */
+static void prefetch_stack(const struct stack_copy *copy)
+{
+	enum {
+		LINE_BYTES = 64,
+		MAX_BYTES = 8192
+	};
+	for (size_t offset = 0; offset < MIN(copy->size, MAX_BYTES); offset += LINE_BYTES)
+		__builtin_prefetch(copy->bytes + offset);
+}
+
 void walk_by_rules(struct walk *walk)
 {
+	prefetch_stack(&walk->snapshot->stacks[0]);
 	size_t n_certain = SIZE_MAX;
 	for (;;) {
 		struct site site = walk_locate(walk, &walk->frame);
