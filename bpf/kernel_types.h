@@ -89,7 +89,12 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct desc_struct {
+	__u16 limit0;
+};
+
 struct thread_struct {
+	struct desc_struct tls_array[1];
 	unsigned long fsbase;
 };
 

@@ -132,16 +132,25 @@ static __always_inline __u64 find_interrupted_sp(__u64 top)
 	return 0;
 }
 
+/* A 32-bit thread's pointer is the base of its first thread-local segment. */
+static __always_inline __u64 first_segment_base(struct task_struct *task)
+{
+	__u64 descriptor;
+	bpf_core_read(&descriptor, sizeof(descriptor), &task->thread.tls_array);
+	return (descriptor >> 16 & 0xffffff) | descriptor >> 56 << 24;
+}
+
 /* Fills in the record's extents and goroutine. */
 static __always_inline void find_stacks(struct task_struct *task, struct stack_search *search,
 					struct sample_record *record)
 {
 	__u64 sp = record->registers[SAVED_SP];
-	__u64 thread_pointer = record->flags & SAMPLE_32_BIT ? 0 : task->thread.fsbase;
+	bool is_32_bit = record->flags & SAMPLE_32_BIT;
+	__u64 thread_pointer = is_32_bit ? first_segment_base(task) : task->thread.fsbase;
 	/* The child of a fork runs on the stack of the thread that forked. */
 	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
 		search->thread_pointer = thread_pointer;
-	if (thread_pointer)
+	if (thread_pointer && !is_32_bit)
 		find_go_stacks(user_word(thread_pointer - 8), search, &record->goroutine);
 
 	__u64 top = task->sas_ss_sp + task->sas_ss_size, outer_sp = 0;

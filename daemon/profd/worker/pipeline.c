@@ -112,9 +112,13 @@ static void update_hint(struct pipeline *pipeline, const struct sample_record *r
 	struct stack_hint *hint = &pipeline->control->hints[record->task.pid % N_STACK_HINTS];
 	uint64_t copied = MAX(record->stacks[0].size, record->stacks[1].size);
 	uint64_t wanted = user->wants_more_stack ? 4 * copied : 2 * user->stack_bytes_used;
-	/* It shrinks slowly, because the deep stacks of a process may be its rare ones. */
-	uint64_t old = hint->pid == record->task.pid ? hint->bytes - hint->bytes / 4096 : 0;
-	hint->bytes = MIN(MAX(MAX(wanted, old), MIN_HINT_BYTES), MAX_STACK_COPY_BYTES);
+	uint32_t *need = &pipeline->stack_needs[record->task.pid % N_STACK_HINTS];
+	bool is_new = hint->pid != record->task.pid;
+	/* Its first stacks are seldom its deepest, and its deep ones may be rare, so both fall
+	 * slowly. */
+	uint64_t old = is_new ? UNHINTED_STACK_BYTES : hint->bytes - hint->bytes / 128;
+	*need = MIN(MAX(wanted, is_new ? 0 : *need - *need / 8192), MAX_STACK_COPY_BYTES);
+	hint->bytes = MAX(MAX(*need, old), MIN_HINT_BYTES);
 	hint->pid = record->task.pid;
 }
 

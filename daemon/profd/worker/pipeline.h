@@ -31,6 +31,7 @@ struct pipeline {
 	struct waiting_sample *waiting; /* the oldest first */
 	uint64_t n_waiting;
 	uint64_t waiting_bytes;
+	uint32_t stack_needs[N_STACK_HINTS]; /* behind each hint */
 	struct user_names user_names;
 };
 
