@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
+#include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -72,9 +73,19 @@ static int open_cgroup(struct sampler *sampler, const char *path)
 	return -EINVAL;
 }
 
+static bool may_load_bpf(void)
+{
+	cap_t capabilities = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+	cap_get_flag(capabilities, CAP_BPF, CAP_EFFECTIVE, &value);
+	cap_free(capabilities);
+	return value == CAP_SET;
+}
+
+/* Without the privilege, libbpf's guesses at the cause would only mislead. */
 static int print_warning(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-	return level == LIBBPF_WARN && geteuid() == 0 ? vfprintf(stderr, format, arguments) : 0;
+	return level == LIBBPF_WARN && may_load_bpf() ? vfprintf(stderr, format, arguments) : 0;
 }
 
 static int load_program(struct sampler *sampler, const struct settings *settings)
