@@ -2,11 +2,16 @@ define HELP
 make               build $(BUILD)/profd and $(BUILD)/profctl
 make deps          install what the build, the tests and the linters lack (Debian, Ubuntu)
 make demo          profile a real program with a private profd, and draw a flame graph
-make check         run every test on the main, sanitized and old-elfutils builds
+make check         run the tests on the main, sanitized and old-elfutils builds
 make check-build   run them on one build; check-unit and check-system run one half
+make check-vm      test the package under systemd in QEMU, on KERNELS="6.1 6.12"
+make check-package run lintian, and install from the source archive and from a clone
 make lint          run every linter; `make format` mends the layout
-make benchmarks    build tests/bench; `make fuzzers` builds tests/fuzz
+make bench         measure the overhead and compare with other profilers
+make fuzz          run each fuzzer for FUZZ_SECONDS; check-fuzz is a short, seeded run
+make soak          check that memory and descriptors stay flat under churn
 make install       honours PREFIX and DESTDIR, as does `make uninstall`
+make deb           build a Debian package in $(BUILD); `make dist` archives the last commit
 
 BUILD=DIR  SANITIZE=1  WERROR=1  ELFUTILS=private|system  CC  CFLAGS  CPPFLAGS  LDFLAGS
 endef
@@ -25,7 +30,7 @@ ifeq ($(filter deps,$(MAKECMDGOALS)),deps)
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: after-deps $(OTHER_GOALS)
 deps:
-	@scripts/install-deps $(PRIVATE_ELFUTILS)
+	@scripts/install-deps .deps
 after-deps: deps
 	@$(MAKE) $(OTHER_GOALS)
 $(OTHER_GOALS): after-deps
@@ -33,7 +38,7 @@ $(OTHER_GOALS): after-deps
 
 else
 
-include mk/config.mk mk/build.mk mk/test.mk mk/lint.mk mk/install.mk
+include $(patsubst %,mk/%.mk,config build test fuzz bench lint install package)
 
 help:
 	@:$(info $(HELP))

@@ -5,12 +5,12 @@ sources = $(sort $(shell find $(SOURCE_DIRECTORIES) -type f -name '$(1)'))
 C_SOURCES = $(call sources,*.c)
 HEADERS = $(call sources,*.h)
 FORMATTED = $(C_SOURCES) $(HEADERS) $(call sources,*.cc)
-SHELL_SCRIPTS = .ci/run $(wildcard scripts/*) $(call sources,*.bats) $(call sources,*.bash) \
-	$(call sources,*.sh)
+SHELL_SCRIPTS = $(call sources,*.bats) $(call sources,*.bash) \
+	$(shell grep -rlE '^.!/bin/(ba)?sh' .ci debian scripts tests --exclude='*.ba[ts][sh]')
 GO_SOURCES = $(call sources,*.go)
 RUST_SOURCES = $(call sources,*.rs)
 
-LINTERS := $(addprefix lint-,format shell man js go rust warnings tidy)
+LINTERS := $(addprefix lint-,format shell python man js go rust warnings tidy)
 .PHONY: lint $(LINTERS) tidy format
 
 lint:
@@ -21,6 +21,10 @@ lint-format:
 
 lint-shell:
 	shellcheck --external-sources $(SHELL_SCRIPTS)
+	shellcheck --shell=bash completion/*
+
+lint-python:
+	flake8 --max-line-length 120 $(call sources,*.py)
 
 lint-man:
 	mandoc -T lint -W warning $(wildcard man/*.[1-8]) </dev/null
@@ -38,7 +42,7 @@ lint-rust:
 lint-warnings:
 	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/werror WERROR=1 all \
 		$(patsubst %.c,$(BUILD)/werror/obj/%.o,$(wildcard tests/unit/*/*.c \
-			tests/bench/*.c tests/fuzz/*.c tests/tools/*.c))
+			tests/bench/*.c tests/bench/profd/*.c tests/fuzz/*.c tests/tools/*.c))
 
 # `make tidy TIDY='lib/store/*.c'` checks only those files.
 TIDY ?= $(C_SOURCES)

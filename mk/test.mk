@@ -1,13 +1,12 @@
-# Tests, benchmarks, fuzzers and the demo.
+# Tests, benchmarks and the demo.
 
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 UNIT_TESTS := $(call programs,tests/unit/*/*.c)
 BENCHMARKS := $(call programs,tests/bench/*.c)
 TEST_TOOLS := $(call programs,tests/tools/*.c)
-FUZZERS := $(call programs,tests/fuzz/*.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats)
 
-.PHONY: unit-tests benchmarks fuzzers check check-build check-unit check-system demo
+.PHONY: unit-tests benchmarks check check-build check-unit check-system demo
 
 # tests/unit/PART/NAME.c is one cmocka program. PART is a layer, or a program less its main().
 $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
@@ -19,19 +18,8 @@ $(BENCHMARKS) $(TEST_TOOLS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call arc
 	@mkdir -p $(@D)
 	$(link)
 
-$(FUZZERS): $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,$(LAYERS))
-	@mkdir -p $(@D)
-	$(link) -fsanitize=fuzzer
-
 unit-tests: $(UNIT_TESTS)
 benchmarks: $(BENCHMARKS)
-
-ifdef FUZZ
-fuzzers: $(FUZZERS)
-else
-fuzzers:
-	$(MAKE) $(PARALLEL) BUILD=$(BUILD)/fuzz CC=$(CLANG) FUZZ=1 fuzzers
-endif
 
 RESULTS ?= $(BUILD)/results.tap
 run_tests = @PROFD_BUILD=$(abspath $(BUILD)) scripts/run-tests $(RESULTS)
@@ -42,8 +30,19 @@ check-unit: $(UNIT_TESTS)
 check-system: all $(TEST_TOOLS)
 	$(run_tests) $(SYSTEM_TESTS)
 
-check-build: all $(TEST_TOOLS) $(UNIT_TESTS)
-	$(run_tests) $(UNIT_TESTS) $(SYSTEM_TESTS)
+# What each build of `make check` runs. The main one runs everything.
+system_tests = $(patsubst %,tests/system/%.bats,$(1))
+SUITE ?= all
+SUITE_all := $(SYSTEM_TESTS) $(UNIT_TESTS)
+# These check make, a shell, a browser or statistics, on paths that other tests take too.
+SUITE_memory := $(filter-out $(call system_tests,install numbers ctl-completion ctl-flamegraph), \
+	$(SUITE_all))
+# These reach libelf or libdw.
+SUITE_elfutils := $(filter $(call system_tests,unwind% assembly layout go names-inlined names-symbols) \
+	$(foreach layer,object symbol unwind,$(BUILD)/tests/unit/$(layer)/%) %/inline,$(SUITE_all))
+
+check-build: all $(TEST_TOOLS) $(filter $(UNIT_TESTS),$(SUITE_$(SUITE)))
+	$(run_tests) $(SUITE_$(SUITE))
 
 # A build that fails is one more failed test, and the other builds are still tried.
 CHECK_RESULTS := $(BUILD)/check.tap
@@ -57,9 +56,9 @@ endef
 check:
 	@rm -f $(CHECK_RESULTS)
 	$(call check_variant,main build,$(BUILD))
-	$(call check_variant,ASan and UBSan,$(BUILD)/sanitize,SANITIZE=1)
+	$(call check_variant,ASan and UBSan,$(BUILD)/sanitize,SANITIZE=1 SUITE=memory)
 ifeq ($(ELFUTILS)$(SYSTEM_HAS_TRACKER),private)
-	$(call check_variant,old elfutils,$(BUILD)/old-elfutils,ELFUTILS=system)
+	$(call check_variant,old elfutils,$(BUILD)/old-elfutils,ELFUTILS=system SUITE=elfutils)
 else
 	@echo "== This machine has elfutils only $(if $(SYSTEM_HAS_TRACKER),with,without) the" \
 		"process tracker, so the build $(if $(SYSTEM_HAS_TRACKER),without,with) it is NOT TESTED."

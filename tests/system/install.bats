@@ -22,6 +22,8 @@ installed_files() {
 		opt/profd/lib/systemd/system/profd.socket 644
 		opt/profd/lib/sysusers.d/profd.conf 644
 		opt/profd/sbin/profd 755
+		opt/profd/share/bash-completion/completions/profctl 644
+		opt/profd/share/bash-completion/completions/profd 644
 	END
 	ls "a root"/opt/profd/share/man/{man1/profctl.1,man5/profd.conf.5,man8/profd.8}
 	grep -x ExecStart=/opt/profd/sbin/profd "a root/opt/profd/lib/systemd/system/profd.service"

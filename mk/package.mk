@@ -1,0 +1,36 @@
+# The source archive, the Debian package, and their tests.
+
+TARBALL := $(BUILD)/profd-$(VERSION).tar.gz
+DEB := $(BUILD)/profd_$(VERSION)_amd64.deb
+DEB_WORK := $(BUILD)/deb
+DEB_SOURCES := $(wildcard Makefile LICENSE README.md bpf completion daemon debian docs lib man mk \
+	systemd)
+
+.PHONY: dist deb check-package check-vm
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=profd-$(VERSION)/ -o $(TARBALL) HEAD
+
+# debhelper writes into the sources and beside them, so it gets a copy. The objects outlive the copy.
+deb: $(DEB)
+$(DEB): $(shell find $(DEB_SOURCES))
+	@rm -rf $(DEB_WORK)/source && mkdir -p $(DEB_WORK)/source
+	@cp -a $(DEB_SOURCES) $(DEB_WORK)/source/
+	@ln -s "$(CURDIR)/.deps" $(DEB_WORK)/source/
+	cd $(DEB_WORK)/source && env -u MAKEFLAGS -u MAKELEVEL -u SANITIZE BUILD=../objects \
+		dpkg-buildpackage --build=binary --no-sign --no-pre-clean >../log 2>&1 || \
+		{ cat ../log; exit 1; }
+	cp $(DEB_WORK)/*_$(VERSION)_amd64.deb $(BUILD)/
+
+check-package: $(DEB)
+	@PROFD_DEB=$(abspath $(DEB)) scripts/run-tests $(BUILD)/package.tap $(wildcard tests/package/*.bats)
+
+KERNELS ?= 6.1 6.12
+GUEST := .deps/guest
+
+$(GUEST)/root.img: tests/vm/make-image
+	tests/vm/make-image $(GUEST)
+
+check-vm: $(DEB) $(GUEST)/root.img
+	@tests/vm/run $(GUEST) $(DEB) $(BUILD)/vm $(KERNELS)

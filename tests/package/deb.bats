@@ -1,0 +1,19 @@
+#!/usr/bin/env bats
+# The Debian package, $PROFD_DEB, as a file. tests/vm installs it.
+
+load ../system/harness
+
+@test "lintian finds nothing to warn of" {
+	lintian --allow-root --fail-on error,warning "$PROFD_DEB" \
+		"${PROFD_DEB%/*}"/profd-dbgsym_*.deb
+}
+
+@test "the package has the programs' version, and needs no library from the checkout" {
+	dpkg-deb --extract "$PROFD_DEB" root
+	local version
+	version=$(dpkg-deb --field "$PROFD_DEB" Version)
+	[[ $(root/usr/sbin/profd --version) == "profd $version"* ]]
+	[[ $(root/usr/bin/profctl --version) == "profctl $version"* ]]
+	readelf --dynamic root/usr/sbin/profd root/usr/bin/profctl >dynamic
+	run -1 grep -E 'RPATH|RUNPATH' dynamic
+}

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# What the service sees of the whole machine.
+
+load guest
+
+@test "two users' processes have whole stacks, and -u tells their units apart" {
+	install -D -o daemon -m 700 /mnt/nest /home/daemon/private
+	chown daemon /home/daemon
+	chmod 700 /home/daemon
+	start_unit first --uid nobody /mnt/nest "$FOREVER"
+	start_unit second --uid daemon /home/daemon/private "$FOREVER"
+	sees_nest -u first
+	expect_none '^private;'
+	sees_nest -u second.service
+	expect_none '^nest;'
+}
+
+@test "a user sees only their own processes, and the group profd sees all" {
+	start_unit own --uid games /mnt/nest "$FOREVER"
+	start_unit other --uid nobody /mnt/nest "$FOREVER"
+	sees_nest -u other
+	AS=games sees_nest -u own
+	AS=games fold -u other || true
+	[ ! -s "$FOLDED" ]
+	usermod --append --groups profd games
+	AS=games sees_nest -u other
+}
+
+@test "a program in a unit's PrivateTmp is unwound and named, and not the host's at that path" {
+	cp /bin/true /tmp/hidden
+	start_unit private -p PrivateTmp=yes -p DynamicUser=yes \
+		sh -c "cp /mnt/nest /tmp/hidden && exec /tmp/hidden $FOREVER"
+	sees_nest -u private
+	cmp /bin/true /tmp/hidden
+}
+
+@test "a module that is loaded after profd's start gets names" {
+	run -1 grep '^brd ' /proc/modules
+	insmod /mnt/brd.ko* rd_nr=1 rd_size=4096
+	start_unit disk sh -c 'while dd if=/dev/zero of=/dev/ram0 bs=1M count=4 oflag=direct \
+		status=none; do :; done'
+	eventually has_samples '^dd;.*;submit_bio_noacct\w*_\[k\].*;brd_submit_bio_\[k\]' -u disk
+	expect_none '\[(kernel|brd)\]' ';submit_bio'
+	profctl top -u disk --by function,file --sort total -n all | grep 'brd_submit_bio .*\[brd\]'
+}
+
+@test "a BPF program that is loaded after profd's start gets its name" {
+	start_unit bpf sh -c 'while /mnt/late_bpf; do :; done'
+	eventually has_samples '^late_bpf;.*;main;.*;bpf_prog_[0-9a-f]+_latecomer_\[k\]' -u bpf
+}
+
+@test "an idle CPU's samples are counted, and not kept" {
+	local idle
+	idle=$(status_field .samples.idle)
+	sleep 2
+	eventually status_is ".samples.idle >= $idle + 200"
+	status_is '.samples | .taken == .kept + .idle + .lost'
+	fold --comm 'swapper/0' || true
+	expect_none ';\w*(safe_halt|default_idle|mwait_idle|amd_e400_idle)_\[k\]$'
+}
+
+@test "softirq work on an idle CPU is kept" {
+	# CPU 0 sends, and CPU 1, which has no task, receives.
+	at_end 'echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus'
+	echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
+	# shellcheck disable=SC2016
+	start_unit sender -p CPUAffinity=0 perl -MSocket -e '
+		my $address = pack_sockaddr_in(9, INADDR_LOOPBACK);
+		socket(my $socket, AF_INET, SOCK_DGRAM, 0) or die;
+		bind($socket, $address) or die;
+		send($socket, "x", 0, $address) while 1'
+	eventually has_samples '^swapper/1;.*;net_rx_action_\[k\]' -C 1
+}
+
+@test "a CPU that goes offline and comes back is sampled again" {
+	local switch=/sys/devices/system/cpu/cpu1/online
+	at_end "echo 1 >$switch"
+	echo 0 >"$switch"
+	eventually status_is '.cpus == 1'
+	sees_new_work
+	echo 1 >"$switch"
+	eventually status_is '.cpus == 2'
+	start_unit back -p CPUAffinity=1 /mnt/nest "$FOREVER"
+	sees_nest -u back -C 1
+}
+
+@test "so is one that comes back at once" {
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	start_unit blink -p CPUAffinity=1 /mnt/nest "$FOREVER"
+	sees_nest -u blink -C 1
+	status_is '.samples | .taken == .kept + .idle + .lost'
+}
+
+@test "profctl record -a works beside the service" {
+	profctl record -a -o all.profd -- setpriv --reuid nobody /mnt/nest 1500
+	fold -i all.profd
+	FEWEST=1 expect_exactly ';spin\b' "nest;$NEST"
+}
