@@ -127,7 +127,7 @@ __noinline int describe_user_context(void)
 	scratch->search = (struct stack_search){
 		.entry_sp = record->entry_sp,
 		.max_bytes = max_bytes < MAX_STACK_COPY_BYTES ? max_bytes : MAX_STACK_COPY_BYTES,
-		.guess_bytes = hint->pid == record->task.pid ? hint->bytes : UNHINTED_STACK_BYTES,
+		.hinted_bytes = hint->pid == record->task.pid ? hint->bytes : 0,
 	};
 	find_stacks(task, &scratch->search, record);
 	return 0;

@@ -11,6 +11,7 @@ enum {
 	MAX_PIECES = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES + 2 * STACK_PAGE_BYTES / PIECE_BYTES,
 	/* The kernel maps nothing this close below the main stack. */
 	MAIN_STACK_REACH = 128 * 1024 * 1024,
+	THREAD_STACK_REACH = 2 * MAX_STACK_COPY_BYTES,
 	/* The outermost frames may lie a little above a stack's nominal top. */
 	TOP_MARGIN_BYTES = 128,
 };
@@ -36,7 +37,7 @@ struct stack_search {
 	__u64 entry_sp;
 	__u64 thread_pointer; /* 0 unless a thread library put the stack right below it */
 	__u64 max_bytes;
-	__u64 guess_bytes;
+	__u64 hinted_bytes;
 	__u64 go_system_low;
 	__u64 go_system_high;
 	__u64 go_resume_sp; /* where the goroutine's live stack starts while another is in use */
@@ -108,7 +109,11 @@ static __always_inline __u64 find_top(__u64 sp, const struct stack_search *searc
 	if (search->thread_pointer - sp < search->max_bytes)
 		return search->thread_pointer;
 	record->flags |= SAMPLE_TOP_GUESSED;
-	return sp + search->guess_bytes;
+	if (search->hinted_bytes)
+		return sp + search->hinted_bytes;
+	/* Until the daemon has looked, a thread with large frames is likelier than a coroutine. */
+	return sp + (search->thread_pointer - sp < THREAD_STACK_REACH ? search->max_bytes
+								      : UNHINTED_STACK_BYTES);
 }
 
 /*
