@@ -28,6 +28,10 @@ struct rule go_rule(const struct unwind_table *table, uint64_t address)
 	if (offset < 0 || offset > INT32_MAX / 2)
 		return (struct rule){ .kind = RULE_NONE };
 
+	/* It is the stub that a handler returns to, whatever the table says. */
+	if (strncmp(function.name, "runtime.sigreturn", strlen("runtime.sigreturn")) == 0)
+		return (struct rule){ .kind = RULE_NONE };
+
 	const struct architecture *architecture = table->architecture;
 	struct rule rule = { .kind = function.flags & GO_WRITES_SP ? RULE_GO_SWITCH : RULE_OFFSET,
 			     .source = SOURCE_GO_TABLE,
