@@ -2,8 +2,12 @@
 
 #include <dwarf.h>
 
-#include "base/reader.h"
 #include "object/sorted.h"
+#include "unwind/frame_instructions.h"
+
+enum {
+	MAX_CIE_BYTES = 256
+};
 
 struct record {
 	struct reader body; /* from just after the id; its positions are the section's */
@@ -15,7 +19,8 @@ struct record {
 struct parser {
 	const struct frame_section *section;
 	uint64_t cie_offset;
-	int encoding;
+	int encoding;	       /* of its FDEs' addresses, or -1 */
+	bool has_augmentation; /* so its FDEs do too */
 };
 
 static bool read_record(const struct frame_section *section, uint64_t offset, struct record *ret)
@@ -38,13 +43,19 @@ static bool read_record(const struct frame_section *section, uint64_t offset, st
 	return true;
 }
 
-static uint64_t read_number(struct reader *reader, int encoding, size_t word_size)
+/* 0 if it is not fixed. */
+static size_t number_size(int encoding, size_t word_size)
 {
 	static const uint8_t sizes[8] = {
 		[DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8
 	};
-	size_t size = (encoding & 7) == DW_EH_PE_absptr ? word_size : sizes[encoding & 7];
-	if (!size) {
+	return (encoding & 7) == DW_EH_PE_absptr ? word_size : sizes[encoding & 7];
+}
+
+static uint64_t read_number(struct reader *reader, int encoding, size_t word_size)
+{
+	size_t size = number_size(encoding, word_size);
+	if (!size || (encoding & 0x70) == DW_EH_PE_aligned) {
 		reader_fail(reader);
 		return 0;
 	}
@@ -53,41 +64,57 @@ static uint64_t read_number(struct reader *reader, int encoding, size_t word_siz
 }
 
 /* How the FDEs of a CIE write their addresses, or -1. */
-static int read_encoding(const struct frame_section *section, uint64_t cie_offset)
+static int read_augmentation(struct reader *cie, const char *letters, size_t word_size)
 {
-	struct record cie;
-	if (!read_record(section, cie_offset, &cie) || !cie.is_cie)
-		return -1;
-	struct reader *body = &cie.body;
-	unsigned version = reader_uint(body, 1);
-	const char *augmentation = reader_string(body);
-	if (!augmentation || augmentation[0] != 'z')
-		return augmentation ? DW_EH_PE_absptr : -1;
-
-	/* The address sizes, both alignments, the return address column, and the data's length. */
-	reader_bytes(body, version >= 4 ? 2 : 0);
-	for (int i = 0; i < 4; i++)
-		reader_uleb(body);
-	for (const char *letter = augmentation + 1; *letter; letter++) {
-		if (!strchr("RPL", *letter))
-			continue;
-		int encoding = (int)reader_uint(body, 1);
-		if (*letter == 'R')
-			return body->failed ? -1 : encoding;
-		if (*letter == 'P')
-			read_number(body, encoding, section->word_size);
+	uint64_t size = reader_uleb(cie);
+	const void *bytes = reader_bytes(cie, size);
+	struct reader data = reader_over(bytes, bytes ? size : 0);
+	int address_encoding = DW_EH_PE_absptr;
+	for (; *letters && strchr("RPLS", *letters); letters++) {
+		int encoding = *letters == 'S' ? 0 : (int)reader_uint(&data, 1);
+		if (*letters == 'R')
+			address_encoding = encoding;
+		if (*letters == 'P')
+			read_number(&data, encoding, word_size);
 	}
-	return DW_EH_PE_absptr;
+	return *letters || data.failed ? -1 : address_encoding;
+}
+
+/* It refuses whatever is unusual, for elfutils must find the instructions just where we do. */
+static void read_cie(struct parser *parser, uint64_t offset)
+{
+	const struct frame_section *section = parser->section;
+	*parser = (struct parser){ .section = section, .cie_offset = offset, .encoding = -1 };
+	struct record cie;
+	struct reader *body = &cie.body;
+	if (!read_record(section, offset, &cie) || !cie.is_cie || reader_left(body) > MAX_CIE_BYTES)
+		return;
+	unsigned version = reader_uint(body, 1);
+	const char *letters = reader_string(body);
+	if (!letters || (letters[0] && letters[0] != 'z') || version > 4)
+		return;
+	/* An address's size, and after it a segment's, which is 0. */
+	if (version == 4 && reader_uint(body, 2) != section->word_size)
+		return;
+	/* Both alignments, and the return address's column, which some versions give in LEB128. */
+	reader_uleb(body);
+	reader_uleb(body);
+	if (reader_uint(body, 1) > INT8_MAX)
+		return;
+
+	parser->has_augmentation = letters[0];
+	int encoding = letters[0] ? read_augmentation(body, letters + 1, section->word_size)
+				  : DW_EH_PE_absptr;
+	if (frame_instructions_are_modest(*body, number_size(encoding, section->word_size)))
+		parser->encoding = encoding;
 }
 
 static bool read_range(struct parser *parser, struct record *fde, uint64_t *ret_start,
 		       uint64_t *ret_size)
 {
 	const struct frame_section *section = parser->section;
-	if (parser->encoding < 0 || parser->cie_offset != fde->cie_offset) {
-		parser->cie_offset = fde->cie_offset;
-		parser->encoding = read_encoding(section, fde->cie_offset);
-	}
+	if (parser->encoding < 0 || parser->cie_offset != fde->cie_offset)
+		read_cie(parser, fde->cie_offset);
 	int relation = parser->encoding & 0xf0;
 	if (parser->encoding < 0 || (relation != DW_EH_PE_absptr && relation != DW_EH_PE_pcrel))
 		return false;
@@ -95,6 +122,15 @@ static bool read_range(struct parser *parser, struct record *fde, uint64_t *ret_
 	*ret_start = base + read_number(&fde->body, parser->encoding, section->word_size);
 	*ret_size = read_number(&fde->body, parser->encoding, section->word_size);
 	return !fde->body.failed;
+}
+
+/* @rest is an FDE's, from after its range. */
+static bool is_modest(const struct parser *parser, struct reader rest)
+{
+	if (parser->has_augmentation)
+		reader_bytes(&rest, reader_uleb(&rest));
+	return frame_instructions_are_modest(
+		rest, number_size(parser->encoding, parser->section->word_size));
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -109,10 +145,17 @@ int frame_index_build(struct frame_section *section, frame_entries *entries)
 	size_t offset = 0;
 	for (struct record record; read_record(section, offset, &record);
 	     offset = record.body.size) {
+		if (record.is_cie)
+			continue;
 		uint64_t start, size;
+		bool is_good = read_range(&parser, &record, &start, &size) &&
+			       is_modest(&parser, record.body);
+		/* elfutils searches .debug_frame without our index, and might come upon this one.
+		 */
+		if (!is_good && section->is_debug)
+			break;
 		/* A linker leaves the entries of the functions that it dropped at address 0. */
-		if (record.is_cie || !read_range(&parser, &record, &start, &size) || !start ||
-		    !size)
+		if (!is_good || !start || !size)
 			continue;
 		int64_t relative = (int64_t)(start - section->address);
 		if (relative == (int32_t)relative &&

@@ -22,7 +22,10 @@ struct frame_entry {
 
 typedef ARRAY(struct frame_entry) frame_entries;
 
-/* Skips entries that make no sense. Cuts @section's size to where its entries end. */
+/*
+ * Skips entries that make no sense or ask too much, and in .debug_frame all that follow one. Cuts
+ * @section's size to where its entries end.
+ */
 int frame_index_build(struct frame_section *section, frame_entries *entries);
 
 /* The start of the function that holds @address. */

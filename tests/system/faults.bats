@@ -62,6 +62,14 @@ lets_go_of() {
 	! holds "$1"
 }
 
+peak_kib() {
+	awk '/^VmHWM:/ { print $2 }' "/proc/$(worker)/status"
+}
+
+is_sanitized() {
+	grep -q __asan_init "$PROFD_BUILD/profd"
+}
+
 # patch FILE OFFSET BYTES
 patch() {
 	printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
@@ -203,6 +211,26 @@ stalls() {
 	expect_unharmed
 }
 
+@test "unwind rules that would make elfutils allocate gigabytes" {
+	local large_register='.cfi_escape 7, 0xff, 0xff, 0xff, 0x0f'
+	compile register greedy.c -DRULES="\"$large_register\""
+	compile debug greedy.c -DRULES="\"$large_register\"" -g -fno-asynchronous-unwind-tables
+	compile states greedy.c -DRULES='".rept 20000; .cfi_escape 7, 0xff, 1, 10; .endr"'
+	start_daemon
+	works before
+	local program before
+	before=$(peak_kib)
+	for program in register debug states; do
+		in_cgroup "./$program"
+	done
+	fold
+	for program in register debug states; do
+		expect_some "^$program;.*;greedy;burn;spin" 20
+	done
+	expect_unharmed
+	(($(peak_kib) < before + 32 * 1024))
+}
+
 @test "a program of 16 GiB, also with tables that claim to fill it" {
 	cp nest large
 	cp nest boastful
@@ -220,7 +248,7 @@ stalls() {
 	expect_exactly '^large;.*;spin\b' "large;$CALLS"
 	expect_some '^boastful;' 40
 	expect_unharmed
-	(($(awk '/^VmHWM:/ { print $2 }' "/proc/$(worker)/status") < 400 * 1024))
+	(($(peak_kib) < 400 * 1024))
 }
 
 # starve PID RESOURCE: runs programs and a client while the process has none, then gives it back.
@@ -249,7 +277,7 @@ starve() {
 }
 
 @test "the worker runs out of memory, and recovers" {
-	! grep -q __asan_init "$PROFD_BUILD/profd" || skip "AddressSanitizer cannot run under a limit"
+	! is_sanitized || skip "AddressSanitizer cannot run under a limit"
 	start_daemon
 	starve "$(worker)" as
 }
