@@ -2,7 +2,7 @@
  * The store, fed from a real recording. history.sh makes the recordings and runs all of it.
  *
  *	history cost RECORDING DIRECTORY	time and memory to store and roll up its samples
- *	history generate RECORDING DIRECTORY	14 days of a busy host, which end now
+ *	history generate RECORDING DIRECTORY	14 days of a busy host, up to the last full hour
  *	history query DIRECTORY			time to answer hours and days
  */
 #include "store/history.h"
@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "profile/codec.h"
 #include "profile/import.h"
-#include "profile/range.h"
+#include "store/part.h"
 #include "store/recording.h"
 
 enum {
@@ -22,12 +22,12 @@ enum {
 	RATE_HZ = 99,
 	N_DAYS = 14,
 	SECONDS_PER_SYNC = 10,
-	/*
-	 * The last hours have every sample, and more than retention keeps exact. Before them one
-	 * sample stands for several: the summaries, which alone remain, are full all the same.
-	 */
-	FULL_HOURS = 8,
-	THINNING = 16,
+	/* The last hours are fed sample by sample: more than retention keeps exact. */
+	FED_HOURS = 8,
+	/* Before them only summaries would remain, so those of a few fed hours are repeated. */
+	MODEL_HOURS = 2,
+	/* And no more of the minutes' summaries than retention has room for. */
+	HOURS_WITH_MINUTES = 72,
 	N_QUERIES = 24,
 };
 
@@ -130,6 +130,14 @@ static double reset_peak_mib(void)
 	return status_mib("VmRSS:");
 }
 
+static void print_costs(const struct feeder *feeder, double n, double before_mib)
+{
+	printf("take: %.0f ns a sample\n", (double)feeder->take_ns / n);
+	printf("write and roll up: %.0f ns a sample, at most %.0f ms at once\n",
+	       (double)feeder->sync_ns / n, (double)feeder->slowest_sync_ns / NS_PER_MS);
+	printf("peak memory, with the live profile: %.1f MiB\n", status_mib("VmHWM:") - before_mib);
+}
+
 static double distinct_share(const struct profile *profile)
 {
 	CLEANUP(free) bool *seen = calloc(profile->nodes.n, sizeof(*seen));
@@ -159,68 +167,138 @@ static void measure_cost(const char *recording, const char *directory)
 	struct stat file;
 	CHECK(stat(recording, &file) < 0 ? -errno : 0);
 	printf("on disk before roll-up: %.1f bytes a sample\n", (double)file.st_size / n);
-	printf("take: %.0f ns a sample\n", (double)feeder.take_ns / n);
-	printf("write and roll up: %.0f ns a sample, at most %.0f ms at once\n",
-	       (double)feeder.sync_ns / n, (double)feeder.slowest_sync_ns / NS_PER_MS);
-	printf("peak memory, with the live profile: %.1f MiB\n", status_mib("VmHWM:") - before_mib);
+	print_costs(&feeder, n, before_mib);
 	feeder_close(&feeder);
 }
 
-/* New build IDs and pids, so that going round the recording again repeats no stack. */
-static void redeploy(struct feeder *feeder, int64_t number)
+/* Gives new build IDs and pids, so that to use @profile again repeats no stack. */
+static void redeploy(struct profile *profile, int64_t number)
 {
-	struct profile *source = feeder->source;
-	for (size_t id = 1; id < source->files.n; id++) {
-		char build_id[41];
-		snprintf(build_id, sizeof(build_id), "%040zx", (size_t)hash_u64(number << 20 | id));
-		source->files.items[id].build_id = CHECK(profile_add_string(source, build_id));
+	for (size_t id = 1; id < profile->files.n; id++) {
+		const char *old = profile_string(profile, profile->files.items[id].build_id);
+		char new[41];
+		snprintf(new, sizeof(new), "%040zx",
+			 (size_t)hash_u64(hash_record(old, strlen(old)) + number));
+		profile->files.items[id].build_id = CHECK(profile_add_string(profile, new));
 	}
-	ARRAY_FOR_EACH(labels, &source->labels) {
-		labels->pid = (labels->pid + 50000) % 4000000;
-		labels->tid = (labels->tid + 50000) % 4000000;
+	uint32_t shift = hash_u64(number) % 4000000;
+	ARRAY_FOR_EACH(labels, &profile->labels) {
+		labels->pid = labels->pid ? 1 + (labels->pid + shift) % 4000000 : 0;
+		labels->tid = labels->tid ? 1 + (labels->tid + shift) % 4000000 : 0;
 	}
-	importer_forget(&feeder->importer);
-	CHECK(importer_follow(&feeder->importer, source));
 }
 
 /* Each CPU plays its own stretch of the recording. */
-static void add_second(struct feeder *feeder, int64_t second, uint32_t count)
+static void add_second(struct feeder *feeder, int64_t second)
 {
 	const int64_t period_ns = NS_PER_S / RATE_HZ;
 	size_t n = feeder->source->samples.n;
 	for (int64_t tick = second * RATE_HZ; tick < (second + 1) * RATE_HZ; tick++) {
 		for (int cpu = 0; cpu < N_CPUS; cpu++) {
-			if ((tick + cpu) % count)
-				continue;
 			struct profile_sample sample =
 				feeder->source->samples.items[(tick + n / N_CPUS * cpu) % n];
 			sample.time_ns = second * NS_PER_S + tick % RATE_HZ * period_ns +
 					 cpu * period_ns / N_CPUS + hash_u64(tick + cpu) % 20000;
 			sample.cpu = cpu;
-			sample.count = count;
-			sample.weight = count * period_ns;
+			sample.weight = period_ns;
 			add_sample(feeder, sample, period_ns);
 		}
 	}
 }
 
-static void generate(const char *recording, const char *directory)
+static void feed_hours(struct feeder *feeder, int64_t end_ns, int n_hours)
+{
+	int64_t end = end_ns / NS_PER_S;
+	int64_t seconds_per_round = MAX(feeder->source->samples.n / N_CPUS / RATE_HZ, 1);
+	for (int64_t second = end - n_hours * 3600; second < end; second++) {
+		if (second % seconds_per_round == 0) {
+			redeploy(feeder->source, second);
+			importer_forget(&feeder->importer);
+			CHECK(importer_follow(&feeder->importer, feeder->source));
+		}
+		add_second(feeder, second);
+		end_second(feeder, (second + 1) * NS_PER_S, second + 1 == end);
+	}
+}
+
+static struct profile *shifted_summary(sqlite3 *model, int64_t id, int64_t shift_ns)
+{
+	CLEANUP(sqlite3_finalize) sqlite3_stmt *row = NULL;
+	struct profile *summary = NULL;
+	CHECK(sql_prepare(model, SQL("SELECT data FROM summaries WHERE part = ?", id), &row));
+	CHECK(sql_step(row));
+	const void *bytes = sqlite3_column_blob(row, 0);
+	CHECK(profile_decode(bytes, sqlite3_column_bytes(row, 0), &summary));
+	redeploy(summary, shift_ns);
+	summary->start_ns += shift_ns;
+	summary->end_ns += shift_ns;
+	ARRAY_FOR_EACH(sample, &summary->samples)
+		sample->time_ns += shift_ns;
+	ARRAY_FOR_EACH(span, &summary->spans) {
+		span->start_ns += shift_ns;
+		span->end_ns += shift_ns;
+	}
+	return summary;
+}
+
+/* Copies the summaries below @parent, down to @level, and returns the copies of its children. */
+static part_array copy_summaries(sqlite3 *model, sqlite3 *db, int64_t parent, int level,
+				 int64_t shift_ns)
+{
+	part_array parts = { 0 };
+	CHECK(parts_load(model, SQL(SELECT_PARTS "WHERE parent = ? AND level >= ?", parent, level),
+			 &parts));
+	ARRAY_FOR_EACH(part, &parts) {
+		part_array children = copy_summaries(model, db, part->id, level, shift_ns);
+		CLEANUP(profile_free)
+		struct profile *summary = shifted_summary(model, part->id, shift_ns);
+		CHECK(sql_end(db,
+			      sql_begin(db) ?: store_summary(db, summary, part->level, &children)));
+		part->id = sqlite3_last_insert_rowid(db);
+		ARRAY_RELEASE(&children);
+	}
+	return parts;
+}
+
+/* Fills the days up to @end_ns, which is on the hour, with summaries. */
+static void generate_old_days(const char *recording, const char *directory, int64_t end_ns)
 {
 	struct feeder feeder = feeder_open(recording, directory);
-	double before_mib = reset_peak_mib();
-	int64_t end = clock_ns(CLOCK_REALTIME) / NS_PER_MINUTE * 60;
-	int64_t seconds_per_round = MAX(feeder.source->samples.n / N_CPUS / RATE_HZ, 1);
-	for (int64_t second = end - N_DAYS * 86400; second < end; second++) {
-		if (second % seconds_per_round == 0)
-			redeploy(&feeder, second);
-		add_second(&feeder, second, second < end - FULL_HOURS * 3600 ? THINNING : 1);
-		end_second(&feeder, (second + 1) * NS_PER_S, second + 1 == end);
+	feed_hours(&feeder, end_ns, MODEL_HOURS);
+	for (int i = 0; i < MODEL_HOURS + 1; i++)
+		CHECK(history_sync(feeder.history, end_ns));
+	feeder_close(&feeder);
+
+	char path[PATH_MAX], model_path[PATH_MAX];
+	snprintf(path, sizeof(path), "%s/" HISTORY_FILE, directory);
+	snprintf(model_path, sizeof(model_path), "%s/model.db", directory);
+	CLEANUP(sqlite3_close) sqlite3 *model = NULL;
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	CHECK(rename(path, model_path) < 0 ? -errno : 0);
+	CHECK(database_open(model_path, DATABASE_WRITER, &model));
+	CHECK(database_open(path, DATABASE_WRITER, &db));
+	for (int ago = N_DAYS * 24 - FED_HOURS; ago >= 0; ago -= MODEL_HOURS) {
+		int level = ago < HOURS_WITH_MINUTES ? LEVEL_MINUTE : LEVEL_TEN_MINUTES;
+		part_array hours = copy_summaries(model, db, 0, level, -ago * NS_PER_HOUR);
+		ARRAY_RELEASE(&hours);
 	}
+	sqlite3_close(TAKE(model));
+	unlink(model_path);
+}
+
+static void generate(const char *recording, const char *directory)
+{
+	int64_t end_ns = clock_ns(CLOCK_REALTIME) / NS_PER_HOUR * NS_PER_HOUR;
+	generate_old_days(recording, directory, end_ns - FED_HOURS * NS_PER_HOUR);
+
+	struct feeder feeder = feeder_open(recording, directory);
+	double before_mib = reset_peak_mib(), n = FED_HOURS * 3600.0 * N_CPUS * RATE_HZ;
+	feed_hours(&feeder, end_ns, FED_HOURS);
 	struct history_status status;
 	history_get_status(feeder.history, &status);
-	printf("%.1f days in %.0f MiB; slowest sync %.0f ms; peak memory %.1f MiB\n",
-	       (double)(end * NS_PER_S - status.oldest_ns) / NS_PER_DAY, (double)status.bytes / MIB,
-	       (double)feeder.slowest_sync_ns / NS_PER_MS, status_mib("VmHWM:") - before_mib);
+	printf("%.1f days in %.0f MiB\n", (double)(end_ns - status.oldest_ns) / NS_PER_DAY,
+	       (double)status.bytes / MIB);
+	print_costs(&feeder, n, before_mib);
 	feeder_close(&feeder);
 }
 

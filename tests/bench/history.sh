@@ -71,6 +71,7 @@ done
 echo "== 14 days of 16 busy CPUs"
 if [[ ! -d history ]]; then
 	rm -rf scratch && mkdir scratch
+	date +%s >history.made
 	"$bench" generate 999.profd scratch
 	mv scratch history
 fi
@@ -79,7 +80,7 @@ fi
 echo "== The same through profd and profctl, while sampling at 999 Hz"
 # On a copy, because profd goes on with retention.
 rm -rf scratch && cp -r history scratch
-end=$(stat -c %Y history/history.db)
+end=$(($(cat history.made) / 3600 * 3600))
 "$build/profd" --config /dev/null --socket "$PWD/socket" --state-dir "$PWD/scratch" \
 	--cgroup "$cgroup" -F 999 &
 daemon=$!
