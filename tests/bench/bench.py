@@ -1,0 +1,121 @@
+"""Measures profd beside perf, and prints the tables of docs/performance.md. It needs root and a quiet machine."""
+import argparse
+import functools
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+import profilers
+import workloads
+
+COMPARED = ["python3", "g++", "make -j2", "PostgreSQL", "nginx", "deep stacks", "Go", "1,000 execs a second",
+            "2,000 processes"]
+TENFOLD = [("200 processes", "2,000 processes"), ("50 files", "500 files"), ("1,000 stacks", "10,000 stacks")]
+MIB = 1 << 20
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def table(*titles):
+    print()
+    row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+class Bench:
+    def __init__(self, options, folder):
+        self.build, self.folder = options.build.resolve(), folder
+        self.repeats, self.seconds = options.repeats, options.seconds
+        self.scripts = workloads.prepare(folder)
+
+    def median(self, measure):
+        runs = [measure() for _ in range(self.repeats)]
+        medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        return medians | {"lost": sum(run.get("lost", 0) for run in runs)}
+
+    def profd(self, name, length=1, **options):
+        return self.median(functools.partial(
+            profilers.measure_profd, self.build, self.folder, self.scripts[name], length * self.seconds, **options))
+
+    def perf(self, name, call_graph, length=1):
+        return self.median(functools.partial(
+            profilers.measure_perf, self.folder, self.scripts[name], length * self.seconds, call_graph))
+
+    def tool(self, name, *arguments):
+        return json.loads(subprocess.check_output([self.build / "tests/bench" / name, *map(str, arguments)], cwd=self.folder))
+
+    def targets(self):
+        table("Measure", "Result")
+        mix, perf = self.profd("mix", 5), self.perf("mix", "dwarf", 5)
+        row("CPU a sample on the mix, through to folded stacks",
+            f"{mix['us_with_start']:.1f} µs, where perf with DWARF takes {perf['us']:.0f}: "
+            f"{perf['us'] / mix['us_with_start']:.1f} times less")
+        floor_us = self.tool("floor") / 1000
+        row("Time in the BPF program", f"{mix['bpf_us']:.2f} µs, {mix['bpf_us'] / floor_us:.2f} of the empty "
+            f"interrupt's {floor_us:.1f}")
+        usual = self.profd("mix", 4, hz=99, settle=2)
+        row("Own CPU at 99 Hz, all cores busy", f"{usual['steady_cores'] / os.cpu_count():.3%} of the machine")
+        row("Wake-ups a second when idle", f"{self.profd('idle', 4, hz=99, settle=1)['wakeups']:.1f}")
+        row("Memory on the mix", f"{usual['memory'] / MIB:.0f} MiB at 99 Hz, {mix['memory'] / MIB:.0f} MiB at 999 Hz")
+        fast = self.profd("mix", 2, hz=10000)
+        row("10 kHz on every CPU", f"{fast['lost']} lost; {fast['samples']:.0f} kept a run, ending at {fast['hz']:.0f} Hz")
+        row("Start to first sample", f"{mix['start_s']:.2f} s")
+        huge = self.profd("huge binaries")
+        row("First sight of node and rustc", f"{huge['lost']} lost; {huge['complete']:.1%} complete")
+
+    def scaling(self):
+        table("Ten times the", "µs a sample", "Ratio", "Memory, MiB")
+        for few, many in TENFOLD:
+            a, b = (self.profd(name, settle=3) for name in (few, many))
+            row(f"{few} to {many}", f"{a['steady_us']:.1f} to {b['steady_us']:.1f}", f"{b['steady_us'] / a['steady_us']:.2f}",
+                f"{a['memory'] / MIB:.0f} to {b['memory'] / MIB:.0f}")
+
+    def compare(self):
+        table("Workload", "profd, µs", "in BPF", "complete", "lost", "perf DWARF, µs", "complete", "perf -g, µs", "complete")
+        for name in COMPARED:
+            ours, dwarf, pointers = self.profd(name), self.perf(name, "dwarf"), self.perf(name, "fp")
+            row(name, f"{ours['us']:.1f}", f"{ours['bpf_us']:.1f}", f"{ours['complete']:.2%}", str(ours["lost"]),
+                f"{dwarf['us']:.0f}", f"{dwarf['complete']:.1%}", f"{pointers['us']:.0f}", f"{pointers['complete']:.1%}")
+
+    def unwinders(self):
+        table("Snapshots of", "Frames", "Tracker alone, µs", "Rule cache, µs", "Ratio", "First pass, with an empty cache")
+        compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
+        subprocess.run(["g++", "-E", workloads.SOURCES / "templates.cc", "-o", self.folder / "templates.ii"], check=True)
+        for name, command in [("python3", shlex.split(workloads.PYTHON)),
+                              ("cc1plus", [compiler, "-quiet", "-O2", "templates.ii", "-o", "/dev/null"])]:
+            result = self.tool("unwind", 5000, *command)
+            fast, tracker = result["fast"], result["libdwfl"]
+            row(name, f"{fast['frames']:.0f}", f"{tracker['ns'] / 1000:.1f}", f"{fast['ns'] / 1000:.2f}",
+                f"{tracker['ns'] / fast['ns']:.0f}", f"{tracker['first_ns'] / 1000:.1f} and {fast['first_ns'] / 1000:.1f} µs")
+
+    def many_cpus(self):
+        table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")
+        result = self.tool("profd/many_cpus", tempfile.mkdtemp(dir=self.folder), *shlex.split(workloads.PYTHON))
+        row(f"{result['kept']} samples", f"{result['cores']:.1%}", f"{result['complete'] / result['kept']:.2%}",
+            str(result["dropped"]), f"{result['ring_bytes'] / MIB:.0f}")
+
+
+def main():
+    parts = ["targets", "scaling", "compare", "unwinders", "many_cpus"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=4, help="of a short run")
+    options = parser.parse_args()
+    profilers.time_bpf_programs()
+    with tempfile.TemporaryDirectory(prefix="profd-bench.") as folder:
+        os.chmod(folder, 0o755)
+        bench = Bench(options, Path(folder))
+        for part in options.parts:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Runs one profiler on one workload. Each has a cgroup of its own, which tells its CPU time."""
+import contextlib
+import ctypes
+import json
+import re
+import shlex
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+ROOTS = re.compile(r"_start|_dl_start_user|_*clone3?|runtime\.(goexit|mstart|rt0_go|mcall)(\.abi0)?")
+
+
+class Cgroup:
+    def __enter__(self):
+        mount = subprocess.check_output("findmnt -n -f -t cgroup2 -o TARGET".split(), text=True).strip()
+        own = re.search(r"^0::(.*)", Path("/proc/self/cgroup").read_text(), re.M)[1]
+        self.path = Path(tempfile.mkdtemp(prefix="profd-bench.", dir=mount + own))
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self.path.rmdir()
+
+    def kill(self):
+        (self.path / "cgroup.kill").write_text("1")
+        while "populated 1" in (self.path / "cgroup.events").read_text():
+            time.sleep(0.01)
+
+    def command(self, *arguments):
+        return ["sh", "-c", f'echo 0 >{shlex.quote(str(self.path))}/cgroup.procs; exec "$@"', "-", *map(str, arguments)]
+
+    def cpu_us(self):
+        return int((self.path / "cpu.stat").read_text().split()[1])
+
+
+def time_bpf_programs():
+    """The kernel times BPF programs for as long as this process holds the descriptor."""
+    system_call, enable_stats = 321, 32
+    if ctypes.CDLL(None).syscall(system_call, enable_stats, ctypes.byref(ctypes.c_uint(0)), 4) < 0:
+        raise SystemExit("bench: cannot time BPF programs; it needs root")
+
+
+def field_sum(paths, name):
+    return sum(int(number) for path in paths for number in re.findall(rf"^{name}:\s*(\d+)", path.read_text(), re.M))
+
+
+class Daemon:
+    def __init__(self, build, folder, own, watched, hz):
+        self.state = Path(tempfile.mkdtemp(dir=folder))
+        self.profctl = [build / "profctl", "--socket", self.state / "socket"]
+        started = time.monotonic()
+        self.process = subprocess.Popen(own.command(
+            build / "profd", "--config", "/dev/null", "--socket", self.state / "socket", "--state-dir", self.state,
+            "--cgroup", watched.path, "-F", hz, "--cpu-budget", 100), stderr=subprocess.PIPE, text=True)
+        line = self.process.stderr.readline()
+        if "sampling" not in line:
+            raise SystemExit(line)
+        self.start_s = time.monotonic() - started
+        self.pids = [self.process.pid, self.status()["worker"]["pid"]]
+
+    def status(self):
+        return json.loads(subprocess.check_output([*self.profctl, "status", "--json"]))
+
+    def descriptors(self, name):
+        return field_sum(Path(f"/proc/{self.process.pid}/fdinfo").iterdir(), name)
+
+    def wakeups(self):
+        return field_sum((path for pid in self.pids for path in Path(f"/proc/{pid}/task").glob("*/status")),
+                         "voluntary_ctxt_switches")
+
+    def memory_bytes(self, status):
+        """All resident pages but the rings' two mappings, then the rings and maps once."""
+        resident = 0
+        for pid in self.pids:
+            for block in re.split(r"\n(?=[0-9a-f]+-)", Path(f"/proc/{pid}/smaps").read_text()):
+                if "anon_inode:" not in block.split("\n")[0]:
+                    resident += int(re.search(r"^Rss:\s*(\d+)", block, re.M)[1]) * 1024
+        maps = sum(size for path in Path(f"/proc/{self.process.pid}/fdinfo").iterdir()
+                   if "map_type:\t27\n" not in path.read_text() for size in [field_sum([path], "memlock")])
+        return resident + maps + status["cost"]["ring_bytes"]
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate()
+
+
+@contextlib.contextmanager
+def running(cgroup, script, folder):
+    process = subprocess.Popen(cgroup.command("bash", "-c", script), cwd=folder, **QUIET)
+    yield
+    cgroup.kill()
+    process.wait()
+
+
+def measure_profd(build, folder, script, seconds, hz=999, settle=0):
+    """With `settle`, `steady_*` leave out the first seconds, in which files are loaded."""
+    with Cgroup() as own, Cgroup() as watched:
+        daemon = Daemon(build, folder, own, watched, hz)
+        time.sleep(0.5)
+        start_us = own.cpu_us()
+        with running(watched, script, folder):
+            time.sleep(settle)
+            before = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.descriptors("run_cnt"), daemon.wakeups())
+            time.sleep(seconds)
+            after = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.descriptors("run_cnt"), daemon.wakeups())
+            memory = daemon.memory_bytes(daemon.status())
+        steady_us, steady_bpf_ns, steady_n, wakeups = (b - a for a, b in zip(before, after))
+        status = daemon.status()
+        subprocess.run(own.command(*daemon.profctl, "export", "--format", "folded", "--no-inline", "-S", "-1h"), **QUIET)
+        bpf_ns = daemon.descriptors("run_time_ns")
+        daemon.stop()
+        samples = status["samples"]
+        n = max(samples["kept"], 1)
+        return {"samples": samples["kept"], "lost": samples["lost"], "complete": samples["complete"] / n,
+                "us": (own.cpu_us() - start_us) / n, "us_with_start": own.cpu_us() / n,
+                "bpf_us": bpf_ns / 1000 / max(samples["taken"], 1), "start_s": daemon.start_s, "memory": memory,
+                "steady_us": steady_us / max(steady_n, 1), "wakeups": wakeups / seconds,
+                "steady_cores": (steady_us + steady_bpf_ns / 1000) / 1e6 / seconds,
+                "disk": (daemon.state / "history.db").stat().st_size / n, "hz": status["rate"]["current_hz"]}
+
+
+def is_complete(sample):
+    """As for profd: the outermost user frame is a real root, or there is none."""
+    frames = [line.split(None, 1) for line in sample.strip().splitlines()]
+    user = [name for address, name in frames if not (len(address) == 16 and address.startswith("ffff"))]
+    return not user or bool(ROOTS.fullmatch(user[-1]))
+
+
+def measure_perf(folder, script, seconds, call_graph):
+    data, text = folder / "perf.data", folder / "perf.txt"
+    with Cgroup() as own, Cgroup() as watched:
+        perf = subprocess.Popen(own.command(
+            "perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", 999, "-m", "4M", "--call-graph", call_graph, "-o", data, "--",
+            *watched.command("bash", "-c", script)), cwd=folder, **QUIET)
+        while "populated 1" not in (watched.path / "cgroup.events").read_text():
+            time.sleep(0.01)
+        time.sleep(seconds)
+        watched.kill()
+        perf.wait()
+        with text.open("w") as out:
+            subprocess.run(own.command("perf", "script", "-i", data, "--no-inline", "--max-stack", 2048, "-F", "ip,sym"),
+                           stdout=out, stderr=subprocess.DEVNULL, check=True)
+        samples = [sample for sample in text.read_text(errors="replace").split("\n\n") if sample.strip()]
+        n = max(len(samples), 1)
+        result = {"samples": len(samples), "us": own.cpu_us() / n, "disk": data.stat().st_size / n,
+                  "complete": sum(map(is_complete, samples)) / n}
+        data.unlink()
+        return result
