@@ -166,6 +166,10 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 
 	report_open(selection, &earlier, BEFORE_PREFIX);
 	report_open(selection, &later, AFTER_PREFIX);
+	if ((earlier.summary.count && !earlier.summary.covered_ns) ||
+	    (later.summary.count && !later.summary.covered_ns))
+		return FAIL(
+			"diff compares rates, and a file that does not say what time it covers has none");
 	if (!earlier.summary.covered_ns || !later.summary.covered_ns)
 		return FAIL(
 			"there is nothing to compare: profd must have been sampling on both sides");

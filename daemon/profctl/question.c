@@ -54,8 +54,7 @@ int question_from_selection(struct selection *selection, struct question *questi
 	return 0;
 }
 
-static int read_samples(struct source *source, const struct selector *selector,
-			struct profile **ret)
+static void announce_reading(const struct source *source)
 {
 	/* What fills a pipe may be ssh, which asks for a password on the same terminal. */
 	struct stat info;
@@ -63,6 +62,12 @@ static int read_samples(struct source *source, const struct selector *selector,
 		progress_begin("Asking profd");
 	else if (source->copy || (stat(source->path, &info) == 0 && S_ISREG(info.st_mode)))
 		progress_begin("Reading %s", source_name(source));
+}
+
+static int read_samples(struct source *source, const struct selector *selector,
+			struct profile **ret)
+{
+	announce_reading(source);
 	int status = source_query(source, selector, ret);
 	progress_end();
 	return status;
@@ -162,7 +167,7 @@ static struct selector make_selector(const struct selection *selection,
 	selector.until_ns = question->until_ns;
 	selector.step_ns = question->lossless ? STEP_EXACT : question->step_ns;
 	if (!selector.event && !question->lossless)
-		selector.event = EVENT_CPU;
+		selector.event = (char *)source_default_event(question->source);
 
 	if (question->keys)
 		selector.detail |= keys_detail(question->keys);
@@ -199,8 +204,13 @@ static int rate_stacks(struct source *source, struct selector selector, struct a
 
 int ask(const struct selection *selection, const struct question *question, struct answer *ret)
 {
+	announce_reading(question->source);
+	int status = source_open(question->source);
+	progress_end();
+	if (status)
+		return status;
 	struct selector selector = make_selector(selection, question);
-	int status = read_samples(question->source, &selector, &ret->profile);
+	status = read_samples(question->source, &selector, &ret->profile);
 	if (status)
 		return status;
 	draw_in_range(question, ret->profile);
@@ -214,7 +224,7 @@ int ask(const struct selection *selection, const struct question *question, stru
 	if (err < 0 || summarize(ret->profile, &ret->summary) < 0)
 		return FAIL_NO_MEMORY();
 	ret->source = question->source;
-	ret->event = selector.event ? selector.event : EVENT_CPU;
+	ret->event = selector.event ?: source_default_event(question->source);
 	return check_keys(question->keys, ret->profile)
 		       ?: rate_stacks(question->source, selector, ret);
 }

@@ -111,7 +111,7 @@ static void write_totals(FILE *out, const struct answer *answer)
 	fprintf(out, "%s of ", weight_text(summary->weight, summary->unit).text);
 	text_write(out, strcmp(answer->event, EVENT_CPU) == 0 ? "CPU time" : answer->event,
 		   TEXT_LINE);
-	if (summary->unit == UNIT_CPU_NS)
+	if (has_cores(summary))
 		fprintf(out, " (%s cores)",
 			rate_text(rate_of(summary->weight, summary->covered_ns, UNIT_CPU_NS),
 				  UNIT_CPU_NS)

@@ -19,5 +19,11 @@ int report_begin(struct selection *selection, struct question question, struct a
 /* The same facts as JSON. */
 json_t *report_summary(const struct selection *selection, const struct answer *answer);
 
+/* An imported profile may have no times, and then has no rates. */
+static inline bool has_cores(const struct summary *summary)
+{
+	return summary->unit == UNIT_CPU_NS && summary->covered_ns;
+}
+
 /* The cores that @weight kept busy for @covered_ns, or NULL if it is not CPU time. */
 json_t *cores_json(uint64_t weight, int64_t covered_ns, enum event_unit unit);

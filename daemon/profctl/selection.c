@@ -131,7 +131,7 @@ static const struct flag selection_flags[] = {
 	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, AT(no_inline) },
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
 	  AT(inline_options) },
-	{ 'i', "input", "FILE", "read a recording, not the daemon; - is stdin", flag_text,
+	{ 'i', "input", "FILE", "read a recording, pprof or folded file; - is stdin", flag_text,
 	  AT(source.path) },
 	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(source.socket_path) },
 	{ 0 },

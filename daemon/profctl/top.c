@@ -52,14 +52,15 @@ static int compare_ranks(const void *left, const void *right, void *context)
 	return order ?: descending(b->group, a->group) ?: descending(b->function, a->function);
 }
 
-static struct table make_table(const struct top_options *options, enum event_unit unit)
+static struct table make_table(const struct top_options *options, const struct summary *summary)
 {
+	enum event_unit unit = summary->unit;
 	struct table table = { .unit = unit };
 	bool has_callees = options->by.identity != CALLS_NONE;
 	table_add_column(&table, "share", has_callees ? "self" : "share", CELL_SHARE);
 	if (has_callees)
 		table_add_column(&table, "total_share", "total", CELL_SHARE);
-	if (unit == UNIT_CPU_NS)
+	if (has_cores(summary))
 		table_add_column(&table, options->by_total ? "total_cores" : "cores", "cores",
 				 CELL_RATE);
 	table_add_column(&table, options->by_total ? "total_weight" : "weight",
@@ -85,7 +86,7 @@ static int print_top(struct top_options *options, const struct selection *select
 		return status;
 	if (options->listing.json)
 		return print_json(listing_json(selection, answer, rows, ranks.n));
-	struct table table = make_table(options, answer->summary.unit);
+	struct table table = make_table(options, &answer->summary);
 	print_table(&table, rows, ranks.n);
 	return 0;
 }

@@ -6,7 +6,7 @@
 
 enum {
 	MAX_RECORDS = 1 << 24,	     /* in one table */
-	MAX_STRING_BYTES = 64 * KIB, /* a longer one is cut */
+	MAX_STRING_BYTES = 16 * KIB, /* a longer one is cut */
 };
 
 void pprof_tables_release_cleanup(struct pprof_tables *tables)
@@ -103,6 +103,15 @@ static int read_function(struct pprof_tables *tables, struct reader body)
 		       ?: ARRAY_PUSH(&tables->functions, frame);
 }
 
+/* Whether @frame's name is only its file's and an offset, as profd's own pprof files have it. */
+static bool is_unnamed(const struct profile *profile, const struct profile_frame *frame)
+{
+	const char *name = profile_string(profile, frame->name);
+	const char *file = basename(frame_path(profile, frame));
+	size_t length = strlen(file);
+	return strncmp(name, file, length) == 0 && strncmp(name + length, "+0x", 3) == 0;
+}
+
 /* @frame has its name, and gets its place. */
 static int add_frame(struct pprof_tables *tables, struct profile_frame frame,
 		     const struct pprof_mapping *mapping, uint64_t address)
@@ -110,6 +119,8 @@ static int add_frame(struct pprof_tables *tables, struct profile_frame frame,
 	if (tables->frames.n == MAX_RECORDS)
 		return -EFBIG;
 	frame.file = mapping->file;
+	if (is_unnamed(tables->profile, &frame))
+		frame.flags |= FRAME_UNNAMED;
 	if (mapping->is_kernel)
 		frame.kind = FRAME_KERNEL;
 	/* Elsewhere it is an address at run time, from which the file's own cannot be had. */

@@ -51,12 +51,16 @@ class Browser {
     for (const domain of ["Page", "Runtime", "Network"]) await this.call(`${domain}.enable`);
     await this.call("Emulation.setDeviceMetricsOverride",
       { width: WIDTH, height: 800, deviceScaleFactor: 1, mobile: false });
-    await this.call("Page.navigate", { url: pathToFileURL(file).href });
+    await this.call("Page.navigate", { url: this.urlOf(file) });
     while (!await this.evaluate(() => location.protocol === "file:" && document.readyState === "complete"));
   }
 
-  mayLoad() {
-    return false;
+  urlOf(file) {
+    return pathToFileURL(file).href;
+  }
+
+  mayLoad(url, file) {
+    return url === this.urlOf(file);
   }
 
   async close() {
@@ -119,7 +123,7 @@ async function play(browser, scenes, scene, file, screenshot) {
     const events = (method) => browser.events.filter((event) => event.method === method);
     assert.deepEqual(events("Runtime.exceptionThrown"), []);
     assert.deepEqual(events("Network.requestWillBeSent").map((event) => event.params.request.url)
-      .filter((url) => !browser.mayLoad(url)), [pathToFileURL(file).href]);
+      .filter((url) => !browser.mayLoad(url, file)), []);
     if (screenshot) fs.writeFileSync(screenshot, (await browser.call("Page.captureScreenshot")).data, "base64");
   } finally {
     await browser.close();

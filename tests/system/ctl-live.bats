@@ -10,10 +10,9 @@ teardown() {
 	harness_teardown
 }
 
-# [COLUMNS LINES]
 open_night() {
 	make_night
-	open_terminal "${1:-100}" "${2:-24}" 'profctl top -f -i night.profd'
+	open_terminal 100 24 'profctl top -f -i night.profd'
 	shows deflate
 }
 

@@ -6,7 +6,8 @@
  *
  * COUNT samples are spaced evenly. Keys are labels, "event", or "period" in ns (default: 10 ms).
  * A frame is NAME[@FILE], after "k:" if in the kernel, "u:" if unnamed or "t:" if it is the reason
- * for a truncation. %XX stands for any byte.
+ * for a truncation; "i:", "j:" and "p:" mean inlined, JIT and interpreted, with FILE as the source.
+ * The event "off-cpu" is time, and "heap-alloc" bytes. %XX stands for any byte.
  */
 #include <err.h>
 
@@ -53,12 +54,20 @@ static uint32_t add_frame(struct profile *profile, char *text)
 	struct profile_frame frame = { .method = METHOD_RULE };
 	if (strncmp(text, "k:", 2) == 0)
 		frame = (struct profile_frame){ .kind = FRAME_KERNEL };
+	if (strncmp(text, "i:", 2) == 0)
+		frame.kind = FRAME_INLINED;
+	if (strncmp(text, "j:", 2) == 0)
+		frame.kind = FRAME_JIT;
+	if (strncmp(text, "p:", 2) == 0)
+		frame.kind = FRAME_INTERPRETED;
 	if (strncmp(text, "u:", 2) == 0)
 		frame.flags = FRAME_UNNAMED;
 	if (frame.kind || frame.flags)
 		text += 2;
 	frame.name = must(profile_add_string(profile, unescape(strsep(&text, "@"))));
-	const char *usual_file = frame.kind ? "[kernel]" : "/opt/app/server";
+	if (frame.kind > FRAME_KERNEL && text)
+		frame.source = must(profile_add_string(profile, unescape(TAKE(text))));
+	const char *usual_file = frame.kind == FRAME_KERNEL ? "[kernel]" : "/opt/app/server";
 	frame.file = must(profile_add_file(profile, text ? unescape(text) : usual_file, ""));
 	return must(profile_add_frame(profile, &frame));
 }
@@ -96,6 +105,10 @@ static void read_labels(struct profile *profile, char *text, struct profile_samp
 			labels.extra = must(profile_add_string(profile, pair));
 	}
 	enum event_unit unit = strcmp(event, EVENT_CPU) == 0 ? UNIT_CPU_NS : UNIT_COUNT;
+	if (strcmp(event, "off-cpu") == 0)
+		unit = UNIT_WAIT_NS;
+	if (strcmp(event, "heap-alloc") == 0)
+		unit = UNIT_BYTES;
 	sample->event = must(profile_add_event(profile, event, unit, sample->weight));
 	sample->labels = must(profile_add_labels(profile, &labels));
 }

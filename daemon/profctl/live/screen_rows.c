@@ -75,12 +75,6 @@ static struct heading heading_text(const char *word, bool is_sorted)
 	return heading;
 }
 
-/* An imported profile may have no times, and then has no rates. */
-static bool has_rates(const struct summary *summary)
-{
-	return summary->unit == UNIT_CPU_NS && summary->covered_ns;
-}
-
 static void draw_headings(struct pen *pen, struct live *live, const struct layout *layout)
 {
 	const struct sheet *sheet = &live->sheet;
@@ -93,7 +87,7 @@ static void draw_headings(struct pen *pen, struct live *live, const struct layou
 				.text,
 			layout->shares[i]);
 	pen_write_right(pen, INK_BAND,
-			has_rates(summary)	      ? "CORES"
+			has_cores(summary)	      ? "CORES"
 			: unit_is_time(summary->unit) ? "TIME"
 						      : "AMOUNT",
 			layout->rate);
@@ -153,7 +147,7 @@ static void draw_row(struct pen *pen, const struct live *live, const struct row 
 				row->shares[i] > 0 ? percent_text(row->shares[i]).text : "",
 				layout->shares[i]);
 	struct quantity cost =
-		has_rates(summary)
+		has_cores(summary)
 			? rate_text(rate_of(row->weight, summary->covered_ns, summary->unit),
 				    summary->unit)
 			: weight_text(row->weight, summary->unit);

@@ -38,12 +38,13 @@ function toneOfChange({ before, after, isNoise }) {
 }
 
 function toneColour(tone) {
-  if (!toneColours.has(tone)) {
+  const key = `${document.documentElement.className} ${tone}`;
+  if (!toneColours.has(key)) {
     const probe = add(document.body, XHTML, "i", { class: tone, hidden: "" });
-    toneColours.set(tone, getComputedStyle(probe).fill);
+    toneColours.set(key, getComputedStyle(probe).fill);
     probe.remove();
   }
-  return toneColours.get(tone);
+  return toneColours.get(key);
 }
 
 function addSwatch(parent, tone) {

@@ -51,7 +51,7 @@ class Graph {
     this.trees = roots.map((root, i) => ({
       root, direction: i ? -1 : 1, zoomed: keepsPlace ? counterpart(this.trees[i].zoomed, root) : root,
     }));
-    this.cursor = null;
+    this.cursor = roots.length > 1 ? roots[0] : null;
     this.layOut();
     if (!keepsPlace) this.pane.scrollTop = -this.top * ROW - this.pane.clientHeight / 2;
     this.onZoom();

@@ -68,6 +68,7 @@ class Page {
     showText("theme", isDark ? "Light" : "Dark");
     this.heatMap.paintCells();
     this.graph.paint();
+    if (this.costs) this.showLegend();
   }
 
   // The selection follows the pointer at once, and the costs once a frame.
@@ -128,7 +129,7 @@ class Page {
 
   // Callers and callees are those of the frame at the cursor, or else of the table's first function.
   chooseView(view) {
-    const { cursor } = this.graph, [first] = this.table.entries;
+    const { cursor } = this.graph, [first] = this.table.listed;
     const chosen = (cursor && cursor.of.id && cursor.of) || this.chosen || (first && first.of);
     if (view === "peek" && !chosen) return;
     this.showView(view, view === "peek" ? chosen : null);

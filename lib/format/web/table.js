@@ -32,10 +32,13 @@ class Table {
     };
     this.costs = costs;
     this.entries = [];
+    this.largest = { self: 0, total: 0 };
     for (const of of costs.profile.functions) {
       const total = totalOf(of.id);
       if (of.kind === "group" || !total.some(({ count }) => count)) continue;
-      this.entries.push({ of, self: figure(selfOf(of.id)), total: figure(total) });
+      const entry = { of, self: figure(selfOf(of.id)), total: figure(total) };
+      for (const part of ["self", "total"]) this.largest[part] = Math.max(this.largest[part], entry[part].value);
+      this.entries.push(entry);
     }
     this.sort();
   }
@@ -54,7 +57,7 @@ class Table {
     this.draw();
   }
 
-  addFigure(row, { value, share, change }) {
+  addFigure(row, { value, share, change }, largest) {
     if (change) {
       const trend = change.after > change.before ? "grew" : "shrank";
       const attributes = { class: change.isNoise ? "hint" : trend, title: this.texts.change(change) };
@@ -62,7 +65,8 @@ class Table {
       return;
     }
     const attributes = { class: value ? "" : "hint", title: this.texts.weight(value) };
-    add(row, XHTML, "td", attributes, value ? percent(share) : "–").style.setProperty("--share", `${100 * share}%`);
+    const cell = add(row, XHTML, "td", attributes, value ? percent(share) : "–");
+    cell.style.setProperty("--share", `${100 * value / largest}%`);
   }
 
   addRow({ of, self, total }) {
@@ -72,8 +76,8 @@ class Table {
       for (const other of this.body.rows) other.classList.toggle("chosen", other === row);
       this.onChoose(of);
     });
-    this.addFigure(row, self);
-    this.addFigure(row, total);
+    this.addFigure(row, self, this.largest.self);
+    this.addFigure(row, total, this.largest.total);
     const cell = add(row, XHTML, "td", { title: [of.name, of.file].filter(Boolean).join("\n") });
     addSwatch(cell, toneOfFunction(of));
     cell.append(of.name.slice(0, MAX_CELL_LENGTH));
@@ -89,7 +93,7 @@ class Table {
       if (key === this.sortKey) cell.setAttribute("aria-sort", this.isAscending ? "ascending" : "descending");
       else cell.removeAttribute("aria-sort");
     }
-    const entries = this.isFiltered ? this.entries.filter(({ of }) => of.matches) : this.entries;
+    const entries = this.listed = this.isFiltered ? this.entries.filter(({ of }) => of.matches) : this.entries;
     this.body.replaceChildren();
     for (const entry of entries.slice(0, this.limit)) this.addRow(entry);
     this.moreButton.hidden = entries.length <= this.limit;

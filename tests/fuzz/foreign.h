@@ -1,0 +1,41 @@
+/* Whatever a reader accepts must be fit for every writer, and a refusal must have its reason. */
+#pragma once
+
+#include <assert.h>
+#include <locale.h>
+
+#include "format/foreign.h"
+#include "format/format.h"
+#include "format/summary.h"
+#include "profile/merge.h"
+
+enum {
+	MAX_SAMPLES_TO_LIST = 1000, /* perf-script repeats a sum, which only takes time */
+};
+
+static inline void check_foreign(int err, const struct foreign *foreign)
+{
+	assert(err == 0 || err == -EMEDIUMTYPE || *foreign->problem);
+	if (err < 0)
+		return;
+	setlocale(LC_CTYPE, "C.UTF-8");
+	struct selector selector = SELECTOR_EXACT;
+	selector.event = (char *)profile_string(foreign->profile, foreign->default_event);
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	struct summary summary;
+	if (profile_select(foreign->profile, &selector, &profile) < 0 ||
+	    summarize(profile, &summary) < 0)
+		return;
+
+	CLEANUP(fclose) FILE *out = fopen("/dev/null", "we");
+	const struct format_options options = { .title = "", .caption = "", .executable = 1 };
+	for (const struct format *format = formats; out && format->name; format++) {
+		if (format->flags & FORMAT_LOSSLESS ||
+		    (format->flags & FORMAT_GRAPH && !summary.count) ||
+		    (format->flags & FORMAT_TIMES && summary.count > MAX_SAMPLES_TO_LIST) ||
+		    (format->flags & FORMAT_ONE_FILE && summary.weight > UINT32_MAX))
+			continue;
+		err = format->write(profile, &options, out);
+		assert(err == 0 || err == -EOVERFLOW);
+	}
+}
