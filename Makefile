@@ -38,7 +38,9 @@ $(OTHER_GOALS): after-deps
 
 else
 
-include $(patsubst %,mk/%.mk,config build test fuzz bench lint install package)
+# The rest, in any order, need the first three.
+FIRST_RULES := $(patsubst %,mk/%.mk,config build test)
+include $(FIRST_RULES) $(filter-out $(FIRST_RULES),$(sort $(wildcard mk/*.mk)))
 
 help:
 	@:$(info $(HELP))

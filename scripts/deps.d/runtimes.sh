@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# The interpreters and compilers whose frames profd names, and a profiler to compare with.
+
+packages+=(pypy3:pypy3 default-jdk-headless:javac)
+extras+=(install_pythons)
+
+# Debian has one version of CPython, and conda-forge has the rest.
+install_pythons() {
+	local version
+	for version in 3.12 3.13 3.14; do
+		from_conda_forge "python$version" "bin/python$version" "python=$version" || return
+	done
+	from_conda_forge py-spy bin/py-spy py-spy
+}
