@@ -48,7 +48,8 @@ class Bench:
             profilers.measure_perf, self.folder, self.scripts[name], length * self.seconds, call_graph))
 
     def tool(self, name, *arguments):
-        return json.loads(subprocess.check_output([self.build / "tests/bench" / name, *map(str, arguments)], cwd=self.folder))
+        command = [self.build / "tests/bench" / name, *map(str, arguments)]
+        return json.loads(subprocess.check_output(command, cwd=self.folder))
 
     def targets(self):
         table("Measure", "Result")
@@ -64,7 +65,8 @@ class Bench:
         row("Wake-ups a second when idle", f"{self.profd('idle', 4, hz=99, settle=1)['wakeups']:.1f}")
         row("Memory on the mix", f"{usual['memory'] / MIB:.0f} MiB at 99 Hz, {mix['memory'] / MIB:.0f} MiB at 999 Hz")
         fast = self.profd("mix", 2, hz=10000)
-        row("10 kHz on every CPU", f"{fast['lost']} lost; {fast['samples']:.0f} kept a run, ending at {fast['hz']:.0f} Hz")
+        row("10 kHz on every CPU",
+            f"{fast['lost']} lost; {fast['samples']:.0f} kept a run, ending at {fast['hz']:.0f} Hz")
         row("Start to first sample", f"{mix['start_s']:.2f} s")
         huge = self.profd("huge binaries")
         row("First sight of node and rustc", f"{huge['lost']} lost; {huge['complete']:.1%} complete")
@@ -73,26 +75,31 @@ class Bench:
         table("Ten times the", "µs a sample", "Ratio", "Memory, MiB")
         for few, many in TENFOLD:
             a, b = (self.profd(name, settle=3) for name in (few, many))
-            row(f"{few} to {many}", f"{a['steady_us']:.1f} to {b['steady_us']:.1f}", f"{b['steady_us'] / a['steady_us']:.2f}",
-                f"{a['memory'] / MIB:.0f} to {b['memory'] / MIB:.0f}")
+            row(f"{few} to {many}", f"{a['steady_us']:.1f} to {b['steady_us']:.1f}",
+                f"{b['steady_us'] / a['steady_us']:.2f}", f"{a['memory'] / MIB:.0f} to {b['memory'] / MIB:.0f}")
 
     def compare(self):
-        table("Workload", "profd, µs", "in BPF", "complete", "lost", "perf DWARF, µs", "complete", "perf -g, µs", "complete")
+        table("Workload", "profd, µs", "in BPF", "complete", "lost",
+              "perf DWARF, µs", "complete", "perf -g, µs", "complete")
         for name in COMPARED:
             ours, dwarf, pointers = self.profd(name), self.perf(name, "dwarf"), self.perf(name, "fp")
             row(name, f"{ours['us']:.1f}", f"{ours['bpf_us']:.1f}", f"{ours['complete']:.2%}", str(ours["lost"]),
-                f"{dwarf['us']:.0f}", f"{dwarf['complete']:.1%}", f"{pointers['us']:.0f}", f"{pointers['complete']:.1%}")
+                f"{dwarf['us']:.0f}", f"{dwarf['complete']:.1%}",
+                f"{pointers['us']:.0f}", f"{pointers['complete']:.1%}")
 
     def unwinders(self):
-        table("Snapshots of", "Frames", "Tracker alone, µs", "Rule cache, µs", "Ratio", "First pass, with an empty cache")
+        table("Snapshots of", "Frames", "Tracker alone, µs", "Rule cache, µs", "Ratio",
+              "First pass, with an empty cache")
         compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
-        subprocess.run(["g++", "-E", workloads.SOURCES / "templates.cc", "-o", self.folder / "templates.ii"], check=True)
+        subprocess.run(["g++", "-E", workloads.SOURCES / "templates.cc", "-o", self.folder / "templates.ii"],
+                       check=True)
         for name, command in [("python3", shlex.split(workloads.PYTHON)),
                               ("cc1plus", [compiler, "-quiet", "-O2", "templates.ii", "-o", "/dev/null"])]:
             result = self.tool("unwind", 5000, *command)
             fast, tracker = result["fast"], result["libdwfl"]
             row(name, f"{fast['frames']:.0f}", f"{tracker['ns'] / 1000:.1f}", f"{fast['ns'] / 1000:.2f}",
-                f"{tracker['ns'] / fast['ns']:.0f}", f"{tracker['first_ns'] / 1000:.1f} and {fast['first_ns'] / 1000:.1f} µs")
+                f"{tracker['ns'] / fast['ns']:.0f}",
+                f"{tracker['first_ns'] / 1000:.1f} and {fast['first_ns'] / 1000:.1f} µs")
 
     def many_cpus(self):
         table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")

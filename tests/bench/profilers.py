@@ -109,7 +109,8 @@ def measure_profd(build, folder, script, seconds, hz=999, settle=0):
             memory = daemon.memory_bytes(daemon.status())
         steady_us, steady_bpf_ns, steady_n, wakeups = (b - a for a, b in zip(before, after))
         status = daemon.status()
-        subprocess.run(own.command(*daemon.profctl, "export", "--format", "folded", "--no-inline", "-S", "-1h"), **QUIET)
+        subprocess.run(own.command(*daemon.profctl, "export", "--format", "folded", "--no-inline", "-S", "-1h"),
+                       **QUIET)
         bpf_ns = daemon.descriptors("run_time_ns")
         daemon.stop()
         samples = status["samples"]
@@ -133,16 +134,16 @@ def measure_perf(folder, script, seconds, call_graph):
     data, text = folder / "perf.data", folder / "perf.txt"
     with Cgroup() as own, Cgroup() as watched:
         perf = subprocess.Popen(own.command(
-            "perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", 999, "-m", "4M", "--call-graph", call_graph, "-o", data, "--",
-            *watched.command("bash", "-c", script)), cwd=folder, **QUIET)
+            "perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", 999, "-m", "4M", "--call-graph", call_graph,
+            "-o", data, "--", *watched.command("bash", "-c", script)), cwd=folder, **QUIET)
         while "populated 1" not in (watched.path / "cgroup.events").read_text():
             time.sleep(0.01)
         time.sleep(seconds)
         watched.kill()
         perf.wait()
         with text.open("w") as out:
-            subprocess.run(own.command("perf", "script", "-i", data, "--no-inline", "--max-stack", 2048, "-F", "ip,sym"),
-                           stdout=out, stderr=subprocess.DEVNULL, check=True)
+            command = own.command("perf", "script", "-i", data, "--no-inline", "--max-stack", 2048, "-F", "ip,sym")
+            subprocess.run(command, stdout=out, stderr=subprocess.DEVNULL, check=True)
         samples = [sample for sample in text.read_text(errors="replace").split("\n\n") if sample.strip()]
         n = max(len(samples), 1)
         result = {"samples": len(samples), "us": own.cpu_us() / n, "disk": data.stat().st_size / n,

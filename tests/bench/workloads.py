@@ -88,6 +88,7 @@ def prepare(folder):
         "1,000 stacks": "./synthetic stacks 1000",
         "10,000 stacks": "./synthetic stacks 10000",
         "huge binaries": "node -e 'for (;;) JSON.parse(JSON.stringify(process.versions))' &"
-                         " while :; do echo 'fn main() { println!(\"{:?}\", std::env::args()) }' | rustc -O -o hello -; done",
+                         " while :; do echo 'fn main() { println!(\"{:?}\", std::env::args()) }'"
+                         " | rustc -O -o hello -; done",
         "idle": "sleep 999",
     }

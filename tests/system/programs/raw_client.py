@@ -33,7 +33,7 @@ def print_replies(peer):
     while data:
         text, data = data.split(b"\0", 1)
         print(text.decode())
-        data = data[json.loads(text)["parameters"].get("bytes", 0) :]
+        data = data[json.loads(text)["parameters"].get("bytes", 0):]
 
 
 if scene == "call":

@@ -46,7 +46,7 @@ def answer(operation, node, thread, body):
         return struct.pack("Q2I", 0, DIRECT_IO if thread == "profd" else KEEP_CACHE, 0)
     if operation == READ:
         offset, size = struct.unpack_from("8xQI", body)
-        return content[offset : offset + size]
+        return content[offset:offset + size]
     return {STATFS: bytes(80), FLUSH: b"", RELEASE: b""}.get(operation)
 
 
@@ -59,7 +59,7 @@ def serve(device):
             if operation in (FORGET, BATCH_FORGET, INTERRUPT):
                 continue
             thread = read_text(f"/proc/{tid}/comm")
-            body = answer(operation, node, thread, request[HEADER.size :])
+            body = answer(operation, node, thread, request[HEADER.size:])
             error = -errno.ENOSYS if body is None else 0
             reply = struct.pack("IiQ", 16 + len(body or b""), error, unique) + (body or b"")
             held.append((f"{NAMES.get(operation)} {thread}", reply))
