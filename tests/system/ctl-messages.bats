@@ -51,7 +51,7 @@ leave_socket() {
 }
 
 @test "a file that is no recording is named, with the cause" {
-	echo 'main;work 1' >text
+	echo 'Dear diary' >text
 	head -c 5000 night.profd >short.profd
 	says 1 'text is not a profd recording' ctl top -i text
 	says 1 'short.profd is damaged or cut short' ctl top -i short.profd
@@ -73,7 +73,7 @@ leave_socket() {
 	says 2 'expected KEY=VALUE' ctl top --label gold
 	says 2 'not a regular expression' ctl top --focus '('
 	says 2 'no such format' ctl export --format pdf
-	says 2 'ends in .svg' ctl flamegraph -o graph.png
+	says 2 'ends in .html or .svg' ctl flamegraph -o graph.png
 }
 
 @test "the manual has every verb, and every option of --help" {

@@ -26,14 +26,14 @@ make_night() {
 
 # Names that are markup, terminal escapes, line ends, and not UTF-8.
 make_hostile() {
-	local who='100|110|100|pid=1 comm=a%3Bb%0A%1B[31m'
+	local who='100|pid=1 comm=a%3Bb%0A%1B[31m'
 	make_recording hostile.profd <<-EOF
 		span|100|110|0|0
-		$who|main;</text><script>window.attacked=1</script>
-		$who|main;]]><img src=x onerror="window.attacked=1"/>
-		$who|main;&amp%3B '\\u003c \${x} %25s%25n@/lib/<b>%1B]0%3Btitle%07.so
-		$who|main;bad%FF%C0%80 %EF%BF%BF%C2%9B%E2%80%AE%E2%80%A8%0D%0A%01end
-		$who|main;std::map<int, 漢字🔥>::operator[](int const&)
+		100|102|$who|main;</text><script>window.attacked=1</script>
+		102|104|$who|main;]]><img src=x onerror="window.attacked=1"/>
+		104|106|$who|main;&amp%3B '\\u003c \${x} %25s%25n@/lib/<b>%1B]0%3Btitle%07.so
+		106|108|$who|main;bad%FF%C0%80 %EF%BF%BF%C2%9B%E2%80%AE%E2%80%A8%0D%0A%01end
+		108|110|$who|main;std::map<int, 漢字🔥>::operator[](int const&)
 	EOF
 }
 

@@ -36,7 +36,9 @@ is_plain_text() {
 	grep -qF ' 3s vfs_write write inner (inline) helper (inline) main ' traces
 	grep -qF ' 1s Job.run (job.py) Job.run (job.py) main ' traces
 	grep -qF ' 1s libdb.so+0x1a40 [truncated] ' traces
-	grep -qF 'comm: app pid: 7 thread: io tid: 8 tier: gold uid: 33 unit: app.service' traces
+	for label in 'comm: app' 'pid: 7' 'thread: io' 'tid: 8' 'tier: gold' 'uid: 33' 'unit: app.service'; do
+		grep -qF " $label " traces
+	done
 	pprof -top cpu.pb.gz | grep -x 'File: server'
 
 	same hostile "$(pprof_total hostile.pb.gz cpu)" 5000000000
