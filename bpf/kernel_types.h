@@ -96,6 +96,7 @@ struct desc_struct {
 struct thread_struct {
 	struct desc_struct tls_array[1];
 	unsigned long fsbase;
+	unsigned long gsbase;
 };
 
 struct task_struct {

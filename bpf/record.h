@@ -71,11 +71,55 @@ struct sample_goroutine {
 	__u64 saved_pc;
 };
 
-/* After it come the kernel's frames (leaf first), the cgroup's names, and each stack's bytes. */
+/* As <profd.h> lays them out in applications, so this can never change. */
+enum {
+	THREAD_LABELS_MAGIC = 0x6c627031,
+	THREAD_LABELS_ALIGNMENT = 16,
+	THREAD_LABELS_TAG = 13, /* added to their address, so that it is like no other GS base */
+	MAX_THREAD_LABELS = 8,
+};
+
+struct thread_labels_head {
+	__u32 magic;
+	__u32 n_slots;
+	__u64 thread_pointer;
+};
+
+struct thread_label {
+	char key[32]; /* empty in a free slot */
+	char value[96];
+};
+
+/* Why a sample was taken. */
+struct sample_cause {
+	__u32 event;  /* its place among those that are on; the timer's is 0 */
+	__u32 stride; /* it was the one taken of so many */
+	union {
+		struct {
+			__u64 weight;
+			__u64 nominal_period;
+		};
+		struct {
+			__u64 start_ns;
+			__u32 thread; /* its id in the first pid namespace */
+			__u32 is_runnable;
+		} wait;
+		struct {
+			__u64 size;
+			__u32 slot; /* in the library's table of sampled addresses */
+			__u32 mean_gap_bytes;
+		} allocation;
+	};
+};
+
+/*
+ * After it come the kernel's frames (leaf first), the cgroup's names, the thread's labels, and each
+ * stack's bytes.
+ */
 struct sample_record {
 	__u64 time_ns; /* CLOCK_BOOTTIME */
-	__u64 period_ns;
-	__u32 nominal_period_ns;
+	struct sample_cause cause;
+	__u32 labels_size;
 	__u32 flags; /* enum sample_flag */
 	__u32 n_kernel_frames;
 	/* Only at a cgroup's first sight: names with their NULs, innermost first, padded to 8. */
@@ -115,5 +159,7 @@ struct sampler_cpu {
 	__u64 nominal_period_ns;
 	__u64 idle;
 	__u64 ring_full;
-	__u64 padding[4];
+	__u64 no_scratch; /* too many programs were interrupted in mid-sample */
+	__u64 lost_notes;
+	__u64 padding[2];
 };

@@ -87,22 +87,23 @@ static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
 	const struct sample_record *record = sample->record;
 	struct profile *profile = pipeline->live->profile;
 	const struct profile_event *last = &profile->events.items[profile->events.n - 1];
-	int event = last->period == record->nominal_period_ns
+	int event = last->period == record->cause.nominal_period
 			    ? (int)profile->events.n - 1
 			    : profile_add_event(profile, EVENT_CPU, UNIT_CPU_NS,
-						record->nominal_period_ns);
+						record->cause.nominal_period);
 	int stack = add_stack(pipeline, record, user);
 	int labels = labels_get(pipeline->labels, pipeline->live, &record->task);
 	if (event < 0 || stack < 0 || labels < 0 || profile->samples.n >= MAX_LIVE_SAMPLES)
 		return -ENOMEM;
 	int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
-	return ARRAY_PUSH(&profile->samples, (struct profile_sample){ .time_ns = MAX(time_ns, 0),
-								      .weight = record->period_ns,
-								      .count = 1,
-								      .stack = stack,
-								      .labels = labels,
-								      .event = event,
-								      .cpu = sample->cpu });
+	return ARRAY_PUSH(&profile->samples,
+			  (struct profile_sample){ .time_ns = MAX(time_ns, 0),
+						   .weight = record->cause.weight,
+						   .count = 1,
+						   .stack = stack,
+						   .labels = labels,
+						   .event = event,
+						   .cpu = sample->cpu });
 }
 
 /* Teaches the BPF program how much of this process's stacks of unknown size is worth copying. */

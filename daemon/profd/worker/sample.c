@@ -12,8 +12,8 @@ bool sample_is_whole(const struct sample_record *record, size_t size)
 {
 	return size >= sizeof(*record) &&
 	       size == sizeof(*record) + record->n_kernel_frames * sizeof(uint64_t) +
-			       record->cgroup_names_size + record->stacks[0].size +
-			       record->stacks[1].size;
+			       record->cgroup_names_size + record->labels_size +
+			       record->stacks[0].size + record->stacks[1].size;
 }
 
 void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
@@ -45,8 +45,7 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 	const struct sample_goroutine *goroutine = &record->goroutine;
 	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
 					     goroutine->saved_sp, goroutine->saved_pc };
-	const uint8_t *bytes =
-		(const uint8_t *)sample_cgroup_names(record) + record->cgroup_names_size;
+	const uint8_t *bytes = (const uint8_t *)sample_thread_labels(record) + record->labels_size;
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {
 		const struct stack_extent *extent = &record->stacks[i];
 		ret->stacks[i] = (struct stack_copy){ extent->address, extent->size, bytes,

@@ -17,5 +17,10 @@ static inline const char *sample_cgroup_names(const struct sample_record *record
 	return (const char *)(sample_kernel_frames(record) + record->n_kernel_frames);
 }
 
+static inline const struct thread_label *sample_thread_labels(const struct sample_record *record)
+{
+	return (const void *)(sample_cgroup_names(record) + record->cgroup_names_size);
+}
+
 /* The snapshot borrows from @record, which has a user context. */
 void sample_snapshot(const struct sample_record *record, struct snapshot *ret);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Which tasks may be sampled, and the numbers that they have for profd. */
+#pragma once
+
+#include "task.h"
+
+const volatile __u32 pid_namespace; /* its inode, or 0 for the first one */
+const volatile __u32 only_pid;	    /* or 0 for all */
+
+static __always_inline __u32 process_id(struct task_struct *task)
+{
+	return pid_namespace ? pid_in_namespace(task->group_leader, pid_namespace) : task->tgid;
+}
+
+static __always_inline void identify_task(struct task_struct *task, struct sample_task *who)
+{
+	who->pid = process_id(task);
+	who->tid = pid_namespace ? pid_in_namespace(task, pid_namespace) : task->pid;
+}
+
+static __always_inline bool is_wanted_process(struct task_struct *task)
+{
+	return !only_pid || process_id(task) == only_pid;
+}
