@@ -16,7 +16,7 @@ EMBED(page_body, WEB_FILE("page.html"));
 EMBED(page_styles, WEB_FILE("tones.css") WEB_FILE("page.css"));
 EMBED(page_script, WEB_FILE("common.js") WEB_FILE("profile.js") WEB_FILE("frames.js")
 	WEB_FILE("canvas.js") WEB_FILE("graph.js") WEB_FILE("heat-map.js") WEB_FILE("table.js")
-	WEB_FILE("describe.js") WEB_FILE("page.js"));
+	WEB_FILE("labels.js") WEB_FILE("describe.js") WEB_FILE("page.js"));
 /* clang-format on */
 
 /* The heat map's rows are counted from the profile's start, as were the steps of its query. */

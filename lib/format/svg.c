@@ -7,7 +7,7 @@
 #include "format/units.h"
 #include "format/writers.h"
 
-EMBED(flamegraph_script, WEB_FILE("common.js") WEB_FILE("svg.js"));
+EMBED(flamegraph_script, WEB_FILE("common.js") WEB_FILE("labels.js") WEB_FILE("svg.js"));
 EMBED(flamegraph_styles, WEB_FILE("tones.css") WEB_FILE("svg.css"));
 
 /* In pixels. */
@@ -22,12 +22,15 @@ enum {
 #define COLUMN 7.25 /* of a 12-pixel monospace font */
 #define MIN_WIDTH 0.5
 
-#define LEGEND                                                                                \
-	"Width is cost, and callees hang below their caller. Blue: kernel. Yellow: inlined. " \
-	"Green: JIT or interpreted."
-#define CHANGE_LEGEND                                                                              \
-	"Width is the cost before and after, together. Red grew, blue shrank, and grey is within " \
-	"sampling noise."
+#define KEY(tone, text) "  <tspan class=\"" tone "\">■</tspan> " text
+
+/* clang-format off */
+#define LEGEND "Width is cost, and callees hang below their caller. " \
+	KEY("native s2", "native") KEY("inlined", "inlined") KEY("kernel s2", "kernel") \
+	KEY("jit", "JIT") KEY("interpreted", "interpreted")
+#define CHANGE_LEGEND "Width is the cost before and after, together. " \
+	KEY("more d2", "grew") KEY("less d2", "shrank") KEY("same", "within sampling noise")
+/* clang-format on */
 
 /* Writes a line of the heading for each of @text, and gives the y below them. */
 static int write_notes(FILE *out, char *text, int y)
@@ -71,7 +74,7 @@ static int write_page(FILE *out, const struct flame *flame, const char *title, c
 	if (!data)
 		return -ENOMEM;
 
-	size_t height = TITLE_HEIGHT + (flame->max_depth + 1) * (size_t)ROW + 2 * MARGIN;
+	size_t height = TITLE_HEIGHT + (flame->max_depth + 2) * (size_t)ROW + 2 * MARGIN;
 	for (const char *end = notes; (end = strchr(end, '\n')); end++)
 		height += ROW;
 	fprintf(out,
@@ -86,8 +89,10 @@ static int write_page(FILE *out, const struct flame *flame, const char *title, c
 	text_write(out, title, TEXT_XML);
 	fputs("</text>\n", out);
 
-	int top = write_notes(out, notes, TITLE_HEIGHT) + MARGIN;
-	fprintf(out, "<g id=\"frames\" transform=\"translate(0 %d)\">\n", top);
+	int y = write_notes(out, notes, TITLE_HEIGHT);
+	fprintf(out, "<text class=\"note\" x=\"%d\" y=\"%d\">%s</text>\n", MARGIN, y + BASELINE,
+		flame->tree->has_base ? CHANGE_LEGEND : LEGEND);
+	fprintf(out, "<g id=\"frames\" transform=\"translate(0 %d)\">\n", y + ROW + MARGIN);
 	ARRAY_FOR_EACH(frame, &flame->frames)
 		write_frame(out, flame->tree, frame);
 
@@ -121,8 +126,7 @@ int write_svg(const struct profile *profile, const struct format_options *option
 			 "The %s narrowest frames are counted in their callers.\n",
 			 count_text(flame.n_omitted).text);
 	CLEANUP(free) char *notes = NULL;
-	if (asprintf(&notes, "%s%s%s\n", options->caption, omission,
-		     options->base ? CHANGE_LEGEND : LEGEND) < 0)
+	if (asprintf(&notes, "%s%s", options->caption, omission) < 0)
 		return -ENOMEM;
 	return write_page(out, &flame, options->title, notes);
 }

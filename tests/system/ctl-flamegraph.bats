@@ -3,30 +3,31 @@
 
 load harness
 load ctl
-
-# browse SCENE FILE
-browse() {
-	command -v chromium >/dev/null || cannot_run "Chromium is not installed"
-	timeout 120 node "$BATS_TEST_DIRNAME/ctl-flamegraph.js" "$@" 3>&-
-}
+load share
 
 @test "a flame graph zooms, searches and has tooltips" {
 	make_night
 	night flamegraph -o graph.svg
-	browse explore graph.svg
+	browse ctl-flamegraph.js explore graph.svg
+}
+
+@test "a name that does not fit loses its qualifiers first" {
+	make_night
+	night flamegraph -o graph.svg
+	browse ctl-flamegraph.js labels graph.svg
 }
 
 @test "hostile names are drawn as text, and do not run" {
 	make_hostile
 	mv hostile.profd '<a>&.profd'
 	ctl flamegraph -i '<a>&.profd' -o graph.svg
-	browse hostile graph.svg
+	browse ctl-flamegraph.js hostile graph.svg
 }
 
 @test "a differential flame graph shows what grew, what went and what is noise" {
 	make_night
 	night diff --at @1700000000 -o graph.svg
-	browse change graph.svg
+	browse ctl-flamegraph.js change graph.svg
 }
 
 @test "a viewer that runs no script sees the frames too" {
@@ -49,5 +50,5 @@ browse() {
 		done
 	} | make_recording slivers.profd
 	ctl flamegraph -i slivers.profd -o graph.svg
-	browse slivers graph.svg
+	browse ctl-flamegraph.js slivers graph.svg
 }

@@ -63,12 +63,30 @@ const scenes = {
       "bad\ufffd\ufffd\ufffd \uffff      end",
       "std::map<int, 漢字🔥>::operator[](int const&)",
     ]) {
-      assert.equal((await browser.tooltip(name.slice(0, 3))).slice(0, name.length), name);
+      assert.equal((await browser.tooltip(name.replace(/^std::.*::/, "…").slice(0, 3))).slice(0, name.length), name);
     }
     for (const frame of await browser.frames()) assert.ok(frame.labelWidth < frame.width, frame.name);
     assert.equal(await browser.search("operator[]("), "Matched: 20.0%");
     assert.deepEqual(await browser.evaluate(() => [typeof window.attacked,
       document.querySelectorAll("script, img, parsererror").length]), ["undefined", 1]);
+  },
+
+  async labels(browser) {
+    for (const [name, columns, label] of [
+      ["encoding/json.(*encodeState).marshal", 36, "encoding/json.(*encodeState).marshal"],
+      ["encoding/json.(*encodeState).marshal", 30, "…json.(*encodeState).marshal"],
+      ["encoding/json.(*encodeState).marshal", 20, "…marshal"],
+      ["encoding/json.(*encodeState).marshal", 5, "mars…"],
+      ["std::vector<a::b>::push_back", 16, "…push_back"],
+      ["<a::B as c::D>::next", 10, "…next"],
+      ["net/http.serve.func12", 14, "…serve.func12"],
+      ["parse_line.isra.0", 12, "parse_line.…"],
+      ["Job.run (my.job.py)", 17, "…run (my.job.py)"],
+      ["libc.so.6+0x1a40", 10, "libc.so.6…"],
+      ["漢字漢字漢字", 7, "漢字…"],
+    ]) {
+      assert.equal(await browser.evaluate((name, columns) => window.fitLabel({ name }, columns), name, columns), label);
+    }
   },
 
   async slivers(browser) {

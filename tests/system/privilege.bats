@@ -57,6 +57,7 @@ expect_monitor() {
 	local given=+sys_admin,+bpf,+perfmon,+syslog,+sys_ptrace,+dac_read_search,+checkpoint_restore
 	mkdir bin
 	install -d -o "$WORKER_UID" "$STATE"
+	# shellcheck disable=SC2034
 	SOCKET=$STATE/socket
 	cp "$PROFD_BUILD/profd" .
 	cat >bin/profd <<-END

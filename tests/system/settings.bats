@@ -6,6 +6,7 @@ load harness
 setup() {
 	harness_setup
 	CONFIG=$PWD/profd.conf
+	# shellcheck disable=SC2034
 	HZ=
 }
 

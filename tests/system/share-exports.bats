@@ -134,9 +134,9 @@ self_total() {
 @test "an answer with no samples is still a valid file" {
 	make_kinds
 	for format in pprof speedscope perf-script callgrind folded; do
-		ctl export -i kinds.profd --comm nobody --format "$format" >"$format"
+		ctl export -i kinds.profd --comm nobody --format "$format" >"out.$format"
 	done
-	pprof -raw pprof | grep -q '^samples/count cpu/nanoseconds'
-	expect_json speedscope '.profiles[0].weights == []'
-	[[ ! -s perf-script && ! -s folded ]]
+	pprof -raw out.pprof | grep -q '^samples/count cpu/nanoseconds'
+	expect_json out.speedscope '.profiles[0].weights == []'
+	[[ ! -s out.perf-script && ! -s out.folded ]]
 }

@@ -1,6 +1,6 @@
 // Paints trees of frames on a canvas, and zooms and moves among them by mouse and keyboard.
 "use strict";
-/* global prepareCanvas, themeValue, toneColour, toneOfChange, toneOfFunction */
+/* global fitLabel, prepareCanvas, themeValue, toneColour, toneOfChange, toneOfFunction */
 /* exported Graph */
 
 const ROW = 19, MARGIN = 8, PADDING = 4, MIN_WIDTH = 0.5, FRAME_INK = "#15181d";
@@ -136,10 +136,8 @@ class Graph {
 
     const room = width - 2 * PADDING, columns = Math.floor(room / style.column);
     if (columns >= 3) {
-      const name = frame.of.name || "(none)", characters = Array.from(name.slice(0, 2 * columns + 2));
-      const label = characters.length > columns ? `${characters.slice(0, columns - 1).join("")}…` : name;
       context.fillStyle = FRAME_INK;
-      context.fillText(label, x + PADDING, y + ROW / 2, room);
+      context.fillText(fitLabel(frame.of, columns), x + PADDING, y + ROW / 2, room);
     }
     if (frame === this.cursor || (this.hovered && frame === this.hovered.frame)) {
       context.strokeStyle = frame === this.cursor ? style.accent : style.ink;

@@ -1,7 +1,7 @@
 // Redraws the SVG from flame_json()'s data, with zoom, search and tooltips.
 // Names come from profiled programs, so they reach the page only as text nodes.
 "use strict";
-/* global XHTML, add, makeMatcher, percent, unitTexts */
+/* global XHTML, add, fitLabel, makeMatcher, percent, unitTexts */
 
 const SVG = "http://www.w3.org/2000/svg";
 // In pixels, as in svg.c.
@@ -54,10 +54,6 @@ function describeCost(frame) {
   `Self: ${weightText(self)}`];
 }
 
-function nameOf(frame) {
-  return frame.of.name || "(none)";
-}
-
 function showTooltip(event) {
   const frame = frameOfShape.get(event.target);
   tooltip.hidden = !frame;
@@ -65,7 +61,7 @@ function showTooltip(event) {
   const kind = ["native", "group"].includes(frame.of.kind) ? "" : frame.of.kind;
   const origin = [kind, frame.of.file].filter(Boolean).join(", ");
   tooltip.replaceChildren();
-  add(tooltip, XHTML, "b", {}, nameOf(frame));
+  add(tooltip, XHTML, "b", {}, frame.of.name || "(none)");
   tooltip.append([origin, ...describeCost(frame)].filter(Boolean).join("\n"));
 
   const { offsetWidth, offsetHeight } = tooltip;
@@ -73,13 +69,6 @@ function showTooltip(event) {
   const left = Math.min(event.pageX + MARGIN, page.clientWidth - offsetWidth);
   tooltip.style.left = `${Math.max(left, 0)}px`;
   tooltip.style.top = `${event.pageY + (fitsBelow ? ROW : -offsetHeight - MARGIN)}px`;
-}
-
-function shorten(name, columns) {
-  const characters = Array.from(name.slice(0, 2 * columns + 2));
-  let used = 0;
-  const end = characters.findIndex((c) => (used += c >= "\u1100" ? 2 : 1) > columns);
-  return end < 0 ? name : `${characters.slice(0, end - 1).join("")}…`;
 }
 
 function drawFrame(drawing, frame, x, width) {
@@ -90,7 +79,7 @@ function drawFrame(drawing, frame, x, width) {
   frameOfShape.set(shape, frame);
   const columns = Math.floor((width - 2 * PADDING) / COLUMN);
   if (columns >= 3) {
-    add(drawing, SVG, "text", { x: x + PADDING, y: y + BASELINE }, shorten(nameOf(frame), columns));
+    add(drawing, SVG, "text", { x: x + PADDING, y: y + BASELINE }, fitLabel(frame.of, columns));
   }
 }
 

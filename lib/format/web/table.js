@@ -1,6 +1,6 @@
 // The cost of each function, wherever it was called, as a table that can be sorted.
 "use strict";
-/* global XHTML, add, addSwatch, percent, toneOfFunction */
+/* global XHTML, add, addSwatch, percent, qualifierEnds, toneOfFunction */
 /* exported Table */
 
 const ROWS_AT_A_TIME = 100, MAX_CELL_LENGTH = 300;
@@ -80,7 +80,9 @@ class Table {
     this.addFigure(row, total, this.largest.total);
     const cell = add(row, XHTML, "td", { title: [of.name, of.file].filter(Boolean).join("\n") });
     addSwatch(cell, toneOfFunction(of));
-    cell.append(of.name.slice(0, MAX_CELL_LENGTH));
+    const [end = 0] = qualifierEnds(of).slice(-1);
+    add(cell, XHTML, "span", { class: "qualifier" }, of.name.slice(0, end));
+    add(cell, XHTML, "span", {}, of.name.slice(end, end + MAX_CELL_LENGTH));
   }
 
   // The owner sets `chosen`, a function to mark, and `isFiltered`, to show only those that match.
