@@ -1,11 +1,11 @@
-# The libraries and the two programs. Sources are found by wildcard.
+# The libraries and the programs. Sources are found by wildcard.
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 compile = $(CC) $(SOURCE_FLAGS) $(HARDENING_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS)
 link = $(CC) $(HARDENING_LDFLAGS) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # What each layer and program is linked with, users before what they use.
-LAYERS := rpc store format unwind symbol profile object proc base
+LAYERS := fleet rpc store format unwind symbol profile object proc base
 USES_base := base
 USES_proc := proc base
 USES_object := object base
@@ -15,17 +15,20 @@ USES_unwind := unwind object proc base
 USES_format := format profile base
 USES_store := store profile base
 USES_rpc := rpc profile base
+USES_fleet := fleet format profile base
 USES_profd := rpc store unwind symbol profile object proc base
-USES_profctl := rpc store format symbol profile object base
+USES_profctl := fleet rpc store format symbol profile object base
+USES_profd-push := fleet rpc format profile base
 
 OBJECTS_profd := $(call objects,daemon/profd/*.c daemon/profd/*/*.c)
 OBJECTS_profctl := $(call objects,daemon/profctl/*.c daemon/profctl/*/*.c)
+OBJECTS_profd-push := $(call objects,daemon/profd-push/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 archives = $(patsubst %,$(BUILD)/lib%.a,$(1))
 inputs = $(OBJECTS_$(1)) $(call archives,$(USES_$(1)))
 
-PROGRAMS := $(BUILD)/profd $(BUILD)/profctl
+PROGRAMS := $(BUILD)/profd $(BUILD)/profctl $(BUILD)/profd-push
 all: $(PROGRAMS)
 
 $(PROGRAMS): $(BUILD)/%: $$(call inputs,$$*)

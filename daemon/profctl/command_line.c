@@ -89,8 +89,9 @@ int parse_command_line(int argc, char **argv, const struct command_help *help,
 			return FAIL_USAGE("%s has no option -%c; see 'profctl %s --help'", argv[0],
 					  optopt, argv[0]);
 		if (code == '?')
-			return FAIL_USAGE("%s has no option %s; see 'profctl %s --help'", argv[0],
-					  argv[optind - 1], argv[0]);
+			return FAIL_USAGE("%s has no option %.*s; see 'profctl %s --help'", argv[0],
+					  (int)strcspn(argv[optind - 1], "="), argv[optind - 1],
+					  argv[0]);
 
 		int i = 0;
 		while (index.options[i].val != code)

@@ -26,19 +26,21 @@ static const struct verb {
 
 static void print_usage(FILE *out)
 {
-	fputs("Usage: profctl [--socket PATH] VERB [OPTION]...\n\n"
-	      "Asks profd, or a recording, where the CPU time went.\n\nVerbs:\n",
+	fputs("Usage: profctl [--socket PATH | --fleet URL] VERB [OPTION]...\n\n"
+	      "Asks profd, a recording or a fleet where the CPU time went.\n\nVerbs:\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		fprintf(out, "  %-11s %s\n", verbs[i].name, verbs[i].answers);
 	fputs("\nOptions:\n"
 	      "      --socket PATH  the daemon's socket (default: " RPC_DEFAULT_SOCKET ")\n"
+	      "      --fleet URL    ask the ClickHouse that profd-push fills\n"
 	      "  -h, --help         this text; 'profctl VERB --help' has a verb's options\n"
 	      "      --version      the version\n"
 	      "\nExamples:\n"
 	      "  profctl top --by unit\n"
 	      "  profctl flamegraph -u nginx -S 03:10 -U 03:15 -o nginx.svg\n"
 	      "  profctl diff --at 14:05 --window 30m\n"
+	      "  profctl --fleet http://clickhouse:8123 top --by host,function\n"
 	      "\nSee profctl(1).\n",
 	      out);
 }
@@ -53,15 +55,30 @@ static int run_verb(const struct global_options *global, int argc, char **argv)
 	return FAIL_USAGE("there is no verb '%s'; see 'profctl --help'", argv[0]);
 }
 
+/* As the verb's own option, so that a verb that cannot ask a fleet refuses it. */
+static int run_on_fleet(const struct global_options *global, char *url, int argc, char **argv)
+{
+	CLEANUP(free) char **arguments = calloc(argc + 3, sizeof(*arguments));
+	if (!arguments)
+		return FAIL_NO_MEMORY();
+	arguments[0] = argv[0];
+	arguments[1] = "--fleet";
+	arguments[2] = url;
+	memcpy(arguments + 3, argv + 1, (argc - 1) * sizeof(*argv));
+	return run_verb(global, argc + 2, arguments);
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ "socket", required_argument, NULL, 's' },
+		{ "fleet", required_argument, NULL, 'f' },
 		{ 0 },
 	};
 	struct global_options global = { .socket_path = RPC_DEFAULT_SOCKET };
+	char *fleet_url = NULL;
 	for (int at = 1, code; (code = getopt_long(argc, argv, "+:h", options, NULL)) >= 0;
 	     at = optind)
 		switch (code) {
@@ -73,6 +90,9 @@ static int run(int argc, char **argv)
 			return EXIT_SUCCESS;
 		case 's':
 			global.socket_path = optarg;
+			break;
+		case 'f':
+			fleet_url = optarg;
 			break;
 		case ':':
 			return FAIL_USAGE("%s needs a value", argv[at]);
@@ -86,7 +106,8 @@ static int run(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	if (strcmp(argv[optind], "help") != 0)
-		return run_verb(&global, argc - optind, argv + optind);
+		return fleet_url ? run_on_fleet(&global, fleet_url, argc - optind, argv + optind)
+				 : run_verb(&global, argc - optind, argv + optind);
 	if (optind + 1 < argc)
 		return run_verb(&global, 2, (char *[]){ argv[optind + 1], "--help", NULL });
 	print_usage(stdout);

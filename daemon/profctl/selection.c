@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "profctl/message.h"
 #include "rpc/protocol.h"
 
 static const char *add_string(selector_strings *list, const char *text, size_t length)
@@ -109,6 +110,21 @@ static const char *flag_debuginfod(const char *text, void *field)
 	return text ? flag_duration(text, &options->debuginfod_limit_ns) : NULL;
 }
 
+/* ClickHouse needs a pattern as text, and whether it is asked is not known yet. */
+static const char *flag_focus(const char *text, void *field)
+{
+	struct selection *selection = field;
+	return flag_pattern(text, &selection->patterns.focus)
+		       ?: flag_string(*text ? text : "^", &selection->source.fleet.filter.focus);
+}
+
+static const char *flag_ignore(const char *text, void *field)
+{
+	struct selection *selection = field;
+	return flag_pattern(text, &selection->patterns.ignore)
+		       ?: flag_string(*text ? text : "^", &selection->source.fleet.filter.ignore);
+}
+
 #define AT(member) offsetof(struct selection, member)
 
 static const struct flag selection_flags[] = {
@@ -124,10 +140,8 @@ static const struct flag selection_flags[] = {
 	{ 'C', "cpu", "LIST", "these CPUs, as in 0-3,8", flag_numbers, AT(filter.cpus) },
 	{ 'e', "event", "EVENT", "this event (default: cpu)", flag_event, AT(filter.event) },
 	{ 0, "label", "KEY=VALUE", "samples with this label", flag_label, AT(filter.labels) },
-	{ 0, "focus", "REGEX", "stacks with a function that matches", flag_pattern,
-	  AT(patterns.focus) },
-	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_pattern,
-	  AT(patterns.ignore) },
+	{ 0, "focus", "REGEX", "stacks with a function that matches", flag_focus, 0 },
+	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_ignore, 0 },
 	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, AT(no_inline) },
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
 	  AT(inline_options) },
@@ -136,6 +150,45 @@ static const struct flag selection_flags[] = {
 	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(source.socket_path) },
 	{ 0 },
 };
+
+static const struct flag fleet_flags[] = {
+	{ 0, "fleet", "URL", "ask the ClickHouse that profd-push fills", flag_text,
+	  AT(source.fleet.server.url) },
+	{ 0, "host", "NAME", "this host, or glob; see also --by host", flag_string,
+	  AT(source.fleet.filter.hosts) },
+	{ 0, "credentials", "FILE", "a file that holds USER:PASSWORD", flag_text,
+	  AT(source.fleet.server.credentials_path) },
+	{ 0, "ca-file", "FILE", "trust these certificate authorities alone", flag_text,
+	  AT(source.fleet.server.ca_path) },
+	{ 0 },
+};
+
+/* These need addresses, or how each frame was unwound, or the host itself. */
+static bool is_local_verb(const char *verb)
+{
+	return strcmp(verb, "annotate") == 0 || strcmp(verb, "stats") == 0 ||
+	       strcmp(verb, "doctor") == 0;
+}
+
+static int settle_source(struct selection *selection)
+{
+	const struct fleet_source *fleet = &selection->source.fleet;
+	if (!source_is_fleet(&selection->source))
+		return fleet->filter.hosts.n || fleet->server.credentials_path ||
+				       fleet->server.ca_path
+			       ? FAIL_USAGE(
+					 "--host, --credentials and --ca-file go with --fleet URL")
+			       : 0;
+	if (selection->source.path)
+		return FAIL_USAGE("ask either a fleet or a file: leave out --fleet or --input");
+	const char *problem = http_url_problem(fleet->server.url);
+	if (problem)
+		return FAIL_USAGE("--fleet: %s", problem);
+	/* ClickHouse applies the patterns, and has no addresses. */
+	patterns_release(&selection->patterns);
+	selection->no_inline = true;
+	return 0;
+}
 
 struct selection selection_new(const struct global_options *global)
 {
@@ -152,9 +205,10 @@ int parse_selection(int argc, char **argv, const struct command_help *help,
 	const struct flag_group groups[] = {
 		{ "Options", flags, options },
 		{ "Selectors", selection_flags, selection },
+		{ "Many hosts", is_local_verb(argv[0]) ? NULL : fleet_flags, selection },
 		{ 0 },
 	};
-	return parse_command_line(argc, argv, help, groups);
+	return parse_command_line(argc, argv, help, groups) ?: settle_source(selection);
 }
 
 void selection_release_cleanup(struct selection *selection)
@@ -170,6 +224,7 @@ bool selection_has_filter(const struct selection *selection)
 	return filter->pids.n || filter->cpus.n || filter->comms.n || filter->units.n ||
 	       filter->cgroups.n || filter->containers.n || filter->labels.n ||
 	       (filter->event && strcmp(filter->event, EVENT_CPU) != 0) ||
+	       selection->source.fleet.filter.focus.n || selection->source.fleet.filter.ignore.n ||
 	       has_patterns(&selection->patterns);
 }
 
@@ -195,7 +250,7 @@ const char *flag_keys(const char *text, void *field)
 	for (char *key; (key = strtok_r(rest, ", ", &rest));) {
 		if (keys->n == MAX_KEYS)
 			return "more than 8 labels";
-		if (is_standard_key(key))
+		if (is_standard_key(key) || strcasecmp(key, "host") == 0)
 			for (char *letter = key; *letter; letter++)
 				*letter = (char)tolower((unsigned char)*letter);
 		if (lists_key(keys, key))

@@ -15,6 +15,7 @@ void source_release(struct source *source)
 	if (source->copy)
 		fclose(TAKE(source->copy));
 	foreign_release_cleanup(&source->foreign);
+	fleet_source_release(&source->fleet);
 }
 
 static bool is_stdin(const struct source *source)
@@ -206,6 +207,8 @@ static int query_foreign(const struct source *source, struct selector selector,
 
 int source_query(struct source *source, const struct selector *selector, struct profile **ret)
 {
+	if (source_is_fleet(source))
+		return fleet_source_query(&source->fleet, selector, ret);
 	if (!source->path) {
 		struct rpc_error error;
 		int err = rpc_query(source->socket_path, selector, ret, &source->own_only, &error);

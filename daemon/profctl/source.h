@@ -1,17 +1,25 @@
-/* Where samples come from: the daemon, or a file. Failures print, and give an exit status. */
+/* Where samples come from: the daemon, a file or a fleet. Failures print, and give an exit status.
+ */
 #pragma once
 
 #include "format/foreign.h"
+#include "profctl/source_fleet.h"
 #include "rpc/client.h"
 
 struct source {
 	const char *socket_path;
-	const char *path; /* a file, "-" for stdin, or NULL for the daemon */
+	const char *path; /* a file, "-" for stdin, or else NULL */
 	FILE *copy;	  /* of a pipe, which may have to be read more than once */
 	bool is_open;
 	bool own_only;		/* the daemon has answered, and hides other users' processes */
 	struct foreign foreign; /* has a profile once the file has proved to be another tool's */
+	struct fleet_source fleet;
 };
+
+static inline bool source_is_fleet(const struct source *source)
+{
+	return source->fleet.server.url;
+}
 
 void source_release(struct source *source);
 

@@ -1,0 +1,57 @@
+/* The settings of profd-push. Each is a key of its file and a long option of the same name. */
+#pragma once
+
+#include <limits.h>
+
+#include "fleet/pyroscope.h"
+
+#define DEFAULT_CONFIG_PATH "/etc/profd-push.conf"
+
+enum {
+	MAX_NAME_BYTES = 255
+};
+
+enum engine_id {
+	ENGINE_CLICKHOUSE,
+	ENGINE_PYROSCOPE,
+	N_ENGINES,
+};
+
+/* An empty text is not set. */
+struct push_settings {
+	struct {
+		char url[PATH_MAX];
+		char credentials_path[PATH_MAX];
+	} servers[N_ENGINES];
+	char ca_path[PATH_MAX];
+	char socket[PATH_MAX];
+	char state_directory[PATH_MAX];
+	char tenant[MAX_NAME_BYTES + 1];
+	char host[MAX_NAME_BYTES + 1];
+	char labels[MAX_HOST_LABELS * (2 * MAX_NAME_BYTES + 2) + 1]; /* "key=value" lines */
+	int64_t interval_ns;
+	int64_t backfill_ns;
+	int64_t timeout_ns;
+	int64_t pyroscope_max_age_ns;
+};
+
+struct push_setting {
+	const char *name;
+	const char *argument; /* for the help */
+	const char *help;
+	/* Returns what is wrong with @value, without quoting it: it may be a misplaced secret. */
+	const char *(*parse)(const char *value, void *field);
+	size_t offset;
+};
+
+/* Ends with a NULL name. */
+extern const struct push_setting push_setting_table[];
+
+void push_settings_init(struct push_settings *settings);
+
+/* What is wrong with @value, or NULL. */
+const char *push_setting_apply(const struct push_setting *setting, const char *value,
+			       struct push_settings *settings);
+
+/* Writes each fault to @log, with its line in @path. On failure @settings is partly changed. */
+int push_settings_read(FILE *file, const char *path, struct push_settings *settings, FILE *log);

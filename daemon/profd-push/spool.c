@@ -1,0 +1,79 @@
+#include "profd-push/spool.h"
+
+#include "rpc/client.h"
+
+static int explain(const char *socket_path, int err, const struct rpc_error *refusal,
+		   struct fleet_error *error)
+{
+	if (err == -ENOENT || err == -ECONNREFUSED)
+		return fleet_fail(error, err, "profd is not running: nothing listens on %s",
+				  socket_path);
+	return fleet_fail(error, err, "cannot ask profd at %s: %s", socket_path,
+			  err == -EREMOTE ? refusal->message : strerror(-err));
+}
+
+static int query(const char *socket_path, const struct selector *selector, struct profile **ret,
+		 struct fleet_error *error)
+{
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	struct rpc_error refusal;
+	bool own_only;
+	int err = rpc_query(socket_path, selector, &profile, &own_only, &refusal);
+	if (err < 0)
+		return explain(socket_path, err, &refusal, error);
+	/* A part would pass for the whole host. */
+	if (own_only)
+		return fleet_fail(
+			error, -EACCES,
+			"profd shows this user only its own processes; add it to the group profd");
+	*ret = TAKE(profile);
+	return 0;
+}
+
+int spool_read(const char *socket_path, const struct cursor *cursor, struct profile **ret,
+	       struct fleet_error *error)
+{
+	int64_t step_ns = cursor->interval_ns;
+	struct selector selector = { .since_ns = cursor->sent_until_ns,
+				     .until_ns = cursor->sent_until_ns + step_ns };
+	/* This ends, for the range only grows, and no summary reaches into another hour. */
+	for (;;) {
+		CLEANUP(profile_free) struct profile *window = NULL;
+		int err = query(socket_path, &selector, &window, error);
+		if (err < 0)
+			return err;
+		if (!(window->losses & PROFILE_WIDENED)) {
+			window->start_ns = selector.since_ns;
+			window->end_ns = selector.until_ns;
+			*ret = TAKE(window);
+			return 0;
+		}
+		selector.since_ns = round_down(window->start_ns, step_ns);
+		selector.until_ns = round_down(window->end_ns + step_ns - 1, step_ns);
+	}
+}
+
+int spool_find_gap(const char *socket_path, struct time_range range, struct gap *ret,
+		   struct fleet_error *error)
+{
+	/* No event has this name, so only the spans come. */
+	struct selector selector = { .since_ns = range.start_ns,
+				     .until_ns = range.end_ns,
+				     .event = "-",
+				     .no_stacks = true };
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	int err = query(socket_path, &selector, &profile, error);
+	if (!profile)
+		return err;
+
+	json_auto_t *status = NULL;
+	struct rpc_error refusal;
+	err = rpc_status(socket_path, &status, &refusal);
+	if (err < 0)
+		return explain(socket_path, err, &refusal, error);
+	int64_t oldest_ns = json_integer_value(
+		json_object_get(json_object_get(status, "history"), "oldest_ns"));
+	ret->end_ns = profile->spans.n ? profile->spans.items->start_ns : range.end_ns;
+	ret->has_expired = !oldest_ns || oldest_ns > range.start_ns;
+	return 0;
+}

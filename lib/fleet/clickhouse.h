@@ -1,0 +1,42 @@
+/*
+ * Statements over ClickHouse's HTTP interface, in the database profd unless the URL names another.
+ * Values never enter the text of a statement: they travel beside it, as external tables.
+ */
+#pragma once
+
+#include "fleet/http.h"
+
+enum {
+	MAX_VALUE_TABLES = 64
+};
+
+/* One column, named value. */
+struct value_table {
+	char name[24];
+	const char *structure;
+	struct message rows;
+};
+
+/* Zeroed, it is empty. If memory runs out, clickhouse_select() says so. */
+struct statement {
+	struct message text;
+	struct value_table tables[MAX_VALUE_TABLES];
+	size_t n_tables;
+};
+
+/* For CLEANUP(statement_release). */
+void statement_release_cleanup(struct statement *statement);
+
+PRINTF(2) void statement_add(struct statement *statement, const char *format, ...);
+
+/* Adds a table of strings, or of 64-bit ids, and gives it to be filled with put_string(). */
+struct value_table *statement_add_strings(struct statement *statement);
+const char *statement_add_ids(struct statement *statement, const uint64_t *ids, size_t n);
+
+/* Appends the result to @rows, as RowBinary. */
+int clickhouse_select(struct http *http, struct statement *statement, struct message *rows,
+		      struct fleet_error *error);
+
+/* @target is a table and its columns. Returns once every shard has stored its part of @rows. */
+int clickhouse_insert(struct http *http, const char *target, const struct message *rows,
+		      struct fleet_error *error);

@@ -1,0 +1,64 @@
+#include "fleet/credentials.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/key_file.h"
+
+static void write_base64(char *out, const char *text)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	for (size_t at = 0, length = strlen(text); at < length; at += 3) {
+		uint32_t bits = 0;
+		for (size_t i = at; i < at + 3; i++)
+			bits = bits << 8 | (i < length ? (uint8_t)text[i] : 0);
+		for (size_t i = 0; i < 4; i++)
+			*out++ = (char)(at + i <= length ? digits[bits >> (18 - 6 * i) & 63] : '=');
+	}
+	*out = '\0';
+}
+
+static bool is_one_line(const char *text, bool may_have_spaces)
+{
+	for (const char *c = text; *c; c++)
+		if (iscntrl((unsigned char)*c) || (*c == ' ' && !may_have_spaces))
+			return false;
+	return *text && strlen(text) <= MAX_CREDENTIALS_BYTES;
+}
+
+int credentials_read(const char *path, struct credentials *ret, struct fleet_error *error)
+{
+	CLEANUP(fclose) FILE *file = fopen(path, "re");
+	CLEANUP(free) char *text = NULL;
+	int err = file ? key_file_read(file, &text) : -errno;
+	/* Not by name, for someone may have typed the password in its place. */
+	if (!text)
+		return fleet_fail(error, -EACCES, "cannot read the file of credentials: %s",
+				  key_file_problem(err));
+
+	const char *line = trim(text), *colon = strchr(line, ':');
+	if (!is_one_line(line, colon != NULL))
+		return fleet_fail(
+			error, -EINVAL,
+			"%s must hold one line of at most 4096 bytes: USER:PASSWORD, or a token",
+			path);
+	snprintf(ret->secret, sizeof(ret->secret), "%s", colon ? colon + 1 : line);
+	if (colon)
+		write_base64(stpcpy(ret->header, "Authorization: Basic "), line);
+	else
+		snprintf(ret->header, sizeof(ret->header), "Authorization: Bearer %s", line);
+	return 0;
+}
+
+static bool appears_in(const char *word, const void *text, size_t size)
+{
+	return *word && size && memmem(text, size, word, strlen(word));
+}
+
+bool credentials_appear_in(const struct credentials *credentials, const void *text, size_t size)
+{
+	const char *space = strrchr(credentials->header, ' ');
+	return appears_in(credentials->secret, text, size) ||
+	       (space && appears_in(space + 1, text, size));
+}
