@@ -5,30 +5,47 @@ UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/system
 
 ROOT = $(DESTDIR)$(PREFIX)
 UNITS = $(DESTDIR)$(UNIT_DIRECTORY)
-CONFIG = $(DESTDIR)/etc/profd.conf
+SERVICES := profd profd-push
+SCHEMAS := $(notdir $(wildcard lib/fleet/schema/*.sql))
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 MAN_PAGES := $(notdir $(wildcard man/*.[1-8]))
 man_path = "$(ROOT)/share/man/man$(subst .,,$(suffix $(1)))/$(1)"
+config_path = "$(DESTDIR)/etc/$(1).conf"
+
+# Each service has a program, a unit, an account and a configuration of its own name.
+define install_service
+	install -D -m 755 $(BUILD)/$(1) "$(ROOT)/sbin/$(1)"
+	install -D -m 644 -t "$(UNITS)" systemd/$(1).service
+	sed -i 's|^ExecStart=/usr/|ExecStart=$(PREFIX)/|' "$(UNITS)/$(1).service"
+	install -D -m 644 systemd/$(1).sysusers "$(ROOT)/lib/sysusers.d/$(1).conf"
+	test -e $(call config_path,$(1)) || test -L $(call config_path,$(1)) || \
+		install -D -m 644 systemd/$(1).conf $(call config_path,$(1))
+
+endef
+
+# The history, the cursors and an edited configuration are the user's, and stay.
+define uninstall_service
+	rm -f "$(ROOT)/sbin/$(1)" "$(UNITS)/$(1).service" "$(ROOT)/lib/sysusers.d/$(1).conf"
+	if cmp -s systemd/$(1).conf $(call config_path,$(1)); then rm $(call config_path,$(1)); fi
+
+endef
 
 .PHONY: install uninstall
 
 install: all
-	install -D -m 755 $(BUILD)/profd "$(ROOT)/sbin/profd"
+	$(foreach service,$(SERVICES),$(call install_service,$(service)))
 	install -D -m 755 $(BUILD)/profctl "$(ROOT)/bin/profctl"
 	$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) $(call man_path,$(page)) &&) true
 	install -D -m 644 -t "$(COMPLETIONS)" completion/profctl completion/profd
-	install -D -m 644 -t "$(UNITS)" systemd/profd.service systemd/profd.socket
-	sed -i 's|^ExecStart=/usr/|ExecStart=$(PREFIX)/|' "$(UNITS)/profd.service"
-	install -D -m 644 systemd/profd.sysusers "$(ROOT)/lib/sysusers.d/profd.conf"
-	test -e "$(CONFIG)" || test -L "$(CONFIG)" || install -D -m 644 systemd/profd.conf "$(CONFIG)"
+	install -D -m 644 -t "$(UNITS)" systemd/profd.socket
+	install -D -m 644 -t "$(ROOT)/share/profd" $(addprefix lib/fleet/schema/,$(SCHEMAS))
 ifeq ($(DESTDIR),)
 	@echo "To start profd: systemd-sysusers && systemctl daemon-reload && systemctl enable --now profd"
 endif
 
-# The history and an edited configuration are the user's, and stay.
 uninstall:
-	rm -f "$(ROOT)/sbin/profd" "$(ROOT)/bin/profctl" "$(ROOT)/lib/sysusers.d/profd.conf"
+	$(foreach service,$(SERVICES),$(call uninstall_service,$(service)))
+	rm -f "$(ROOT)/bin/profctl" "$(UNITS)/profd.socket"
 	rm -f "$(COMPLETIONS)/profctl" "$(COMPLETIONS)/profd"
-	rm -f "$(UNITS)/profd.service" "$(UNITS)/profd.socket"
 	rm -f $(foreach page,$(MAN_PAGES),$(call man_path,$(page)))
-	if cmp -s systemd/profd.conf "$(CONFIG)"; then rm "$(CONFIG)"; fi
+	rm -f $(foreach schema,$(SCHEMAS),"$(ROOT)/share/profd/$(schema)")

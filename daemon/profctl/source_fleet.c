@@ -39,11 +39,13 @@ int fleet_source_query(struct fleet_source *fleet, const struct selector *select
 		       struct profile **ret)
 {
 	static const char *const export_keys[] = { "comm", "unit", "uid" };
+	/* There are no threads, so an export by thread gets their processes. */
+	bool has_keys = fleet->keys && !(fleet->n_keys == 1 && selector->detail & DETAIL_THREADS);
 	const struct fleet_question question = {
 		.selector = selector,
 		.filter = &fleet->filter,
-		.keys = fleet->keys ?: export_keys,
-		.n_keys = fleet->keys ? fleet->n_keys : ARRAY_SIZE(export_keys),
+		.keys = has_keys ? fleet->keys : export_keys,
+		.n_keys = has_keys ? fleet->n_keys : ARRAY_SIZE(export_keys),
 		.all_labels = fleet->all_labels,
 		.max_sums = MAX_SUMS,
 	};

@@ -14,6 +14,7 @@ load ../system/harness
 	version=$(dpkg-deb --field "$PROFD_DEB" Version)
 	[[ $(root/usr/sbin/profd --version) == "profd $version"* ]]
 	[[ $(root/usr/bin/profctl --version) == "profctl $version"* ]]
-	readelf --dynamic root/usr/sbin/profd root/usr/bin/profctl >dynamic
+	[[ $(root/usr/sbin/profd-push --version) == "profd-push $version" ]]
+	readelf --dynamic root/usr/sbin/profd{,-push} root/usr/bin/profctl >dynamic
 	run -1 grep -E 'RPATH|RUNPATH' dynamic
 }

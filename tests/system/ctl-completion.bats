@@ -31,6 +31,8 @@ tab() {
 @test "profctl's verbs and options" {
 	tab 'profctl do' '^> profctl doctor$'
 	tab 'profctl --socket x anno' ' x annotate$'
+	tab 'profctl --fleet x time' ' x timeline$'
+	tab 'profctl --fleet x top --by unit,ho' ' unit,host$'
 	tab 'profctl help fl' ' flamegraph$'
 	tab 'profctl top --fol' ' --follow$'
 	tab 'profctl top -f --inte' ' --interval$'

@@ -16,17 +16,24 @@ installed_files() {
 @test "install puts each file in its place, and uninstall takes them all away" {
 	make_in_root install
 	diff <(installed_files | grep -v /share/man/) - <<-'END'
+		etc/profd-push.conf 644
 		etc/profd.conf 644
 		opt/profd/bin/profctl 755
+		opt/profd/lib/systemd/system/profd-push.service 644
 		opt/profd/lib/systemd/system/profd.service 644
 		opt/profd/lib/systemd/system/profd.socket 644
+		opt/profd/lib/sysusers.d/profd-push.conf 644
 		opt/profd/lib/sysusers.d/profd.conf 644
 		opt/profd/sbin/profd 755
+		opt/profd/sbin/profd-push 755
 		opt/profd/share/bash-completion/completions/profctl 644
 		opt/profd/share/bash-completion/completions/profd 644
+		opt/profd/share/profd/distributed.sql 644
+		opt/profd/share/profd/tables.sql 644
 	END
-	ls "a root"/opt/profd/share/man/{man1/profctl.1,man5/profd.conf.5,man8/profd.8}
+	ls "a root"/opt/profd/share/man/{man1/profctl.1,man5/profd.conf.5,man8/profd{,-push}.8}
 	grep -x ExecStart=/opt/profd/sbin/profd "a root/opt/profd/lib/systemd/system/profd.service"
+	grep -x ExecStart=/opt/profd/sbin/profd-push "a root/opt/profd/lib/systemd/system/profd-push.service"
 	make_in_root uninstall
 	[ -z "$(installed_files)" ]
 }
@@ -42,7 +49,7 @@ installed_files() {
 @test "the installed programs record, with no library from the checkout" {
 	make_in_root install
 	local prefix="$PWD/a root/opt/profd"
-	ldd "$prefix/bin/profctl" "$prefix/sbin/profd" >libraries
+	ldd "$prefix/bin/profctl" "$prefix"/sbin/profd{,-push} >libraries
 	run -1 grep -F "$SOURCE_ROOT" libraries
 	compile nest nest.c
 	PATH=$prefix/bin:/usr/bin:/bin record ./nest
@@ -53,6 +60,8 @@ installed_files() {
 	make_in_root install
 	CONFIG="$PWD/a root/etc/profd.conf" HZ='' start_daemon
 	status_is '.rate.configured_hz == 99'
+	run -2 profd-push --config "a root/etc/profd-push.conf"
+	[[ $output == "profd-push: there is nowhere to send to"* ]]
 }
 
 @test "the demo prints gcc's hot stacks, draws them, and cleans up" {
