@@ -59,7 +59,7 @@ static void announce_reading(const struct source *source)
 	/* What fills a pipe may be ssh, which asks for a password on the same terminal. */
 	struct stat info;
 	if (!source->path)
-		progress_begin("Asking profd");
+		progress_begin(source_is_fleet(source) ? "Asking the fleet" : "Asking profd");
 	else if (source->copy || (stat(source->path, &info) == 0 && S_ISREG(info.st_mode)))
 		progress_begin("Reading %s", source_name(source));
 }
@@ -185,7 +185,8 @@ static int rate_stacks(struct source *source, struct selector selector, struct a
 {
 	struct summary summary = answer->summary;
 	if (selector.no_stacks && summary.count) {
-		if (answer->profile->end_ns - answer->profile->start_ns > LONG_RANGE_NS)
+		if (source_is_fleet(source) ||
+		    answer->profile->end_ns - answer->profile->start_ns > LONG_RANGE_NS)
 			return 0;
 		selector.no_stacks = false;
 		selector.step_ns = selector.detail = 0;
@@ -210,6 +211,10 @@ int ask(const struct selection *selection, const struct question *question, stru
 	if (status)
 		return status;
 	struct selector selector = make_selector(selection, question);
+	struct fleet_source *fleet = &question->source->fleet;
+	fleet->keys = question->keys ? question->keys->items : NULL;
+	fleet->n_keys = question->keys ? question->keys->n : 0;
+	fleet->all_labels = question->lossless;
 	status = read_samples(question->source, &selector, &ret->profile);
 	if (status)
 		return status;
@@ -224,6 +229,7 @@ int ask(const struct selection *selection, const struct question *question, stru
 	if (err < 0 || summarize(ret->profile, &ret->summary) < 0)
 		return FAIL_NO_MEMORY();
 	ret->source = question->source;
+	ret->n_hosts = fleet->n_hosts;
 	ret->event = selector.event ?: source_default_event(question->source);
 	return check_keys(question->keys, ret->profile)
 		       ?: rate_stacks(question->source, selector, ret);

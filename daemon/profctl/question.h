@@ -29,6 +29,7 @@ struct answer {
 	bool has_stack_shares; /* not if a long range would be read for them alone */
 	double truncated_share;
 	double unnamed_share;
+	uint64_t n_hosts; /* of a fleet */
 };
 
 /* Reads the @text of @option, such as "--since". */

@@ -69,6 +69,9 @@ static void explain_emptiness(const struct selection *selection, const struct an
 	case EMPTY_OFF:
 		if (answer->source->path)
 			explain_uncovered(answer->source);
+		else if (source_is_fleet(answer->source))
+			print_message(
+				"no such host has sent anything for that time; a window comes once it is over, and 'profd-push --status' on a host shows its lag");
 		else
 			print_message(
 				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
@@ -97,7 +100,11 @@ static void write_range(FILE *out, const struct answer *answer)
 		duration_text(length_ns).text);
 	if (covered_ns && length_ns - covered_ns > length_ns / 100)
 		fprintf(out, ", of which profd sampled %s", duration_text(covered_ns).text);
-	fputs(")\n", out);
+	fputc(')', out);
+	if (answer->n_hosts)
+		fprintf(out, " on %s host%s", count_text(answer->n_hosts).text,
+			answer->n_hosts == 1 ? "" : "s");
+	fputc('\n', out);
 }
 
 static void write_totals(FILE *out, const struct answer *answer)
@@ -191,7 +198,7 @@ json_t *report_summary(const struct selection *selection, const struct answer *a
 		truncated = json_real(answer->truncated_share);
 		unnamed = json_real(answer->unnamed_share);
 	}
-	return json_pack("{sI sI sI so ss sI sI so? sf so? so? so sb ss?}", "start_ns",
+	return json_pack("{sI sI sI so ss sI sI so? sf so? so? so sb ss? so*}", "start_ns",
 			 (json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns,
 			 "sampled_ns", (json_int_t)summary->covered_ns, "event",
 			 text_json(answer->event), "weight_unit", unit_name(summary->unit),
@@ -199,5 +206,6 @@ json_t *report_summary(const struct selection *selection, const struct answer *a
 			 (json_int_t)summary->count, "cores", cores, "lost_share",
 			 summary_lost_share(summary), "truncated_share", truncated, "unnamed_share",
 			 unnamed, "reductions", reductions, "own_only", answer->source->own_only,
-			 "empty", emptiness_names[emptiness(selection, answer)]);
+			 "empty", emptiness_names[emptiness(selection, answer)], "hosts",
+			 source_is_fleet(answer->source) ? json_integer(answer->n_hosts) : NULL);
 }
