@@ -50,3 +50,13 @@ static __always_inline bool has_room_to_spare(void *ring)
 	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
 	       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8 * 7;
 }
+
+static __always_inline void send_note(struct note_record *note)
+{
+	__u32 cpu_number = bpf_get_smp_processor_id();
+	struct sampler_cpu *cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+	void *ring = bpf_map_lookup_elem(&rings, &cpu_number);
+	note->time_ns = bpf_ktime_get_boot_ns();
+	if (cpu && (!ring || bpf_ringbuf_output(ring, note, sizeof(*note), wakeup_flag(ring))))
+		__sync_fetch_and_add(&cpu->lost_notes, 1);
+}

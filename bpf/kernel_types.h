@@ -63,7 +63,13 @@ struct kernfs_node___6_15 {
 	struct kernfs_node *__parent;
 };
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
 struct cgroup {
+	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 };
 
@@ -99,7 +105,14 @@ struct thread_struct {
 	unsigned long gsbase;
 };
 
+struct pt_regs {
+	unsigned long ip;
+	unsigned long sp;
+};
+
 struct task_struct {
+	unsigned int __state;
+	int on_cpu;
 	void *stack;
 	unsigned int flags;
 	unsigned in_execve : 1;
@@ -117,6 +130,11 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct thread_struct thread;
+};
+
+struct bpf_iter__task {
+	void *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

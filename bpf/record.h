@@ -86,8 +86,8 @@ struct thread_labels_head {
 };
 
 struct thread_label {
-	char key[32]; /* empty in a free slot */
-	char value[96];
+	char key[32];
+	char value[96]; /* empty in a free slot */
 };
 
 /* Why a sample was taken. */
@@ -133,6 +133,41 @@ struct sample_record {
 	struct stack_extent stacks[N_STACK_COPIES];
 };
 
+enum note_kind {
+	NOTE_WAIT_END,
+	NOTE_WAIT_VOID, /* its sample was of a wait that had just ended */
+	NOTE_RELEASE,	/* of an allocation */
+};
+
+/* The end of what a sample began. Its size tells it from a sample. */
+struct note_record {
+	__u64 time_ns;
+	__u32 kind; /* enum note_kind */
+	__u32 id;   /* a wait's thread, or an allocation's pid */
+	union {
+		__u64 start_ns;
+		__u64 slot;
+	};
+	__u64 woken_ns; /* or 0 */
+};
+
+#define NO_HEAP_SLOT 0xffffffffU
+
+enum {
+	MAX_EVENTS = 32,
+	COOKIE_EVENT_MASK = 0xff,
+	COOKIE_HAS_WEIGHT = 0x100, /* in the probe's first argument */
+
+	/* On each CPU. Beyond these, one hit of several is taken and weighed. */
+	PROBE_HITS_PER_S = 20000,
+	COUNTER_SAMPLES_PER_S = 5000,
+	WAITS_PER_CPU_PER_S = 5000,
+	WAITS_PER_SITE_PER_S = 1000,
+
+	MIN_SCANNED_WAIT_NS = 1000000,
+	SCAN_RING_BYTES = 8 * 1024 * 1024,
+};
+
 enum {
 	N_STACK_HINTS = 1024,
 	N_KNOWN_CGROUPS = 1024,
@@ -148,6 +183,10 @@ struct stack_hint {
 /* Both tables are direct-mapped, by pid and by id. */
 struct sampler_control {
 	__u64 max_stack_bytes;
+	__u64 are_events_on;  /* those beside the timer */
+	__u64 waits_since_ns; /* the daemon knows of no wait that was sampled before this */
+	__u64 wants_scan;     /* some wait may have no sample */
+	__u64 scan_period_ns;
 	struct stack_hint hints[N_STACK_HINTS];
 	__u64 known_cgroups[N_KNOWN_CGROUPS];
 };

@@ -6,6 +6,11 @@
 
 const volatile __u32 pid_namespace; /* its inode, or 0 for the first one */
 const volatile __u32 only_pid;	    /* or 0 for all */
+const volatile __u64 only_cgroup;   /* its id, or 0 for all */
+
+enum {
+	MAX_SCOPE_DEPTH = 64
+};
 
 static __always_inline __u32 process_id(struct task_struct *task)
 {
@@ -21,4 +26,19 @@ static __always_inline void identify_task(struct task_struct *task, struct sampl
 static __always_inline bool is_wanted_process(struct task_struct *task)
 {
 	return !only_pid || process_id(task) == only_pid;
+}
+
+/* For the events that the kernel does not confine to a cgroup. */
+static __always_inline bool is_in_scope(struct task_struct *task)
+{
+	if (!only_cgroup)
+		return is_wanted_process(task);
+	struct cgroup *cgroup = task->cgroups->dfl_cgrp;
+	for (int depth = 0; cgroup->kn->id != only_cgroup; depth++) {
+		struct cgroup_subsys_state *parent = cgroup->self.parent;
+		if (!parent || depth == MAX_SCOPE_DEPTH)
+			return false;
+		cgroup = parent->cgroup;
+	}
+	return is_wanted_process(task);
 }

@@ -31,6 +31,7 @@ struct scratch {
 	struct thread_label labels[MAX_THREAD_LABELS];
 	struct stack_search search;
 	__u64 is_claimed;
+	struct task_struct *scanned_task;
 };
 
 /* A program may interrupt or preempt another, so a CPU has several. */
@@ -70,36 +71,77 @@ __noinline int describe_sample(__u32 slot)
 	return 0;
 }
 
+/* Returns whether @task has a user context. */
+static __always_inline bool describe_registers(struct task_struct *task,
+					       struct sample_record *record)
+{
+	if (!has_user_context(task))
+		return false;
+	bpf_probe_read_kernel(record->registers, sizeof(record->registers),
+			      (void *)bpf_task_pt_regs(task));
+	/* The kernel's own workers within a process, such as vhost's, never enter user mode. */
+	if (!record->registers[SAVED_SP] && !record->registers[SAVED_IP])
+		return false;
+	record->flags |= SAMPLE_HAS_USER;
+	if ((__u16)record->registers[SAVED_CS] == USER_32_BIT_CS)
+		record->flags |= SAMPLE_32_BIT;
+	record->entry_sp = task->mm->start_stack;
+	return true;
+}
+
+static __always_inline void begin_stack_search(const struct sample_record *record,
+					       struct sampler_control *control,
+					       struct stack_search *search)
+{
+	struct stack_hint *hint = &control->hints[record->task.pid % N_STACK_HINTS];
+	__u64 max_bytes = control->max_stack_bytes & -(__u64)PIECE_BYTES;
+	*search = (struct stack_search){
+		.entry_sp = record->entry_sp,
+		.max_bytes = max_bytes < MAX_STACK_COPY_BYTES ? max_bytes : MAX_STACK_COPY_BYTES,
+		.hinted_bytes = hint->pid == record->task.pid ? hint->bytes : 0,
+	};
+}
+
 __noinline int describe_user_context(__u32 slot)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	struct sampler_control *control = first_value(&controls);
 	struct task_struct *task = bpf_get_current_task_btf();
-	if (!scratch || !control || !has_user_context(task))
+	if (!scratch || !control)
 		return 0;
 	struct sample_record *record = &scratch->record;
-	bpf_probe_read_kernel(record->registers, sizeof(record->registers),
-			      (void *)bpf_task_pt_regs(task));
-	/* The kernel's own workers within a process, such as vhost's, never enter user mode. */
-	if (!record->registers[SAVED_SP] && !record->registers[SAVED_IP])
+	if (!describe_registers(task, record) || !record->task.pid)
 		return 0;
-	record->flags |= SAMPLE_HAS_USER;
-	if ((__u16)record->registers[SAVED_CS] == USER_32_BIT_CS)
-		record->flags |= SAMPLE_32_BIT;
-	record->entry_sp = task->mm->start_stack;
-	if (!record->task.pid)
-		return 0;
-
 	record->labels_size = copy_thread_labels(task, false, scratch->labels);
-	struct stack_hint *hint = &control->hints[record->task.pid % N_STACK_HINTS];
-	__u64 max_bytes = control->max_stack_bytes & -(__u64)PIECE_BYTES;
-	scratch->search = (struct stack_search){
-		.entry_sp = record->entry_sp,
-		.max_bytes = max_bytes < MAX_STACK_COPY_BYTES ? max_bytes : MAX_STACK_COPY_BYTES,
-		.hinted_bytes = hint->pid == record->task.pid ? hint->bytes : 0,
-	};
+	begin_stack_search(record, control, &scratch->search);
 	find_stacks(task, &scratch->search, record);
 	return 0;
+}
+
+static __always_inline __u32 stack_offset(const struct sample_record *record)
+{
+	return sizeof(*record) + 8 * record->n_kernel_frames + record->cgroup_names_size +
+	       record->labels_size;
+}
+
+/* All that comes before the stacks. It is written after them, because it tells of their holes. */
+static __always_inline void write_head(struct bpf_dynptr *output, struct scratch *scratch)
+{
+	struct sample_record *record = &scratch->record;
+	__u32 names_offset = sizeof(*record) + 8 * record->n_kernel_frames;
+	__u32 labels_offset = names_offset + record->cgroup_names_size;
+	__u64 head_size = names_offset, names_size = record->cgroup_names_size;
+	barrier_var(head_size);
+	if (head_size <= __builtin_offsetof(struct scratch, cgroup_names))
+		bpf_dynptr_write(output, 0, scratch, head_size, 0);
+	barrier_var(names_size);
+	/* One comparison: the compiler folds two into a form that Linux 6.1 cannot follow. */
+	if (names_size <= MAX_CGROUP_NAMES_BYTES)
+		bpf_dynptr_write(output, names_offset, scratch->cgroup_names, names_size, 0);
+	__u64 labels_size = record->labels_size;
+	barrier_var(labels_size);
+	if (labels_size <= sizeof(scratch->labels))
+		bpf_dynptr_write(output, labels_offset, scratch->labels, labels_size, 0);
 }
 
 /* Returns whether the ring had room. */
@@ -110,34 +152,19 @@ __noinline int submit_sample(__u32 slot, __u32 cpu)
 	if (!scratch || !ring)
 		return false;
 	struct sample_record *record = &scratch->record;
-	__u32 names_offset = sizeof(*record) + 8 * record->n_kernel_frames;
-	__u32 labels_offset = names_offset + record->cgroup_names_size;
-	__u32 stack_offset = labels_offset + record->labels_size;
-	__u32 size = stack_offset + record->stacks[0].size + record->stacks[1].size;
-
 	if (record->cause.event && !has_room_to_spare(ring))
 		return false;
+	__u32 offset = stack_offset(record);
+	__u32 size = offset + record->stacks[0].size + record->stacks[1].size;
+
 	struct bpf_dynptr output;
 	if (bpf_ringbuf_reserve_dynptr(ring, size, 0, &output)) {
 		bpf_ringbuf_discard_dynptr(&output, BPF_RB_NO_WAKEUP);
 		return false;
 	}
-	copy_stack(&output, stack_offset, &record->stacks[0]);
-	copy_stack(&output, stack_offset + record->stacks[0].size, &record->stacks[1]);
-
-	__u64 head_size = names_offset, names_size = record->cgroup_names_size;
-	barrier_var(head_size);
-	if (head_size <= __builtin_offsetof(struct scratch, cgroup_names))
-		bpf_dynptr_write(&output, 0, scratch, head_size, 0);
-	barrier_var(names_size);
-	/* One comparison: the compiler folds two into a form that Linux 6.1 cannot follow. */
-	if (names_size <= MAX_CGROUP_NAMES_BYTES)
-		bpf_dynptr_write(&output, names_offset, scratch->cgroup_names, names_size, 0);
-	__u64 labels_size = record->labels_size;
-	barrier_var(labels_size);
-	if (labels_size <= sizeof(scratch->labels))
-		bpf_dynptr_write(&output, labels_offset, scratch->labels, labels_size, 0);
-
+	copy_stack(NULL, false, &output, offset, &record->stacks[0]);
+	copy_stack(NULL, false, &output, offset + record->stacks[0].size, &record->stacks[1]);
+	write_head(&output, scratch);
 	bpf_ringbuf_submit_dynptr(&output, wakeup_flag(ring));
 	return true;
 }

@@ -2,16 +2,7 @@
 /* Reads the labels that a thread has set through <profd.h>, which it points to with its GS base. */
 #pragma once
 
-#include "kernel_types.h"
-#include "record.h"
-
-/* Only a program that may sleep can read a task that @is_other than the running one. */
-static __always_inline long read_task_memory(struct task_struct *task, bool is_other, void *bytes,
-					     __u32 size, __u64 address)
-{
-	return is_other ? bpf_copy_from_user_task(bytes, size, (void *)address, task, 0)
-			: bpf_probe_read_user(bytes, size, (void *)address);
-}
+#include "user_stack.h"
 
 /* Returns the size of the copy. */
 static __always_inline __u32 copy_thread_labels(struct task_struct *task, bool is_other,

@@ -43,6 +43,14 @@ struct stack_search {
 	__u64 go_resume_sp; /* where the goroutine's live stack starts while another is in use */
 };
 
+/* Only a program that may sleep can read a task that @is_other than the running one. */
+static __always_inline long read_task_memory(struct task_struct *task, bool is_other, void *bytes,
+					     __u32 size, __u64 address)
+{
+	return is_other ? bpf_copy_from_user_task(bytes, size, (void *)address, task, 0)
+			: bpf_probe_read_user(bytes, size, (void *)address);
+}
+
 static __always_inline __u64 user_word(__u64 address)
 {
 	__u64 value;
@@ -173,7 +181,8 @@ static __always_inline void find_stacks(struct task_struct *task, struct stack_s
 }
 
 /* No piece crosses a page, because a read that touches an absent page is zeroed whole. */
-static __always_inline void copy_stack(struct bpf_dynptr *output, __u32 offset,
+static __always_inline void copy_stack(struct task_struct *task, bool is_other,
+				       struct bpf_dynptr *output, __u32 offset,
 				       struct stack_extent *extent)
 {
 	__u64 address = extent->address, end = address + extent->size;
@@ -186,13 +195,13 @@ static __always_inline void copy_stack(struct bpf_dynptr *output, __u32 offset,
 			void *piece = bpf_dynptr_data(output, offset + address, STACK_PAGE_BYTES);
 			if (!piece)
 				return;
-			err = bpf_probe_read_user(piece, STACK_PAGE_BYTES, (void *)address);
+			err = read_task_memory(task, is_other, piece, STACK_PAGE_BYTES, address);
 			address += STACK_PAGE_BYTES;
 		} else {
 			void *piece = bpf_dynptr_data(output, offset + address, PIECE_BYTES);
 			if (!piece)
 				return;
-			err = bpf_probe_read_user(piece, PIECE_BYTES, (void *)address);
+			err = read_task_memory(task, is_other, piece, PIECE_BYTES, address);
 			address += PIECE_BYTES;
 		}
 		__u64 word = page / 64;

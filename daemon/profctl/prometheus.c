@@ -31,6 +31,10 @@ static const struct metric {
 	{ "samples_total", "{fate=\"idle\"}", "samples", "idle", SHAPE_NUMBER, NULL },
 	{ "samples_total", "{fate=\"lost\"}", "samples", "lost", SHAPE_NUMBER, NULL },
 	{ "lost_samples_total", "", NULL, "lost_by_reason", SHAPE_REASONS, "Samples lost." },
+	{ "lost_ends_total", "", "pending", "lost_ends", SHAPE_NUMBER,
+	  "Ends of waits and of allocations that were lost." },
+	{ "untracked_total", "", "pending", "untracked", SHAPE_NUMBER,
+	  "Waits and allocations that found no room in a table." },
 	{ "complete_stacks_total", "", "samples", "complete", SHAPE_NUMBER,
 	  "Stacks that reach their outermost frame." },
 	{ "truncated_stacks_total", "", NULL, "truncated_by_reason", SHAPE_REASONS,
@@ -137,4 +141,13 @@ void print_prometheus(const json_t *status)
 	puts("} 1");
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		print_metric(&metrics[i], status);
+
+	const json_t *events = json_object_get(status, "events");
+	if (json_array_size(events))
+		print_heading("event_samples_total", "Samples kept, by event.");
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
+		print_label("profd_event_samples_total{", "event", string_field(event, "name"));
+		printf("} %ju\n", (uintmax_t)count_field(event, "kept"));
+	}
 }

@@ -169,6 +169,11 @@ static struct selector make_selector(const struct selection *selection,
 	if (!selector.event && !question->lossless)
 		selector.event = (char *)source_default_event(question->source);
 
+	/* Stacks are added up over the steps, which a level cannot be. */
+	if (selector_names_event(&selector, EVENT_HEAP_LIVE) && question->stacks != STACKS_UNUSED &&
+	    !question->lossless)
+		selector.step_ns = 0;
+
 	if (question->keys)
 		selector.detail |= keys_detail(question->keys);
 	if (question->lossless)

@@ -7,6 +7,7 @@
 #include "profctl/command_line.h"
 #include "profctl/message.h"
 #include "profctl/record_command.h"
+#include "profctl/record_heap.h"
 #include "profctl/record_output.h"
 
 struct record {
@@ -33,6 +34,8 @@ enum ending {
 static const char *flag_event(const char *text, void *field)
 {
 	struct sampling_options *sampling = field;
+	if (!event_list_add(&sampling->event_list, text))
+		return "expected " EVENT_SPEC_EXPECTED;
 	return ARRAY_PUSH(&sampling->events, text) < 0 ? "out of memory" : NULL;
 }
 
@@ -62,8 +65,8 @@ static const struct flag flags[] = {
 	  FIELD(duration_ns) },
 	{ 'F', "frequency", "HZ", "samples a second on each CPU (default: 99)", flag_text,
 	  FIELD(sampling.frequency) },
-	{ 'e', "event", "EVENT", "what to sample (default: cpu); may be repeated", flag_event,
-	  FIELD(sampling) },
+	{ 'e', "event", "EVENT", "add off-cpu, heap, a counter or a probe: see profd(8)",
+	  flag_event, FIELD(sampling) },
 	{ 0, "unwinder", "MODE", "fast (the default), libdwfl or verify", flag_text,
 	  FIELD(sampling.unwinder) },
 	{ 0, "allow-unsafe-kernel", NULL, "sample even on a kernel that is known to freeze",
@@ -77,6 +80,7 @@ static const struct command_help help = {
 	"Ctrl-C ends a recording and keeps it. It needs root, but no service.",
 	"  profctl record -F 999 -o make.profd -- make -j8\n"
 	"  profctl record -p 4242 -d 30s -o server.profd\n"
+	"  profctl record -e off-cpu -e heap -o slow.profd -- ./import\n"
 	"  profctl record -a -o machine.profd\n",
 };
 
@@ -190,8 +194,10 @@ static int start(struct record *record)
 		return status;
 	if (read_signals(record))
 		return FAIL("interrupted before anything was recorded");
+	const struct event_spec *heap = event_list_find(&record->sampling.event_list, SOURCE_HEAP);
 	if (record->command.argv)
-		return command_start(&record->command, &record->cgroup);
+		return (heap ? preload_heap_library(heap) : 0)
+			       ?: command_start(&record->command, &record->cgroup);
 	print_message("recording; Ctrl-C ends it");
 	return 0;
 }
@@ -244,7 +250,8 @@ static int finish(struct record *record, enum ending ending)
 
 	/* The recording is safe, and nothing is left behind, however long the command lingers. */
 	int daemon_status = private_daemon_stop(&record->daemon);
-	int save_status = record_output_save(record->path, &record->daemon);
+	int save_status =
+		record_output_save(record->path, &record->daemon, &record->sampling.event_list);
 	private_daemon_release(&record->daemon);
 	private_cgroup_remove(&record->cgroup);
 
@@ -256,7 +263,9 @@ static int finish(struct record *record, enum ending ending)
 
 int verb_record(UNUSED const struct global_options *global, int argc, char **argv)
 {
-	struct record record = { .signal_fd = -1, .process_fd = -1 };
+	struct record record = { .sampling.event_list = EVENT_LIST_CPU,
+				 .signal_fd = -1,
+				 .process_fd = -1 };
 	int status = parse(&record, argc, argv);
 	if (!status)
 		status = record_output_check(record.path);

@@ -3,12 +3,13 @@
 
 #include <sys/un.h>
 
-#include "base/array.h"
+#include "profile/event_spec.h"
 
 struct sampling_options {
 	const char *frequency; /* these three are for profd to judge */
 	ARRAY(const char *) events;
 	const char *unwinder;
+	struct event_list event_list; /* what @events come to */
 	const char *cgroup;
 	pid_t pid;
 	bool allow_unsafe_kernel;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "format/units.h"
 #include "profctl/message.h"
 #include "store/history.h"
 #include "store/recording.h"
@@ -62,8 +63,32 @@ static int copy_file(const char *from, const char *to)
 	return ferror(in) || fflush(out) != 0 ? -errno : 0;
 }
 
+static void tell_of_event(const struct profile *profile, const struct event_spec *spec)
+{
+	const char *name = spec->source == SOURCE_HEAP ? EVENT_HEAP_ALLOC : spec->name;
+	uint64_t weight = 0;
+	enum event_unit unit = UNIT_COUNT;
+	ARRAY_FOR_EACH(sample, &profile->samples) {
+		const struct profile_event *event = &profile->events.items[sample->event];
+		if (strcmp(profile_string(profile, event->name), name) != 0)
+			continue;
+		weight += sample->weight;
+		unit = event->unit;
+	}
+	if (weight)
+		print_message("it has %s of %s; add -e %s%s to see that",
+			      weight_text(weight, unit).text, name, name,
+			      spec->source == SOURCE_HEAP ? " or -e " EVENT_HEAP_LIVE : "");
+	else if (spec->source == SOURCE_HEAP)
+		print_message(
+			"it has nothing of the heap: little was allocated, or not through the "
+			"preloaded malloc, which static, setuid and Go programs do not use");
+	else
+		print_message("it has nothing of %s", name);
+}
+
 /* Reading the file back is also the proof that it is whole. */
-static int summarize(const char *file, const char *path)
+static int read_back(const char *file, const char *path, const struct event_list *events)
 {
 	struct selector selector = SELECTOR_ALL;
 	selector.no_stacks = true;
@@ -81,6 +106,8 @@ static int summarize(const char *file, const char *path)
 		      is_stdout(path) ? "to standard output" : path, kept, lost,
 		      kept ? "see profctl top -i " : "record for longer, or raise -F",
 		      kept ? path : "");
+	for (size_t i = 1; i < events->n; i++)
+		tell_of_event(profile, &events->items[i]);
 	return 0;
 }
 
@@ -95,7 +122,8 @@ static int finish_history(const char *directory, const char *file)
 	return err;
 }
 
-int record_output_save(const char *path, struct private_daemon *daemon)
+int record_output_save(const char *path, struct private_daemon *daemon,
+		       const struct event_list *events)
 {
 	char rescue[PATH_MAX];
 	snprintf(rescue, sizeof(rescue), "%s/recording.profd", daemon->directory);
@@ -106,7 +134,7 @@ int record_output_save(const char *path, struct private_daemon *daemon)
 	if (finished && file == rescue)
 		err = copy_file(rescue, path);
 	if (err >= 0)
-		err = summarize(file, path);
+		err = read_back(file, path, events);
 	if (err >= 0)
 		return 0;
 

@@ -7,4 +7,5 @@
 int record_output_check(const char *path);
 
 /* Saves the history of the stopped @daemon. If it cannot, it takes and keeps the directory. */
-int record_output_save(const char *path, struct private_daemon *daemon);
+int record_output_save(const char *path, struct private_daemon *daemon,
+		       const struct event_list *events);

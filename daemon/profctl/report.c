@@ -61,9 +61,46 @@ static void explain_uncovered(struct source *recording)
 		print_message("%s is empty; record it again", source_name(recording));
 }
 
+/* Says so if the range has no sample of @event at all, and which events it has. */
+static bool explain_missing_event(const struct answer *answer, const char *event)
+{
+	struct selector all = { .since_ns = answer->profile->start_ns,
+				.until_ns = answer->profile->end_ns,
+				.no_stacks = true };
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	if (strcmp(event, EVENT_CPU) == 0 || source_is_fleet(answer->source) ||
+	    answer->source->foreign.profile || source_query(answer->source, &all, &profile) != 0)
+		return false;
+
+	char names[512] = "";
+	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
+		uint32_t name = profile->events.items[id].name;
+		if (strcmp(profile_string(profile, name), event) == 0 ||
+		    (strcmp(profile_string(profile, name), EVENT_WALL) == 0 &&
+		     strcmp(event, EVENT_OFF_CPU) == 0))
+			return false;
+		size_t first = 1;
+		while (profile->events.items[first].name != name)
+			first++;
+		if (first == id && length < sizeof(names))
+			length += snprintf(names + length, sizeof(names) - length, "%s%s",
+					   length ? ", " : "", profile_string(profile, name));
+	}
+	print_message("there is no %s in that time%s%s; an event is sampled only if %s names it",
+		      event, *names ? ", only " : "", names,
+		      answer->source->path ? "profctl record -e" : "profd -e or profd.conf");
+	return true;
+}
+
 static void explain_emptiness(const struct selection *selection, const struct answer *answer)
 {
-	switch (emptiness(selection, answer)) {
+	enum emptiness reason = emptiness(selection, answer);
+	/* Without its waits, wall time would pass for whole. */
+	if (strcmp(answer->event, EVENT_WALL) == 0 && reason != EMPTY_OFF
+		    ? explain_missing_event(answer, EVENT_OFF_CPU)
+		    : reason >= EMPTY_IDLE && explain_missing_event(answer, answer->event))
+		return;
+	switch (reason) {
 	case NOT_EMPTY:
 		break;
 	case EMPTY_OFF:

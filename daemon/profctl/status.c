@@ -76,6 +76,11 @@ static void say_sampling(const json_t *status)
 	say("Samples", "%s taken = %s kept + %s idle + %s lost",
 	    count_text(count_field(samples, "taken")).text, count_text(kept).text,
 	    count_text(count_field(samples, "idle")).text, count_text(lost).text);
+	const json_t *events = json_object_get(status, "events");
+	for (size_t i = 0; json_array_size(events) > 1 && i < json_array_size(events); i++)
+		say(i ? "" : "Events", "%s kept of %s",
+		    count_text(count_field(json_array_get(events, i), "kept")).text,
+		    string_field(json_array_get(events, i), "name"));
 	say_reasons("Lost", lost, kept + lost, json_object_get(status, "lost_by_reason"));
 	if (kept)
 		say("Complete", "%s stacks (%s)", count_text(count_field(samples, "complete")).text,

@@ -33,6 +33,7 @@ struct totals {
 	uint64_t read;
 	uint64_t kept[N_UNWIND_STOPS];
 	uint64_t lost[N_LOSS_REASONS];
+	uint64_t kept_by_event[MAX_EVENT_SPECS];
 	uint64_t compared;
 	uint64_t disagreed;
 	uint64_t stack_bytes;
@@ -63,6 +64,7 @@ struct worker_setup {
 	int64_t started_ns;
 	uint32_t n_restarts;
 	int control_fd, listen_fd, cpus_map_fd, control_map_fd;
+	int scan_ring_fd; /* or -1 */
 	int channel_fds[N_CHANNELS];
 	uint64_t ring_bytes;
 	uint32_t n_possible_cpus;

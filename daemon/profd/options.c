@@ -1,6 +1,7 @@
 #include "profd/options.h"
 
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "profd/config_file.h"
 #include "profd/log.h"
@@ -36,6 +37,16 @@ static void print_help(void)
 	puts("\nSee profd(8) and profd.conf(5).");
 }
 
+/* Events that are given replace those of the file. */
+static void apply_given(const struct options *options, struct settings *settings)
+{
+	ARRAY_FOR_EACH(given, &options->given)
+		if (given->setting->short_option == 'e')
+			settings->events = (struct event_list)EVENT_LIST_CPU;
+	ARRAY_FOR_EACH(given, &options->given)
+		given->setting->parse(settings, given->value);
+}
+
 static int add_given(struct options *options, int code)
 {
 	const struct setting *setting = setting_table;
@@ -43,6 +54,7 @@ static int add_given(struct options *options, int code)
 		setting++;
 	struct given_option given = { setting, setting->argument ? optarg : "yes" };
 	struct settings trial = settings_defaults();
+	apply_given(options, &trial);
 	if (!setting->parse(&trial, given.value)) {
 		log_message("--%s is '%s', but must be %s", setting->name, given.value,
 			    setting->expected);
@@ -87,16 +99,33 @@ int options_parse(int argc, char **argv, struct options *options)
 	return status;
 }
 
-static void apply_given(const struct options *options, struct settings *settings)
+/* A probe changes the code of other processes, and of the kernel. */
+static int check_probes(const struct settings *settings, bool is_roots_word)
 {
-	ARRAY_FOR_EACH(given, &options->given)
-		given->setting->parse(settings, given->value);
+	for (size_t i = 0; i < settings->events.n && getuid() != 0 && !is_roots_word; i++) {
+		if (!event_is_probe(&settings->events.items[i]))
+			continue;
+		log_message("only root may add a probe such as %s: run as root, or name it in a "
+			    "configuration file that only root can write",
+			    settings->events.items[i].name);
+		return -EPERM;
+	}
+	return 0;
+}
+
+static bool only_root_writes(FILE *file)
+{
+	struct stat info;
+	return file && fstat(fileno(file), &info) == 0 && info.st_uid == 0 &&
+	       S_ISREG(info.st_mode) && !(info.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 int options_load_settings(const struct options *options, struct settings *ret)
 {
 	struct settings settings = settings_defaults();
 	apply_given(options, &settings);
+	if (check_probes(&settings, false) < 0)
+		return -EPERM;
 	const char *path = options->config_path ?: DEFAULT_CONFIG_PATH;
 	if (options->config_path || !settings.is_recording) {
 		CLEANUP(fclose) FILE *file = fopen(path, "re");
@@ -106,6 +135,8 @@ int options_load_settings(const struct options *options, struct settings *ret)
 		if (err < 0)
 			return err;
 		apply_given(options, &settings);
+		if (check_probes(&settings, only_root_writes(file)) < 0)
+			return -EPERM;
 	}
 	*ret = settings;
 	return 0;

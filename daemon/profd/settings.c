@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/duration.h"
-#include "profile/profile.h"
 #include "record.h"
 #include "rpc/protocol.h"
 #include "unwind/unwinder.h"
@@ -71,9 +70,9 @@ static bool set_frequency(struct settings *settings, const char *value)
 	return parse_count(value, "hz", 25000, &settings->frequency_hz);
 }
 
-static bool set_event(UNUSED struct settings *settings, const char *value)
+static bool set_event(struct settings *settings, const char *value)
 {
-	return strcasecmp(value, EVENT_CPU) == 0;
+	return event_list_add(&settings->events, value);
 }
 
 static bool set_unwinder(struct settings *settings, const char *value)
@@ -152,7 +151,8 @@ static bool set_pid(struct settings *settings, const char *value)
 const struct setting setting_table[] = {
 	{ "frequency", "HZ", "samples a second on each CPU (99)", "a whole number from 1 to 25000",
 	  set_frequency, .short_option = 'F' },
-	{ "event", "EVENT", "what to sample (cpu)", EVENT_CPU, set_event, .short_option = 'e' },
+	{ "event", "EVENT", "sample this as well as CPU time; may be repeated", EVENT_SPEC_EXPECTED,
+	  set_event, .short_option = 'e' },
 	{ "cgroup", "DIR", "sample only this cgroup and those below it", "a directory",
 	  .parse = set_cgroup },
 	{ "socket", "PATH", "where to listen (" RPC_DEFAULT_SOCKET ")", "a path",
@@ -189,6 +189,7 @@ struct settings settings_defaults(void)
 				  .max_age_ns = 14 * NS_PER_DAY,
 				  .cpu_budget_percent = 5,
 				  .unwinder = UNWIND_FAST,
+				  .events = EVENT_LIST_CPU,
 				  .socket = RPC_DEFAULT_SOCKET,
 				  .state_directory = "/var/lib/profd" };
 }
@@ -216,6 +217,8 @@ const char *settings_update(struct settings *settings, const struct settings *fr
 	settings->max_age_ns = fresh->max_age_ns;
 	settings->cpu_budget_percent = fresh->cpu_budget_percent;
 	settings->unwinder = fresh->unwinder;
+	if (memcmp(&settings->events, &fresh->events, sizeof(fresh->events)) != 0)
+		return "list of events";
 	return strcmp(settings->cgroup, fresh->cgroup)			   ? "cgroup"
 	       : strcmp(settings->socket, fresh->socket)		   ? "socket"
 	       : strcmp(settings->state_directory, fresh->state_directory) ? "state-dir"

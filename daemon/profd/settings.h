@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "base/macro.h"
+#include "profile/event_spec.h"
 
 /* It holds no pointer, so that it can be sent to the worker. */
 struct settings {
@@ -18,6 +18,7 @@ struct settings {
 	char socket[PATH_MAX];
 	char state_directory[PATH_MAX];
 	char cgroup[PATH_MAX]; /* "" for the whole machine */
+	struct event_list events;
 
 	/* Only on the command line, for `profctl record`. */
 	bool is_recording;

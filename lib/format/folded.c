@@ -13,12 +13,14 @@ static uint64_t divide_rounding(uint64_t value, uint64_t divisor)
 static uint64_t line_weight(const struct summary *summary, const struct call_cost *cost)
 {
 	uint64_t weight = cost->weight[SIDE_MAIN];
-	if (summary->unit == UNIT_BYTES ||
+	if (summary->unit == UNIT_BYTES || summary->unit == UNIT_HELD_BYTES ||
 	    (summary->unit == UNIT_COUNT && summary->longest_period <= 1))
 		return weight;
 	if (summary->unit == UNIT_WAIT_NS)
 		return divide_rounding(weight, NS_PER_US);
-	if (summary->shortest_period && summary->shortest_period != summary->longest_period)
+	/* A counter's sample may stand for several. */
+	if (summary->shortest_period &&
+	    (summary->unit == UNIT_COUNT || summary->shortest_period != summary->longest_period))
 		return divide_rounding(weight, summary->shortest_period);
 	return cost->count[SIDE_MAIN];
 }

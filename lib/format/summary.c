@@ -1,5 +1,7 @@
 #include "format/summary.h"
 
+#include "profile/levels.h"
+
 static int64_t time_covered(const struct profile *profile)
 {
 	int64_t covered_ns = 0;
@@ -10,6 +12,14 @@ static int64_t time_covered(const struct profile *profile)
 			covered_ns += to_ns - from_ns;
 	}
 	return covered_ns;
+}
+
+/* 1 if @sample belongs in a total, which of a level takes only the latest snapshots seen. */
+static int is_current(struct levels *levels, const struct profile *profile,
+		      const struct profile_sample *sample)
+{
+	const struct profile_labels *labels = &profile->labels.items[sample->labels];
+	return labels_are_of_level(labels) ? levels_note(levels, labels, 0, sample->time_ns) : 1;
 }
 
 int summarize(const struct profile *profile, struct summary *ret)
@@ -30,7 +40,13 @@ int summarize(const struct profile *profile, struct summary *ret)
 		summary.lost += span->lost;
 		summary.n_cpus = MAX(summary.n_cpus, span->n_cpus);
 	}
+	CLEANUP(levels_release) struct levels levels = { 0 };
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		if (is_current(&levels, profile, sample) < 0)
+			return -ENOMEM;
 	ARRAY_FOR_EACH(sample, &profile->samples) {
+		if (!is_current(&levels, profile, sample))
+			continue;
 		const struct profile_event *event = &profile->events.items[sample->event];
 		const struct profile_frame *leaf =
 			&profile->frames.items[profile->nodes.items[sample->stack].frame];

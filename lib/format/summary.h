@@ -36,9 +36,14 @@ static inline bool unit_is_time(enum event_unit unit)
 	return unit == UNIT_CPU_NS || unit == UNIT_WAIT_NS;
 }
 
-/* For CPU time, the cores kept busy during @covered_ns; for counts and bytes, how many a second. */
+/*
+ * For CPU time, the cores kept busy during @covered_ns; for counts and bytes, how many a second;
+ * and for a level, itself.
+ */
 static inline double rate_of(uint64_t weight, int64_t covered_ns, enum event_unit unit)
 {
+	if (unit == UNIT_HELD_BYTES)
+		return (double)weight;
 	return share_of(weight, covered_ns) * (unit_is_time(unit) ? 1 : NS_PER_S);
 }
 
@@ -53,5 +58,5 @@ static inline const char *unit_word(enum event_unit unit)
 {
 	if (unit_is_time(unit))
 		return "nanoseconds";
-	return unit == UNIT_BYTES ? "bytes" : "count";
+	return unit == UNIT_COUNT ? "count" : "bytes";
 }

@@ -82,6 +82,8 @@ struct quantity percent_text(double share)
 
 struct quantity rate_text(double rate, enum event_unit unit)
 {
+	if (unit == UNIT_HELD_BYTES)
+		return bytes_text(llround(rate));
 	if (unit == UNIT_BYTES)
 		return quantity("%s/s", bytes_text(llround(rate)).text);
 	if (unit == UNIT_COUNT)
@@ -100,11 +102,12 @@ struct quantity weight_text(uint64_t weight, enum event_unit unit)
 {
 	if (unit == UNIT_COUNT)
 		return count_text(weight);
-	return unit == UNIT_BYTES ? bytes_text(weight) : duration_text(weight);
+	return unit_is_time(unit) ? duration_text(weight) : bytes_text(weight);
 }
 
 const char *unit_name(enum event_unit unit)
 {
-	static const char *const names[N_EVENT_UNITS] = { "cpu-ns", "wait-ns", "count", "bytes" };
+	static const char *const names[N_EVENT_UNITS] = { "cpu-ns", "wait-ns", "count", "bytes",
+							  "held-bytes" };
 	return names[unit];
 }

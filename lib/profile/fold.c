@@ -32,7 +32,9 @@ static int choose_pools(struct profile *profile, const float *counts, size_t n, 
 
 	for (size_t id = 0; id < n; id++) {
 		struct profile_labels labels = profile->labels.items[id];
-		if (!counts[id] || (counts[id] >= total / share && !(labels.flags & LABELS_POOLED)))
+		/* A level needs its pid, for a later snapshot to replace it. */
+		if (!counts[id] || labels.flags & LABELS_LEVEL ||
+		    (counts[id] >= total / share && !(labels.flags & LABELS_POOLED)))
 			continue;
 		labels = pool_of(labels);
 		int pool = profile_add_labels(profile, &labels);
@@ -86,7 +88,9 @@ static int add_nameless(struct profile *profile, const struct profile_labels *la
 {
 	int comm = profile_add_string(profile, "[other]");
 	struct profile_labels nameless = pool_of((struct profile_labels){
-		.uid = labels->uid, .flags = labels->flags, .comm = comm });
+		.uid = labels->uid,
+		.flags = labels->flags & (LABELS_PRIVILEGED | LABELS_TALLY),
+		.comm = comm });
 	return comm < 0 ? comm : profile_add_labels(profile, &nameless);
 }
 

@@ -8,6 +8,7 @@ enum {
 	/* Scores are ranked by the top bits of their representation: to about 3%. */
 	RANK_SHIFT = 18,
 	N_RANKS = 1 << (31 - RANK_SHIFT),
+	MIN_EVENT_WORTH = 1000, /* samples, on an idle machine */
 };
 
 /*
@@ -46,14 +47,47 @@ float keep_highest(float *scores, size_t n, size_t budget)
 	return above;
 }
 
+/*
+ * By event: what its weight is worth in samples of CPU time. Each event gets as much of a summary
+ * as CPU time does, however many samples it has, and a stack's part goes by its weight.
+ */
+static float *rate_events(const struct profile *profile)
+{
+	CLEANUP(free) double *totals = calloc(profile->strings.offsets.n, sizeof(*totals));
+	float *rates = totals ? calloc(profile->events.n, sizeof(*rates)) : NULL;
+	if (!rates)
+		return NULL;
+	double n_cpu_samples = 0;
+	ARRAY_FOR_EACH(sample, &profile->samples) {
+		const struct profile_event *event = &profile->events.items[sample->event];
+		if (profile->labels.items[sample->labels].flags & LABELS_TALLY)
+			continue;
+		totals[event->name] += (double)sample->weight;
+		n_cpu_samples += event->unit == UNIT_CPU_NS ? sample->count : 0;
+	}
+	for (size_t id = 0; id < profile->events.n; id++)
+		rates[id] = (float)(MAX(n_cpu_samples, MIN_EVENT_WORTH) /
+				    MAX(totals[profile->events.items[id].name], 1));
+	return rates;
+}
+
+static float worth_of(const struct profile *profile, const float *rates,
+		      const struct profile_sample *sample)
+{
+	return profile->events.items[sample->event].unit == UNIT_CPU_NS
+		       ? (float)MAX(sample->count, 1)
+		       : (float)MAX(sample->weight, 1) * rates[sample->event];
+}
+
 float *count_by_labels(const struct profile *profile, bool tallies)
 {
-	float *counts = calloc(profile->labels.n, sizeof(*counts));
+	CLEANUP(free) float *rates = rate_events(profile);
+	float *counts = rates ? calloc(profile->labels.n, sizeof(*counts)) : NULL;
 	if (!counts)
 		return NULL;
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		if (tallies == !!(profile->labels.items[sample->labels].flags & LABELS_TALLY))
-			counts[sample->labels] += (float)MAX(sample->count, 1);
+			counts[sample->labels] += worth_of(profile, rates, sample);
 	return counts;
 }
 
@@ -81,13 +115,15 @@ struct folding {
  * Scores each node by the samples at and below it. Those of a light process count for more, so that
  * it keeps some shape beside a heavy one. A parent never scores less than its child.
  */
-static void score_nodes(struct folding *folding, const float *counts, float *scores)
+static void score_nodes(struct folding *folding, const float *rates, const float *counts,
+			float *scores)
 {
 	const struct profile *profile = folding->profile;
 	const struct profile_node *nodes = profile->nodes.items;
 	for (size_t i = 0; i < profile->samples.n; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		float score = (float)sample->count / sqrtf(MAX(counts[sample->labels], 1));
+		float score =
+			worth_of(profile, rates, sample) / sqrtf(MAX(counts[sample->labels], 1));
 		folding->cuts[i] =
 			(struct cut){ .score = score, .leaf = nodes[sample->stack].frame };
 		scores[sample->stack] += score;
@@ -107,9 +143,10 @@ static int choose_nodes(struct folding *folding, size_t n_nodes)
 	const struct profile *profile = folding->profile;
 	CLEANUP(free) float *counts = count_by_labels(profile, false);
 	CLEANUP(free) float *scores = calloc(profile->nodes.n, sizeof(*scores));
-	if (!counts || !scores)
+	CLEANUP(free) float *rates = rate_events(profile);
+	if (!counts || !scores || !rates)
 		return -ENOMEM;
-	score_nodes(folding, counts, scores);
+	score_nodes(folding, rates, counts, scores);
 	folding->threshold = keep_highest(scores, profile->nodes.n, n_nodes);
 
 	for (size_t id = 1; id < profile->nodes.n; id++) {

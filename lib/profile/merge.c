@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/import.h"
+#include "profile/levels.h"
 
 /* In the maps of labels, events and CPUs: the selector does not pass it. */
 #define REJECTED UINT32_MAX
@@ -19,6 +20,8 @@ struct merger {
 	struct importer importer;
 	id_map labels, events, cpus;
 	id_map sums; /* open addressing over the result's samples */
+	struct levels levels;
+	bool keeps_empty_levels;
 	uint64_t max_bytes;
 	struct time_range extent;
 	struct time_range step; /* the last one used, which saves a division per sample */
@@ -53,6 +56,7 @@ void merger_free(struct merger *merger)
 	ARRAY_RELEASE(&merger->events);
 	ARRAY_RELEASE(&merger->cpus);
 	ARRAY_RELEASE(&merger->sums);
+	levels_release_cleanup(&merger->levels);
 	free(merger);
 }
 
@@ -194,7 +198,9 @@ static int judge_event(struct merger *merger, const struct profile *source, uint
 	merger->events.items[id] = REJECTED;
 	if (!selector_passes_event(merger->selector, source, id))
 		return 0;
-	int new_id = import_event(&merger->importer, source->events.items[id]);
+	int new_id = selector_names_event(merger->selector, EVENT_WALL)
+			     ? profile_add_event(merger->result, EVENT_WALL, UNIT_WAIT_NS, 0)
+			     : import_event(&merger->importer, source->events.items[id]);
 	merger->events.items[id] = new_id + 1;
 	return new_id;
 }
@@ -238,6 +244,24 @@ static int translate_sample(struct merger *merger, const struct profile *source,
 	return 1;
 }
 
+/* A snapshot keeps its own time. One that the selector rejects still outdates those before it. */
+static int add_level(struct merger *merger, const struct profile *source, enum merge_view view,
+		     struct profile_sample sample)
+{
+	if (!selector_passes_event(merger->selector, source, sample.event))
+		return 0;
+	merger->keeps_empty_levels |= view == VIEW_BOTH;
+	int passes = levels_note(&merger->levels, &source->labels.items[sample.labels],
+				 step_at(merger, sample.time_ns).start_ns, sample.time_ns);
+	if (passes > 0)
+		passes = translate_sample(merger, source, view, &sample);
+	if (passes <= 0)
+		return passes;
+	merger->extent = range_union(merger->extent,
+				     (struct time_range){ sample.time_ns, sample.time_ns + 1 });
+	return add_to_sum(merger, &sample);
+}
+
 static int add_samples(struct merger *merger, const struct profile *source,
 		       const struct merge_part *part)
 {
@@ -247,6 +271,13 @@ static int add_samples(struct merger *merger, const struct profile *source,
 		struct time_range moment = { original->time_ns, original->time_ns + 1 };
 		if (!range_contains(part->range, moment))
 			continue;
+		if (UNLIKELY(labels_are_of_level(&source->labels.items[original->labels])) &&
+		    merger->selector->step_ns != STEP_EXACT) {
+			int err = add_level(merger, source, part->view, *original);
+			if (err < 0)
+				return err;
+			continue;
+		}
 		struct profile_sample sample = *original;
 		int err = translate_sample(merger, source, part->view, &sample);
 		if (err > 0) {
@@ -337,6 +368,29 @@ static void join_spans(struct merger *merger)
 	result->spans.n = last + 1 - result->spans.items;
 }
 
+static bool is_outdated(struct merger *merger, const struct profile_sample *sample,
+			int64_t start_ns)
+{
+	const struct profile_labels *labels = &merger->result->labels.items[sample->labels];
+	if (!labels_are_of_level(labels))
+		return false;
+	if ((!sample->count && !merger->keeps_empty_levels) ||
+	    (labels->flags & LABELS_EXITED && sample->time_ns < start_ns))
+		return true;
+	return levels_note(&merger->levels, labels, step_at(merger, sample->time_ns).start_ns,
+			   sample->time_ns) == 0;
+}
+
+static void drop_outdated_levels(struct merger *merger, int64_t start_ns)
+{
+	struct profile *result = merger->result;
+	size_t n_kept = 0;
+	ARRAY_FOR_EACH(sample, &result->samples)
+		if (!is_outdated(merger, sample, start_ns))
+			result->samples.items[n_kept++] = *sample;
+	result->samples.n = n_kept;
+}
+
 struct profile *merger_finish(struct merger *merger, struct time_range range)
 {
 	struct profile *result = merger->result;
@@ -345,6 +399,8 @@ struct profile *merger_finish(struct merger *merger, struct time_range range)
 	int64_t end_ns = range.end_ns < INT64_MAX ? range.end_ns : merger->extent.end_ns;
 	result->start_ns = MIN(MAX(start_ns, 0), MAX_TIME_NS);
 	result->end_ns = MIN(MAX(end_ns, result->start_ns), MAX_TIME_NS);
+	if (merger->levels.keys.n)
+		drop_outdated_levels(merger, result->start_ns);
 	ARRAY_FOR_EACH(sample, &result->samples)
 		sample->time_ns = MAX(sample->time_ns, result->start_ns);
 	join_spans(merger);

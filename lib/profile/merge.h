@@ -1,7 +1,8 @@
 /*
  * Filtering and merging: a merger copies what a selector passes from any number of profiles into a
  * new one, and sums the samples that are alike within a step. Each record of a source is looked at
- * once, and only those that a passing sample needs are copied.
+ * once, and only those that a passing sample needs are copied. Of a level (see levels.h), each step
+ * keeps the latest snapshots.
  */
 #pragma once
 

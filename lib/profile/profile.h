@@ -68,6 +68,9 @@ enum label_flag {
 	LABELS_PRIVILEGED = 1 << 0, /* setuid or not dumpable: hidden even from its own user */
 	LABELS_POOLED = 1 << 1,	    /* the stacks of several light processes together: pid is 0 */
 	LABELS_TALLY = 1 << 2,	    /* only within a summary: see fold.h */
+	LABELS_LEVEL = 1 << 3,	    /* of a snapshot: see levels.h, as for the rest */
+	LABELS_EXITED = 1 << 4,
+	LABELS_PROGRAM_SHIFT = 16,
 };
 
 struct profile_labels {
@@ -88,10 +91,15 @@ enum event_unit {
 	UNIT_WAIT_NS,
 	UNIT_COUNT,
 	UNIT_BYTES,
+	UNIT_HELD_BYTES, /* a level: see levels.h */
 	N_EVENT_UNITS,
 };
 
 #define EVENT_CPU "cpu"
+#define EVENT_OFF_CPU "off-cpu"
+#define EVENT_WALL "wall" /* only in answers: those two together */
+#define EVENT_HEAP_ALLOC "heap-alloc"
+#define EVENT_HEAP_LIVE "heap-live"
 
 /* One event at one rate: a change of rate makes a second record of the same name. */
 struct profile_event {

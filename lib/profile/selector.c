@@ -183,9 +183,16 @@ bool selector_passes_labels(const struct selector *selector, const struct profil
 bool selector_passes_event(const struct selector *selector, const struct profile *profile,
 			   uint32_t event)
 {
-	return !selector->event ||
-	       strcmp(selector->event,
-		      profile_string(profile, profile->events.items[event].name)) == 0;
+	const char *name = profile_string(profile, profile->events.items[event].name);
+	if (!selector->event || strcmp(selector->event, name) == 0)
+		return true;
+	return selector_names_event(selector, EVENT_WALL) &&
+	       (strcmp(name, EVENT_CPU) == 0 || strcmp(name, EVENT_OFF_CPU) == 0);
+}
+
+bool selector_names_event(const struct selector *selector, const char *name)
+{
+	return selector->event && strcmp(selector->event, name) == 0;
 }
 
 bool selector_passes_cpu(const struct selector *selector, uint16_t cpu)

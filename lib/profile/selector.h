@@ -76,3 +76,4 @@ bool selector_passes_cpu(const struct selector *selector, uint16_t cpu);
 /* Whether it selects or reports by thread or CPU. */
 bool selector_needs_threads(const struct selector *selector);
 bool selector_names_pids(const struct selector *selector);
+bool selector_names_event(const struct selector *selector, const char *name);

@@ -1,5 +1,6 @@
 #include "store/query.h"
 
+#include "profile/levels.h"
 #include "store/scan.h"
 
 /* A range is read at the finest level at which it has no more records than this. */
@@ -24,9 +25,18 @@ static void plan_release(struct plan *plan)
 }
 DEFINE_CLEANUP(struct plan *, plan_release)
 
+/* The snapshot that holds at the end of a short range may be from before its start. */
+static int64_t earliest_needed_ns(const struct selector *selector)
+{
+	if (selector->step_ns || !selector_names_event(selector, EVENT_HEAP_LIVE))
+		return selector->since_ns;
+	return MIN(selector->since_ns,
+		   valid_time(valid_time(selector->until_ns) - LEVEL_LIFETIME_NS));
+}
+
 struct time_range query_reach(const struct selector *selector)
 {
-	return range_union(level_window(LEVEL_HOUR, valid_time(selector->since_ns)),
+	return range_union(level_window(LEVEL_HOUR, valid_time(earliest_needed_ns(selector))),
 			   level_window(LEVEL_HOUR, valid_time(selector->until_ns)));
 }
 
@@ -212,12 +222,17 @@ static int answer(const struct query *query, struct profile **ret)
 		return err;
 
 	bool widened = widen(plan);
+	struct time_range covered = plan->range;
+	if (earliest_needed_ns(selector) < covered.start_ns) {
+		plan->range.start_ns = earliest_needed_ns(selector);
+		widen(plan);
+	}
 	err = choose(plan, 0, N_LEVELS, finest_affordable_level(plan)) ?: choose_unwritten(plan);
 	if (err == 0)
 		err = scan_parts(&plan->scan, plan->chosen.items, plan->chosen.n, plan->range);
 	if (err < 0)
 		return err;
-	*ret = merger_finish(plan->scan.merger, plan->range);
+	*ret = merger_finish(plan->scan.merger, covered);
 	(*ret)->losses |= widened ? PROFILE_WIDENED : 0;
 	return 0;
 }

@@ -19,6 +19,8 @@ installed_files() {
 		etc/profd-push.conf 644
 		etc/profd.conf 644
 		opt/profd/bin/profctl 755
+		opt/profd/include/profd.h 644
+		opt/profd/lib/profd/libprofd-heap.so 644
 		opt/profd/lib/systemd/system/profd-push.service 644
 		opt/profd/lib/systemd/system/profd.service 644
 		opt/profd/lib/systemd/system/profd.socket 644
@@ -28,6 +30,7 @@ installed_files() {
 		opt/profd/sbin/profd-push 755
 		opt/profd/share/bash-completion/completions/profctl 644
 		opt/profd/share/bash-completion/completions/profd 644
+		opt/profd/share/pkgconfig/profd.pc 644
 		opt/profd/share/profd/distributed.sql 644
 		opt/profd/share/profd/tables.sql 644
 	END

@@ -45,3 +45,8 @@ int capabilities_keep_for_files(void)
 {
 	return keep_only(FOR_FILES);
 }
+
+int capabilities_drop_all(void)
+{
+	return keep_only(0);
+}

@@ -8,3 +8,5 @@ int capabilities_keep_for_monitor(bool has_account);
 
 /* For a thread that only opens files. */
 int capabilities_keep_for_files(void);
+
+int capabilities_drop_all(void);

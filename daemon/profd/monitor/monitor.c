@@ -200,7 +200,7 @@ static int set_up(struct monitor *monitor)
 					     .premises = &monitor->premises,
 					     .sampler = monitor->sampler };
 	err = spawner_open(&monitor->spawner)
-		      ?: capabilities_keep_for_monitor(monitor->premises.has_account);
+		      ?: capabilities_keep_for_monitor(monitor->premises.has_account) ?: sampler_start(monitor->sampler);
 	return err < 0 ? log_error(err, "cannot prepare for the worker") : start_worker(monitor);
 }
 

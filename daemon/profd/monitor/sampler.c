@@ -12,6 +12,8 @@
 
 #include "base/clock.h"
 #include "profd/log.h"
+#include "profd/monitor/counters.h"
+#include "profd/monitor/events.h"
 #include "record.h"
 #include "sampler.skel.h"
 
@@ -22,10 +24,13 @@ struct cpu {
 	struct cpu_descriptors fds;
 	int canary_fd; /* counts time for as long as the CPU stays online */
 	uint64_t canary_ns;
+	attachments counters;
 };
 
 struct sampler {
+	const struct settings *settings;
 	struct sampler_bpf *bpf;
+	attachments probes;
 	int cgroup_fd;
 	uint64_t period_ns;
 	uint64_t ring_bytes;
@@ -53,6 +58,9 @@ uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online)
 {
 	uint64_t wanted = MAX(settings->frequency_hz * (settings->is_recording ? 16 : 4) * KIB,
 			      4 * settings->stack_bytes);
+	/* Other events come in bursts. */
+	if (settings->events.n > 1)
+		wanted = MAX(wanted, settings->is_recording ? 32 * MIB : 16 * MIB);
 	uint64_t allowed = MAX(MIN(32 * MIB, 128 * MIB / n_online), 2 * settings->stack_bytes);
 	uint64_t bytes = 64 * KIB;
 	while (bytes < MIN(wanted, allowed))
@@ -105,6 +113,11 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	bpf->rodata->pid_namespace =
 		namespace.st_ino == FIRST_PID_NAMESPACE_INODE ? 0 : namespace.st_ino;
 	bpf->rodata->only_pid = settings->only_pid;
+	struct stat cgroup;
+	if (sampler->cgroup_fd >= 0 && fstat(sampler->cgroup_fd, &cgroup) < 0)
+		return log_error(-errno, "cannot identify the cgroup");
+	bpf->rodata->only_cgroup = sampler->cgroup_fd >= 0 ? cgroup.st_ino : 0;
+	events_choose_programs(bpf, &settings->events);
 	bpf_map__set_max_entries(bpf->maps.rings, sampler->n_cpus);
 	bpf_map__set_max_entries(bpf->maps.cpus, sampler->n_cpus);
 
@@ -127,7 +140,8 @@ int sampler_new(const struct settings *settings, struct sampler **ret)
 	struct sampler *sampler = malloc(sizeof(*sampler) + n_cpus * sizeof(struct cpu));
 	if (!sampler)
 		return log_error(-ENOMEM, "cannot start");
-	*sampler = (struct sampler){ .cgroup_fd = -1,
+	*sampler = (struct sampler){ .settings = settings,
+				     .cgroup_fd = -1,
 				     .period_ns = NS_PER_S / settings->frequency_hz,
 				     .ring_bytes = sampler_ring_bytes(
 					     settings, sysconf(_SC_NPROCESSORS_ONLN)),
@@ -136,12 +150,17 @@ int sampler_new(const struct settings *settings, struct sampler **ret)
 		sampler->cpus[i] = (struct cpu){ .fds = { i, -1, -1, -1 }, .canary_fd = -1 };
 
 	int err = (settings->cgroup[0] ? open_cgroup(sampler, settings->cgroup) : 0)
-			  ?: load_program(sampler, settings);
+			  ?: load_program(sampler, settings) ?: events_attach(sampler->bpf, settings, &sampler->probes);
 	if (err < 0)
 		sampler_free(sampler);
 	else
 		*ret = sampler;
 	return err;
+}
+
+int sampler_start(struct sampler *sampler)
+{
+	return events_start(sampler->bpf);
 }
 
 static void close_events(struct cpu *cpu)
@@ -152,6 +171,7 @@ static void close_events(struct cpu *cpu)
 		*fds[i] = -1;
 	}
 	cpu->canary_ns = 0;
+	attachments_release(&cpu->counters);
 }
 
 void sampler_free(struct sampler *sampler)
@@ -162,6 +182,7 @@ void sampler_free(struct sampler *sampler)
 		close_events(&sampler->cpus[i]);
 		close_cleanup(&sampler->cpus[i].fds.ring_fd);
 	}
+	attachments_release(&sampler->probes);
 	sampler_bpf__destroy(sampler->bpf);
 	close_cleanup(&sampler->cgroup_fd);
 	free(sampler);
@@ -251,6 +272,10 @@ int sampler_open_cpus(struct sampler *sampler)
 		int err = open_events(sampler, &sampler->cpus[i]);
 		if (err < 0 && err != -ENODEV) /* which an offline CPU gives */
 			return explain_open_failure(err);
+		if (!err &&
+		    counters_open(&sampler->cpus[i].counters, sampler->settings, sampler->cgroup_fd,
+				  i, sampler->bpf->progs.profd_count) < 0)
+			return -EINVAL;
 	}
 	int err = add_rings(sampler);
 	return err < 0 ? log_error(err, "cannot make the ring buffers") : 0;
@@ -276,6 +301,9 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 {
 	setup->cpus_map_fd = bpf_map__fd(sampler->bpf->maps.cpus);
 	setup->control_map_fd = bpf_map__fd(sampler->bpf->maps.controls);
+	setup->scan_ring_fd = bpf_map__autocreate(sampler->bpf->maps.scan_ring)
+				      ? bpf_map__fd(sampler->bpf->maps.scan_ring)
+				      : -1;
 	setup->ring_bytes = sampler->ring_bytes;
 	setup->n_possible_cpus = sampler->n_cpus;
 	setup->n_cpus = 0;

@@ -5,9 +5,12 @@
 
 struct sampler;
 
-/* Logs why it fails, with the remedy. */
+/* Borrows @settings. Logs why it fails, with the remedy. No other thread may exist yet. */
 int sampler_new(const struct settings *settings, struct sampler **ret);
 void sampler_free(struct sampler *sampler);
+
+/* Starts the thread that some events need. */
+int sampler_start(struct sampler *sampler);
 
 /* Opens new events on the CPUs that are online now. No worker may be using the old ones. */
 int sampler_open_cpus(struct sampler *sampler);

@@ -56,6 +56,8 @@ static int execute(const struct spawner *spawner, const struct worker_setup *set
 			    setup->cpus_map_fd, setup->control_map_fd };
 	int err = pass(&actions, fds, ARRAY_SIZE(fds))
 			  ?: pass(&actions, setup->channel_fds, N_CHANNELS);
+	if (!err && setup->scan_ring_fd >= 0)
+		err = pass(&actions, &setup->scan_ring_fd, 1);
 	for (const struct cpu_descriptors *cpu = setup->cpus;
 	     !err && cpu < setup->cpus + setup->n_cpus; cpu++)
 		err = pass(&actions, (int[]){ cpu->timer_fd, cpu->side_band_fd, cpu->ring_fd }, 3);

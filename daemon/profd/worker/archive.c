@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profd/log.h"
+#include "profile/import.h"
 
 /* With the time that a write takes, a crash loses less than ten seconds. */
 #define WRITE_INTERVAL_NS (8 * NS_PER_S)
@@ -82,14 +83,28 @@ static void end_span(struct archive *archive)
 		archive->span_start = *end;
 }
 
+static void move_held_ids(const struct live *live, struct profile *next)
+{
+	struct importer importer = { .target = next, .keep_addresses = true, .keep_threads = true };
+	/* Ids of the old table would mean anything in the new one. */
+	if (importer_follow(&importer, live->profile) < 0)
+		abort();
+	live->holder.move(live->holder.context, &importer);
+	importer_release(&importer);
+}
+
 static void take(struct archive *archive, bool is_last)
 {
 	struct live *live = &archive->live;
+	if (live->holder.flush)
+		live->holder.flush(live->holder.context);
 	end_span(archive);
 	CLEANUP(profile_free) struct profile *next = NULL;
 	if (is_last || history_segment_full(archive->history, live->profile, archive->last.wall_ns))
 		next = profile_new();
 	if (history_take(archive->history, live->profile, next != NULL) == 0 && next) {
+		if (live->holder.move)
+			move_held_ids(live, next);
 		profile_free(live->profile);
 		live->profile = TAKE(next);
 		live->generation++;

@@ -4,13 +4,10 @@
 
 #include "base/clock.h"
 #include "profd/worker/sample.h"
+#include "profd/worker/thread_labels.h"
 
 #define MAX_WAITING_BYTES (64 * MIB)
 #define MIN_HINT_BYTES (8 * KIB)
-
-enum {
-	MAX_LIVE_SAMPLES = 1 << 20 /* reached only if the history cannot take them */
-};
 
 /* A sample with what it needs of its process, which may be gone before the sample is done. */
 struct placed_sample {
@@ -19,6 +16,7 @@ struct placed_sample {
 	struct lineage lineage;
 	int cpu;
 	const void *awaited;
+	struct entry *entry; /* in the ledger, for a wait or an allocation */
 };
 
 struct waiting_sample {
@@ -81,29 +79,47 @@ static int add_stack(struct pipeline *pipeline, const struct sample_record *reco
 	return stack;
 }
 
+static enum event_source source_of(const struct pipeline *pipeline,
+				   const struct sample_record *record)
+{
+	return pipeline->events.items[record->cause.event].source;
+}
+
+static int find_origin(struct pipeline *pipeline, const struct sample_record *record,
+		       const struct unwind_result *user, struct origin *ret)
+{
+	struct profile *profile = pipeline->live->profile;
+	int stack = add_stack(pipeline, record, user);
+	int labels = labels_get(pipeline->labels, pipeline->live, &record->task);
+	if (labels >= 0 && record->labels_size)
+		labels = thread_labels_add(profile, labels, sample_thread_labels(record),
+					   record->labels_size);
+	if (stack < 0 || labels < 0)
+		return -ENOMEM;
+	*ret = (struct origin){ trim_stack(profile, source_of(pipeline, record), stack), labels };
+	return 0;
+}
+
 static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
 		const struct unwind_result *user)
 {
 	const struct sample_record *record = sample->record;
-	struct profile *profile = pipeline->live->profile;
-	const struct profile_event *last = &profile->events.items[profile->events.n - 1];
-	int event = last->period == record->cause.nominal_period
-			    ? (int)profile->events.n - 1
-			    : profile_add_event(profile, EVENT_CPU, UNIT_CPU_NS,
-						record->cause.nominal_period);
-	int stack = add_stack(pipeline, record, user);
-	int labels = labels_get(pipeline->labels, pipeline->live, &record->task);
-	if (event < 0 || stack < 0 || labels < 0 || profile->samples.n >= MAX_LIVE_SAMPLES)
-		return -ENOMEM;
-	int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
-	return ARRAY_PUSH(&profile->samples,
-			  (struct profile_sample){ .time_ns = MAX(time_ns, 0),
-						   .weight = record->cause.weight,
-						   .count = 1,
-						   .stack = stack,
-						   .labels = labels,
-						   .event = event,
-						   .cpu = sample->cpu });
+	struct origin origin;
+	int err = find_origin(pipeline, record, user, &origin);
+	if (!err && source_of(pipeline, record) != SOURCE_WAITS) {
+		int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
+		struct profile_sample kept = { .time_ns = MAX(time_ns, 0),
+					       .count = 1,
+					       .stack = origin.stack,
+					       .labels = origin.labels,
+					       .cpu = sample->cpu };
+		err = weigh(&pipeline->weighing, pipeline->live, &record->cause, &kept)
+			      ?: live_add_sample(pipeline->live, &kept);
+	}
+	if (sample->entry)
+		ledger_fill(&pipeline->ledger, sample->entry, err < 0 ? NULL : &origin);
+	pipeline->totals->kept_by_event[record->cause.event] += !err;
+	return err;
 }
 
 /* Teaches the BPF program how much of this process's stacks of unknown size is worth copying. */
@@ -196,7 +212,8 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 {
 	struct totals *totals = pipeline->totals;
 	totals->read++;
-	if (!sample_is_whole(record, size) || (int64_t)record->time_ns < pipeline->started_ns) {
+	if (!sample_is_whole(record, size) || record->cause.event >= pipeline->events.n ||
+	    (int64_t)record->time_ns < pipeline->started_ns) {
 		totals->lost[LOSS_WORKER_RESTART]++;
 		return;
 	}
@@ -211,6 +228,15 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 		process = process_table_identify(table, record->task.pid, record->process_start_ns,
 						 record->exec_count, (int64_t)record->time_ns);
 	struct placed_sample sample = { .record = record, .cpu = cpu };
+	enum event_source source = source_of(pipeline, record);
+	if (source == SOURCE_WAITS || source == SOURCE_HEAP) {
+		sample.entry =
+			ledger_reserve(&pipeline->ledger, record, cpu, source == SOURCE_WAITS);
+		if (!sample.entry) {
+			totals->lost[LOSS_OUT_OF_MEMORY]++;
+			return;
+		}
+	}
 	if (process) {
 		sample.space = process->space;
 		sample.lineage = process->lineage;
@@ -233,6 +259,7 @@ void pipeline_add_event(struct pipeline *pipeline, const struct perf_event_heade
 		kernel_names_apply(pipeline->kernel_names, event);
 	} else {
 		processes_apply(&pipeline->processes, event, time_ns);
+		ledger_add_event(&pipeline->ledger, event, time_ns);
 	}
 }
 
@@ -253,6 +280,9 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	pipeline->totals = &shared->totals;
 	pipeline->control = control;
 	pipeline->live = live;
+	pipeline->events = shared->setup.settings.events;
+	pipeline->weighing.events = &pipeline->events;
+	ledger_init(&pipeline->ledger, live, control);
 	pipeline->started_ns = clock_ns(CLOCK_BOOTTIME);
 	pipeline->unwinder = pipeline->user_names.unwinder = unwinder_new(&shared->busy_tags[0]);
 	pipeline->files = files_new(errands, pipeline->unwinder, on_progress, pipeline);

@@ -6,9 +6,11 @@
 
 #include "profd/worker/kernel_names.h"
 #include "profd/worker/labels.h"
+#include "profd/worker/ledger.h"
 #include "profd/worker/processes.h"
 #include "profd/worker/rings.h"
 #include "profd/worker/user_names.h"
+#include "profd/worker/weighing.h"
 
 struct waiting_sample;
 
@@ -21,6 +23,9 @@ struct pipeline {
 	struct processes processes;
 	struct kernel_names *kernel_names;
 	struct labels *labels;
+	struct event_list events;
+	struct weighing weighing;
+	struct ledger ledger;
 
 	enum unwind_mode mode;
 	uint64_t max_waiting_bytes;

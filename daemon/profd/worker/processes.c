@@ -106,12 +106,17 @@ static void request_listing(void *context, const struct process *process,
 
 /* A pidfd needs no privilege, and tells a zombie from a process whose main thread alone has gone.
  */
-static bool is_running(UNUSED void *context, uint32_t pid)
+bool process_is_running(uint32_t pid)
 {
 	CLEANUP(close) int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (fd < 0)
 		return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 0;
+}
+
+static bool is_running(UNUSED void *context, uint32_t pid)
+{
+	return process_is_running(pid);
 }
 
 static void run_census(struct job *base)
@@ -184,4 +189,15 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 		process_table_fork(processes->table, task->parent_pid, task->pid, time_ns);
 	else if (event->type == PERF_RECORD_EXIT && task->pid == task->tid)
 		process_table_exit(processes->table, task->pid, time_ns);
+}
+
+enum process_change process_change_of(const struct perf_event_header *event, uint32_t *ret_pid)
+{
+	const struct task_event *task = (const void *)event;
+	*ret_pid = task->pid;
+	if ((event->type == PERF_RECORD_COMM && (event->misc & PERF_RECORD_MISC_COMM_EXEC)) ||
+	    (event->type == PERF_RECORD_FORK && task->pid == task->tid))
+		return PROCESS_REPLACED;
+	return event->type == PERF_RECORD_EXIT && task->pid == task->tid ? PROCESS_EXITED
+									 : PROCESS_UNCHANGED;
 }

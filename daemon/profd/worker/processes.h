@@ -22,3 +22,14 @@ int processes_start(struct processes *processes);
 /* Applies a mapping, an exec, a fork or an exit. */
 void processes_apply(struct processes *processes, const struct perf_event_header *event,
 		     int64_t time_ns);
+
+enum process_change {
+	PROCESS_UNCHANGED,
+	PROCESS_EXITED,	  /* or at least its main thread */
+	PROCESS_REPLACED, /* another program has its pid, by an exec or a fork */
+};
+
+/* What an event for processes_apply() does to the process *@ret_pid. */
+enum process_change process_change_of(const struct perf_event_header *event, uint32_t *ret_pid);
+
+bool process_is_running(uint32_t pid);

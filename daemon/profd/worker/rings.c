@@ -13,6 +13,7 @@ struct ring {
 	int cpu;
 	bool holds_events;
 	bool was_full;
+	bool is_discarded; /* the record at @position */
 	const uint8_t *data;
 	uint64_t mask;
 	const _Atomic uint64_t *written;
@@ -60,7 +61,7 @@ static int map_samples(struct ring *ring, int fd, uint64_t size)
 
 int rings_open(const struct worker_setup *setup, struct rings **ret)
 {
-	size_t n = 2 * (size_t)setup->n_cpus;
+	size_t n_of_cpus = 2 * (size_t)setup->n_cpus, n = n_of_cpus + (setup->scan_ring_fd >= 0);
 	CLEANUP(free) struct rings *rings = calloc(1, sizeof(*rings) + n * sizeof(struct ring));
 	CLEANUP(free) struct ring **heap = calloc(n, sizeof(*heap));
 	if (!rings || !heap)
@@ -68,11 +69,12 @@ int rings_open(const struct worker_setup *setup, struct rings **ret)
 	for (size_t i = 0; i < n; i++) {
 		const struct cpu_descriptors *cpu = &setup->cpus[i / 2];
 		struct ring *ring = &rings->all[i];
-		int err = i % 2 ? map_events(ring, cpu->side_band_fd)
-				: map_samples(ring, cpu->ring_fd, setup->ring_bytes);
+		int err = i == n_of_cpus ? map_samples(ring, setup->scan_ring_fd, SCAN_RING_BYTES)
+			  : i % 2	 ? map_events(ring, cpu->side_band_fd)
+					 : map_samples(ring, cpu->ring_fd, setup->ring_bytes);
 		if (err < 0)
 			return err;
-		ring->cpu = cpu->number;
+		ring->cpu = i == n_of_cpus ? CPU_UNKNOWN : cpu->number;
 		ring->position = *ring->consumed;
 		rings->bytes += ring->mask + 1;
 	}
@@ -111,8 +113,10 @@ static bool peek(struct ring *ring, int64_t until_ns)
 						       memory_order_acquire);
 		if (header & BPF_RINGBUF_BUSY_BIT)
 			return false;
-		ring->size = header;
-		ring->time_ns = *(const int64_t *)at(ring, BPF_RINGBUF_HDR_SZ);
+		ring->is_discarded = header & BPF_RINGBUF_DISCARD_BIT;
+		ring->size = header & ~BPF_RINGBUF_DISCARD_BIT;
+		ring->time_ns =
+			ring->is_discarded ? 0 : *(const int64_t *)at(ring, BPF_RINGBUF_HDR_SZ);
 	}
 	return ring->time_ns < until_ns;
 }
@@ -120,8 +124,11 @@ static bool peek(struct ring *ring, int64_t until_ns)
 static void deliver(struct rings *rings, struct ring *ring, const struct ring_reader *reader)
 {
 	if (!ring->holds_events) {
-		reader->on_sample(reader->context, at(ring, BPF_RINGBUF_HDR_SZ), ring->size,
-				  ring->cpu);
+		const void *record = at(ring, BPF_RINGBUF_HDR_SZ);
+		if (ring->size == sizeof(struct note_record))
+			reader->on_note(reader->context, record);
+		else if (!ring->is_discarded)
+			reader->on_sample(reader->context, record, ring->size, ring->cpu);
 		return;
 	}
 	const void *event = at(ring, 0);

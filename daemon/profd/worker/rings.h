@@ -13,6 +13,7 @@ struct ring_reader {
 	/* A ring of events was full at this point. The kernel says how many it lost only later. */
 	void (*on_overflow)(void *context);
 	void *context;
+	void (*on_note)(void *context, const struct note_record *note);
 };
 
 struct rings;

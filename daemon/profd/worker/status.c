@@ -38,18 +38,38 @@ static json_t *samples_json(const struct worker *worker, const struct unsent_cou
 	uint64_t kept = totals_kept(totals), complete = totals->kept[UNWIND_COMPLETE];
 	/* Samples that came after the question may still wait for a file. */
 	uint64_t taken =
-		unsent->idle + unsent->ring_full + totals->read - worker->pipeline.n_waiting;
+		unsent->idle + unsent_lost(unsent) + totals->read - worker->pipeline.n_waiting;
 	return json_pack("{sI sI sI sI sI sI}", "taken", NUMBER(taken), "kept", NUMBER(kept),
 			 "idle", NUMBER(unsent->idle), "lost",
-			 NUMBER(unsent->ring_full + totals_lost(totals)), "complete",
+			 NUMBER(unsent_lost(unsent) + totals_lost(totals)), "complete",
 			 NUMBER(complete), "truncated", NUMBER(kept - complete));
 }
 
 static json_t *losses_json(const struct totals *totals, const struct unsent_counts *unsent)
 {
-	return json_pack("{sI sI sI}", "ring-full", NUMBER(unsent->ring_full), "out-of-memory",
+	return json_pack("{sI sI sI sI}", "ring-full", NUMBER(unsent->ring_full), "nested",
+			 NUMBER(unsent->no_scratch), "out-of-memory",
 			 NUMBER(totals->lost[LOSS_OUT_OF_MEMORY]), "worker-restart",
 			 NUMBER(totals->lost[LOSS_WORKER_RESTART]));
+}
+
+static json_t *events_json(const struct worker *worker)
+{
+	const struct event_list *events = &worker->pipeline.events;
+	json_t *list = json_array();
+	for (size_t i = 0; i < events->n; i++)
+		json_array_append_new(
+			list, json_pack("{so sI}", "name", path_json(events->items[i].name), "kept",
+					NUMBER(worker->shared->totals.kept_by_event[i])));
+	return list;
+}
+
+static json_t *pending_json(const struct ledger *ledger)
+{
+	return json_pack("{sI sI sI sI}", "waits", NUMBER(waits_count(&ledger->waits)),
+			 "allocations", NUMBER(ledger->heaps.n_blocks), "untracked",
+			 NUMBER(ledger->outlet.n_dropped), "lost_ends",
+			 NUMBER(ledger->n_lost_notes));
 }
 
 static json_t *truncations_json(const struct totals *totals)
@@ -137,6 +157,13 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 		"A file that crashed the worker is being skipped, so stacks through it are cut.");
 	warn_if(warnings, worker->shared->totals.disagreed,
 		"The two unwinders disagreed on %lu stacks.", worker->shared->totals.disagreed);
+	const struct ledger *ledger = &worker->pipeline.ledger;
+	warn_if(warnings, ledger->n_lost_notes,
+		"The ends of %lu waits or allocations were lost, so off-cpu may be too low, and heap-live too high.",
+		ledger->n_lost_notes);
+	warn_if(warnings, ledger->outlet.n_dropped,
+		"%lu waits or allocations found no room in a table, so off-cpu or heap-live is too low.",
+		ledger->outlet.n_dropped);
 	return warnings;
 }
 
@@ -163,6 +190,8 @@ char *status_text(struct worker *worker)
 		  json_pack("{sI sI ss}", "configured_hz", NUMBER(governor->configured_hz),
 			    "current_hz", NUMBER(governor->hz), "reason", governor->reason) },
 		{ "samples", samples_json(worker, &unsent) },
+		{ "events", events_json(worker) },
+		{ "pending", pending_json(&worker->pipeline.ledger) },
 		{ "lost_by_reason", losses_json(totals, &unsent) },
 		{ "truncated_by_reason", truncations_json(totals) },
 		{ "unwind", unwind_json(worker) },

@@ -81,6 +81,8 @@ struct unsent_counts timers_count(const struct timers *timers)
 	for (size_t i = 0; i < timers->setup->n_possible_cpus; i++) {
 		counts.idle += timers->cpus[i].idle;
 		counts.ring_full += timers->cpus[i].ring_full;
+		counts.no_scratch += timers->cpus[i].no_scratch;
+		counts.lost_notes += timers->cpus[i].lost_notes;
 	}
 	return counts;
 }

@@ -21,7 +21,14 @@ struct timers {
 struct unsent_counts {
 	uint64_t idle;
 	uint64_t ring_full;
+	uint64_t no_scratch;
+	uint64_t lost_notes;
 };
+
+static inline uint64_t unsent_lost(const struct unsent_counts *counts)
+{
+	return counts->ring_full + counts->no_scratch;
+}
 
 int timers_init(struct timers *timers, const struct worker_setup *setup);
 void timers_set_rate(struct timers *timers, uint64_t hz, int64_t now_ns);

@@ -22,6 +22,8 @@ static int open_set(const struct worker_setup *setup, int notify_fd, int signal_
 		return -errno;
 	int err = watch(fd, notify_fd, 0, WAKE_NOTICE) ?: watch(fd, setup->listen_fd, 0, WAKE_CLIENT)
 			  ?: watch(fd, setup->control_fd, 0, WAKE_CONTROL) ?: watch(fd, signal_fd, 0, WAKE_TERMINATE);
+	if (!err && setup->scan_ring_fd >= 0)
+		err = watch(fd, setup->scan_ring_fd, EPOLLET, WAKE_RING);
 	/* By edge, because a ring with one sample in it counts as readable. */
 	for (size_t i = 0; !err && i < setup->n_cpus; i++)
 		err = watch(fd, setup->cpus[i].ring_fd, EPOLLET, WAKE_RING)

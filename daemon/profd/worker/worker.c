@@ -21,8 +21,15 @@
 static void on_sample(void *context, const struct sample_record *record, size_t size, int cpu)
 {
 	struct worker *worker = context;
-	worker->timers.by_cpu[cpu].n_samples++;
+	if (!record->cause.event && cpu != CPU_UNKNOWN)
+		worker->timers.by_cpu[cpu].n_samples++;
 	pipeline_add_sample(&worker->pipeline, record, size, cpu);
+}
+
+static void on_note(void *context, const struct note_record *note)
+{
+	struct worker *worker = context;
+	ledger_add_note(&worker->pipeline.ledger, note);
 }
 
 static void on_event(void *context, const struct perf_event_header *event, int64_t time_ns)
@@ -48,16 +55,18 @@ static void drain(struct worker *worker)
 	struct moment now = { .wall_ns = clock_ns(CLOCK_REALTIME),
 			      .monotonic_ns = clock_ns(CLOCK_MONOTONIC) };
 	pipeline->wall_offset_ns = now.wall_ns - pipeline->now_ns;
+	pipeline->ledger.outlet.wall_offset_ns = pipeline->wall_offset_ns;
 	worker->shared->heartbeat_ns = now.monotonic_ns;
 
 	rings_drain(worker->rings, pipeline->now_ns,
-		    &(struct ring_reader){ on_sample, on_event, on_overflow, worker });
+		    &(struct ring_reader){ on_sample, on_event, on_overflow, worker, on_note });
 	jobs_finish(errands);
 	pipeline_give_up(pipeline, pipeline->now_ns - PATIENCE_NS);
 
 	struct unsent_counts unsent = timers_count(&worker->timers);
+	ledger_advance(&pipeline->ledger, pipeline->now_ns, unsent.lost_notes);
 	now.kept = totals_kept(pipeline->totals);
-	now.lost = totals_lost(pipeline->totals) + unsent.ring_full;
+	now.lost = totals_lost(pipeline->totals) + unsent_lost(&unsent);
 	now.idle = unsent.idle;
 	archive_advance(&worker->archive, &now);
 }
@@ -81,6 +90,7 @@ static void do_upkeep(struct worker *worker)
 {
 	int64_t now_ns = worker->pipeline.now_ns;
 	process_table_expire(worker->pipeline.processes.table, now_ns);
+	ledger_do_upkeep(&worker->pipeline.ledger);
 	files_expire(worker->pipeline.files, now_ns);
 	if (!worker->settings.is_recording)
 		governor_update(&worker->governor,
@@ -158,6 +168,7 @@ static int stop(struct worker *worker)
 {
 	timers_enable(&worker->timers, false);
 	struct pipeline *pipeline = &worker->pipeline;
+	pipeline->control->are_events_on = false;
 	int64_t stopped_ns = clock_ns(CLOCK_BOOTTIME);
 	for (;; usleep(2000)) {
 		drain(worker);
@@ -204,6 +215,8 @@ static int start(struct worker *worker, struct waker *waker)
 	service_init(&worker->server.service, &worker->mailbox, worker->archive.history);
 	configure(worker);
 	drain(worker);
+	waits_restart(&worker->pipeline.ledger.waits, worker->pipeline.now_ns);
+	control->are_events_on = true;
 	err = timers_enable(&worker->timers, true);
 	if (err < 0)
 		return log_error(err, "cannot start the timers");

@@ -80,6 +80,7 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 	static struct sampler_control control;
 	struct worker_setup *setup = &worker->shared->setup;
 	setup->settings = settings_defaults();
+	setup->scan_ring_fd = -1;
 	setup->settings.only_pid = pid;
 	snprintf(setup->settings.state_directory, PATH_MAX, "%s", directory);
 	setup->ring_bytes = sampler_ring_bytes(&setup->settings, N_CPUS);

@@ -1,0 +1,45 @@
+/*
+ * Waits and allocations begin with a sample and end with a note. A sample may have to wait for a
+ * file before it has a stack, so what follows it waits too, and all is entered in order of time.
+ */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "profd/worker/heaps.h"
+#include "profd/worker/waits.h"
+
+struct entry;
+
+struct ledger {
+	struct outlet outlet;
+	struct waits waits;
+	struct heaps heaps;
+	struct entry *queue;
+	size_t n_queued;
+	int64_t now_ns; /* up to when the rings were drained */
+	uint64_t n_lost_notes;
+};
+
+/* @ledger is zeroed. */
+void ledger_init(struct ledger *ledger, struct live *live, struct sampler_control *control);
+
+/* Keeps the place of a sample, until ledger_fill(). NULL if there is no room. */
+struct entry *ledger_reserve(struct ledger *ledger, const struct sample_record *record, int cpu,
+			     bool is_wait);
+
+/* With a NULL @origin, the sample was lost. */
+void ledger_fill(struct ledger *ledger, struct entry *entry, const struct origin *origin);
+
+void ledger_add_note(struct ledger *ledger, const struct note_record *note);
+void ledger_add_event(struct ledger *ledger, const struct perf_event_header *event,
+		      int64_t time_ns);
+
+/* To be called after each drain, with the number of notes that have found their ring full. */
+void ledger_advance(struct ledger *ledger, int64_t now_ns, uint64_t n_lost_notes);
+
+/* Adds the heaps' snapshots that are due. */
+void ledger_do_upkeep(struct ledger *ledger);
+
+/* The bytes that a sampled allocation stands for. */
+uint64_t allocation_weight(const struct sample_cause *cause);

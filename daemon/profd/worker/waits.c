@@ -1,0 +1,170 @@
+#include "profd/worker/waits.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "base/clock.h"
+
+#define RUNNABLE_NAME "[waiting for CPU]"
+#define MAX_SLICE_NS (8 * NS_PER_S)
+
+enum {
+	MAX_WAITS = 1 << 18,
+	SLICES_PER_S = 256, /* past which long waits are cut into longer slices */
+};
+
+struct wait_key {
+	uint64_t start_ns;
+	uint64_t thread;
+};
+
+struct wait {
+	struct wait_key key;
+	struct origin origin;
+	int64_t counted_ns; /* up to when it has samples */
+	uint32_t stride;
+	uint16_t cpu;
+	bool is_runnable;
+	UT_hash_handle hh;
+};
+
+size_t waits_count(const struct waits *waits)
+{
+	return HASH_COUNT(waits->open);
+}
+
+void waits_restart(struct waits *waits, int64_t now_ns)
+{
+	struct wait *wait = waits->open;
+	HASH_CLEAR(hh, waits->open);
+	for (struct wait *next; wait; wait = next) {
+		next = wait->hh.next;
+		free(wait);
+	}
+	waits->control->waits_since_ns = waits->since_ns = now_ns;
+	waits->control->wants_scan = true;
+}
+
+static struct wait *find(const struct waits *waits, struct wait_key key)
+{
+	struct wait *wait;
+	HASH_FIND(hh, waits->open, &key, sizeof(key), wait);
+	return wait;
+}
+
+void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t time_ns,
+		 struct origin origin, int cpu)
+{
+	struct wait_key key = { cause->wait.start_ns, cause->wait.thread };
+	if (time_ns < waits->since_ns || find(waits, key))
+		return;
+	struct wait *wait = waits_count(waits) < MAX_WAITS ? malloc(sizeof(*wait)) : NULL;
+	if (wait) {
+		*wait = (struct wait){ .key = key,
+				       .origin = origin,
+				       .counted_ns = MAX((int64_t)key.start_ns, waits->since_ns),
+				       .stride = cause->stride,
+				       .cpu = cpu,
+				       .is_runnable = cause->wait.is_runnable };
+		HASH_ADD(hh, waits->open, key, sizeof(key), wait);
+	}
+	if (!wait || !wait->hh.tbl) {
+		waits->outlet->n_dropped++;
+		free(wait);
+	}
+}
+
+/*
+ * The chance that a scan finds a wait of @length_ns. Each period has one scan, at a random moment,
+ * and so a wait needs two periods to be sure of one.
+ */
+static double chance_of_scan(const struct waits *waits, int64_t length_ns)
+{
+	double periods = (double)(length_ns - MIN_SCANNED_WAIT_NS) /
+			 (double)MAX(waits->control->scan_period_ns, 1);
+	if (periods <= 0)
+		return 0;
+	if (periods <= 1)
+		return periods - periods * periods * periods / 6;
+	double rest = MAX(2 - periods, 0);
+	return 1 - rest * rest * rest / 6;
+}
+
+/* The chance that the wait has a sample: by the pace as it began, or else by a scan. */
+static double chance_of_sample(const struct waits *waits, const struct wait *wait, int64_t end_ns)
+{
+	if (wait->stride <= 1)
+		return 1;
+	double missed = 1 - chance_of_scan(waits, end_ns - (int64_t)wait->key.start_ns);
+	return 1 - missed * (1 - 1.0 / wait->stride);
+}
+
+static int runnable_stack(struct profile *profile, uint32_t stack)
+{
+	int name = profile_add_string(profile, RUNNABLE_NAME);
+	int frame = name < 0 ? name
+			     : profile_add_frame(profile, &(struct profile_frame){ .name = name });
+	return frame < 0 ? frame : profile_add_node(profile, stack, frame);
+}
+
+/* Slices end on whole seconds of the wall clock, as the ranges and steps of most questions do. */
+static void count_until(struct waits *waits, struct wait *wait, int64_t until_ns, double chance)
+{
+	if (until_ns <= wait->counted_ns)
+		return;
+	struct outlet *outlet = waits->outlet;
+	struct profile *profile = outlet->live->profile;
+	int stack = wait->is_runnable ? runnable_stack(profile, wait->origin.stack)
+				      : (int)wait->origin.stack;
+	int event = stack < 0 ? stack : profile_add_event(profile, EVENT_OFF_CPU, UNIT_WAIT_NS, 0);
+	int64_t slice_ns = NS_PER_S;
+	while (slice_ns < MAX_SLICE_NS &&
+	       (int64_t)waits_count(waits) > SLICES_PER_S * slice_ns / NS_PER_S)
+		slice_ns *= 2;
+	while (wait->counted_ns < until_ns) {
+		int64_t into_ns = MAX(wait->counted_ns + outlet->wall_offset_ns, 0) % slice_ns;
+		int64_t length_ns = MIN(slice_ns - into_ns, until_ns - wait->counted_ns);
+		/* The wall clock's offset wavers, and must not put a slice in the second before. */
+		if (length_ns < NS_PER_MS)
+			length_ns = MIN(length_ns + slice_ns, until_ns - wait->counted_ns);
+		outlet_add(outlet, event,
+			   (struct profile_sample){
+				   .time_ns = wait->counted_ns + MIN(length_ns / 2, NS_PER_MS),
+				   .weight = (uint64_t)((double)length_ns / chance),
+				   .count = 1,
+				   .stack = stack,
+				   .labels = wait->origin.labels,
+				   .cpu = wait->cpu });
+		wait->counted_ns += length_ns;
+	}
+}
+
+void waits_end(struct waits *waits, const struct note_record *note)
+{
+	struct wait *wait = find(waits, (struct wait_key){ note->start_ns, note->id });
+	if (!wait)
+		return;
+	if (note->kind == NOTE_WAIT_END) {
+		int64_t end_ns = (int64_t)note->time_ns;
+		double chance = chance_of_sample(waits, wait, end_ns);
+		count_until(waits, wait, MIN((int64_t)note->woken_ns ?: end_ns, end_ns), chance);
+		wait->is_runnable = true;
+		count_until(waits, wait, end_ns, chance);
+	}
+	HASH_DEL(waits->open, wait);
+	free(wait);
+}
+
+void waits_flush(struct waits *waits, int64_t now_ns)
+{
+	/* The weight of a young one that was thinned out hangs on how long it will last. */
+	for (struct wait *wait = waits->open; wait; wait = wait->hh.next)
+		if (chance_of_sample(waits, wait, now_ns) >= 1)
+			count_until(waits, wait, now_ns, 1);
+}
+
+void waits_move(struct waits *waits, struct importer *importer)
+{
+	for (struct wait *wait = waits->open; wait; wait = wait->hh.next)
+		origin_move(&wait->origin, importer);
+}

@@ -1,0 +1,27 @@
+/* The waits that are going on. Each becomes off-cpu samples as time passes, and when it ends. */
+#pragma once
+
+#include "profd/worker/held.h"
+#include "record.h"
+
+struct wait;
+
+struct waits {
+	struct outlet *outlet;
+	struct sampler_control *control;
+	struct wait *open;
+	int64_t since_ns;
+};
+
+/* Forgets them all, and has the BPF program sample afresh those that go on at @now_ns. */
+void waits_restart(struct waits *waits, int64_t now_ns);
+
+void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t time_ns,
+		 struct origin origin, int cpu);
+void waits_end(struct waits *waits, const struct note_record *note);
+
+/* Adds the time that each has waited up to @now_ns. */
+void waits_flush(struct waits *waits, int64_t now_ns);
+
+void waits_move(struct waits *waits, struct importer *importer);
+size_t waits_count(const struct waits *waits);

@@ -1,0 +1,92 @@
+/* Waits in known ways, and prints for how many microseconds it did in each function. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+static long microseconds(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* The time that this thread has spent off its CPU, less some constant. */
+static long time_off_cpu(void)
+{
+	return microseconds(CLOCK_MONOTONIC) - microseconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+#define TIMED(function, argument)                                    \
+	do {                                                         \
+		long before = time_off_cpu();                        \
+		function(argument);                                  \
+		printf(#function " %ld\n", time_off_cpu() - before); \
+	} while (0)
+
+/* These call from the same depth, so that only their stacks tell them apart. */
+void short_naps(int n)
+{
+	while (n--)
+		usleep(200);
+}
+
+void long_nap(int n)
+{
+	while (n--)
+		usleep(600000);
+}
+
+void some_naps(int n)
+{
+	while (n--)
+		usleep(20000);
+}
+
+void compete(long cpu_us)
+{
+	for (long end = microseconds(CLOCK_THREAD_CPUTIME_ID) + cpu_us;
+	     microseconds(CLOCK_THREAD_CPUTIME_ID) < end;)
+		for (volatile int i = 0; i < 100000; i++)
+			;
+}
+
+static void *rival(__attribute__((unused)) void *unused)
+{
+	for (;;)
+		__asm__ volatile("");
+	return NULL;
+}
+
+void stuck(void)
+{
+	pause();
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "";
+	if (strcmp(mode, "naps") == 0) {
+		TIMED(some_naps, 25);
+	} else if (strcmp(mode, "burst") == 0) {
+		prctl(PR_SET_TIMERSLACK, 1);
+		TIMED(short_naps, 6000);
+		TIMED(long_nap, 1);
+	} else if (strcmp(mode, "compete") == 0) {
+		cpu_set_t one;
+		CPU_ZERO(&one);
+		CPU_SET(sched_getcpu(), &one);
+		pthread_t thread;
+		if (sched_setaffinity(0, sizeof(one), &one) ||
+		    pthread_create(&thread, NULL, rival, NULL))
+			return 1;
+		TIMED(compete, 300000);
+	} else {
+		stuck();
+	}
+	return 0;
+}
