@@ -1,6 +1,7 @@
 # What applications use: the header, its pkg-config file, and the heap library.
 
 SOURCE_DIRECTORIES += include
+DEB_SOURCES += include
 SOURCE_FLAGS += -Iinclude
 HEAP_LIBRARY := $(BUILD)/libprofd-heap.so
 
