@@ -7,6 +7,7 @@ FUZZ_SECONDS ?= 60
 # The files of the two programs that a fuzzer needs beside the layers.
 FUZZED_config := daemon/profd/config_file.c daemon/profd/settings.c
 FUZZED_calls := daemon/profd/worker/calls.c daemon/profd/worker/mailbox.c
+FUZZED_source_text := daemon/profctl/source_text.c daemon/profctl/debug_files.c
 FUZZED_time := daemon/profctl/timespec.c
 
 .PHONY: fuzzers check-fuzz fuzz soak
@@ -22,7 +23,7 @@ ifdef FUZZ
 fuzzers: $(FUZZERS)
 else
 fuzzers:
-	$(MAKE) $(PARALLEL) BUILD=$(FUZZ_BUILD) CC=$(CLANG) CFLAGS='-O1 -gline-tables-only' FUZZ=1 fuzzers
+	@$(MAKE) -s $(PARALLEL) BUILD=$(FUZZ_BUILD) CC=$(CLANG) CFLAGS='-O1 -gline-tables-only' FUZZ=1 fuzzers
 endif
 
 $(FUZZ_BUILD)/seeds: tests/fuzz/make-seeds

@@ -39,9 +39,10 @@ lint-go:
 lint-rust:
 	$(if $(RUST_SOURCES),rustfmt --check $(RUST_SOURCES))
 
+WARNINGS_BUILD ?= $(BUILD)/werror
 lint-warnings:
-	@$(MAKE) $(PARALLEL) BUILD=$(BUILD)/werror WERROR=1 all \
-		$(patsubst %.c,$(BUILD)/werror/obj/%.o,$(wildcard tests/unit/*/*.c \
+	@$(MAKE) $(PARALLEL) BUILD=$(WARNINGS_BUILD) WERROR=1 all \
+		$(patsubst %.c,$(WARNINGS_BUILD)/obj/%.o,$(wildcard tests/unit/*/*.c \
 			tests/bench/*.c tests/bench/profd/*.c tests/fuzz/*.c tests/tools/*.c))
 
 # `make tidy TIDY='lib/store/*.c'` checks only those files.

@@ -22,7 +22,8 @@ unit-tests: $(UNIT_TESTS)
 benchmarks: $(BENCHMARKS)
 
 RESULTS ?= $(BUILD)/results.tap
-run_tests = @PROFD_BUILD=$(abspath $(BUILD)) scripts/run-tests $(RESULTS)
+run_tests = @PROFD_BUILD=$(abspath $(BUILD)) $(if $(SANITIZE),TAGS='!unsanitized') \
+	scripts/run-tests $(RESULTS)
 
 check-unit: $(UNIT_TESTS)
 	$(run_tests) $(UNIT_TESTS)
@@ -53,12 +54,15 @@ define check_variant
 		sed -E '/^(not )?ok /s/$$/ [$(1)]/' >>$(CHECK_RESULTS)
 endef
 
+# The sanitizers advise this level, and it compiles in about half the time.
+QUICK := CFLAGS='-O1 -g1'
+
 check:
 	@rm -f $(CHECK_RESULTS)
 	$(call check_variant,main build,$(BUILD))
-	$(call check_variant,ASan and UBSan,$(BUILD)/sanitize,SANITIZE=1 SUITE=memory)
+	$(call check_variant,ASan and UBSan,$(BUILD)/sanitize,SANITIZE=1 SUITE=memory $(QUICK))
 ifeq ($(ELFUTILS)$(SYSTEM_HAS_TRACKER),private)
-	$(call check_variant,old elfutils,$(BUILD)/old-elfutils,ELFUTILS=system SUITE=elfutils)
+	$(call check_variant,old elfutils,$(BUILD)/old-elfutils,ELFUTILS=system SUITE=elfutils $(QUICK))
 else
 	@echo "== This machine has elfutils only $(if $(SYSTEM_HAS_TRACKER),with,without) the" \
 		"process tracker, so the build $(if $(SYSTEM_HAS_TRACKER),without,with) it is NOT TESTED."

@@ -98,7 +98,7 @@ static int write_histograms(const struct writer *writer, const struct profile *p
 			    const struct call_graph *graph)
 {
 	CLEANUP(free) struct hit *hits = calloc(profile->frames.n, sizeof(*hits));
-	if (!hits)
+	if (!hits || !graph->self)
 		return -ENOMEM;
 
 	/* Rounding the running total keeps the whole exact. */

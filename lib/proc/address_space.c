@@ -122,6 +122,7 @@ static int unshare_seen(struct address_space *space)
 		return -ENOMEM;
 	}
 	for (; old && own->mappings.n < old->mappings.n; own->mappings.n++)
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the room is reserved
 		own->mappings.items[own->mappings.n] = old->mappings.items[own->mappings.n];
 	count_uses(own->mappings.items, own->mappings.n, 1);
 	mapping_list_unref(old);

@@ -17,6 +17,7 @@ char *cgroup_path_from_names(const char *names, size_t size)
 		size_t length = strlen(name);
 		start -= length + 1;
 		start[0] = '/';
+		// NOLINTNEXTLINE(bugprone-not-null-terminated-result): the next name follows
 		memcpy(start + 1, name, length);
 	}
 	if (!start[0])

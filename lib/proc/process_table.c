@@ -34,6 +34,7 @@ static void clear_exit(struct process_table *table, struct process *process)
 static void remove_process(struct process_table *table, struct process *process)
 {
 	clear_exit(table, process);
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
 	HASH_DEL(table->processes, process);
 	address_space_release(&process->space);
 	free(process);

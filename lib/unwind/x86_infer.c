@@ -290,7 +290,7 @@ struct rule x86_infer_rule(const struct code_region *region, uint64_t address, b
 {
 	const struct architecture *architecture = region->table->architecture;
 	struct explorer explorer = { .region = region, .word_size = architecture->word_size };
-	struct path path = { .address = address, .sp = { ORIGIN_SP }, .fp = { ORIGIN_FP } };
+	struct path path = { .address = address, .sp = { ORIGIN_SP, 0 }, .fp = { ORIGIN_FP, 0 } };
 	if (is_return)
 		call(&path);
 

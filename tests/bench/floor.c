@@ -25,7 +25,7 @@ static double stolen_per_period_ns(void)
 		stolen_ns += gap_ns > GAP_NS && gap_ns < PERIOD_NS / 4 ? gap_ns : 0;
 		last_ns = now_ns;
 	}
-	return (double)stolen_ns * PERIOD_NS / (double)(last_ns - start_ns);
+	return (double)(stolen_ns * PERIOD_NS) / (double)(last_ns - start_ns);
 }
 
 static int compare(const void *a, const void *b)

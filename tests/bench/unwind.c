@@ -48,8 +48,9 @@ static void report(enum unwind_mode mode, struct tracee *tracee, const snapshots
 		later[i] = run_pass(unwinder, mode, tracee, all);
 	qsort(later, N_PASSES, sizeof(*later), compare_passes);
 	double n = (double)all->n;
+	const struct pass *median = &later[N_PASSES / 2];
 	printf("\"%s\": {\"first_ns\": %.0f, \"ns\": %.0f, \"frames\": %.1f, \"complete\": %.4f}",
-	       unwind_mode_name(mode), (double)first.ns / n, (double)later[N_PASSES / 2].ns / n,
+	       unwind_mode_name(mode), (double)first.ns / n, (double)median->ns / n,
 	       (double)first.n_frames / n, (double)first.n_complete / n);
 }
 
@@ -66,7 +67,7 @@ int main(int argc, char **argv)
 			tracee_load_code(&tracee);
 		struct snapshot snapshot = tracee_snapshot(&tracee, stack);
 		snapshot.stacks[0].bytes =
-			memcpy(malloc(snapshot.stacks[0].size), stack, snapshot.stacks[0].size);
+			memcpy(malloc(snapshot.stacks[0].size + 1), stack, snapshot.stacks[0].size);
 		if (ARRAY_PUSH(&all, snapshot) < 0)
 			abort();
 	}

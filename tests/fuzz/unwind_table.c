@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct scene scene = { .unwinder = unwinder };
 	CLEANUP(close) int fd = memory_file(data, size);
-	if (scene_add(&scene, fd) < 0)
+	if (scene_add(&scene, fd) != 0)
 		return 0;
 	scene.tables[0]->tag = 1;
 	for (size_t i = 1; i <= N_SNAPSHOTS && i * RECIPE_BYTES <= size; i++) {

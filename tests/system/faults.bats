@@ -66,10 +66,6 @@ peak_kib() {
 	awk '/^VmHWM:/ { print $2 }' "/proc/$(worker)/status"
 }
 
-is_sanitized() {
-	grep -q __asan_init "$PROFD_BUILD/profd"
-}
-
 # patch FILE OFFSET BYTES
 patch() {
 	printf %b "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
@@ -276,8 +272,9 @@ starve() {
 	status_is '.worker.restarts == 0 and .tables.file_failures > 0'
 }
 
+# AddressSanitizer cannot run under such a limit.
+# bats test_tags=unsanitized
 @test "the worker runs out of memory, and recovers" {
-	! is_sanitized || skip "AddressSanitizer cannot run under a limit"
 	start_daemon
 	starve "$(worker)" as
 }

@@ -43,7 +43,8 @@ static struct sample_record *take_record(const struct tracee *tracee)
 					  .process_start_ns = 1,
 					  .entry_sp = tracee->entry_sp,
 					  .task = { .pid = tracee->pid },
-					  .stacks = { { snapshot.stacks[0].address, size } } };
+					  .stacks = { { .address = snapshot.stacks[0].address,
+							.size = size } } };
 	for (size_t i = 0; i < N_REGISTERS; i++)
 		record->registers[saved_as[i]] = snapshot.registers[i];
 	memcpy(record + 1, stack, size);

@@ -6,6 +6,9 @@
  *	synthetic execs PER-SECOND
  *	synthetic processes N PROGRAM...	N processes that share a CPU's worth of work
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -16,7 +19,6 @@
 
 #define KEEP __attribute__((noinline))
 
-extern char **environ;
 static volatile long sink;
 
 static KEEP void spin(long n)

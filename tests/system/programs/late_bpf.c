@@ -30,7 +30,7 @@ int main(void)
 	static union bpf_attr run = { .test = { .data_size_in = sizeof(packet), .repeat = 1000 } };
 	run.test.prog_fd = fd;
 	run.test.data_in = (uintptr_t)packet;
-	while (thread_cpu_us() < BURN_MS * 1000)
+	for (int64_t end_us = thread_cpu_us() + BURN_MS * 1000; thread_cpu_us() < end_us;)
 		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)) < 0)
 			err(1, "run");
 	return 0;

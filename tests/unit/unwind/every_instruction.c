@@ -58,6 +58,8 @@ static bool is_true(const struct unwind_result *result, const struct true_stack 
 /* Functions that never return keep theirs, for nothing could be read from their code. */
 static void drop_rules(const struct code_region *region)
 {
+	if (!region)
+		abort();
 	struct indexed_section *index = &region->table->cfi.eh_frame;
 	struct frame_entry *entries = (struct frame_entry *)index->entries;
 	size_t n_kept = 0;

@@ -22,7 +22,7 @@ load guest
 	AS=games sees_nest -u own
 	AS=games fold -u other || true
 	[ ! -s "$FOLDED" ]
-	usermod --append --groups profd games
+	systemd-sysusers --inline 'm games profd'
 	AS=games sees_nest -u other
 }
 
@@ -37,15 +37,15 @@ load guest
 @test "a module that is loaded after profd's start gets names" {
 	run -1 grep '^brd ' /proc/modules
 	insmod /mnt/brd.ko* rd_nr=1 rd_size=4096
-	start_unit disk sh -c 'while dd if=/dev/zero of=/dev/ram0 bs=1M count=4 oflag=direct \
+	start_unit disk -p CPUQuota=100% sh -c 'while dd if=/dev/zero of=/dev/ram0 bs=1M count=4 oflag=direct \
 		status=none; do :; done'
 	eventually has_samples '^dd;.*;submit_bio_noacct\w*_\[k\].*;brd_submit_bio_\[k\]' -u disk
 	expect_none '\[(kernel|brd)\]' ';submit_bio'
-	profctl top -u disk --by function,file --sort total -n all | grep 'brd_submit_bio .*\[brd\]'
+	profctl top -u disk --by function,file --sort total -n all | grep '\[brd\] *brd_submit_bio'
 }
 
 @test "a BPF program that is loaded after profd's start gets its name" {
-	start_unit bpf sh -c 'while /mnt/late_bpf; do :; done'
+	start_unit bpf -p CPUQuota=100% sh -c 'while /mnt/late_bpf; do :; done'
 	eventually has_samples '^late_bpf;.*;main;.*;bpf_prog_[0-9a-f]+_latecomer_\[k\]' -u bpf
 }
 
@@ -64,7 +64,7 @@ load guest
 	at_end 'echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus'
 	echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
 	# shellcheck disable=SC2016
-	start_unit sender -p CPUAffinity=0 perl -MSocket -e '
+	start_unit sender -p CPUAffinity=0 -p CPUQuota=100% perl -MSocket -e '
 		my $address = pack_sockaddr_in(9, INADDR_LOOPBACK);
 		socket(my $socket, AF_INET, SOCK_DGRAM, 0) or die;
 		bind($socket, $address) or die;

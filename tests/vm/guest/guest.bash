@@ -29,20 +29,21 @@ fail() {
 	return 1
 }
 
-# eventually COMMAND...: until it succeeds, for at most a minute.
+# eventually COMMAND...: until it succeeds, for at most three minutes.
 eventually() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + 180))
 	while ((SECONDS < deadline)); do
 		"$@" >/dev/null 2>&1 && return
-		sleep 0.3
+		sleep 0.5
 	done
 	"$@"
 }
 
 # start_unit NAME [SYSTEMD-RUN-OPTION...] COMMAND...: runs it until the test ends.
+# The quota leaves the host's CPUs to other work.
 start_unit() {
 	echo "$1" >>units
-	systemd-run --quiet --collect --unit "$@"
+	systemd-run --quiet --collect -p CPUQuota=50% --unit "$@"
 }
 
 # property NAME [UNIT]
