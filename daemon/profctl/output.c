@@ -163,8 +163,9 @@ int output_write(const struct output *output, const struct answer *answer,
 	    !(base && base->summary.count))
 		return FAIL("there is nothing to draw, so no flame graph was written");
 
-	char host[HOST_NAME_MAX + 1] = "", title[NAME_MAX + 64];
-	gethostname(host, sizeof(host));
+	char host[HOST_NAME_MAX + 1] = "the fleet", title[NAME_MAX + 64];
+	if (!source_is_fleet(answer->source))
+		gethostname(host, sizeof(host));
 	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
 	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
 		 answer->source->path ? basename(source_name(answer->source)) : host);

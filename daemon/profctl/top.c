@@ -147,6 +147,9 @@ int verb_top(const struct global_options *global, int argc, char **argv)
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
 	if (status)
 		return status;
+	if (options.follow && source_is_fleet(&selection.source))
+		return FAIL_USAGE(
+			"a fleet has only finished windows, so -f cannot go with --fleet");
 	if (options.follow)
 		return follow(&options, &selection);
 	if (options.window_ns || options.interval_ns)
