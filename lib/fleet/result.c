@@ -7,7 +7,6 @@
 #include "profile/merge.h"
 
 #define MAX_ANSWER_BYTES (2 * GIB)
-#define MAX_WINDOW_NS NS_PER_HOUR
 /* Far more than any fleet takes, yet quick to deal out in 32-bit counts. */
 #define MAX_COUNT (1ULL << 44)
 
@@ -83,7 +82,7 @@ int result_read_windows(struct result *result, struct reader rows)
 		span.lost = reader_uint(&rows, 8);
 		result->profile->losses |=
 			reader_uint(&rows, 4) & (PROFILE_FOLDED_STACKS | PROFILE_POOLED_PROCESSES);
-		if (rows.failed || !length_ns || length_ns > MAX_WINDOW_NS)
+		if (rows.failed || !length_ns)
 			return -EBADMSG;
 		result->extent = range_union(
 			result->extent,
