@@ -81,8 +81,6 @@ section() {
 	local pid
 	pid=$(worker)
 	kill -STOP "$pid"
-	# It gets 20 to 25 seconds.
-	sleep 15
 	wait_for has_exited "$pid"
 	grep -q 'the worker hangs' "$DAEMON_LOG"
 	works after

@@ -62,12 +62,13 @@ cannot_run() {
 	skip "$1"
 }
 
-# wait_for COMMAND...: until it succeeds, for at most 20 seconds.
+# wait_for COMMAND...: until it succeeds, for at most 40 seconds. Asking costs CPU, so it slows down.
 wait_for() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + 40)) pause=1
 	until "$@"; do
 		((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
-		sleep 0.01
+		sleep "${pause}e-2"
+		pause=$((pause < 12 ? pause + 1 : pause))
 	done
 }
 
@@ -145,7 +146,7 @@ expect_json() {
 }
 
 daemon_has_settled() {
-	ctl status >/dev/null 2>&1 || has_exited "$DAEMON"
+	{ [[ -S $SOCKET ]] && ctl status >/dev/null 2>&1; } || has_exited "$DAEMON"
 }
 
 # start_daemon [OPTION...]: returns once it samples $CGROUP. $DAEMON is its pid.
