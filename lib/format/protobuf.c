@@ -46,7 +46,7 @@ bool next_field(struct reader *reader, struct field *ret)
 	if (!reader_left(reader))
 		return false;
 	uint64_t key = reader_uleb(reader);
-	*ret = (struct field){ .number = key >> 3 };
+	*ret = (struct field){ .number = key >> 3, .body = reader_over(reader->data, 0) };
 	size_t start = reader->position;
 	switch (key & 7) {
 	case WIRE_VARINT:
