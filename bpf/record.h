@@ -2,7 +2,7 @@
 /* What the BPF program and the daemon share: a sample's layout, and the maps that steer it. */
 #pragma once
 
-#include <linux/types.h>
+#include "runtime_record.h"
 
 enum {
 	STACK_PAGE_BYTES = 4096,
@@ -12,7 +12,10 @@ enum {
 	MAX_KERNEL_FRAMES = 127,
 	MAX_CGROUP_NAMES_BYTES = 2048,
 	TASK_NAME_SIZE = 16,
+	CODE_COPY_BYTES = 24,
 };
+
+#define FIRST_PID_NAMESPACE 0xeffffffcU /* its inode */
 
 /* The order of the kernel's struct pt_regs, which is ABI. */
 enum saved_register {
@@ -113,8 +116,8 @@ struct sample_cause {
 };
 
 /*
- * After it come the kernel's frames (leaf first), the cgroup's names, the thread's labels, and each
- * stack's bytes.
+ * After it come the kernel's frames (leaf first), the cgroup's names, the thread's labels, an
+ * interpreter's walk, and each stack's bytes.
  */
 struct sample_record {
 	__u64 time_ns; /* CLOCK_BOOTTIME */
@@ -126,9 +129,13 @@ struct sample_record {
 	__u32 cgroup_names_size;
 	__u64 process_start_ns;
 	__u64 exec_count;
-	__u64 entry_sp; /* the stack pointer with which the program began */
+	__u64 entry_sp;	     /* the stack pointer with which the program began */
+	__u32 own_pid;	     /* as the process knows itself, */
+	__u32 pid_namespace; /* in the namespace with this inode */
 	struct sample_task task;
 	struct sample_goroutine goroutine;
+	struct runtime_walk runtime;
+	__u8 code[CODE_COPY_BYTES]; /* the next instructions, for they may be in no file */
 	__u64 registers[N_SAVED_REGISTERS];
 	struct stack_extent stacks[N_STACK_COPIES];
 };
@@ -180,7 +187,7 @@ struct stack_hint {
 	__u32 bytes;
 };
 
-/* Both tables are direct-mapped, by pid and by id. */
+/* The tables are direct-mapped, by pid and by id. */
 struct sampler_control {
 	__u64 max_stack_bytes;
 	__u64 are_events_on;  /* those beside the timer */
@@ -189,6 +196,7 @@ struct sampler_control {
 	__u64 scan_period_ns;
 	struct stack_hint hints[N_STACK_HINTS];
 	__u64 known_cgroups[N_KNOWN_CGROUPS];
+	__u64 known_codes[N_KNOWN_CODES];
 };
 
 /* A cache line for each CPU. */

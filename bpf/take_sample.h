@@ -3,6 +3,7 @@
 #pragma once
 
 #include "channel.h"
+#include "runtimes.h"
 #include "scope.h"
 #include "thread_labels.h"
 #include "user_stack.h"
@@ -118,10 +119,26 @@ __noinline int describe_user_context(__u32 slot)
 	return 0;
 }
 
+/* What the daemon needs in order to name code that is interpreted, or compiled at run time. */
+__noinline int describe_runtime(__u32 slot)
+{
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch || !(scratch->record.flags & SAMPLE_HAS_USER) || !scratch->record.task.pid)
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sample_record *record = &scratch->record;
+	copy_own_pid(task, record);
+	bpf_probe_read_user(record->code, sizeof(record->code),
+			    (void *)record->registers[SAVED_IP]);
+	if (slot == 0)
+		walk_runtimes(task, record);
+	return 0;
+}
+
 static __always_inline __u32 stack_offset(const struct sample_record *record)
 {
 	return sizeof(*record) + 8 * record->n_kernel_frames + record->cgroup_names_size +
-	       record->labels_size;
+	       record->labels_size + runtime_walk_size(&record->runtime);
 }
 
 /* All that comes before the stacks. It is written after them, because it tells of their holes. */
@@ -142,6 +159,8 @@ static __always_inline void write_head(struct bpf_dynptr *output, struct scratch
 	barrier_var(labels_size);
 	if (labels_size <= sizeof(scratch->labels))
 		bpf_dynptr_write(output, labels_offset, scratch->labels, labels_size, 0);
+	if (record->runtime.n_frames)
+		write_runtime_walk(output, labels_offset + labels_size, &record->runtime);
 }
 
 /* Returns whether the ring had room. */
@@ -207,6 +226,7 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 	}
 	describe_sample(slot);
 	describe_user_context(slot);
+	describe_runtime(slot);
 
 	bool was_sent = submit_sample(slot, cpu_number);
 	if (!was_sent)

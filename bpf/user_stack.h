@@ -63,11 +63,15 @@ static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)
 	return address - low < high - low;
 }
 
+/* Most words are no pointer at all, and a read that faults is slow. */
+static __always_inline bool is_pointer(__u64 address)
+{
+	return is_within(address, 1 << 16, 1ULL << 47) && address % 8 == 0;
+}
+
 static __always_inline bool read_g(__u64 address, struct go_g *g)
 {
-	/* Most words are no pointer at all, and a read that faults is slow. */
-	return is_within(address, 1 << 16, 1ULL << 47) && address % 8 == 0 &&
-	       bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0 &&
+	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0 &&
 	       g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
 }
 

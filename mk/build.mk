@@ -5,18 +5,19 @@ compile = $(CC) $(SOURCE_FLAGS) $(HARDENING_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS
 link = $(CC) $(HARDENING_LDFLAGS) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # What each layer and program is linked with, users before what they use.
-LAYERS := fleet rpc store format unwind symbol profile object proc base
+LAYERS := fleet rpc store format unwind runtime symbol profile object proc base
 USES_base := base
 USES_proc := proc base
 USES_object := object base
 USES_profile := profile base
 USES_symbol := symbol object profile base
+USES_runtime := runtime profile object base
 USES_unwind := unwind object proc base
 USES_format := format profile base
 USES_store := store profile base
 USES_rpc := rpc profile base
 USES_fleet := fleet format profile base
-USES_profd := rpc store unwind symbol profile object proc base
+USES_profd := rpc store unwind runtime symbol profile object proc base
 USES_profctl := fleet rpc store format symbol profile object base
 USES_profd-push := fleet rpc format profile base
 

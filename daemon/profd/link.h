@@ -13,6 +13,7 @@
 #include "unwind/snapshot.h"
 
 #define WORKER_OPTION "--worker"
+#define JIT_DUMP_PATTERN "jit-*.dump"
 
 enum {
 	N_CHANNELS = 12,
@@ -88,6 +89,8 @@ enum request_kind {
 	REQUEST_VDSO,	     /* a copy of a 32-bit process's */
 	REQUEST_KALLSYMS,
 	REQUEST_MODULES,
+	REQUEST_PERF_MAP, /* by the pid that the process knows, and its user */
+	REQUEST_JIT_DUMP, /* by its path and identity */
 };
 
 /* The reply is an int, 0 or a negative errno, and with 0 a descriptor for reading. */
@@ -95,6 +98,8 @@ struct request {
 	uint32_t kind;
 	struct lineage lineage;
 	uint64_t start, end;
+	uint32_t own_pid, pid_namespace;
+	uid_t uid;
 	struct file_identity identity;
 	char path[PATH_MAX];
 };

@@ -80,3 +80,21 @@ int profile_add_truncation(struct profile *profile, const char *reason)
 	struct profile_frame frame = { .name = name, .source = source, .kind = FRAME_TRUNCATED };
 	return profile_add_frame(profile, &frame);
 }
+
+const char *frame_gap_name(enum frame_gap gap)
+{
+	static const char *const names[N_FRAME_GAPS] = {
+		[GAP_NONE] = "none",
+		[GAP_MISSING_SYMBOL] = "missing-symbol",
+		[GAP_UNKNOWN_VERSION] = "unknown-version",
+		[GAP_NAMES_UNREACHABLE] = "names-unreachable",
+		[GAP_FRAMES_UNREAD] = "frames-unread",
+		[GAP_TOO_DEEP] = "too-many-frames",
+		[GAP_NO_JIT_MAP] = "no-jit-map",
+		[GAP_STALE_JIT_MAP] = "stale-jit-map",
+		[GAP_FOREIGN_JIT_MAP] = "foreign-jit-map",
+		[GAP_NOT_IN_JIT_MAP] = "not-in-jit-map",
+		[GAP_JIT_MAP_TOO_LARGE] = "jit-map-too-large",
+	};
+	return gap < N_FRAME_GAPS ? names[gap] : "unknown";
+}

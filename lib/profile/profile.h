@@ -38,6 +38,27 @@ enum frame_flag {
 	FRAME_UNNAMED = 1 << 0, /* no symbol: the name is made of a file and an offset */
 };
 
+/* Why a native frame stands where the program's own functions should. Stored in a frame's flags. */
+enum frame_gap {
+	GAP_NONE,
+	GAP_MISSING_SYMBOL,    /* the interpreter's evaluation function has none */
+	GAP_UNKNOWN_VERSION,   /* of the interpreter */
+	GAP_NAMES_UNREACHABLE, /* this interpreter gives none to another process */
+	GAP_FRAMES_UNREAD,     /* an evaluation function, whose frames the sample lacks */
+	GAP_TOO_DEEP,
+	GAP_NO_JIT_MAP,
+	GAP_STALE_JIT_MAP,
+	GAP_FOREIGN_JIT_MAP,
+	GAP_NOT_IN_JIT_MAP,
+	GAP_JIT_MAP_TOO_LARGE,
+	N_FRAME_GAPS,
+};
+
+enum {
+	FRAME_GAP_SHIFT = 8,
+	FRAME_GAP_MASK = 0xff << FRAME_GAP_SHIFT,
+};
+
 struct profile_file {
 	uint32_t path;	   /* string: as the process saw it */
 	uint32_t build_id; /* string: lower-case hex, "stamp-HEX" for a file with none, or empty */
@@ -55,8 +76,21 @@ struct profile_frame {
 	uint32_t line;
 	uint16_t kind;	 /* enum frame_kind */
 	uint16_t method; /* enum frame_method */
-	uint32_t flags;	 /* enum frame_flag */
+	uint32_t flags;	 /* enum frame_flag, and the gap */
 };
+
+static inline enum frame_gap frame_gap(const struct profile_frame *frame)
+{
+	return (frame->flags & FRAME_GAP_MASK) >> FRAME_GAP_SHIFT;
+}
+
+static inline void frame_set_gap(struct profile_frame *frame, enum frame_gap gap)
+{
+	frame->flags = (frame->flags & ~FRAME_GAP_MASK) | gap << FRAME_GAP_SHIFT;
+}
+
+/* As reports and scripts know it. */
+const char *frame_gap_name(enum frame_gap gap);
 
 /* A stack is the id of its leaf's node. The outermost frame's parent is 0. */
 struct profile_node {

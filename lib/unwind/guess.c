@@ -1,10 +1,12 @@
 /* Steps from a frame that no table covers. Each guess must lead to an address that follows a call.
  */
+#include "unwind/jit_rule.h"
 #include "unwind/walk.h"
 #include "unwind/x86.h"
 
 enum {
-	MAX_WORDS_TO_ROOT = 24
+	MAX_WORDS_TO_ROOT = 24,
+	MAX_FRAME_BYTES = 1 * MIB,
 };
 
 static enum call_kind examine_call(const struct code_region *region, uint64_t return_address)
@@ -94,4 +96,21 @@ enum unwind_step walk_guess(struct walk *walk, const struct rule *inferred)
 		return STEP_FRAME_POINTER;
 	walk->stack.failure = UNWIND_NO_RULE;
 	return STEP_NONE;
+}
+
+enum unwind_step walk_guess_compiled(struct walk *walk)
+{
+	struct rule rule;
+	if (walk->n_frames == 1 && jit_frameless_rule(walk->snapshot, &rule))
+		return walk_guess(walk, &rule);
+	uint64_t frame_pointer;
+	/* A frame pointer that is off the stack is none, and only then is the search worth its
+	 * cost. */
+	bool has_frame_pointer = frame_register(&walk->frame, &walk->stack,
+						walk->snapshot->architecture->fp, &frame_pointer) &&
+				 frame_pointer - walk->frame.sp < MAX_FRAME_BYTES;
+	return walk_guess(walk,
+			  !has_frame_pointer && jit_pypy_rule(&walk->frame, &walk->stack, &rule)
+				  ? &rule
+				  : NULL);
 }

@@ -10,6 +10,7 @@ enum {
 	N_PRESERVED_REGISTERS = 6,
 	N_SNAPSHOT_STACKS = 2,
 	HOLE_BYTES = 4096,
+	SNAPSHOT_CODE_BYTES = 24,
 };
 
 /* Registers go by their DWARF numbers. */
@@ -42,6 +43,7 @@ struct snapshot {
 	struct stack_copy stacks[N_SNAPSHOT_STACKS]; /* the first holds the stack pointer */
 	uint64_t entry_sp;			     /* with which the program began */
 	struct goroutine goroutine;
+	uint8_t code[SNAPSHOT_CODE_BYTES]; /* at the program counter, or zeros */
 	bool in_system_call; /* so the program counter is past the instruction at work */
 	bool is_newborn;     /* in the kernel, as the child of a clone */
 };

@@ -45,9 +45,10 @@ enum unwind_step {
 
 struct unwound_frame {
 	uint64_t address; /* inside the instruction, less its region's bias */
-	void *owner;	  /* its region's, or NULL */
-	uint64_t key;	  /* for unwinder_set_note(); 0 if its rule is not cached */
-	uint64_t note;	  /* what was last set for the key, or 0 */
+	uint64_t sp;
+	void *owner;   /* its region's, or NULL */
+	uint64_t key;  /* for unwinder_set_note(); 0 if its rule is not cached */
+	uint64_t note; /* what was last set for the key, or 0 */
 	enum unwind_step step;
 	bool has_table;
 };

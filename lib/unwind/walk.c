@@ -48,7 +48,7 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	struct frame_state *frame = &walk->frame;
 	struct stack_reader *stack = &walk->stack;
 	if (!site->entry)
-		return walk_guess(walk, NULL);
+		return walk_guess_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == SOURCE_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : STEP_NONE;

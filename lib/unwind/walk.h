@@ -77,6 +77,7 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 		inside = entry->rule.flags & RULE_STARTS_HERE && walk->n_frames ? walk->frame.pc
 										: inside;
 		*added = (struct unwound_frame){ inside - site->region->bias,
+						 walk->frame.sp,
 						 site->region->owner,
 						 entry->key,
 						 entry->note,
@@ -90,6 +91,7 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 	/* A caller that is nowhere is more likely a wrong address than a true frame. */
 	bool is_mapped = site->status == REGION_ANONYMOUS || site->status == REGION_NO_FILE;
 	*added = (struct unwound_frame){ .address = is_mapped ? inside - site->region->bias : 0,
+					 .sp = walk->frame.sp,
 					 .owner = is_mapped ? site->region->owner : NULL };
 	walk->n_frames += is_mapped || !walk->n_frames;
 	walk->stop = is_mapped ? UNWIND_NO_FILE : UNWIND_NO_MAPPING;
@@ -105,3 +107,6 @@ void walk_by_tracker(struct walk *walk, struct tracker *tracker);
  * to is credible. @inferred may be NULL. Returns STEP_NONE if none is.
  */
 enum unwind_step walk_guess(struct walk *walk, const struct rule *inferred);
+
+/* The same from code that is in no file. */
+enum unwind_step walk_guess_compiled(struct walk *walk);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "profd/monitor/capabilities.h"
+#include "profd/monitor/jit_files.h"
 #include "profd/monitor/process_files.h"
 
 enum {
@@ -42,6 +43,10 @@ static int answer(const struct request *request, int cgroup_fd)
 		return open_kernel_file("/proc/kallsyms");
 	case REQUEST_MODULES:
 		return open_kernel_file("/proc/modules");
+	case REQUEST_PERF_MAP:
+		return open_perf_map(request);
+	case REQUEST_JIT_DUMP:
+		return open_jit_dump(request);
 	default:
 		return -EINVAL;
 	}

@@ -42,8 +42,7 @@ static int open_task(unsigned long tid)
 	return fd < 0 || readlinkat(fd, "root", path, sizeof(path)) >= 0 ? TAKE_FD(fd) : -ESRCH;
 }
 
-/* The directory of a thread that still runs: the main one may exit first. */
-static int open_process(uint32_t pid)
+int open_process(uint32_t pid)
 {
 	int fd = open_task(pid);
 	char path[32];
@@ -97,8 +96,7 @@ static int check_is_program(int fd)
 		       : -ENOEXEC;
 }
 
-/* Takes @path_fd, of O_PATH, so that a device or a pipe is never really opened. */
-static int reopen_elf(int path_fd, const struct file_identity *identity)
+int reopen_regular(int path_fd, const struct file_identity *identity)
 {
 	CLEANUP(close) int handle = path_fd;
 	struct stat status;
@@ -109,8 +107,8 @@ static int reopen_elf(int path_fd, const struct file_identity *identity)
 		return -errno;
 	if (identity && !has_identity(&status, &file_system, identity))
 		return -ESTALE;
-	if (!S_ISREG(status.st_mode) || status.st_size < (off_t)sizeof(Elf32_Ehdr) ||
-	    file_system.f_type == PROC_SUPER_MAGIC || file_system.f_type == SYSFS_MAGIC)
+	if (!S_ISREG(status.st_mode) || file_system.f_type == PROC_SUPER_MAGIC ||
+	    file_system.f_type == SYSFS_MAGIC)
 		return -ENOEXEC;
 
 	char path[32];
@@ -120,18 +118,22 @@ static int reopen_elf(int path_fd, const struct file_identity *identity)
 		return fd;
 	if (identity && !has_generation(fd, &file_system, identity->generation))
 		return -ESTALE;
-	return check_is_program(fd) ?: TAKE_FD(fd);
+	return TAKE_FD(fd);
 }
 
-static int open_in_root(int process_fd, const char *path, const struct file_identity *identity)
+static int reopen_elf(int path_fd, const struct file_identity *identity)
+{
+	CLEANUP(close) int fd = reopen_regular(path_fd, identity);
+	return fd < 0 ? fd : check_is_program(fd) ?: TAKE_FD(fd);
+}
+
+int locate_in_root(int process_fd, const char *path, int flags)
 {
 	CLEANUP(close) int root_fd = checked(openat(process_fd, "root", O_PATH | O_CLOEXEC));
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	if (root_fd < 0)
-		return root_fd;
-	return reopen_elf(checked(syscall(SYS_openat2, root_fd, path, &how, sizeof(how))),
-			  identity);
+	return root_fd < 0 ? root_fd
+			   : checked(syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
 }
 
 /* The process may have gone, and then an ancestor, or we ourselves, may see the same file. */
@@ -142,7 +144,7 @@ static int open_by_path(const struct request *request, const struct file_identit
 		uint32_t pid = i < N_LINEAGE ? request->lineage.pids[i] : (uint32_t)getpid();
 		CLEANUP(close) int process_fd = pid ? open_process(pid) : -1;
 		if (process_fd >= 0)
-			fd = open_in_root(process_fd, request->path, identity);
+			fd = reopen_elf(locate_in_root(process_fd, request->path, 0), identity);
 	}
 	return fd;
 }

@@ -6,7 +6,16 @@
 
 #include "profd/link.h"
 
+/* The directory in /proc of a thread that still runs: the main one may exit first. */
+int open_process(uint32_t pid);
 int open_process_maps(uint32_t pid);
+
+/* Gives an O_PATH descriptor, so that a device or a pipe is never really opened. */
+int locate_in_root(int process_fd, const char *path, int flags);
+
+/* Takes such a descriptor, or an error. -ENOEXEC unless it is a regular file. @identity may be
+ * NULL. */
+int reopen_regular(int path_fd, const struct file_identity *identity);
 
 /* Only a regular file that is an ELF program or library is ever returned. Others give -ENOEXEC. */
 int open_mapped_file(const struct request *request);

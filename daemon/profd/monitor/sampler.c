@@ -17,7 +17,6 @@
 #include "record.h"
 #include "sampler.skel.h"
 
-#define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
 #define ONLINE_PATH "/sys/devices/system/cpu/online"
 
 struct cpu {
@@ -110,8 +109,7 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
 	if (!bpf)
 		return log_error(-errno, "cannot open the BPF program");
-	bpf->rodata->pid_namespace =
-		namespace.st_ino == FIRST_PID_NAMESPACE_INODE ? 0 : namespace.st_ino;
+	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
 	bpf->rodata->only_pid = settings->only_pid;
 	struct stat cgroup;
 	if (sampler->cgroup_fd >= 0 && fstat(sampler->cgroup_fd, &cgroup) < 0)

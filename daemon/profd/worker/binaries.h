@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profd/link.h"
+#include "runtime/runtime.h"
 #include "symbol/symtab.h"
 #include "unwind/unwinder.h"
 
@@ -21,6 +22,7 @@ struct binary {
 	enum binary_state state;
 	struct unwind_table *table;
 	struct symtab *symbols;
+	struct interpreter interpreter;
 	unsigned n_files;
 	int64_t used_ns;
 	UT_hash_handle hh;

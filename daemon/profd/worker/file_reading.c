@@ -23,11 +23,21 @@ static int examine(int fd, struct statx *ret)
 		       : 0;
 }
 
-bool file_has_changed(const struct opened_file *file)
+int file_get_version(int fd, struct file_version *ret)
 {
 	struct statx status;
-	return examine(file->fd, &status) < 0 || status.stx_size != file->version.size ||
-	       statx_ns(status.stx_mtime) != file->version.modified_ns;
+	int err = examine(fd, &status);
+	if (err < 0)
+		return err;
+	*ret = (struct file_version){ status.stx_size, statx_ns(status.stx_mtime) };
+	return (int)MIN(status.stx_nlink, INT_MAX);
+}
+
+bool file_has_changed(const struct opened_file *file)
+{
+	struct file_version version;
+	return file_get_version(file->fd, &version) < 0 || version.size != file->version.size ||
+	       version.modified_ns != file->version.modified_ns;
 }
 
 uint64_t file_lane(uint64_t device, const struct opened_file *file)
@@ -148,7 +158,8 @@ static int open_debug_file(void *context, const char *path)
 }
 
 static int read_tables(struct errands *errands, const struct request *request, int fd,
-		       struct unwind_table **ret_table, struct symtab **ret_symbols)
+		       struct unwind_table **ret_table, struct symtab **ret_symbols,
+		       struct interpreter *ret_interpreter)
 {
 	CLEANUP(object_file_close) struct object_file *object = NULL;
 	int err = object_file_open(fd, request->path, &object);
@@ -158,26 +169,26 @@ static int read_tables(struct errands *errands, const struct request *request, i
 		errands, { .kind = REQUEST_DEBUG_FILE, .lineage = request->lineage }
 	};
 	object_file_find_debug(object, open_debug_file, &search);
+	*ret_interpreter = interpreter_identify(object);
 	return unwind_table_load(object, ret_table) ?: symtab_load(object, ret_symbols);
 }
 
 int file_load(struct errands *errands, const struct request *request,
-	      const struct opened_file *file, struct unwind_table **ret_table,
-	      struct symtab **ret_symbols)
+	      const struct opened_file *file, struct loaded_file *ret)
 {
 	volatile uint64_t *busy = errands_begin_parsing(errands, file->tag);
 	if (!busy)
 		return -EOWNERDEAD;
 	CLEANUP(unwind_table_free) struct unwind_table *table = NULL;
 	CLEANUP(symtab_free) struct symtab *symbols = NULL;
-	int err = read_tables(errands, request, file->fd, &table, &symbols);
+	struct interpreter interpreter;
+	int err = read_tables(errands, request, file->fd, &table, &symbols, &interpreter);
 	*busy = 0;
 	if (file_has_changed(file))
 		return -ESTALE;
 	if (err < 0)
 		return err;
 	table->tag = file->tag;
-	*ret_table = TAKE(table);
-	*ret_symbols = TAKE(symbols);
+	*ret = (struct loaded_file){ TAKE(table), TAKE(symbols), interpreter };
 	return 0;
 }

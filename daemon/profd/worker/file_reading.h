@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profd/worker/errands.h"
+#include "runtime/runtime.h"
 #include "symbol/symtab.h"
 #include "unwind/table.h"
 
@@ -22,14 +23,20 @@ struct opened_file {
 	bool may_stall;
 };
 
+/* What is kept of a binary. */
+struct loaded_file {
+	struct unwind_table *table;
+	struct symtab *symbols;
+	struct interpreter interpreter;
+};
+
 /* -ENOEXEC if it holds no code, and -EOWNERDEAD if it has crashed a worker before. */
 int file_open(struct errands *errands, const struct request *request, struct opened_file *ret,
 	      char identity[BUILD_ID_TEXT_SIZE]);
 
 /* @request names the file and its process, near which a debug file is sought. */
 int file_load(struct errands *errands, const struct request *request,
-	      const struct opened_file *file, struct unwind_table **ret_table,
-	      struct symtab **ret_symbols);
+	      const struct opened_file *file, struct loaded_file *ret);
 
 /*
  * The lane for loading a file, or with NULL for opening one. They differ because a file may vanish
@@ -41,5 +48,6 @@ uint64_t file_lane(uint64_t device, const struct opened_file *file);
  * errand. */
 void file_close(struct errands *errands, const struct opened_file *file, uint64_t device);
 
-/* It asks no server, so the draining thread may call it. */
+/* These ask no server, so the draining thread may call them. This returns its number of names. */
+int file_get_version(int fd, struct file_version *ret);
 bool file_has_changed(const struct opened_file *file);

@@ -42,8 +42,7 @@ struct file_job {
 	int err;
 	struct opened_file opened;
 	char identity[BUILD_ID_TEXT_SIZE];
-	struct unwind_table *table;
-	struct symtab *symbols;
+	struct loaded_file loaded;
 };
 
 struct files *files_new(struct errands *errands, struct unwinder *unwinder,
@@ -93,8 +92,7 @@ static void run_load(struct job *base)
 {
 	struct file_job *job = (struct file_job *)base;
 	struct request request = make_request(job);
-	job->err = file_load(job->files->errands, &request, &job->file->opened, &job->table,
-			     &job->symbols);
+	job->err = file_load(job->files->errands, &request, &job->file->opened, &job->loaded);
 }
 
 static void note_failure(struct files *files, struct file *file, int err, int64_t pause_ns)
@@ -142,8 +140,9 @@ static void finish_load(struct job *base)
 	struct files *files = job->files;
 	struct binary *binary = job->file->binary;
 	int err = job->err
-			  ?: binaries_install(&files->binaries, binary, job->table, job->symbols,
-					      files->now_ns);
+			  ?: binaries_install(&files->binaries, binary, job->loaded.table,
+					      job->loaded.symbols, files->now_ns);
+	binary->interpreter = job->loaded.interpreter;
 	if (err < 0) {
 		binary->state = BINARY_UNLOADED;
 		note_failure(files, job->file, err, RETRY_LOAD_NS);

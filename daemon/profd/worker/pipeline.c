@@ -14,6 +14,8 @@ struct placed_sample {
 	const struct sample_record *record;
 	struct address_space space;
 	struct lineage lineage;
+	int64_t born_ns;
+	bool has_compiled_code;
 	int cpu;
 	const void *awaited;
 	struct entry *entry; /* in the ledger, for a wait or an allocation */
@@ -48,6 +50,7 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 	const void *awaited = NULL;
 	enum region_status status = files_find_code(attempt->pipeline->files, &mapping,
 						    &sample->lineage, address, ret, &awaited);
+	sample->has_compiled_code |= status == REGION_ANONYMOUS;
 	if (status != REGION_PENDING)
 		return status;
 	sample->awaited = awaited;
@@ -68,9 +71,15 @@ static int add_stack(struct pipeline *pipeline, const struct sample_record *reco
 	if (user->stop != UNWIND_COMPLETE)
 		stack = push_frame(profile, 0,
 				   profile_add_truncation(profile, unwind_stop_name(user->stop)));
-	for (size_t i = user->n_frames; i-- > 0;)
-		stack = push_frame(profile, stack,
-				   user_names_frame(&pipeline->user_names, live, &user->frames[i]));
+	struct mixed_stack *mixed = &pipeline->mixed_stack;
+	bool is_mixed = record->runtime.n_frames;
+	if (is_mixed && mixed_stack_build(mixed, &pipeline->user_names, live, record, user) < 0)
+		return -ENOMEM;
+	for (size_t i = is_mixed ? mixed->n_frames : user->n_frames; i-- > 0;)
+		stack = push_frame(
+			profile, stack,
+			is_mixed ? (int)mixed->frames[i]
+				 : user_names_frame(&pipeline->user_names, live, &user->frames[i]));
 	/* All but the first are return addresses. */
 	for (size_t i = record->n_kernel_frames; i-- > 0;)
 		stack = push_frame(profile, stack,
@@ -104,18 +113,27 @@ static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
 		const struct unwind_result *user)
 {
 	const struct sample_record *record = sample->record;
-	struct origin origin;
+	struct origin origin = { 0 };
+	int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
 	int err = find_origin(pipeline, record, user, &origin);
-	if (!err && source_of(pipeline, record) != SOURCE_WAITS) {
-		int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
-		struct profile_sample kept = { .time_ns = MAX(time_ns, 0),
-					       .count = 1,
-					       .stack = origin.stack,
-					       .labels = origin.labels,
-					       .cpu = sample->cpu };
-		err = weigh(&pipeline->weighing, pipeline->live, &record->cause, &kept)
-			      ?: live_add_sample(pipeline->live, &kept);
+	struct profile_sample kept = { .time_ns = MAX(time_ns, 0),
+				       .count = 1,
+				       .stack = origin.stack,
+				       .labels = origin.labels,
+				       .cpu = sample->cpu };
+	bool is_whole = source_of(pipeline, record) != SOURCE_WAITS;
+	if (!err && is_whole)
+		err = weigh(&pipeline->weighing, pipeline->live, &record->cause, &kept);
+	int n_held = 0;
+	if (!err && sample->has_compiled_code) {
+		struct jit_sample details = { record, &sample->lineage, sample->born_ns, user->stop,
+					      .may_hold = is_whole && !sample->entry };
+		n_held = jit_names_apply(pipeline->jit_names, &details, &kept);
+		err = MIN(n_held, 0);
+		origin.stack = kept.stack;
 	}
+	if (!err && is_whole && !n_held)
+		err = live_add_sample(pipeline->live, &kept);
 	if (sample->entry)
 		ledger_fill(&pipeline->ledger, sample->entry, err < 0 ? NULL : &origin);
 	pipeline->totals->kept_by_event[record->cause.event] += !err;
@@ -222,6 +240,11 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 		labels_learn_cgroup(pipeline->labels, record->task.cgroup_id,
 				    sample_cgroup_names(record), record->cgroup_names_size);
 
+	if (record->runtime.definitions_size)
+		code_table_learn(
+			&pipeline->mixed_stack.codes, record->task.pid,
+			reader_over(sample_definitions(record), record->runtime.definitions_size));
+
 	struct process_table *table = pipeline->processes.table;
 	struct process *process = NULL;
 	if ((record->flags & SAMPLE_HAS_USER) && record->task.pid)
@@ -240,6 +263,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 	if (process) {
 		sample.space = process->space;
 		sample.lineage = process->lineage;
+		sample.born_ns = process->born_ns;
 	}
 	int result = attempt_sample(pipeline, &sample, true);
 	if (result == -EAGAIN)
@@ -288,10 +312,17 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	pipeline->files = files_new(errands, pipeline->unwinder, on_progress, pipeline);
 	pipeline->labels = labels_new(control);
 	pipeline->kernel_names = kernel_names_new(errands, on_progress, pipeline);
-	if (!pipeline->unwinder || !pipeline->files || !pipeline->labels || !pipeline->kernel_names)
+	pipeline->jit_names =
+		jit_names_new(errands, live, &shared->totals, shared->setup.settings.is_recording);
+	/* They were known to an earlier worker. */
+	pipeline->mixed_stack.codes.known =
+		memset(control->known_codes, 0, sizeof(control->known_codes));
+	if (!pipeline->jit_names || !pipeline->unwinder || !pipeline->files || !pipeline->labels ||
+	    !pipeline->kernel_names)
 		return -ENOMEM;
 	pipeline->processes = (struct processes){ .errands = errands,
 						  .files = pipeline->files,
+						  .jit_names = pipeline->jit_names,
 						  .only_pid = shared->setup.settings.only_pid,
 						  .on_progress = on_progress,
 						  .context = pipeline };
@@ -304,4 +335,6 @@ void pipeline_configure(struct pipeline *pipeline, const struct settings *settin
 	pipeline->max_waiting_bytes = MIN(settings->max_memory_bytes / 8, MAX_WAITING_BYTES);
 	pipeline->control->max_stack_bytes = settings->stack_bytes;
 	files_set_limit(pipeline->files, settings->max_memory_bytes / 2);
+	jit_names_set_limit(pipeline->jit_names, settings->max_memory_bytes / 4);
+	pipeline->mixed_stack.codes.max_bytes = settings->max_memory_bytes / 32;
 }

@@ -7,6 +7,7 @@
 #include "profd/worker/kernel_names.h"
 #include "profd/worker/labels.h"
 #include "profd/worker/ledger.h"
+#include "profd/worker/mixed_stack.h"
 #include "profd/worker/processes.h"
 #include "profd/worker/rings.h"
 #include "profd/worker/user_names.h"
@@ -26,6 +27,7 @@ struct pipeline {
 	struct event_list events;
 	struct weighing weighing;
 	struct ledger ledger;
+	struct jit_names *jit_names;
 
 	enum unwind_mode mode;
 	uint64_t max_waiting_bytes;
@@ -38,6 +40,7 @@ struct pipeline {
 	uint64_t waiting_bytes;
 	uint32_t stack_needs[N_STACK_HINTS]; /* behind each hint */
 	struct user_names user_names;
+	struct mixed_stack mixed_stack;
 };
 
 /* @pipeline is zeroed. */

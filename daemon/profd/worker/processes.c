@@ -46,6 +46,7 @@ static FILE *ask_for_stream(struct errands *errands, const struct request *reque
 static struct mapping adopt(struct processes *processes, const struct reported_mapping *reported,
 			    const struct lineage *lineage, int64_t since_ns)
 {
+	jit_names_see_mapping(processes->jit_names, reported, lineage, since_ns);
 	return (struct mapping){ .start = reported->start,
 				 .end = reported->end,
 				 .file_offset = reported->file_offset,
@@ -181,14 +182,18 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 	const struct task_event *task = (const void *)event;
 	if (!task->pid || (processes->only_pid && task->pid != processes->only_pid))
 		return;
-	if (event->type == PERF_RECORD_MMAP2)
+	if (event->type == PERF_RECORD_MMAP2) {
 		apply_mmap(processes, (const void *)event, time_ns);
-	else if (event->type == PERF_RECORD_COMM && (event->misc & PERF_RECORD_MISC_COMM_EXEC))
+	} else if (event->type == PERF_RECORD_COMM && (event->misc & PERF_RECORD_MISC_COMM_EXEC)) {
 		process_table_exec(processes->table, task->pid, time_ns);
-	else if (event->type == PERF_RECORD_FORK && task->pid == task->tid)
+		jit_names_see_birth(processes->jit_names, task->pid);
+	} else if (event->type == PERF_RECORD_FORK && task->pid == task->tid) {
 		process_table_fork(processes->table, task->parent_pid, task->pid, time_ns);
-	else if (event->type == PERF_RECORD_EXIT && task->pid == task->tid)
+		jit_names_see_birth(processes->jit_names, task->pid);
+	} else if (event->type == PERF_RECORD_EXIT && task->pid == task->tid) {
 		process_table_exit(processes->table, task->pid, time_ns);
+		jit_names_see_exit(processes->jit_names, task->pid);
+	}
 }
 
 enum process_change process_change_of(const struct perf_event_header *event, uint32_t *ret_pid)

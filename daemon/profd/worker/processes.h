@@ -4,11 +4,13 @@
 #include <linux/perf_event.h>
 
 #include "profd/worker/files.h"
+#include "profd/worker/jit_names.h"
 
 /* The caller sets the fields before the table, and then calls processes_start(). */
 struct processes {
 	struct errands *errands;
 	struct files *files;
+	struct jit_names *jit_names;
 	uint32_t only_pid;
 	void (*on_progress)(void *context, const void *listing);
 	void *context;

@@ -13,7 +13,8 @@ bool sample_is_whole(const struct sample_record *record, size_t size)
 	return size >= sizeof(*record) &&
 	       size == sizeof(*record) + record->n_kernel_frames * sizeof(uint64_t) +
 			       record->cgroup_names_size + record->labels_size +
-			       record->stacks[0].size + record->stacks[1].size;
+			       runtime_walk_size(&record->runtime) + record->stacks[0].size +
+			       record->stacks[1].size;
 }
 
 void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
@@ -31,6 +32,8 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 	ret->architecture = x86_architecture(is_32_bit ? EM_386 : EM_X86_64);
 	ret->pid = record->task.pid;
 	ret->entry_sp = record->entry_sp;
+	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
+	memcpy(ret->code, record->code, sizeof(ret->code));
 	for (size_t i = 0; i < N_REGISTERS; i++)
 		ret->registers[i] =
 			saved[saved_as[is_32_bit][i]] & (is_32_bit ? UINT32_MAX : UINT64_MAX);
@@ -45,7 +48,7 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 	const struct sample_goroutine *goroutine = &record->goroutine;
 	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
 					     goroutine->saved_sp, goroutine->saved_pc };
-	const uint8_t *bytes = (const uint8_t *)sample_thread_labels(record) + record->labels_size;
+	const uint8_t *bytes = sample_definitions(record) + record->runtime.definitions_size;
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {
 		const struct stack_extent *extent = &record->stacks[i];
 		ret->stacks[i] = (struct stack_copy){ extent->address, extent->size, bytes,

@@ -22,5 +22,15 @@ static inline const struct thread_label *sample_thread_labels(const struct sampl
 	return (const void *)(sample_cgroup_names(record) + record->cgroup_names_size);
 }
 
+static inline const struct runtime_frame *sample_runtime_frames(const struct sample_record *record)
+{
+	return (const void *)((const char *)sample_thread_labels(record) + record->labels_size);
+}
+
+static inline const uint8_t *sample_definitions(const struct sample_record *record)
+{
+	return (const void *)(sample_runtime_frames(record) + record->runtime.n_frames);
+}
+
 /* The snapshot borrows from @record, which has a user context. */
 void sample_snapshot(const struct sample_record *record, struct snapshot *ret);

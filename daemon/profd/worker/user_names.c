@@ -33,6 +33,7 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 	    address >= cached->start && address < cached->end) {
 		named->name = cached->name;
 		named->file = cached->file;
+		named->flags = cached->flags;
 		return 0;
 	}
 
@@ -47,10 +48,14 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 	named->name = name;
 	named->file = file;
 	named->flags = is_named ? 0 : FRAME_UNNAMED;
+	/* This gap is closed when the function gives way to its frames. */
+	frame_set_gap(named, is_named && interpreter_evaluates_in(&binary->interpreter, symbol.name)
+				     ? GAP_FRAMES_UNREAD
+				     : binary->interpreter.gap);
 	if (is_named)
-		*cached = (struct cached_function){ serial,	  live->generation,
-						    symbol.start, symbol.end,
-						    name,	  file };
+		*cached = (struct cached_function){
+			serial, live->generation, symbol.start, symbol.end, name, file, named->flags
+		};
 	return 0;
 }
 
@@ -63,7 +68,11 @@ static int name_without_table(struct profile *profile, const struct unwound_fram
 	int name = file ? add_offset_name(profile, file->path, frame->address)
 			: profile_add_string(profile, frame->address ? "[anonymous]" : "[unknown]");
 	int file_id = file ? profile_add_file(profile, file->path, "") : 0;
-	named->address = 0;
+	/* Code that is in no file keeps its address, until its process's maps name it. */
+	if (frame_is_compiled(frame))
+		named->kind = FRAME_JIT;
+	else
+		named->address = 0;
 	named->name = name;
 	named->file = file_id;
 	named->flags = FRAME_UNNAMED;

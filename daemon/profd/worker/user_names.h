@@ -15,6 +15,7 @@ struct cached_function {
 	uint64_t start, end;
 	uint32_t name;
 	uint32_t file;
+	uint32_t flags;
 };
 
 /* Zeroed but for the unwinder, it is ready. */
@@ -22,6 +23,12 @@ struct user_names {
 	struct unwinder *unwinder;
 	struct cached_function functions[N_CACHED_FUNCTIONS];
 };
+
+/* Whether its code was made at run time. */
+static inline bool frame_is_compiled(const struct unwound_frame *frame)
+{
+	return !frame->owner && frame->address;
+}
 
 int user_names_add_frame(struct user_names *names, struct live *live,
 			 const struct unwound_frame *frame);

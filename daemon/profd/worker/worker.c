@@ -58,10 +58,13 @@ static void drain(struct worker *worker)
 	pipeline->ledger.outlet.wall_offset_ns = pipeline->wall_offset_ns;
 	worker->shared->heartbeat_ns = now.monotonic_ns;
 
+	jit_names_set_time(pipeline->jit_names, pipeline->now_ns);
 	rings_drain(worker->rings, pipeline->now_ns,
 		    &(struct ring_reader){ on_sample, on_event, on_overflow, worker, on_note });
 	jobs_finish(errands);
 	pipeline_give_up(pipeline, pipeline->now_ns - PATIENCE_NS);
+	if (jit_names_advance(pipeline->jit_names))
+		worker->archive.next_write_ns = now.monotonic_ns;
 
 	struct unsent_counts unsent = timers_count(&worker->timers);
 	ledger_advance(&pipeline->ledger, pipeline->now_ns, unsent.lost_notes);
@@ -77,13 +80,14 @@ static void answer_questions(struct worker *worker)
 	int64_t asked_ns = mailbox_question(&worker->mailbox);
 	if (!asked_ns || asked_ns > pipeline->now_ns)
 		return;
-	if (pipeline->now_ns - asked_ns >= PATIENCE_WHEN_ASKED_NS)
+	bool is_late = pipeline->now_ns - asked_ns >= PATIENCE_WHEN_ASKED_NS;
+	if (is_late)
 		pipeline_give_up(pipeline, asked_ns);
-	if (pipeline_is_behind(pipeline, asked_ns))
+	if (pipeline_is_behind(pipeline, asked_ns) ||
+	    !jit_names_settle(pipeline->jit_names, asked_ns, is_late))
 		return;
 	archive_take(&worker->archive);
-	mailbox_answer(&worker->mailbox, pipeline->waiting ? asked_ns : pipeline->now_ns,
-		       status_text(worker));
+	mailbox_answer(&worker->mailbox, asked_ns, status_text(worker));
 }
 
 static void do_upkeep(struct worker *worker)
@@ -92,6 +96,7 @@ static void do_upkeep(struct worker *worker)
 	process_table_expire(worker->pipeline.processes.table, now_ns);
 	ledger_do_upkeep(&worker->pipeline.ledger);
 	files_expire(worker->pipeline.files, now_ns);
+	jit_names_expire(worker->pipeline.jit_names);
 	if (!worker->settings.is_recording)
 		governor_update(&worker->governor,
 				&(struct load_reading){ now_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID),
@@ -152,10 +157,11 @@ static void run(struct worker *worker, const struct waker *waker)
 		bool is_batching = worker->n_events != n_events;
 		int64_t until_write_ns =
 			worker->archive.next_write_ns - worker->archive.last.monotonic_ns;
-		unsigned causes = waker_wait(
-			waker, is_batching,
-			is_batching ? BATCH_NS
-				    : MIN(upkeep_ns + interval_ns - now_ns, until_write_ns));
+		int64_t due_ns = MIN(upkeep_ns + interval_ns,
+				     jit_names_deadline(worker->pipeline.jit_names));
+		unsigned causes =
+			waker_wait(waker, is_batching,
+				   is_batching ? BATCH_NS : MIN(due_ns - now_ns, until_write_ns));
 		if ((causes & WAKE_TERMINATE) || ((causes & WAKE_CONTROL) && !read_control(worker)))
 			return;
 		if (causes & WAKE_CLIENT)
@@ -175,6 +181,8 @@ static int stop(struct worker *worker)
 		answer_questions(worker);
 		int64_t waited_ns = pipeline->now_ns - stopped_ns;
 		if (!pipeline->waiting &&
+		    jit_names_settle(pipeline->jit_names, stopped_ns,
+				     waited_ns > PATIENCE_WHEN_ASKED_NS) &&
 		    (server_is_idle(&worker->server) || waited_ns > PATIENCE_WITH_CLIENTS_NS))
 			break;
 	}

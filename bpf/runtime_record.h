@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* An interpreter's frames as a sample carries them, in one form for every runtime. */
+#pragma once
+
+#include <linux/types.h>
+
+enum runtime_id {
+	RUNTIME_NONE,
+	RUNTIME_CPYTHON,
+};
+
+enum {
+	MAX_RUNTIME_FRAMES = 1024,
+	N_KNOWN_CODES = 16384,
+	POSITION_UNKNOWN = 0x7fffffff,
+};
+
+/* After it come its frames, leaf first, and then the definitions. */
+struct runtime_walk {
+	__u8 runtime; /* enum runtime_id */
+	__u8 layout;  /* the runtime's own number for the version that it took this to be */
+	__u16 n_frames;
+	__u32 definitions_size;
+};
+
+/*
+ * Each call of an evaluation function runs a run of frames. The mark that ends a run gives an
+ * address within that call's native frame, so the two stacks meet without any counting.
+ */
+enum runtime_frame_kind {
+	RUNTIME_CODE,
+	RUNTIME_RUN_END,
+	RUNTIME_RUN_CUT, /* the run has further frames; the address may be 0 */
+};
+
+struct runtime_frame {
+	__u64 value;	/* the id of the code, or a mark's address */
+	__u32 position; /* of the instruction within the code */
+	__u32 kind;	/* enum runtime_frame_kind */
+};
+
+struct runtime_text {
+	__u16 size;  /* in bytes */
+	__u16 width; /* of each code point */
+};
+
+/*
+ * Sent at the first sight of some code, since its process may be gone when the daemon looks. After
+ * it come the name, the file's name and the runtime's table of lines, together padded to 8.
+ */
+struct code_definition {
+	__u64 id;
+	struct runtime_text name, file;
+	__u32 first_line;
+	__u32 lines_size;
+};
+
+static inline __u32 runtime_walk_size(const struct runtime_walk *walk)
+{
+	return walk->n_frames * sizeof(struct runtime_frame) + walk->definitions_size;
+}

@@ -1,0 +1,50 @@
+#include "profd/monitor/jit_files.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "profd/monitor/process_files.h"
+
+/* Its /tmp is that of a process that has gone only if they numbered processes alike. */
+static int open_nearest_living(const struct request *request)
+{
+	for (size_t i = 0; i <= N_LINEAGE; i++) {
+		uint32_t pid = i < N_LINEAGE ? request->lineage.pids[i] : (uint32_t)getpid();
+		CLEANUP(close) int fd = pid ? open_process(pid) : -1;
+		struct stat namespace;
+		if (fd >= 0 && fstatat(fd, "ns/pid", &namespace, 0) == 0)
+			return namespace.st_ino == request->pid_namespace ? TAKE_FD(fd) : -ESRCH;
+	}
+	return -ESRCH;
+}
+
+/* Anyone may plant a link in /tmp, so the name must be the file's only one. */
+static int open_named(const struct request *request, const char *path,
+		      const struct file_identity *identity)
+{
+	CLEANUP(close) int process_fd = open_nearest_living(request);
+	if (process_fd < 0)
+		return process_fd;
+	CLEANUP(close)
+	int fd = reopen_regular(locate_in_root(process_fd, path, O_NOFOLLOW), identity);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fd < 0 ? fd : -errno;
+	return status.st_nlink == 1 && (identity || status.st_uid == request->uid) ? TAKE_FD(fd)
+										   : -EPERM;
+}
+
+int open_perf_map(const struct request *request)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", request->own_pid);
+	return open_named(request, path, NULL);
+}
+
+int open_jit_dump(const struct request *request)
+{
+	return fnmatch(JIT_DUMP_PATTERN, basename(request->path), 0) == 0
+		       ? open_named(request, request->path, &request->identity)
+		       : -EINVAL;
+}

@@ -1,0 +1,155 @@
+#include "profd/worker/mixed_stack.h"
+
+#include "profd/worker/files.h"
+#include "profd/worker/sample.h"
+
+/* Going outwards through both stacks. */
+struct mixer {
+	struct mixed_stack *stack;
+	struct live *live;
+	const struct sample_record *record;
+	const struct runtime_frame *run, *mark, *end; /* @mark ends @run, or is @end if none does */
+	bool was_cut;
+	size_t n_idle_evaluators; /* the last frames added are evaluation functions with no run */
+};
+
+static void find_run(struct mixer *mixer, const struct runtime_frame *first)
+{
+	mixer->run = mixer->mark = first;
+	while (mixer->mark < mixer->end && mixer->mark->kind == RUNTIME_CODE)
+		mixer->mark++;
+}
+
+static int name_place(struct mixer *mixer, const struct runtime *runtime,
+		      const struct runtime_frame *place)
+{
+	struct profile *profile = mixer->live->profile;
+	uint32_t pid = mixer->record->task.pid, generation = mixer->live->generation;
+	struct cached_place *cached =
+		&mixer->stack->places[hash_u64(place->value + place->position) % N_CACHED_PLACES];
+	if (cached->code_id == place->value && cached->position == place->position &&
+	    cached->pid == pid && cached->generation == generation)
+		return (int)cached->frame;
+
+	const struct code *code = code_table_find(&mixer->stack->codes, pid, place->value);
+	if (!code)
+		return -ENOENT;
+	int name = profile_add_string(profile, code->name),
+	    source = profile_add_string(profile, code->file);
+	if (name < 0 || source < 0)
+		return -ENOMEM;
+	struct profile_frame frame = {
+		.name = name,
+		.source = source,
+		.line = runtime->find_line(code->lines, code->first_line, place->position),
+		.kind = FRAME_INTERPRETED,
+	};
+	int id =
+		runtime->is_hidden(code->name, code->file) ? 0 : profile_add_frame(profile, &frame);
+	if (id >= 0 && code->lines.size)
+		*cached =
+			(struct cached_place){ place->value, pid, place->position, generation, id };
+	return id;
+}
+
+/* Adds all of the run, or with -ENOENT nothing. */
+static int add_run(struct mixer *mixer, const struct runtime *runtime)
+{
+	struct mixed_stack *stack = mixer->stack;
+	/* They are the instruction handlers of this same call, or a call that has yet to begin. */
+	size_t start = stack->n_frames - mixer->n_idle_evaluators, n = stack->n_frames;
+	int err = 0;
+	for (const struct runtime_frame *place = mixer->run; place < mixer->mark; place++) {
+		int id = name_place(mixer, runtime, place);
+		err = MIN(err, id);
+		if (id > 0)
+			stack->frames[n++] = id;
+	}
+	if (err < 0)
+		return err;
+	memmove(stack->frames + start, stack->frames + stack->n_frames,
+		(n - stack->n_frames) * sizeof(*stack->frames));
+	stack->n_frames = n - mixer->n_idle_evaluators;
+	return 0;
+}
+
+static int add_with_gap(struct mixer *mixer, struct profile_frame frame, enum frame_gap gap)
+{
+	frame_set_gap(&frame, gap);
+	int id = profile_add_frame(mixer->live->profile, &frame);
+	if (id >= 0)
+		mixer->stack->frames[mixer->stack->n_frames++] = id;
+	return MIN(id, 0);
+}
+
+/* @top is where the frame ends, or 0 if that is unknown. */
+static bool holds_mark(const struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
+		       bool is_evaluator)
+{
+	if (mixer->mark == mixer->end)
+		return false;
+	uint64_t address = mixer->mark->value;
+	if (!address || !top)
+		return is_evaluator && (!address || address >= frame->sp);
+	return address >= frame->sp && address < top;
+}
+
+static const struct interpreter *find_interpreter(const struct mixer *mixer,
+						  const struct unwound_frame *frame)
+{
+	const struct interpreter *interpreter =
+		frame->has_table ? &((const struct file *)frame->owner)->binary->interpreter : NULL;
+	return interpreter && interpreter_fits(interpreter, &mixer->record->runtime) ? interpreter
+										     : NULL;
+}
+
+static int add_native(struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
+		      uint32_t id)
+{
+	const struct profile_frame named = mixer->live->profile->frames.items[id];
+	bool is_evaluator = frame_gap(&named) == GAP_FRAMES_UNREAD;
+	if (holds_mark(mixer, frame, top, is_evaluator)) {
+		/* A stripped binary has no name for the cold part, but the mark proves what it is.
+		 */
+		const struct interpreter *interpreter =
+			is_evaluator || (named.flags & FRAME_UNNAMED)
+				? find_interpreter(mixer, frame)
+				: NULL;
+		int err = interpreter ? add_run(mixer, interpreter->runtime) : -ENOENT;
+		mixer->was_cut = mixer->mark->kind == RUNTIME_RUN_CUT;
+		mixer->n_idle_evaluators = 0;
+		find_run(mixer, mixer->mark + 1);
+		if (err != -ENOENT)
+			return err ?: mixer->was_cut ? add_with_gap(mixer, named, GAP_TOO_DEEP) : 0;
+	} else if (is_evaluator && mixer->was_cut) {
+		return add_with_gap(mixer, named, GAP_TOO_DEEP);
+	} else if (is_evaluator && mixer->mark < mixer->end) {
+		/* It is on its way in or out, and runs nothing. */
+		mixer->n_idle_evaluators++;
+		return add_with_gap(mixer, named, GAP_NONE);
+	}
+	mixer->n_idle_evaluators = 0;
+	mixer->stack->frames[mixer->stack->n_frames++] = id;
+	return 0;
+}
+
+int mixed_stack_build(struct mixed_stack *stack, struct user_names *names, struct live *live,
+		      const struct sample_record *record, const struct unwind_result *native)
+{
+	const struct runtime_frame *frames = sample_runtime_frames(record);
+	struct mixer mixer = { .stack = stack,
+			       .live = live,
+			       .record = record,
+			       .end = frames + record->runtime.n_frames };
+	find_run(&mixer, frames);
+	stack->n_frames = 0;
+	int err = 0;
+	for (size_t i = 0; !err && i < native->n_frames; i++) {
+		const struct unwound_frame *frame = &native->frames[i];
+		int id = user_names_frame(names, live, frame);
+		err = id < 0 ? id
+			     : add_native(&mixer, frame, i + 1 < native->n_frames ? frame[1].sp : 0,
+					  id);
+	}
+	return err;
+}
