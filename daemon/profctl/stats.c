@@ -18,7 +18,8 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Shows, for each process, how many stacks are complete, how deep they are, how their\n"
-	"frames were unwound, and why the others were cut.\n"
+	"frames were unwound, why the others were cut, and why any lack the names of interpreted\n"
+	"or compiled code.\n"
 	"Labels: " STANDARD_KEYS ".",
 	"  profctl stats\n"
 	"  profctl stats --by comm -S -1h\n",
@@ -39,6 +40,7 @@ struct quality {
 	uint64_t frames;
 	uint64_t by_method[N_FRAME_METHODS];
 	json_t *by_reason;
+	uint64_t by_gap[N_FRAME_GAPS + 1];
 };
 
 static int count_reason(struct quality *quality, const char *raw, uint64_t count)
@@ -54,6 +56,7 @@ static int count_sample(struct quality *quality, const struct profile *profile,
 			const struct profile_sample *sample)
 {
 	quality->samples += sample->count;
+	uint32_t gaps_seen = 1 << GAP_NONE;
 	for (uint32_t id = sample->stack; id; id = profile->nodes.items[id].parent) {
 		const struct profile_frame *frame =
 			&profile->frames.items[profile->nodes.items[id].frame];
@@ -66,6 +69,9 @@ static int count_sample(struct quality *quality, const struct profile *profile,
 			quality->unnamed += sample->count;
 		quality->frames += sample->count;
 		quality->by_method[frame->method] += sample->count;
+		unsigned gap = MIN(frame_gap(frame), N_FRAME_GAPS);
+		quality->by_gap[gap] += gaps_seen >> gap & 1 ? 0 : sample->count;
+		gaps_seen |= 1U << gap;
 	}
 	return 0;
 }
@@ -76,22 +82,30 @@ static int compare_qualities(const void *left, const void *right)
 	return descending(a->samples, b->samples) ?: descending(b->group, a->group);
 }
 
+static int set_count(json_t *counts, const char *key, uint64_t count)
+{
+	return count ? json_object_set_new(counts, key, json_integer(count)) : 0;
+}
+
 static json_t *quality_json(const struct quality *quality, const struct sample_groups *groups)
 {
-	json_auto_t *by_method = json_object();
+	json_auto_t *by_method = json_object(), *by_gap = json_object();
+	int err = 0;
 	for (size_t i = METHOD_NONE + 1; i < N_FRAME_METHODS; i++)
-		if (quality->by_method[i] &&
-		    json_object_set_new(by_method, method_names[i],
-					json_integer(quality->by_method[i])) < 0)
-			return NULL;
+		err |= set_count(by_method, method_names[i], quality->by_method[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(quality->by_gap); i++)
+		err |= set_count(by_gap, frame_gap_name(i), quality->by_gap[i]);
+	if (err)
+		return NULL;
 	uint64_t complete = quality->samples - quality->truncated;
-	return json_pack("{so sI sI sf sf sf sO so}", "labels",
+	return json_pack("{so sI sI sf sf sf sO so sO}", "labels",
 			 group_labels_json(groups, quality->group), "samples",
 			 (json_int_t)quality->samples, "complete", (json_int_t)complete,
 			 "complete_share", share_of(complete, quality->samples), "unnamed_share",
 			 share_of(quality->unnamed, quality->samples), "mean_depth",
 			 share_of(quality->frames, quality->samples), "frames_by_method", by_method,
-			 "truncated_by_reason", json_incref(quality->by_reason) ?: json_object());
+			 "truncated_by_reason", json_incref(quality->by_reason) ?: json_object(),
+			 "native_by_reason", by_gap);
 }
 
 static int make_rows(const struct profile *profile, const struct sample_groups *groups,
@@ -138,6 +152,13 @@ static int print_stats(const struct stats_options *options, const struct selecti
 	table_add_column(&table, "mean_depth", "depth", CELL_DECIMAL);
 	table_add_column(&table, "frames_by_method", "unwound by", CELL_BREAKDOWN);
 	table_add_column(&table, "truncated_by_reason", "cut because", CELL_BREAKDOWN);
+	size_t i;
+	const json_t *row;
+	bool has_gaps = false;
+	json_array_foreach(rows, i, row)
+		has_gaps |= json_object_size(json_object_get(row, "native_by_reason")) > 0;
+	if (has_gaps)
+		table_add_column(&table, "native_by_reason", "only native because", CELL_BREAKDOWN);
 	print_table(&table, rows, groups.values.n);
 	return 0;
 }

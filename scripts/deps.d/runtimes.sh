@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# The interpreters and compilers whose frames profd names, and a profiler to compare with.
+# The interpreters and compilers whose frames profd names.
 
-packages+=(pypy3:pypy3 default-jdk-headless:javac)
+packages+=(libpython3-dev pypy3:pypy3 default-jdk-headless:javac)
 extras+=(install_pythons)
 
 # Debian has one version of CPython, and conda-forge has the rest.
@@ -10,5 +10,5 @@ install_pythons() {
 	for version in 3.12 3.13 3.14; do
 		from_conda_forge "python$version" "bin/python$version" "python=$version" || return
 	done
-	from_conda_forge py-spy bin/py-spy py-spy
+	from_conda_forge python3.14t bin/python3.14t 'python=3.14.*=*_cp314t'
 }

@@ -4,6 +4,10 @@
 
 #define ANONYMOUS "\\[anonymous]"
 #define JIT_CUT "end in code that was made at run time, and keeps no frame pointer."
+#define JIT_UNNAMED "have code that was made at run time, and there is no map of its names."
+#define JIT_UNLISTED "have code that was made at run time, and its map does not name it."
+#define ONLY_NATIVE "show this interpreter's own functions in place of the program's."
+#define NODE_CURE "Start node with --perf-basic-prof, which NODE_OPTIONS may hold."
 
 /* The first row that matches applies, so a runtime's rows go above the general ones. */
 static const struct remedy remedies[] = {
@@ -11,8 +15,38 @@ static const struct remedy remedies[] = {
 	  "Start java with -XX:+PreserveFramePointer." },
 	{ "no-rule", ANONYMOUS, NULL, LEVEL_WARNING, JIT_CUT,
 	  "Turn on frame pointers in the JIT compiler." },
-	{ SYMPTOM_UNNAMED, ANONYMOUS, NULL, LEVEL_NOTE,
-	  "have code that was made at run time, which profd cannot name.", NULL },
+	{ "no-jit-map", NULL, "java", LEVEL_WARNING, JIT_UNNAMED,
+	  "Run 'jcmd PID Compiler.perfmap', and again whenever more has been compiled. For a recording, "
+	  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit will do." },
+	{ "not-in-jit-map", NULL, "java", LEVEL_WARNING, JIT_UNLISTED,
+	  "Run 'jcmd PID Compiler.perfmap' again." },
+	{ "no-jit-map", NULL, "node*", LEVEL_WARNING, JIT_UNNAMED, NODE_CURE },
+	{ "no-jit-map", NULL, "MainThread", LEVEL_WARNING, JIT_UNNAMED, NODE_CURE },
+	{ "no-jit-map", NULL, "pypy*", LEVEL_OK, JIT_UNNAMED, NULL },
+	{ "no-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
+	  "Have the compiler write /tmp/perf-PID.map or a jitdump: --perf-basic-prof for Node, "
+	  "'jcmd PID Compiler.perfmap' for Java, DOTNET_PerfMapEnabled=1 for .NET." },
+	{ "not-in-jit-map", NULL, NULL, LEVEL_NOTE, JIT_UNLISTED,
+	  "A jitdump may be written late, so prefer a perf map, as from Node's --perf-basic-prof. Code "
+	  "is also left unnamed just as its address passes to other code." },
+	{ "stale-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
+	  "Its /tmp/perf-PID.map is from an earlier process with that pid. Have this one write its own." },
+	{ "foreign-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
+	  "Its /tmp/perf-PID.map belongs to another user, or has a second name. Remove it, or give it "
+	  "to the process's user." },
+	{ "jit-map-too-large", NULL, NULL, LEVEL_WARNING, JIT_UNLISTED,
+	  "Its names did not all fit. Raise 'max-memory' in /etc/profd.conf." },
+	{ "missing-symbol", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
+	  "Its evaluation function has no symbol. Link it with -Wl,--export-dynamic, or do not strip it." },
+	{ "unknown-version", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
+	  "profd reads the usual 64-bit builds of CPython 3.11 to 3.14, and this is none of them." },
+	{ "names-unreachable", NULL, NULL, LEVEL_NOTE, ONLY_NATIVE,
+	  "PyPy gives the names of its functions to no other process. Use its own vmprof module." },
+	{ "frames-unread", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
+	  "The thread's state could not be found or read. It may be swapped out, in a subinterpreter of "
+	  "Python 3.11, or in a program that took 32 pthread keys before it started Python." },
+	{ "too-many-frames", NULL, NULL, LEVEL_NOTE,
+	  "lack their outer interpreted frames, because profd reads 1,024.", NULL },
 	{ SYMPTOM_GUESSED, ANONYMOUS, NULL, LEVEL_OK,
 	  "pass through such code by its frame pointers.", NULL },
 	{ SYMPTOM_UNNAMED, "\\[vdso]", NULL, LEVEL_NOTE,

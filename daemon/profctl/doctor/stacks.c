@@ -75,7 +75,9 @@ static int survey_sample(struct survey *survey, const struct profile_sample *sam
 		last_known_path = path ?: last_known_path;
 		if (frame->flags & FRAME_UNNAMED && id == sample->stack)
 			survey->n_unnamed_leaves[path] += sample->count;
-		if (frame->flags & FRAME_UNNAMED)
+		if (frame_gap(frame))
+			err = count_flaw(survey, sample, path, frame_gap_name(frame_gap(frame)));
+		else if (frame->flags & FRAME_UNNAMED)
 			err = count_flaw(survey, sample, path, SYMPTOM_UNNAMED);
 		else if (survey->has_lines && !survey->has_lines[path] &&
 			 frame->kind == FRAME_NATIVE && frame->address &&

@@ -1,0 +1,180 @@
+#!/usr/bin/env bats
+# Code that is made at run time, named from perf maps and jitdump files.
+
+load harness
+
+FIRST="compiler;$MAIN;run_first;burn"
+SECOND="compiler;$MAIN;run_second;burn"
+IN_COMPILED=';burn;[^;]*(?:\[anonymous\]|_\[j\])'
+
+# A /tmp of its own, as PrivateTmp gives, in which the programs here are still found.
+# shellcheck disable=SC2016
+PRIVATE_TMP=(unshare --mount --propagation private sh -c
+	'mkdir -p own-tmp && mount --bind own-tmp /tmp && "$@"; sleep 0.2' -)
+
+setup() {
+	harness_setup
+	compile compiler compiler.c
+}
+
+# expect_named CALLER WORD: the caller never has another's names, and the inner function never lacks
+# the outer one.
+expect_named() {
+	expect_exactly "^$1;[^;]*_\\[j\\](?!.*anonymous)" "$1;$2 outer_\\[j\\](?:;$2 inner_\\[j\\])?"
+	expect_share "$2 inner" "${LEAST:-60}" 100 "^$1;"
+	expect_share "$TRUNCATED" 0 1
+}
+
+# expect_unnamed_because REASON REMEDY
+expect_unnamed_because() {
+	expect_none '_\[j\]'
+	expect_some "^$FIRST;\\[anonymous\\];\\[anonymous\\]" 100
+	ctl stats --json --comm compiler >stats.json
+	expect_json stats.json ".rows[0].native_by_reason[\"$1\"] > 100"
+	run ctl doctor --comm compiler
+	[[ $output == *"$2"* ]] || fail "$output"
+}
+
+@test "a perf map in a private /tmp gives the name that held at each sample's moment" {
+	record "${PRIVATE_TMP[@]}" ./compiler map reused
+	LEAST=30 expect_named "$FIRST" first
+	LEAST=30 expect_named "$SECOND" second
+}
+
+@test "a perf map in a container goes by the pid that the process knows" {
+	start_daemon
+	in_cgroup unshare --pid --fork --mount-proc "${PRIVATE_TMP[@]}" ./compiler map plain
+	fold
+	expect_named "$FIRST" first
+}
+
+@test "a perf map that is written at exit names the samples before it" {
+	start_daemon
+	in_cgroup "${PRIVATE_TMP[@]}" ./compiler map late
+	fold
+	expect_named "$FIRST" first
+	status_is '.samples.taken == .samples.kept + .samples.idle and .samples.lost == 0'
+	[[ $(weight) == $(jq .samples.kept "$BATS_TEST_TMPDIR/status.json") ]]
+}
+
+@test "a question gets the samples that were waiting for a map" {
+	start_daemon
+	spawn sh -c 'while :; do ./compiler none plain; done'
+	wait_for status_is '.samples.kept > 300' 2>/dev/null
+	fold
+	(($(weight) >= $(jq .samples.kept "$BATS_TEST_TMPDIR/status.json")))
+	expect_some "$IN_COMPILED" 100
+}
+
+@test "a jitdump that is flushed at exit gives exact times" {
+	record ./compiler dump buffered
+	expect_named "$FIRST" first
+	expect_named "$SECOND" second
+	expect_none anonymous
+}
+
+@test "code that a jitdump moves keeps its name" {
+	record ./compiler dump moved
+	expect_named "$SECOND" first
+}
+
+@test "the jitdump of a process that is older than the daemon" {
+	spawn ./compiler dump stopped >/dev/null
+	wait_for is_stopped $!
+	start_daemon
+	kill -CONT $!
+	wait $!
+	fold
+	expect_named "$FIRST" first
+}
+
+# plant_map COMMAND...: runs it on the map of a compiler that writes none, and then folds.
+plant_map() {
+	start_daemon
+	spawn "${PRIVATE_TMP[@]}" ./compiler none stopped >address
+	wait_for member_named compiler
+	local pid map
+	pid=$(member_named compiler)
+	wait_for is_stopped "$pid"
+	map=own-tmp/perf-$pid.map
+	printf '\xef\xbb\xbf0X%X  20\tfirst outer \r\n\r\nnonsense\r\n%x 0x20 first inner\r\n' \
+		"0x$(<address)" $((0x$(<address) + 64)) >"$map"
+	"$@" "$map"
+	kill -CONT "$pid"
+	wait $!
+	fold
+}
+
+@test "a perf map as an editor saves it" {
+	plant_map true
+	expect_named "$FIRST" first
+}
+
+@test "a perf map from an earlier owner of the pid is ignored" {
+	plant_map touch -d '1 minute ago'
+	expect_unnamed_because stale-jit-map 'earlier process'
+}
+
+@test "a perf map of another user is ignored" {
+	plant_map chown nobody
+	expect_unnamed_because foreign-jit-map 'another user'
+}
+
+replace_by_link() {
+	mv "$1" own-tmp/secret && ln -s /tmp/secret "$1"
+}
+
+@test "a perf map that is a link is not followed" {
+	plant_map replace_by_link
+	expect_unnamed_because no-jit-map '/tmp/perf-PID.map'
+}
+
+@test "a perf map that is larger than its limit keeps its newest names" {
+	CONFIG=small.conf
+	echo 'max-memory = 64M' >$CONFIG
+	# shellcheck disable=SC2016
+	plant_map perl -i -pe 'if ($. == 1) { printf "%x 40 function %d\n", 64 * $_, $_ for 1 .. 400000 }'
+	expect_share 'first inner' 20 100 "^$FIRST;"
+	status_is '.cost.resident_bytes < 64 * 1024 * 1024 or env.PROFD_BUILD[-8:] == "sanitize"'
+}
+
+expect_javascript() {
+	expect_share ";_start;.*;node::Start.*serve [^;]*_\\[j\\];.*compare [^;]*compiled\\.js:\\d+:\\d+_\\[j\\]" 60 100 '^node;.*node::Start'
+	expect_share "$TRUNCATED" 0 2
+}
+
+@test "Node with a perf map" {
+	record "${PRIVATE_TMP[@]}" sh -c "cd / && node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null $PROGRAMS/compiled.js"
+	expect_javascript
+}
+
+@test "Node with a jitdump" {
+	record node --perf-prof "$PROGRAMS/compiled.js"
+	expect_javascript
+}
+
+@test "doctor names the flag that Node lacks" {
+	record node "$PROGRAMS/compiled.js"
+	run ctl doctor -i out.profd
+	[[ $output == *--perf-basic-prof* ]] || fail "$output"
+}
+
+JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Compiled::*' -cp .)
+
+@test "Java with frame pointers and a perf map" {
+	javac -d . "$PROGRAMS/Compiled.java"
+	record "${PRIVATE_TMP[@]}" "${JAVA[@]}" -XX:+PreserveFramePointer \
+		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Compiled 800
+	local caller='(?:int Compiled\.rank\(int\)|Interpreter)_\[j\]'
+	expect_share "^java;$THREAD;.*;JavaCalls::call_helper.*;$caller;int Compiled\\.weigh[^;]*\$" 99 100 'Compiled\.weigh[^;]*$'
+	expect_some 'rank[^;]*;int Compiled\.weigh' 100
+	expect_none 'call_helper[^;]*;[^;]*;[^;]*;int Compiled\.weigh'
+	expect_share "$TRUNCATED" 0 2
+}
+
+@test "doctor names the flags that Java lacks" {
+	javac -d . "$PROGRAMS/Compiled.java"
+	record "${JAVA[@]}" Compiled 300
+	run ctl doctor -i out.profd
+	[[ $output == *PreserveFramePointer* && $output == *Compiler.perfmap* ]] || fail "$output"
+}

@@ -1,0 +1,136 @@
+"""Python programs whose stacks are known. usage: scenes.py SCENE..."""
+import asyncio
+import os
+import sys
+import threading
+import time
+
+SECONDS = float(os.environ.get("SECONDS_EACH", 0.15))
+
+
+def spin(rounds=20000):
+    total = 0
+    for n in range(rounds):  # the loop
+        total += n * n  # the sum
+    return total
+
+
+def repeat(work):
+    end = time.thread_time() + SECONDS
+    while time.thread_time() < end:
+        work()
+
+
+class Shop:
+    def __init__(self):
+        spin()
+
+    def order(self):
+        def weigh(_):
+            return spin()
+        return sorted(range(3), key=weigh)
+
+
+def through_c():
+    repeat(Shop().order)
+
+
+def constructor():
+    # Called often enough for the interpreter to specialise the call.
+    repeat(lambda: Shop())
+
+
+def produce():
+    while True:
+        yield spin()
+
+
+def generator():
+    values = produce()
+    repeat(lambda: next(values))
+
+
+async def fetch():
+    await asyncio.sleep(0)
+    repeat(spin)
+
+
+async def handle():
+    await fetch()
+
+
+def coroutine():
+    asyncio.run(handle())
+
+
+def east():
+    repeat(spin)
+
+
+def west():
+    repeat(spin)
+
+
+def threads():
+    workers = [threading.Thread(target=work) for work in (east, west)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def café():
+    repeat(spin)
+
+
+def 计算():
+    café()
+
+
+def scripts():
+    # Python folds most letters of this plane into plain ones, but not these.
+    space = {"inner": 计算}
+    exec(compile("def 𠀀():\n inner()\n𠀀()", "/nowhere/данные-\udcff.py", "exec"), space)
+
+
+def descend(depth):
+    return descend(depth - 1) if depth else repeat(spin)
+
+
+def deep():
+    descend(900)
+
+
+def too_deep():
+    sys.setrecursionlimit(5000)
+    descend(3000)
+
+
+def reused():
+    """Each function is freed before the next is made, and calls the marker of its own letter."""
+    markers = {f"mark_{letter}": eval("lambda: spin()") for letter in "abcdefgh"}
+    for name, marker in markers.items():
+        marker.__code__ = marker.__code__.replace(co_qualname=name)
+    end = time.thread_time() + 3 * SECONDS
+    while time.thread_time() < end:
+        for letter in "abcdefgh":
+            space = dict(markers)
+            exec(compile(f"def made_{letter}(): mark_{letter}()", f"<{letter}>", "exec"), space)
+            space.pop(f"made_{letter}")()
+
+
+def forked():
+    for _ in range(40):
+        if os.fork() == 0:
+            spin(60000)
+            os._exit(0)
+        os.wait()
+
+
+def stopped():
+    os.kill(os.getpid(), 19)
+    repeat(spin)
+
+
+for scene in sys.argv[1:]:
+    globals()[scene]()

@@ -1,0 +1,153 @@
+#!/usr/bin/env bats
+# CPython's frames among the native ones.
+
+load harness
+
+SCENES=$PROGRAMS/scenes.py
+NATIVE='(?:[^;]+(?<!\));)'
+START="[^;]+;_start;$NATIVE+<module> \\(scenes\\.py\\);"
+SPINNING=';spin \(scenes\.py\)$'
+
+# chain NAME...: a pattern for these functions of scenes.py, each called by the one before.
+chain() {
+	local name result=()
+	for name; do
+		[[ $name == C ]] && result+=("$NATIVE+") || result+=("\\Q$name (scenes.py)\\E;")
+	done
+	local IFS=
+	result=("${result[*]}")
+	echo "${result[0]%;}"
+}
+
+use_version() {
+	PYTHON=$SOURCE_ROOT/.deps/python$1/bin/python$1
+	[[ $1 != 3.11 ]] || PYTHON=/usr/bin/python3.11
+	[[ -x $PYTHON ]] || cannot_run "there is no Python $1"
+}
+
+expect_through_c() {
+	expect_exactly "weigh.*$SPINNING" \
+		"$START$(chain through_c repeat Shop.order C 'Shop.order.<locals>.weigh' spin)"
+}
+
+expect_every_scene() {
+	record "$PYTHON" "$SCENES" through_c constructor generator coroutine threads scripts deep reused forked
+	expect_through_c
+	expect_exactly "constructor.*$SPINNING" \
+		"$START$(chain constructor repeat 'constructor.<locals>.<lambda>');$NATIVE*$(chain Shop.__init__ spin)"
+	expect_exactly "produce.*$SPINNING" \
+		"$START$(chain generator repeat 'generator.<locals>.<lambda>' C produce spin)"
+	expect_exactly "fetch.*$SPINNING" \
+		"$START$(chain coroutine);run \\(runners\\.py\\);.*;$NATIVE+$(chain handle);$NATIVE*$(chain fetch repeat spin)"
+	local thread="[^;]+;$THREAD;$NATIVE+Thread\\._bootstrap \\(threading\\.py\\);.*;"
+	expect_exactly "(east|west).*$SPINNING" "$thread$(chain east repeat spin)" "$thread$(chain west repeat spin)"
+	expect_exactly "caf.*$SPINNING" \
+		"$START$(chain scripts);$NATIVE+<module> \\(данные-�\\.py\\);𠀀 \\(данные-�\\.py\\);$(chain 计算 café repeat spin)"
+	expect_exactly ";deep .*$SPINNING" "$START$(chain deep);(?:$(chain descend);){901}$(chain repeat spin)"
+	expect_exactly "reused.*$SPINNING" "$START$(chain reused);made_(.) \\(<\\1>\\);mark_\\1 \\(<string>\\);$(chain spin)"
+	expect_some "made_h.*$SPINNING"
+	expect_exactly "forked.*$SPINNING" "$START$(chain forked spin)"
+	expect_share '_PyEval_EvalFrameDefault' 0 1
+
+	ctl annotate -i out.profd spin --json >lines.json
+	expect_json lines.json '[.sections[].rows[] | select(.text // "" | test("# the (loop|sum)")) | .share] | length == 2 and min > 0 and add > 0.95'
+}
+
+expect_layout_of_headers() {
+	local include
+	include=$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+	gcc -w -x c -I "$include" -I "$SOURCE_ROOT/bpf" -o offsets "$PROGRAMS/python_offsets.c.in"
+	./offsets
+}
+
+check_version() {
+	use_version "$1"
+	expect_layout_of_headers
+	expect_every_scene
+}
+
+@test "Python 3.11, stripped" {
+	check_version 3.11
+}
+
+@test "Python 3.12" {
+	check_version 3.12
+}
+
+@test "Python 3.13" {
+	check_version 3.13
+}
+
+@test "Python 3.14" {
+	check_version 3.14
+}
+
+@test "Python 3.14, free-threaded" {
+	check_version 3.14t
+}
+
+@test "libpython, in a program that has pthread keys of its own" {
+	compile embedder embedder.c -lpython3.11
+	record ./embedder "$SCENES" through_c
+	expect_through_c
+}
+
+@test "Python in a container, in a process that is older than the daemon" {
+	spawn unshare --pid --fork --mount-proc sh -c "/usr/bin/python3 $SCENES stopped; exit"
+	wait_for member_named python3
+	profile_once_stopped "$(member_named python3)"
+	expect_exactly "$SPINNING" "$START$(chain stopped repeat spin)"
+}
+
+@test "scripts that run for milliseconds" {
+	export SECONDS_EACH=0.002
+	record sh -c "for i in \$(seq 30); do /usr/bin/python3 -S -c 'def brief(): sum(n for n in range(60000))
+brief()'; done"
+	expect_some ';<module> \(<string>\);brief \(<string>\);.*<genexpr>' 20
+	expect_share _PyEval_EvalFrameDefault 0 5 ';builtin_sum|brief'
+	expect_share _PyEval_EvalFrameDefault 0 10 'PyEval_EvalCode'
+}
+
+@test "a stack too deep to read keeps its innermost frames, and says so" {
+	record /usr/bin/python3 "$SCENES" too_deep
+	expect_exactly "$SPINNING" \
+		"[^;]+;_start;$NATIVE+_PyEval_EvalFrameDefault;(?:$(chain descend);){1020}$(chain repeat spin)"
+	ctl stats -i out.profd --json >stats.json
+	expect_json stats.json '.rows[0].native_by_reason["too-many-frames"] > 100'
+}
+
+# expect_native_because REASON REMEDY
+expect_native_because() {
+	PYTHONHOME=/usr record ./python3 "$SCENES" through_c
+	expect_none '\.py\)'
+	expect_share "$TRUNCATED" 0 1
+	ctl stats -i out.profd --json >stats.json
+	expect_json stats.json ".rows[0] | .native_by_reason[\"$1\"] > .samples * 0.9"
+	run ctl doctor -i out.profd
+	[[ $output == *"$2"* ]] || fail "$output"
+}
+
+# patch_python OLD-BYTES NEW-BYTES: as Perl writes them.
+patch_python() {
+	perl -0777 -pe "s/$1/$2/g or die" /usr/bin/python3.11 >python3
+	chmod +x python3
+}
+
+@test "a missing symbol leaves the native stack whole, with the reason" {
+	patch_python '_PyEval_EvalFrameDefault\0' '_PyEval_EvalFrameDefaulx\0'
+	expect_native_because missing-symbol 'export'
+}
+
+@test "an unknown version leaves the native stack whole, with the reason" {
+	patch_python '\0Py_Version\0' '\0Py_Versiox\0'
+	expect_native_because unknown-version '3.11 to 3.14'
+}
+
+@test "PyPy's stacks are whole through its compiled code" {
+	record pypy3 "$PROGRAMS/warm.py"
+	expect_some "^pypy3;_start;.*;pypy_main_startup;.*;\\[anonymous\\]" 200
+	expect_some '\[anonymous\];libpypy[^;]*;' 50
+	expect_share "$TRUNCATED" 0 2
+	run ctl doctor -i out.profd
+	[[ $output == *PyPy* ]] || fail "$output"
+}
