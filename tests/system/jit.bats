@@ -80,11 +80,7 @@ expect_unnamed_because() {
 
 @test "the jitdump of a process that is older than the daemon" {
 	spawn ./compiler dump stopped >/dev/null
-	wait_for is_stopped $!
-	start_daemon
-	kill -CONT $!
-	wait $!
-	fold
+	profile_once_stopped $!
 	expect_named "$FIRST" first
 }
 

@@ -8,15 +8,14 @@ NATIVE='(?:[^;]+(?<!\));)'
 START="[^;]+;_start;$NATIVE+<module> \\(scenes\\.py\\);"
 SPINNING=';spin \(scenes\.py\)$'
 
-# chain NAME...: a pattern for these functions of scenes.py, each called by the one before.
+# chain NAME...: a pattern for these functions of scenes.py, each called by the one before,
+# or with C between them, through native code.
 chain() {
-	local name result=()
+	local name pattern=
 	for name; do
-		[[ $name == C ]] && result+=("$NATIVE+") || result+=("\\Q$name (scenes.py)\\E;")
+		[[ $name == C ]] && pattern+="$NATIVE+" || pattern+="${name//./\\.} \\(scenes\\.py\\);"
 	done
-	local IFS=
-	result=("${result[*]}")
-	echo "${result[0]%;}"
+	echo "${pattern%;}"
 }
 
 use_version() {
