@@ -4,6 +4,7 @@ make deps          install what the build, the tests and the linters lack (Debia
 make demo          profile a real program with a private profd, and draw a flame graph
 make check         run the tests on the main, sanitized and old-elfutils builds
 make check-build   run them on one build; check-unit and check-system run one half
+make check-fleet   test profd-push and fleet queries against a real ClickHouse
 make check-vm      test the package under systemd in QEMU, on KERNELS="6.1 6.12"
 make check-package run lintian, and install from the source archive and from a clone
 make lint          run every linter; `make format` mends the layout

@@ -1,7 +1,7 @@
 /*
  * churn ROUND PROCESSES BINARIES: starts that many short processes, one after another. BINARIES of
  * them run a new copy of this program, with a build ID and a function's name of its own, which
- * works for long enough to be sampled and is then deleted. The others only fork, or exec and exit.
+ * works for long enough to be sampled and is soon deleted. The others only fork, or exec and exit.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -17,6 +17,11 @@
 
 /* It is in this function's name, and in the build ID that soak.bats gives. */
 #define MARK "XXXXXXXX"
+
+enum {
+	N_KEPT_COPIES = 16,
+	PATH_SIZE = 32,
+};
 
 FUNCTION void work_XXXXXXXX(void)
 {
@@ -36,8 +41,12 @@ static void run(const char *path, const char *task)
 
 static void run_new_copy(const char *self, size_t size, unsigned number)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "./copy-%08x", number);
+	/* On a busy machine, a file that went at once would often go unread. */
+	static char paths[N_KEPT_COPIES][PATH_SIZE];
+	static unsigned n_copies;
+	char *path = paths[n_copies++ % N_KEPT_COPIES];
+	unlink(path);
+	snprintf(path, PATH_SIZE, "./copy-%08x", number);
 	char *copy = malloc(size);
 	if (!copy)
 		err(1, "malloc");
@@ -49,7 +58,6 @@ static void run_new_copy(const char *self, size_t size, unsigned number)
 		err(1, "%s", path);
 	free(copy);
 	run(path, "work");
-	unlink(path);
 }
 
 int main(int argc, char **argv)

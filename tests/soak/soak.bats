@@ -37,7 +37,7 @@ peak() {
 	printf '# round\tworker KiB\tmonitor KiB\tworker fds\tmonitor fds\tsamples\tfile loads\n' >&3
 	for ((round = 1; round <= ROUNDS; round++)); do
 		in_cgroup ./churn "$round" "$PROCESSES" "$BINARIES"
-		wait_for has_forgotten || wait_for has_forgotten || status_is false
+		wait_for has_forgotten || status_is false
 		printf '%s\t%s\t%s\t%s\t%s\t%s\n' "$round" "$(private_kib "$worker")" \
 			"$(private_kib "$DAEMON")" "$(descriptors "$worker")" "$(descriptors "$DAEMON")" \
 			"$(jq -r '[.samples.kept, .tables.file_loads] | @tsv' status.json)" |
