@@ -8,10 +8,18 @@
 
 #define MAX_CONFIG_BYTES (1 * MIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
 	MAX_FAULTS_SHOWN = 20
 };
+
+/* Text that was pasted from a page has them, and in a message they would look like spaces. */
+static void replace_no_break_spaces(char *text)
+{
+	while ((text = strstr(text, NO_BREAK_SPACE)))
+		memset(text, ' ', strlen(NO_BREAK_SPACE));
+}
 
 static char *trim(char *text)
 {
@@ -82,6 +90,7 @@ int config_parse(FILE *file, const char *path, struct settings *settings)
 		return -EINVAL;
 	}
 
+	replace_no_break_spaces(text);
 	char *line = text + (strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
 	unsigned n_faults = 0;
 	for (unsigned number = 1; *line && n_faults < MAX_FAULTS_SHOWN; number++) {

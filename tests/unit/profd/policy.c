@@ -96,7 +96,7 @@ static void settings_read_the_same_however_they_are_typed(UNUSED void **state)
 		"frequency = 199\nmax-age = 2d\nmax-size = 1536M\nunwinder = verify\ncgroup = /a b#c\n",
 		("\xef\xbb\xbf[Profd]\r\n\r\n  FREQUENCY=199 Hz \r\n\tMax_Age = 48 Hours # why\r\nmax size = 1.5 GiB\r\n"
 		 "; note\r\nUnwinder = 'Verify'\r\ncgroup = \"/a b#c\" ; why"),
-		"frequency=7\rfrequency=199\rmax-age=2D\rmax-size=1.5g\runwinder=VERIFY\rcgroup=/a b#c\r",
+		"frequency=7\rfrequency\u00a0=\u00a0199\rmax-age=2D\rmax-size=1.5g\runwinder=VERIFY\rcgroup=/a b#c\r",
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		struct settings settings;
