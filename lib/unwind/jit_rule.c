@@ -70,7 +70,7 @@ bool jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack, 
 {
 	enum {
 		WORD = 8,
-		FRAME_WORDS = 23,
+		FRAME_WORDS = 24, /* with the return address */
 		SAVED_BP_WORD = 12,
 		OWN_ADDRESS_WORD = 20,
 		TAG_WORD = 21,

@@ -7,13 +7,14 @@ FIRST="compiler;$MAIN;run_first;burn"
 SECOND="compiler;$MAIN;run_second;burn"
 IN_COMPILED=';burn;[^;]*(?:\[anonymous\]|_\[j\])'
 
-# A /tmp of its own, as PrivateTmp gives, in which the programs here are still found.
+# A /tmp of its own, as PrivateTmp gives. The shell stays, as a container's first process would.
 # shellcheck disable=SC2016
 PRIVATE_TMP=(unshare --mount --propagation private sh -c
-	'mkdir -p own-tmp && mount --bind own-tmp /tmp && "$@"; sleep 0.2' -)
+	'mount --bind own-tmp /tmp && "$@" && sleep 0.2' -)
 
 setup() {
 	harness_setup
+	mkdir own-tmp
 	compile compiler compiler.c
 }
 
@@ -88,7 +89,7 @@ expect_unnamed_because() {
 plant_map() {
 	start_daemon
 	spawn "${PRIVATE_TMP[@]}" ./compiler none stopped >address
-	wait_for member_named compiler
+	wait_for member_named compiler >/dev/null
 	local pid map
 	pid=$(member_named compiler)
 	wait_for is_stopped "$pid"
@@ -97,7 +98,7 @@ plant_map() {
 		"0x$(<address)" $((0x$(<address) + 64)) >"$map"
 	"$@" "$map"
 	kill -CONT "$pid"
-	wait $!
+	wait_for grep -q 'populated 0' "$CGROUP/cgroup.events"
 	fold
 }
 
@@ -140,7 +141,8 @@ expect_javascript() {
 }
 
 @test "Node with a perf map" {
-	record "${PRIVATE_TMP[@]}" sh -c "cd / && node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null $PROGRAMS/compiled.js"
+	cp "$PROGRAMS/compiled.js" own-tmp
+	record "${PRIVATE_TMP[@]}" node --perf-basic-prof /tmp/compiled.js
 	expect_javascript
 }
 
@@ -155,11 +157,11 @@ expect_javascript() {
 	[[ $output == *--perf-basic-prof* ]] || fail "$output"
 }
 
-JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Compiled::*' -cp .)
+JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Compiled::*')
 
 @test "Java with frame pointers and a perf map" {
-	javac -d . "$PROGRAMS/Compiled.java"
-	record "${PRIVATE_TMP[@]}" "${JAVA[@]}" -XX:+PreserveFramePointer \
+	javac -d own-tmp "$PROGRAMS/Compiled.java"
+	record "${PRIVATE_TMP[@]}" "${JAVA[@]}" -cp /tmp -XX:+PreserveFramePointer \
 		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Compiled 800
 	local caller='(?:int Compiled\.rank\(int\)|Interpreter)_\[j\]'
 	expect_share "^java;$THREAD;.*;JavaCalls::call_helper.*;$caller;int Compiled\\.weigh[^;]*\$" 99 100 'Compiled\.weigh[^;]*$'
@@ -170,7 +172,7 @@ JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinl
 
 @test "doctor names the flags that Java lacks" {
 	javac -d . "$PROGRAMS/Compiled.java"
-	record "${JAVA[@]}" Compiled 300
+	record "${JAVA[@]}" -cp . Compiled 300
 	run ctl doctor -i out.profd
 	[[ $output == *PreserveFramePointer* && $output == *Compiler.perfmap* ]] || fail "$output"
 }

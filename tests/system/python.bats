@@ -49,7 +49,7 @@ expect_every_scene() {
 	expect_share '_PyEval_EvalFrameDefault' 0 1
 
 	ctl annotate -i out.profd spin --json >lines.json
-	expect_json lines.json '[.sections[].rows[] | select(.text // "" | test("# the (loop|sum)")) | .share] | length == 2 and min > 0 and add > 0.95'
+	expect_json lines.json '[.sections[].rows[] | select(.text // "" | test("# the (loop|sum)")) | .total_share] | length == 2 and min > 0 and add > 0.95'
 }
 
 expect_layout_of_headers() {
@@ -99,7 +99,6 @@ check_version() {
 }
 
 @test "scripts that run for milliseconds" {
-	export SECONDS_EACH=0.002
 	record sh -c "for i in \$(seq 30); do /usr/bin/python3 -S -c 'def brief(): sum(n for n in range(60000))
 brief()'; done"
 	expect_some ';<module> \(<string>\);brief \(<string>\);.*<genexpr>' 20

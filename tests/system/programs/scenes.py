@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 
-SECONDS = float(os.environ.get("SECONDS_EACH", 0.15))
+SECONDS = 0.1
 
 
 def spin(rounds=20000):
