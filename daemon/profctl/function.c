@@ -101,7 +101,8 @@ static enum likeness likeness(const char *name, const char *text, const pattern_
 			      pcre2_match_data *match)
 {
 	size_t length = strlen(text);
-	if (strncmp(name, text, length) == 0 && (!name[length] || name[length] == '('))
+	if (strncmp(name, text, length) == 0 &&
+	    (!name[length] || name[length] == '(' || strncmp(name + length, " (", 2) == 0))
 		return name[length] ? LIKE_BUT_FOR_PARAMETERS : LIKE_EXACTLY;
 	return patterns->n && pcre2_match(patterns->items[0], (PCRE2_SPTR)name,
 					  PCRE2_ZERO_TERMINATED, 0, 0, match, NULL) >= 0

@@ -11,6 +11,7 @@ enum {
 	MOVE_FROM_OPERAND = 0x8b,
 	RETURN_AND_POP = 0xc2,
 	LEAVE = 0xc9,
+	MAX_SHORT_FRAME = 4096,
 };
 
 static bool sets_frame_pointer(const struct x86_instruction *next)
@@ -35,28 +36,60 @@ static bool ends_evidence(const struct x86_instruction *next)
 	       (next->opcode <= UINT8_MAX && memchr(opcodes, next->opcode, sizeof(opcodes)));
 }
 
+/* What @next adds to a register, if it is an addition or subtraction of a number. */
+static int64_t addend(const struct x86_instruction *next, unsigned register_number)
+{
+	enum {
+		ADD = 0,
+		SUBTRACT = 5
+	};
+	if ((next->opcode != 0x81 && next->opcode != 0x83) || !next->is_register ||
+	    next->operand != register_number)
+		return 0;
+	return next->extension == ADD	     ? next->immediate
+	       : next->extension == SUBTRACT ? -next->immediate
+					     : 0;
+}
+
+static bool decode_at(const struct snapshot *snapshot, size_t offset, struct x86_instruction *ret)
+{
+	return x86_decode(snapshot->code + offset, sizeof(snapshot->code) - offset,
+			  snapshot->architecture->word_size == 8, ret);
+}
+
+/*
+ * Follows a prologue to where it will put the frame pointer, or an epilogue to its return.
+ * HotSpot's shorter prologue makes room first, and then sets the pointer in two steps.
+ */
 bool jit_frameless_rule(const struct snapshot *snapshot, struct rule *ret)
 {
 	const struct architecture *architecture = snapshot->architecture;
-	*ret = (struct rule){ .base_register = architecture->sp,
-			      .offset = architecture->word_size };
-	bool has_pushed = false;
+	const int word = architecture->word_size;
 	struct x86_instruction next;
-	for (size_t offset = 0; x86_decode(snapshot->code + offset, sizeof(snapshot->code) - offset,
-					   architecture->word_size == 8, &next);
-	     offset += next.size) {
-		if (sets_frame_pointer(&next)) {
-			ret->offset *= has_pushed ? 1 : 2;
-			return true;
-		}
-		/* A function that has a frame may push the register too, so the next step must
-		 * follow. */
-		if (has_pushed)
-			return false;
+	*ret = (struct rule){ .base_register = architecture->sp, .offset = word };
+	if (decode_at(snapshot, 0, &next) && addend(&next, BP) > 0 &&
+	    addend(&next, BP) < MAX_SHORT_FRAME) {
+		*ret = (struct rule){ .base_register = architecture->fp,
+				      .offset = (int32_t)addend(&next, BP) + 2 * word,
+				      .slots = { 2 } };
+		return true;
+	}
+	int64_t pushed = 0;
+	for (size_t offset = 0; decode_at(snapshot, offset, &next); offset += next.size) {
 		if (next.opcode == X86_RETURN || next.opcode == RETURN_AND_POP)
-			return true;
-		has_pushed = next.opcode == PUSH + BP && next.named_register == BP;
-		if (!has_pushed && ends_evidence(&next))
+			return !pushed;
+		if (sets_frame_pointer(&next)) {
+			if (!decode_at(snapshot, offset + next.size, &next))
+				return false;
+			int64_t cfa = addend(&next, BP) + 2 * word - pushed;
+			ret->offset = (int32_t)cfa;
+			return cfa > 0 && cfa < MAX_SHORT_FRAME;
+		}
+		if (next.opcode == PUSH + BP && next.named_register == BP)
+			pushed += word;
+		else if (addend(&next, SP) < 0)
+			pushed -= addend(&next, SP);
+		else if (ends_evidence(&next))
 			return false;
 	}
 	return false;

@@ -10,7 +10,7 @@ enum {
 	N_PRESERVED_REGISTERS = 6,
 	N_SNAPSHOT_STACKS = 2,
 	HOLE_BYTES = 4096,
-	SNAPSHOT_CODE_BYTES = 24,
+	SNAPSHOT_CODE_BYTES = 48,
 };
 
 /* Registers go by their DWARF numbers. */

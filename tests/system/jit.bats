@@ -142,19 +142,19 @@ expect_javascript() {
 
 @test "Node with a perf map" {
 	cp "$PROGRAMS/compiled.js" own-tmp
-	record "${PRIVATE_TMP[@]}" node --perf-basic-prof /tmp/compiled.js
+	record "${PRIVATE_TMP[@]}" node --interpreted-frames-native-stack --perf-basic-prof /tmp/compiled.js
 	expect_javascript
 }
 
 @test "Node with a jitdump" {
-	record node --perf-prof "$PROGRAMS/compiled.js"
+	record node --interpreted-frames-native-stack --perf-prof "$PROGRAMS/compiled.js"
 	expect_javascript
 }
 
 @test "doctor names the flag that Node lacks" {
 	record node "$PROGRAMS/compiled.js"
 	run ctl doctor -i out.profd
-	[[ $output == *--perf-basic-prof* ]] || fail "$output"
+	[[ $output == *--perf-basic-prof* && $output == *--interpreted-frames-native-stack* ]] || fail "$output"
 }
 
 JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Compiled::*')
@@ -163,10 +163,11 @@ JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinl
 	javac -d own-tmp "$PROGRAMS/Compiled.java"
 	record "${PRIVATE_TMP[@]}" "${JAVA[@]}" -cp /tmp -XX:+PreserveFramePointer \
 		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Compiled 800
-	local caller='(?:int Compiled\.rank\(int\)|Interpreter)_\[j\]'
-	expect_share "^java;$THREAD;.*;JavaCalls::call_helper.*;$caller;int Compiled\\.weigh[^;]*\$" 99 100 'Compiled\.weigh[^;]*$'
+	local compiled='[^;]+_\[j\];'
+	# From the stub that calls Java: main, rank, and then weigh. The interpreter has one name.
+	expect_share "^java;$THREAD;.*;JavaCalls::call_helper;(?:$compiled){3}int Compiled\\.weigh" 99 100 \
+		'Compiled\.weigh'
 	expect_some 'rank[^;]*;int Compiled\.weigh' 100
-	expect_none 'call_helper[^;]*;[^;]*;[^;]*;int Compiled\.weigh'
 	expect_share "$TRUNCATED" 0 2
 }
 

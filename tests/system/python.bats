@@ -143,7 +143,7 @@ patch_python() {
 
 @test "PyPy's stacks are whole through its compiled code" {
 	record pypy3 "$PROGRAMS/warm.py"
-	expect_some "^pypy3;_start;.*;pypy_main_startup;.*;\\[anonymous\\]" 200
+	expect_some "^pypy3;[^;]+;__libc_start_main;.*;pypy_main_startup;.*;\\[anonymous\\]" 200
 	expect_some '\[anonymous\];libpypy[^;]*;' 50
 	expect_share "$TRUNCATED" 0 2
 	run ctl doctor -i out.profd

@@ -5,6 +5,7 @@
 
 /* A symptom is one of these, or the reason for which a stack was cut. */
 #define SYMPTOM_UNNAMED "unnamed"
+#define SYMPTOM_V8_INTERPRETER "interpreted-javascript"
 #define SYMPTOM_GUESSED "guessed"
 #define SYMPTOM_NO_LINES "no-lines"
 

@@ -6,6 +6,7 @@
 
 /* Below this share of the stacks a flaw is no warning, and what would be a note goes unsaid. */
 #define MIN_SHARE 0.01
+#define V8_INTERPRETER "Builtins_InterpreterEntryTrampoline"
 
 /* One symptom in one file. */
 struct flaw_key {
@@ -77,6 +78,8 @@ static int survey_sample(struct survey *survey, const struct profile_sample *sam
 			survey->n_unnamed_leaves[path] += sample->count;
 		if (frame_gap(frame))
 			err = count_flaw(survey, sample, path, frame_gap_name(frame_gap(frame)));
+		else if (strcmp(profile_string(profile, frame->name), V8_INTERPRETER) == 0)
+			err = count_flaw(survey, sample, path, SYMPTOM_V8_INTERPRETER);
 		else if (frame->flags & FRAME_UNNAMED)
 			err = count_flaw(survey, sample, path, SYMPTOM_UNNAMED);
 		else if (survey->has_lines && !survey->has_lines[path] &&
