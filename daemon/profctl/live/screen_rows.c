@@ -119,8 +119,8 @@ static void draw_bar(struct pen *pen, double share, const struct layout *layout)
 static void draw_name(struct pen *pen, const struct row *row, const char *name, bool shows_file)
 {
 	static const enum ink inks[CALL_GROUP + 1] = {
-		[FRAME_KERNEL] = INK_KERNEL,
-		[FRAME_INLINED] = INK_INLINED,
+		[FRAME_KERNEL] = INK_KERNEL,  [FRAME_INLINED] = INK_INLINED,
+		[FRAME_JIT] = INK_GOOD,	      [FRAME_INTERPRETED] = INK_GOOD,
 		[FRAME_TRUNCATED] = INK_WARM,
 	};
 	enum ink ink = row->role == ROW_SUBJECT ? INK_STRONG : inks[row->kind];

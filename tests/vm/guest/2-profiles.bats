@@ -39,7 +39,10 @@ load guest
 	insmod /mnt/brd.ko* rd_nr=1 rd_size=4096
 	start_unit disk -p CPUQuota=100% sh -c 'while dd if=/dev/zero of=/dev/ram0 bs=1M count=4 oflag=direct \
 		status=none; do :; done'
-	eventually has_samples '^dd;.*;submit_bio_noacct\w*_\[k\].*;brd_submit_bio_\[k\]' -u disk
+	local named='^dd;.*;submit_bio_noacct\w*_\[k\].*;brd_submit_bio_\[k\]'
+	eventually has_samples "$named" -u disk
+	# A question waits only 3 s for kallsyms, which an emulator can take longer to read.
+	eventually has_samples "$named" -u disk -S "@$EPOCHREALTIME"
 	expect_none '\[(kernel|brd)\]' ';submit_bio'
 	profctl top -u disk --by function,file --sort total -n all | grep '\[brd\] *brd_submit_bio'
 }
@@ -60,15 +63,19 @@ load guest
 }
 
 @test "softirq work on an idle CPU is kept" {
-	# CPU 0 sends, and CPU 1, which has no task, receives.
+	# CPU 0 sends, and CPU 1, which has no task, receives. A broadcast to many sockets makes that the
+	# larger part, and the pauses keep it from moving to ksoftirqd.
 	at_end 'echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus'
 	echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
 	# shellcheck disable=SC2016
-	start_unit sender -p CPUAffinity=0 -p CPUQuota=100% perl -MSocket -e '
-		my $address = pack_sockaddr_in(9, INADDR_LOOPBACK);
-		socket(my $socket, AF_INET, SOCK_DGRAM, 0) or die;
-		bind($socket, $address) or die;
-		send($socket, "x", 0, $address) while 1'
+	start_unit sender -p CPUAffinity=0 perl -MSocket -e '
+		my $address = pack_sockaddr_in(9, inet_aton("127.255.255.255"));
+		for $socket (@sockets[0 .. 899]) {
+			socket($socket, AF_INET, SOCK_DGRAM, 0) or die;
+			setsockopt($socket, SOL_SOCKET, $_, 1) or die for SO_REUSEADDR, SO_BROADCAST, SO_RCVBUF;
+			bind($socket, $address) or die;
+		}
+		select(undef, undef, undef, 0.003) while send($sockets[0], "x", 0, $address)'
 	eventually has_samples '^swapper/1;.*;net_rx_action_\[k\]' -C 1
 }
 
