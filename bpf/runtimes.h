@@ -5,12 +5,14 @@
 
 #include "python.h"
 
+const volatile bool is_native_only;
+
 /* A CPU has one buffer for this, so only one of its programs at a time may call it. */
 static __always_inline void walk_runtimes(struct task_struct *task, struct sample_record *record)
 {
 	__u64 thread_pointer = task->thread.fsbase;
 	__u64 seed = mix(mix(task->tgid, task->group_leader->start_boottime), task->self_exec_id);
-	if (!thread_pointer || (record->flags & SAMPLE_32_BIT) ||
+	if (is_native_only || !thread_pointer || (record->flags & SAMPLE_32_BIT) ||
 	    !python_walk(thread_pointer, seed))
 		return;
 	struct frame_buffer *buffer = first_value(&runtime_frames);

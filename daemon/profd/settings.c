@@ -138,6 +138,11 @@ static bool set_allow_unsafe_kernel(struct settings *settings, const char *value
 	return parse_switch(value, &settings->allow_unsafe_kernel);
 }
 
+static bool set_native_only(struct settings *settings, const char *value)
+{
+	return parse_switch(value, &settings->is_native_only);
+}
+
 static bool set_recording(struct settings *settings, const char *value)
 {
 	return parse_switch(value, &settings->is_recording);
@@ -171,6 +176,8 @@ const struct setting setting_table[] = {
 	  "a size from 8K to 1M", .parse = set_stack_size },
 	{ "unwinder", "MODE", "fast, libdwfl or verify (fast)", "fast, libdwfl or verify",
 	  .parse = set_unwinder },
+	{ "native-only", NULL, "show an interpreter's own functions, and not Python's", "yes or no",
+	  .parse = set_native_only },
 	{ "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze", "yes or no",
 	  .parse = set_allow_unsafe_kernel },
 	{ "pid", "PID", "sample only this process", "a process id", set_pid,
@@ -219,6 +226,8 @@ const char *settings_update(struct settings *settings, const struct settings *fr
 	settings->unwinder = fresh->unwinder;
 	if (memcmp(&settings->events, &fresh->events, sizeof(fresh->events)) != 0)
 		return "list of events";
+	if (settings->is_native_only != fresh->is_native_only)
+		return "native-only";
 	return strcmp(settings->cgroup, fresh->cgroup)			   ? "cgroup"
 	       : strcmp(settings->socket, fresh->socket)		   ? "socket"
 	       : strcmp(settings->state_directory, fresh->state_directory) ? "state-dir"

@@ -14,6 +14,7 @@ struct settings {
 	int64_t max_age_ns;
 	double cpu_budget_percent; /* of the whole machine */
 	unsigned unwinder;	   /* enum unwind_mode */
+	bool is_native_only;
 	bool allow_unsafe_kernel;
 	char socket[PATH_MAX];
 	char state_directory[PATH_MAX];

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import profilers
+import runtimes
 import workloads
 
 COMPARED = ["python3", "g++", "make -j2", "PostgreSQL", "nginx", "deep stacks", "Go", "1,000 execs a second",
@@ -101,6 +102,21 @@ class Bench:
                 f"{tracker['ns'] / fast['ns']:.0f}",
                 f"{tracker['first_ns'] / 1000:.1f} and {fast['first_ns'] / 1000:.1f} µs")
 
+    def python(self):
+        table("A sample of", "--native-only, µs", "of which in BPF", "By default, µs", "of which in BPF", "Ratio")
+        for name in ("python3", "g++"):
+            costs = [self.profd(name, settle=2, options=options) for options in (["--native-only"], [])]
+            a, b = (cost["steady_us"] + cost["bpf_us"] for cost in costs)
+            row(name, f"{a:.1f}", f"{costs[0]['bpf_us']:.2f}", f"{b:.1f}", f"{costs[1]['bpf_us']:.2f}", f"{b / a:.2f}")
+
+    def py_spy(self):
+        table("Python", "Samples, profd and py-spy", "Functions in either's top ten", "Largest difference",
+              "in standard errors")
+        for version, python in runtimes.PYTHONS.items():
+            n_a, n_b, shares = runtimes.compare_shares(self.build, self.folder, python, 3 * self.seconds)
+            row(version, f"{n_a} and {n_b}", str(len(shares)), f"{max(abs(a - b) for a, b in shares):.2%}",
+                f"{max(runtimes.standard_errors(a, b, n_a, n_b) for a, b in shares):.1f}")
+
     def many_cpus(self):
         table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")
         result = self.tool("profd/many_cpus", tempfile.mkdtemp(dir=self.folder), *shlex.split(workloads.PYTHON))
@@ -109,7 +125,7 @@ class Bench:
 
 
 def main():
-    parts = ["targets", "scaling", "compare", "unwinders", "many_cpus"]
+    parts = ["targets", "scaling", "compare", "unwinders", "python", "py_spy", "many_cpus"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")

@@ -48,13 +48,13 @@ def field_sum(paths, name):
 
 
 class Daemon:
-    def __init__(self, build, folder, own, watched, hz):
+    def __init__(self, build, folder, own, watched, hz, options):
         self.state = Path(tempfile.mkdtemp(dir=folder))
         self.profctl = [build / "profctl", "--socket", self.state / "socket"]
         started = time.monotonic()
         self.process = subprocess.Popen(own.command(
             build / "profd", "--config", "/dev/null", "--socket", self.state / "socket", "--state-dir", self.state,
-            "--cgroup", watched.path, "-F", hz, "--cpu-budget", 100), stderr=subprocess.PIPE, text=True)
+            "--cgroup", watched.path, "-F", hz, "--cpu-budget", 100, *options), stderr=subprocess.PIPE, text=True)
         line = self.process.stderr.readline()
         if "sampling" not in line:
             raise SystemExit(line)
@@ -95,10 +95,10 @@ def running(cgroup, script, folder):
     process.wait()
 
 
-def measure_profd(build, folder, script, seconds, hz=999, settle=0):
+def measure_profd(build, folder, script, seconds, hz=999, settle=0, options=()):
     """With `settle`, `steady_*` leave out the first seconds, in which files are loaded."""
     with Cgroup() as own, Cgroup() as watched:
-        daemon = Daemon(build, folder, own, watched, hz)
+        daemon = Daemon(build, folder, own, watched, hz, options)
         time.sleep(0.5)
         start_us = own.cpu_us()
         with running(watched, script, folder):

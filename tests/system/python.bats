@@ -114,6 +114,16 @@ brief()'; done"
 	expect_json stats.json '.rows[0].native_by_reason["too-many-frames"] > 100'
 }
 
+@test "--native-only leaves the interpreter's own functions, and finds no fault in that" {
+	start_daemon --native-only
+	in_cgroup /usr/bin/python3 "$SCENES" through_c
+	fold
+	expect_none '\.py\)'
+	expect_some '_PyEval_EvalFrameDefault.*_PyEval_EvalFrameDefault' 50
+	ctl stats --json >stats.json
+	expect_json stats.json '.rows[0].native_by_reason == {}'
+}
+
 # expect_native_because REASON REMEDY
 expect_native_because() {
 	PYTHONHOME=/usr record ./python3 "$SCENES" through_c

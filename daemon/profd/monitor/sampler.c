@@ -110,6 +110,7 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	if (!bpf)
 		return log_error(-errno, "cannot open the BPF program");
 	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
+	bpf->rodata->is_native_only = settings->is_native_only;
 	bpf->rodata->only_pid = settings->only_pid;
 	struct stat cgroup;
 	if (sampler->cgroup_fd >= 0 && fstat(sampler->cgroup_fd, &cgroup) < 0)

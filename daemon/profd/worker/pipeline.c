@@ -332,6 +332,7 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 void pipeline_configure(struct pipeline *pipeline, const struct settings *settings)
 {
 	pipeline->mode = settings->unwinder;
+	pipeline->user_names.is_native_only = settings->is_native_only;
 	pipeline->max_waiting_bytes = MIN(settings->max_memory_bytes / 8, MAX_WAITING_BYTES);
 	pipeline->control->max_stack_bytes = settings->stack_bytes;
 	files_set_limit(pipeline->files, settings->max_memory_bytes / 2);

@@ -49,9 +49,11 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 	named->file = file;
 	named->flags = is_named ? 0 : FRAME_UNNAMED;
 	/* This gap is closed when the function gives way to its frames. */
-	frame_set_gap(named, is_named && interpreter_evaluates_in(&binary->interpreter, symbol.name)
-				     ? GAP_FRAMES_UNREAD
-				     : binary->interpreter.gap);
+	if (!names->is_native_only)
+		frame_set_gap(named, is_named && interpreter_evaluates_in(&binary->interpreter,
+									  symbol.name)
+					     ? GAP_FRAMES_UNREAD
+					     : binary->interpreter.gap);
 	if (is_named)
 		*cached = (struct cached_function){
 			serial, live->generation, symbol.start, symbol.end, name, file, named->flags

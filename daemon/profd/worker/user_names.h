@@ -18,9 +18,10 @@ struct cached_function {
 	uint32_t flags;
 };
 
-/* Zeroed but for the unwinder, it is ready. */
+/* Zeroed but for the first two fields, it is ready. */
 struct user_names {
 	struct unwinder *unwinder;
+	bool is_native_only;
 	struct cached_function functions[N_CACHED_FUNCTIONS];
 };
 

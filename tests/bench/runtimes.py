@@ -1,0 +1,50 @@
+"""What Python's frames cost, and whether their shares are those that py-spy finds."""
+import collections
+import math
+import re
+import subprocess
+
+import profilers
+import workloads
+
+DEPENDENCIES = workloads.ROOT / ".deps"
+PYTHONS = {"3.11": "/usr/bin/python3.11"} | {
+    version: DEPENDENCIES / f"python{version}/bin/python{version}" for version in ("3.12", "3.13", "3.14")}
+FRAME = re.compile(r"(?:[^;]*\.)?([^;.]+) \((?:[^;]*/)?([^;/]+\.py)(?::\d+)?\)")
+
+
+def py_spy():
+    program = DEPENDENCIES / "py-spy/bin/py-spy"
+    if not program.exists():
+        subprocess.run(["micromamba", "create", "-q", "-y", "-p", program.parents[1], "-c", "conda-forge", "py-spy"],
+                       check=True)
+    return program
+
+
+def innermost_functions(folded):
+    """py-spy gives plain names, so a method's class is left out."""
+    counts = collections.Counter()
+    for line in folded.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        functions = [match.groups() for match in map(FRAME.fullmatch, stack.split(";")) if match]
+        if functions:
+            counts[functions[-1]] += int(weight)
+    return counts
+
+
+def compare_shares(build, folder, python, seconds):
+    """Both watch one run. Returns their sample counts, and for each of the ten hottest its two shares."""
+    recording, theirs = folder / "python.profd", folder / "py-spy.txt"
+    subprocess.run([build / "profctl", "record", "-F", "997", "-o", recording, "--", py_spy(), "record", "-F", "-r",
+                    "250", "-d", str(round(seconds)), "-f", "raw", "-o", theirs, "--", python,
+                    workloads.SOURCES / "library.py"], **profilers.QUIET)
+    ours = subprocess.check_output([build / "profctl", "export", "-i", recording, "--format", "folded", "--no-inline"],
+                                   text=True, stderr=subprocess.DEVNULL)
+    a, b = innermost_functions(ours), innermost_functions(theirs.read_text())
+    hottest = {name for counts in (a, b) for name, _ in counts.most_common(10)}
+    return a.total(), b.total(), [(a[name] / a.total(), b[name] / b.total()) for name in hottest]
+
+
+def standard_errors(a, b, n_a, n_b):
+    pooled = (a * n_a + b * n_b) / (n_a + n_b)
+    return abs(a - b) / math.sqrt(pooled * (1 - pooled) * (1 / n_a + 1 / n_b))
