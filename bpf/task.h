@@ -29,15 +29,15 @@ static __always_inline __u32 pid_in_namespace(struct task_struct *task, __u32 na
 
 static __always_inline void copy_own_pid(struct task_struct *task, struct sample_record *record)
 {
-	struct pid *pid = task->group_leader->thread_pid;
-	__u32 level = pid->level;
+	__u64 level = task->thread_pid->level;
 	record->own_pid = task->tgid;
 	record->pid_namespace = FIRST_PID_NAMESPACE;
 	if (!level)
 		return;
-	struct upid *number =
-		(void *)pid + bpf_core_field_offset(pid->numbers) +
-		(__u64)(level % (2 * MAX_PID_NAMESPACE_DEPTH)) * bpf_core_type_size(struct upid);
+	/* Read as a plain number, to which Linux 6.1 lets any other be added. */
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers) +
+			      level * bpf_core_type_size(struct upid);
 	record->own_pid = BPF_CORE_READ(number, nr);
 	record->pid_namespace = BPF_CORE_READ(number, ns, ns.inum);
 }
