@@ -228,7 +228,7 @@ static bool receive_call(struct conversation *talk, char *buffer, size_t *size)
 void calls_serve(struct service *service, const struct caller *caller)
 {
 	struct conversation talk = { service, caller, service->reply_limit_ns, false };
-	CLEANUP(free) char *buffer = malloc(MAX_CALL_BYTES);
+	CLEANUP(free) char *buffer = calloc(1, MAX_CALL_BYTES);
 	if (!buffer)
 		refuse(&talk, RPC_ERROR_FAILED, "the daemon is out of memory");
 	for (size_t size = 0; buffer && !talk.has_ended && receive_call(&talk, buffer, &size);) {

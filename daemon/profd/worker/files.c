@@ -157,7 +157,7 @@ static void start_job(struct files *files, struct file_job wanted)
 	if (!job)
 		return;
 	struct file *file = wanted.file;
-	bool is_load = file->state == FILE_OPEN;
+	bool is_load = file->binary;
 	*job = wanted;
 	job->files = files;
 	job->job = (struct job){ .run = is_load ? run_load : run_open,
@@ -233,7 +233,7 @@ static bool is_being_loaded(const struct file *file)
 
 static void close_file(struct files *files, struct file *file)
 {
-	if (file->state != FILE_OPEN)
+	if (!file->binary)
 		return;
 	file_close(files->errands, &file->opened, file->key.identity.device);
 	TAKE(file->binary)->n_files--;
@@ -315,6 +315,7 @@ void files_expire(struct files *files, int64_t now_ns)
 			continue;
 		close_file(files, file);
 		if (!file->is_replaced)
+			// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
 			HASH_DEL(files->by_key, file);
 		DL_DELETE(files->all, file);
 		free(file);

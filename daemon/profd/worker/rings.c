@@ -75,6 +75,7 @@ int rings_open(const struct worker_setup *setup, struct rings **ret)
 		if (err < 0)
 			return err;
 		ring->cpu = i == n_of_cpus ? CPU_UNKNOWN : cpu->number;
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): -errno is below 0
 		ring->position = *ring->consumed;
 		rings->bytes += ring->mask + 1;
 	}

@@ -247,7 +247,7 @@ int worker_main(int shared_fd)
 		_exit(EXIT_FAILURE);
 	}
 	worker->shared = shared;
-	struct waker waker;
+	struct waker waker = { 0 };
 	int err = sandbox_enter(&worker->shared->setup) ?: start(worker, &waker);
 	if (!err) {
 		run(worker, &waker);
