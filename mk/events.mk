@@ -3,6 +3,7 @@
 SOURCE_DIRECTORIES += include
 DEB_SOURCES += include
 SOURCE_FLAGS += -Iinclude
+FUZZED_thread_labels := daemon/profd/worker/thread_labels.c
 HEAP_LIBRARY := $(BUILD)/libprofd-heap.so
 
 all: $(HEAP_LIBRARY)
@@ -27,3 +28,12 @@ install-events: $(HEAP_LIBRARY)
 uninstall-events:
 	rm -f "$(ROOT)/lib/profd/libprofd-heap.so" "$(ROOT)/include/profd.h" "$(ROOT)/share/pkgconfig/profd.pc"
 	test ! -d "$(ROOT)/lib/profd" || rmdir --ignore-fail-on-non-empty "$(ROOT)/lib/profd"
+
+# Its own process, because bench.py has the kernel time every BPF program, which slows them.
+.PHONY: bench-events
+bench-events: all
+	@python3 tests/bench/events.py $(BUILD)
+
+ifeq ($(BENCH),)
+bench: | bench-events
+endif

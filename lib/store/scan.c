@@ -70,10 +70,13 @@ struct segment_scan {
 /* Merges the samples and spans of the block that was just decoded. */
 static int merge_block(struct scan *scan, struct segment_scan *segment)
 {
+	/* Exact samples are told once, so a view says only whether they go into a summary. */
+	enum merge_view view = scan->view == VIEW_BOTH ? VIEW_BOTH : VIEW_STACKS;
 	int err = 0;
 	for (size_t i = 0; err == 0 && i < segment->n_parts; i++)
-		err = merger_add(scan->merger, segment->profile,
-				 &(struct merge_part){ .range = segment->parts[i].extent });
+		err = merger_add(
+			scan->merger, segment->profile,
+			&(struct merge_part){ .range = segment->parts[i].extent, .view = view });
 	segment->profile->samples.n = segment->profile->spans.n = 0;
 	return err ?: check_deadline(scan);
 }

@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# The events beside CPU time, in the confined service, on the whole machine.
+
+load guest
+
+UPROBE=uprobe:/mnt/nest:second
+TRACEPOINT=tracepoint:sched:sched_process_exec
+
+# has_weight EVENT UNIT PATTERN FEWEST
+has_weight() {
+	fold -e "$1" -u "$2" && expect_some "$3" "$4"
+}
+
+@test "every kind of event gives whole stacks" {
+	cp /etc/profd.conf saved.conf
+	at_end "cp $PWD/saved.conf /etc/profd.conf; systemctl restart profd"
+	start_unit asleep sleep 1000
+	echo "event = off-cpu, heap, page-faults, $UPROBE, $TRACEPOINT" >>/etc/profd.conf
+	systemctl restart profd
+	eventually has_weight off-cpu asleep '^sleep;[^[][^;]*;__libc_start_main;.*;clock_nanosleep;.*_\[k\]$' 1000000
+
+	start_unit probed sh -c '/mnt/nest 1; /mnt/nest 1; /mnt/nest 1; sleep 1000'
+	eventually has_weight "$UPROBE" probed "^nest;$MAIN;first;second\$" 3
+	(($(weight) == 3))
+	has_weight "$TRACEPOINT" probed '^nest;.*execve\w*_\[k\]' 3
+	has_weight page-faults probed '^nest;.*;dl_main\b|^nest;[^[]' 30
+	eventually has_weight off-cpu probed '^sh;[^[][^;]*;__libc_start_main;.*;do_wait_\[k\]' 1000
+
+	# shellcheck disable=SC2016
+	start_unit hoard -E LD_PRELOAD=/usr/lib/profd/libprofd-heap.so perl -e '$$x = "a"; $$x x= 40e6; sleep'
+	eventually has_weight heap-live hoard '^perl;_start;.*;perl_run;' 40000000
+	status_is '.samples | .taken == .kept + .idle + .lost'
+}
