@@ -34,6 +34,16 @@ load guest
 	cmp /bin/true /tmp/hidden
 }
 
+@test "another user's Python frames are seen" {
+	start_unit script --uid nobody python3 -c $'def hot():\n while True: pass\nhot()'
+	eventually has_samples ';<module> \(<string>\);hot \(<string>\)' -u script
+}
+
+@test "compiled code is named from the perf map in a unit's PrivateTmp" {
+	start_unit compiled --uid nobody -p PrivateTmp=yes sh -c 'while /mnt/compiler map plain; do :; done'
+	eventually has_samples ';first outer_\[j\];first inner_\[j\]' -u compiled
+}
+
 @test "a module that is loaded after profd's start gets names" {
 	run -1 grep '^brd ' /proc/modules
 	insmod /mnt/brd.ko* rd_nr=1 rd_size=4096
