@@ -62,7 +62,7 @@ static void feed(struct rig *rig, struct model *model)
 		for (uint32_t program = 0; program < N_PROGRAMS; program++)
 			if (tick >= model->first[program] && tick <= model->last[program])
 				add_snapshot(rig, model, program, tick);
-		rig_run(rig, 1, TICK_NS, 60);
+		rig_run(rig, 1, TICK_NS, 150);
 	}
 	rig_settle(rig);
 }
