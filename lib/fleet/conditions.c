@@ -202,10 +202,23 @@ const char *fleet_question_problem(const struct fleet_question *question)
 		       : NULL;
 }
 
+static void add_event_condition(struct statement *statement, const struct selector *selector)
+{
+	/* A level would be summed over the windows like the rest. */
+	if (!selector->event) {
+		statement_add(statement, " AND weight_unit != %d", UNIT_HELD_BYTES);
+		return;
+	}
+	struct message *rows = add_list_condition(statement, "event");
+	bool is_wall = selector_names_event(selector, EVENT_WALL);
+	put_string(rows, is_wall ? EVENT_CPU : selector->event);
+	if (is_wall)
+		put_string(rows, EVENT_OFF_CPU);
+}
+
 void add_label_conditions(struct statement *statement, const struct selector *selector)
 {
-	if (selector->event)
-		put_string(add_list_condition(statement, "event"), selector->event);
+	add_event_condition(statement, selector);
 
 	struct message *rows =
 		selector->pids.n ? add_list_condition(statement, "toString(pid)") : NULL;

@@ -8,7 +8,7 @@
 #include "fleet/result.h"
 
 #define START_NS "toInt64(toUInt32(start)) * 1000000000"
-#define END_NS "(toInt64(toUInt32(start)) + seconds) * 1000000000"
+#define LAST_NS "(toInt64(toUInt32(start)) + seconds) * 1000000000 - 1"
 
 enum {
 	MAX_WINDOW_S = 3600
@@ -19,6 +19,7 @@ struct inquiry {
 	const struct fleet_question *question;
 	struct fleet_error *error;
 	struct result result;
+	struct time_range first_step; /* once the windows are known */
 };
 
 static struct reader reader_of(const struct message *rows)
@@ -96,12 +97,49 @@ static bool reads_stacks(const struct fleet_question *question)
 	       question->filter->ignore.n;
 }
 
-/* Rows with one key are equal, so PREWHERE may choose among them before FINAL does. */
-static void add_samples(struct statement *statement, const struct inquiry *inquiry)
+/* Adds the number of the step that holds @time, which is START_NS or LAST_NS. */
+static void add_step(struct statement *statement, const struct inquiry *inquiry, const char *time)
+{
+	statement_add(statement, "intDiv(%s - (%" PRId64 "), %" PRId64 ")", time,
+		      inquiry->first_step.start_ns,
+		      inquiry->first_step.end_ns - inquiry->first_step.start_ns);
+}
+
+/* Steps are counted from the start of the range, and go on before it. */
+static struct time_range step_at(const struct selector *selector, int64_t first_ns)
+{
+	int64_t step_ns = MIN(MAX(selector->step_ns, 1), MAX_TIME_NS);
+	int64_t into_ns = (first_ns - MAX(selector->since_ns, 0)) % step_ns;
+	int64_t start_ns = first_ns - (into_ns < 0 ? into_ns + step_ns : into_ns);
+	return (struct time_range){ start_ns, start_ns + step_ns };
+}
+
+/* What is held does not add up over time, so only a host's last window of each step counts. */
+static void add_batch_condition(struct statement *statement, const struct inquiry *inquiry)
+{
+	const struct selector *selector = inquiry->question->selector;
+	bool is_level = selector_names_event(selector, EVENT_HEAP_LIVE);
+	statement_add(statement, " AND batch GLOBAL IN (SELECT %s",
+		      is_level ? "argMax(batch, start)" : "batch");
+	add_windows(statement, inquiry->question);
+	if (is_level)
+		statement_add(statement, " GROUP BY host");
+	if (is_level && selector->step_ns > STEP_EXACT) {
+		statement_add(statement, ", ");
+		add_step(statement, inquiry, START_NS);
+	}
+	statement_add(statement, ")");
+}
+
+/*
+ * Without @is_exact it is faster, and a repeated insert may count twice. Rows with one key are
+ * equal, so PREWHERE may choose among them before FINAL does.
+ */
+static void add_samples(struct statement *statement, const struct inquiry *inquiry, bool is_exact)
 {
 	const struct fleet_question *question = inquiry->question;
 	struct time_range starts = inquiry->result.extent;
-	statement_add(statement, " FROM samples FINAL");
+	statement_add(statement, " FROM samples%s", is_exact ? " FINAL" : "");
 	if (reads_stacks(question))
 		statement_add(statement, " ARRAY JOIN stack_ids AS stack, leaf_ids AS leaf,"
 					 " counts AS n, weights AS weight");
@@ -109,9 +147,7 @@ static void add_samples(struct statement *statement, const struct inquiry *inqui
 	add_starts(statement, starts);
 	add_host_condition(statement, question->filter);
 	add_label_conditions(statement, question->selector);
-	statement_add(statement, " AND batch GLOBAL IN (SELECT batch");
-	add_windows(statement, question);
-	statement_add(statement, ")");
+	add_batch_condition(statement, inquiry);
 	if (question->filter->focus.n || question->filter->ignore.n)
 		statement_add(statement, " WHERE 1");
 	add_stack_conditions(statement, question->filter, starts.start_ns / NS_PER_DAY);
@@ -120,22 +156,16 @@ static void add_samples(struct statement *statement, const struct inquiry *inqui
 /* The range that a sum is spread over: its window, or a moment if that lies within one step. */
 static void add_times(struct statement *statement, const struct inquiry *inquiry)
 {
-	const struct selector *selector = inquiry->question->selector;
-	int64_t step_ns = MIN(selector->step_ns, MAX_TIME_NS);
-	int64_t first_ns = inquiry->result.extent.start_ns;
-	int64_t into_ns = (first_ns - MAX(selector->since_ns, 0)) % step_ns;
-	int64_t origin_ns = first_ns - (into_ns < 0 ? into_ns + step_ns : into_ns);
-
-	char step[96], fits[256], moment[192];
-	snprintf(step, sizeof(step), " - (%" PRId64 "), %" PRId64 ")", origin_ns, step_ns);
-	snprintf(fits, sizeof(fits), "intDiv(" START_NS "%.48s = intDiv(" END_NS " - 1%.48s", step,
-		 step);
-	snprintf(moment, sizeof(moment),
-		 "greatest(intDiv(" START_NS "%.48s * %" PRId64 " + (%" PRId64 "), toInt64(%" PRId64
-		 "))",
-		 step, step_ns, origin_ns, first_ns);
-	statement_add(statement, ", toInt64(if(%s, %s, " START_NS ")) AS from_ns", fits, moment);
-	statement_add(statement, ", toInt64(if(%s, %s + 1, " END_NS ")) AS to_ns", fits, moment);
+	struct time_range step = inquiry->first_step;
+	statement_add(statement, ", toInt64(if(((");
+	add_step(statement, inquiry, START_NS);
+	statement_add(statement, " AS step) = ");
+	add_step(statement, inquiry, LAST_NS);
+	statement_add(statement,
+		      " AS fits), greatest(step * %" PRId64 " + (%" PRId64 "), toInt64(%" PRId64
+		      ")), " START_NS ")) AS from_ns",
+		      step.end_ns - step.start_ns, step.start_ns, inquiry->result.extent.start_ns);
+	statement_add(statement, ", toInt64(if(fits, from_ns, " LAST_NS ") + 1) AS to_ns");
 }
 
 /*
@@ -182,10 +212,15 @@ static int choose_stacks(struct inquiry *inquiry, struct message *ids)
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
 	CLEANUP(message_release) struct message rows = { 0 };
-	statement_add(&statement, "SELECT stack, uniq(");
-	add_keys(&statement, inquiry, &names);
-	statement_add(&statement, ")");
-	add_samples(&statement, inquiry);
+	const struct fleet_question *question = inquiry->question;
+	if (question->n_keys || question->all_labels || question->selector->step_ns > 0) {
+		statement_add(&statement, "SELECT stack, uniq(");
+		add_keys(&statement, inquiry, &names);
+		statement_add(&statement, ")");
+	} else {
+		statement_add(&statement, "SELECT stack, toUInt64(1)");
+	}
+	add_samples(&statement, inquiry, false);
 	statement_add(&statement, " GROUP BY stack ORDER BY sum(weight) DESC, stack LIMIT %d",
 		      MAX_FLEET_STACKS);
 	int err = run(inquiry, &statement, &rows);
@@ -193,7 +228,7 @@ static int choose_stacks(struct inquiry *inquiry, struct message *ids)
 	/* The empty stack needs no room, and keeps the table from being empty. */
 	PUT_FIXED(ids, uint64_t, 0);
 	struct reader reader = reader_of(&rows);
-	for (uint64_t n_sums = 0; reader_left(&reader) && n_sums < inquiry->question->max_sums;) {
+	for (uint64_t n_sums = 0; reader_left(&reader) && n_sums < question->max_sums;) {
 		PUT_FIXED(ids, uint64_t, reader_uint(&reader, 8));
 		n_sums += reader_uint(&reader, 8);
 	}
@@ -221,7 +256,7 @@ static int ask_for_sums(struct inquiry *inquiry)
 	statement_add(&statement, reads_stacks(inquiry->question)
 					  ? ", sum(n), sum(weight)"
 					  : ", sum(total_count), sum(total_weight)");
-	add_samples(&statement, inquiry);
+	add_samples(&statement, inquiry, true);
 	statement_add(&statement, " GROUP BY ");
 	put_raw(&statement.text, names.text.bytes.items, names.text.bytes.n);
 	statement.text.failed |= names.text.failed;
@@ -266,11 +301,15 @@ int fleet_query(struct http *http, const struct fleet_question *question, struct
 	if (problem)
 		return fleet_fail(error, -EINVAL, "%s", problem);
 
-	struct inquiry inquiry = { http, question, error, { .question = question } };
+	struct inquiry inquiry = {
+		.http = http, .question = question, .error = error, .result.question = question
+	};
 	uint64_t n_hosts = 0;
 	int err = ask_for_windows(&inquiry);
-	if (err == 0 && !range_is_empty(inquiry.result.extent))
+	if (err == 0 && !range_is_empty(inquiry.result.extent)) {
+		inquiry.first_step = step_at(question->selector, inquiry.result.extent.start_ns);
 		err = count_hosts(&inquiry, &n_hosts) ?: ask_for_sums(&inquiry) ?: ask_for_names(&inquiry);
+	}
 	err = err ?: checked(&inquiry, result_finish(&inquiry.result, ret));
 	result_release_cleanup(&inquiry.result);
 	if (err == 0)

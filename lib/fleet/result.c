@@ -291,6 +291,7 @@ static int stack_of(struct result *result, const struct result_sum *sum)
 static int merge_sum(struct result *result, struct merger *merger, struct result_sum sum)
 {
 	struct profile *profile = result->profile;
+	bool is_level = profile->events.items[sum.event].unit == UNIT_HELD_BYTES;
 	int stack = stack_of(result, &sum), err = MIN(stack, 0);
 	while (err == 0 && sum.count) {
 		struct profile_sample sample = { .time_ns = sum.range.start_ns,
@@ -306,7 +307,7 @@ static int merge_sum(struct result *result, struct merger *merger, struct result
 		err = ARRAY_PUSH(&profile->samples, sample)
 			      ?: merger_add(merger, profile,
 					    &(struct merge_part){ .range = sum.range,
-								  .is_window = true });
+								  .is_window = !is_level });
 	}
 	return err;
 }
@@ -330,7 +331,9 @@ static uint32_t losses_of(const struct result *result, struct time_range range)
 int result_finish(struct result *result, struct profile **ret)
 {
 	const struct selector *asked = result->question->selector;
-	const struct selector steps = { .since_ns = asked->since_ns, .step_ns = asked->step_ns };
+	const struct selector steps = { .since_ns = asked->since_ns,
+					.step_ns = asked->step_ns,
+					.event = asked->event };
 	CLEANUP(merger_free) struct merger *merger = merger_new(&steps);
 	if (!merger)
 		return -ENOMEM;

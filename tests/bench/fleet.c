@@ -193,13 +193,15 @@ int main(int argc, char **argv)
 
 	struct fleet_error error;
 	CLEANUP(http_free) struct http *http = NULL;
-	CLEANUP(upload_release) struct upload upload = { 0 };
+	/* One for all the hosts of a service, so that filling is quick. */
+	static struct upload uploads[N_SERVICES];
 	int err = http_new(&(struct http_options){ .url = argv[1], .timeout_ns = NS_PER_HOUR },
 			   &http, &error);
 	for (; err == 0 && start_ns < end_ns; start_ns += NS_PER_MINUTE) {
 		for (unsigned host = 0; host < n_hosts; host++)
-			add_window(&upload, host, start_ns);
-		err = upload_send(&upload, http, &error);
+			add_window(&uploads[host % N_SERVICES], host, start_ns);
+		for (unsigned i = 0; err == 0 && i < N_SERVICES; i++)
+			err = upload_send(&uploads[i], http, &error);
 	}
 	if (err < 0)
 		errx(EXIT_FAILURE, "%s", error.message);

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tests/fleet/clickhouse.bash
 source "$(dirname "$0")/../fleet/clickhouse.bash"
 
-build=$1 hosts=${2:-1000} minutes=${3:-30}
+build=$1 hosts=${2:-1000} minutes=${3:-10}
 end=$((EPOCHSECONDS / 3600 * 3600))
 DATABASE=solo
 CLICKHOUSE_HOME=$(mktemp -d)

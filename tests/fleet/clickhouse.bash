@@ -42,6 +42,7 @@ configure_clickhouse() {
 		<listen_host>127.0.0.1</listen_host><http_port>$2</http_port><tcp_port>$3</tcp_port>
 		<path>$home/data/</path><tmp_path>$home/tmp/</tmp_path><timezone>Asia/Tokyo</timezone>
 		<mark_cache_size>268435456</mark_cache_size><keep_alive_timeout>1</keep_alive_timeout>
+		<compression><case><method>zstd</method></case></compression>
 		<remote_servers><profd>$4</profd></remote_servers>
 		<profiles><default/><reader><readonly>1</readonly></reader></profiles>
 		<quotas><default/></quotas>

@@ -22,18 +22,21 @@ has_sent_until() {
 	[[ $(jq ".sent_until_ns / 1e9 >= $2" "$1/cursors/clickhouse.json") == true ]]
 }
 
+# fleet_is_the_sum_of_its_hosts [SELECTOR...]: up to now, or with selectors, up to the same moment again.
 fleet_is_the_sum_of_its_hosts() {
-	local until=$((EPOCHSECONDS + 1)) host
-	local range=(--since "@$START" --until "@$until" --no-inline)
+	local host
+	(($#)) || UNTIL=$((EPOCHSECONDS + 1))
+	local range=(--since "@$START" --until "@$UNTIL" --no-inline "$@")
 	for host in "${HOSTS[@]}"; do
-		wait_for has_sent_until "$host" "$until"
+		wait_for has_sent_until "$host" "$UNTIL"
 		on "$host" export --format folded "${range[@]}" >"$host.folded"
 		on "$host" top --by comm --json "${range[@]}" | jq --arg host "$host" '.summary | [$host, .samples, .weight]'
 	done >hosts.json
-	grep -q ';first;second;burn;spin ' gamma.folded
+	grep -q '^cc1;.*;toplev::main' gamma.folded
 
 	fleet export --format folded "${range[@]}" >fleet.folded
-	diff <(cat ./{alpha,beta,gamma}.folded | sum_folded) <(sum_folded <fleet.folded)
+	# Each host rounds its own microseconds.
+	[[ $* == *wall ]] || diff <(cat ./{alpha,beta,gamma}.folded | sum_folded) <(sum_folded <fleet.folded)
 	fleet top --by host --json "${range[@]}" >fleet.json
 	diff <(jq -c . hosts.json) <(jq -c '.rows[] | [.labels.host, .samples, .weight]' fleet.json | sort)
 	expect_json fleet.json '.summary | .hosts == 3 and .reductions == []'
@@ -54,7 +57,7 @@ kill_during() {
 	compile nest nest.c
 	START=$EPOCHSECONDS
 	for host in "${HOSTS[@]}"; do
-		start_host "$host" -F 999
+		start_host "$host" -F 999 -e off-cpu -e page-faults
 	done
 	start_server relay "$(url_of one)"
 	start_pusher alpha "$SERVER"
@@ -82,9 +85,26 @@ kill_during() {
 	work
 	fleet_is_the_sum_of_its_hosts
 	[[ ! -s relay.samples && ! -s relay.stacks ]]
+	fleet_is_the_sum_of_its_hosts -e page-faults
+	fleet_is_the_sum_of_its_hosts -e wall
 
 	for host in "${HOSTS[@]}"; do
 		push_status_is "$host" '.clickhouse | .up_to_date and .expired_ns == 0' --clickhouse "$FLEET"
 		stop_helper "$host-push"
 	done
+}
+
+@test "memory that is held is not summed over the windows" {
+	need_cluster one two
+	START=$EPOCHSECONDS
+	start_host alpha -e heap
+	start_pusher alpha "$FLEET"
+	BELOW=alpha spawn env LD_PRELOAD="$PROFD_BUILD/libprofd-heap.so" \
+		perl -e '$held = "x" x $ARGV[0]; open F, ">ready"; sleep 60' 50000000
+	wait_for test -e ready
+	local range=(-e heap-live --by comm --since "@$START" --until "@$((EPOCHSECONDS + 4))")
+	wait_for has_sent_until alpha $((EPOCHSECONDS + 4))
+	json_is '.summary.weight >= 50e6' on alpha top "${range[@]}"
+	json_is ".summary | .weight == $(jq .summary.weight out.json) and .weight_unit == \"held-bytes\"" \
+		fleet top "${range[@]}"
 }

@@ -45,6 +45,8 @@ tab() {
 	tab 'profctl top --by unit,fu' ' unit,function$'
 	tab 'profctl query --by=con' ' --by=container$'
 	tab 'profctl export --format fo' ' folded$'
+	tab 'profctl top -e heap-l' ' heap-live$'
+	tab 'profctl record -e upr' ' uprobe:$'
 	tab 'profctl top --sort t' ' total$'
 	tab 'profctl top -S ye' ' yesterday$'
 	tab 'profctl record -o x -- profct' ' -- profctl$'

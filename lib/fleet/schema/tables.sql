@@ -30,7 +30,7 @@ CREATE TABLE IF NOT EXISTS samples (
 	batch UInt64,
 	part UInt32,
 	event String,
-	weight_unit UInt8,  -- 0 ns of CPU time, 1 ns of waiting, 2 a count, 3 bytes
+	weight_unit UInt8,  -- 0 ns of CPU time, 1 ns of waiting, 2 a count, 3 bytes, 4 bytes held
 	period UInt64,      -- the nominal weight of one sample
 	pid UInt32,         -- 0 if processes were pooled
 	uid UInt32,
