@@ -179,8 +179,6 @@ static int open_loop(struct monitor *monitor)
 		err = sd_event_add_time_relative(monitor->loop, NULL, CLOCK_MONOTONIC,
 						 CHECK_INTERVAL_NS / NS_PER_US, 0, on_check,
 						 monitor);
-	if (err >= 0 && !monitor->settings.is_recording)
-		err = sd_event_set_watchdog(monitor->loop, true);
 	return err < 0 ? log_error(err, "cannot set up the event loop") : 0;
 }
 
@@ -201,6 +199,9 @@ static int set_up(struct monitor *monitor)
 					     .sampler = monitor->sampler };
 	err = spawner_open(&monitor->spawner)
 		      ?: capabilities_keep_for_monitor(monitor->premises.has_account) ?: sampler_start(monitor->sampler);
+	/* Only now, because the first ping starts systemd's timer, and loading BPF can be slow. */
+	if (!err && !settings->is_recording)
+		err = sd_event_set_watchdog(monitor->loop, true);
 	return err < 0 ? log_error(err, "cannot prepare for the worker") : start_worker(monitor);
 }
 
