@@ -1,7 +1,6 @@
 # What applications use: the header, its pkg-config file, and the heap library.
 
 SOURCE_DIRECTORIES += include
-DEB_SOURCES += include
 SOURCE_FLAGS += -Iinclude
 FUZZED_thread_labels := daemon/profd/worker/thread_labels.c
 HEAP_LIBRARY := $(BUILD)/libprofd-heap.so

@@ -108,7 +108,7 @@ refused() {
 
 @test "an event that cannot be had is refused with its cause, before the command runs" {
 	compile_user hits hits.c
-	head -c 3000 hits >cut
+	head -c 3000 hits >short
 	mkfifo pipe
 	need_sampling
 	refused 2 'tracepoint:GROUP:NAME' tracepoint:sched
@@ -118,7 +118,7 @@ refused() {
 	refused 1 './hits has no function absent' uprobe:./hits:absent
 	refused 1 './hits has no USDT probe shop:absent' usdt:./hits:shop:absent
 	refused 1 'pipe is not an x86 program' uprobe:pipe:main
-	refused 1 'cut ' uprobe:cut:main
+	refused 1 'short ' uprobe:short:main
 }
 
 @test "only root may add a probe" {

@@ -27,6 +27,7 @@ function unitTexts(unit) {
     return `${Number((weight / size).toPrecision(3))} ${name}`;
   }
   function rateText(rate) {
+    if (unit === "held-bytes") return weightText(rate);
     if (!isTime) return `${weightText(rate)}/s`;
     return `${rate.toFixed(3)} ${unit === "cpu-ns" ? "cores" : "threads"}`;
   }

@@ -78,6 +78,7 @@ class Profile {
       total.count[this.parent[node]] += total.count[node];
     }
     const ns = range ? this.coveredNs(range) : coveredNs;
+    if (this.unit === "held-bytes") return { self, total, ns, rateOfOne: 1 };
     return { self, total, ns, rateOfOne: ns && (this.unit.endsWith("-ns") ? 1 : 1e9) / ns };
   }
 }
