@@ -52,14 +52,18 @@ static void use(struct profile *profile)
 	require(profile_decode(bytes, size, &copy) == 0);
 	require(total_weight(copy) == total_weight(profile));
 
-	ARRAY_FOR_EACH(labels, &profile->labels)
+	/* Snapshots replace each other, so their total may shrink. */
+	bool has_levels = false;
+	ARRAY_FOR_EACH(labels, &profile->labels) {
 		labels->flags &= ~LABELS_TALLY;
+		has_levels |= labels->flags & LABELS_LEVEL;
+	}
 	CLEANUP(profile_free) struct profile *summary = NULL;
 	CLEANUP(profile_free) struct profile *stacks = NULL;
 	require(profile_select(profile, &SELECTOR_ALL, &summary) == 0);
 	require(profile_fold(&summary, 3) == 0);
 	require(profile_select(summary, &SELECTOR_EXACT, &stacks) == 0);
-	require(total_weight(stacks) == total_weight(profile));
+	require(has_levels || total_weight(stacks) == total_weight(profile));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
