@@ -43,7 +43,7 @@ endif
 
 # libbpf is static so that it shares our libelf.
 LIBS := -Wl,--as-needed -l:libbpf.a $(ELFUTILS_LIBS) -lcap -lseccomp -lsystemd -ljansson -lsqlite3 \
-	-lzstd -llzma -lz -liberty -linih -lpcre2-8 -lcurl -lm
+	-lzstd -llzma -lz -liberty -lpcre2-8 -lcurl -lm
 LIBS_profctl := -ldebuginfod -lncursesw -ltinfo
 
 # For a make that this one starts: every CPU, unless the user chose a number.

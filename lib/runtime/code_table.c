@@ -1,5 +1,7 @@
 #include "runtime/code_table.h"
 
+#include "base/intern.h"
+
 enum {
 	MAX_UTF8_BYTES = 4
 };
@@ -45,7 +47,8 @@ static void remove_code(struct code_table *table, struct code *code)
 
 static void add_code(struct code_table *table, struct code *code)
 {
-	HASH_ADD(hh, table->codes, key, sizeof(code->key), code);
+	HASH_ADD_BYHASHVALUE(hh, table->codes, key, sizeof(code->key),
+			     (unsigned)hash_u64(code->key.id + code->key.pid), code);
 	if (code->hh.tbl)
 		table->bytes += code->bytes;
 	else
@@ -71,7 +74,8 @@ static struct code *lookup(const struct code_table *table, uint32_t pid, uint64_
 {
 	struct code_key key = { id, pid };
 	struct code *code;
-	HASH_FIND(hh, table->codes, &key, sizeof(key), code);
+	HASH_FIND_BYHASHVALUE(hh, table->codes, &key, sizeof(key), (unsigned)hash_u64(id + pid),
+			      code);
 	return code;
 }
 

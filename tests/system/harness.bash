@@ -145,6 +145,13 @@ expect_json() {
 	[[ $(jq "$2" "$1") == true ]] || fail "not true: $2" "$(jq -c . "$1" | cut -c -2000)"
 }
 
+# expect_doctor_says TEXT SELECTOR...
+expect_doctor_says() {
+	local findings
+	findings=$(ctl doctor "${@:2}" 2>&1) || true
+	[[ $findings == *"$1"* ]] || fail "doctor does not say \"$1\":" "$findings"
+}
+
 daemon_has_settled() {
 	{ [[ -S $SOCKET ]] && ctl status >/dev/null 2>&1; } || has_exited "$DAEMON"
 }

@@ -32,8 +32,7 @@ expect_unnamed_because() {
 	expect_some "^$FIRST;\\[anonymous\\];\\[anonymous\\]" 100
 	ctl stats --json --comm compiler >stats.json
 	expect_json stats.json ".rows[0].native_by_reason[\"$1\"] > 100"
-	run ctl doctor --comm compiler
-	[[ $output == *"$2"* ]] || fail "$output"
+	expect_doctor_says "$2" --comm compiler
 }
 
 @test "a perf map in a private /tmp gives the name that held at each sample's moment" {
@@ -65,6 +64,16 @@ expect_unnamed_because() {
 	fold
 	(($(weight) >= $(jq .samples.kept "$BATS_TEST_TMPDIR/status.json")))
 	expect_some "$IN_COMPILED" 100
+}
+
+@test "samples that wait for a map go on when their process runs another program" {
+	start_daemon
+	in_cgroup ./compiler none exec
+	sleep 0.3
+	fold
+	expect_some "^$FIRST;\\[anonymous\\]" 100
+	# Looking for the map over and over would wake the worker thousands of times.
+	(($(awk '/^voluntary/ { print $2 }' "/proc/$(pgrep -P "$DAEMON")/status") < 500))
 }
 
 @test "a jitdump that is flushed at exit gives exact times" {

@@ -38,8 +38,8 @@ expect_every_scene() {
 		"$START$(chain generator repeat 'generator.<locals>.<lambda>' C produce spin)"
 	expect_exactly "fetch.*$SPINNING" \
 		"$START$(chain coroutine);run \\(runners\\.py\\);.*;$NATIVE+$(chain handle);$NATIVE*$(chain fetch repeat spin)"
-	local thread="[^;]+;$THREAD;$NATIVE+Thread\\._bootstrap \\(threading\\.py\\);.*;"
-	expect_exactly "(east|west).*$SPINNING" "$thread$(chain east repeat spin)" "$thread$(chain west repeat spin)"
+	local worker="[^;]+;$THREAD;$NATIVE+Thread\\._bootstrap \\(threading\\.py\\);.*;"
+	expect_exactly "(east|west).*$SPINNING" "$worker$(chain east repeat spin)" "$worker$(chain west repeat spin)"
 	expect_exactly "caf.*$SPINNING" \
 		"$START$(chain scripts);$NATIVE+<module> \\(данные-�\\.py\\);𠀀 \\(данные-�\\.py\\);$(chain 计算 café repeat spin)"
 	expect_exactly ";deep .*$SPINNING" "$START$(chain deep);(?:$(chain descend);){901}$(chain repeat spin)"
@@ -131,8 +131,7 @@ expect_native_because() {
 	expect_share "$TRUNCATED" 0 1
 	ctl stats -i out.profd --json >stats.json
 	expect_json stats.json ".rows[0] | .native_by_reason[\"$1\"] > .samples * 0.9"
-	run ctl doctor -i out.profd
-	[[ $output == *"$2"* ]] || fail "$output"
+	expect_doctor_says "$2" -i out.profd
 }
 
 # patch_python OLD-BYTES NEW-BYTES: as Perl writes them.
@@ -156,6 +155,5 @@ patch_python() {
 	expect_some "^pypy3;[^;]+;__libc_start_main;.*;pypy_main_startup;.*;\\[anonymous\\]" 200
 	expect_some '\[anonymous\];libpypy[^;]*;' 50
 	expect_share "$TRUNCATED" 0 2
-	run ctl doctor -i out.profd
-	[[ $output == *PyPy* ]] || fail "$output"
+	expect_doctor_says PyPy -i out.profd
 }

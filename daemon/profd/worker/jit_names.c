@@ -29,9 +29,11 @@ struct jit_names *jit_names_new(struct errands *errands, struct live *live, stru
 {
 	struct jit_names *names = malloc(sizeof(*names));
 	if (names)
-		*names = (struct jit_names){ .context = { errands, live, totals },
-					     .is_recording = is_recording,
-					     .deadline_ns = INT64_MAX };
+		*names = (struct jit_names){
+			.context = { .errands = errands, .live = live, .totals = totals },
+			.is_recording = is_recording,
+			.deadline_ns = INT64_MAX
+		};
 	return names;
 }
 

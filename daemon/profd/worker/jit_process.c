@@ -99,7 +99,7 @@ static void finish_reading(struct job *job)
 	if (has_more)
 		process->next_look_ns = 0;
 	else
-		catch_up(process, process->reading_ns, process->may_open);
+		catch_up(process, process->reading_ns, true);
 	context->has_grown = true;
 }
 

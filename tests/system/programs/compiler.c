@@ -124,6 +124,8 @@ int main(int argc, char **argv)
 	if (is_late) {
 		open_names();
 		announce_both("first outer", "first inner", 1);
+	} else if (strcmp(scene, "exec") == 0) {
+		execlp("true", "true", NULL);
 	} else if (strcmp(scene, "moved") == 0) {
 		move(0, MOVED);
 		move(INNER, MOVED + INNER);
