@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/duration.h"
+#include "base/key_file.h"
 #include "record.h"
 #include "rpc/protocol.h"
 #include "unwind/unwinder.h"
@@ -203,15 +204,9 @@ struct settings settings_defaults(void)
 
 const struct setting *setting_find(const char *name)
 {
-	for (const struct setting *setting = setting_table; setting->name; setting++) {
-		size_t i = 0;
-		while (name[i] &&
-		       setting->name[i] ==
-			       (strchr("_ ", name[i]) ? '-' : tolower((unsigned char)name[i])))
-			i++;
-		if (!name[i] && !setting->name[i])
+	for (const struct setting *setting = setting_table; setting->name; setting++)
+		if (key_matches(setting->name, name))
 			return setting;
-	}
 	return NULL;
 }
 
