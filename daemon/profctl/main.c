@@ -55,19 +55,6 @@ static int run_verb(const struct global_options *global, int argc, char **argv)
 	return FAIL_USAGE("there is no verb '%s'; see 'profctl --help'", argv[0]);
 }
 
-/* As the verb's own option, so that a verb that cannot ask a fleet refuses it. */
-static int run_on_fleet(const struct global_options *global, char *url, int argc, char **argv)
-{
-	CLEANUP(free) char **arguments = calloc(argc + 3, sizeof(*arguments));
-	if (!arguments)
-		return FAIL_NO_MEMORY();
-	arguments[0] = argv[0];
-	arguments[1] = "--fleet";
-	arguments[2] = url;
-	memcpy(arguments + 3, argv + 1, (argc - 1) * sizeof(*argv));
-	return run_verb(global, argc + 2, arguments);
-}
-
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -75,10 +62,17 @@ static int run(int argc, char **argv)
 		{ "version", no_argument, NULL, 'V' },
 		{ "socket", required_argument, NULL, 's' },
 		{ "fleet", required_argument, NULL, 'f' },
+		{ "host", required_argument, NULL, 'f' },
+		{ "credentials", required_argument, NULL, 'f' },
+		{ "ca-file", required_argument, NULL, 'f' },
 		{ 0 },
 	};
 	struct global_options global = { .socket_path = RPC_DEFAULT_SOCKET };
-	char *fleet_url = NULL;
+	/* A fleet's options are passed on as the verb's own, so that a verb may refuse them. */
+	CLEANUP(free) char **arguments = calloc(argc + 1, sizeof(*arguments));
+	int n_arguments = 1;
+	if (!arguments)
+		return FAIL_NO_MEMORY();
 	for (int at = 1, code; (code = getopt_long(argc, argv, "+:h", options, NULL)) >= 0;
 	     at = optind)
 		switch (code) {
@@ -92,22 +86,26 @@ static int run(int argc, char **argv)
 			global.socket_path = optarg;
 			break;
 		case 'f':
-			fleet_url = optarg;
+			while (at < optind)
+				arguments[n_arguments++] = argv[at++];
 			break;
 		case ':':
 			return FAIL_USAGE("%s needs a value", argv[at]);
 		default:
-			return FAIL_USAGE("%s cannot come before the verb; see 'profctl --help'",
-					  argv[at]);
+			return FAIL_USAGE("%.*s cannot come before the verb; see 'profctl --help'",
+					  (int)strcspn(argv[at], "="), argv[at]);
 		}
 
 	if (optind == argc) {
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
-	if (strcmp(argv[optind], "help") != 0)
-		return fleet_url ? run_on_fleet(&global, fleet_url, argc - optind, argv + optind)
-				 : run_verb(&global, argc - optind, argv + optind);
+	if (strcmp(argv[optind], "help") != 0) {
+		arguments[0] = argv[optind];
+		while (++optind < argc)
+			arguments[n_arguments++] = argv[optind];
+		return run_verb(&global, n_arguments, arguments);
+	}
 	if (optind + 1 < argc)
 		return run_verb(&global, 2, (char *[]){ argv[optind + 1], "--help", NULL });
 	print_usage(stdout);

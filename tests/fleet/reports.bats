@@ -55,7 +55,7 @@ agrees() {
 @test "every selector and event means what it means on one host, through a user that may only read" {
 	make_fleet
 	echo "reader:$PASSWORD" >credentials
-	fleet() { profctl --fleet "$FLEET" "$@" --credentials credentials; }
+	fleet() { profctl --fleet "$FLEET" --credentials=credentials "$@"; }
 	local options EMPTY=''
 	agrees 'web-1 web-2 db-1'
 	while read -ra options; do
