@@ -1,5 +1,7 @@
 #include "profd-push/spool.h"
 
+#include "profile/levels.h"
+#include "profile/merge.h"
 #include "rpc/client.h"
 
 static int explain(const char *socket_path, int err, const struct rpc_error *refusal,
@@ -22,11 +24,40 @@ static int query(const char *socket_path, const struct selector *selector, struc
 	if (err < 0)
 		return explain(socket_path, err, &refusal, error);
 	/* A part would pass for the whole host. */
-	if (own_only)
-		return fleet_fail(
-			error, -EACCES,
+	if (own_only) {
+		fleet_fail(
+			error, 0,
 			"profd shows this user only its own processes; add it to the group profd");
+		return -EACCES;
+	}
 	*ret = TAKE(profile);
+	return 0;
+}
+
+/* A short window may fall between two snapshots of a heap. A query for those alone looks back. */
+static int complete_levels(const char *socket_path, struct selector selector,
+			   struct profile **window, struct fleet_error *error)
+{
+	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
+	CLEANUP(profile_free) struct profile *held = NULL;
+	struct selector only_held = selector;
+	only_held.event = EVENT_HEAP_LIVE;
+	int err = merger ? query(socket_path, &only_held, &held, error) : fleet_no_memory(error);
+	if (err < 0 || !held->samples.n)
+		return err;
+
+	struct profile *rest = *window;
+	size_t n_kept = 0;
+	ARRAY_FOR_EACH(sample, &rest->samples)
+		if (rest->events.items[sample->event].unit != UNIT_HELD_BYTES)
+			rest->samples.items[n_kept++] = *sample;
+	rest->samples.n = n_kept;
+	held->spans.n = 0;
+	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
+	if (merger_add(merger, rest, &part) < 0 || merger_add(merger, held, &part) < 0)
+		return fleet_no_memory(error);
+	profile_free(rest);
+	*window = merger_finish(merger, part.range);
 	return 0;
 }
 
@@ -45,6 +76,10 @@ int spool_read(const char *socket_path, const struct cursor *cursor, struct prof
 		if (!(window->losses & PROFILE_WIDENED)) {
 			window->start_ns = selector.since_ns;
 			window->end_ns = selector.until_ns;
+			if (selector.until_ns - selector.since_ns < LEVEL_LIFETIME_NS)
+				err = complete_levels(socket_path, selector, &window, error);
+			if (err < 0)
+				return err;
 			*ret = TAKE(window);
 			return 0;
 		}

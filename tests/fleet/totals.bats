@@ -19,7 +19,7 @@ work() {
 }
 
 has_sent_until() {
-	[[ $(jq ".sent_until_ns / 1e9 >= $2" "$1/cursors/clickhouse.json") == true ]]
+	[[ $(jq ".sent_until_ns / 1e9 >= $2" "$1/cursors/clickhouse.json" 2>&1) == true ]]
 }
 
 # fleet_is_the_sum_of_its_hosts [SELECTOR...]: up to now, or with selectors, up to the same moment again.
@@ -94,17 +94,21 @@ kill_during() {
 	done
 }
 
-@test "memory that is held is not summed over the windows" {
+@test "memory that is held is in every window, however short, and is not summed over them" {
 	need_cluster one two
 	START=$EPOCHSECONDS
 	start_host alpha -e heap
 	start_pusher alpha "$FLEET"
+	# shellcheck disable=SC2016 # Perl's variables
 	BELOW=alpha spawn env LD_PRELOAD="$PROFD_BUILD/libprofd-heap.so" \
 		perl -e '$held = "x" x $ARGV[0]; open F, ">ready"; sleep 60' 50000000
 	wait_for test -e ready
-	local range=(-e heap-live --by comm --since "@$START" --until "@$((EPOCHSECONDS + 4))")
-	wait_for has_sent_until alpha $((EPOCHSECONDS + 4))
-	json_is '.summary.weight >= 50e6' on alpha top "${range[@]}"
-	json_is ".summary | .weight == $(jq .summary.weight out.json) and .weight_unit == \"held-bytes\"" \
-		fleet top "${range[@]}"
+	local end range ready=$EPOCHSECONDS
+	wait_for has_sent_until alpha $((ready + 5))
+	for end in $(seq $((ready + 2)) $((ready + 5))); do
+		range=(-e heap-live --by comm --since "@$START" --until "@$end")
+		json_is '.summary.weight >= 50e6' on alpha top "${range[@]}"
+		json_is ".summary | .weight == $(jq .summary.weight out.json) and .weight_unit == \"held-bytes\"" \
+			fleet top "${range[@]}"
+	done
 }
