@@ -36,8 +36,9 @@ struct http_request {
 
 struct http;
 
-/* What is wrong with @url, or NULL. A URL that is wrong may hold a password: do not show it. */
-const char *http_url_problem(const char *url);
+/* What is wrong with the URL in @text, or NULL. A URL that is wrong may hold a password: do not
+ * show it. */
+const char *http_url_problem(const char *text);
 
 int http_new(const struct http_options *options, struct http **ret, struct fleet_error *error);
 void http_free(struct http *http);

@@ -52,10 +52,10 @@ bool is_free_form(const char *key)
 /* Hosts with windows of other lengths overlap, and no moment may count twice. */
 static int add_span(struct profile *profile, const struct profile_span *span)
 {
-	struct profile_span *last =
-		profile->spans.n ? &profile->spans.items[profile->spans.n - 1] : NULL;
-	if (!last || span->start_ns >= last->end_ns)
+	size_t n = profile->spans.n;
+	if (!n || span->start_ns >= profile->spans.items[n - 1].end_ns)
 		return ARRAY_PUSH(&profile->spans, *span);
+	struct profile_span *last = &profile->spans.items[n - 1];
 	last->end_ns = MAX(last->end_ns, span->end_ns);
 	last->kept += span->kept;
 	last->idle += span->idle;

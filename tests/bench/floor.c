@@ -10,7 +10,8 @@
 #include "base/clock.h"
 #include "base/macro.h"
 
-#define PERIOD_NS (NS_PER_S / 999)
+#define HZ 999
+#define PERIOD_NS (NS_PER_S / HZ)
 #define GAP_NS 500 /* a longer time between two readings of the clock was spent elsewhere */
 
 enum {
@@ -25,7 +26,7 @@ static double stolen_per_period_ns(void)
 		stolen_ns += gap_ns > GAP_NS && gap_ns < PERIOD_NS / 4 ? gap_ns : 0;
 		last_ns = now_ns;
 	}
-	return (double)(stolen_ns * PERIOD_NS) / (double)(last_ns - start_ns);
+	return (double)stolen_ns / (double)(last_ns - start_ns) * NS_PER_S / HZ;
 }
 
 static int compare(const void *a, const void *b)

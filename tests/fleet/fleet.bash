@@ -10,7 +10,7 @@ source "$SOURCE_ROOT/tests/fleet/clickhouse.bash"
 CLICKHOUSE_HOME=$BATS_FILE_TMPDIR
 PUSH_LOG=push.log
 # A full hour, long enough ago for profd to have rolled it up.
-THEN=$(((${BATS_FLEET_NOW:=$EPOCHSECONDS} / 3600 - 5) * 3600))
+export THEN=$(((${BATS_FLEET_NOW:=$EPOCHSECONDS} / 3600 - 5) * 3600))
 export BATS_FLEET_NOW
 
 teardown_file() {
@@ -124,6 +124,7 @@ start_server() {
 	rm -f "$1.url"
 	start_helper "$1" python3 -B "$SOURCE_ROOT/tests/fleet/$1.py" "$1.url" "${@:2}"
 	wait_for test -s "$1.url"
+	# shellcheck disable=SC2034 # the tests read it
 	SERVER=$(<"$1.url")
 }
 

@@ -137,20 +137,21 @@ agrees() {
 }
 
 @test "one node does as well as two shards, and past 100,000 stacks no function loses its own cost" {
-	FLEET+='/?database=solo'
+	local solo="$FLEET/?database=solo"
 	host_with_history web-1 < <(
 		echo "span|$THEN|$((THEN + 60))|0|0"
 		echo "$THEN|$((THEN + 60))|500|comm=cc|main;hot"
 		awk -v all="$THEN|$((THEN + 60))" 'BEGIN { for (i = 0; i < 110000; i++)
 			printf "%s|1|comm=cc|main;a%d;b%d;leaf%d\n", all, i / 400, i % 400, i % 2 }'
 	)
-	push web-1 --clickhouse "$FLEET"
+	push web-1 --clickhouse "$solo"
 	json_is '([.rows[:3][] | [.function, .samples]] | sort) == [["hot", 500], ["leaf0", 55000], ["leaf1", 55000]] and
-		.summary.reductions == ["folded-stacks"]' fleet top "${RANGE[@]}"
-	fleet export --format folded "${RANGE[@]}" >folded
-	grep -qx 'cc;main;hot 500' folded
-	[[ $(grep -F '[folded]' folded | sed 's/leaf.//' | sum_folded) == 'cc;[folded]; 10001' ]]
-	json_is '.summary | .samples == 400 and .reductions == []' fleet top --focus '^a7$' "${RANGE[@]}"
+		.summary.reductions == ["folded-stacks"]' profctl --fleet "$solo" top "${RANGE[@]}"
+	profctl --fleet "$solo" export --format folded "${RANGE[@]}" >stacks
+	grep -qx 'cc;main;hot 500' stacks
+	[[ $(grep -F '[folded]' stacks | sed 's/leaf.//' | sum_folded) == 'cc;[folded]; 10001' ]]
+	json_is '.summary | .samples == 400 and .reductions == []' \
+		profctl --fleet "$solo" top --focus '^a7$' "${RANGE[@]}"
 }
 
 @test "an empty answer and a question that a fleet cannot answer say why" {

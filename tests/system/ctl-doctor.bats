@@ -92,7 +92,7 @@ check_metrics() {
 	status_is ".samples.kept > 0 and .samples.kept == $(sed -n 's/^profd_samples_total{fate="kept"} //p' metrics)"
 	status_is ".started_ns / 1e9 - $(sed -n 's/^profd_start_time_seconds //p' metrics) | fabs < 1"
 	# A field that the daemon renames would silently lose its metric.
-	(($(grep -c '^# TYPE' metrics) == 28))
+	(($(grep -c '^# TYPE' metrics) == 31))
 }
 
 @test "status --prometheus says when the daemon is down" {

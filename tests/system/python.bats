@@ -102,8 +102,9 @@ check_version() {
 	record sh -c "for i in \$(seq 30); do /usr/bin/python3 -S -c 'def brief(): sum(n for n in range(60000))
 brief()'; done"
 	expect_some ';<module> \(<string>\);brief \(<string>\);.*<genexpr>' 20
-	expect_share _PyEval_EvalFrameDefault 0 5 ';builtin_sum|brief'
-	expect_share _PyEval_EvalFrameDefault 0 10 'PyEval_EvalCode'
+	# As the leaf, it is entering or leaving the generator, and runs no frame.
+	expect_share '_PyEval_EvalFrameDefault;' 0 2 ';brief '
+	expect_share ';PyEval_EvalCode;_PyEval_EvalFrameDefault' 0 5 ';PyEval_EvalCode;'
 }
 
 @test "a stack too deep to read keeps its innermost frames, and says so" {

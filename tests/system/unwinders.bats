@@ -47,7 +47,7 @@ while time.process_time() < 0.4:
 	run_real_programs
 	status_is '.samples | .kept > 400 and .lost == 0 and .complete >= 0.99 * .kept'
 	fold
-	expect_share '^python3;_start;.*;_PyEval_EvalFrameDefault\b' 80 100 '^python3;'
+	expect_share '^python3;_start;.*;PyEval_EvalCode;<module> ' 80 100 '^python3;'
 	expect_share '^cc1plus;_start;__libc_start_main;[^;]+;main;toplev::main' 80 100 '^cc1plus;'
 }
 
