@@ -8,10 +8,11 @@ static int explain(const char *socket_path, int err, const struct rpc_error *ref
 		   struct fleet_error *error)
 {
 	if (err == -ENOENT || err == -ECONNREFUSED)
-		return fleet_fail(error, err, "profd is not running: nothing listens on %s",
-				  socket_path);
-	return fleet_fail(error, err, "cannot ask profd at %s: %s", socket_path,
-			  err == -EREMOTE ? refusal->message : strerror(-err));
+		fleet_fail(error, 0, "profd is not running: nothing listens on %s", socket_path);
+	else
+		fleet_fail(error, 0, "cannot ask profd at %s: %s", socket_path,
+			   err == -EREMOTE ? refusal->message : strerror(-err));
+	return err;
 }
 
 static int query(const char *socket_path, const struct selector *selector, struct profile **ret,
