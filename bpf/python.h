@@ -22,11 +22,18 @@ enum {
 	CODE_BYTES = 160,
 	REFERENCE_TAG = 1,
 	CODE_UNIT_BYTES = 2,
+
+	N_SEEN_CODES = 64,
 };
 
 /* A copy of a structure, in which any one-byte offset is safe. */
 struct fields {
 	__u8 bytes[256];
+};
+
+/* Recursion meets the same code many times. Only within one walk is its address enough. */
+struct seen_code {
+	__u64 address, id, n_units, walk_number;
 };
 
 struct python_walk {
@@ -35,10 +42,12 @@ struct python_walk {
 	__u64 seed; /* of the process's ids */
 	__u64 frame, cframe;
 	__u64 code_type;
-	__u64 code, code_id; /* of the last frame, which recursion repeats */
+	__u64 number;
+	struct seen_code code; /* of the frame at hand */
 	__u64 file, file_mark;
 	__u64 keys[N_KEY_WORDS];
 	struct fields frame_fields, code_fields;
+	struct seen_code seen[N_SEEN_CODES];
 };
 
 struct {
@@ -111,7 +120,7 @@ static __always_inline __u64 identify_code(struct python_walk *walk)
 	const struct python_layout *layout = &walk->layout;
 	const struct fields *code = &walk->code_fields;
 	__u64 name = word_at(code, layout->code.name), file = word_at(code, layout->code.file);
-	__u64 id = mix(mix(mix(walk->seed, walk->code), name), file);
+	__u64 id = mix(mix(mix(walk->seed, walk->code.address), name), file);
 	id = mix(mix(id, word_at(code, layout->code.lines)), word_at(code, layout->head_size));
 	id = mix(id, int_at(code, layout->code.first_line));
 	if (layout->code.serial)
@@ -134,7 +143,7 @@ __noinline int python_define_code(void)
 	__u64 hash, lines = word_at(fields, layout->code.lines) + layout->head_size;
 	__u64 lines_size = user_word(lines);
 	struct code_source code = {
-		.head = { .id = walk->code_id,
+		.head = { .id = walk->code.id,
 			  .first_line = int_at(fields, layout->code.first_line),
 			  .lines_size =
 				  lines_size < MAX_LINES_BYTES ? lines_size : MAX_LINES_BYTES },
@@ -152,16 +161,16 @@ __noinline int python_define_code(void)
 static __always_inline __u32 find_position(const struct python_walk *walk)
 {
 	const struct python_layout *layout = &walk->layout;
-	__u64 bytecode = walk->code + layout->code.bytecode;
+	__u64 bytecode = walk->code.address + layout->code.bytecode;
 	__u64 copy = layout->frame.copy_number
 			     ? int_at(&walk->frame_fields, layout->frame.copy_number)
 			     : 0;
 	if (copy)
-		bytecode = follow(user_word(walk->code + layout->code.copies), 8 * (1 + copy));
+		bytecode =
+			follow(user_word(walk->code.address + layout->code.copies), 8 * (1 + copy));
 	__u64 position = (word_at(&walk->frame_fields, layout->frame.instruction) - bytecode) /
 			 CODE_UNIT_BYTES;
-	return position < word_at(&walk->code_fields, layout->head_size) ? position
-									 : POSITION_UNKNOWN;
+	return position < walk->code.n_units ? position : POSITION_UNKNOWN;
 }
 
 /* Adds the frame in frame_fields. Returns whether it has code. */
@@ -172,16 +181,22 @@ __noinline int python_add_frame(void)
 	if (!walk || !buffer)
 		return false;
 	__u64 code = word_at(&walk->frame_fields, walk->layout.frame.code) & ~REFERENCE_TAG;
-	if (code != walk->code || !code) {
+	struct seen_code *seen = &walk->seen[mix(0, code) % N_SEEN_CODES];
+	if (seen->address == code && seen->walk_number == walk->number) {
+		walk->code = *seen;
+	} else {
 		if (!read_fields(&walk->code_fields, code, CODE_BYTES) ||
 		    word_at(&walk->code_fields, walk->layout.head_size - 8) != walk->code_type)
 			return false;
-		walk->code = code;
-		walk->code_id = identify_code(walk);
-		if (!is_known_code(walk->code_id))
+		walk->code.address = code;
+		walk->code.n_units = word_at(&walk->code_fields, walk->layout.head_size);
+		walk->code.walk_number = walk->number;
+		walk->code.id = identify_code(walk);
+		*seen = walk->code;
+		if (!is_known_code(walk->code.id))
 			python_define_code();
 	}
-	add_frame(buffer, RUNTIME_CODE, walk->code_id, find_position(walk));
+	add_frame(buffer, RUNTIME_CODE, walk->code.id, find_position(walk));
 	return true;
 }
 
@@ -273,7 +288,8 @@ __noinline int python_walk(__u64 thread_pointer, __u64 seed)
 		return false;
 	buffer->walk = (struct runtime_walk){ RUNTIME_CPYTHON, walk->layout_number, 0, 0 };
 	walk->seed = seed;
-	walk->code = walk->file = 0;
+	walk->file = 0;
+	walk->number++;
 	bpf_loop(MAX_RUNTIME_FRAMES, python_step, NULL, 0);
 	return true;
 }
