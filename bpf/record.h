@@ -46,7 +46,8 @@ enum saved_register {
 enum sample_flag {
 	SAMPLE_HAS_USER = 1 << 0, /* there is a user context, and the registers are its */
 	SAMPLE_32_BIT = 1 << 1,
-	SAMPLE_TOP_GUESSED = 1 << 2, /* a stack's end was unknown, so a hint sized its copy */
+	SAMPLE_TOP_GUESSED = 1 << 2,	 /* a stack's end was unknown, so a hint sized its copy */
+	SAMPLE_MIDDLE_LEFT_OUT = 1 << 3, /* the two copies are the ends of one stack */
 };
 
 struct stack_extent {

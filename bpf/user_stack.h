@@ -157,6 +157,27 @@ static __always_inline __u64 first_segment_base(struct task_struct *task)
 	return (descriptor >> 16 & 0xffffff) | descriptor >> 56 << 24;
 }
 
+/*
+ * A stack is often too large for one huge frame near its root, as in rustc or under a main() with
+ * an array. Unwinding needs nothing from within a frame, so a part of the copy goes to the far end.
+ */
+static __always_inline void leave_out_middle(const struct stack_search *search, __u64 top,
+					     struct sample_record *record)
+{
+	struct stack_extent *inner = &record->stacks[0];
+	if (record->flags & SAMPLE_TOP_GUESSED)
+		top = search->thread_pointer - inner->address < THREAD_STACK_REACH
+			      ? search->thread_pointer
+			      : 0;
+	if (inner->size < search->max_bytes || top <= inner->address + inner->size)
+		return;
+	__u64 outer_bytes = search->max_bytes / 4 & -(__u64)PIECE_BYTES;
+	inner->size -= outer_bytes;
+	record->stacks[1].address = ((top + PIECE_BYTES - 1) & -(__u64)PIECE_BYTES) - outer_bytes;
+	record->stacks[1].size = outer_bytes;
+	record->flags |= SAMPLE_MIDDLE_LEFT_OUT;
+}
+
 /* Fills in the record's extents and goroutine. */
 static __always_inline void find_stacks(struct task_struct *task, struct stack_search *search,
 					struct sample_record *record)
@@ -182,6 +203,8 @@ static __always_inline void find_stacks(struct task_struct *task, struct stack_s
 	if (outer_sp)
 		set_extent(&record->stacks[1], outer_sp, find_top(outer_sp, search, record),
 			   search->max_bytes);
+	else
+		leave_out_middle(search, top, record);
 }
 
 /* No piece crosses a page, because a read that touches an absent page is zeroed whole. */

@@ -28,8 +28,18 @@ scene() {
 	expect_exactly ';spin\b' "frames;$MAIN;wide;burn;spin"
 }
 
-@test "a frame wider than the copy is cut there, and says so" {
+@test "a frame wider than the copy, near the root" {
 	scene frames wide 4000000
+	expect_exactly ';spin\b' "frames;$MAIN;wide;burn;spin"
+}
+
+@test "a frame wider than the copy, near a thread's root" {
+	scene frames threads 2000000
+	expect_exactly ';spin\b' "frames;$THREAD;thread_body;wide;burn;spin"
+}
+
+@test "a caller that lies between the copied ends is cut off, and it says so" {
+	scene frames wide_twice 2000000
 	expect_exactly ';spin\b' 'frames;\[truncated\];wide;burn;spin'
 }
 

@@ -27,6 +27,13 @@ FUNCTION void wide(void)
 	burn(BURN_MS);
 }
 
+FUNCTION void wide_twice(void)
+{
+	char *untouched = alloca(size + 1);
+	__asm__ volatile("" : : "r"(untouched));
+	wide();
+}
+
 /* With both alignment and alloca(), gcc describes the frame by an expression. */
 FUNCTION void realigned(void)
 {
@@ -113,6 +120,7 @@ int main(int argc, char **argv)
 	size = argc > 2 ? atoi(argv[2]) : 0;
 	SCENE(deep);
 	SCENE(wide);
+	SCENE(wide_twice);
 	SCENE(realigned);
 	SCENE(ends_in_call);
 	SCENE(threads);
