@@ -47,7 +47,7 @@ struct {
 static __always_inline bool has_user_context(struct task_struct *task)
 {
 	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) && task->mm &&
-	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	       !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
 /*
@@ -152,12 +152,13 @@ static __always_inline void write_head(struct bpf_dynptr *output, struct scratch
 	if (head_size <= __builtin_offsetof(struct scratch, cgroup_names))
 		bpf_dynptr_write(output, 0, scratch, head_size, 0);
 	barrier_var(names_size);
-	/* One comparison: the compiler folds two into a form that Linux 6.1 cannot follow. */
-	if (names_size <= MAX_CGROUP_NAMES_BYTES)
+	/* On two values: the compiler folds two comparisons of one into a form that Linux 6.1
+	 * cannot follow. */
+	if (record->cgroup_names_size && names_size <= MAX_CGROUP_NAMES_BYTES)
 		bpf_dynptr_write(output, names_offset, scratch->cgroup_names, names_size, 0);
 	__u64 labels_size = record->labels_size;
 	barrier_var(labels_size);
-	if (labels_size <= sizeof(scratch->labels))
+	if (record->labels_size && labels_size <= sizeof(scratch->labels))
 		bpf_dynptr_write(output, labels_offset, scratch->labels, labels_size, 0);
 	if (record->runtime.n_frames)
 		write_runtime_walk(output, labels_offset + labels_size, &record->runtime);
