@@ -25,6 +25,25 @@ static uint64_t line_weight(const struct summary *summary, const struct call_cos
 	return cost->count[SIDE_MAIN];
 }
 
+struct line {
+	ARRAY(char) text;
+};
+
+static void line_release_cleanup(struct line *line)
+{
+	ARRAY_RELEASE(&line->text);
+}
+
+static int append(struct line *line, const char *part)
+{
+	size_t length = strlen(part);
+	if (ARRAY_RESERVE(&line->text, length + 1) < 0)
+		return -ENOMEM;
+	memcpy(line->text.items + line->text.n, part, length + 1);
+	line->text.n += length;
+	return 0;
+}
+
 int write_folded(const struct profile *profile, UNUSED const struct format_options *options,
 		 FILE *out)
 {
@@ -37,21 +56,25 @@ int write_folded(const struct profile *profile, UNUSED const struct format_optio
 	int err = call_tree_new(profile, NULL, &by_comm, &tree);
 	if (err < 0)
 		return err;
-	CLEANUP(free) uint32_t *path = calloc(tree->max_depth + 1, sizeof(*path));
-	if (!path)
+	CLEANUP(free) size_t *ends = calloc(tree->max_depth + 1, sizeof(*ends));
+	if (!ends)
 		return -ENOMEM;
 
-	ARRAY_FOR_EACH(node, &tree->nodes) {
-		path[node->depth] = node->function;
+	/* Nodes come depth first, so a line keeps the start of the one before. */
+	CLEANUP(line_release) struct line line = { 0 };
+	for (size_t i = 1; i < tree->nodes.n; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		const char *name = call_name(tree, node->function);
+		line.text.n = ends[node->depth - 1];
+		if (append(&line, node->depth > 1 ? ";" : "") < 0 ||
+		    append(&line, *name ? name : UNKNOWN_NAME) < 0 ||
+		    append(&line, call_kind_suffix(tree->functions.items[node->function].kind)) < 0)
+			return -ENOMEM;
+		ends[node->depth] = line.text.n;
 		if (!node->self.count[SIDE_MAIN])
 			continue;
-		for (uint32_t depth = 1; depth <= node->depth; depth++) {
-			const char *name = call_name(tree, path[depth]);
-			fputs(*name ? name : UNKNOWN_NAME, out);
-			fputs(call_kind_suffix(tree->functions.items[path[depth]].kind), out);
-			fputc(depth < node->depth ? ';' : ' ', out);
-		}
-		fprintf(out, "%" PRIu64 "\n",
+		fwrite(line.text.items, 1, line.text.n, out);
+		fprintf(out, " %" PRIu64 "\n",
 			line_weight(&tree->summaries[SIDE_MAIN], &node->self));
 	}
 	return 0;
