@@ -57,35 +57,27 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 	return attempt->may_wait ? REGION_PENDING : REGION_NO_FILE;
 }
 
-static int push_frame(struct profile *profile, int stack, int frame)
-{
-	return stack < 0 ? stack : frame < 0 ? frame : profile_add_node(profile, stack, frame);
-}
-
 static int add_stack(struct pipeline *pipeline, const struct sample_record *record,
 		     const struct unwind_result *user)
 {
 	struct live *live = pipeline->live;
-	struct profile *profile = live->profile;
-	int stack = 0;
+	struct stack_builder builder = stack_begin(live, pipeline->trails, record->task.tid);
 	if (user->stop != UNWIND_COMPLETE)
-		stack = push_frame(profile, 0,
-				   profile_add_truncation(profile, unwind_stop_name(user->stop)));
+		stack_push(&builder,
+			   profile_add_truncation(live->profile, unwind_stop_name(user->stop)));
 	struct mixed_stack *mixed = &pipeline->mixed_stack;
 	bool is_mixed = record->runtime.n_frames;
 	if (is_mixed && mixed_stack_build(mixed, &pipeline->user_names, live, record, user) < 0)
 		return -ENOMEM;
 	for (size_t i = is_mixed ? mixed->n_frames : user->n_frames; i-- > 0;)
-		stack = push_frame(
-			profile, stack,
-			is_mixed ? (int)mixed->frames[i]
-				 : user_names_frame(&pipeline->user_names, live, &user->frames[i]));
+		stack_push(&builder, is_mixed ? (int)mixed->frames[i]
+					      : user_names_frame(&pipeline->user_names, live,
+								 &user->frames[i]));
 	/* All but the first are return addresses. */
 	for (size_t i = record->n_kernel_frames; i-- > 0;)
-		stack = push_frame(profile, stack,
-				   kernel_names_frame(pipeline->kernel_names, live,
-						      sample_kernel_frames(record)[i] - !!i));
-	return stack;
+		stack_push(&builder, kernel_names_frame(pipeline->kernel_names, live,
+							sample_kernel_frames(record)[i] - !!i));
+	return builder.stack;
 }
 
 static enum event_source source_of(const struct pipeline *pipeline,
@@ -146,7 +138,12 @@ static void update_hint(struct pipeline *pipeline, const struct sample_record *r
 {
 	struct stack_hint *hint = &pipeline->control->hints[record->task.pid % N_STACK_HINTS];
 	uint64_t copied = MAX(record->stacks[0].size, record->stacks[1].size);
-	uint64_t wanted = user->wants_more_stack ? 4 * copied : 2 * user->stack_bytes_used;
+	uint64_t used = user->stack_bytes_used;
+	if ((record->flags & SAMPLE_MIDDLE_LEFT_OUT) && user->n_frames &&
+	    user->frames[user->n_frames - 1].sp - record->stacks[1].address <
+		    record->stacks[1].size)
+		used = MAX_STACK_COPY_BYTES;
+	uint64_t wanted = user->wants_more_stack ? 4 * copied : 2 * used;
 	uint32_t *need = &pipeline->stack_needs[record->task.pid % N_STACK_HINTS];
 	bool is_new = hint->pid != record->task.pid;
 	/* Its first stacks are seldom its deepest, and its deep ones may be rare, so both fall

@@ -10,6 +10,7 @@
 #include "profd/worker/mixed_stack.h"
 #include "profd/worker/processes.h"
 #include "profd/worker/rings.h"
+#include "profd/worker/stack_trail.h"
 #include "profd/worker/user_names.h"
 #include "profd/worker/weighing.h"
 
@@ -41,6 +42,7 @@ struct pipeline {
 	uint32_t stack_needs[N_STACK_HINTS]; /* behind each hint */
 	struct user_names user_names;
 	struct mixed_stack mixed_stack;
+	struct stack_trail trails[N_TRAILS];
 };
 
 /* @pipeline is zeroed. */
