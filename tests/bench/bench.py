@@ -62,7 +62,10 @@ class Bench:
         row("Time in the BPF program", f"{mix['bpf_us']:.2f} µs, {mix['bpf_us'] / floor_us:.2f} of the empty "
             f"interrupt's {floor_us:.1f}")
         usual = self.profd("mix", 4, hz=99, settle=2)
-        row("Own CPU at 99 Hz, all cores busy", f"{usual['steady_cores'] / os.cpu_count():.3%} of the machine")
+        later = self.profd("mix", 4, hz=99, settle=10 * self.seconds)
+        row("Own CPU at 99 Hz, all cores busy",
+            f"{usual['steady_cores'] / os.cpu_count():.3%} of the machine at first, "
+            f"{later['steady_cores'] / os.cpu_count():.3%} after {10 * self.seconds:.0f} s")
         row("Wake-ups a second when idle", f"{self.profd('idle', 4, hz=99, settle=1)['wakeups']:.1f}")
         row("Memory on the mix", f"{usual['memory'] / MIB:.0f} MiB at 99 Hz, {mix['memory'] / MIB:.0f} MiB at 999 Hz")
         fast = self.profd("mix", 2, hz=10000)
