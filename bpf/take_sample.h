@@ -46,8 +46,10 @@ struct {
 /* During an exec, the saved registers and the memory belong to different programs. */
 static __always_inline bool has_user_context(struct task_struct *task)
 {
-	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING)) && task->mm &&
-	       !BPF_CORE_READ_BITFIELD(task, in_execve);
+	if (task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING) || !task->mm)
+		return false;
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro covers every size
+	return !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
 /*

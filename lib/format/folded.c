@@ -39,6 +39,7 @@ static int append(struct line *line, const char *part)
 	size_t length = strlen(part);
 	if (ARRAY_RESERVE(&line->text, length + 1) < 0)
 		return -ENOMEM;
+	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the room is reserved
 	memcpy(line->text.items + line->text.n, part, length + 1);
 	line->text.n += length;
 	return 0;

@@ -46,8 +46,7 @@ static bool read_debug_link(const struct object_file *file, struct debug_link *r
 	ret->crc = reader_uint(&link, 4);
 	if (link.failed || !name[0] || strchr(name, '/'))
 		return false;
-	snprintf(ret->name, sizeof(ret->name), "%s", name);
-	return true;
+	return snprintf(ret->name, sizeof(ret->name), "%s", name) < (int)sizeof(ret->name);
 }
 
 static bool has_checksum(int fd, uint64_t size, uint32_t expected)

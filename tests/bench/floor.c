@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/macro.h"
 
-#define HZ 999
-#define PERIOD_NS (NS_PER_S / HZ)
+#define SAMPLE_HZ 999
+#define PERIOD_NS (NS_PER_S / SAMPLE_HZ)
 #define GAP_NS 500 /* a longer time between two readings of the clock was spent elsewhere */
 
 enum {
@@ -26,7 +26,7 @@ static double stolen_per_period_ns(void)
 		stolen_ns += gap_ns > GAP_NS && gap_ns < PERIOD_NS / 4 ? gap_ns : 0;
 		last_ns = now_ns;
 	}
-	return (double)stolen_ns / (double)(last_ns - start_ns) * NS_PER_S / HZ;
+	return (double)stolen_ns / (double)(last_ns - start_ns) * NS_PER_S / SAMPLE_HZ;
 }
 
 static int compare(const void *a, const void *b)

@@ -53,7 +53,7 @@ refused() {
 	compile frames frames.c
 	start_daemon
 	in_cgroup ./nest
-	in_cgroup ./frames wide 4000000
+	in_cgroup ./frames wide_twice 2000000
 	status_is "$ADDS_UP and .complete > 100 and .truncated > 100 and .lost == 0"
 	status_is "$REASONS_ADD_UP"
 	status_is '.truncated_by_reason["stack-short"] > 100'
