@@ -110,9 +110,14 @@ struct pt_regs {
 	unsigned long sp;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	unsigned int __state;
 	int on_cpu;
+	struct sched_entity se;
 	void *stack;
 	unsigned int flags;
 	unsigned in_execve : 1;

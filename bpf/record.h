@@ -157,6 +157,7 @@ struct note_record {
 		__u64 slot;
 	};
 	__u64 woken_ns; /* or 0 */
+	__u64 late_ns;	/* how long before this note the wait ended */
 };
 
 #define NO_HEAP_SLOT 0xffffffffU

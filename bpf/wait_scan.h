@@ -111,6 +111,7 @@ int profd_scan(struct bpf_iter__task *context)
 	if (state == THREAD_UNSEEN) {
 		if (is_on_cpu(task))
 			return 0;
+		wait->ran_ns = task->se.sum_exec_runtime;
 		start_ns = now_ns - epoch_ns < CENSUS_NS && task->start_boottime < epoch_ns
 				   ? epoch_ns
 				   : now_ns;
@@ -138,7 +139,7 @@ int profd_scan(struct bpf_iter__task *context)
 	/* Only now, so that the note of its end cannot come before the sample. */
 	wait->epoch_ns = epoch_ns;
 	if (__sync_val_compare_and_swap(&wait->state, state, start_ns | WAIT_IS_SAMPLED) != state)
-		note_wait(NOTE_WAIT_VOID, task, start_ns, 0);
+		note_wait(NOTE_WAIT_VOID, task, start_ns, 0, 0);
 	else if (!task->__state && !wait->woken_ns)
 		wait->woken_ns = now_ns;
 	return 0;

@@ -27,6 +27,7 @@ struct thread_wait {
 	__u64 state;
 	__u64 woken_ns; /* since when it wants a CPU, or 0 */
 	__u64 epoch_ns; /* the control's waits_since_ns when it was sampled */
+	__u64 ran_ns;	/* the thread's CPU time as the wait began */
 	__u32 stride;
 };
 
@@ -58,12 +59,13 @@ static __always_inline bool has_waits_of_interest(struct task_struct *task)
 }
 
 static __always_inline void note_wait(enum note_kind kind, struct task_struct *task, __u64 state,
-				      __u64 woken_ns)
+				      __u64 woken_ns, __u64 late_ns)
 {
 	struct note_record note = { .kind = kind,
 				    .id = task->pid,
 				    .start_ns = state & ~(__u64)WAIT_STATE_BITS,
-				    .woken_ns = woken_ns };
+				    .woken_ns = woken_ns,
+				    .late_ns = late_ns };
 	send_note(&note);
 }
 
@@ -74,7 +76,7 @@ static __always_inline void end_wait(struct task_struct *task)
 		return;
 	__u64 state = __sync_lock_test_and_set(&wait->state, THREAD_RUNS);
 	if (state & WAIT_IS_SAMPLED)
-		note_wait(NOTE_WAIT_END, task, state, wait->woken_ns);
+		note_wait(NOTE_WAIT_END, task, state, wait->woken_ns, 0);
 }
 
 static __always_inline __u32 wait_site(struct task_struct *task, bool is_runnable)
@@ -93,9 +95,11 @@ static __always_inline void begin_wait(void *context, struct task_struct *task, 
 		bpf_task_storage_get(&thread_waits, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!control || !paces || !wait)
 		return;
-	/* The scan took it for blocked just as it began to run. */
+	/* Now and then a thread gets its CPU back unseen. It has been running ever since. */
 	if (wait->state & WAIT_IS_SAMPLED)
-		note_wait(NOTE_WAIT_VOID, task, wait->state, 0);
+		note_wait(NOTE_WAIT_END, task, wait->state, wait->woken_ns,
+			  task->se.sum_exec_runtime - wait->ran_ns);
+	wait->ran_ns = task->se.sum_exec_runtime;
 
 	__u64 now_ns = bpf_ktime_get_boot_ns() & ~(__u64)WAIT_STATE_BITS;
 	struct pace *site = &paces->sites[wait_site(task, is_runnable)];

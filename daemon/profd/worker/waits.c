@@ -145,7 +145,7 @@ void waits_end(struct waits *waits, const struct note_record *note)
 	if (!wait)
 		return;
 	if (note->kind == NOTE_WAIT_END) {
-		int64_t end_ns = (int64_t)note->time_ns;
+		int64_t end_ns = (int64_t)(note->time_ns - note->late_ns);
 		double chance = chance_of_sample(waits, wait, end_ns);
 		count_until(waits, wait, MIN((int64_t)note->woken_ns ?: end_ns, end_ns), chance);
 		wait->is_runnable = true;
