@@ -54,7 +54,10 @@ expect_plain() {
 
 @test "across the switch into the vDSO" {
 	scene clock
-	expect_none "!^$REPEAT;main\\.clock;time\\.Now;time\\.now\\b" ';time\.now\b'
+	local whole="$REPEAT;main\\.clock;time\\.Now;time\\.now\\b"
+	# A signal in the vDSO puts the thread on a third stack, and two are copied.
+	local signalled='goroutines;\[truncated\];time\.now;.*;runtime\.sigtramp\b'
+	expect_none "!^(?:$whole|$signalled)" ';time\.now\b'
 	expect_some ';time\.now;[^;]*(?:vdso|clock_gettime)' 20
 	expect_share ';main\.clock\b' 85 100
 }
