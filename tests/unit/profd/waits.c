@@ -15,8 +15,10 @@
 static void expect_both_parts(int64_t late_ns)
 {
 	CLEANUP(profile_free) struct profile *profile = profile_new();
-	struct waits waits = { .outlet = &(struct outlet){ .live = &(struct live){ profile } },
-			       .control = &(struct sampler_control){ 0 } };
+	struct waits waits = {
+		.outlet = &(struct outlet){ .live = &(struct live){ .profile = profile } },
+		.control = &(struct sampler_control){ 0 }
+	};
 	waits_begin(&waits, &(struct sample_cause){ .stride = 1, .wait = { START_NS, 7, false } },
 		    START_NS, (struct origin){ 0 }, 0);
 	waits_end(&waits,
