@@ -56,8 +56,8 @@ class Bench:
         table("Measure", "Result")
         mix, perf = self.profd("mix", 5), self.perf("mix", "dwarf", 5)
         row("CPU a sample on the mix, through to folded stacks",
-            f"{mix['us_with_start']:.1f} µs, where perf with DWARF takes {perf['us']:.0f}: "
-            f"{perf['us'] / mix['us_with_start']:.1f} times less")
+            f"{mix['us']:.1f} µs, where perf with DWARF takes {perf['us']:.0f}: "
+            f"{perf['us'] / mix['us']:.1f} times less")
         floor_us = self.tool("floor") / 1000
         row("Time in the BPF program", f"{mix['bpf_us']:.2f} µs, {mix['bpf_us'] / floor_us:.2f} of the empty "
             f"interrupt's {floor_us:.1f}")
@@ -86,7 +86,7 @@ class Bench:
         table("Workload", "profd, µs", "in BPF", "complete", "lost",
               "perf DWARF, µs", "complete", "perf -g, µs", "complete")
         for name in COMPARED:
-            ours, dwarf, pointers = self.profd(name), self.perf(name, "dwarf"), self.perf(name, "fp")
+            ours, dwarf, pointers = self.profd(name, 3), self.perf(name, "dwarf", 3), self.perf(name, "fp", 3)
             row(name, f"{ours['us']:.1f}", f"{ours['bpf_us']:.1f}", f"{ours['complete']:.2%}", str(ours["lost"]),
                 f"{dwarf['us']:.0f}", f"{dwarf['complete']:.1%}",
                 f"{pointers['us']:.0f}", f"{pointers['complete']:.1%}")
