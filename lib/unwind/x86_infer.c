@@ -286,12 +286,27 @@ static struct rule rule_at_return(const struct path *path, const struct architec
 	return rule;
 }
 
+static bool follows_system_call(struct explorer *explorer, uint64_t address)
+{
+	enum {
+		SIZE = 2,
+		INTERRUPT = 0xcd,
+		SYSCALL = X86_TWO_BYTE + 0x05,
+	};
+	struct x86_instruction instruction;
+	return fetch(explorer, address - SIZE, &instruction) && instruction.size == SIZE &&
+	       (instruction.opcode == SYSCALL || instruction.opcode == INTERRUPT);
+}
+
 struct rule x86_infer_rule(const struct code_region *region, uint64_t address, bool is_return)
 {
 	const struct architecture *architecture = region->table->architecture;
 	struct explorer explorer = { .region = region, .word_size = architecture->word_size };
 	struct path path = { .address = address, .sp = { ORIGIN_SP, 0 }, .fp = { ORIGIN_FP, 0 } };
-	if (is_return)
+	/* Entering the kernel needs no frame, as a call does, but it too may never return. */
+	if (is_return && follows_system_call(&explorer, address))
+		path.after_call = true;
+	else if (is_return)
 		call(&path);
 
 	for (int n = 0; n < MAX_INSTRUCTIONS; n++) {

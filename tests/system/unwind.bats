@@ -107,6 +107,12 @@ scene() {
 	FEWEST=10 expect_exactly 'sys_vfork_\[k\]' "frames;$MAIN;vforks;vfork_once;vfork"
 }
 
+@test "a system call with no frame and no table, as in libc's clone" {
+	scene frames spawns
+	FEWEST=10 expect_exactly 'sys_clone3?_\[k\]' \
+		"frames;$MAIN;spawns;spawn_once;posix_spawn;(?:$(libc '_+\w+');)+$(libc '_*clone3?')"
+}
+
 # stubs_with LINKER-FLAG...
 stubs_with() {
 	compile library.so library.c -shared -fPIC "$@"

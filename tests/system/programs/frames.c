@@ -2,6 +2,7 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <spawn.h>
 
 #include "scene.h"
 
@@ -108,6 +109,18 @@ FUNCTION void vforks(void)
 	REPEAT(2 * BURN_MS, 10, vfork_once());
 }
 
+FUNCTION void spawn_once(void)
+{
+	pid_t pid;
+	MUST(posix_spawn(&pid, "/bin/true", NULL, NULL, (char *[]){ "true", NULL }, NULL) == 0);
+	reap(pid);
+}
+
+FUNCTION void spawns(void)
+{
+	REPEAT(BURN_MS, 10, spawn_once());
+}
+
 /* The loader calls this, so its stack starts in code that has no unwind table. */
 __attribute__((constructor)) FUNCTION void early(void)
 {
@@ -128,5 +141,6 @@ int main(int argc, char **argv)
 	SCENE(reads);
 	SCENE(asks_the_time);
 	SCENE(vforks);
+	SCENE(spawns);
 	return 2;
 }
