@@ -116,7 +116,7 @@ class Bench:
         table("Python", "Samples, profd and py-spy", "Functions in either's top ten", "Largest difference",
               "in standard errors")
         for version, python in runtimes.PYTHONS.items():
-            n_a, n_b, shares = runtimes.compare_shares(self.build, self.folder, python, 3 * self.seconds)
+            n_a, n_b, shares = runtimes.compare_shares(self.build, self.folder, python, 15 * self.seconds)
             row(version, f"{n_a} and {n_b}", str(len(shares)), f"{max(abs(a - b) for a, b in shares):.2%}",
                 f"{max(runtimes.standard_errors(a, b, n_a, n_b) for a, b in shares):.1f}")
 

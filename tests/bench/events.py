@@ -48,12 +48,13 @@ class Events:
         return [self.build / "profctl", "record", "-e", event, "-o", self.folder / "out.profd", "--", *command]
 
     def waits(self):
-        table("Pipe ping-pong", "Round trip", "With `-e off-cpu`")
+        table("Pipe ping-pong", "Round trip", "With CPU sampling alone", "With `-e off-cpu`")
         cpus = sorted(os.sched_getaffinity(0))
         for name, rounds, pair in [("On one CPU", 200000, cpus[-1:] * 2), ("Across two", 20000, [cpus[0], cpus[-1]])]:
             command = ["sh", "-c", 'printf =; exec "$@"', "-", self.program, "pingpong", rounds, *pair]
+            _, sampled = compare(self.repeats, command, self.recorded("cpu", command))
             round_ns, ratio = compare(self.repeats, command, self.recorded("off-cpu", command))
-            row(name, f"{round_ns / 1000:.1f} µs", f"{ratio - 1:+.1%}")
+            row(name, f"{round_ns / 1000:.1f} µs", f"{sampled - 1:+.1%}", f"{ratio - 1:+.1%}")
 
     def header(self):
         table("With profd off", "A call")

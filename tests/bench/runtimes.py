@@ -10,6 +10,8 @@ import workloads
 DEPENDENCIES = workloads.ROOT / ".deps"
 PYTHONS = {"3.11": "/usr/bin/python3.11"} | {
     version: DEPENDENCIES / f"python{version}/bin/python{version}" for version in ("3.12", "3.13", "3.14")}
+# py-spy pauses its target, for longer on a deep stack, and samples by the wall clock. A high rate skews its shares.
+PY_SPY_HZ = "50"
 FRAME = re.compile(r"(?:[^;]*\.)?([^;.]+) \((?:[^;]*/)?([^;/]+\.py)(?::\d+)?\)")
 
 
@@ -36,7 +38,7 @@ def compare_shares(build, folder, python, seconds):
     """Both watch one run. Returns their sample counts, and for each of the ten hottest its two shares."""
     recording, theirs = folder / "python.profd", folder / "py-spy.txt"
     subprocess.run([build / "profctl", "record", "-F", "997", "-o", recording, "--", py_spy(), "record", "-F", "-r",
-                    "250", "-d", str(round(seconds)), "-f", "raw", "-o", theirs, "--", python,
+                    PY_SPY_HZ, "-d", str(round(seconds)), "-f", "raw", "-o", theirs, "--", python,
                     workloads.SOURCES / "library.py"], **profilers.QUIET)
     ours = subprocess.check_output([build / "profctl", "export", "-i", recording, "--format", "folded", "--no-inline"],
                                    text=True, stderr=subprocess.DEVNULL)
