@@ -180,6 +180,7 @@ enum {
 enum {
 	N_STACK_HINTS = 1024,
 	N_KNOWN_CGROUPS = 1024,
+	N_KNOWN_PIDS = 16384,
 	UNHINTED_STACK_BYTES = 64 * 1024,
 };
 
@@ -196,9 +197,11 @@ struct sampler_control {
 	__u64 waits_since_ns; /* the daemon knows of no wait that was sampled before this */
 	__u64 wants_scan;     /* some wait may have no sample */
 	__u64 scan_period_ns;
+	__u64 wakes_for_newcomers; /* the processes that are not in known_pids */
 	struct stack_hint hints[N_STACK_HINTS];
 	__u64 known_cgroups[N_KNOWN_CGROUPS];
 	__u64 known_codes[N_KNOWN_CODES];
+	__u8 known_pids[N_KNOWN_PIDS]; /* flags, so two pids in one slot cannot keep waking it */
 };
 
 /* A cache line for each CPU. */

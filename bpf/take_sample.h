@@ -166,6 +166,14 @@ static __always_inline void write_head(struct bpf_dynptr *output, struct scratch
 		write_runtime_walk(output, labels_offset + labels_size, &record->runtime);
 }
 
+/* No event tells of a process that is moved into the cgroup, and its maps go when it exits. */
+static __always_inline bool needs_listing_now(const struct sample_record *record)
+{
+	struct sampler_control *control = first_value(&controls);
+	return control && control->wakes_for_newcomers && (record->flags & SAMPLE_HAS_USER) &&
+	       record->task.pid && !control->known_pids[record->task.pid % N_KNOWN_PIDS];
+}
+
 /* Returns whether the ring had room. */
 __noinline int submit_sample(__u32 slot, __u32 cpu)
 {
@@ -187,7 +195,8 @@ __noinline int submit_sample(__u32 slot, __u32 cpu)
 	copy_stack(NULL, false, &output, offset, &record->stacks[0]);
 	copy_stack(NULL, false, &output, offset + record->stacks[0].size, &record->stacks[1]);
 	write_head(&output, scratch);
-	bpf_ringbuf_submit_dynptr(&output, wakeup_flag(ring));
+	bpf_ringbuf_submit_dynptr(&output, needs_listing_now(record) ? BPF_RB_FORCE_WAKEUP
+								     : wakeup_flag(ring));
 	return true;
 }
 

@@ -138,12 +138,15 @@ compile_twins() {
 
 @test "a process that joins the cgroup after it has made its mappings" {
 	compile lives lives.c
-	start_daemon
-	./lives waits 3>&- &
-	wait_for is_stopped $!
-	echo $! >"$CGROUP/cgroup.procs"
-	kill -CONT $!
-	wait $!
+	# Too few samples to fill a ring. An exit wakes the worker too, and is sometimes in time.
+	HZ=200 start_daemon
+	for _ in 1 2 3 4 5; do
+		./lives waits 3>&- &
+		wait_for is_stopped $!
+		echo $! >"$CGROUP/cgroup.procs"
+		kill -CONT $!
+		wait $!
+	done
 	fold
 	expect_exactly ';spin\b' "lives;$MAIN;waits;burn;spin"
 }

@@ -242,11 +242,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 			&pipeline->mixed_stack.codes, record->task.pid,
 			reader_over(sample_definitions(record), record->runtime.definitions_size));
 
-	struct process_table *table = pipeline->processes.table;
-	struct process *process = NULL;
-	if ((record->flags & SAMPLE_HAS_USER) && record->task.pid)
-		process = process_table_identify(table, record->task.pid, record->process_start_ns,
-						 record->exec_count, (int64_t)record->time_ns);
+	struct process *process = processes_identify(&pipeline->processes, record);
 	struct placed_sample sample = { .record = record, .cpu = cpu };
 	enum event_source source = source_of(pipeline, record);
 	if (source == SOURCE_WAITS || source == SOURCE_HEAP) {
@@ -266,7 +262,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 	if (result == -EAGAIN)
 		set_aside(pipeline, &sample, size);
 	else if (result == UNWIND_NO_MAPPING && process)
-		process_table_relist(table, process, pipeline->now_ns);
+		process_table_relist(pipeline->processes.table, process, pipeline->now_ns);
 }
 
 void pipeline_add_event(struct pipeline *pipeline, const struct perf_event_header *event,
@@ -314,6 +310,7 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	/* They were known to an earlier worker. */
 	pipeline->mixed_stack.codes.known =
 		memset(control->known_codes, 0, sizeof(control->known_codes));
+	memset(control->known_pids, 0, sizeof(control->known_pids));
 	if (!pipeline->jit_names || !pipeline->unwinder || !pipeline->files || !pipeline->labels ||
 	    !pipeline->kernel_names)
 		return -ENOMEM;
@@ -321,6 +318,7 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 						  .files = pipeline->files,
 						  .jit_names = pipeline->jit_names,
 						  .only_pid = shared->setup.settings.only_pid,
+						  .known_pids = control->known_pids,
 						  .on_progress = on_progress,
 						  .context = pipeline };
 	return processes_start(&pipeline->processes);

@@ -120,6 +120,11 @@ static bool is_running(UNUSED void *context, uint32_t pid)
 	return process_is_running(pid);
 }
 
+static void set_known(struct processes *processes, uint32_t pid, bool is_known)
+{
+	processes->known_pids[pid % N_KNOWN_PIDS] = is_known;
+}
+
 static void run_census(struct job *base)
 {
 	struct census_job *job = (struct census_job *)base;
@@ -135,8 +140,10 @@ static void run_census(struct job *base)
 static void finish_census(struct job *base)
 {
 	struct census_job *job = (struct census_job *)base;
-	ARRAY_FOR_EACH(pid, &job->pids)
+	ARRAY_FOR_EACH(pid, &job->pids) {
 		process_table_get(job->processes->table, *pid);
+		set_known(job->processes, *pid, true);
+	}
 	ARRAY_RELEASE(&job->pids);
 	free(job);
 }
@@ -156,6 +163,15 @@ int processes_start(struct processes *processes)
 				    .processes = processes };
 	errands_submit(processes->errands, &job->job);
 	return 0;
+}
+
+struct process *processes_identify(struct processes *processes, const struct sample_record *record)
+{
+	if (!(record->flags & SAMPLE_HAS_USER) || !record->task.pid)
+		return NULL;
+	set_known(processes, record->task.pid, true);
+	return process_table_identify(processes->table, record->task.pid, record->process_start_ns,
+				      record->exec_count, (int64_t)record->time_ns);
 }
 
 static void apply_mmap(struct processes *processes, const struct mmap_event *event, int64_t time_ns)
@@ -189,9 +205,11 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 		jit_names_see_birth(processes->jit_names, task->pid);
 	} else if (event->type == PERF_RECORD_FORK && task->pid == task->tid) {
 		process_table_fork(processes->table, task->parent_pid, task->pid, time_ns);
+		set_known(processes, task->pid, true);
 		jit_names_see_birth(processes->jit_names, task->pid);
 	} else if (event->type == PERF_RECORD_EXIT && task->pid == task->tid) {
 		process_table_exit(processes->table, task->pid, time_ns);
+		set_known(processes, task->pid, false);
 		jit_names_see_exit(processes->jit_names, task->pid);
 	}
 }

@@ -5,6 +5,7 @@
 
 #include "profd/worker/files.h"
 #include "profd/worker/jit_names.h"
+#include "record.h"
 
 /* The caller sets the fields before the table, and then calls processes_start(). */
 struct processes {
@@ -12,6 +13,7 @@ struct processes {
 	struct files *files;
 	struct jit_names *jit_names;
 	uint32_t only_pid;
+	uint8_t *known_pids; /* the BPF program's */
 	void (*on_progress)(void *context, const void *listing);
 	void *context;
 	struct process_table *table;
@@ -20,6 +22,9 @@ struct processes {
 
 /* Reads the processes that already run, in the background. */
 int processes_start(struct processes *processes);
+
+/* The process that @record is of, or NULL. */
+struct process *processes_identify(struct processes *processes, const struct sample_record *record);
 
 /* Applies a mapping, an exec, a fork or an exit. */
 void processes_apply(struct processes *processes, const struct perf_event_header *event,

@@ -155,6 +155,8 @@ static void run(struct worker *worker, const struct waker *waker)
 		/* The first event after a quiet spell is handled at once, while its file surely
 		 * exists. */
 		bool is_batching = worker->n_events != n_events;
+		worker->pipeline.control->wakes_for_newcomers =
+			!is_batching && worker->settings.cgroup[0];
 		int64_t until_write_ns =
 			worker->archive.next_write_ns - worker->archive.last.monotonic_ns;
 		int64_t due_ns = MIN(upkeep_ns + interval_ns,
