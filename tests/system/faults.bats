@@ -40,11 +40,12 @@ mounted() {
 	in_cgroup nsenter --target "$MOUNTER" --mount --wd "$@"
 }
 
+# [SERVED=nest] mount_fuse
 mount_fuse() {
 	need_sampling
 	[[ -c /dev/fuse ]] || cannot_run "there is no /dev/fuse"
 	mkdir mnt
-	unshare --mount python3 "$PROGRAMS/stalling_fs.py" mnt nest 3>&- &
+	unshare --mount python3 "$PROGRAMS/stalling_fs.py" mnt "${SERVED:-nest}" 3>&- &
 	MOUNTER=$!
 	wait_for test -e mounted
 }
@@ -148,6 +149,27 @@ stalls() {
 
 @test "a file system that stalls while a file is read costs only that file's frames" {
 	stalls 'READ profd-worker'
+}
+
+# has_weight EVENT PATTERN
+has_weight() {
+	fold -e "$1" --comm slow && expect_some "$2" 1
+}
+
+@test "a wait and a held block get their whole stacks once a stalled file has been read" {
+	compile lives lives.c
+	SERVED=lives mount_fuse
+	start_daemon -e off-cpu -e heap
+	echo 'READ profd-worker' >stall
+	spawn nsenter --target "$MOUNTER" --mount --wd \
+		env LD_PRELOAD="$PROFD_BUILD/libprofd-heap.so" mnt/slow holds
+	wait_for is_stopped $!
+	wait_for has_weight off-cpu '^slow;\[truncated\];slow\+0x.*do_signal_stop'
+	wait_for has_weight heap-live '^slow;\[truncated\];slow\+0x'
+	rm stall
+	wait_for has_weight off-cpu "^slow;$MAIN;holds;.*do_signal_stop"
+	wait_for has_weight heap-live "^slow;$MAIN;holds\$"
+	status_is "($ADDS_UP) and ([.events[].kept] | add) == .samples.kept"
 }
 
 @test "a file system that stalls while a file is closed holds nothing up" {

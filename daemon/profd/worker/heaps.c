@@ -19,6 +19,7 @@ struct block {
 	uint32_t slot;
 	struct origin origin;
 	uint64_t weight;
+	int64_t time_ns;
 	UT_hash_handle hh;
 };
 
@@ -169,7 +170,8 @@ void heaps_allocate(struct heaps *heaps, const struct allocation *allocation, st
 		begin_change(heaps, heap, time_ns);
 		*block = (struct block){ .slot = allocation->slot,
 					 .origin = origin,
-					 .weight = allocation->weight };
+					 .weight = allocation->weight,
+					 .time_ns = time_ns };
 		HASH_ADD(hh, heap->blocks, slot, sizeof(block->slot), block);
 	}
 	if (block && block->hh.tbl) {
@@ -180,12 +182,25 @@ void heaps_allocate(struct heaps *heaps, const struct allocation *allocation, st
 	}
 }
 
-void heaps_release(struct heaps *heaps, uint32_t pid, uint32_t slot, int64_t time_ns)
+static struct block *find_block(const struct heap *heap, uint32_t slot)
 {
-	struct heap *heap = find_heap(heaps, pid);
 	struct block *block = NULL;
 	if (heap)
 		HASH_FIND(hh, heap->blocks, &slot, sizeof(slot), block);
+	return block;
+}
+
+struct origin *heaps_find_origin(const struct heaps *heaps, uint32_t pid, uint32_t slot,
+				 int64_t time_ns)
+{
+	struct block *block = find_block(find_heap(heaps, pid), slot);
+	return block && block->time_ns == time_ns ? &block->origin : NULL;
+}
+
+void heaps_release(struct heaps *heaps, uint32_t pid, uint32_t slot, int64_t time_ns)
+{
+	struct heap *heap = find_heap(heaps, pid);
+	struct block *block = find_block(heap, slot);
 	if (!block)
 		return;
 	begin_change(heaps, heap, time_ns);

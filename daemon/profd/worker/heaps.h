@@ -25,6 +25,10 @@ void heaps_allocate(struct heaps *heaps, const struct allocation *allocation, st
 		    int64_t time_ns);
 void heaps_release(struct heaps *heaps, uint32_t pid, uint32_t slot, int64_t time_ns);
 
+/* That of the block which was allocated at @time_ns, or NULL once it has been freed. */
+struct origin *heaps_find_origin(const struct heaps *heaps, uint32_t pid, uint32_t slot,
+				 int64_t time_ns);
+
 /* The main thread has exited. Others may go on. */
 void heaps_exit(struct heaps *heaps, uint32_t pid, int64_t time_ns);
 

@@ -114,6 +114,15 @@ void ledger_fill(struct ledger *ledger, struct entry *entry, const struct origin
 	}
 }
 
+struct origin *ledger_find_origin(const struct ledger *ledger, const struct sample_record *record,
+				  bool is_wait)
+{
+	if (is_wait)
+		return waits_find_origin(&ledger->waits, &record->cause);
+	return heaps_find_origin(&ledger->heaps, record->task.pid, record->cause.allocation.slot,
+				 (int64_t)record->time_ns);
+}
+
 void ledger_add_note(struct ledger *ledger, const struct note_record *note)
 {
 	add(ledger, &(struct entry){

@@ -31,6 +31,10 @@ struct entry *ledger_reserve(struct ledger *ledger, const struct sample_record *
 /* With a NULL @origin, the sample was lost. */
 void ledger_fill(struct ledger *ledger, struct entry *entry, const struct origin *origin);
 
+/* That of a sample which has been entered, for as long as its wait or its block lasts. */
+struct origin *ledger_find_origin(const struct ledger *ledger, const struct sample_record *record,
+				  bool is_wait);
+
 void ledger_add_note(struct ledger *ledger, const struct note_record *note);
 void ledger_add_event(struct ledger *ledger, const struct perf_event_header *event,
 		      int64_t time_ns);

@@ -16,6 +16,7 @@ struct placed_sample {
 	struct lineage lineage;
 	int64_t born_ns;
 	bool has_compiled_code;
+	bool is_provisional;
 	int cpu;
 	const void *awaited;
 	struct entry *entry; /* in the ledger, for a wait or an allocation */
@@ -101,6 +102,29 @@ static int find_origin(struct pipeline *pipeline, const struct sample_record *re
 	return 0;
 }
 
+static struct origin *held_origin(const struct pipeline *pipeline,
+				  const struct sample_record *record)
+{
+	return ledger_find_origin(&pipeline->ledger, record,
+				  source_of(pipeline, record) == SOURCE_WAITS);
+}
+
+/* From now on, the wait or the block of a provisional sample is counted under its whole stack. */
+static void amend(struct pipeline *pipeline, const struct placed_sample *sample,
+		  const struct unwind_result *user)
+{
+	const struct sample_record *record = sample->record;
+	struct origin origin, *held = held_origin(pipeline, record);
+	if (!held || find_origin(pipeline, record, user, &origin) < 0)
+		return;
+	struct profile_sample named = { .stack = origin.stack, .labels = origin.labels };
+	struct jit_sample details = { record, &sample->lineage, sample->born_ns, user->stop,
+				      .may_hold = false };
+	if (!sample->has_compiled_code ||
+	    jit_names_apply(pipeline->jit_names, &details, &named) >= 0)
+		*held = (struct origin){ named.stack, named.labels };
+}
+
 static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
 		const struct unwind_result *user)
 {
@@ -172,6 +196,10 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 		sample->awaited = pipeline->kernel_names;
 		return -EAGAIN;
 	}
+	if (sample->is_provisional) {
+		amend(pipeline, sample, &user);
+		return user.stop;
+	}
 	if (record->flags & SAMPLE_TOP_GUESSED)
 		update_hint(pipeline, record, &user);
 
@@ -183,24 +211,54 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 	return user.stop;
 }
 
-static void retry(struct pipeline *pipeline, struct waiting_sample *waiting, bool may_wait)
+static void stop_waiting(struct pipeline *pipeline, struct waiting_sample *waiting)
 {
-	if (attempt_sample(pipeline, &waiting->sample, may_wait) == -EAGAIN)
-		return;
-	DL_DELETE(pipeline->waiting, waiting);
-	pipeline->n_waiting--;
-	pipeline->waiting_bytes -= waiting->size;
+	if (waiting->sample.is_provisional) {
+		DL_DELETE(pipeline->provisional, waiting);
+		pipeline->provisional_bytes -= waiting->size;
+	} else {
+		DL_DELETE(pipeline->waiting, waiting);
+		pipeline->n_waiting--;
+		pipeline->waiting_bytes -= waiting->size;
+	}
+}
+
+static void discard(struct pipeline *pipeline, struct waiting_sample *waiting)
+{
+	stop_waiting(pipeline, waiting);
 	address_space_release(&waiting->sample.space);
 	free(waiting);
+}
+
+static void retry(struct pipeline *pipeline, struct waiting_sample *list, const void *awaited)
+{
+	struct waiting_sample *waiting, *next;
+	DL_FOREACH_SAFE(list, waiting, next)
+		if (waiting->sample.awaited == awaited &&
+		    attempt_sample(pipeline, &waiting->sample, true) != -EAGAIN)
+			discard(pipeline, waiting);
 }
 
 static void on_progress(void *context, const void *awaited)
 {
 	struct pipeline *pipeline = context;
-	struct waiting_sample *waiting, *next;
-	DL_FOREACH_SAFE(pipeline->waiting, waiting, next)
-		if (waiting->sample.awaited == awaited)
-			retry(pipeline, waiting, true);
+	retry(pipeline, pipeline->provisional, awaited);
+	retry(pipeline, pipeline->waiting, awaited);
+}
+
+static void give_up(struct pipeline *pipeline, struct waiting_sample *waiting)
+{
+	struct placed_sample *sample = &waiting->sample;
+	attempt_sample(pipeline, sample, false);
+	if (!TAKE(sample->entry) ||
+	    pipeline->provisional_bytes + waiting->size > pipeline->max_waiting_bytes / 4) {
+		discard(pipeline, waiting);
+		return;
+	}
+	stop_waiting(pipeline, waiting);
+	sample->is_provisional = true;
+	DL_APPEND(pipeline->provisional, waiting);
+	pipeline->provisional_bytes += waiting->size;
 }
 
 static void set_aside(struct pipeline *pipeline, struct placed_sample *sample, size_t record_size)
@@ -288,7 +346,15 @@ bool pipeline_is_behind(const struct pipeline *pipeline, int64_t time_ns)
 void pipeline_give_up(struct pipeline *pipeline, int64_t time_ns)
 {
 	while (pipeline_is_behind(pipeline, time_ns))
-		retry(pipeline, pipeline->waiting, false);
+		give_up(pipeline, pipeline->waiting);
+}
+
+void pipeline_expire(struct pipeline *pipeline)
+{
+	struct waiting_sample *waiting, *next;
+	DL_FOREACH_SAFE(pipeline->provisional, waiting, next)
+		if (!held_origin(pipeline, &waiting->record))
+			discard(pipeline, waiting);
 }
 
 int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,

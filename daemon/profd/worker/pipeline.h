@@ -39,6 +39,9 @@ struct pipeline {
 	struct waiting_sample *waiting; /* the oldest first */
 	uint64_t n_waiting;
 	uint64_t waiting_bytes;
+	/* Given up and counted, but the one sample of a wait or a block that may last for days. */
+	struct waiting_sample *provisional;
+	uint64_t provisional_bytes;
 	uint32_t stack_needs[N_STACK_HINTS]; /* behind each hint */
 	struct user_names user_names;
 	struct mixed_stack mixed_stack;
@@ -60,3 +63,6 @@ bool pipeline_is_behind(const struct pipeline *pipeline, int64_t time_ns);
 
 /* Finishes those that have waited since before @time_ns, with the frames that they have. */
 void pipeline_give_up(struct pipeline *pipeline, int64_t time_ns);
+
+/* Forgets the provisional samples whose waits have ended and whose blocks were freed. */
+void pipeline_expire(struct pipeline *pipeline);

@@ -52,6 +52,13 @@ static struct wait *find(const struct waits *waits, struct wait_key key)
 	return wait;
 }
 
+struct origin *waits_find_origin(const struct waits *waits, const struct sample_cause *cause)
+{
+	struct wait *wait =
+		find(waits, (struct wait_key){ cause->wait.start_ns, cause->wait.thread });
+	return wait ? &wait->origin : NULL;
+}
+
 void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t time_ns,
 		 struct origin origin, int cpu)
 {

@@ -20,6 +20,9 @@ void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t 
 		 struct origin origin, int cpu);
 void waits_end(struct waits *waits, const struct note_record *note);
 
+/* NULL once the wait has ended. */
+struct origin *waits_find_origin(const struct waits *waits, const struct sample_cause *cause);
+
 /* Adds the time that each has waited up to @now_ns. */
 void waits_flush(struct waits *waits, int64_t now_ns);
 

@@ -95,6 +95,7 @@ static void do_upkeep(struct worker *worker)
 	int64_t now_ns = worker->pipeline.now_ns;
 	process_table_expire(worker->pipeline.processes.table, now_ns);
 	ledger_do_upkeep(&worker->pipeline.ledger);
+	pipeline_expire(&worker->pipeline);
 	files_expire(worker->pipeline.files, now_ns);
 	jit_names_expire(worker->pipeline.jit_names);
 	if (!worker->settings.is_recording)

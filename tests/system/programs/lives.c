@@ -154,6 +154,13 @@ FUNCTION void waits(void)
 	burn(BURN_MS);
 }
 
+FUNCTION void holds(void)
+{
+	void *volatile block = malloc(32000000);
+	raise(SIGSTOP);
+	free(block);
+}
+
 /* Its secret is the reverse of its operand, so it is in no file and no command line. */
 FUNCTION void keeps_secret(void)
 {
@@ -177,6 +184,7 @@ int main(int argc, char **argv)
 	SCENE(renames);
 	SCENE(floods);
 	SCENE(waits);
+	SCENE(holds);
 	SCENE(keeps_secret);
 	return 2;
 }
