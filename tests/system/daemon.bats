@@ -52,7 +52,7 @@ refused() {
 @test "status accounts for every sample" {
 	compile frames frames.c
 	start_daemon --stack-size 16K
-	in_cgroup ./nest
+	in_cgroup ./nest 400
 	in_cgroup ./frames wide_twice 2000000
 	status_is "$ADDS_UP and .complete > 100 and .truncated > 100 and .lost == 0"
 	status_is "$REASONS_ADD_UP"
