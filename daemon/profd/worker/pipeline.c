@@ -102,6 +102,17 @@ static int find_origin(struct pipeline *pipeline, const struct sample_record *re
 	return 0;
 }
 
+/* Returns what jit_names_apply() does, or 0 if the sample has no compiled code. */
+static int name_compiled_code(struct pipeline *pipeline, const struct placed_sample *sample,
+			      enum unwind_stop stop, bool may_hold, struct profile_sample *named)
+{
+	if (!sample->has_compiled_code)
+		return 0;
+	struct jit_sample details = { sample->record, &sample->lineage, sample->born_ns, stop,
+				      may_hold };
+	return jit_names_apply(pipeline->jit_names, &details, named);
+}
+
 static struct origin *held_origin(const struct pipeline *pipeline,
 				  const struct sample_record *record)
 {
@@ -118,10 +129,7 @@ static void amend(struct pipeline *pipeline, const struct placed_sample *sample,
 	if (!held || find_origin(pipeline, record, user, &origin) < 0)
 		return;
 	struct profile_sample named = { .stack = origin.stack, .labels = origin.labels };
-	struct jit_sample details = { record, &sample->lineage, sample->born_ns, user->stop,
-				      .may_hold = false };
-	if (!sample->has_compiled_code ||
-	    jit_names_apply(pipeline->jit_names, &details, &named) >= 0)
+	if (name_compiled_code(pipeline, sample, user->stop, false, &named) >= 0)
 		*held = (struct origin){ named.stack, named.labels };
 }
 
@@ -141,10 +149,9 @@ static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
 	if (!err && is_whole)
 		err = weigh(&pipeline->weighing, pipeline->live, &record->cause, &kept);
 	int n_held = 0;
-	if (!err && sample->has_compiled_code) {
-		struct jit_sample details = { record, &sample->lineage, sample->born_ns, user->stop,
-					      .may_hold = is_whole && !sample->entry };
-		n_held = jit_names_apply(pipeline->jit_names, &details, &kept);
+	if (!err) {
+		bool may_hold = is_whole && !sample->entry;
+		n_held = name_compiled_code(pipeline, sample, user->stop, may_hold, &kept);
 		err = MIN(n_held, 0);
 		origin.stack = kept.stack;
 	}
