@@ -114,11 +114,11 @@ class Bench:
 
     def py_spy(self):
         table("Python", "Samples, profd and py-spy", "Functions in either's top ten", "Largest difference",
-              "in standard errors")
+              "in standard errors", "Runs that py-spy spoiled")
         for version, python in runtimes.PYTHONS.items():
-            n_a, n_b, shares = runtimes.compare_shares(self.build, self.folder, python, 15 * self.seconds)
+            spoiled, n_a, n_b, shares = runtimes.compare_shares(self.build, self.folder, python, 15 * self.seconds)
             row(version, f"{n_a} and {n_b}", str(len(shares)), f"{max(abs(a - b) for a, b in shares):.2%}",
-                f"{max(runtimes.standard_errors(a, b, n_a, n_b) for a, b in shares):.1f}")
+                f"{max(runtimes.standard_errors(a, b, n_a, n_b) for a, b in shares):.1f}", str(spoiled))
 
     def many_cpus(self):
         table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")

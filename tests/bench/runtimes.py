@@ -4,7 +4,6 @@ import math
 import re
 import subprocess
 
-import profilers
 import workloads
 
 DEPENDENCIES = workloads.ROOT / ".deps"
@@ -12,6 +11,7 @@ PYTHONS = {"3.11": "/usr/bin/python3.11"} | {
     version: DEPENDENCIES / f"python{version}/bin/python{version}" for version in ("3.12", "3.13", "3.14")}
 # py-spy pauses its target, for longer on a deep stack, and samples by the wall clock. A high rate skews its shares.
 PY_SPY_HZ = "50"
+MAX_RUNS = 8
 FRAME = re.compile(r"(?:[^;]*\.)?([^;.]+) \((?:[^;]*/)?([^;/]+\.py)(?::\d+)?\)")
 
 
@@ -34,17 +34,27 @@ def innermost_functions(folded):
     return counts
 
 
+def record_both(build, recording, theirs, python, seconds):
+    """Returns how many runs py-spy spoiled by falling behind, which it makes up for with a burst of samples."""
+    for n_spoiled in range(MAX_RUNS):
+        said = subprocess.check_output(
+            [build / "profctl", "record", "-F", "997", "-o", recording, "--", py_spy(), "record", "-F", "-r", PY_SPY_HZ,
+             "-d", str(round(seconds)), "-f", "raw", "-o", theirs, "--", python, workloads.SOURCES / "library.py"],
+            stderr=subprocess.STDOUT)
+        if b"behind in sampling" not in said:
+            return n_spoiled
+    raise SystemExit(f"py-spy fell behind {python} in each of {MAX_RUNS} runs")
+
+
 def compare_shares(build, folder, python, seconds):
-    """Both watch one run. Returns their sample counts, and for each of the ten hottest its two shares."""
+    """Both watch one run. Returns the spoiled runs, both sample counts, and the two shares of the ten hottest."""
     recording, theirs = folder / "python.profd", folder / "py-spy.txt"
-    subprocess.run([build / "profctl", "record", "-F", "997", "-o", recording, "--", py_spy(), "record", "-F", "-r",
-                    PY_SPY_HZ, "-d", str(round(seconds)), "-f", "raw", "-o", theirs, "--", python,
-                    workloads.SOURCES / "library.py"], **profilers.QUIET)
+    n_spoiled = record_both(build, recording, theirs, python, seconds)
     ours = subprocess.check_output([build / "profctl", "export", "-i", recording, "--format", "folded", "--no-inline"],
                                    text=True, stderr=subprocess.DEVNULL)
     a, b = innermost_functions(ours), innermost_functions(theirs.read_text())
     hottest = {name for counts in (a, b) for name, _ in counts.most_common(10)}
-    return a.total(), b.total(), [(a[name] / a.total(), b[name] / b.total()) for name in hottest]
+    return n_spoiled, a.total(), b.total(), [(a[name] / a.total(), b[name] / b.total()) for name in hottest]
 
 
 def standard_errors(a, b, n_a, n_b):
