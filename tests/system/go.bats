@@ -63,7 +63,8 @@ expect_plain() {
 }
 
 @test "across systemstack" {
-	scene release
+	# With a second thread, the collector may spend the whole scene spinning until that one runs.
+	GOMAXPROCS=1 scene release
 	expect_none "!^$REPEAT;main\\.release;" ';runtime/debug\.freeOSMemory\b'
 	expect_some "^$REPEAT;main\\.release;.*;runtime\\.systemstack(?:\\.abi0)?;runtime\\." 5
 	expect_share "$TRUNCATED" 0 2
