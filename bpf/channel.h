@@ -44,11 +44,18 @@ static __always_inline __u64 wakeup_flag(void *ring)
 		       : BPF_RB_NO_WAKEUP;
 }
 
-/* Other events leave the last of a ring to the timer's samples, and to notes. */
-static __always_inline bool has_room_to_spare(void *ring)
+/* How many eighths of a ring a sample may fill, so that a flood does not cost what is rare. */
+enum ring_share {
+	SHARE_OF_BUSY_EVENT = 6,
+	SHARE_OF_EVENT = 7,
+	SHARE_OF_TIMER = 8, /* and of notes */
+};
+
+static __always_inline bool is_share_used_up(void *ring, enum ring_share share)
 {
-	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
-	       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8 * 7;
+	return share < SHARE_OF_TIMER &&
+	       bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >=
+		       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8 * share;
 }
 
 static __always_inline void send_note(struct note_record *note)

@@ -5,6 +5,10 @@
 #include "pace.h"
 #include "take_sample.h"
 
+enum {
+	RARE_HITS_PER_S = 1000, /* at most, of one event on one CPU */
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, MAX_EVENTS);
@@ -26,7 +30,8 @@ static __always_inline void take_hit(void *context, __u64 weight, __u32 allowanc
 	if (!pace || !wants_hit() || !pace_takes(pace, bpf_ktime_get_ns(), 1000000000, allowance))
 		return;
 	struct sample_cause cause = { .event = event, .stride = pace->stride, .weight = weight };
-	take_sample(context, &cause, is_in_kernel);
+	bool is_busy = pace->n_hits > RARE_HITS_PER_S || pace->n_hits_before > RARE_HITS_PER_S;
+	take_sample(context, &cause, is_in_kernel, is_busy ? SHARE_OF_BUSY_EVENT : SHARE_OF_EVENT);
 }
 
 SEC("perf_event")
@@ -66,7 +71,7 @@ int profd_allocate(struct tick *tick)
 				.mean_gap_bytes = tick->registers[SAVED_DX] },
 	};
 	if (wants_hit())
-		take_sample(tick, &cause, false);
+		take_sample(tick, &cause, false, SHARE_OF_EVENT);
 	return 0;
 }
 

@@ -29,6 +29,6 @@ int profd_sample(struct tick *tick)
 	}
 	struct sample_cause cause = { .weight = cpu->period_ns,
 				      .nominal_period = cpu->nominal_period_ns };
-	take_sample(tick, &cause, interrupted_kernel(tick));
+	take_sample(tick, &cause, interrupted_kernel(tick), SHARE_OF_TIMER);
 	return 0;
 }

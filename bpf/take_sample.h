@@ -175,15 +175,13 @@ static __always_inline bool needs_listing_now(const struct sample_record *record
 }
 
 /* Returns whether the ring had room. */
-__noinline int submit_sample(__u32 slot, __u32 cpu)
+__noinline int submit_sample(__u32 slot, __u32 cpu, __u32 share)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
-	if (!scratch || !ring)
+	if (!scratch || !ring || is_share_used_up(ring, share))
 		return false;
 	struct sample_record *record = &scratch->record;
-	if (record->cause.event && !has_room_to_spare(ring))
-		return false;
 	__u32 offset = stack_offset(record);
 	__u32 size = offset + record->stacks[0].size + record->stacks[1].size;
 
@@ -214,7 +212,7 @@ __noinline int claim_scratch(void)
 
 /* @context is the program's. Returns whether the sample was sent; if not, it is counted as lost. */
 static __always_inline bool take_sample(void *context, const struct sample_cause *cause,
-					bool is_in_kernel)
+					bool is_in_kernel, enum ring_share share)
 {
 	__u32 cpu_number = bpf_get_smp_processor_id();
 	struct sampler_cpu *cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
@@ -240,7 +238,7 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 	describe_user_context(slot);
 	describe_runtime(slot);
 
-	bool was_sent = submit_sample(slot, cpu_number);
+	bool was_sent = submit_sample(slot, cpu_number, share);
 	if (!was_sent)
 		__sync_fetch_and_add(&cpu->ring_full, 1);
 	else if (record->cgroup_names_size)

@@ -112,7 +112,8 @@ static __always_inline void begin_wait(void *context, struct task_struct *task, 
 					      .stride = wait->stride,
 					      .wait = { now_ns, task->pid, is_runnable } };
 		wait->epoch_ns = control->waits_since_ns;
-		is_sampled = control->are_events_on && take_sample(context, &cause, true);
+		is_sampled = control->are_events_on &&
+			     take_sample(context, &cause, true, SHARE_OF_EVENT);
 	}
 	wait->state = now_ns | is_sampled;
 	if (!is_sampled && !control->wants_scan)

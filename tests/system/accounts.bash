@@ -31,7 +31,3 @@ with_accounts() {
 as() {
 	echo "setpriv --reuid $1 --regid $1 --clear-groups"
 }
-
-worker() {
-	ctl status --json | jq .worker.pid
-}

@@ -159,7 +159,7 @@ open_night() {
 
 @test "slow work shows progress on a terminal, and leaves no trace" {
 	start_daemon
-	kill -STOP "$(ctl status --json | jq .worker.pid | tee worker)"
+	kill -STOP "$(worker | tee worker)"
 	open_terminal 100 24 "profctl --socket $SOCKET top"
 	shows '\A. Asking profd \d+ s$'
 	kill -CONT "$(<worker)"

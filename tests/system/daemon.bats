@@ -14,10 +14,6 @@ setup() {
 	compile nest nest.c
 }
 
-worker() {
-	ctl status --json | jq .worker.pid
-}
-
 # refused PATTERN OPTION...: a second profd exits at once, with a message that matches.
 refused() {
 	need_sampling

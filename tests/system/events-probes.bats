@@ -5,6 +5,17 @@ load harness
 load events
 
 TRACEPOINT=tracepoint:syscalls:sys_enter_getpgid
+LAST_CPU=$(($(nproc) - 1))
+
+# A program on $LAST_CPU then cannot outrun the worker, however slow the build or busy the machine.
+let_worker_go_first() {
+	local pid thread
+	pid=$(worker)
+	taskset --all-tasks --cpu-list --pid "$LAST_CPU" "$pid"
+	for thread in "/proc/$pid/task"/*; do
+		renice --priority -20 --pid "${thread##*/}"
+	done
+}
 
 # expect_hits EVENT OFTEN SELDOM [SELECTOR...]: exactly these, each with its whole stack.
 expect_hits() {
@@ -37,12 +48,27 @@ refused() {
 @test "above the stated rate, hits are sampled and weighed" {
 	compile_user hits hits.c
 	start_daemon -e "$TRACEPOINT" --cpu-budget 100
-	in_cgroup taskset -c "$(($(nproc) - 1))" ./hits 160000 0
+	let_worker_go_first
+	in_cgroup taskset -c "$LAST_CPU" ./hits 160000 0
 	status_is '.events[1].kept < 150000 and .samples.lost == 0'
 	expect_all_accounted_for
 	fold -e "$TRACEPOINT"
 	expect_near ';often;' 160000 3
 	expect_near ';seldom;' 40000 5
+}
+
+@test "a probe that floods the ring leaves room for a rare one" {
+	compile_user hits hits.c
+	start_daemon -e "$TRACEPOINT" -e "uprobe:$PWD/hits:touch"
+	local pid
+	pid=$(worker)
+	kill -STOP "$pid"
+	in_cgroup taskset -c "$LAST_CPU" ./hits 40000 0
+	kill -CONT "$pid"
+	status_is '.lost_by_reason["ring-full"] > 0'
+	expect_all_accounted_for
+	fold -e "uprobe:$PWD/hits:touch"
+	expect_near "^hits;$MAIN;touch\$" 1 0
 }
 
 @test "page faults are right within 5%, by default, with a period and at a rate" {

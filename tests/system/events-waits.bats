@@ -76,7 +76,7 @@ is_blocked() {
 		expect_some '' 1000000
 		(($(weight) >= (after - before) * 90 / 100 && $(weight) <= $(now_us) - before + 100000))
 		[[ $worker == first ]] || break
-		kill -KILL "$(ctl status --json | jq .worker.pid)"
+		kill -KILL "$(worker)"
 		wait_for status_is '.worker.restarts == 1 and .pending.waits == 1'
 	done
 }

@@ -134,6 +134,11 @@ ctl() {
 	profctl --socket "$SOCKET" "$@"
 }
 
+# Prints the pid of the daemon's worker.
+worker() {
+	ctl status --json | jq .worker.pid
+}
+
 # status_is JQ-CONDITION
 status_is() {
 	ctl status --json >"$BATS_TEST_TMPDIR/status.json"
