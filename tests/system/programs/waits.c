@@ -15,17 +15,15 @@ static long microseconds(clockid_t clock)
 	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-/* The time that this thread has spent off its CPU, less some constant. */
-static long time_off_cpu(void)
-{
-	return microseconds(CLOCK_MONOTONIC) - microseconds(CLOCK_THREAD_CPUTIME_ID);
-}
-
-#define TIMED(function, argument)                                    \
-	do {                                                         \
-		long before = time_off_cpu();                        \
-		function(argument);                                  \
-		printf(#function " %ld\n", time_off_cpu() - before); \
+/* A thread is often preempted as it reads its CPU clock, so both readings are outside the span. */
+#define TIMED(function, argument)                                                 \
+	do {                                                                      \
+		long cpu_before = microseconds(CLOCK_THREAD_CPUTIME_ID);          \
+		long before = microseconds(CLOCK_MONOTONIC);                      \
+		function(argument);                                               \
+		long passed = microseconds(CLOCK_MONOTONIC) - before;             \
+		long on_cpu = microseconds(CLOCK_THREAD_CPUTIME_ID) - cpu_before; \
+		printf(#function " %ld\n", passed - on_cpu);                      \
 	} while (0)
 
 /* These call from the same depth, so that only their stacks tell them apart. */
