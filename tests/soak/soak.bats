@@ -33,7 +33,7 @@ peak() {
 	compile churn "$BATS_TEST_DIRNAME/churn.c" -Wl,--build-id=0x5858585858585858585858585858585858585858
 	HZ=999 start_daemon --cpu-budget 100
 	local round worker
-	worker=$(ctl status --json | jq .worker.pid)
+	worker=$(worker)
 	printf '# round\tworker KiB\tmonitor KiB\tworker fds\tmonitor fds\tsamples\tfile loads\n' >&3
 	for ((round = 1; round <= ROUNDS; round++)); do
 		in_cgroup ./churn "$round" "$PROCESSES" "$BINARIES"
