@@ -8,7 +8,6 @@ enum {
 	STACK_PAGE_BYTES = 4096,
 	MAX_STACK_COPY_BYTES = 1024 * 1024,
 	N_HOLE_WORDS = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES / 64 + 1,
-	N_STACK_COPIES = 2, /* a signal's or Go's system stack, then the one that it interrupted */
 	MAX_KERNEL_FRAMES = 127,
 	MAX_CGROUP_NAMES_BYTES = 2048,
 	TASK_NAME_SIZE = 16,
@@ -47,7 +46,14 @@ enum sample_flag {
 	SAMPLE_HAS_USER = 1 << 0, /* there is a user context, and the registers are its */
 	SAMPLE_32_BIT = 1 << 1,
 	SAMPLE_TOP_GUESSED = 1 << 2,	 /* a stack's end was unknown, so a hint sized its copy */
-	SAMPLE_MIDDLE_LEFT_OUT = 1 << 3, /* the two copies are the ends of one stack */
+	SAMPLE_MIDDLE_LEFT_OUT = 1 << 3, /* the inner and outer copies are the ends of one stack */
+};
+
+enum stack_role {
+	STACK_INNER,	 /* it holds the stack pointer */
+	STACK_OUTER,	 /* the one that a signal interrupted, or the far end of the inner one */
+	STACK_GOROUTINE, /* while Go works for it on the system stack */
+	N_STACK_COPIES,
 };
 
 struct stack_extent {
@@ -140,6 +146,14 @@ struct sample_record {
 	__u64 registers[N_SAVED_REGISTERS];
 	struct stack_extent stacks[N_STACK_COPIES];
 };
+
+static inline __u64 sample_stack_bytes(const struct sample_record *record)
+{
+	__u64 bytes = 0;
+	for (int i = 0; i < N_STACK_COPIES; i++)
+		bytes += record->stacks[i].size;
+	return bytes;
+}
 
 enum note_kind {
 	NOTE_WAIT_END,

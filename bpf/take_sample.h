@@ -183,15 +183,17 @@ __noinline int submit_sample(__u32 slot, __u32 cpu, __u32 share)
 		return false;
 	struct sample_record *record = &scratch->record;
 	__u32 offset = stack_offset(record);
-	__u32 size = offset + record->stacks[0].size + record->stacks[1].size;
+	__u32 size = offset + sample_stack_bytes(record);
 
 	struct bpf_dynptr output;
 	if (bpf_ringbuf_reserve_dynptr(ring, size, 0, &output)) {
 		bpf_ringbuf_discard_dynptr(&output, BPF_RB_NO_WAKEUP);
 		return false;
 	}
-	copy_stack(NULL, false, &output, offset, &record->stacks[0]);
-	copy_stack(NULL, false, &output, offset + record->stacks[0].size, &record->stacks[1]);
+	for (int i = 0; i < N_STACK_COPIES; i++) {
+		copy_stack(NULL, false, &output, offset, &record->stacks[i]);
+		offset += record->stacks[i].size;
+	}
 	write_head(&output, scratch);
 	bpf_ringbuf_submit_dynptr(&output, needs_listing_now(record) ? BPF_RB_FORCE_WAKEUP
 								     : wakeup_flag(ring));

@@ -75,6 +75,13 @@ static __always_inline bool read_g(__u64 address, struct go_g *g)
 	       g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
 }
 
+/* The lowest stack pointer from which one copy reaches the top of @g's stack. */
+static __always_inline __u64 deepest_copied(const struct go_g *g, const struct stack_search *search)
+{
+	__u64 reach = search->max_bytes - RED_ZONE_BYTES;
+	return g->stack_high - g->stack_low > reach ? g->stack_high - reach : g->stack_low;
+}
+
 /* Any word may be offered as @address: it is believed only if the g and its m point at each other.
  */
 static __always_inline void find_go_stacks(__u64 address, struct stack_search *search,
@@ -83,8 +90,8 @@ static __always_inline void find_go_stacks(__u64 address, struct stack_search *s
 	struct go_g g;
 	if (!read_g(address, &g) || !g.m)
 		return;
-	__u64 m = g.m;
-	if (!read_g(user_word(m), &g) || g.m != m)
+	__u64 m = g.m, system_g = user_word(m);
+	if (!read_g(system_g, &g) || g.m != m)
 		return;
 	search->go_system_low = g.stack_low;
 	search->go_system_high = g.stack_high;
@@ -95,8 +102,12 @@ static __always_inline void find_go_stacks(__u64 address, struct stack_search *s
 			continue;
 		*goroutine = (struct sample_goroutine){ g.stack_low, g.stack_high, g.saved_sp,
 							g.saved_pc };
-		/* A call into the vDSO leaves the goroutine's stack without saving its place. */
-		search->go_resume_sp = current == address ? g.stack_low : g.saved_sp;
+		/*
+		 * A call into the vDSO leaves the goroutine's stack without saving its place, and a
+		 * signal handler may have interrupted one.
+		 */
+		search->go_resume_sp =
+			address == system_g ? g.saved_sp : deepest_copied(&g, search);
 		return;
 	}
 }
@@ -164,7 +175,7 @@ static __always_inline __u64 first_segment_base(struct task_struct *task)
 static __always_inline void leave_out_middle(const struct stack_search *search, __u64 top,
 					     struct sample_record *record)
 {
-	struct stack_extent *inner = &record->stacks[0];
+	struct stack_extent *inner = &record->stacks[STACK_INNER];
 	if (record->flags & SAMPLE_TOP_GUESSED)
 		top = search->thread_pointer - inner->address < THREAD_STACK_REACH
 			      ? search->thread_pointer
@@ -173,8 +184,9 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 		return;
 	__u64 outer_bytes = search->max_bytes / 4 & -(__u64)PIECE_BYTES;
 	inner->size -= outer_bytes;
-	record->stacks[1].address = ((top + PIECE_BYTES - 1) & -(__u64)PIECE_BYTES) - outer_bytes;
-	record->stacks[1].size = outer_bytes;
+	record->stacks[STACK_OUTER].address =
+		((top + PIECE_BYTES - 1) & -(__u64)PIECE_BYTES) - outer_bytes;
+	record->stacks[STACK_OUTER].size = outer_bytes;
 	record->flags |= SAMPLE_MIDDLE_LEFT_OUT;
 }
 
@@ -191,18 +203,21 @@ static __always_inline void find_stacks(struct task_struct *task, struct stack_s
 	if (thread_pointer && !is_32_bit)
 		find_go_stacks(user_word(thread_pointer - 8), search, &record->goroutine);
 
-	__u64 top = task->sas_ss_sp + task->sas_ss_size, outer_sp = 0;
-	if (is_within(sp, task->sas_ss_sp, top)) {
-		outer_sp = find_interrupted_sp(top);
-	} else {
+	__u64 top = task->sas_ss_sp + task->sas_ss_size, interrupted_sp = 0;
+	if (is_within(sp, task->sas_ss_sp, top))
+		interrupted_sp = find_interrupted_sp(top);
+	else
 		top = find_top(sp, search, record);
-		if (!is_within(sp, record->goroutine.stack_low, record->goroutine.stack_high))
-			outer_sp = search->go_resume_sp;
-	}
-	set_extent(&record->stacks[0], sp, top, search->max_bytes);
-	if (outer_sp)
-		set_extent(&record->stacks[1], outer_sp, find_top(outer_sp, search, record),
-			   search->max_bytes);
+	set_extent(&record->stacks[STACK_INNER], sp, top, search->max_bytes);
+
+	const struct sample_goroutine *goroutine = &record->goroutine;
+	if (search->go_resume_sp &&
+	    !is_within(interrupted_sp ?: sp, goroutine->stack_low, goroutine->stack_high))
+		set_extent(&record->stacks[STACK_GOROUTINE], search->go_resume_sp,
+			   goroutine->stack_high, search->max_bytes);
+	if (interrupted_sp)
+		set_extent(&record->stacks[STACK_OUTER], interrupted_sp,
+			   find_top(interrupted_sp, search, record), search->max_bytes);
 	else
 		leave_out_middle(search, top, record);
 }

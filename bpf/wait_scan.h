@@ -48,7 +48,7 @@ static __always_inline void describe_blocked_task(struct task_struct *task, stru
 	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
 		scratch->search.thread_pointer = task->thread.fsbase;
 	__u64 sp = record->registers[SAVED_SP];
-	set_extent(&record->stacks[0], sp, find_top(sp, &scratch->search, record),
+	set_extent(&record->stacks[STACK_INNER], sp, find_top(sp, &scratch->search, record),
 		   scratch->search.max_bytes);
 }
 
@@ -65,11 +65,12 @@ static __always_inline enum scan_result send_blocked_task(struct task_struct *ta
 	struct sample_record *record = &scratch->record;
 	struct bpf_dynptr output;
 	__u32 offset = stack_offset(record);
-	if (bpf_ringbuf_reserve_dynptr(&scan_ring, offset + record->stacks[0].size, 0, &output)) {
+	if (bpf_ringbuf_reserve_dynptr(&scan_ring, offset + record->stacks[STACK_INNER].size, 0,
+				       &output)) {
 		bpf_ringbuf_discard_dynptr(&output, BPF_RB_FORCE_WAKEUP);
 		return SCAN_NO_ROOM;
 	}
-	copy_stack(task, true, &output, offset, &record->stacks[0]);
+	copy_stack(task, true, &output, offset, &record->stacks[STACK_INNER]);
 	/* If it has run meanwhile, the copy is of no one moment. */
 	if (*(volatile __u64 *)&wait->state != state || is_on_cpu(task)) {
 		bpf_ringbuf_discard_dynptr(&output, BPF_RB_NO_WAKEUP);

@@ -96,7 +96,10 @@ static inline void scene_check(struct scene *scene, enum unwind_mode mode,
 			 &result);
 	assert(err == 0 && result.n_frames >= 1 && result.n_frames <= MAX_FRAMES);
 	assert(result.stop < N_UNWIND_STOPS);
-	assert(result.stack_bytes_used <= MAX(snapshot->stacks[0].size, snapshot->stacks[1].size));
+	uint64_t largest = 0;
+	for (size_t i = 0; i < N_SNAPSHOT_STACKS; i++)
+		largest = MAX(largest, snapshot->stacks[i].size);
+	assert(result.stack_bytes_used <= largest);
 	for (size_t i = 0; i < result.n_frames; i++) {
 		const struct unwound_frame *frame = &result.frames[i];
 		assert(frame->step < N_UNWIND_STEPS && (frame->owner || !frame->has_table));
@@ -136,7 +139,7 @@ static inline void scene_unwind(struct scene *scene, struct reader *recipe)
 	CLEANUP(free) uint8_t *first = scene_fill_stack(scene, recipe, sizes[0]);
 	CLEANUP(free) uint8_t *second = scene_fill_stack(scene, recipe, sizes[1]);
 	snapshot.stacks[0] = (struct stack_copy){ STACK_ADDRESS, sizes[0], first, &holes };
-	snapshot.stacks[1] =
+	snapshot.stacks[flags & 64 ? 2 : 1] =
 		(struct stack_copy){ STACK_ADDRESS + STACK_SPACING, sizes[1], second, NULL };
 	for (enum unwind_mode mode = 0; mode < N_UNWIND_MODES; mode++)
 		scene_check(scene, mode, &snapshot);

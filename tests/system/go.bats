@@ -6,6 +6,8 @@ load harness
 # Since Go 1.17, a go statement with arguments starts in a wrapper.
 STARTED='goroutines;runtime\.goexit;(?:main\.\w+\.(?:func|gowrap)\d+;)?'
 REPEAT="${STARTED}main\\.repeat"
+CLOCK="$REPEAT;main\\.clock;time\\.Now;time\\.now\\b"
+VDSO='[^;]*(?:vdso|clock_gettime)[^;]*'
 
 # Kept between runs, for some of these builds compile the whole runtime.
 export GOCACHE=$SOURCE_ROOT/.deps/go-cache
@@ -54,12 +56,28 @@ expect_plain() {
 
 @test "across the switch into the vDSO" {
 	scene clock
-	local whole="$REPEAT;main\\.clock;time\\.Now;time\\.now\\b"
-	# A signal in the vDSO puts the thread on a third stack, and two are copied.
-	local signalled='goroutines;\[truncated\];time\.now;.*;runtime\.sigtramp\b'
-	expect_none "!^(?:$whole|$signalled)" ';time\.now\b'
-	expect_some ';time\.now;[^;]*(?:vdso|clock_gettime)' 20
+	expect_none "!^$CLOCK" ';time\.now\b'
+	expect_some "^$CLOCK;$VDSO" 20
 	expect_share ';main\.clock\b' 85 100
+}
+
+@test "into the vDSO from a goroutine with a large and nearly empty stack" {
+	HZ=500 scene roomy
+	local whole="$REPEAT;main\\.roomy;main\\.clock;time\\.Now;time\\.now\\b"
+	expect_none "!^$whole" ';time\.now\b'
+	expect_some "^$whole;$VDSO" 20
+}
+
+@test "from a signal's stack, by way of the vDSO's, to the goroutine's" {
+	local handling=uprobe:./goroutines:runtime.sighandler
+	local returning=tracepoint:syscalls:sys_enter_rt_sigreturn event
+	go build -o goroutines "$PROGRAMS/goroutines.go"
+	SIGNALLED=1 record -e "$handling" -e "$returning" ./goroutines clock
+	for event in "$handling" "$returning"; do
+		fold -e "$event" -i out.profd
+		expect_none "!^$CLOCK" ';time\.now\b'
+		expect_some "^$CLOCK;$VDSO;runtime\\.sigreturn" 20
+	done
 }
 
 @test "across systemstack" {

@@ -168,11 +168,11 @@ static void update_hint(struct pipeline *pipeline, const struct sample_record *r
 			const struct unwind_result *user)
 {
 	struct stack_hint *hint = &pipeline->control->hints[record->task.pid % N_STACK_HINTS];
-	uint64_t copied = MAX(record->stacks[0].size, record->stacks[1].size);
+	uint64_t copied = MAX(record->stacks[STACK_INNER].size, record->stacks[STACK_OUTER].size);
 	uint64_t used = user->stack_bytes_used;
 	if ((record->flags & SAMPLE_MIDDLE_LEFT_OUT) && user->n_frames &&
-	    user->frames[user->n_frames - 1].sp - record->stacks[1].address <
-		    record->stacks[1].size)
+	    user->frames[user->n_frames - 1].sp - record->stacks[STACK_OUTER].address <
+		    record->stacks[STACK_OUTER].size)
 		used = MAX_STACK_COPY_BYTES;
 	uint64_t wanted = user->wants_more_stack ? 4 * copied : 2 * used;
 	uint32_t *need = &pipeline->stack_needs[record->task.pid % N_STACK_HINTS];
@@ -297,7 +297,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 		totals->lost[LOSS_WORKER_RESTART]++;
 		return;
 	}
-	totals->stack_bytes += record->stacks[0].size + record->stacks[1].size;
+	totals->stack_bytes += sample_stack_bytes(record);
 	if (record->cgroup_names_size)
 		labels_learn_cgroup(pipeline->labels, record->task.cgroup_id,
 				    sample_cgroup_names(record), record->cgroup_names_size);

@@ -13,8 +13,7 @@ bool sample_is_whole(const struct sample_record *record, size_t size)
 	return size >= sizeof(*record) &&
 	       size == sizeof(*record) + record->n_kernel_frames * sizeof(uint64_t) +
 			       record->cgroup_names_size + record->labels_size +
-			       runtime_walk_size(&record->runtime) + record->stacks[0].size +
-			       record->stacks[1].size;
+			       runtime_walk_size(&record->runtime) + sample_stack_bytes(record);
 }
 
 void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
@@ -49,6 +48,7 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
 					     goroutine->saved_sp, goroutine->saved_pc };
 	const uint8_t *bytes = sample_definitions(record) + record->runtime.definitions_size;
+	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {
 		const struct stack_extent *extent = &record->stacks[i];
 		ret->stacks[i] = (struct stack_copy){ extent->address, extent->size, bytes,

@@ -3,9 +3,11 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
+	"unsafe"
 )
 
 var sink int
@@ -45,7 +47,19 @@ func clock() {
 	}
 }
 
-// So does the collector's sweep and release of memory, by way of systemstack.
+var hasGrown bool
+
+// A goroutine keeps the room that it once needed, which is more than one copy holds.
+//
+//go:noinline
+func roomy() {
+	if !hasGrown {
+		descend(30000, func() { hasGrown = true })
+	}
+	clock()
+}
+
+// The collector's sweep and release of memory runs on the thread's stack too, by way of systemstack.
 //
 //go:noinline
 func release() {
@@ -75,8 +89,34 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+// The runtime handles these signals on a stack of their own, and then drops them.
+func signalOften() {
+	const monotonic, toThread, periodNs = 1, 4, 1000000
+	runtime.LockOSThread()
+	event := struct {
+		value               uintptr
+		signal, how, thread int32
+		padding             [16]int32
+	}{signal: int32(syscall.SIGALRM), how: toThread, thread: int32(syscall.Gettid())}
+	var timer int32
+	_, _, err := syscall.Syscall(syscall.SYS_TIMER_CREATE, monotonic,
+		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))
+	if err != 0 {
+		panic(err)
+	}
+	periods := [2]syscall.Timespec{{Nsec: periodNs}, {Nsec: periodNs}}
+	_, _, err = syscall.Syscall6(syscall.SYS_TIMER_SETTIME, uintptr(timer), 0,
+		uintptr(unsafe.Pointer(&periods)), 0, 0, 0)
+	if err != 0 {
+		panic(err)
+	}
+}
+
 //go:noinline
 func repeat(scene func(), done chan bool) {
+	if os.Getenv("SIGNALLED") != "" {
+		signalOften()
+	}
 	for cpuTime() < 300*time.Millisecond {
 		scene()
 	}
@@ -85,7 +125,8 @@ func repeat(scene func(), done chan bool) {
 
 func main() {
 	scenes := map[string]func(){
-		"plain": plain, "deep": deep, "clock": clock, "release": release, "grow": grow,
+		"plain": plain, "deep": deep, "clock": clock, "roomy": roomy,
+		"release": release, "grow": grow,
 	}
 	done := make(chan bool)
 	go repeat(scenes[os.Args[1]], done)
