@@ -7,6 +7,10 @@ static const struct {
 	uint8_t kind;
 	uint8_t flags;
 } special_functions[] = {
+	{ "_rt0_amd64_linux", RULE_ROOT, 0 },
+	{ "_rt0_amd64", RULE_ROOT, 0 },
+	{ "_rt0_386_linux", RULE_ROOT, 0 },
+	{ "_rt0_386", RULE_ROOT, 0 },
 	{ "runtime.goexit", RULE_ROOT, 0 },
 	{ "runtime.mstart", RULE_ROOT, 0 },
 	{ "runtime.rt0_go", RULE_ROOT, 0 },

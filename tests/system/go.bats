@@ -49,6 +49,16 @@ expect_plain() {
 	expect_plain
 }
 
+@test "a program's first instructions" {
+	go build -o goroutines "$PROGRAMS/goroutines.go"
+	local entry
+	for entry in _rt0_amd64_linux _rt0_amd64; do
+		record -e "uprobe:./goroutines:$entry" ./goroutines plain
+		fold -e "uprobe:./goroutines:$entry" -i out.profd
+		FEWEST=1 expect_exactly '' "goroutines;$entry"
+	done
+}
+
 @test "a goroutine 500 frames deep" {
 	scene deep
 	expect_exactly ';main\.spin$' "$REPEAT;main\\.deep;(?:main\\.descend;){500}main\\.spin"
