@@ -71,8 +71,12 @@ static __always_inline bool is_pointer(__u64 address)
 
 static __always_inline bool read_g(__u64 address, struct go_g *g)
 {
-	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0 &&
-	       g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
+	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
+}
+
+static __always_inline bool has_stack(const struct go_g *g)
+{
+	return g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
 }
 
 /* The lowest stack pointer from which one copy reaches the top of @g's stack. */
@@ -88,10 +92,10 @@ static __always_inline void find_go_stacks(__u64 address, struct stack_search *s
 					   struct sample_goroutine *goroutine)
 {
 	struct go_g g;
-	if (!read_g(address, &g) || !g.m)
+	if (!read_g(address, &g) || !has_stack(&g) || !g.m)
 		return;
 	__u64 m = g.m, system_g = user_word(m);
-	if (!read_g(system_g, &g) || g.m != m)
+	if (!read_g(system_g, &g) || !has_stack(&g) || g.m != m)
 		return;
 	search->go_system_low = g.stack_low;
 	search->go_system_high = g.stack_high;
@@ -100,6 +104,9 @@ static __always_inline void find_go_stacks(__u64 address, struct stack_search *s
 		__u64 current = user_word(m + 8 * (GO_FIRST_CURG_WORD + i));
 		if (!read_g(current, &g) || g.m != m || g.saved_g != current)
 			continue;
+		/* When Go moves a stack, it stores the new low end while the rest is still old. */
+		if (!has_stack(&g) || is_within(search->go_system_low, g.stack_low, g.stack_high))
+			g.stack_low = g.saved_sp;
 		*goroutine = (struct sample_goroutine){ g.stack_low, g.stack_high, g.saved_sp,
 							g.saved_pc };
 		/*

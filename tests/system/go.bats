@@ -106,6 +106,21 @@ expect_plain() {
 	expect_none '!^goroutines;(?:runtime\.goexit|\[truncated\]);' ';runtime\.copystack\b'
 }
 
+@test "while a goroutine's stack has one new bound and one old" {
+	go build -o goroutines "$PROGRAMS/goroutines.go"
+	local line address
+	line=$(grep -n 'gp\.stack = new$' "$(go env GOROOT)/src/runtime/stack.go" | cut -d: -f1)
+	address=$(go tool objdump -s '^runtime\.copystack$' goroutines |
+		awk -v at="stack.go:$line" '$1 == at { last = $2 } END { print last }')
+	local text
+	text=0x$(objdump -h goroutines | awk '$2 == ".text" { print $4 }')
+	objcopy --add-symbol "second_store=.text:$((address - text)),function,global" goroutines
+	record -e uprobe:./goroutines:second_store ./goroutines grow
+	fold -e uprobe:./goroutines:second_store -i out.profd
+	expect_none '!^goroutines;runtime\.goexit;'
+	expect_some "^${STARTED}main\\.fresh;.*;runtime\\.newstack;runtime\\.copystack\$" 20
+}
+
 @test "a goroutine's stack, whose top is unknown, does not cost a full copy" {
 	go build -o goroutines "$PROGRAMS/goroutines.go"
 	start_daemon
