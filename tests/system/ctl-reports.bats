@@ -111,7 +111,7 @@ selects() {
 		json_is ".summary.samples == $count" night "$verb" "$@"
 	done
 	json_is ".after.samples == $count" night diff --base night.profd "$@"
-	(($(night export "$@" | awk '{ n += $NF } END { print n }') == count))
+	(($(night export "$@" | awk '{ n += $NF } END { printf "%.0f", n }') == count))
 	night flamegraph "$@" | tr -d , | grep -c "in $count samples"
 }
 

@@ -27,7 +27,8 @@ stacks() {
 weight() {
 	local lines
 	lines=$(stacks "$@") || return
-	awk '{ sum += $NF } END { print sum + 0 }' <<<"$lines"
+	# mawk's print gives a sum from 2^31 on with an exponent.
+	awk '{ sum += $NF } END { printf "%.0f\n", sum }' <<<"$lines"
 }
 
 # fail_with_stacks MESSAGE [PATTERN [AMONG]]
