@@ -7,14 +7,16 @@
 #include "profd/monitor/process_files.h"
 
 /* Its /tmp is that of a process that has gone only if they numbered processes alike. */
-static int open_nearest_living(const struct request *request)
+static int open_nearest_root(const struct request *request)
 {
 	for (size_t i = 0; i <= N_LINEAGE; i++) {
 		uint32_t pid = i < N_LINEAGE ? request->lineage.pids[i] : (uint32_t)getpid();
 		CLEANUP(close) int fd = pid ? open_process(pid) : -1;
+		CLEANUP(close) int root_fd = fd < 0 ? -1 : open_root(fd);
 		struct stat namespace;
-		if (fd >= 0 && fstatat(fd, "ns/pid", &namespace, 0) == 0)
-			return namespace.st_ino == request->pid_namespace ? TAKE_FD(fd) : -ESRCH;
+		if (root_fd >= 0 && fstatat(fd, "ns/pid", &namespace, 0) == 0)
+			return namespace.st_ino == request->pid_namespace ? TAKE_FD(root_fd)
+									  : -ESRCH;
 	}
 	return -ESRCH;
 }
@@ -23,11 +25,11 @@ static int open_nearest_living(const struct request *request)
 static int open_named(const struct request *request, const char *path,
 		      const struct file_identity *identity)
 {
-	CLEANUP(close) int process_fd = open_nearest_living(request);
-	if (process_fd < 0)
-		return process_fd;
+	CLEANUP(close) int root_fd = open_nearest_root(request);
+	if (root_fd < 0)
+		return root_fd;
 	CLEANUP(close)
-	int fd = reopen_regular(locate_in_root(process_fd, path, O_NOFOLLOW), identity);
+	int fd = reopen_regular(locate_in_root(root_fd, path, O_NOFOLLOW), identity);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return fd < 0 ? fd : -errno;

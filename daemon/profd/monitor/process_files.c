@@ -127,13 +127,16 @@ static int reopen_elf(int path_fd, const struct file_identity *identity)
 	return fd < 0 ? fd : check_is_program(fd) ?: TAKE_FD(fd);
 }
 
-int locate_in_root(int process_fd, const char *path, int flags)
+int open_root(int process_fd)
 {
-	CLEANUP(close) int root_fd = checked(openat(process_fd, "root", O_PATH | O_CLOEXEC));
+	return checked(openat(process_fd, "root", O_PATH | O_CLOEXEC));
+}
+
+int locate_in_root(int root_fd, const char *path, int flags)
+{
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	return root_fd < 0 ? root_fd
-			   : checked(syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
+	return checked(syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
 }
 
 /* The process may have gone, and then an ancestor, or we ourselves, may see the same file. */
@@ -143,8 +146,9 @@ static int open_by_path(const struct request *request, const struct file_identit
 	for (size_t i = 0; i <= N_LINEAGE && fd < 0 && fd != -ENOEXEC; i++) {
 		uint32_t pid = i < N_LINEAGE ? request->lineage.pids[i] : (uint32_t)getpid();
 		CLEANUP(close) int process_fd = pid ? open_process(pid) : -1;
-		if (process_fd >= 0)
-			fd = reopen_elf(locate_in_root(process_fd, request->path, 0), identity);
+		CLEANUP(close) int root_fd = process_fd < 0 ? -1 : open_root(process_fd);
+		if (root_fd >= 0)
+			fd = reopen_elf(locate_in_root(root_fd, request->path, 0), identity);
 	}
 	return fd;
 }

@@ -10,8 +10,11 @@
 int open_process(uint32_t pid);
 int open_process_maps(uint32_t pid);
 
+/* Fails if the thread has exited since, and stays good if it exits later. */
+int open_root(int process_fd);
+
 /* Gives an O_PATH descriptor, so that a device or a pipe is never really opened. */
-int locate_in_root(int process_fd, const char *path, int flags);
+int locate_in_root(int root_fd, const char *path, int flags);
 
 /* Takes such a descriptor, or an error. -ENOEXEC unless it is a regular file. @identity may be
  * NULL. */

@@ -142,6 +142,25 @@ static void resolves_paths_and_links_in_the_root_of_the_process(UNUSED void **st
 	assert_int_equal(fds[ARRAY_SIZE(paths) - 1], -ENOENT);
 }
 
+/* A process's exit is just when the worker looks for the names that it wrote last. */
+static void finds_a_jit_file_at_every_moment_of_an_exit(UNUSED void **state)
+{
+	write_elf("jit-1.dump", ET_NONE);
+	struct request request = request_for(REQUEST_JIT_DUMP, "jit-1.dump");
+	struct stat namespace;
+	assert_int_equal(stat("/proc/self/ns/pid", &namespace), 0);
+	request.pid_namespace = namespace.st_ino;
+	for (int i = 0; i < 500; i++) {
+		pid_t pid = fork();
+		if (pid == 0)
+			_exit(usleep(i));
+		request.lineage.pids[0] = pid;
+		do
+			expect_opened(&request, "jit-1.dump");
+		while (waitpid(pid, NULL, WNOHANG) == 0);
+	}
+}
+
 static void gives_no_memory_but_a_32_bit_vdso(UNUSED void **state)
 {
 	struct request request = request_for(REQUEST_VDSO, ".");
@@ -189,6 +208,7 @@ int main(void)
 		cmocka_unit_test(refuses_devices_and_the_files_of_proc),
 		cmocka_unit_test(refuses_another_file_at_the_mapped_path),
 		cmocka_unit_test(resolves_paths_and_links_in_the_root_of_the_process),
+		cmocka_unit_test(finds_a_jit_file_at_every_moment_of_an_exit),
 		cmocka_unit_test(gives_no_memory_but_a_32_bit_vdso),
 		cmocka_unit_test(survives_malformed_requests),
 	};
