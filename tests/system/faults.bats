@@ -112,16 +112,20 @@ section() {
 	echo 'READ profd-worker' >stall
 	mounted mnt/bad 40
 	wait_for test -e stalled
+	# An answer waits for the other files, so that this is the only one being read.
+	ctl status >/dev/null
 	kill -ABRT "$pid"
 	rm stall
 	wait_for status_is '.worker.restarts == 1'
 
 	rm stalled
+	local since
+	since=@$(date +%s.%N)
 	echo 'READ profd-worker' >stall
 	mounted mnt/bad 40
 	status_is '.warnings | any(test("crashed the worker"))'
 	[ ! -e stalled ]
-	fold --comm bad
+	fold --since "$since" --comm bad
 	expect_some '^bad;\[truncated\];bad\+0x' 20
 	works_again || wait_for works_again
 	status_is "($ADDS_UP) and .worker.restarts == 1"

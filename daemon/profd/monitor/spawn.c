@@ -114,11 +114,17 @@ static void blame(struct suspect suspects[MAX_SUSPECTS], uint64_t tag, uint32_t 
 void spawner_blame_files(struct spawner *spawner, int signal)
 {
 	struct shared_state *shared = spawner->shared;
+	size_t n_busy = 0;
+	for (size_t i = 0; i < N_BUSY_TAGS; i++)
+		n_busy += shared->busy_tags[i] != 0;
+	/*
+	 * SIGKILL may be an operator's, or the kernel's for another's use of memory. Of several
+	 * files all but one are innocent, and without libc no stack would be whole.
+	 */
+	uint32_t strikes = signal == SIGKILL || n_busy > 1 ? 1 : STRIKES_TO_SKIP;
 	for (size_t i = 0; i < N_BUSY_TAGS; i++) {
-		/* SIGKILL may be an operator's, or the kernel's for another's use of memory. */
 		if (shared->busy_tags[i] && signal)
-			blame(shared->suspects, shared->busy_tags[i],
-			      signal == SIGKILL ? 1 : STRIKES_TO_SKIP);
+			blame(shared->suspects, shared->busy_tags[i], strikes);
 		shared->busy_tags[i] = 0;
 	}
 }
