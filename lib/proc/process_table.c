@@ -13,6 +13,7 @@ struct process_table {
 	struct process *processes;
 	struct process *exited; /* in order of exit */
 	unsigned n_losses;
+	int64_t lost_until_ns;
 	int64_t census_ns;
 };
 
@@ -78,7 +79,7 @@ static void start_afresh(struct process_table *table, struct process *process)
 	address_space_release(&process->space);
 	process->n_losses = table->n_losses;
 	process->start_ns = process->program_start = process->program_end = 0;
-	process->awaits_program = false;
+	process->awaits_program = process->is_listing_ahead = false;
 }
 
 static void request_listing(struct process_table *table, struct process *process)
@@ -104,8 +105,10 @@ struct process *process_table_get(struct process_table *table, uint32_t pid)
 	if (process && process->n_losses == table->n_losses)
 		return process;
 	process = process ?: add(table, pid);
-	if (process)
-		start_from_listing(table, process);
+	if (!process)
+		return NULL;
+	start_from_listing(table, process);
+	process->is_listing_ahead = true;
 	return process;
 }
 
@@ -184,9 +187,10 @@ void process_table_exit(struct process_table *table, uint32_t pid, int64_t time_
 	DL_APPEND(table->exited, process);
 }
 
-void process_table_distrust(struct process_table *table)
+void process_table_distrust(struct process_table *table, int64_t until_ns)
 {
 	table->n_losses++;
+	table->lost_until_ns = until_ns;
 }
 
 struct process *process_table_identify(struct process_table *table, uint32_t pid, uint64_t start_ns,
@@ -198,9 +202,12 @@ struct process *process_table_identify(struct process_table *table, uint32_t pid
 	/* It forked or executed where we could not see, such as outside our cgroup. */
 	if (process->start_ns &&
 	    (process->start_ns != start_ns || process->exec_count != exec_count)) {
-		start_from_listing(table, process);
+		/* A listing from after the loss has what was lost, and there may be no other. */
+		if (!process->is_listing_ahead)
+			start_from_listing(table, process);
 		process->born_ns = time_ns;
 	}
+	process->is_listing_ahead &= time_ns < table->lost_until_ns;
 	process->start_ns = start_ns;
 	process->exec_count = exec_count;
 	return process;

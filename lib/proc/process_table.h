@@ -30,7 +30,8 @@ struct process {
 	uint64_t exec_count;
 	uint64_t program_start, program_end; /* the text of the file that it executed */
 	bool awaits_program;
-	unsigned n_losses; /* the table's, when @space was last trustworthy */
+	bool is_listing_ahead; /* it is from after a loss of events, and the last sample is not */
+	unsigned n_losses;     /* the table's, when @space was last trustworthy */
 	struct process *prev, *next;
 	UT_hash_handle hh;
 };
@@ -61,8 +62,8 @@ void process_table_map(struct process_table *table, struct process *process,
 /* The main thread has exited. Others may go on. */
 void process_table_exit(struct process_table *table, uint32_t pid, int64_t time_ns);
 
-/* Events were lost, so no process's mappings are to be trusted. */
-void process_table_distrust(struct process_table *table);
+/* Events up to @until_ns were lost, so no process's mappings are to be trusted. */
+void process_table_distrust(struct process_table *table, int64_t until_ns);
 
 /* The process that a sample is of. NULL if it has been replaced since. */
 struct process *process_table_identify(struct process_table *table, uint32_t pid, uint64_t start_ns,

@@ -336,7 +336,7 @@ void pipeline_add_event(struct pipeline *pipeline, const struct perf_event_heade
 	if (event->type == PERF_RECORD_LOST) {
 		const uint64_t *id_and_count = (const uint64_t *)(event + 1);
 		pipeline->totals->lost_side_band_events += id_and_count[1];
-		process_table_distrust(pipeline->processes.table);
+		process_table_distrust(pipeline->processes.table, time_ns);
 	} else if (event->type == PERF_RECORD_KSYMBOL) {
 		kernel_names_apply(pipeline->kernel_names, event);
 	} else {

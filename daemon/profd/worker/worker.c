@@ -42,7 +42,7 @@ static void on_event(void *context, const struct perf_event_header *event, int64
 static void on_overflow(void *context)
 {
 	struct worker *worker = context;
-	process_table_distrust(worker->pipeline.processes.table);
+	process_table_distrust(worker->pipeline.processes.table, worker->pipeline.now_ns);
 }
 
 static void drain(struct worker *worker)

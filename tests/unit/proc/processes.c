@@ -190,8 +190,23 @@ static void an_unseen_exec_or_lost_events_bring_a_new_listing(void **state)
 			 -EAGAIN);
 	answer_listing(fixture, 1, &fixture->new);
 	assert_ptr_equal(file_of(fixture, 1), &fixture->new);
-	process_table_distrust(fixture->table);
+	process_table_distrust(fixture->table, 14);
 	assert_int_equal(file_of(fixture, 1), -EAGAIN);
+}
+
+static void a_listing_from_after_a_lost_exec_serves_its_samples(void **state)
+{
+	struct fixture *fixture = *state;
+	process_table_exec(fixture->table, 1, 10);
+	map(fixture, 1, &fixture->old, 11);
+	process_table_distrust(fixture->table, 20);
+	assert_non_null(process_table_identify(fixture->table, 1, 5, 7, 15));
+	answer_listing(fixture, 1, &fixture->new);
+	assert_ptr_equal(file_in(&process_table_identify(fixture->table, 1, 5, 8, 30)->space, 30),
+			 &fixture->new);
+	/* A later exec is none of those that were lost. */
+	assert_int_equal(file_in(&process_table_identify(fixture->table, 1, 5, 9, 40)->space, 40),
+			 -EAGAIN);
 }
 
 static void anonymous_memory_over_the_program_is_still_the_program(void **state)
@@ -271,6 +286,7 @@ int main(void)
 		WITH_TABLE(a_listing_read_after_an_exec_is_not_used_for_earlier_samples),
 		WITH_TABLE(nor_is_a_mapping_that_came_after_them),
 		WITH_TABLE(an_unseen_exec_or_lost_events_bring_a_new_listing),
+		WITH_TABLE(a_listing_from_after_a_lost_exec_serves_its_samples),
 		WITH_TABLE(anonymous_memory_over_the_program_is_still_the_program),
 		WITH_TABLE(a_process_is_kept_while_any_thread_runs),
 		cmocka_unit_test(maps_give_code_with_odd_paths_and_copied_text),
