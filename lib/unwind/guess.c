@@ -29,7 +29,7 @@ static enum call_kind call_before(struct walk *walk, const struct frame_state *c
 	struct rule *rule = &ret_site->entry->rule;
 	if (rule->flags & RULE_STARTS_HERE)
 		return CALL_TO_ANY;
-	if (rule->call == CALL_UNEXAMINED && ret_site->region->fd >= 0)
+	if (rule->call == CALL_UNEXAMINED && code_region_is_readable(ret_site->region))
 		rule->call = examine_call(ret_site->region, caller->pc - ret_site->region->bias);
 	return rule->call ?: CALL_NONE;
 }

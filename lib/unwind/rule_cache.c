@@ -60,7 +60,7 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 		*ret = stub;
 	else if (ret->kind == RULE_NONE)
 		*ret = rule_without_table(region, address, is_return);
-	return ret->kind != RULE_NONE || region->fd >= 0;
+	return ret->kind != RULE_NONE || code_region_is_readable(region);
 }
 
 struct cached_rule *rule_cache_fill(struct rule_cache *cache, uint64_t key, uint32_t pid,

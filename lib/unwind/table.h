@@ -49,6 +49,14 @@ struct code_region {
 	void *owner;		    /* the caller's */
 };
 
+#define CODE_REGION_EMPTY ((struct code_region){ .fd = -1 })
+
+/* If not, what code_region_read() seems to say of its instructions must not be remembered. */
+static inline bool code_region_is_readable(const struct code_region *region)
+{
+	return region->fd >= 0;
+}
+
 /*
  * Narrows @region, a mapping of its table's file from @file_offset, to the segment that holds
  * @runtime_address, and sets its bias. False if that is no code. With @is_copy, the offset is

@@ -8,7 +8,7 @@ enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 				    const struct code_region **ret)
 {
 	struct code_region *region = &walk->recent[walk->n_regions_found++ % N_RECENT_REGIONS];
-	*region = (struct code_region){ .fd = -1 };
+	*region = CODE_REGION_EMPTY;
 	enum region_status status = walk->code->find(walk->code->context, runtime_address, region);
 	if (status == REGION_FOUND && region->table->architecture != walk->snapshot->architecture)
 		status = REGION_NO_FILE;
