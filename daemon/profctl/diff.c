@@ -172,7 +172,7 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 			"diff compares rates, and a file that does not say what time it covers has none");
 	if (!earlier.summary.covered_ns || !later.summary.covered_ns)
 		return FAIL(
-			"there is nothing to compare: profd must have been sampling on both sides");
+			"there is nothing to compare: profd must have been sampling that event on both sides");
 	if (!options->output.path || !output_is_stdout(&options->output))
 		status = print_diff(options, selection, &earlier, &later);
 	if (status || !options->output.path)

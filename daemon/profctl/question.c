@@ -7,6 +7,7 @@
 #include "profctl/progress.h"
 #include "profctl/timespec.h"
 #include "profile/codec.h"
+#include "profile/spans.h"
 
 #define DEFAULT_RANGE_NS (5 * NS_PER_MINUTE)
 #define LONG_RANGE_NS (6 * NS_PER_HOUR)
@@ -224,6 +225,9 @@ int ask(const struct selection *selection, const struct question *question, stru
 	if (status)
 		return status;
 	draw_in_range(question, ret->profile);
+	bool was_sampling = ret->profile->spans.n;
+	profile_keep_spans_of(ret->profile, selector.event);
+	ret->was_event_off = was_sampling && !ret->profile->spans.n;
 
 	if (needs_inlined_frames(selection, question))
 		progress_begin("Reading debug files (--no-inline skips this)");

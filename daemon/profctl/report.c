@@ -23,6 +23,10 @@ static const struct {
 	  "Detail is reduced: in part of the range, light processes of one name are summed, with no pid." },
 	{ PROFILE_SPREAD_TIMES, "spread-times",
 	  "Detail is reduced: some samples are spread evenly over their rolled-up window." },
+	{ PROFILE_DAMAGED, "damaged",
+	  "Some stored data is damaged. It is left out, and its time counts as not sampled." },
+	{ PROFILE_ISOLATED_CPUS, "isolated-cpus",
+	  "Isolated CPUs were not sampled; the setting isolated-cpus takes them in." },
 };
 
 enum emptiness {
@@ -42,11 +46,11 @@ static enum emptiness emptiness(const struct selection *selection, const struct 
 		return NOT_EMPTY;
 	if (!summary->covered_ns)
 		return EMPTY_OFF;
-	if (!summary->kept)
-		return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
-	/* With no filter, the samples that a span counts must lie beyond the range's edge. */
-	return selection_has_filter(selection) || answer->source->own_only ? EMPTY_NO_MATCH
-									   : EMPTY_IDLE;
+	/* With no filter, the samples that a span counts are another event's, or beyond the range.
+	 */
+	if (summary->kept && (selection_has_filter(selection) || answer->source->own_only))
+		return EMPTY_NO_MATCH;
+	return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
 }
 
 static void explain_uncovered(struct source *recording)
@@ -61,6 +65,15 @@ static void explain_uncovered(struct source *recording)
 		print_message("%s is empty; record it again", source_name(recording));
 }
 
+/* Whether a span says so. Those of older stores, and of other tools' files, cannot. */
+static bool was_surely_on(const struct profile *profile)
+{
+	ARRAY_FOR_EACH(span, &profile->spans)
+		if (span->events)
+			return true;
+	return false;
+}
+
 /* Says so if the range has no sample of @event at all, and which events it has. */
 static bool explain_missing_event(const struct answer *answer, const char *event)
 {
@@ -68,8 +81,9 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 				.until_ns = answer->profile->end_ns,
 				.no_stacks = true };
 	CLEANUP(profile_free) struct profile *profile = NULL;
-	if (strcmp(event, EVENT_CPU) == 0 || source_is_fleet(answer->source) ||
-	    answer->source->foreign.profile || source_query(answer->source, &all, &profile) != 0)
+	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
+	    source_is_fleet(answer->source) || answer->source->foreign.profile ||
+	    source_query(answer->source, &all, &profile) != 0)
 		return false;
 
 	char names[512] = "";
@@ -92,13 +106,28 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 	return true;
 }
 
+static void explain_idleness(const struct answer *answer)
+{
+	if (strcmp(answer->event, EVENT_CPU) != 0)
+		print_message("%s was being sampled, and there was none in that time",
+			      answer->event);
+	else if (answer->summary.kept)
+		print_message(
+			"no CPU time was sampled in that time; for time spent waiting, give -e off-cpu");
+	else
+		print_message(
+			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
+}
+
 static void explain_emptiness(const struct selection *selection, const struct answer *answer)
 {
 	enum emptiness reason = emptiness(selection, answer);
+	bool was_sampling = reason != EMPTY_OFF || answer->was_event_off;
 	/* Without its waits, wall time would pass for whole. */
-	if (strcmp(answer->event, EVENT_WALL) == 0 && reason != EMPTY_OFF
-		    ? explain_missing_event(answer, EVENT_OFF_CPU)
-		    : reason >= EMPTY_IDLE && explain_missing_event(answer, answer->event))
+	if (was_sampling &&
+	    (strcmp(answer->event, EVENT_WALL) == 0
+		     ? explain_missing_event(answer, EVENT_OFF_CPU)
+		     : reason != NOT_EMPTY && explain_missing_event(answer, answer->event)))
 		return;
 	switch (reason) {
 	case NOT_EMPTY:
@@ -108,17 +137,18 @@ static void explain_emptiness(const struct selection *selection, const struct an
 			explain_uncovered(answer->source);
 		else if (source_is_fleet(answer->source))
 			print_message(
-				"no such host has sent anything for that time; a window comes once it is over, and 'profd-push --status' on a host shows its lag");
+				"no such host has sent anything for that time, or it had that event off; a window comes once it is over, and 'profd-push --status' on a host shows its lag");
 		else
 			print_message(
 				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
 		break;
 	case EMPTY_LOST:
-		print_message("every sample of that time was lost; 'profctl status' says why");
+		print_message("every %s of that time was lost%s; 'profctl status' says why",
+			      answer->summary.kept ? "such sample" : "sample",
+			      answer->summary.kept ? ", if there was one" : "");
 		break;
 	case EMPTY_IDLE:
-		print_message(
-			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
+		explain_idleness(answer);
 		break;
 	case EMPTY_NO_MATCH:
 		print_message(
@@ -136,7 +166,8 @@ static void write_range(FILE *out, const struct answer *answer)
 	fprintf(out, "%s (%s", range_text(profile->start_ns, profile->end_ns).text,
 		duration_text(length_ns).text);
 	if (covered_ns && length_ns - covered_ns > length_ns / 100)
-		fprintf(out, ", of which profd sampled %s", duration_text(covered_ns).text);
+		fprintf(out, ", of which profd sampled %s%s", duration_text(covered_ns).text,
+			strcmp(answer->event, EVENT_CPU) == 0 ? "" : " for this event");
 	fputc(')', out);
 	if (answer->n_hosts)
 		fprintf(out, " on %s host%s", count_text(answer->n_hosts).text,

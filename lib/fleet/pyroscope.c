@@ -126,6 +126,7 @@ static int fill_part(const struct planner *planner, struct importer *importer,
 	part->end_ns = window->end_ns + planner->n_parts * NS_PER_MS;
 	ARRAY_FOR_EACH(span, &window->spans) {
 		struct profile_span moved = *span;
+		moved.events = 0;
 		moved.start_ns += part->start_ns - window->start_ns;
 		moved.end_ns += part->start_ns - window->start_ns;
 		if (ARRAY_PUSH(&part->spans, moved) < 0)

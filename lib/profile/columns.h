@@ -6,14 +6,14 @@
  *	each column:	size, stored size, and bytes: a zstd frame if the sizes differ
  *
  * Every number is a ULEB128. A "delta" is a zigzag-coded difference from the same field of the
- * record before, modulo 2^64.
+ * record before, modulo 2^64. In version 1, a span has no events.
  */
 #pragma once
 
 #include "profile/block.h"
 
 enum {
-	BLOCK_VERSION = 1,
+	BLOCK_VERSION = 2,
 	BLOCK_PREFIX_SIZE = 1 + sizeof(uint64_t),
 };
 

@@ -17,6 +17,7 @@ struct block_decoder {
 	byte_array buffers[N_COLUMNS];
 	struct stored_column stored[N_COLUMNS];
 	struct reader columns[N_COLUMNS];
+	uint64_t version;
 	struct block_header header;
 	struct predictor predictor;
 };
@@ -93,6 +94,7 @@ static int find_columns(struct block_decoder *decoder, const void *bytes, size_t
 		return -EBADMSG;
 	if (version > BLOCK_VERSION)
 		return -EPROTONOSUPPORT;
+	decoder->version = version;
 
 	uint64_t total = 0;
 	for (size_t i = 0; i < N_COLUMNS; i++) {
@@ -374,6 +376,8 @@ static int get_spans(struct block_decoder *decoder, struct profile *profile)
 		span->idle = get(reader);
 		span->lost = get(reader);
 		span->n_cpus = get_u32(reader);
+		if (decoder->version >= 2)
+			span->events = get_below(reader, decoder->header.end.strings);
 	}
 	return 0;
 }

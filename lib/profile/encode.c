@@ -185,7 +185,7 @@ static void put_span(struct block_encoder *encoder, struct profile_span span)
 	span.end_ns = valid_time(span.end_ns);
 	span.start_ns = MIN(valid_time(span.start_ns), span.end_ns);
 	PUT(&encoder->columns[COLUMN_SPANS], zigzag(span.start_ns - encoder->predictor.span_end_ns),
-	    span.end_ns - span.start_ns, span.kept, span.idle, span.lost, span.n_cpus);
+	    span.end_ns - span.start_ns, span.kept, span.idle, span.lost, span.n_cpus, span.events);
 	encoder->predictor.span_end_ns = span.end_ns;
 	encoder->header.extent = range_union(encoder->header.extent, span_range(&span));
 }

@@ -86,6 +86,11 @@ static bool translate_frame(struct importer *importer, uint32_t *id)
 	       remember(&importer->frames, id, profile_add_frame(importer->target, &frame));
 }
 
+int import_string(struct importer *importer, uint32_t string)
+{
+	return translate_string(importer, &string) ? (int)string : -ENOMEM;
+}
+
 int import_stack(struct importer *importer, uint32_t stack)
 {
 	const struct profile_node *nodes = importer->source->nodes.items;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "profile/import.h"
 #include "profile/levels.h"
+#include "profile/spans.h"
 
 /* In the maps of labels, events and CPUs: the selector does not pass it. */
 #define REJECTED UINT32_MAX
@@ -267,9 +268,15 @@ static int add_samples(struct merger *merger, const struct profile *source,
 {
 	bool spread = part->is_window && merger->selector->step_ns >= MIN_SPREAD_STEP_NS &&
 		      !range_contains(step_at(merger, part->range.start_ns), part->range);
+	/* Without its waits, CPU time would pass for all of wall time. */
+	CLEANUP(range_array_release) range_array unmeasured = { 0 };
+	if (selector_names_event(merger->selector, EVENT_WALL) &&
+	    profile_find_times_without(source, EVENT_WALL, &unmeasured) < 0)
+		return -ENOMEM;
 	ARRAY_FOR_EACH(original, &source->samples) {
 		struct time_range moment = { original->time_ns, original->time_ns + 1 };
-		if (!range_contains(part->range, moment))
+		if (!range_contains(part->range, moment) ||
+		    ranges_hold(&unmeasured, original->time_ns))
 			continue;
 		if (UNLIKELY(labels_are_of_level(&source->labels.items[original->labels])) &&
 		    merger->selector->step_ns != STEP_EXACT) {
@@ -315,7 +322,10 @@ static int add_spans(struct merger *merger, const struct profile *source, struct
 		if (range_is_empty(part))
 			continue;
 		merger->extent = range_union(merger->extent, part);
-		if (ARRAY_PUSH(&merger->result->spans, span_part(span, part)) < 0)
+		struct profile_span copy = span_part(span, part);
+		int events = import_string(&merger->importer, span->events);
+		copy.events = events;
+		if (events < 0 || ARRAY_PUSH(&merger->result->spans, copy) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -356,6 +366,7 @@ static void join_spans(struct merger *merger)
 	for (size_t i = 1; i < result->spans.n; i++) {
 		const struct profile_span *span = &result->spans.items[i];
 		if (span->start_ns != last->end_ns || span->n_cpus != last->n_cpus ||
+		    span->events != last->events ||
 		    span->end_ns > step_at(merger, last->start_ns).end_ns) {
 			*++last = *span;
 			continue;

@@ -166,6 +166,7 @@ struct profile_span {
 	uint64_t idle;
 	uint64_t lost;
 	uint32_t n_cpus;
+	uint32_t events; /* string: the names of those that were on, a line each; 0 if unknown */
 };
 
 /* What an answer lacks, for the report to say. */
@@ -176,6 +177,8 @@ enum profile_loss {
 	PROFILE_FOLDED_STACKS = 1 << 3,	   /* rare stacks were folded into their callers */
 	PROFILE_POOLED_PROCESSES = 1 << 4, /* light processes of one name were summed, as pid 0 */
 	PROFILE_SPREAD_TIMES = 1 << 5,	   /* a rolled-up window was spread evenly over its steps */
+	PROFILE_DAMAGED = 1 << 6,	   /* stored data could not be read, and is a gap */
+	PROFILE_ISOLATED_CPUS = 1 << 7,	   /* were left out */
 };
 
 struct profile {

@@ -173,6 +173,16 @@ static int create_if_empty(sqlite3 *db)
 	return sql_end(db, run_script(db, script));
 }
 
+/* Its blocks say their own versions. This keeps an older profd from a store with newer ones. */
+static int raise_version(sqlite3 *db)
+{
+	int64_t version;
+	int err = sql_get(db, SQL("PRAGMA user_version"), &version);
+	char script[64];
+	snprintf(script, sizeof(script), "PRAGMA user_version = %d", STORE_VERSION);
+	return err < 0 || version == STORE_VERSION ? err : run_script(db, script);
+}
+
 int database_open(const char *path, enum database_role role, sqlite3 **ret)
 {
 	static const int flags[] = {
@@ -192,7 +202,7 @@ int database_open(const char *path, enum database_role role, sqlite3 **ret)
 	if (err < 0)
 		return err;
 	if (role == DATABASE_WRITER)
-		err = create_if_empty(db) ?: check_format(db) ?: run_script(db, writer_settings);
+		err = create_if_empty(db) ?: check_format(db) ?: run_script(db, writer_settings) ?: raise_version(db);
 	else
 		err = check_format(db);
 	if (err < 0)

@@ -9,7 +9,7 @@
 #include "base/macro.h"
 
 enum {
-	STORE_VERSION = 1,
+	STORE_VERSION = 2,
 	STORE_PAGE_SIZE = 4096,
 };
 

@@ -102,7 +102,7 @@ static byte_array sound_block(unsigned seed)
 		sample.event = profile_add_event(profile, EVENT_CPU, UNIT_CPU_NS, 100);
 		require(ARRAY_PUSH(&profile->samples, sample) == 0);
 	}
-	require(ARRAY_PUSH(&profile->spans, (struct profile_span){ 5, 50000, 1, 2, 3, 4 }) == 0);
+	require(ARRAY_PUSH(&profile->spans, (struct profile_span){ 5, 50000, 1, 2, 3, 4, 0 }) == 0);
 	byte_array bytes;
 	struct time_range extent;
 	require(block_encode(profile, seed / 40 % 2, &bytes, &extent) == 0);

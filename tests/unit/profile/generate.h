@@ -101,7 +101,7 @@ static inline void generate(struct generator *generator, struct profile *profile
 			profile_add_event(profile, EVENT_CPU, UNIT_CPU_NS, generator->period_ns));
 		assert_ok(ARRAY_PUSH(&profile->samples, sample));
 	}
-	struct profile_span span = { range.start_ns, range.end_ns, n, 3 * n + 7, n / 10, 4 };
+	struct profile_span span = { range.start_ns, range.end_ns, n, 3 * n + 7, n / 10, 4, 0 };
 	assert_ok(ARRAY_PUSH(&profile->spans, span));
 }
 

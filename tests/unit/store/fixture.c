@@ -58,8 +58,9 @@ static void add_minute(struct profile *profile, uint32_t minute)
 		sample.cpu = n % 2;
 		assert_ok(ARRAY_PUSH(&profile->samples, sample));
 	}
-	struct profile_span span = { start_ns, start_ns + NS_PER_MINUTE, SAMPLES_PER_MINUTE, 90, 1,
-				     2 };
+	struct profile_span span = {
+		start_ns, start_ns + NS_PER_MINUTE, SAMPLES_PER_MINUTE, 90, 1, 2, 0
+	};
 	assert_ok(ARRAY_PUSH(&profile->spans, span));
 }
 

@@ -71,9 +71,9 @@ static void a_span_across_a_clock_step_keeps_its_counts(UNUSED void **state)
 {
 	CLEANUP(rig_free) struct rig *rig = rig_new(4);
 	rig_open(rig, ROOMY);
-	assert_ok(ARRAY_PUSH(&rig->live->spans, (struct profile_span){ 1, T0, 0, 5, 0, 4 }));
+	assert_ok(ARRAY_PUSH(&rig->live->spans, (struct profile_span){ 1, T0, 0, 5, 0, 4, 0 }));
 	assert_ok(ARRAY_PUSH(&rig->live->spans,
-			     (struct profile_span){ T0, T0 - NS_PER_HOUR, 0, 6, 0, 4 }));
+			     (struct profile_span){ T0, T0 - NS_PER_HOUR, 0, 6, 0, 4, 0 }));
 	rig_settle(rig);
 	CLEANUP(profile_free) struct profile *answer = rig_query(rig, SELECTOR_ALL);
 	assert_int_equal(span_totals(answer).idle, 11);

@@ -1,0 +1,23 @@
+/* Which events were on when. Time in which an event was off says nothing of it, not even zero. */
+#pragma once
+
+#include "profile/range.h"
+
+/* For wall time, its waits must have been on. With a NULL @event, any will do. */
+bool span_has_event(const struct profile *profile, const struct profile_span *span,
+		    const char *event);
+
+void profile_keep_spans_of(struct profile *profile, const char *event);
+
+typedef ARRAY(struct time_range) range_array;
+
+/* Appends the times in which @event was off: all time, if no span of @profile has it. */
+int profile_find_times_without(const struct profile *profile, const char *event,
+			       range_array *ranges);
+
+bool ranges_hold(const range_array *ranges, int64_t time_ns);
+
+static inline void range_array_release_cleanup(range_array *ranges)
+{
+	ARRAY_RELEASE(ranges);
+}
