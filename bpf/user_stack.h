@@ -236,18 +236,18 @@ static __always_inline void copy_stack(struct task_struct *task, bool is_other,
 {
 	__u64 address = extent->address, end = address + extent->size;
 	__u64 first_page = address / STACK_PAGE_BYTES;
-	offset -= address;
 	for (int i = 0; i < MAX_PIECES && address < end; i++) {
 		__u64 page = address / STACK_PAGE_BYTES - first_page;
+		__u32 position = offset + (address - extent->address);
 		long err;
 		if (address % STACK_PAGE_BYTES == 0 && end - address >= STACK_PAGE_BYTES) {
-			void *piece = bpf_dynptr_data(output, offset + address, STACK_PAGE_BYTES);
+			void *piece = bpf_dynptr_data(output, position, STACK_PAGE_BYTES);
 			if (!piece)
 				return;
 			err = read_task_memory(task, is_other, piece, STACK_PAGE_BYTES, address);
 			address += STACK_PAGE_BYTES;
 		} else {
-			void *piece = bpf_dynptr_data(output, offset + address, PIECE_BYTES);
+			void *piece = bpf_dynptr_data(output, position, PIECE_BYTES);
 			if (!piece)
 				return;
 			err = read_task_memory(task, is_other, piece, PIECE_BYTES, address);
