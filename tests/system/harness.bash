@@ -81,13 +81,18 @@ is_stopped() {
 	grep -qsE '^State:\s+T' /proc/"$1"/task/*/status
 }
 
+# Not by a listing of the machine's programs, which fails when another test's goes away.
+may_load_bpf() {
+	grep -q 'map_type ringbuf is available' <(bpftool feature probe kernel 2>/dev/null)
+}
+
 # Makes the directory $CGROUP. Whatever samples calls this first.
 need_sampling() {
 	[[ -z ${CGROUP:-} ]] || return 0
 	((BASHPID == TEST_SHELL)) || fail "call need_sampling before any run, pipe or subshell" || return
 	((EUID == 0)) || cannot_run "sampling needs root"
 	[[ -e /sys/kernel/btf/vmlinux ]] || cannot_run "the kernel has no BTF"
-	bpftool prog show >/dev/null || cannot_run "BPF is not allowed here"
+	may_load_bpf || cannot_run "BPF is not allowed here"
 	local mount own
 	mount=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) ||
 		cannot_run "cgroup v2 is not mounted"
