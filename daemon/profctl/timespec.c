@@ -5,116 +5,16 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/macro.h"
+#include "profctl/civil_time.h"
 
 #define ZONE_DIRECTORY "/usr/share/zoneinfo"
 
 enum {
-	MAX_TEXT = 128,
 	SECONDS_PER_DAY = 24 * 60 * 60,
-	FIRST_YEAR = 1970,
-	LAST_YEAR = 2261, /* the last that fits in 64 bits of nanoseconds */
+	/* How far ahead a date with no year may lie, as the end of a range may. */
+	MAX_DAYS_AHEAD = 7,
+	MAX_YEARS_BETWEEN_LEAP_DAYS = 8,
 };
-
-static bool take_char(const char **text, char wanted)
-{
-	if (tolower((unsigned char)**text) != wanted)
-		return false;
-	++*text;
-	return true;
-}
-
-static bool take_word(const char **text, const char *word)
-{
-	size_t length = strlen(word);
-	if (strncasecmp(*text, word, length) != 0 || isalpha((unsigned char)(*text)[length]))
-		return false;
-	*text = skip_spaces(*text + length);
-	return true;
-}
-
-/* Takes @fewest to @most digits, or gives -1. */
-static int take_number(const char **text, size_t fewest, size_t most)
-{
-	size_t n = MIN(strspn(*text, DIGITS), most);
-	if (n < fewest)
-		return -1;
-	int value = 0;
-	while (n--)
-		value = value * 10 + (*(*text)++ - '0');
-	return value;
-}
-
-/* A date and time as typed, before its zone gives it a meaning. */
-struct civil_time {
-	struct tm fields;
-	int64_t fraction_ns;
-	int weekday; /* -1 if not given */
-	int days_from_today;
-	bool has_date;
-	bool has_time;
-};
-
-static int take_weekday(const char **text)
-{
-	static const char *const days[] = { "sunday",	"monday", "tuesday", "wednesday",
-					    "thursday", "friday", "saturday" };
-	for (size_t day = 0; day < ARRAY_SIZE(days); day++) {
-		char brief[] = { days[day][0], days[day][1], days[day][2], '\0' };
-		if (take_word(text, days[day]) || take_word(text, brief))
-			return (int)day;
-	}
-	return -1;
-}
-
-/* Returns whether there is a day, or -EINVAL. */
-static int take_day(const char **text, struct civil_time *time)
-{
-	static const char *const nearby[] = { "yesterday", "today", "tomorrow" };
-	for (size_t i = 0; i < ARRAY_SIZE(nearby); i++)
-		if (take_word(text, nearby[i])) {
-			time->days_from_today = (int)i - 1;
-			return true;
-		}
-
-	size_t year_digits = strspn(*text, DIGITS);
-	if ((year_digits != 2 && year_digits != 4) || (*text)[year_digits] != '-')
-		return false;
-	int year = take_number(text, 2, 4) + (year_digits == 2 ? 2000 : 0);
-	int month = take_char(text, '-') ? take_number(text, 1, 2) : -1;
-	int day = take_char(text, '-') ? take_number(text, 1, 2) : -1;
-	if (year < FIRST_YEAR || year > LAST_YEAR)
-		return -ERANGE;
-
-	time->fields = (struct tm){ .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
-	time->has_date = true;
-	timegm(&time->fields);
-	if (time->fields.tm_mon != month - 1 || time->fields.tm_mday != day)
-		return -EINVAL;
-	if (**text && isdigit((unsigned char)(*text)[1]))
-		take_char(text, 't');
-	*text = skip_spaces(*text);
-	return true;
-}
-
-static int take_time_of_day(const char **text, struct civil_time *time)
-{
-	int hour = take_number(text, 1, 2);
-	int minute = take_char(text, ':') ? take_number(text, 2, 2) : -1;
-	int second = 0;
-	if (take_char(text, ':')) {
-		second = take_number(text, 2, 2);
-		time->fraction_ns = take_fraction(text);
-	}
-	if (hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 60)
-		return -EINVAL;
-	time->fields.tm_hour = hour;
-	time->fields.tm_min = minute;
-	time->fields.tm_sec = second;
-	time->has_time = true;
-	*text = skip_spaces(*text);
-	return 0;
-}
 
 /* A fixed offset, or the zone in TZ, perhaps narrowed to one of its abbreviations. */
 struct zone {
@@ -122,22 +22,6 @@ struct zone {
 	long offset_s;
 	const char *abbreviation;
 };
-
-static bool parse_offset(const char *text, long *ret_s)
-{
-	*ret_s = 0;
-	if (take_word(&text, "UTC") || take_word(&text, "GMT") || take_word(&text, "Z"))
-		if (!*text)
-			return true;
-
-	int sign = *text == '-' ? -1 : 1;
-	if (!take_char(&text, '+') && !take_char(&text, '-'))
-		return false;
-	int hours = take_number(&text, 1, 2);
-	int minutes = take_char(&text, ':') || *text ? take_number(&text, 2, 2) : 0;
-	*ret_s = sign * (hours * 60L + minutes) * 60;
-	return !*text && hours >= 0 && hours <= 23 && minutes >= 0 && minutes <= 59;
-}
 
 static long offset_at(const struct zone *zone, time_t time)
 {
@@ -154,17 +38,48 @@ static bool abbreviation_fits(const struct zone *zone, time_t time)
 	       (localtime_r(&time, &fields) && strcasecmp(fields.tm_zone, zone->abbreviation) == 0);
 }
 
+static bool date_exists(struct tm date)
+{
+	struct tm normal = { .tm_year = date.tm_year,
+			     .tm_mon = date.tm_mon,
+			     .tm_mday = date.tm_mday };
+	timegm(&normal);
+	return normal.tm_mon == date.tm_mon && normal.tm_mday == date.tm_mday;
+}
+
+/* Logs leave out the year, and tell of the past: in January, "Dec 30" is last year's. */
+static void choose_year(struct tm *date, time_t now_shown)
+{
+	struct tm latest;
+	gmtime_r(&(time_t){ now_shown + (time_t)MAX_DAYS_AHEAD * SECONDS_PER_DAY }, &latest);
+	date->tm_year = latest.tm_year -
+			((date->tm_mon - latest.tm_mon ?: date->tm_mday - latest.tm_mday) > 0);
+	for (int i = 0; i < MAX_YEARS_BETWEEN_LEAP_DAYS && !date_exists(*date); i++)
+		date->tm_year--;
+}
+
+/* Fills in what was left out. False if there is no such day. */
+static bool complete_date(struct civil_time *time, time_t now_shown)
+{
+	if (time->has_date) {
+		if (!time->has_year)
+			choose_year(&time->fields, now_shown);
+		return date_exists(time->fields);
+	}
+	struct tm today;
+	gmtime_r(&now_shown, &today);
+	time->fields.tm_year = today.tm_year;
+	time->fields.tm_mon = today.tm_mon;
+	time->fields.tm_mday = today.tm_mday + time->days_from_today;
+	return true;
+}
+
 /* mktime(3) would guess, without saying so, where the clocks change. */
 static int resolve(struct civil_time time, const struct zone *zone, int64_t now_ns, int64_t *ret_ns)
 {
-	if (!time.has_date) {
-		time_t now = now_ns / NS_PER_S, shown = now + offset_at(zone, now);
-		struct tm today;
-		gmtime_r(&shown, &today);
-		time.fields.tm_year = today.tm_year;
-		time.fields.tm_mon = today.tm_mon;
-		time.fields.tm_mday = today.tm_mday + time.days_from_today;
-	}
+	time_t now = now_ns / NS_PER_S;
+	if (!complete_date(&time, now + offset_at(zone, now)))
+		return -EINVAL;
 	time_t shown = timegm(&time.fields);
 	if (time.weekday >= 0 && time.weekday != time.fields.tm_wday)
 		return -EINVAL;
@@ -212,19 +127,14 @@ static int resolve_in_named_zone(const struct civil_time *time, const char *name
 
 static int parse_civil_time(const char *text, int64_t now_ns, int64_t *ret_ns)
 {
-	struct civil_time time = { .weekday = take_weekday(&text) };
-	int has_day = take_day(&text, &time);
-	if (has_day < 0)
-		return has_day;
-	if (isdigit((unsigned char)*text) ? take_time_of_day(&text, &time) < 0 : !has_day)
-		return -EINVAL;
-
+	struct civil_time time;
+	int err = civil_time_parse(text, &time);
+	if (err < 0)
+		return err;
 	tzset();
-	if (strchr(text, '/'))
-		return resolve_in_named_zone(&time, text, now_ns, ret_ns);
-	struct zone zone = { 0 };
-	zone.fixed = parse_offset(text, &zone.offset_s);
-	zone.abbreviation = *text && !zone.fixed ? text : NULL;
+	if (strchr(time.zone, '/'))
+		return resolve_in_named_zone(&time, time.zone, now_ns, ret_ns);
+	struct zone zone = { time.has_offset, time.offset_s, *time.zone ? time.zone : NULL };
 	return resolve(time, &zone, now_ns, ret_ns);
 }
 
@@ -250,15 +160,41 @@ static bool cut_suffix(char *text, const char *suffix)
 	return true;
 }
 
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	text += skip_spaces(text) - text;
+	return text;
+}
+
+/* In this era, its length tells the unit: the journal has seconds, and in JSON microseconds. */
+static int parse_bare_number(const char *text, int64_t *ret_ns)
+{
+	static const char *const units[] = { [10] = "s", [13] = "ms", [16] = "us", [19] = "ns" };
+	size_t n_digits = strspn(text, DIGITS);
+	if (n_digits >= ARRAY_SIZE(units) || !units[n_digits])
+		return strchr(text, '.') && strlen(strchr(text, '.')) == strlen(".123456")
+			       ? -ENOTSUP
+			       : -EINVAL;
+	char duration[MAX_TIME_TEXT + sizeof("ms")];
+	snprintf(duration, sizeof(duration), "%s%s", text, units[n_digits]);
+	return parse_relative_time(duration, 0, 1, ret_ns);
+}
+
 int parse_time(const char *text, int64_t now_ns, int64_t *ret_ns)
 {
-	char word[MAX_TEXT];
-	size_t length = snprintf(word, sizeof(word), "%s", skip_spaces(text));
-	if (length >= sizeof(word))
+	char copy[MAX_TIME_TEXT];
+	if ((size_t)snprintf(copy, sizeof(copy), "%s", skip_spaces(text)) >= sizeof(copy))
 		return -EINVAL;
-	while (length > 0 && isspace((unsigned char)word[length - 1]))
-		word[--length] = '\0';
+	char *word = trim(copy);
+	/* As dmesg and web servers print it. */
+	if (*word == '[' && cut_suffix(word, "]"))
+		word = trim(word + 1);
 
+	if (!word[strspn(word, DIGITS ".")])
+		return parse_bare_number(word, ret_ns);
 	if (strcasecmp(word, "now") == 0)
 		return parse_relative_time("0", now_ns, 1, ret_ns);
 	if (word[0] == '@')
@@ -279,10 +215,12 @@ const char *time_error_text(int err)
 		return "the clocks were put back, so that time came twice; add its zone or offset, as in '02:30 +02:00'";
 	case -ENXIO:
 		return "the clocks were put forward past that time; give one before or after the change";
+	case -ENOTSUP:
+		return "that counts from some boot; 'journalctl -k' and 'dmesg -T' print the date, which will do";
 	case -ERANGE:
 		return "out of range: years go from 1970 to 2261, and @ takes seconds";
 	case -EINVAL:
-		return "not a time; try -5m, '2 h ago', 03:12, 'yesterday 23:50', '2025-03-28 03:12 UTC' or @SECONDS";
+		return "not a time; try -5m, '2 h ago', 03:12, 'yesterday 23:50', 'Mar 28 03:12:00', '2025-03-28 03:12 UTC' or @SECONDS";
 	default:
 		return strerror(-err);
 	}

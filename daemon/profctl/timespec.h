@@ -5,9 +5,11 @@
 
 /*
  * "now", "-5m", "+1h", "5 min ago", "@1700000000.5", or a day, a time of day or both, and then
- * perhaps a zone. A day is "today", "yesterday", "tomorrow" or "[Fri] 2025-03-28". A time is
- * "03:12", "03:12:30" or "03:12:30.25". A zone is "UTC", "Z", "+02:00", the local zone's
- * abbreviation or a name like "Europe/Berlin"; the default is the local one.
+ * perhaps a zone. A day is "today", "yesterday", "tomorrow", "[Fri] 2025-03-28", "Mar 28 [2025]" or
+ * "28 Mar [2025]"; with no year, it is the latest that is at most a week ahead. A time is "03:12",
+ * "03:12:30" or "03:12:30.25". A zone is "UTC", "Z", "+02:00", the local zone's abbreviation or a
+ * name like "Europe/Berlin"; the default is the local one. What journalctl, syslog and date(1)
+ * print is read as it stands, but for the time since boot, which gives -ENOTSUP.
  *
  * -ENOTUNIQ for a time that the clocks showed twice, -ENXIO for one that they skipped. Not
  * thread-safe: it may set TZ for a moment.

@@ -73,6 +73,56 @@ static void one_moment_has_many_spellings(UNUSED void **state)
 	assert_string_equal(getenv("TZ"), "Europe/Berlin");
 }
 
+static void logs_and_date_are_read_as_they_print(UNUSED void **state)
+{
+	use_zone("Europe/Berlin");
+	int64_t moment_s = MIDNIGHT_S + 2 * 3600 + 720;
+	/* journalctl's short, short-precise, short-iso, short-iso-precise, verbose, short-unix,
+	 * json. */
+	EXPECT(moment_s, "Mar 28 03:12:00", "Mar 28 03:12:00.250000", "2025-03-28T03:12:00+0100",
+	       "2025-03-28T03:12:00.250000+01:00", "Fri 2025-03-28 03:12:00.250000 CET",
+	       "1743127920.250000", "1743127920250000");
+	/* date, in three locales, and with -u, -R, -Ins, +%s and +%s%N. */
+	EXPECT(moment_s, "Fri Mar 28 03:12:00 CET 2025", "Fri Mar 28 03:12:00 AM CET 2025",
+	       "Fri 28 Mar 03:12:00 CET 2025", "Fri 28 Mar 2025 03:12:00 AM CET",
+	       "Fri Mar 28 02:12:00 UTC 2025", "Fri, 28 Mar 2025 03:12:00 +0100",
+	       "2025-03-28T03:12:00,250000000+01:00", "1743127920", "1743127920250000000");
+	/* dmesg -T, an access log, nginx, Python, Go, git, and by hand. */
+	EXPECT(moment_s, "[Fri Mar 28 03:12:00 2025]", "[28/Mar/2025:03:12:00 +0100]",
+	       "2025/03/28 03:12:00", "2025-03-28 03:12:00,250", "2025-03-27 19:12:00 -0700 PDT",
+	       "Fri Mar 28 04:12:00 2025 +0200", "march 28, 2025 3:12", "28 MAR 3:12",
+	       "28-Mar-2025 03:12", "Mar 28 04:12 UTC +2");
+	EXPECT(moment_s - 20 * 86400, "Mar  8 03:12:00", "Mar 08 03:12:00");
+	EXPECT(MIDNIGHT_S - 3600, "Mar 28", "Mar 28 12:00:00 AM");
+	EXPECT(MIDNIGHT_S + 11 * 3600, "Mar 28 12:00:00 PM");
+	EXPECT(NOW_S, "Mar 28 03:30:00 PM");
+	EXPECT(-ENOTSUP, "[ 1234.567890]", "1234.567890");
+	EXPECT(-EINVAL, "Mar", "Mar 03:12", "Mar 2025", "Apr 31", "Feb 29 2025", "Mon Mar 28",
+	       "Mar 28 13:00:00 PM", "Mar 28 03:12:00 host sshd[1]:", "20250328", "03:12 2025");
+
+	int64_t ns;
+	assert_int_equal(parse_time("2025-03-28 03:12:00,25", 0, &ns), 0);
+	assert_int_equal(ns, moment_s * NS_PER_S + 250 * NS_PER_MS);
+}
+
+static void expect_year(const char *now, const char *text, const char *expected)
+{
+	int64_t ns;
+	assert_int_equal(parse_time(text, seconds_of(now) * NS_PER_S, &ns), 0);
+	assert_string_equal(time_text(ns, "%Y").text, expected);
+}
+
+static void a_missing_year_is_the_latest_that_fits(UNUSED void **state)
+{
+	use_zone("Pacific/Auckland");
+	expect_year("2026-01-01 00:05", "Dec 31 23:50:00", "2025");
+	expect_year("2026-01-01 00:05", "Jan 01 00:01:00", "2026");
+	expect_year("2025-12-31 23:55", "Dec 31 23:50:00", "2025");
+	expect_year("2025-12-31 23:55", "Jan 01 00:10:00", "2026");
+	expect_year("2025-12-31 23:55", "Jan 20 00:10:00", "2025");
+	expect_year("2026-03-05", "Feb 29 12:00:00", "2024");
+}
+
 static void nonsense_is_refused(UNUSED void **state)
 {
 	use_zone("Europe/Berlin");
@@ -126,6 +176,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(durations_take_the_units_of_systemd),
 		cmocka_unit_test(one_moment_has_many_spellings),
+		cmocka_unit_test(logs_and_date_are_read_as_they_print),
+		cmocka_unit_test(a_missing_year_is_the_latest_that_fits),
 		cmocka_unit_test(nonsense_is_refused),
 		cmocka_unit_test(daylight_saving_is_never_guessed),
 		cmocka_unit_test(what_is_shown_can_be_typed_back),
