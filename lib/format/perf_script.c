@@ -56,7 +56,9 @@ static int write_sample(FILE *out, const struct profile *profile,
 {
 	const struct profile_labels *labels = &profile->labels.items[sample->labels];
 	const char *name = sampled_event(profile);
-	CLEANUP(free) char *comm = make_word(profile_string(profile, labels->comm));
+	/* perf knows only threads, and its comm is the thread's own. */
+	CLEANUP(free)
+	char *comm = make_word(profile_string(profile, labels->thread ?: labels->comm));
 	CLEANUP(free) char *event = make_word(strcmp(name, EVENT_CPU) == 0 ? "cpu-clock" : name);
 	int err = comm && event ? 0 : -ENOMEM;
 	for (uint32_t i = 0; err == 0 && i < n_records; i++) {

@@ -67,7 +67,7 @@ is_plain_text() {
 		expect_json read.out ".[\"$event.json\"].total == ${WEIGHTS[$event]}"
 		# From perf script it takes times and no periods: 6 s, less the last sample's 10 ms.
 		expect_json read.out ".[\"$event.perf\"] | (.total * 1000 | round) == 5990 and .unit == \"seconds\""
-		same "$event's periods" "$(awk '/^app/ { sum += $(NF - 1) } END { printf "%.0f", sum }' "$event.perf")" "${WEIGHTS[$event]}"
+		same "$event's periods" "$(awk '/^io  7.8 / { sum += $(NF - 1) } END { printf "%.0f", sum }' "$event.perf")" "${WEIGHTS[$event]}"
 	done
 	expect_json read.out '[.["cpu.json", "heap-alloc.json", "page-faults.json"].unit] == ["nanoseconds", "bytes", "none"]'
 	expect_json read.out '["vfs_write_[k]", "inner_[i]", "LazyCompile_[j]", "Job.run (job.py)", "[truncated]"] - .["cpu.json"].names == []'
