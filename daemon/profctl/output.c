@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "format/first_name.h"
 #include "format/heat_grid.h"
 #include "profctl/memory_file.h"
 #include "profctl/message.h"
@@ -171,6 +172,10 @@ int output_write(const struct output *output, const struct answer *answer,
 		 answer->source->path ? basename(source_name(answer->source)) : host);
 	CLEANUP(free) char *caption = make_caption(answer, base);
 	if (!caption)
+		return FAIL_NO_MEMORY();
+	if (output->format->flags & FORMAT_COMM_ROOT && (!keys || lists_key(keys, "comm")) &&
+	    (drop_repeated_first_names(answer->profile) < 0 ||
+	     (base && drop_repeated_first_names(base->profile) < 0)))
 		return FAIL_NO_MEMORY();
 
 	struct job job = {

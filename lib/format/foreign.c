@@ -71,10 +71,12 @@ int foreign_read(const char *path, struct foreign *ret)
 	int err = read_all(path, &bytes, ret);
 	if (err < 0)
 		return err;
+	if (!bytes.n)
+		return foreign_fail(ret, -EBADMSG, "it is empty");
 	if (bytes.n >= 2 && memcmp(bytes.items, "\xff\xfe", 2) == 0)
 		return foreign_fail(ret, -EBADMSG, "it is UTF-16; save it as UTF-8");
 	/* Text has no NUL, and pprof always has one: the length of its first string. */
-	if (bytes.n && memchr(bytes.items, '\0', bytes.n))
+	if (memchr(bytes.items, '\0', bytes.n))
 		return foreign_read_pprof(bytes.items, bytes.n, ret);
 	return foreign_read_folded(bytes.items, bytes.n, ret);
 }

@@ -25,6 +25,8 @@ enum format_flag {
 	FORMAT_TIMES = 1 << 4,	  /* lists each sample at its own time */
 	FORMAT_ONE_FILE = 1 << 5, /* holds the addresses of one executable */
 	FORMAT_HEAT_MAP = 1 << 6, /* wants samples summed in steps of heat_grid_for() */
+	FORMAT_COMM_ROOT =
+		1 << 7, /* shows the process's name above the stack, unless given other keys */
 };
 
 struct format {

@@ -1,31 +1,24 @@
-/* Reads pprof's samples. Each type of value becomes an event. */
+/* Reads pprof's samples: their stacks and labels. */
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "format/pprof_tables.h"
+#include "format/pprof_values.h"
 #include "profile/selector.h"
 
 enum {
-	MAX_TYPES = 64,
 	MAX_LABELS = 64, /* of a sample */
 	/* A few bytes can name a long chain of inlined frames over and over. Real files have 1
 	 * or 2. */
 	MAX_FRAMES_PER_BYTE = 32,
 };
 
-struct value_type {
-	uint16_t event;
-	uint64_t scale; /* to the event's unit */
-	uint64_t total;
-};
+/* What `pprof -diff_base` marks the samples that it subtracts with. */
+#define BASE_LABEL "pprof::base"
 
 struct pprof_reader {
 	struct foreign *foreign;
 	struct pprof_tables tables;
 	uint64_t header[N_PPROF_FIELDS];
-	struct value_type types[MAX_TYPES];
-	size_t n_types;
-	bool first_is_count; /* of samples, and so no event */
+	struct pprof_values values;
 	int64_t start_ns;
 	uint64_t frames_left;
 	ARRAY(uint32_t) stack; /* of the current sample, leaf first */
@@ -41,74 +34,6 @@ static const char *text_at(const struct pprof_reader *reader, uint64_t index)
 {
 	int id = pprof_string(&reader->tables, index);
 	return id < 0 ? NULL : profile_string(reader->tables.profile, id);
-}
-
-/* 0 if @unit is not one of time. */
-static uint64_t ns_per(const char *unit)
-{
-	static const char *const units[] = { "nanoseconds", "microseconds", "milliseconds",
-					     "seconds" };
-	uint64_t ns = 1;
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++, ns *= 1000)
-		if (strcmp(unit, units[i]) == 0)
-			return ns;
-	return 0;
-}
-
-static int read_type(struct pprof_reader *reader, struct reader body, uint64_t period_name)
-{
-	uint64_t values[N_TYPE_FIELDS];
-	if (!read_numbers(body, values, N_TYPE_FIELDS))
-		return -EBADMSG;
-	const char *name = text_at(reader, values[TYPE_NAME]);
-	const char *unit = text_at(reader, values[TYPE_UNIT]);
-	if (!name || !unit)
-		return -EBADMSG;
-	if (reader->n_types == MAX_TYPES)
-		return foreign_fail(reader->foreign, -EFBIG, "it has more than %d types of value",
-				    MAX_TYPES);
-	if (!reader->n_types)
-		reader->first_is_count = strcmp(name, "samples") == 0 && strcmp(unit, "count") == 0;
-
-	struct value_type type = { .scale = ns_per(unit) ?: 1 };
-	struct profile_event event = { .name = pprof_string(&reader->tables, values[TYPE_NAME]),
-				       .unit = strcmp(unit, "bytes") == 0 ? UNIT_BYTES
-									  : UNIT_COUNT };
-	if (ns_per(unit))
-		event.unit = strcmp(name, EVENT_CPU) == 0 ? UNIT_CPU_NS : UNIT_WAIT_NS;
-	if (values[TYPE_NAME] == period_name && reader->header[PPROF_PERIOD] <= UINT32_MAX)
-		event.period = reader->header[PPROF_PERIOD] * type.scale;
-	int id = INTERN(&reader->tables.profile->events, &event);
-	if (id < 0)
-		return id;
-	type.event = id;
-	reader->types[reader->n_types++] = type;
-
-	/* As in pprof, the last is the default unless the file names another. */
-	int chosen = pprof_string(&reader->tables, reader->header[PPROF_DEFAULT_SAMPLE_TYPE]);
-	if (chosen <= 0 || reader->foreign->default_event != (uint32_t)chosen ||
-	    (reader->n_types == 2 && reader->first_is_count))
-		reader->foreign->default_event = event.name;
-	return 0;
-}
-
-static int read_types(struct pprof_reader *reader, struct reader file)
-{
-	uint64_t period_type[N_TYPE_FIELDS] = { 0 };
-	struct field field;
-	for (struct reader rest = file; next_field(&rest, &field);)
-		if (field.number == PPROF_PERIOD_TYPE &&
-		    !read_numbers(field.body, period_type, N_TYPE_FIELDS))
-			return -EBADMSG;
-	while (next_field(&file, &field)) {
-		int err = field.number == PPROF_SAMPLE_TYPE
-				  ? read_type(reader, field.body, period_type[TYPE_NAME])
-				  : 0;
-		if (err < 0)
-			return err;
-	}
-	reader->first_is_count &= reader->n_types > 1;
-	return reader->n_types ? 0 : -EBADMSG;
 }
 
 struct label_set {
@@ -148,6 +73,8 @@ static int read_label(struct pprof_reader *reader, struct reader body, struct la
 	const char *text = text_at(reader, values[LABEL_STRING]);
 	if (!key || !text)
 		return -EBADMSG;
+	if (strcmp(key, BASE_LABEL) == 0)
+		return pprof_refuse_difference(reader->foreign);
 	char value[LABEL_VALUE_SIZE];
 	if (values[LABEL_STRING])
 		snprintf(value, sizeof(value), "%.*s", LABEL_VALUE_SIZE - 1, text);
@@ -210,54 +137,22 @@ static int read_locations(struct pprof_reader *reader, struct reader ids)
 	return 0;
 }
 
-static int add_samples(struct pprof_reader *reader, struct profile_sample sample,
-		       const uint64_t *values)
-{
-	for (size_t i = 0; i < reader->n_types; i++)
-		if (values[i] > INT64_MAX)
-			return foreign_fail(
-				reader->foreign, -EBADMSG,
-				"it has negative values, as a difference of two profiles does; compare those two with 'profctl diff'");
-
-	for (size_t i = reader->first_is_count; i < reader->n_types; i++) {
-		struct value_type *type = &reader->types[i];
-		uint64_t count = reader->first_is_count ? values[0] : 1;
-		if (__builtin_mul_overflow(values[i], type->scale, &sample.weight))
-			sample.weight = UINT64_MAX;
-		sample.count = MIN(MAX(count, 1), UINT32_MAX);
-		sample.event = type->event;
-		int err = sample.weight ? foreign_add_sample(reader->foreign, sample, &type->total)
-					: 0;
-		if (err < 0)
-			return err;
-	}
-	return 0;
-}
-
 static int read_sample(struct pprof_reader *reader, struct reader body)
 {
-	uint64_t values[MAX_TYPES] = { 0 };
-	size_t n_values = 0;
 	struct label_set set; /* too large to zero for each sample */
 	set.labels = (struct profile_labels){ 0 };
 	set.n_extra = reader->stack.n = 0;
 
-	for (struct field field; next_field(&body, &field);) {
+	struct field field;
+	for (struct reader rest = body; next_field(&rest, &field);) {
 		int err = 0;
 		if (field.number == SAMPLE_LOCATION)
 			err = read_locations(reader, field.body);
 		else if (field.number == SAMPLE_LABEL)
 			err = read_label(reader, field.body, &set);
-		while (field.number == SAMPLE_VALUE && reader_left(&field.body)) {
-			if (n_values == reader->n_types)
-				return -EBADMSG;
-			values[n_values++] = reader_uleb(&field.body);
-		}
-		if (err < 0 || field.body.failed)
-			return err ?: -EBADMSG;
+		if (err < 0)
+			return err;
 	}
-	if (body.failed || n_values != reader->n_types)
-		return -EBADMSG;
 
 	struct profile *profile = reader->tables.profile;
 	int labels = add_labels(profile, &set), stack = 0;
@@ -270,7 +165,7 @@ static int read_sample(struct pprof_reader *reader, struct reader body)
 	struct profile_sample sample = {
 		.time_ns = reader->start_ns, .stack = stack, .labels = labels, .cpu = CPU_UNKNOWN
 	};
-	return add_samples(reader, sample, values);
+	return pprof_values_add(&reader->values, body, sample);
 }
 
 /* A snapshot, such as of a heap, has a time but no duration. */
@@ -295,7 +190,7 @@ static int read_profile(struct pprof_reader *reader, struct reader file)
 	read_numbers(file, reader->header, N_PPROF_FIELDS);
 	if (reader->header[PPROF_TIME_NS] < MAX_TIME_NS)
 		reader->start_ns = (int64_t)reader->header[PPROF_TIME_NS];
-	err = read_types(reader, file);
+	err = pprof_values_prepare(&reader->values, &reader->tables, file, reader->header);
 	for (struct field field; err == 0 && next_field(&file, &field);)
 		if (field.number == PPROF_SAMPLE)
 			err = read_sample(reader, field.body);
@@ -321,6 +216,7 @@ int foreign_read_pprof(const void *bytes, size_t size, struct foreign *ret)
 	CLEANUP(pprof_reader_release)
 	struct pprof_reader reader = {
 		.foreign = ret,
+		.values.foreign = ret,
 		.tables.profile = ret->profile,
 		.frames_left = MAX_FOREIGN_DEPTH + MAX_FRAMES_PER_BYTE * (uint64_t)size,
 	};

@@ -17,10 +17,92 @@ load share
 	ctl export -i heap.pprof | grep -E ';main.main;main.hoard [0-9]{8}$'
 	says 2 'give -e one of: alloc_objects, alloc_space' ctl top -i heap.pprof -e cpu
 
+	local kind
+	for kind in block mutex; do
+		same "$kind" "$(weight_of -i "$kind.pprof")" "$(pprof_total "$kind.pprof" delay)"
+		json_is ".summary.samples == $(pprof_total "$kind.pprof" contentions)" ctl top -i "$kind.pprof"
+	done
+
+	same "a delta" "$(weight_of -i allocs-delta.pprof)" "$(pprof_total allocs-delta.pprof alloc_space)"
+	ctl export -i allocs-delta.pprof | grep -E ';main.main;main.refill 1677[0-9]{4}$'
+	ctl export -i heap-delta.pprof -e inuse_space-increase | grep -E ';main.main;main.refill 1677[0-9]{4}$'
+	ctl export -i heap-delta.pprof -e inuse_space-decrease | grep -E ';main.main;main.hoard [0-9]{8}$'
+	pprof -proto -diff_base heap.pprof heap.pprof >difference
+	says 1 'is a difference of two profiles' ctl top -i difference
+
 	gunzip <cpu.pprof >plain
 	same "a plain one" "$(weight_of -i - <plain)" "$(weight_of -i cpu.pprof)"
 	ctl export -i cpu.pprof -o cpu.profd
 	same "a recording of it" "$(weight_of -i cpu.profd)" "$(weight_of -i cpu.pprof)"
+}
+
+make_pprof() {
+	python3 "$PROGRAMS/make_pprof.py" "$@"
+}
+
+@test "a pprof file that counts no samples keeps its shares, and its changes are judged by their size" {
+	local type period unit
+	while read -r type period unit; do
+		make_pprof "$type" "$period" hot=$((989 * unit)) warm=$unit cold=$((10 * unit)) >new
+		make_pprof "$type" "$period" hot=$((10 * unit)) cold=$((990 * unit)) >old
+		make_pprof "$type" "$period" hot=$((988 * unit)) cold=$((12 * unit)) >like
+		same "hot's share in $type" "$(ctl export -i new | awk '{ all += $2 } /hot/ { hot = $2 } END { print hot / all }')" 0.989
+		json_is '.summary.samples == 1000' ctl top -i new
+		json_is 'all(.rows[:2][]; .within_noise | not)' ctl diff -i new --base old
+		json_is 'all(.rows[]; .within_noise)' ctl diff -i new --base like
+	done <<-EOF
+		cpu/nanoseconds 10000000:cpu/nanoseconds 10000000
+		cpu/nanoseconds none 10000000
+		cpu/nanoseconds none 1001001
+		cpu-time/milliseconds 10000:cpu/microseconds 10
+		wall/microseconds none 10000
+		samples/count 10000000:cpu/nanoseconds 1
+		cycles/count 4000:cycles/count 4000
+		alloc_space/bytes 524288:space/bytes 524288
+	EOF
+}
+
+@test "pprof's types of value are told apart, in any order" {
+	make_pprof cpu/nanoseconds,samples/count none f=70000000,7 >reversed
+	json_is '.summary | .event == "cpu" and .samples == 7' ctl top -i reversed
+	make_pprof cpu/count,cpu/nanoseconds none f=7,70000000 >namesakes
+	json_is '.summary | .weight == 70000000 and .samples == 7' ctl top -i namesakes
+	same "the count" "$(weight_of -i namesakes -e cpu/count)" 7
+	make_pprof cpu/nanoseconds none f=-70000000 >negative
+	says 1 'is a difference of two profiles' ctl top -i negative
+}
+
+@test "the first name of a folded stack has a row, and is drawn and exported once" {
+	printf 'main 50\nmain;work 30\nmain;work;leaf 20\nstart_[k];idle_[k] 5\n' >stacks
+	json_is '.rows[0] | .function == "main" and .weight == 50 and .total_weight == 100' ctl top -i stacks
+	same "one process" "$(weight_of -i stacks --comm main)" 100
+	cp stacks expected
+	local format
+	for format in folded pprof profd; do
+		ctl export -i stacks --format "$format" -o copy
+		output_is ctl export -i copy -e weight <expected
+	done
+	ctl export -i stacks --format speedscope >graph.json
+	expect_json graph.json '[.profiles[0].samples[] | length] == [1, 2, 3, 2]'
+}
+
+@test "two columns are before and after, and a name that ends in a number is neither" {
+	printf 'app;parse 10 40\napp;Thread 2 30 5\napp;new 0 7\n' >both
+	printf 'app;Thread 2 5\napp;new 7\napp;parse 40\n' | output_is ctl export -i both
+	printf 'app;Thread 2 30\napp;parse 10\n' | output_is ctl export -i both -e before
+	local text
+	for text in 'app;Thread 2 30\napp;parse 10\n' 'main line 3;work line 12 40\n'; do
+		printf %b "$text" >one
+		printf %b "$text" | output_is ctl export -i one
+	done
+}
+
+@test "fractional weights keep their shares, and the event's name tells their scale" {
+	printf 'a;b 31.23\na;c 0.4\na;d .05\na;e 1e+02\na;f 2.5e-1\n' >stacks
+	printf 'a;b 3123\na;c 40\na;d 5\na;e 10000\na;f 25\n' | output_is ctl export -i stacks
+	json_is '.summary.event == "weight-x100"' ctl top -i stacks
+	printf 'a;b 0.30000000000000004\na;c 30000000000000000\n' >stacks
+	printf 'a;b 30\na;c 3000000000000000000\n' | output_is ctl export -i stacks
 }
 
 @test "what perf folds has the samples that perf counts" {
@@ -66,11 +148,12 @@ load share
 
 @test "bad input is refused, with its cause" {
 	refuses() { says 1 "$1" ctl top -i input; }
-	printf 'a;b 1\r\n\r\na;c 1.5\r\n' >input && refuses "line 3 ends in 'a;c 1.5'"
+	printf 'a;b 1\r\n\r\na;c 1,500\r\n' >input && refuses "line 3 ends in 'a;c 1,500'"
 	echo 'a;b -4' >input && refuses 'line 1 ends'
 	echo 'a;b 99999999999999999999999' >input && refuses 'more than 2^62'
 	echo 'a;b 1' | iconv -t UTF-16 >input && refuses 'save it as UTF-8'
 	perl -e 'print "a;" x 70000, "a 1"' >input && refuses 'line 1 has more than 65536 frames'
+	: >input && refuses 'it is empty'
 	echo 'Dear diary' >input && refuses 'is not a profd recording, a pprof file or folded stacks'
 	cp /bin/true input && refuses 'is not a profd recording'
 	says 1 'is not a profd recording' ctl top -i /dev/zero

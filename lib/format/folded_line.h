@@ -1,0 +1,25 @@
+/* The lines of a file of folded stacks, however an editor or another tool has saved them. */
+#pragma once
+
+#include "base/macro.h"
+
+struct text_span {
+	const char *start;
+	const char *end;
+};
+
+/* @digits times ten to the @exponent. @digits ends in no 0 while @exponent is negative. */
+struct decimal {
+	uint64_t digits;
+	int exponent;
+};
+
+/* Takes a line off *@rest, without its end, a byte-order mark or the spaces around it. */
+struct text_span take_line(struct text_span *rest);
+
+/* Takes the last word off *@line, if it is a number such as 12, 0.25 or 1e+06 and follows a space.
+ */
+bool take_last_number(struct text_span *line, struct decimal *ret);
+
+/* Rounds @number times ten to the @n_decimals, up to UINT64_MAX. */
+uint64_t decimal_scale(struct decimal number, int n_decimals);
