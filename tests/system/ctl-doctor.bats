@@ -64,6 +64,27 @@ finds() {
 	EOF
 }
 
+@test "each runtime gets its own remedy, whatever its process is called" {
+	make_recording mixed.profd <<-EOF
+		span|100|110|0|0
+		100|110|100|pid=1 comm=kafka|start_thread;JavaMain@/jdk/libjvm.so
+		100|110|400|pid=1 comm=kafka|t:no-rule;compiled@
+		100|110|200|pid=2 comm=java|t:no-rule;compiled@
+		100|110|100|pid=3 comm=nginx|t:no-rule;compiled@
+		100|110|100|pid=4 comm=MainThread|_start@/bin/node;Builtins_InterpreterEntryTrampoline@/bin/node
+		100|110|100|pid=5 comm=node_shell|_start;Builtins_InterpreterEntryTrampoline
+	EOF
+	ctl doctor -i mixed.profd --json |
+		jq -r '.findings[] | select(.remedy) | "\(.text | split(" of")[0]) \(.remedy | [scan("java|node")][0])"' |
+		sort >remedies
+	diff -u - remedies <<-EOF
+		10.0% node
+		10.0% null
+		10.0% null
+		60.0% java
+	EOF
+}
+
 @test "doctor has a remedy for every reason that the daemon knows" {
 	start_daemon
 	ctl status --json | jq -r '.truncated_by_reason | keys[] | "100|110|1|pid=1|t:\(.);f"' >stacks

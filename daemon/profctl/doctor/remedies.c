@@ -7,27 +7,31 @@
 #define JIT_UNNAMED "have code that was made at run time, and there is no map of its names."
 #define JIT_UNLISTED "have code that was made at run time, and its map does not name it."
 #define ONLY_NATIVE "show this interpreter's own functions in place of the program's."
-#define NODE_CURE "Start node with --perf-basic-prof, which NODE_OPTIONS may hold."
+#define V8_UNNAMED "have JavaScript functions that are not yet compiled, and so have no names."
 
 /* The first row that matches applies, so a runtime's rows go above the general ones. */
 static const struct remedy remedies[] = {
-	{ "no-rule", ANONYMOUS, "java", LEVEL_WARNING, JIT_CUT,
+	{ "no-rule", ANONYMOUS, RUNTIME_JAVA, LEVEL_WARNING, JIT_CUT,
 	  "Start java with -XX:+PreserveFramePointer." },
 	{ "no-rule", ANONYMOUS, NULL, LEVEL_WARNING, JIT_CUT,
 	  "Turn on frame pointers in the JIT compiler." },
-	{ "no-jit-map", NULL, "java", LEVEL_WARNING, JIT_UNNAMED,
+	{ "no-jit-map", NULL, RUNTIME_JAVA, LEVEL_WARNING, JIT_UNNAMED,
 	  "Run 'jcmd PID Compiler.perfmap', and again whenever more has been compiled. For a recording, "
 	  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit will do." },
-	{ "not-in-jit-map", NULL, "java", LEVEL_WARNING, JIT_UNLISTED,
+	{ "not-in-jit-map", NULL, RUNTIME_JAVA, LEVEL_WARNING, JIT_UNLISTED,
 	  "Run 'jcmd PID Compiler.perfmap' again." },
-	{ "no-jit-map", NULL, "node*", LEVEL_WARNING, JIT_UNNAMED, NODE_CURE },
-	{ "no-jit-map", NULL, "MainThread", LEVEL_WARNING, JIT_UNNAMED, NODE_CURE },
-	{ "no-jit-map", NULL, "pypy*", LEVEL_OK, JIT_UNNAMED, NULL },
+	{ "no-jit-map", NULL, RUNTIME_NODE, LEVEL_WARNING, JIT_UNNAMED,
+	  "Start node with --perf-basic-prof, which NODE_OPTIONS may hold." },
+	{ "not-in-jit-map", NULL, RUNTIME_NODE, LEVEL_NOTE, JIT_UNLISTED,
+	  "A jitdump may be written late, so prefer a perf map, from --perf-basic-prof. Code "
+	  "is also left unnamed just as its address passes to other code." },
+	{ "no-jit-map", NULL, RUNTIME_DOTNET, LEVEL_WARNING, JIT_UNNAMED,
+	  "Start it with DOTNET_PerfMapEnabled=1 in its environment." },
+	{ "no-jit-map", NULL, RUNTIME_PYPY, LEVEL_OK, JIT_UNNAMED, NULL },
 	{ "no-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
-	  "Have the compiler write /tmp/perf-PID.map or a jitdump: --perf-basic-prof for Node, "
-	  "'jcmd PID Compiler.perfmap' for Java, DOTNET_PerfMapEnabled=1 for .NET." },
+	  "Have the compiler write /tmp/perf-PID.map or a jitdump; look for its option for perf." },
 	{ "not-in-jit-map", NULL, NULL, LEVEL_NOTE, JIT_UNLISTED,
-	  "A jitdump may be written late, so prefer a perf map, as from Node's --perf-basic-prof. Code "
+	  "A jitdump may be written late, so prefer a perf map. Code "
 	  "is also left unnamed just as its address passes to other code." },
 	{ "stale-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
 	  "Its /tmp/perf-PID.map is from an earlier process with that pid. Have this one write its own." },
@@ -36,9 +40,10 @@ static const struct remedy remedies[] = {
 	  "to the process's user." },
 	{ "jit-map-too-large", NULL, NULL, LEVEL_WARNING, JIT_UNLISTED,
 	  "Its names did not all fit. Raise 'max-memory' in /etc/profd.conf." },
-	{ SYMPTOM_V8_INTERPRETER, NULL, NULL, LEVEL_NOTE,
-	  "have JavaScript functions that are not yet compiled, and so have no names.",
+	{ SYMPTOM_V8_INTERPRETER, NULL, RUNTIME_NODE, LEVEL_NOTE, V8_UNNAMED,
 	  "Start node with --interpreted-frames-native-stack, as well as --perf-basic-prof." },
+	{ SYMPTOM_V8_INTERPRETER, NULL, NULL, LEVEL_NOTE, V8_UNNAMED,
+	  "Give V8 the flags --interpreted-frames-native-stack and --perf-basic-prof." },
 	{ "missing-symbol", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
 	  "Its evaluation function has no symbol. Link it with -Wl,--export-dynamic, or do not strip it." },
 	{ "unknown-version", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
@@ -98,11 +103,11 @@ static bool matches(const char *glob, const char *text)
 	return !glob || fnmatch(glob, text, 0) == 0;
 }
 
-const struct remedy *find_remedy(const char *symptom, const char *file, const char *comm)
+const struct remedy *find_remedy(const char *symptom, const char *file, const char *runtime)
 {
 	const struct remedy *remedy = remedies;
 	while (!matches(remedy->symptom, symptom) || !matches(remedy->file, file) ||
-	       !matches(remedy->comm, comm))
+	       !matches(remedy->runtime, runtime))
 		remedy++;
 	return remedy;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profctl/doctor/findings.h"
+#include "profctl/doctor/process_runtimes.h"
 
 /* A symptom is one of these, or the reason for which a stack was cut. */
 #define SYMPTOM_UNNAMED "unnamed"
@@ -15,11 +16,11 @@
 struct remedy {
 	const char *symptom; /* a glob, as are the next two; NULL is any */
 	const char *file;
-	const char *comm;
+	const char *runtime;
 	enum level level;
 	const char *effect; /* follows "12% of the stacks" */
 	const char *cure;
 };
 
 /* Never NULL. */
-const struct remedy *find_remedy(const char *symptom, const char *file, const char *comm);
+const struct remedy *find_remedy(const char *symptom, const char *file, const char *runtime);

@@ -8,23 +8,33 @@
 #define MIN_SHARE 0.01
 #define V8_INTERPRETER "Builtins_InterpreterEntryTrampoline"
 
-/* One symptom in one file. */
+/* One symptom in one file, with one remedy: all code that is made at run time is one "file". */
 struct flaw_key {
 	uint32_t path;	  /* string of the profile */
 	uint32_t symptom; /* string of the survey */
+	const struct remedy *remedy;
+};
+
+/* Where a symptom was seen. Its remedy is looked up once. */
+struct sighting {
+	uint32_t path;
+	uint32_t symptom;
+	const char *runtime;
 };
 
 struct flaw {
 	struct flaw_key key;
 	const struct profile_sample *last_sample;
 	uint64_t n_samples;
-	const struct remedy *remedy;
 	enum level level;
 };
 
 struct survey {
 	const struct profile *profile;
 	struct string_table symptoms;
+	const char **runtimes; /* by labels */
+	INTERNED(struct sighting) sightings;
+	ARRAY(uint32_t) flaw_ids; /* by sighting */
 	INTERNED(struct flaw_key) keys;
 	ARRAY(struct flaw) flaws;   /* by key, until they are sorted */
 	bool *has_lines;	    /* by path; NULL if they were not looked up */
@@ -35,6 +45,9 @@ struct survey {
 static void survey_release_cleanup(struct survey *survey)
 {
 	string_table_release(&survey->symptoms);
+	free(survey->runtimes);
+	INTERNED_RELEASE(&survey->sightings);
+	ARRAY_RELEASE(&survey->flaw_ids);
 	INTERNED_RELEASE(&survey->keys);
 	ARRAY_RELEASE(&survey->flaws);
 	free(survey->has_lines);
@@ -42,16 +55,32 @@ static void survey_release_cleanup(struct survey *survey)
 	free(survey->gravity);
 }
 
+static const char *file_name(const struct survey *survey, uint32_t path)
+{
+	return path ? profile_string(survey->profile, path) : NO_FILE;
+}
+
+static int add_flaw(struct survey *survey, const struct sighting *sighting)
+{
+	struct flaw_key key = { sighting->path, sighting->symptom,
+				find_remedy(string_table_get(&survey->symptoms, sighting->symptom),
+					    file_name(survey, sighting->path), sighting->runtime) };
+	int id = INTERN(&survey->keys, &key);
+	if (id < 0 || ((size_t)id == survey->flaws.n &&
+		       ARRAY_PUSH(&survey->flaws, (struct flaw){ .key = key }) < 0))
+		return -ENOMEM;
+	return ARRAY_PUSH(&survey->flaw_ids, id);
+}
+
 static int count_flaw(struct survey *survey, const struct profile_sample *sample, uint32_t path,
 		      const char *symptom)
 {
 	int symptom_id = string_table_add(&survey->symptoms, symptom, strlen(symptom));
-	struct flaw_key key = { path, symptom_id };
-	int id = symptom_id < 0 ? symptom_id : INTERN(&survey->keys, &key);
-	if (id < 0 || ((size_t)id == survey->flaws.n &&
-		       ARRAY_PUSH(&survey->flaws, (struct flaw){ .key = key }) < 0))
+	struct sighting sighting = { path, symptom_id, survey->runtimes[sample->labels] };
+	int id = symptom_id < 0 ? symptom_id : INTERN(&survey->sightings, &sighting);
+	if (id < 0 || ((size_t)id == survey->flaw_ids.n && add_flaw(survey, &sighting) < 0))
 		return -ENOMEM;
-	struct flaw *flaw = &survey->flaws.items[id];
+	struct flaw *flaw = &survey->flaws.items[survey->flaw_ids.items[id]];
 	if (flaw->last_sample != sample)
 		flaw->n_samples += sample->count;
 	flaw->last_sample = sample;
@@ -92,19 +121,11 @@ static int survey_sample(struct survey *survey, const struct profile_sample *sam
 	return err;
 }
 
-static const char *flaw_file(const struct survey *survey, const struct flaw *flaw)
-{
-	return flaw->key.path ? profile_string(survey->profile, flaw->key.path) : NO_FILE;
-}
-
 static void diagnose(struct survey *survey, struct flaw *flaw, uint64_t n_samples)
 {
 	const char *symptom = string_table_get(&survey->symptoms, flaw->key.symptom);
 	double share = share_of(flaw->n_samples, n_samples);
-	const struct profile *profile = survey->profile;
-	uint32_t comm = profile->labels.items[flaw->last_sample->labels].comm;
-	flaw->remedy = find_remedy(symptom, flaw_file(survey, flaw), profile_string(profile, comm));
-	flaw->level = flaw->remedy->level;
+	flaw->level = flaw->key.remedy->level;
 	/* Nearly every stack starts in a stripped libc, which matters little if no time is spent
 	 * there. */
 	if (strcmp(symptom, SYMPTOM_UNNAMED) == 0 &&
@@ -138,12 +159,14 @@ static void report_flaws(struct survey *survey, uint64_t n_samples, struct findi
 		CLEANUP(free)
 		char *symptom = text_clean(string_table_get(&survey->symptoms, flaw->key.symptom),
 					   TEXT_UNICODE);
-		add_finding(findings, flaw->level, symptom, "%s of the stacks %s",
+		const struct remedy *remedy = flaw->key.remedy;
+		add_finding(findings, flaw->level, symptom, "%s of the stacks%s%s%s %s",
 			    percent_text(share_of(flaw->n_samples, n_samples)).text,
-			    flaw->remedy->effect);
-		set_finding_file(findings, flaw_file(survey, flaw));
-		if (flaw->remedy->cure)
-			add_remedy(findings, "%s", flaw->remedy->cure);
+			    remedy->runtime ? ", in " : "", remedy->runtime ?: "",
+			    remedy->runtime ? "," : "", remedy->effect);
+		set_finding_file(findings, file_name(survey, flaw->key.path));
+		if (remedy->cure)
+			add_remedy(findings, "%s", remedy->cure);
 	}
 }
 
@@ -153,10 +176,12 @@ int judge_stacks(const struct answer *answer, bool has_lines, struct findings *f
 	size_t n_strings = profile->strings.offsets.n;
 	CLEANUP(survey_release)
 	struct survey survey = { .profile = profile,
+				 .runtimes = find_process_runtimes(profile),
 				 .has_lines = has_lines ? calloc(n_strings, sizeof(bool)) : NULL,
 				 .n_unnamed_leaves = calloc(n_strings, sizeof(uint64_t)),
 				 .gravity = calloc(n_strings, sizeof(double)) };
-	if (!survey.gravity || !survey.n_unnamed_leaves || (has_lines && !survey.has_lines))
+	if (!survey.runtimes || !survey.gravity || !survey.n_unnamed_leaves ||
+	    (has_lines && !survey.has_lines))
 		return -ENOMEM;
 	ARRAY_FOR_EACH(frame, &profile->frames)
 		if (has_lines && frame->line)

@@ -1,0 +1,13 @@
+/* Which runtime each process of a profile runs on, since each has remedies of its own. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define RUNTIME_JAVA "Java"
+#define RUNTIME_NODE "Node"
+#define RUNTIME_DOTNET ".NET"
+#define RUNTIME_PYPY "PyPy"
+
+/* An array by id of the profile's labels, of those names or "". The caller frees it, or gets NULL.
+ */
+const char **find_process_runtimes(const struct profile *profile);
