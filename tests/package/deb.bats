@@ -18,3 +18,16 @@ load ../system/harness
 	readelf --dynamic root/usr/sbin/profd{,-push} root/usr/bin/profctl >dynamic
 	run -1 grep -E 'RPATH|RUNPATH' dynamic
 }
+
+@test "the units run only what the package or an essential one has" {
+	dpkg-deb --extract "$PROFD_DEB" root
+	local programs program owner
+	programs=$(sed -nE 's/^Exec[A-Za-z]*=[-+!:@]*([^ ]+).*/\1/p' root/lib/systemd/system/*.service)
+	[[ $programs == */profd-push* ]]
+	for program in $programs; do
+		[[ ! -x root$program ]] || continue
+		owner=$(dpkg-query --search "$program" "/usr$program" 2>/dev/null | sed -n '/^diversion/!s/:.*//p')
+		[[ $(dpkg-query --show --showformat '${Essential}' "$owner") == yes ]] ||
+			fail "$program is in '$owner', which may not be installed"
+	done
+}

@@ -11,7 +11,9 @@ has_changed() {
 	local monitor
 	monitor=$(property MainPID)
 	cp /etc/profd.conf original
-	at_end 'cp original /etc/profd.conf; systemctl reload profd'
+	# procps has it, and the package does not depend on that.
+	mv /usr/bin/kill .
+	at_end 'mv kill /usr/bin; cp original /etc/profd.conf; systemctl reload profd'
 	echo 'frequency = 149' >>/etc/profd.conf
 	systemctl reload profd
 	eventually status_is '.rate.configured_hz == 149'

@@ -15,9 +15,12 @@ load guest
 }
 
 @test "removal stops everything, and keeps the history and the settings" {
+	echo 'pyroscope = http://localhost:4040' >>/etc/profd-push.conf
+	systemctl enable --now profd-push
 	dpkg --remove profd
 	run -1 pgrep profd
 	run -3 systemctl is-active profd.service profd.socket
+	[ "$(property ActiveState profd-push)" = inactive ]
 	[ ! -e /usr/sbin/profd ]
 	[ -s /var/lib/profd/history.db ]
 	grep -x 'frequency = 123' /etc/profd.conf
