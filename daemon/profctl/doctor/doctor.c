@@ -1,5 +1,6 @@
 /* profctl doctor: why does profd not start, or why are some stacks poor, and what mends it? */
 #include "format/units.h"
+#include "profctl/doctor/confinement.h"
 #include "profctl/doctor/host.h"
 #include "profctl/doctor/stacks.h"
 #include "profctl/listing.h"
@@ -53,6 +54,8 @@ static void judge_daemon(const json_t *status, struct findings *findings)
 		add_finding(findings, LEVEL_NOTE, "version", "This profctl is " PROFD_VERSION ".");
 		add_remedy(findings, "After an upgrade, run 'systemctl restart profd'.");
 	}
+
+	judge_confinement(status, findings);
 
 	const json_t *warnings = json_object_get(status, "warnings");
 	for (size_t i = 0; i < json_array_size(warnings); i++)

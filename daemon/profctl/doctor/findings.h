@@ -8,7 +8,7 @@
 enum level {
 	LEVEL_OK,
 	LEVEL_NOTE,    /* worth knowing, and nothing is wrong */
-	LEVEL_WARNING, /* profiles are poorer than they could be */
+	LEVEL_WARNING, /* profiles are poorer, or profd less confined, than they could be */
 	LEVEL_PROBLEM, /* there are no profiles */
 	N_LEVELS,
 };

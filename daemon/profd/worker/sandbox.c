@@ -22,6 +22,8 @@
  * does any change a file's mode or owner, which a descriptor that is open for reading would allow.
  */
 static const char allowed_calls[] =
+	/* Asking how it is confined */
+	"capget "
 	/* Memory and threads */
 	"brk mmap munmap mremap mprotect madvise futex set_robust_list rseq exit exit_group "
 	"sched_yield sched_getaffinity rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack "
@@ -86,14 +88,31 @@ static int allow_path(int ruleset_fd, const char *path, uint64_t rights)
 	return 0;
 }
 
+/* Why Landlock could not be had, or NULL. Like the confinement, it is the whole process's. */
+static const char *landlock_absence;
+
+static const char *explain_landlock_error(int error)
+{
+	switch (error) {
+	case ENOSYS:
+		return "not-built";
+	case EOPNOTSUPP:
+		return "not-enabled";
+	case EPERM:
+	case EACCES:
+		return "denied";
+	default:
+		return NULL;
+	}
+}
+
 /* With no account the worker is root's, and would own most of the machine's files. */
 static int restrict_files(const char *state_directory)
 {
 	const struct landlock_ruleset_attr rules = { .handled_access_fs = ALL_RIGHTS };
 	CLEANUP(close) int fd = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
-	/* A kernel may lack Landlock, or a container's filter refuse it. */
 	if (fd < 0)
-		return errno == ENOSYS || errno == EOPNOTSUPP || errno == EPERM ? 0 : -errno;
+		return -errno;
 	int err = allow_path(fd, state_directory, HISTORY_RIGHTS)
 			  ?: allow_path(fd, "/proc", READ_RIGHTS)
 			  ?: allow_path(fd, "/dev/urandom", LANDLOCK_ACCESS_FS_READ_FILE);
@@ -124,6 +143,47 @@ int sandbox_enter(const struct worker_setup *setup)
 		return log_error(err, "the worker cannot give up its privileges");
 	/* The rings hold other processes' stacks, so no core dump and no debugger. */
 	err = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : 0;
-	err = err ?: restrict_files(setup->settings.state_directory) ?: filter_system_calls();
+	if (!err) {
+		/* A kernel may lack Landlock, or a container's filter refuse it. */
+		err = restrict_files(setup->settings.state_directory);
+		landlock_absence = explain_landlock_error(-err);
+	}
+	if (!err || landlock_absence)
+		err = filter_system_calls();
 	return err < 0 ? log_error(err, "the worker cannot confine itself") : 0;
+}
+
+static bool has_no_capabilities(void)
+{
+	cap_t held = cap_get_proc(), none = cap_init();
+	bool is_none = held && none && cap_compare(held, none) == 0;
+	cap_free(held);
+	cap_free(none);
+	return is_none;
+}
+
+/* A call that is harmless, cannot fail, and is not on the list. */
+static bool calls_are_filtered(void)
+{
+	return syscall(SYS_getpgrp) < 0;
+}
+
+/* Anyone may list the root. */
+static bool files_are_restricted(void)
+{
+	CLEANUP(close) int fd = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 && errno == EACCES;
+}
+
+static json_t *state_json(bool holds, const char *reason)
+{
+	return json_pack("{sb ss}", "holds", holds, "reason", holds ? "" : reason ?: "ineffective");
+}
+
+json_t *sandbox_status(void)
+{
+	return json_pack("{so so so so}", "own-account", state_json(geteuid() != 0, "no-account"),
+			 "no-capabilities", state_json(has_no_capabilities(), NULL), "seccomp",
+			 state_json(calls_are_filtered(), NULL), "landlock",
+			 state_json(!landlock_absence && files_are_restricted(), landlock_absence));
 }

@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "profctl/doctor/confinement.h"
 #include "profctl/doctor/host.h"
 #include "profctl/doctor/remedies.h"
 
@@ -26,6 +27,7 @@ static void expect(struct host_facts facts, const char *status_text, const char 
 	json_auto_t *list = json_array();
 	json_auto_t *status = status_text ? json_loads(status_text, 0, NULL) : NULL;
 	judge_host(&facts, status, &(struct findings){ .list = list });
+	judge_confinement(status, &(struct findings){ .list = list });
 	char found[256] = "";
 	for (size_t i = 0, length = 0; i < json_array_size(list); i++) {
 		json_t *finding = json_array_get(list, i);
@@ -88,12 +90,22 @@ static void privileges_matter_less_beside_a_daemon(UNUSED void **state)
 	expect(WITH(bpf_error, EPERM), NULL, "problem:privileges ");
 }
 
+static void a_confinement_that_is_off_is_a_warning(UNUSED void **state)
+{
+	expect(healthy,
+	       "{\"confinement\": {\"seccomp\": {\"holds\": true},"
+	       "\"own-account\": {\"holds\": false, \"reason\": \"no-account\"},"
+	       "\"landlock\": {\"holds\": false, \"reason\": \"of a later version\"}}}",
+	       "warning:own-account warning:landlock ");
+}
+
 static void a_runtime_has_its_own_remedy(UNUSED void **state)
 {
+	assert_non_null(strstr(find_remedy("no-rule", NO_FILE, RUNTIME_JAVA)->cure,
+			       "PreserveFramePointer"));
+	assert_non_null(strstr(find_remedy("no-rule", NO_FILE, "")->cure, "JIT"));
 	assert_non_null(
-		strstr(find_remedy("no-rule", NO_FILE, "java")->cure, "PreserveFramePointer"));
-	assert_non_null(strstr(find_remedy("no-rule", NO_FILE, "lua")->cure, "JIT"));
-	assert_non_null(strstr(find_remedy("no-rule", "/lib/a.so", "java")->cure, "unwind-tables"));
+		strstr(find_remedy("no-rule", "/lib/a.so", RUNTIME_JAVA)->cure, "unwind-tables"));
 	assert_non_null(strstr(find_remedy("unnamed", "[kernel]", "")->cure, "kptr_restrict"));
 }
 
@@ -103,6 +115,7 @@ int main(void)
 		cmocka_unit_test(kernels_are_judged_as_the_daemon_does),
 		cmocka_unit_test(sysctls_are_faulted_only_where_they_harm),
 		cmocka_unit_test(privileges_matter_less_beside_a_daemon),
+		cmocka_unit_test(a_confinement_that_is_off_is_a_warning),
 		cmocka_unit_test(a_runtime_has_its_own_remedy),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

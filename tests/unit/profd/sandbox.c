@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -107,6 +108,51 @@ static void opens_only_its_history(UNUSED void **state)
 	assert_int_equal(CONFINED(open(path, O_RDONLY)), EACCES);
 }
 
+/* 0 if the status gives that reason for @name, which is "" if it holds. */
+static int check_reason(const char *name, const char *expected)
+{
+	json_auto_t *status = sandbox_status();
+	const char *reason;
+	int holds;
+	errno = EBADMSG;
+	if (json_unpack(status, "{s{sb ss}}", name, "holds", &holds, "reason", &reason) < 0)
+		return -1;
+	return holds == !*expected && strcmp(reason, expected) == 0 ? 0 : -1;
+}
+
+static void status_tells_what_holds_by_trying_it(UNUSED void **state)
+{
+	assert_int_equal(check_reason("seccomp", "ineffective"), 0);
+	assert_int_equal(check_reason("landlock", "ineffective"), 0);
+	assert_int_equal(check_reason("no-capabilities", geteuid() ? "" : "ineffective"), 0);
+	assert_int_equal(CONFINED(check_reason("seccomp", "")), 0);
+	assert_int_equal(CONFINED(check_reason("no-capabilities", "")), 0);
+	assert_int_equal(CONFINED(check_reason("own-account", geteuid() ? "" : "no-account")), 0);
+	if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 0)
+		skip();
+	assert_int_equal(CONFINED(check_reason("landlock", "")), 0);
+}
+
+/* As a service manager's filter does, or a kernel that has no Landlock. */
+static int reason_when_refused(int error, const char *expected)
+{
+	pid_t child = fork();
+	if (child)
+		return wait_for_errno(child);
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	int err = seccomp_rule_add(filter, SCMP_ACT_ERRNO(error), SYS_landlock_create_ruleset, 0) ?:
+		  seccomp_load(filter) ?: sandbox_enter(&setup) ?:
+		  check_reason("landlock", expected) ?: check_reason("seccomp", "");
+	return (int)syscall(SYS_exit_group, err != 0);
+}
+
+static void status_tells_why_landlock_is_off(UNUSED void **state)
+{
+	assert_int_equal(reason_when_refused(EPERM, "denied"), 0);
+	assert_int_equal(reason_when_refused(ENOSYS, "not-built"), 0);
+	assert_int_equal(reason_when_refused(EOPNOTSUPP, "not-enabled"), 0);
+}
+
 static int set_up(UNUSED void **state)
 {
 	if (!mkdtemp(directory) || chdir(directory) < 0 || mkdir("state", 0700) < 0)
@@ -129,6 +175,8 @@ int main(void)
 		cmocka_unit_test(samples_nothing_new),
 		cmocka_unit_test(cannot_alter_a_file_that_it_was_given),
 		cmocka_unit_test(opens_only_its_history),
+		cmocka_unit_test(status_tells_what_holds_by_trying_it),
+		cmocka_unit_test(status_tells_why_landlock_is_off),
 	};
 	return cmocka_run_group_tests(tests, set_up, tear_down);
 }

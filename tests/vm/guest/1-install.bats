@@ -2,6 +2,7 @@
 # Installing the package on stock Debian, and the privileges that the service then has.
 
 load guest
+load units
 
 @test "the package installs, and its service samples stock Debian's whole machine" {
 	[ "$(</proc/sys/kernel/perf_event_paranoid)" = 3 ]
@@ -30,6 +31,43 @@ load guest
 		$(sed -n 's/^Seccomp_filters://p' "/proc/$monitor/status")))
 	[ "$(readlink "/proc/$worker/ns/net")" != "$(readlink /proc/1/ns/net)" ]
 	[ "$(stat -c %U:%a /var/lib/profd /var/lib/profd/history.db | xargs)" = "profd:700 profd:600" ]
+}
+
+# The kernel's own record of the worker's calls, and not the worker's word.
+@test "under the unit, Landlock holds: the worker cannot open what its account can" {
+	local trace=/sys/kernel/tracing worker
+	mountpoint -q "$trace" || mount -t tracefs tracefs "$trace"
+	at_end "echo >$trace/set_event; echo >$trace/trace"
+	printf 'syscalls:sys_exit_%s\n' landlock_restrict_self openat >"$trace/set_event"
+	systemctl restart profd
+	worker=$(status_field .worker.pid)
+	grep -E -- "-$worker +\[" "$trace/trace" >calls
+	grep 'sys_landlock_restrict_self -> 0x0$' calls
+	# EACCES, for the root directory, which the status tries.
+	grep -A1000 sys_landlock_restrict_self calls | grep 'sys_openat -> 0xfffffffffffffff3$'
+	nsenter --target "$worker" --mount setpriv --reuid profd --regid profd --clear-groups ls /
+
+	status_is '.confinement | length == 4 and all(.holds)'
+	profctl doctor | grep '^ok .*Landlock'
+	sees_new_work
+}
+
+@test "doctor says so when a filter denies Landlock" {
+	override_unit profd SystemCallFilter=~landlock_create_ruleset
+	systemctl restart profd
+	status_is '.confinement | .landlock == {holds: false, reason: "denied"} and .seccomp.holds'
+	profctl doctor | grep -A1 '^warning .*Landlock is off' | grep SystemCallFilter=
+}
+
+@test "the unit's filter denies no call that profd makes" {
+	# A denied call then kills, and does not just fail.
+	override_unit profd SystemCallErrorNumber=kill
+	systemctl restart profd
+	sees_new_work
+	systemctl reload profd
+	status_is '.worker.restarts == 0'
+	systemctl stop profd.service
+	[ "$(property Result) $(property NRestarts)" = "success 0" ]
 }
 
 @test "systemd rates the unit's exposure at 2.5 or less" {

@@ -2,6 +2,7 @@
 # profd-push under its unit.
 
 load guest
+load units
 
 push_is() {
 	profd-push --status --json >push.json || true
@@ -29,6 +30,8 @@ push_is() {
 	printf '%s\n' 'pyroscope = http://localhost:4040' 'pyroscope-credentials = /run/token' \
 		'interval = 2s' 'backfill = 0' >>/etc/profd-push.conf
 
+	# A call that the filter denies then kills, and does not just fail.
+	override_unit profd-push SystemCallErrorNumber=kill
 	echo profd-push >>units
 	systemctl start profd-push
 	eventually test -e /run/pushed
@@ -37,5 +40,5 @@ push_is() {
 	[ "$(stat -c %U "/proc/$(property MainPID profd-push)")" = profd-push ]
 	systemd-analyze security --threshold=15 profd-push >/dev/null
 	systemctl stop profd-push
-	[ "$(property Result profd-push)" = success ]
+	[ "$(property Result profd-push) $(property NRestarts profd-push)" = "success 0" ]
 }
