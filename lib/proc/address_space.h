@@ -1,57 +1,36 @@
 /*
  * The executable mappings of a process at one moment. Those seen in the kernel's events lie over
  * a listing from /proc, which supplies the ones from before we were watching and may still be on
- * its way. Copies share their mappings until one changes, so a fork costs two counts.
+ * its way. Copies share their mappings, so a fork costs two counts.
  */
 #pragma once
 
-#include "base/array.h"
+#include "proc/mapping_tree.h"
 
-enum {
-	MAX_MAPPINGS = 16384
-};
-
-/* The first member of the caller's own record of a file, which must live while it is counted. */
-struct mapped_file {
-	unsigned n_uses;
-};
-
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t file_offset;
-	int64_t since_ns;	  /* 0 if unknown */
-	struct mapped_file *file; /* NULL for anonymous memory */
-	/*
-	 * Anonymous memory where the file's text would be, as after a move onto huge pages. Its
-	 * @file_offset is the distance from the file's first mapping.
-	 */
-	bool is_copy;
-};
-
-/* In order of address, with no overlap. */
-struct mapping_list {
+struct listing {
 	unsigned n_references;
-	bool is_pending; /* a listing that /proc has not yet answered */
-	ARRAY(struct mapping) mappings;
+	bool is_pending; /* /proc has not yet answered */
+	struct mapping_tree mappings;
 };
 
-struct mapping_list *mapping_list_new(void);
-struct mapping_list *mapping_list_ref(struct mapping_list *list);
-void mapping_list_unref(struct mapping_list *list);
+/* It is pending. */
+struct listing *listing_new(struct mapping_pool *pool);
+struct listing *listing_ref(struct listing *listing);
+void listing_unref(struct listing *listing);
 
-/* Replaces whatever @mapping overlaps. -E2BIG past MAX_MAPPINGS. */
-int mapping_list_add(struct mapping_list *list, const struct mapping *mapping);
+/* Ends the wait for it, filled or not, and drops a reference. */
+void listing_finish(struct listing *listing);
 
-/* Zeroed, it is empty. */
+/* Zeroed, it is empty. @seen needs a pool before anything is mapped. */
 struct address_space {
-	struct mapping_list *seen;
-	struct mapping_list *listed;
+	struct mapping_tree seen;
+	struct listing *listed;
 };
 
 struct address_space address_space_copy(const struct address_space *space);
 void address_space_release(struct address_space *space);
 
+/* Replaces whatever @mapping overlaps. */
 int address_space_map(struct address_space *space, const struct mapping *mapping);
 
 /* Leaves it to the listing to say what is in a range. */
@@ -62,5 +41,8 @@ int address_space_forget(struct address_space *space, uint64_t start, uint64_t e
 int address_space_find(const struct address_space *space, uint64_t address, int64_t time_ns,
 		       struct mapping *ret);
 
-/* Marks what the listing shows but the events saw arrive, so that earlier samples do not use it. */
-void address_space_date_listing(struct address_space *space);
+/* Whether anything is known to be in a range, or may yet be listed there. */
+bool address_space_may_hold(const struct address_space *space, uint64_t start, uint64_t end);
+
+/* When the events last saw something arrive in a range, or 0. */
+int64_t address_space_arrival(const struct address_space *space, uint64_t start, uint64_t end);

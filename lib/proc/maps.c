@@ -2,7 +2,7 @@
 
 #include <sys/sysmacros.h>
 
-#include "proc/address_space.h"
+#include "proc/mapping_tree.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -39,58 +39,124 @@ static bool parse_line(char *line, struct reported_mapping *ret, bool *ret_is_ex
 	return ret->start < ret->end;
 }
 
-/* Follows the unbroken run of mappings that starts with a file's first byte. */
-static int follow_image(struct reported_mapping *image, const struct reported_mapping *next,
-			bool is_executable)
+static int append(reported_mappings *mappings, struct reported_mapping mapping)
 {
-	bool is_anonymous = path_is_anonymous(next->path);
-	bool continues = image->path && next->start == image->end &&
-			 (is_anonymous ? is_executable : strcmp(next->path, image->path) == 0);
-	if (continues) {
-		image->end = next->end;
+	enum {
+		MALLOC_BYTES = 24
+	};
+	char *last_path = mappings->n ? mappings->items[mappings->n - 1].path : NULL;
+	bool shares_path = last_path && strcmp(last_path, mapping.path) == 0;
+	size_t bytes = sizeof(mapping) + sizeof(struct mapping) +
+		       (shares_path ? 0 : strlen(mapping.path) + MALLOC_BYTES);
+	size_t limit = mappings->max_bytes ?: SIZE_MAX;
+	if (mappings->bytes + bytes > limit - (path_is_anonymous(mapping.path) ? limit / 8 : 0)) {
+		mappings->n_left_out++;
 		return 0;
 	}
-	free(TAKE(image->path));
-	if (is_anonymous || next->file_offset || next->path[0] != '/')
+	if (ARRAY_RESERVE(mappings, 1) < 0)
+		return -ENOMEM;
+	mapping.path = shares_path ? last_path : strdup(mapping.path);
+	if (!mapping.path)
+		return -ENOMEM;
+	mappings->items[mappings->n++] = mapping;
+	mappings->bytes += bytes;
+	return 0;
+}
+
+/*
+ * A file's mappings, from the one of its first byte on. Anonymous code that touches one of them, or
+ * lies between two, may be a copy of its text. Its program headers will tell.
+ */
+struct image {
+	struct reported_mapping head; /* with no path if there is no image */
+	uint64_t end;		      /* of the last piece */
+	bool has_code;
+	size_t n_settled; /* the mappings after these are anonymous, and not in it yet */
+};
+
+/* Takes in the anonymous code since the last piece. */
+static int extend_image(struct image *image, reported_mappings *mappings, uint64_t end)
+{
+	image->end = end;
+	if (image->n_settled == mappings->n)
 		return 0;
-	*image = *next;
-	image->path = strdup(next->path);
-	return image->path ? 0 : -ENOMEM;
+	char *path = strdup(image->head.path);
+	if (!path)
+		return -ENOMEM;
+	mappings->bytes += strlen(path);
+	char *kept = image->n_settled ? mappings->items[image->n_settled - 1].path : NULL;
+	for (size_t i = image->n_settled; i < mappings->n; i++) {
+		struct reported_mapping *copy = &mappings->items[i];
+		if (copy->path != kept && (i + 1 == mappings->n || copy->path != copy[1].path))
+			free(copy->path);
+		copy->path = path;
+		copy->file_offset = copy->start - image->head.start;
+		copy->identity = image->head.identity;
+		copy->is_copy = true;
+	}
+	image->n_settled = mappings->n;
+	return 0;
+}
+
+/* The mapping of the first byte may itself have given way to a copy. */
+static int begin_image(struct image *image, const reported_mappings *mappings,
+		       const struct reported_mapping *first)
+{
+	const struct reported_mapping *last =
+		mappings->n > image->n_settled ? &mappings->items[mappings->n - 1] : NULL;
+	bool follows_copy =
+		last && last->end == first->start && last->end - last->start == first->file_offset;
+	free(image->head.path);
+	*image = (struct image){ .head = *first,
+				 .has_code = follows_copy,
+				 .n_settled = mappings->n - follows_copy };
+	image->head.start -= first->file_offset;
+	bool is_image = first->path[0] == '/' && (follows_copy || !first->file_offset);
+	image->head.path = is_image ? strdup(first->path) : NULL;
+	return is_image && !image->head.path ? -ENOMEM : 0;
+}
+
+static int add_line(struct image *image, reported_mappings *mappings,
+		    const struct reported_mapping *next, bool is_executable)
+{
+	if (path_is_anonymous(next->path)) {
+		int err = is_executable ? append(mappings, *next) : 0;
+		bool touches = is_executable && image->head.path && next->start == image->end;
+		return err ?: touches ? extend_image(image, mappings, next->end) : 0;
+	}
+
+	int err = 0;
+	if (!image->head.path || !next->file_offset || strcmp(next->path, image->head.path) != 0)
+		err = begin_image(image, mappings, next);
+	image->has_code |= is_executable;
+	if (!err && image->head.path && image->has_code)
+		err = extend_image(image, mappings, next->end);
+	image->end = next->end;
+	err = err ?: is_executable ? append(mappings, *next) : 0;
+	image->n_settled = mappings->n;
+	return err;
 }
 
 int maps_parse(FILE *text, reported_mappings *mappings)
 {
 	CLEANUP(free) char *line = NULL;
-	struct reported_mapping image = { 0 };
+	struct image image = { 0 };
 	int err = 0;
-	for (size_t size = 0;
-	     !err && mappings->n < MAX_MAPPINGS && getline(&line, &size, text) > 0;) {
+	for (size_t size = 0; !err && !(mappings->gives_up && mappings->n_left_out) &&
+			      getline(&line, &size, text) > 0;) {
 		struct reported_mapping mapping;
 		bool is_executable;
-		if (!parse_line(line, &mapping, &is_executable))
-			continue;
-		err = follow_image(&image, &mapping, is_executable);
-		if (err < 0 || !is_executable)
-			continue;
-		if (image.path && path_is_anonymous(mapping.path)) {
-			mapping.file_offset = mapping.start - image.start;
-			mapping.identity = image.identity;
-			mapping.path = image.path;
-			mapping.is_copy = true;
-		}
-		mapping.path = strdup(mapping.path);
-		if (!mapping.path || ARRAY_PUSH(mappings, mapping) < 0) {
-			free(mapping.path);
-			err = -ENOMEM;
-		}
+		if (parse_line(line, &mapping, &is_executable))
+			err = add_line(&image, mappings, &mapping, is_executable);
 	}
-	free(image.path);
+	free(image.head.path);
 	return err;
 }
 
 void reported_mappings_release(reported_mappings *mappings)
 {
-	ARRAY_FOR_EACH(mapping, mappings)
-		free(mapping->path);
+	for (size_t i = 0; i < mappings->n; i++)
+		if (i + 1 == mappings->n || mappings->items[i].path != mappings->items[i + 1].path)
+			free(mappings->items[i].path);
 	ARRAY_RELEASE(mappings);
 }

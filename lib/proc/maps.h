@@ -18,12 +18,22 @@ struct reported_mapping {
 	bool is_copy; /* see struct mapping */
 };
 
-typedef ARRAY(struct reported_mapping) reported_mappings;
+/* Zeroed, it is empty and has no limit. */
+typedef struct {
+	struct reported_mapping *items;
+	size_t n, capacity;
+	size_t bytes, max_bytes; /* with the room to turn each into a struct mapping */
+	size_t n_left_out;
+	bool gives_up; /* at the limit, rather than look on for files */
+} reported_mappings;
 
 /* Whether @path is one of the kernel's names for memory with no file behind it. */
 bool path_is_anonymous(const char *path);
 
-/* Appends the executable mappings of the text of /proc/PID/maps, up to MAX_MAPPINGS. */
+/*
+ * Appends the executable mappings of the text of /proc/PID/maps. The last eighth of the limit is
+ * kept for files, since a program's libraries come last.
+ */
 int maps_parse(FILE *text, reported_mappings *mappings);
 
 /* Frees the paths too. */

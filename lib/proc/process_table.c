@@ -7,22 +7,48 @@
 #define LINGER_NS (1 * NS_PER_S) /* for samples that were still being written at the exit */
 #define RELIST_INTERVAL_NS (5 * NS_PER_S)
 #define CENSUS_INTERVAL_NS (30 * NS_PER_S)
+#define IDLE_NS (5 * NS_PER_S)
+#define PROCESS_BYTES (sizeof(struct process) + 32) /* with malloc's header, and its buckets */
+
+enum {
+	MANY_MAPPINGS = 1024,
+	/* We never hear of a munmap. Beyond the kernel's default limit, most may have gone. */
+	DOUBTFUL_MAPPINGS = 65536,
+};
+
+/* The eighths of the limit that each may fill, so that no process can crowd out the others. */
+enum claim {
+	CLAIM_MANY_ANONYMOUS = 6,
+	CLAIM_MANY_FILES = 7,
+	CLAIM_FEW = 8,
+};
 
 struct process_table {
 	struct process_source source;
+	struct mapping_pool pool;
+	size_t max_bytes;
 	struct process *processes;
 	struct process *exited; /* in order of exit */
+	struct process *by_use;
+	uint32_t model_pid; /* the last with many mappings to be listed */
 	unsigned n_losses;
+	int64_t now_ns; /* the latest time that it was given */
 	int64_t lost_until_ns;
 	int64_t census_ns;
+	uint64_t n_forgotten, n_left_out;
 };
 
 struct process_table *process_table_new(const struct process_source *source)
 {
-	struct process_table *table = calloc(1, sizeof(*table));
+	struct process_table *table = malloc(sizeof(*table));
 	if (table)
-		table->source = *source;
+		*table = (struct process_table){ .source = *source, .max_bytes = SIZE_MAX };
 	return table;
+}
+
+void process_table_set_limit(struct process_table *table, size_t max_bytes)
+{
+	table->max_bytes = max_bytes;
 }
 
 static void clear_exit(struct process_table *table, struct process *process)
@@ -37,6 +63,7 @@ static void remove_process(struct process_table *table, struct process *process)
 	clear_exit(table, process);
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
 	HASH_DEL(table->processes, process);
+	DL_DELETE2(table->by_use, process, older, newer);
 	address_space_release(&process->space);
 	free(process);
 }
@@ -48,9 +75,54 @@ void process_table_free(struct process_table *table)
 	free(table);
 }
 
+static size_t count_bytes(const struct process_table *table)
+{
+	return table->pool.bytes + HASH_COUNT(table->processes) * PROCESS_BYTES;
+}
+
 size_t process_table_count(const struct process_table *table)
 {
 	return HASH_COUNT(table->processes);
+}
+
+struct process_room process_table_room(const struct process_table *table)
+{
+	return (struct process_room){ count_bytes(table), table->n_forgotten, table->n_left_out };
+}
+
+/* Only a small claim displaces a busy process, or large ones would be listed over and over. */
+static bool make_room(struct process_table *table, const struct process *kept, enum claim claim)
+{
+	while (count_bytes(table) > table->max_bytes / CLAIM_FEW * claim) {
+		struct process *oldest = table->exited ?: table->by_use;
+		if (oldest && oldest == kept)
+			oldest = kept == table->by_use ? kept->newer : table->by_use;
+		if (!oldest || (claim != CLAIM_FEW && !oldest->exited_ns &&
+				table->now_ns - oldest->used_ns < IDLE_NS))
+			return false;
+		table->n_forgotten += !oldest->exited_ns;
+		remove_process(table, oldest);
+	}
+	return true;
+}
+
+/* @n_before is the number of mappings that its process has already. */
+static enum claim claim_of(const struct mapping *mapping, size_t n_before)
+{
+	return n_before < MANY_MAPPINGS ? CLAIM_FEW
+	       : mapping->file		? CLAIM_MANY_FILES
+					: CLAIM_MANY_ANONYMOUS;
+}
+
+/* The order is only kept to the second, since every sample comes this way. */
+static void note_use(struct process_table *table, struct process *process, int64_t time_ns)
+{
+	table->now_ns = MAX(table->now_ns, time_ns);
+	if (table->now_ns - process->used_ns < NS_PER_S)
+		return;
+	process->used_ns = table->now_ns;
+	DL_DELETE2(table->by_use, process, older, newer);
+	DL_APPEND2(table->by_use, process, older, newer);
 }
 
 static struct process *find(const struct process_table *table, uint32_t pid)
@@ -62,15 +134,19 @@ static struct process *find(const struct process_table *table, uint32_t pid)
 
 static struct process *add(struct process_table *table, uint32_t pid)
 {
-	if (process_table_count(table) == MAX_PROCESSES)
-		remove_process(table, table->exited ?: table->processes);
-	struct process *process = calloc(1, sizeof(*process));
+	struct process *process =
+		make_room(table, NULL, CLAIM_FEW) ? calloc(1, sizeof(*process)) : NULL;
 	if (!process)
 		return NULL;
 	process->lineage.pids[0] = pid;
 	HASH_ADD(hh, table->processes, lineage.pids[0], sizeof(pid), process);
-	if (!process->hh.tbl)
-		free(TAKE(process));
+	if (!process->hh.tbl) {
+		free(process);
+		return NULL;
+	}
+	process->space.seen.pool = &table->pool;
+	process->used_ns = table->now_ns;
+	DL_APPEND2(table->by_use, process, older, newer);
 	return process;
 }
 
@@ -78,19 +154,18 @@ static void start_afresh(struct process_table *table, struct process *process)
 {
 	address_space_release(&process->space);
 	process->n_losses = table->n_losses;
-	process->start_ns = process->program_start = process->program_end = 0;
+	process->start_ns = 0;
+	process->program = NULL;
 	process->awaits_program = process->is_listing_ahead = false;
 }
 
 static void request_listing(struct process_table *table, struct process *process)
 {
-	mapping_list_unref(process->space.listed);
-	process->space.listed = mapping_list_new();
-	if (!process->space.listed)
-		return;
-	process->space.listed->is_pending = true;
-	table->source.request_listing(table->source.context, process,
-				      mapping_list_ref(process->space.listed));
+	listing_unref(process->space.listed);
+	process->space.listed = listing_new(&table->pool);
+	if (process->space.listed)
+		table->source.request_listing(table->source.context, process,
+					      listing_ref(process->space.listed));
 }
 
 static void start_from_listing(struct process_table *table, struct process *process)
@@ -119,6 +194,7 @@ static struct process *begin_life(struct process_table *table, uint32_t pid, int
 		return NULL;
 	start_afresh(table, process);
 	clear_exit(table, process);
+	note_use(table, process, time_ns);
 	process->born_ns = time_ns;
 	return process;
 }
@@ -127,8 +203,11 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 			int64_t time_ns)
 {
 	/* A parent outside our pid namespace has the number 0. */
-	const struct process *parent = parent_pid ? process_table_get(table, parent_pid) : NULL;
-	struct process inherited = parent ? *parent : (struct process){ 0 };
+	struct process *parent = parent_pid ? process_table_get(table, parent_pid) : NULL;
+	if (parent)
+		note_use(table, parent, time_ns);
+	struct process inherited =
+		parent ? *parent : (struct process){ .space.seen.pool = &table->pool };
 	inherited.space = address_space_copy(&inherited.space);
 
 	struct process *child = begin_life(table, child_pid, time_ns);
@@ -137,8 +216,7 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 		return;
 	}
 	child->space = inherited.space;
-	child->program_start = inherited.program_start;
-	child->program_end = inherited.program_end;
+	child->program = inherited.program;
 	child->relisted_ns = 0;
 	memcpy(child->lineage.pids + 1, inherited.lineage.pids, (N_LINEAGE - 1) * sizeof(uint32_t));
 }
@@ -150,28 +228,40 @@ void process_table_exec(struct process_table *table, uint32_t pid, int64_t time_
 		process->awaits_program = true;
 }
 
+/* What was there before must not pass for it. The next sample that is cut brings a listing. */
+static void leave_out(struct process_table *table, struct process *process,
+		      const struct mapping *mapping)
+{
+	table->n_left_out++;
+	if (address_space_may_hold(&process->space, mapping->start, mapping->end))
+		start_afresh(table, process);
+}
+
 void process_table_map(struct process_table *table, struct process *process,
 		       const struct mapping *mapping)
 {
+	struct address_space *space = &process->space;
+	note_use(table, process, mapping->since_ns);
 	if (process->awaits_program && mapping->file) {
-		process->program_start = mapping->start;
-		process->program_end = mapping->end;
+		process->program = mapping->file;
 		process->awaits_program = false;
 	}
+	struct mapping old;
+	bool is_over_file = !mapping->file &&
+			    address_space_find(space, mapping->start, INT64_MAX, &old) == 0 &&
+			    old.file;
 	/* A program cannot be unloaded, so anonymous memory in its place holds a copy of it. */
-	if (!mapping->file && mapping->start >= process->program_start &&
-	    mapping->end <= process->program_end)
+	if (is_over_file && old.file == process->program)
 		return;
 
 	/* In a library's place it may be a copy too, or follow a dlclose. Only /proc can tell. */
-	struct mapping old;
-	bool may_be_copy =
-		!mapping->file &&
-		address_space_find(&process->space, mapping->start, INT64_MAX, &old) == 0 &&
-		old.file && !old.is_copy && mapping->end <= old.end;
-	int err = may_be_copy ? address_space_forget(&process->space, mapping->start, mapping->end)
-			      : address_space_map(&process->space, mapping);
-	if (err < 0)
+	bool may_be_copy = is_over_file && !old.is_copy && mapping->end <= old.end;
+	size_t n_listed = space->listed ? space->listed->mappings.n : 0;
+	if (!make_room(table, process, claim_of(mapping, space->seen.n + n_listed)) ||
+	    (may_be_copy ? address_space_forget(space, mapping->start, mapping->end)
+			 : address_space_map(space, mapping)) < 0)
+		leave_out(table, process, mapping);
+	else if (space->seen.n > MAX(DOUBTFUL_MAPPINGS, 2 * n_listed))
 		start_from_listing(table, process);
 	else if (may_be_copy)
 		request_listing(table, process);
@@ -207,6 +297,7 @@ struct process *process_table_identify(struct process_table *table, uint32_t pid
 			start_from_listing(table, process);
 		process->born_ns = time_ns;
 	}
+	note_use(table, process, time_ns);
 	process->is_listing_ahead &= time_ns < table->lost_until_ns;
 	process->start_ns = start_ns;
 	process->exec_count = exec_count;
@@ -223,24 +314,82 @@ void process_table_relist(struct process_table *table, struct process *process, 
 }
 
 bool process_table_wants_listing(struct process_table *table, uint32_t pid,
-				 const struct mapping_list *listing)
+				 const struct listing *listing)
 {
 	const struct process *process = find(table, pid);
 	return process && process->space.listed == listing;
 }
 
-void process_table_accept_listing(struct process_table *table, uint32_t pid,
-				  struct mapping_list *listing)
+static bool is_same(const struct mapping *a, const struct mapping *b)
 {
-	if (process_table_wants_listing(table, pid, listing))
-		address_space_date_listing(&find(table, pid)->space);
-	listing->is_pending = false;
-	mapping_list_unref(listing);
+	return a->start == b->start && a->end == b->end && a->file == b->file &&
+	       a->file_offset == b->file_offset && a->since_ns == b->since_ns &&
+	       a->is_copy == b->is_copy;
+}
+
+static void cut_off(struct mapping_tree *tree, uint64_t address)
+{
+	if (mapping_tree_next(tree, address) &&
+	    mapping_tree_replace(tree, address, UINT64_MAX, NULL) < 0)
+		mapping_tree_release(tree);
+}
+
+/* An event took it for any anonymous memory, if it came while the file was still unknown. */
+static void uncover_copy(struct address_space *space, const struct mapping *copy)
+{
+	const struct mapping *seen = mapping_tree_next(&space->seen, copy->start);
+	if (seen && !seen->file && seen->start == copy->start && seen->end == copy->end)
+		address_space_forget(space, copy->start, copy->end);
+}
+
+/* Forks are listed one after another and hardly differ, so each is made by changing the last. */
+void process_table_fill_listing(struct process_table *table, uint32_t pid,
+				const struct mapping *mappings, size_t n, size_t n_left_out)
+{
+	struct process *process = find(table, pid), *model = find(table, table->model_pid);
+	struct mapping_tree *tree = &process->space.listed->mappings;
+	if (n >= MANY_MAPPINGS) {
+		if (model && model != process && model->space.listed)
+			*tree = mapping_tree_copy(&model->space.listed->mappings);
+		table->model_pid = pid;
+	}
+	table->n_left_out += n_left_out;
+	uint64_t done = 0;
+	for (size_t i = 0; i < n; i++) {
+		/* Samples from before the events saw it arrive must not use it. */
+		struct mapping listed = mappings[i];
+		listed.since_ns = address_space_arrival(&process->space, listed.start, listed.end);
+		if (listed.is_copy)
+			uncover_copy(&process->space, &listed);
+		const struct mapping *old = mapping_tree_next(tree, done);
+		if ((old && is_same(old, &listed)) ||
+		    (make_room(table, process, claim_of(&listed, i)) &&
+		     mapping_tree_replace(tree, MIN(done, listed.start), listed.end, &listed) ==
+			     0)) {
+			done = listed.end;
+		} else {
+			table->n_left_out++;
+			cut_off(tree, done);
+		}
+	}
+	cut_off(tree, done);
+}
+
+bool process_table_defer_listing(struct process_table *table, uint32_t pid)
+{
+	struct process *process = find(table, pid);
+	/* One reference is the process's, and one the caller's. */
+	if (process->space.listed->n_references > 2)
+		return false;
+	process->n_losses = table->n_losses - 1;
+	return true;
 }
 
 void process_table_expire(struct process_table *table, int64_t now_ns)
 {
 	const struct process_source *source = &table->source;
+	table->now_ns = MAX(table->now_ns, now_ns);
+	make_room(table, NULL, CLAIM_FEW);
 	while (table->exited && now_ns - table->exited->exited_ns >= LINGER_NS) {
 		uint32_t pid = table->exited->lineage.pids[0];
 		if (source->is_running(source->context, pid))

@@ -1,6 +1,9 @@
 /*
  * The processes being profiled, fed with the kernel's events in time order. It does no I/O: what
  * it needs from /proc it asks of its owner. Not thread-safe.
+ *
+ * At its limit it forgets the processes that were used longest ago, which can be listed again. If
+ * that is not enough, those with very many mappings go without some, anonymous ones first.
  */
 #pragma once
 
@@ -26,31 +29,45 @@ struct process {
 	int64_t born_ns; /* of its fork or its last exec, if we saw that */
 	int64_t exited_ns;
 	int64_t relisted_ns;
+	int64_t used_ns;
 	uint64_t start_ns; /* with @exec_count, as its samples say; 0 before the first */
 	uint64_t exec_count;
-	uint64_t program_start, program_end; /* the text of the file that it executed */
+	const struct mapped_file *program; /* the file that it executed, only to be compared */
 	bool awaits_program;
 	bool is_listing_ahead; /* it is from after a loss of events, and the last sample is not */
 	unsigned n_losses;     /* the table's, when @space was last trustworthy */
-	struct process *prev, *next;
+	struct process *prev, *next;   /* by exit */
+	struct process *older, *newer; /* by use */
 	UT_hash_handle hh;
 };
 
 struct process_source {
-	/* Takes a reference to @listing, to fill and hand to process_table_accept_listing(). */
+	/* Takes a reference to @listing, to hand to listing_finish(). */
 	void (*request_listing)(void *context, const struct process *process,
-				struct mapping_list *listing);
+				struct listing *listing);
 	bool (*is_running)(void *context, uint32_t pid);
 	void *context;
 };
 
+struct process_room {
+	size_t bytes;	      /* with the address spaces that others have copied */
+	uint64_t n_forgotten; /* running processes, for want of room */
+	uint64_t n_left_out;  /* mappings, likewise */
+};
+
 struct process_table;
 
+/* Every copy of an address space must be released before the table is freed. */
 struct process_table *process_table_new(const struct process_source *source);
 void process_table_free(struct process_table *table);
+void process_table_set_limit(struct process_table *table, size_t max_bytes);
 size_t process_table_count(const struct process_table *table);
+struct process_room process_table_room(const struct process_table *table);
 
-/* Adds a process that is new to us, and asks for its listing. NULL if memory runs out. */
+/*
+ * Adds a process that is new to us, and asks for its listing. NULL if memory runs out. Borrowed
+ * until a call about another process.
+ */
 struct process *process_table_get(struct process_table *table, uint32_t pid);
 
 void process_table_fork(struct process_table *table, uint32_t parent, uint32_t child,
@@ -77,11 +94,14 @@ void process_table_relist(struct process_table *table, struct process *process, 
  * it was read must have been fed.
  */
 bool process_table_wants_listing(struct process_table *table, uint32_t pid,
-				 const struct mapping_list *listing);
+				 const struct listing *listing);
 
-/* Ends the wait for @listing, filled or not, and drops the reference. */
-void process_table_accept_listing(struct process_table *table, uint32_t pid,
-				  struct mapping_list *listing);
+/* Fills a wanted listing. @mappings are in order of address, and lack @n_left_out. */
+void process_table_fill_listing(struct process_table *table, uint32_t pid,
+				const struct mapping *mappings, size_t n, size_t n_left_out);
+
+/* Puts off a wanted listing until its process is next used, unless something else awaits it. */
+bool process_table_defer_listing(struct process_table *table, uint32_t pid);
 
 /* Forgets the processes that have gone. */
 void process_table_expire(struct process_table *table, int64_t now_ns);

@@ -6,15 +6,16 @@
 #include "memory_file.h"
 #include "proc/address_space.h"
 
-static void check_order(const struct mapping_list *list, unsigned n_uses)
+static void check_order(const struct mapping_tree *tree, unsigned n_uses)
 {
+	size_t n = 0;
 	uint64_t end = 0;
-	ARRAY_FOR_EACH(mapping, &list->mappings) {
+	for (const struct mapping *mapping; (mapping = mapping_tree_next(tree, end)); n++) {
 		assert(mapping->start >= end && mapping->end > mapping->start);
 		end = mapping->end;
 		n_uses -= mapping->file != NULL;
 	}
-	assert(n_uses == 0);
+	assert(n_uses == 0 && n == tree->n);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -25,7 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(err == 0);
 
 	struct mapped_file file = { 0 };
-	struct address_space space = { 0 };
+	struct mapping_pool pool = { 0 };
+	struct address_space space = { .seen.pool = &pool };
 	ARRAY_FOR_EACH(reported, &all) {
 		struct mapping found,
 			added = { .start = reported->start,
@@ -37,10 +39,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		assert(err == 0 && found.file == added.file);
 		assert(!found.file ||
 		       (found.start == added.start && found.file_offset == added.file_offset));
-		check_order(space.seen, file.n_uses);
+		check_order(&space.seen, file.n_uses);
 	}
 	address_space_release(&space);
-	assert(file.n_uses == 0);
+	assert(file.n_uses == 0 && pool.bytes == 0);
 	reported_mappings_release(&all);
 	return 0;
 }

@@ -20,28 +20,11 @@ struct task_event {
 	uint32_t pid, parent_pid, tid, parent_tid;
 };
 
-struct listing_job {
-	struct job job;
-	struct processes *processes;
-	struct lineage lineage;
-	struct mapping_list *listing;
-	reported_mappings mappings;
-};
-
 struct census_job {
 	struct job job;
 	struct processes *processes;
 	ARRAY(uint32_t) pids;
 };
-
-static FILE *ask_for_stream(struct errands *errands, const struct request *request)
-{
-	CLEANUP(close) int fd = errands_ask(errands, request);
-	FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
-	if (stream)
-		TAKE_FD(fd);
-	return stream;
-}
 
 static struct mapping adopt(struct processes *processes, const struct reported_mapping *reported,
 			    const struct lineage *lineage, int64_t since_ns)
@@ -55,54 +38,21 @@ static struct mapping adopt(struct processes *processes, const struct reported_m
 				 .is_copy = reported->is_copy };
 }
 
-static void run_listing(struct job *base)
+static struct mapping adopt_listed(void *context, const struct reported_mapping *reported,
+				   const struct lineage *lineage)
 {
-	struct listing_job *job = (struct listing_job *)base;
-	struct request request = { .kind = REQUEST_MAPS, .lineage = job->lineage };
-	CLEANUP(fclose) FILE *text = ask_for_stream(job->processes->errands, &request);
-	if (text)
-		maps_parse(text, &job->mappings);
+	return adopt(context, reported, lineage, 0);
 }
 
-static void finish_listing(struct job *base)
-{
-	struct listing_job *job = (struct listing_job *)base;
-	struct processes *processes = job->processes;
-	uint32_t pid = job->lineage.pids[0];
-	if (process_table_wants_listing(processes->table, pid, job->listing)) {
-		ARRAY_FOR_EACH(reported, &job->mappings) {
-			struct mapping mapping = adopt(processes, reported, &job->lineage, 0);
-			mapping_list_add(job->listing, &mapping);
-		}
-	}
-	process_table_accept_listing(processes->table, pid, mapping_list_ref(job->listing));
-	processes->on_progress(processes->context, job->listing);
-	mapping_list_unref(job->listing);
-	reported_mappings_release(&job->mappings);
-	processes->n_listings--;
-	free(job);
-}
-
-static void request_listing(void *context, const struct process *process,
-			    struct mapping_list *listing)
+static void on_listed(void *context, const struct listing *listing)
 {
 	struct processes *processes = context;
-	struct listing_job *job =
-		processes->n_listings < MAX_PROCESSES ? malloc(sizeof(*job)) : NULL;
-	if (!job) {
-		process_table_accept_listing(processes->table, process->lineage.pids[0], listing);
-		return;
-	}
-	*job = (struct listing_job){
-		.job = { .run = run_listing,
-			 .finish = finish_listing,
-			 .lane = process->lineage.pids[0] },
-		.processes = processes,
-		.lineage = process->lineage,
-		.listing = listing,
-	};
-	processes->n_listings++;
-	errands_submit(processes->errands, &job->job);
+	processes->on_progress(processes->context, listing);
+}
+
+static void request_listing(void *context, const struct process *process, struct listing *listing)
+{
+	listings_request(&((struct processes *)context)->listings, &process->lineage, listing);
 }
 
 /* A pidfd needs no privilege, and tells a zombie from a process whose main thread alone has gone.
@@ -154,6 +104,12 @@ int processes_start(struct processes *processes)
 		&(struct process_source){ request_listing, is_running, processes });
 	if (!processes->table)
 		return -ENOMEM;
+	processes->listings = (struct listings){ .errands = processes->errands,
+						 .table = processes->table,
+						 .adopt = adopt_listed,
+						 .on_done = on_listed,
+						 .context = processes };
+	listings_init(&processes->listings);
 	if (processes->only_pid)
 		return process_table_get(processes->table, processes->only_pid) ? 0 : -ENOMEM;
 	struct census_job *job = malloc(sizeof(*job));
@@ -163,6 +119,12 @@ int processes_start(struct processes *processes)
 				    .processes = processes };
 	errands_submit(processes->errands, &job->job);
 	return 0;
+}
+
+void processes_set_limit(struct processes *processes, uint64_t max_bytes)
+{
+	processes->listings.max_bytes = max_bytes / 8 * 3;
+	process_table_set_limit(processes->table, max_bytes - processes->listings.max_bytes);
 }
 
 struct process *processes_identify(struct processes *processes, const struct sample_record *record)

@@ -5,6 +5,7 @@
 
 #include "profd/worker/files.h"
 #include "profd/worker/jit_names.h"
+#include "profd/worker/listings.h"
 #include "record.h"
 
 /* The caller sets the fields before the table, and then calls processes_start(). */
@@ -17,11 +18,14 @@ struct processes {
 	void (*on_progress)(void *context, const void *listing);
 	void *context;
 	struct process_table *table;
-	size_t n_listings; /* being read */
+	struct listings listings;
 };
 
 /* Reads the processes that already run, in the background. */
 int processes_start(struct processes *processes);
+
+/* Of the table, and of the listings that are on their way to it. */
+void processes_set_limit(struct processes *processes, uint64_t max_bytes);
 
 /* The process that @record is of, or NULL. */
 struct process *processes_identify(struct processes *processes, const struct sample_record *record);

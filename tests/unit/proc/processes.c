@@ -44,6 +44,9 @@ static void mapping_and_forking_at_random_match_a_table_of_pages(UNUSED void **s
 	struct mapped_file files[N_FILES] = { 0 };
 	struct address_space spaces[N_SPACES] = { 0 };
 	struct page_model models[N_SPACES][N_PAGES] = { 0 };
+	struct mapping_pool pool = { 0 };
+	for (size_t i = 0; i < N_SPACES; i++)
+		spaces[i].seen.pool = &pool;
 	srandom(1);
 	for (int round = 0; round < 5000; round++) {
 		size_t which = random() % N_SPACES, other = random() % N_SPACES,
@@ -76,21 +79,22 @@ static void mapping_and_forking_at_random_match_a_table_of_pages(UNUSED void **s
 		address_space_release(&spaces[i]);
 	for (size_t i = 0; i < N_FILES; i++)
 		assert_int_equal(files[i].n_uses, 0);
+	assert_int_equal(pool.bytes, 0);
 }
 
 struct fixture {
 	struct process_table *table;
-	struct mapping_list *requested;
+	struct listing *requested;
 	unsigned n_requests;
 	bool is_running;
 	struct mapped_file old, new;
 };
 
 static void request_listing(void *context, UNUSED const struct process *process,
-			    struct mapping_list *listing)
+			    struct listing *listing)
 {
 	struct fixture *fixture = context;
-	mapping_list_unref(fixture->requested);
+	listing_unref(fixture->requested);
 	fixture->requested = listing;
 	fixture->n_requests++;
 }
@@ -111,7 +115,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	CLEANUP(free) struct fixture *fixture = *state;
-	mapping_list_unref(fixture->requested);
+	listing_unref(fixture->requested);
 	process_table_free(fixture->table);
 	return fixture->old.n_uses || fixture->new.n_uses;
 }
@@ -122,12 +126,17 @@ static void map(struct fixture *fixture, uint32_t pid, struct mapped_file *file,
 			  &(struct mapping){ PAGE, 2 * PAGE, .since_ns = time_ns, .file = file });
 }
 
-static void answer_listing(struct fixture *fixture, uint32_t pid, struct mapped_file *file)
+static void answer_with(struct fixture *fixture, uint32_t pid, const struct mapping *mappings,
+			size_t n)
 {
 	if (process_table_wants_listing(fixture->table, pid, fixture->requested))
-		mapping_list_add(fixture->requested,
-				 &(struct mapping){ PAGE, 2 * PAGE, .file = file });
-	process_table_accept_listing(fixture->table, pid, TAKE(fixture->requested));
+		process_table_fill_listing(fixture->table, pid, mappings, n, 0);
+	listing_finish(TAKE(fixture->requested));
+}
+
+static void answer_listing(struct fixture *fixture, uint32_t pid, struct mapped_file *file)
+{
+	answer_with(fixture, pid, &(struct mapping){ PAGE, 2 * PAGE, .file = file }, 1);
 }
 
 /* The file at the one address that these tests use, or the error. */
@@ -218,6 +227,15 @@ static void anonymous_memory_over_the_program_is_still_the_program(void **state)
 	assert_ptr_equal(file_of(fixture, 1), &fixture->old);
 }
 
+static void so_is_a_copy_that_came_before_the_listing(void **state)
+{
+	struct fixture *fixture = *state;
+	map(fixture, 1, NULL, 12);
+	struct mapping copy = { PAGE, 2 * PAGE, .file = &fixture->old, .is_copy = true };
+	answer_with(fixture, 1, &copy, 1);
+	assert_ptr_equal(file_of(fixture, 1), &fixture->old);
+}
+
 static void a_process_is_kept_while_any_thread_runs(void **state)
 {
 	struct fixture *fixture = *state;
@@ -233,6 +251,179 @@ static void a_process_is_kept_while_any_thread_runs(void **state)
 	assert_int_equal(process_table_count(fixture->table), 0);
 }
 
+/* Each has a page to itself, and a gap after it. */
+static struct mapping piece(size_t number, struct mapped_file *file)
+{
+	return (struct mapping){ (2 * number + 1) * PAGE, (2 * number + 2) * PAGE, .file = file };
+}
+
+static void map_piece(struct fixture *fixture, uint32_t pid, size_t number,
+		      struct mapped_file *file)
+{
+	struct mapping mapping = piece(number, file);
+	process_table_map(fixture->table, process_table_get(fixture->table, pid), &mapping);
+}
+
+static intptr_t file_of_piece(struct fixture *fixture, uint32_t pid, size_t number)
+{
+	struct mapping found;
+	return address_space_find(&process_table_get(fixture->table, pid)->space,
+				  piece(number, NULL).start, INT64_MAX, &found)
+		       ?: (intptr_t)found.file;
+}
+
+static void forks_of_a_process_with_many_mappings_cost_little(void **state)
+{
+	struct fixture *fixture = *state;
+	process_table_exec(fixture->table, 1, 10);
+	for (size_t i = 0; i < 60000; i++)
+		map_piece(fixture, 1, i, &fixture->old);
+	size_t before = process_table_room(fixture->table).bytes;
+	for (uint32_t pid = 2; pid < 3002; pid++) {
+		process_table_fork(fixture->table, 1, pid, 20);
+		map_piece(fixture, pid, 20 * pid - 40, &fixture->new);
+	}
+	assert_in_range(process_table_room(fixture->table).bytes - before, 1, 3000 * 4 * KIB);
+	for (size_t i = 0; i < 60000; i++) {
+		assert_ptr_equal(file_of_piece(fixture, 1, i), &fixture->old);
+		assert_ptr_equal(file_of_piece(fixture, 3, i),
+				 i == 20 ? &fixture->new : &fixture->old);
+	}
+}
+
+static void listings_that_are_alike_share_memory_and_stay_true(void **state)
+{
+	enum {
+		N_PIECES = 5000,
+		N_PROCESSES = 40
+	};
+	struct fixture *fixture = *state;
+	static struct mapping mappings[N_PIECES];
+	static intptr_t wanted[N_PROCESSES][N_PIECES];
+	srandom(2);
+	for (uint32_t i = 0; i < N_PROCESSES; i++) {
+		size_t n = 0;
+		for (size_t j = 0; j < N_PIECES; j++) {
+			long roll = random() % 2000;
+			struct mapped_file *file = roll == 0 ? &fixture->new : &fixture->old;
+			bool is_mapped = roll != 1 && j < N_PIECES - i % 3;
+			if (is_mapped)
+				mappings[n++] = piece(j, file);
+			wanted[i][j] = is_mapped ? (intptr_t)file : -ENOENT;
+		}
+		process_table_get(fixture->table, i + 1);
+		answer_with(fixture, i + 1, mappings, n);
+	}
+	assert_in_range(fixture->old.n_uses, N_PIECES, 3 * N_PIECES);
+	for (uint32_t i = 0; i < N_PROCESSES; i++)
+		for (size_t j = 0; j < N_PIECES; j++)
+			assert_int_equal(file_of_piece(fixture, i + 1, j), wanted[i][j]);
+}
+
+static void at_the_limit_a_greedy_process_goes_without_and_others_do_not(void **state)
+{
+	struct fixture *fixture = *state;
+	process_table_set_limit(fixture->table, MIB);
+	process_table_exec(fixture->table, 1, 10);
+	for (size_t i = 0; i < 30000; i++)
+		map_piece(fixture, 1, i, i ? NULL : &fixture->old);
+	map_piece(fixture, 1, 30000, &fixture->new);
+	process_table_exec(fixture->table, 2, 20);
+	map_piece(fixture, 2, 0, NULL);
+
+	assert_ptr_equal(file_of_piece(fixture, 1, 30000), &fixture->new);
+	assert_int_equal(file_of_piece(fixture, 2, 0), 0);
+	size_t n_missing = 0;
+	for (size_t i = 0; i < 30000; i++)
+		n_missing += file_of_piece(fixture, 1, i) == -ENOENT;
+	struct process_room room = process_table_room(fixture->table);
+	assert_in_range(room.bytes, MIB / 2, MIB);
+	assert_in_range(room.n_left_out, 1, 29000);
+	assert_int_equal(room.n_left_out, n_missing);
+	assert_int_equal(room.n_forgotten, 0);
+
+	/* What found no room must not be taken for what it replaced. */
+	struct mapping cover = { piece(30000, NULL).start, piece(30001, NULL).end, .file = NULL };
+	process_table_map(fixture->table, process_table_get(fixture->table, 1), &cover);
+	assert_ptr_not_equal(file_of_piece(fixture, 1, 30000), &fixture->new);
+}
+
+static void the_limit_counts_what_waiting_samples_hold(void **state)
+{
+	struct fixture *fixture = *state;
+	process_table_set_limit(fixture->table, MIB);
+	struct address_space held[100];
+	for (uint32_t i = 0; i < ARRAY_SIZE(held); i++) {
+		process_table_exec(fixture->table, i + 1, i * NS_PER_S);
+		struct process *process = process_table_get(fixture->table, i + 1);
+		for (size_t j = 0; process && j < 500; j++) {
+			struct mapping mapping = piece(j, &fixture->old);
+			process_table_map(fixture->table, process, &mapping);
+		}
+		held[i] =
+			process ? address_space_copy(&process->space) : (struct address_space){ 0 };
+	}
+	assert_in_range(fixture->old.n_uses, 5000, MIB / sizeof(struct mapping));
+	assert_true(process_table_room(fixture->table).n_forgotten > 0);
+	for (size_t i = 0; i < ARRAY_SIZE(held); i++)
+		address_space_release(&held[i]);
+
+	/* One that was forgotten is listed again. */
+	assert_int_equal(file_of(fixture, 1), -EAGAIN);
+	answer_listing(fixture, 1, &fixture->new);
+	assert_ptr_equal(file_of(fixture, 1), &fixture->new);
+}
+
+static void parse(const char *text, reported_mappings *mappings)
+{
+	CLEANUP(fclose) FILE *file = fmemopen((char *)text, strlen(text), "r");
+	assert_int_equal(maps_parse(file, mappings), 0);
+}
+
+static void copied_text_is_found_across_gaps_and_at_the_first_byte(UNUSED void **state)
+{
+	reported_mappings found = { 0 };
+	parse("1000-2000 r-xp 00000000 fe:01 77 /app\n"
+	      "2000-3000 rw-p 00000000 00:00 0 \n"
+	      "6000-8000 r-xp 00000000 00:00 0 \n"
+	      "8000-9000 r-xp 00007000 fe:01 77 /app\n"
+	      "a000-b000 rwxp 00000000 00:00 0 \n"
+	      "10000-12000 r-xp 00000000 00:00 0 \n"
+	      "12000-13000 r--p 00002000 fe:01 78 /lib\n"
+	      "20000-21000 r--s 00000000 fe:01 79 /data\n"
+	      "22000-23000 rwxp 00000000 00:00 0 \n"
+	      "24000-25000 r--s 00001000 fe:01 79 /data\n",
+	      &found);
+	static const struct {
+		const char *path;
+		uint64_t file_offset;
+		bool is_copy;
+	} wanted[] = { { "/app", 0, false }, { "/app", 0x5000, true }, { "/app", 0x7000, false },
+		       { "", 0, false },     { "/lib", 0, true },      { "", 0, false } };
+	assert_int_equal(found.n, ARRAY_SIZE(wanted));
+	for (size_t i = 0; i < found.n; i++) {
+		assert_string_equal(found.items[i].path, wanted[i].path);
+		assert_int_equal(found.items[i].file_offset, wanted[i].file_offset);
+		assert_int_equal(found.items[i].is_copy, wanted[i].is_copy);
+	}
+	reported_mappings_release(&found);
+}
+
+static void maps_past_their_limit_still_give_the_libraries(UNUSED void **state)
+{
+	static char text[64 * KIB];
+	char *end = text;
+	for (int i = 1; i <= 1000; i++)
+		end += sprintf(end, "%x000-%x000 r-xp 00000000 00:00 0 \n", 2 * i, 2 * i + 1);
+	stpcpy(end, "7f000000-7f001000 r-xp 00001000 fe:01 78 /lib\n");
+	reported_mappings found = { .max_bytes = 16 * KIB };
+	parse(text, &found);
+	assert_in_range(found.n, 50, 16 * KIB / sizeof(*found.items));
+	assert_int_equal(found.n + found.n_left_out, 1001);
+	assert_string_equal(found.items[found.n - 1].path, "/lib");
+	reported_mappings_release(&found);
+}
+
 static void maps_give_code_with_odd_paths_and_copied_text(UNUSED void **state)
 {
 	char text[] = "1000-2000 r--p 00000000 fe:01 77   /opt/my app (deleted)\n"
@@ -241,9 +432,8 @@ static void maps_give_code_with_odd_paths_and_copied_text(UNUSED void **state)
 		      "6000-7000 rw-p 00000000 00:00 0    [heap]\n"
 		      "7000-8000 rwxp 00000000 00:00 0 \n"
 		      "nonsense\n";
-	CLEANUP(fclose) FILE *file = fmemopen(text, strlen(text), "r");
 	reported_mappings found = { 0 };
-	assert_int_equal(maps_parse(file, &found), 0);
+	parse(text, &found);
 	assert_int_equal(found.n, 3);
 	assert_true(found.items[0].is_copy && found.items[0].file_offset == 0x1000 &&
 		    found.items[0].identity.inode == 77);
@@ -288,7 +478,14 @@ int main(void)
 		WITH_TABLE(an_unseen_exec_or_lost_events_bring_a_new_listing),
 		WITH_TABLE(a_listing_from_after_a_lost_exec_serves_its_samples),
 		WITH_TABLE(anonymous_memory_over_the_program_is_still_the_program),
+		WITH_TABLE(so_is_a_copy_that_came_before_the_listing),
 		WITH_TABLE(a_process_is_kept_while_any_thread_runs),
+		WITH_TABLE(forks_of_a_process_with_many_mappings_cost_little),
+		WITH_TABLE(listings_that_are_alike_share_memory_and_stay_true),
+		WITH_TABLE(at_the_limit_a_greedy_process_goes_without_and_others_do_not),
+		WITH_TABLE(the_limit_counts_what_waiting_samples_hold),
+		cmocka_unit_test(copied_text_is_found_across_gaps_and_at_the_first_byte),
+		cmocka_unit_test(maps_past_their_limit_still_give_the_libraries),
 		cmocka_unit_test(maps_give_code_with_odd_paths_and_copied_text),
 		cmocka_unit_test(cgroup_paths_give_the_unit_and_the_container),
 	};

@@ -1,0 +1,143 @@
+#include "profd/worker/listings.h"
+
+#include <utlist.h>
+
+enum {
+	N_SMALL_PARTS = 32,
+	N_PARTS = 6 * N_SMALL_PARTS,
+	/* Each takes a twentieth of a second, and one that a sample needs would wait behind them.
+	 */
+	MAX_UNNEEDED_LARGE = 8,
+	FIRST_MAX_BYTES = 24 * MIB,
+};
+
+struct listing_job {
+	struct job job;
+	struct listings *listings;
+	struct lineage lineage;
+	struct listing *listing;
+	bool is_large;
+	reported_mappings mappings;
+};
+
+void listings_init(struct listings *listings)
+{
+	sem_init(&listings->small_parts, 0, N_SMALL_PARTS);
+	listings->max_bytes = FIRST_MAX_BYTES;
+}
+
+FILE *ask_for_stream(struct errands *errands, const struct request *request)
+{
+	CLEANUP(close) int fd = errands_ask(errands, request);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+	if (stream)
+		TAKE_FD(fd);
+	return stream;
+}
+
+static void run(struct job *base)
+{
+	struct listing_job *job = (struct listing_job *)base;
+	struct listings *listings = job->listings;
+	if (!job->is_large)
+		TEMP_FAILURE_RETRY(sem_wait(&listings->small_parts));
+	job->mappings.max_bytes =
+		listings->max_bytes / N_PARTS * (job->is_large ? N_PARTS - N_SMALL_PARTS : 1);
+	job->mappings.gives_up = !job->is_large;
+	struct request request = { .kind = REQUEST_MAPS, .lineage = job->lineage };
+	CLEANUP(fclose) FILE *text = ask_for_stream(listings->errands, &request);
+	if (text)
+		maps_parse(text, &job->mappings);
+}
+
+static bool is_wanted(const struct listing_job *job)
+{
+	return process_table_wants_listing(job->listings->table, job->lineage.pids[0],
+					   job->listing);
+}
+
+static void fill(const struct listing_job *job)
+{
+	struct listings *listings = job->listings;
+	const reported_mappings *reported = &job->mappings;
+	CLEANUP(free) struct mapping *mappings = calloc(reported->n + 1, sizeof(*mappings));
+	size_t n = mappings ? reported->n : 0;
+	for (size_t i = 0; i < n; i++)
+		mappings[i] =
+			listings->adopt(listings->context, &reported->items[i], &job->lineage);
+	process_table_fill_listing(listings->table, job->lineage.pids[0], mappings, n,
+				   reported->n_left_out + reported->n - n);
+}
+
+static void end(struct listing_job *job)
+{
+	listing_finish(listing_ref(job->listing));
+	job->listings->on_done(job->listings->context, job->listing);
+	listing_unref(job->listing);
+	reported_mappings_release(&job->mappings);
+	free(job);
+}
+
+static void read_next_large(struct listings *listings)
+{
+	for (; listings->large; listings->n_large--) {
+		struct job *next = listings->large;
+		DL_DELETE(listings->large, next);
+		if (is_wanted((struct listing_job *)next)) {
+			errands_submit(listings->errands, next);
+			return;
+		}
+		end((struct listing_job *)next);
+	}
+}
+
+static void queue_as_large(struct listing_job *job)
+{
+	struct listings *listings = job->listings;
+	if (listings->n_large >= MAX_UNNEEDED_LARGE &&
+	    process_table_defer_listing(listings->table, job->lineage.pids[0])) {
+		end(job);
+		return;
+	}
+	reported_mappings_release(&job->mappings);
+	job->is_large = true;
+	DL_APPEND(listings->large, &job->job);
+	if (!listings->n_large++)
+		read_next_large(listings);
+}
+
+static void finish(struct job *base)
+{
+	struct listing_job *job = (struct listing_job *)base;
+	struct listings *listings = job->listings;
+	bool was_large = job->is_large;
+	if (!is_wanted(job)) {
+		end(job);
+	} else if (!was_large && job->mappings.n_left_out) {
+		queue_as_large(job);
+	} else {
+		fill(job);
+		end(job);
+	}
+	if (!was_large)
+		sem_post(&listings->small_parts);
+	else if (--listings->n_large)
+		read_next_large(listings);
+}
+
+void listings_request(struct listings *listings, const struct lineage *lineage,
+		      struct listing *listing)
+{
+	struct listing_job *job = malloc(sizeof(*job));
+	if (!job) {
+		listing_finish(listing);
+		return;
+	}
+	*job = (struct listing_job){
+		.job = { .run = run, .finish = finish, .lane = lineage->pids[0] },
+		.listings = listings,
+		.lineage = *lineage,
+		.listing = listing,
+	};
+	errands_submit(listings->errands, &job->job);
+}
