@@ -44,18 +44,21 @@ static __always_inline __u64 wakeup_flag(void *ring)
 		       : BPF_RB_NO_WAKEUP;
 }
 
-/* How many eighths of a ring a sample may fill, so that a flood does not cost what is rare. */
+/*
+ * How many 64ths of a ring a sample may fill, so that a flood does not cost what is rare. The last
+ * is for notes, each of which ends something that would otherwise go on.
+ */
 enum ring_share {
-	SHARE_OF_BUSY_EVENT = 6,
-	SHARE_OF_EVENT = 7,
-	SHARE_OF_TIMER = 8, /* and of notes */
+	SHARE_OF_BUSY_EVENT = 48,
+	SHARE_OF_EVENT = 56,
+	SHARE_OF_TIMER = 63,
+	WHOLE_RING = 64,
 };
 
-static __always_inline bool is_share_used_up(void *ring, enum ring_share share)
+static __always_inline bool has_room(void *ring, enum ring_share share, __u32 size)
 {
-	return share < SHARE_OF_TIMER &&
-	       bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >=
-		       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8 * share;
+	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) + size <=
+	       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / WHOLE_RING * share;
 }
 
 static __always_inline void send_note(struct note_record *note)

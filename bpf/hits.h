@@ -5,10 +5,6 @@
 #include "pace.h"
 #include "take_sample.h"
 
-enum {
-	RARE_HITS_PER_S = 1000, /* at most, of one event on one CPU */
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, MAX_EVENTS);
@@ -27,7 +23,12 @@ static __always_inline void take_hit(void *context, __u64 weight, __u32 allowanc
 {
 	__u32 event = bpf_get_attach_cookie(context) & COOKIE_EVENT_MASK;
 	struct pace *pace = bpf_map_lookup_elem(&hit_paces, &event);
-	if (!pace || !wants_hit() || !pace_takes(pace, bpf_ktime_get_ns(), 1000000000, allowance))
+	struct sampler_control *control = first_value(&controls);
+	if (!pace || !control || !wants_hit())
+		return;
+	allowance >>= control->hit_halvings % 32;
+	if (!pace_takes(pace, bpf_ktime_get_ns(), 1000000000,
+			allowance > RARE_HITS_PER_S ? allowance : RARE_HITS_PER_S))
 		return;
 	struct sample_cause cause = { .event = event, .stride = pace->stride, .weight = weight };
 	bool is_busy = pace->n_hits > RARE_HITS_PER_S || pace->n_hits_before > RARE_HITS_PER_S;

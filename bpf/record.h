@@ -159,13 +159,14 @@ enum note_kind {
 	NOTE_WAIT_END,
 	NOTE_WAIT_VOID, /* its sample was of a wait that had just ended */
 	NOTE_RELEASE,	/* of an allocation */
+	NOTE_MEMBER,	/* a process in the cgroup is about to run another program */
 };
 
 /* The end of what a sample began. Its size tells it from a sample. */
 struct note_record {
 	__u64 time_ns;
 	__u32 kind; /* enum note_kind */
-	__u32 id;   /* a wait's thread, or an allocation's pid */
+	__u32 id;   /* a wait's thread, or else a pid */
 	union {
 		__u64 start_ns;
 		__u64 slot;
@@ -186,6 +187,8 @@ enum {
 	COUNTER_SAMPLES_PER_S = 5000,
 	WAITS_PER_CPU_PER_S = 5000,
 	WAITS_PER_SITE_PER_S = 1000,
+
+	RARE_HITS_PER_S = 1000, /* up to these, an event is no flood and is never thinned */
 
 	MIN_SCANNED_WAIT_NS = 1000000,
 	SCAN_RING_BYTES = 8 * 1024 * 1024,
@@ -208,7 +211,8 @@ struct stack_hint {
 struct sampler_control {
 	__u64 max_stack_bytes;
 	__u64 are_events_on;  /* those beside the timer */
-	__u64 waits_since_ns; /* the daemon knows of no wait that was sampled before this */
+	__u64 hit_halvings;   /* of the allowances of probes and counters */
+	__u64 waits_since_ns; /* the daemon is sure of no wait that was sampled before this */
 	__u64 wants_scan;     /* some wait may have no sample */
 	__u64 scan_period_ns;
 	__u64 wakes_for_newcomers; /* the processes that are not in known_pids */
@@ -218,7 +222,7 @@ struct sampler_control {
 	__u8 known_pids[N_KNOWN_PIDS]; /* flags, so two pids in one slot cannot keep waking it */
 };
 
-/* A cache line for each CPU. */
+/* Whole cache lines for each CPU. */
 struct sampler_cpu {
 	/* From the daemon: a timer keeps reporting its first period after a change. */
 	__u64 period_ns;
@@ -227,5 +231,8 @@ struct sampler_cpu {
 	__u64 ring_full;
 	__u64 no_scratch; /* too many programs were interrupted in mid-sample */
 	__u64 lost_notes;
-	__u64 padding[2];
+	__u64 n_ticks;	  /* of the timer, whoever was running */
+	__u64 sampled_ns; /* the periods of those that found work in scope */
+	__u64 lost_ticks; /* the timer's part of @ring_full and @no_scratch */
+	__u64 padding[7];
 };

@@ -21,7 +21,10 @@ int profd_sample(struct tick *tick)
 	__u32 cpu_number = bpf_get_smp_processor_id();
 	struct sampler_cpu *cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
 	struct task_struct *task = bpf_get_current_task_btf();
-	if (!cpu || !is_wanted_process(task))
+	if (!cpu)
+		return 0;
+	cpu->n_ticks++;
+	if (!is_in_scope(task))
 		return 0;
 	if (is_idle(task, tick)) {
 		cpu->idle++;
@@ -29,6 +32,21 @@ int profd_sample(struct tick *tick)
 	}
 	struct sample_cause cause = { .weight = cpu->period_ns,
 				      .nominal_period = cpu->nominal_period_ns };
-	take_sample(tick, &cause, interrupted_kernel(tick), SHARE_OF_TIMER);
+	cpu->sampled_ns += cause.weight;
+	if (!take_sample(tick, &cause, interrupted_kernel(tick), SHARE_OF_TIMER))
+		cpu->lost_ticks++;
+	return 0;
+}
+
+/*
+ * Where the side band cannot be bound to the cgroup, this tells the daemon whose events to heed. An
+ * exec renames its task before it maps anything.
+ */
+SEC("tp_btf/task_rename")
+int profd_member(struct task_struct **task)
+{
+	struct note_record note = { .kind = NOTE_MEMBER, .id = process_id(*task) };
+	if (note.id && is_in_scope(*task))
+		send_note(&note);
 	return 0;
 }

@@ -6,7 +6,8 @@
 
 const volatile __u32 pid_namespace; /* its inode, or 0 for the first one */
 const volatile __u32 only_pid;	    /* or 0 for all */
-const volatile __u64 only_cgroup;   /* its id, or 0 for all */
+/* Its id, or 0 for all. The monitor changes it when the cgroup is made again. */
+volatile __u64 only_cgroup;
 
 enum {
 	MAX_SCOPE_DEPTH = 64
@@ -28,13 +29,15 @@ static __always_inline bool is_wanted_process(struct task_struct *task)
 	return !only_pid || process_id(task) == only_pid;
 }
 
-/* For the events that the kernel does not confine to a cgroup. */
+/* Every program asks this first. A timer that the kernel bound to the cgroup would stop at each
+ * switch. */
 static __always_inline bool is_in_scope(struct task_struct *task)
 {
-	if (!only_cgroup)
+	__u64 wanted = only_cgroup;
+	if (!wanted)
 		return is_wanted_process(task);
 	struct cgroup *cgroup = task->cgroups->dfl_cgrp;
-	for (int depth = 0; cgroup->kn->id != only_cgroup; depth++) {
+	for (int depth = 0; cgroup->kn->id != wanted; depth++) {
 		struct cgroup_subsys_state *parent = cgroup->self.parent;
 		if (!parent || depth == MAX_SCOPE_DEPTH)
 			return false;

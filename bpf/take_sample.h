@@ -179,11 +179,13 @@ __noinline int submit_sample(__u32 slot, __u32 cpu, __u32 share)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
-	if (!scratch || !ring || is_share_used_up(ring, share))
+	if (!scratch || !ring)
 		return false;
 	struct sample_record *record = &scratch->record;
 	__u32 offset = stack_offset(record);
 	__u32 size = offset + sample_stack_bytes(record);
+	if (!has_room(ring, share, size))
+		return false;
 
 	struct bpf_dynptr output;
 	if (bpf_ringbuf_reserve_dynptr(ring, size, 0, &output)) {

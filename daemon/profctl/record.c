@@ -69,6 +69,8 @@ static const struct flag flags[] = {
 	  flag_event, FIELD(sampling) },
 	{ 0, "unwinder", "MODE", "fast (the default), libdwfl or verify", flag_text,
 	  FIELD(sampling.unwinder) },
+	{ 0, "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", flag_true,
+	  FIELD(sampling.isolated_cpus) },
 	{ 0, "allow-unsafe-kernel", NULL, "sample even on a kernel that is known to freeze",
 	  flag_true, FIELD(sampling.allow_unsafe_kernel) },
 	{ 0 },
@@ -89,7 +91,7 @@ static bool value_follows(const char *option)
 	if (option[1] != '-')
 		return strlen(option + 1 + strspn(option + 1, "ah")) == 1;
 	/* A long option may be abbreviated. */
-	return !strchr(option, '=') && option[2] != 'a' && option[2] != 'h';
+	return !strchr(option, '=') && !strchr("ahi", option[2]);
 }
 
 /* The options end at "--" or at the first operand, so that the command keeps its own. */

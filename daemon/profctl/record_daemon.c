@@ -67,7 +67,7 @@ static void exec_profd(const char *path, const struct private_daemon *daemon,
 {
 	char pid[16];
 	snprintf(pid, sizeof(pid), "%d", options->pid);
-	const char *argv[16 + 2 * options->events.n], **next = argv;
+	const char *argv[20 + 2 * options->events.n], **next = argv;
 	*next++ = path;
 	*next++ = "--recording";
 	add_option(&next, "--socket", daemon->socket_path);
@@ -78,6 +78,8 @@ static void exec_profd(const char *path, const struct private_daemon *daemon,
 	add_option(&next, "--pid", options->pid ? pid : NULL);
 	for (size_t i = 0; i < options->events.n; i++)
 		add_option(&next, "-e", options->events.items[i]);
+	if (options->isolated_cpus)
+		*next++ = "--isolated-cpus";
 	if (options->allow_unsafe_kernel)
 		*next++ = "--allow-unsafe-kernel";
 	*next = NULL;

@@ -12,6 +12,7 @@ struct sampling_options {
 	struct event_list event_list; /* what @events come to */
 	const char *cgroup;
 	pid_t pid;
+	bool isolated_cpus;
 	bool allow_unsafe_kernel;
 };
 

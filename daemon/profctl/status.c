@@ -70,6 +70,12 @@ static void say_sampling(const json_t *status)
 		say(NULL, ", in place of %g Hz", configured_hz);
 	if (*string_field(rate, "reason"))
 		say(NULL, " (%s)", string_field(rate, "reason"));
+	const json_t *left_out = json_object_get(status, "cpus_left_out");
+	for (size_t i = 0; i < json_array_size(left_out); i++)
+		say(i ? NULL : "Left out", "%s %lld", i ? "," : "the isolated CPUs",
+		    json_integer_value(json_array_get(left_out, i)));
+	if (json_array_size(left_out))
+		say(NULL, "; isolated-cpus = yes takes them in");
 
 	const json_t *samples = json_object_get(status, "samples");
 	uint64_t kept = count_field(samples, "kept"), lost = count_field(samples, "lost");

@@ -1,7 +1,7 @@
 /*
  * What joins the monitor and its worker: shared memory that outlives each worker, a control socket
- * that carries new settings, and channels on which the worker asks for descriptors. The monitor
- * trusts nothing that the worker writes.
+ * that carries new settings and cgroups, and channels on which the worker asks for descriptors. The
+ * monitor trusts nothing that the worker writes.
  */
 #pragma once
 
@@ -39,6 +39,19 @@ struct totals {
 	uint64_t disagreed;
 	uint64_t stack_bytes;
 	uint64_t lost_side_band_events;
+
+	uint64_t skipped; /* by the kernel, and so never read */
+	/* Kept, and then never written. */
+	uint64_t dropped;
+	uint64_t died_unwritten;
+};
+
+/* A moment, with the running totals up to it. */
+struct moment {
+	int64_t wall_ns;
+	int64_t monotonic_ns;
+	uint64_t kept, idle, lost;
+	uint64_t unwritten; /* of @kept, those that are known never to reach the disk */
 };
 
 /* A file that was being parsed when a worker died. */
@@ -49,7 +62,7 @@ struct suspect {
 
 struct cpu_descriptors {
 	int number;
-	int timer_fd;
+	int timer_fd; /* -1 for an isolated CPU */
 	int side_band_fd;
 	int ring_fd;
 };
@@ -65,10 +78,13 @@ struct worker_setup {
 	int64_t started_ns;
 	uint32_t n_restarts;
 	int control_fd, listen_fd, cpus_map_fd, control_map_fd;
-	int scan_ring_fd; /* or -1 */
+	int scan_ring_fd;     /* or -1 */
+	int cgroup_usage_fd;  /* or -1 */
+	bool hears_outsiders; /* the side band could not be bound to the cgroup */
 	int channel_fds[N_CHANNELS];
 	uint64_t ring_bytes;
 	uint32_t n_possible_cpus;
+	uint32_t n_sampled_cpus;
 	uint32_t n_cpus;
 	struct cpu_descriptors cpus[MAX_CPUS];
 };
@@ -76,6 +92,7 @@ struct worker_setup {
 struct shared_state {
 	_Atomic int64_t heartbeat_ns; /* CLOCK_MONOTONIC */
 	struct totals totals;
+	struct moment written;			  /* up to which the history is on the disk */
 	volatile uint64_t busy_tags[N_BUSY_TAGS]; /* of the files being parsed now, or 0 */
 	struct suspect suspects[MAX_SUSPECTS];
 	struct worker_setup setup;
@@ -103,6 +120,12 @@ struct request {
 	struct file_identity identity;
 	char path[PATH_MAX];
 };
+
+/* Sends one message, and with it a copy of @passed_fd unless that is negative. */
+int message_send(int socket_fd, const void *bytes, size_t size, int passed_fd, int flags);
+
+/* Receives a message of just @size bytes. *@ret_fd is the descriptor that came with it, or -1. */
+int message_receive(int socket_fd, void *bytes, size_t size, int *ret_fd);
 
 /* @result is a descriptor, which stays the caller's, or a negative errno. */
 int reply_send(int channel_fd, int result);

@@ -144,6 +144,11 @@ static bool set_native_only(struct settings *settings, const char *value)
 	return parse_switch(value, &settings->is_native_only);
 }
 
+static bool set_isolated_cpus(struct settings *settings, const char *value)
+{
+	return parse_switch(value, &settings->samples_isolated_cpus);
+}
+
 static bool set_recording(struct settings *settings, const char *value)
 {
 	return parse_switch(value, &settings->is_recording);
@@ -179,6 +184,8 @@ const struct setting setting_table[] = {
 	  .parse = set_unwinder },
 	{ "native-only", NULL, "show an interpreter's own functions, and not Python's", "yes or no",
 	  .parse = set_native_only },
+	{ "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", "yes or no",
+	  .parse = set_isolated_cpus },
 	{ "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze", "yes or no",
 	  .parse = set_allow_unsafe_kernel },
 	{ "pid", "PID", "sample only this process", "a process id", set_pid,
@@ -223,6 +230,8 @@ const char *settings_update(struct settings *settings, const struct settings *fr
 		return "list of events";
 	if (settings->is_native_only != fresh->is_native_only)
 		return "native-only";
+	if (settings->samples_isolated_cpus != fresh->samples_isolated_cpus)
+		return "isolated-cpus";
 	return strcmp(settings->cgroup, fresh->cgroup)			   ? "cgroup"
 	       : strcmp(settings->socket, fresh->socket)		   ? "socket"
 	       : strcmp(settings->state_directory, fresh->state_directory) ? "state-dir"

@@ -15,6 +15,7 @@ struct settings {
 	double cpu_budget_percent; /* of the whole machine */
 	unsigned unwinder;	   /* enum unwind_mode */
 	bool is_native_only;
+	bool samples_isolated_cpus;
 	bool allow_unsafe_kernel;
 	char socket[PATH_MAX];
 	char state_directory[PATH_MAX];

@@ -132,6 +132,11 @@ static struct process *find(const struct process_table *table, uint32_t pid)
 	return process;
 }
 
+bool process_table_has(const struct process_table *table, uint32_t pid)
+{
+	return find(table, pid);
+}
+
 static struct process *add(struct process_table *table, uint32_t pid)
 {
 	struct process *process =

@@ -63,6 +63,7 @@ void process_table_free(struct process_table *table);
 void process_table_set_limit(struct process_table *table, size_t max_bytes);
 size_t process_table_count(const struct process_table *table);
 struct process_room process_table_room(const struct process_table *table);
+bool process_table_has(const struct process_table *table, uint32_t pid);
 
 /*
  * Adds a process that is new to us, and asks for its listing. NULL if memory runs out. Borrowed

@@ -71,6 +71,18 @@ refused() {
 	expect_near "^hits;$MAIN;touch\$" 1 0
 }
 
+@test "a flood is thinned, and the CPU rate stays" {
+	compile_user hits hits.c
+	start_daemon -e "$TRACEPOINT" --cpu-budget 0.5
+	spawn sh -c 'while :; do ./hits 20000 0; done'
+	# Three of the governor's windows, of which two would lower the rate.
+	wait_for status_is '.uptime_ns > 7e9'
+	status_is '.rate.current_hz == 99'
+	local kept
+	kept=$(jq '.events[1].kept / .uptime_ns' status.json)
+	wait_for status_is ".events[1].kept / .uptime_ns < 0.9 * $kept"
+}
+
 @test "page faults are right within 5%, by default, with a period and at a rate" {
 	compile_user hits hits.c
 	record -e page-faults -e minor-faults/period=100/ -e context-switches ./hits 40000 200000

@@ -81,6 +81,54 @@ is_blocked() {
 	done
 }
 
+@test "a wait that goes on keeps all its time when the ends of others are lost" {
+	compile waits waits.c
+	compile nest nest.c
+	cp waits crowd
+	mkfifo gate
+	spawn ./waits stuck
+	wait_for is_blocked $!
+	HZ=4000 start_daemon -e off-cpu --cpu-budget 100
+	spawn taskset -c 0 sh -c 'exec ./crowd crowd <gate'
+	local crowd=$! gate pid before after
+	exec {gate}>gate
+	wait_for status_is '.pending.waits >= 8000'
+	pid=$(worker) before=$(now_us)
+	kill -STOP "$pid"
+	in_cgroup taskset -c 0 ./nest 4000
+	exec {gate}>&-
+	wait "$crowd"
+	kill -CONT "$pid"
+	status_is '.pending.lost_ends > 0'
+	after=$(now_us)
+	keeps_its_time() {
+		fold -e off-cpu --comm waits -S "$(as_time $((before - 1000000)))"
+		(($(weight) >= after - before))
+	}
+	wait_for keeps_its_time
+	# None of the crowd is taken to be waiting still.
+	fold -e off-cpu --comm crowd -S "$(as_time "$after")"
+	expect_none ''
+}
+
+@test "turning off-cpu on is no change in waiting" {
+	compile waits waits.c
+	spawn ./waits stuck
+	wait_for is_blocked $!
+	start_daemon
+	sleep 2
+	stop_daemon
+	start_daemon -e off-cpu
+	sleep 2
+	local between=$(($(now_us) / 1000000))
+	sleep 1.5
+	local event
+	for event in off-cpu wall; do
+		ctl diff -e "$event" --at "@$between" --window 1m --json >diff.json
+		expect_json diff.json '.overall | .before > 0.8 and .before < 1.2 and .after > 0.8 and .after < 1.2'
+	done
+}
+
 @test "threads outside the cgroup are not followed, and those below it are" {
 	compile waits waits.c
 	cp waits outsider

@@ -30,6 +30,34 @@ setup() {
 		. > 0.9 and . < 1.1"
 }
 
+@test "a program that wakes often is not undercounted" {
+	record ./shares restless >charged_us
+	profctl top -i out.profd --by comm --json >top.json
+	expect_json top.json ".summary.weight / 1000 / $(<charged_us) | . > 0.8 and . < 1.25"
+}
+
+@test "CPU time that the kernel keeps from the sampler is reported as lost" {
+	record ./shares bpf_busy >charged_us
+	profctl top -i out.profd --by comm --json >top.json
+	expect_json top.json ".summary | .lost_share > 0.1 and
+		(.weight / (1 - .lost_share) / 1000 / $(<charged_us) | . > 0.9 and . < 1.1)"
+	grep 'The kernel skipped' "$DAEMON_LOG"
+}
+
+@test "what a killed worker had not written is lost, in the status and in reports" {
+	start_daemon
+	in_cgroup ./shares accounted
+	status_is '.samples.kept > 1000 and .history.unwritten_samples > 0'
+	local unwritten
+	unwritten=$(jq .history.unwritten_samples status.json)
+	kill -KILL "$(jq .worker.pid status.json)"
+	wait_for status_is '.worker.restarts == 1'
+	in_cgroup ./shares accounted
+	ctl top --json >top.json
+	status_is ".samples.kept == $(jq .summary.samples top.json) and .lost_by_reason[\"worker-restart\"] == $unwritten"
+	status_is "(.samples | .lost / (.kept + .lost)) - $(jq .summary.lost_share top.json) | fabs < 0.01"
+}
+
 @test "the rate stays within a tenth of the one asked for" {
 	start_daemon
 	in_cgroup ./shares accounted >charged_us

@@ -19,8 +19,8 @@ int attachments_add(attachments *list, struct perf_event_attr attributes, struct
 	attributes.size = sizeof(attributes);
 	attributes.disabled = 1;
 	CLEANUP(close)
-	int fd = (int)syscall(SYS_perf_event_open, &attributes, target.pid_or_cgroup_fd, target.cpu,
-			      -1, target.flags | PERF_FLAG_FD_CLOEXEC);
+	int fd = (int)syscall(SYS_perf_event_open, &attributes, target.pid, target.cpu, -1,
+			      PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0)
 		return -errno;
 	/* This enables the event, and the link then owns it. */

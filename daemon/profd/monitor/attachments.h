@@ -10,9 +10,8 @@ typedef ARRAY(struct bpf_link *) attachments;
 
 /* As perf_event_open() takes them. */
 struct perf_target {
-	int pid_or_cgroup_fd;
+	int pid;
 	int cpu;
-	unsigned long flags;
 };
 
 int attachments_add(attachments *list, struct perf_event_attr attributes, struct perf_target target,

@@ -55,10 +55,10 @@ static int explain_failure(int err, const struct event_spec *spec, int cpu)
 	return err;
 }
 
-int counters_open(attachments *list, const struct settings *settings, int cgroup_fd, int cpu,
+int counters_open(attachments *list, const struct settings *settings, int cpu,
 		  const struct bpf_program *program)
 {
-	struct perf_target target = { cgroup_fd, cpu, cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0 };
+	struct perf_target target = { -1, cpu };
 	for (uint32_t event = 0; event < settings->events.n; event++) {
 		const struct event_spec *spec = &settings->events.items[event];
 		if (spec->source != SOURCE_COUNTER)

@@ -6,5 +6,5 @@
 
 /* Opens each counter of @settings on @cpu, within @cgroup_fd unless that is -1. Logs why it fails.
  */
-int counters_open(attachments *list, const struct settings *settings, int cgroup_fd, int cpu,
+int counters_open(attachments *list, const struct settings *settings, int cpu,
 		  const struct bpf_program *program);

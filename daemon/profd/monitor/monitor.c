@@ -22,6 +22,7 @@ struct monitor {
 	const struct options *options;
 	struct settings settings;
 	struct premises premises;
+	struct cgroup_scope scope;
 	struct sampler *sampler;
 	struct spawner spawner;
 	sd_event *loop;
@@ -49,6 +50,11 @@ static int on_control(sd_event_source *source, int fd, UNUSED uint32_t events, v
 		log_message("sampling %s at %lu Hz",
 			    settings->cgroup[0] ? settings->cgroup : "the whole machine",
 			    settings->frequency_hz);
+	const struct worker_setup *setup = &monitor->spawner.shared->setup;
+	if (!settings->is_recording && setup->n_sampled_cpus < setup->n_cpus)
+		log_message(
+			"isolated CPUs are left out, %u of %u; isolated-cpus = yes takes them in",
+			setup->n_cpus - setup->n_sampled_cpus, setup->n_cpus);
 	return 0;
 }
 
@@ -114,6 +120,30 @@ static int on_stop(UNUSED sd_event_source *source, UNUSED const struct signalfd_
 	return monitor->worker ? 0 : sd_event_exit(monitor->loop, EXIT_SUCCESS);
 }
 
+static void send_settings(const struct monitor *monitor)
+{
+	CLEANUP(close) int usage_fd = cgroup_scope_open_usage(&monitor->scope);
+	message_send(monitor->control_fd, &monitor->settings, sizeof(monitor->settings), usage_fd,
+		     MSG_DONTWAIT);
+}
+
+static void follow_cgroup(struct monitor *monitor)
+{
+	if (!cgroup_scope_follow(&monitor->scope))
+		return;
+	if (sampler_follow_cgroup(monitor->sampler) == 0)
+		send_settings(monitor);
+	else if (monitor->worker)
+		stop_worker(monitor);
+}
+
+static int on_new_directory(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+			    void *context)
+{
+	follow_cgroup(context);
+	return 0;
+}
+
 static int on_reload(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
 		     void *context)
 {
@@ -128,8 +158,7 @@ static int on_reload(UNUSED sd_event_source *source, UNUSED const struct signalf
 	const char *fixed = settings_update(&monitor->settings, &fresh);
 	if (fixed)
 		log_message("the new %s takes effect at the next restart", fixed);
-	send(monitor->control_fd, &monitor->settings, sizeof(monitor->settings),
-	     MSG_DONTWAIT | MSG_NOSIGNAL);
+	send_settings(monitor);
 	log_message("reloaded the settings");
 	return 0;
 }
@@ -138,6 +167,7 @@ static int on_check(sd_event_source *source, UNUSED uint64_t time_us, void *cont
 {
 	struct monitor *monitor = context;
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), told_ns = monitor->worker_told_to_stop_ns;
+	follow_cgroup(monitor);
 	if (!monitor->worker) {
 		start_worker(monitor);
 	} else if (told_ns ? now_ns - told_ns > STOP_LIMIT_NS
@@ -148,7 +178,7 @@ static int on_check(sd_event_source *source, UNUSED uint64_t time_us, void *cont
 		if (monitor->is_stopping)
 			return sd_event_exit(monitor->loop, EXIT_FAILURE);
 	} else if (!told_ns && sampler_cpus_changed(monitor->sampler)) {
-		log_message("a CPU has come or gone, so the worker starts afresh");
+		log_message("a CPU has come, gone or been isolated, so the worker starts afresh");
 		stop_worker(monitor);
 	}
 	sd_event_source_set_time_relative(source, CHECK_INTERVAL_NS / NS_PER_US);
@@ -187,7 +217,8 @@ static int set_up(struct monitor *monitor)
 	const struct settings *settings = &monitor->settings;
 	umask(0077);
 	int err = open_loop(monitor) ?: kernel_check(settings->allow_unsafe_kernel)
-			  ?: sampler_new(settings, &monitor->sampler)
+			  ?: cgroup_scope_open(&monitor->scope, settings->cgroup)
+?: sampler_new(settings, &monitor->scope, &monitor->sampler)
 			  ?: premises_open(&monitor->premises, settings);
 	if (err < 0)
 		return err;
@@ -196,9 +227,13 @@ static int set_up(struct monitor *monitor)
 
 	monitor->spawner = (struct spawner){ .settings = settings,
 					     .premises = &monitor->premises,
+					     .scope = &monitor->scope,
 					     .sampler = monitor->sampler };
 	err = spawner_open(&monitor->spawner)
 		      ?: capabilities_keep_for_monitor(monitor->premises.has_account) ?: sampler_start(monitor->sampler);
+	if (!err && monitor->scope.watch_fd >= 0)
+		err = sd_event_add_io(monitor->loop, NULL, monitor->scope.watch_fd, EPOLLIN,
+				      on_new_directory, monitor);
 	/* Only now, because the first ping starts systemd's timer, and loading BPF can be slow. */
 	if (!err && !settings->is_recording)
 		err = sd_event_set_watchdog(monitor->loop, true);
@@ -207,7 +242,10 @@ static int set_up(struct monitor *monitor)
 
 int monitor_main(const struct options *options)
 {
-	struct monitor monitor = { .options = options, .premises.listen_fd = -1, .control_fd = -1 };
+	struct monitor monitor = { .options = options,
+				   .premises.listen_fd = -1,
+				   .scope = { .fd = -1, .watch_fd = -1 },
+				   .control_fd = -1 };
 	if (options_load_settings(options, &monitor.settings) < 0)
 		return EXIT_USAGE;
 	if (monitor.settings.is_recording)
@@ -217,5 +255,6 @@ int monitor_main(const struct options *options)
 	sd_event_unref(monitor.loop);
 	premises_close(&monitor.premises);
 	sampler_free(monitor.sampler);
+	cgroup_scope_close(&monitor.scope);
 	return status < 0 ? EXIT_FAILURE : status;
 }

@@ -48,7 +48,7 @@ static int attach_tracepoint(attachments *list, const struct probe_name *probe,
 			 : attachments_add(list,
 					   (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
 								     .config = id },
-					   (struct perf_target){ -1, sched_getcpu(), 0 }, program,
+					   (struct perf_target){ -1, sched_getcpu() }, program,
 					   cookie);
 	return err < 0 ? log_error(err, "cannot trace %s:%s", probe->group, probe->name) : 0;
 }
@@ -99,8 +99,8 @@ static int attach_uprobe(attachments *list, const struct probe_name *probe, uint
 		log_message("cannot probe %s: the kernel lacks CONFIG_UPROBE_EVENTS", probe->file);
 		return type;
 	}
-	struct perf_target target = { only_pid ? (int)only_pid : -1, only_pid ? -1 : sched_getcpu(),
-				      0 };
+	struct perf_target target = { only_pid ? (int)only_pid : -1,
+				      only_pid ? -1 : sched_getcpu() };
 	for (uint32_t i = 0; !err && i < sites.n; i++) {
 		struct perf_event_attr attributes = {
 			.type = type,

@@ -2,26 +2,25 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <sys/capability.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "profd/log.h"
 #include "profd/monitor/counters.h"
+#include "profd/monitor/cpu_lists.h"
 #include "profd/monitor/events.h"
 #include "record.h"
 #include "sampler.skel.h"
 
-#define ONLINE_PATH "/sys/devices/system/cpu/online"
-
 struct cpu {
 	struct cpu_descriptors fds;
-	int canary_fd; /* counts time for as long as the CPU stays online */
+	int new_cgroup_fd; /* the side band of a cgroup that was made again */
+	int canary_fd;	   /* counts time for as long as the CPU stays online */
 	uint64_t canary_ns;
 	attachments counters;
 };
@@ -30,26 +29,18 @@ struct sampler {
 	const struct settings *settings;
 	struct sampler_bpf *bpf;
 	attachments probes;
-	int cgroup_fd;
+	const struct cgroup_scope *scope;
+	bool hears_outsiders;
 	uint64_t period_ns;
 	uint64_t ring_bytes;
-	char online[4096];
+	struct cpu_lists lists;
 	int n_cpus; /* possible ones */
 	struct cpu cpus[];
 };
 
-static void read_text(const char *path, char *text, size_t size)
-{
-	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t n = read(fd, text, size - 1);
-	text[MAX(n, 0)] = '\0';
-}
-
 bool perf_needs_admin(void)
 {
-	char text[16];
-	read_text("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text));
-	return strtol(text, NULL, 10) > 2;
+	return read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid") > 2;
 }
 
 /* A ring holds a few of the largest stacks, and the usual ones through a long wait for a CPU. */
@@ -67,17 +58,22 @@ uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online)
 	return bytes;
 }
 
-static int open_cgroup(struct sampler *sampler, const char *path)
+static int open_event(struct perf_event_attr attributes, int cgroup_fd, int cpu, int *ret_fd)
 {
-	struct statfs file_system;
-	sampler->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (sampler->cgroup_fd < 0 || fstatfs(sampler->cgroup_fd, &file_system) < 0)
-		return log_error(-errno, "cannot open the cgroup %s", path);
-	if (file_system.f_type == CGROUP2_SUPER_MAGIC)
-		return 0;
-	log_message("%s is not a cgroup v2 directory; 'findmnt -t cgroup2' shows where those are",
-		    path);
-	return -EINVAL;
+	attributes.type = PERF_TYPE_SOFTWARE;
+	attributes.size = sizeof(attributes);
+	*ret_fd = (int)syscall(SYS_perf_event_open, &attributes, cgroup_fd, cpu, -1,
+			       PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0));
+	return *ret_fd < 0 ? -errno : 0;
+}
+
+/* It cannot be where the perf_event controller is on cgroup v1, or is not built. */
+static bool can_bind_to(int cgroup_fd)
+{
+	CLEANUP(close) int fd = -1;
+	int err = open_event((struct perf_event_attr){ .config = PERF_COUNT_SW_DUMMY }, cgroup_fd,
+			     sched_getcpu(), &fd);
+	return err != -ENOENT && err != -EINVAL;
 }
 
 static bool may_load_bpf(void)
@@ -112,10 +108,8 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
 	bpf->rodata->is_native_only = settings->is_native_only;
 	bpf->rodata->only_pid = settings->only_pid;
-	struct stat cgroup;
-	if (sampler->cgroup_fd >= 0 && fstat(sampler->cgroup_fd, &cgroup) < 0)
-		return log_error(-errno, "cannot identify the cgroup");
-	bpf->rodata->only_cgroup = sampler->cgroup_fd >= 0 ? cgroup.st_ino : 0;
+	bpf->bss->only_cgroup = sampler->scope->id;
+	bpf_program__set_autoload(bpf->progs.profd_member, sampler->hears_outsiders);
 	events_choose_programs(bpf, &settings->events);
 	bpf_map__set_max_entries(bpf->maps.rings, sampler->n_cpus);
 	bpf_map__set_max_entries(bpf->maps.cpus, sampler->n_cpus);
@@ -131,7 +125,19 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	return err;
 }
 
-int sampler_new(const struct settings *settings, struct sampler **ret)
+static int attach_programs(struct sampler *sampler)
+{
+	int err = sampler->hears_outsiders
+			  ? attachments_take(
+				    &sampler->probes,
+				    bpf_program__attach_trace(sampler->bpf->progs.profd_member))
+			  : 0;
+	return err < 0 ? log_error(err, "cannot follow the cgroup's processes")
+		       : events_attach(sampler->bpf, sampler->settings, &sampler->probes);
+}
+
+int sampler_new(const struct settings *settings, const struct cgroup_scope *scope,
+		struct sampler **ret)
 {
 	int n_cpus = libbpf_num_possible_cpus();
 	if (n_cpus < 0 || n_cpus > MAX_CPUS)
@@ -140,16 +146,18 @@ int sampler_new(const struct settings *settings, struct sampler **ret)
 	if (!sampler)
 		return log_error(-ENOMEM, "cannot start");
 	*sampler = (struct sampler){ .settings = settings,
-				     .cgroup_fd = -1,
+				     .scope = scope,
+				     .hears_outsiders = scope->fd >= 0 && !can_bind_to(scope->fd),
 				     .period_ns = NS_PER_S / settings->frequency_hz,
 				     .ring_bytes = sampler_ring_bytes(
 					     settings, sysconf(_SC_NPROCESSORS_ONLN)),
 				     .n_cpus = n_cpus };
 	for (int i = 0; i < n_cpus; i++)
-		sampler->cpus[i] = (struct cpu){ .fds = { i, -1, -1, -1 }, .canary_fd = -1 };
+		sampler->cpus[i] = (struct cpu){ .fds = { i, -1, -1, -1 },
+						 .new_cgroup_fd = -1,
+						 .canary_fd = -1 };
 
-	int err = (settings->cgroup[0] ? open_cgroup(sampler, settings->cgroup) : 0)
-			  ?: load_program(sampler, settings) ?: events_attach(sampler->bpf, settings, &sampler->probes);
+	int err = load_program(sampler, settings) ?: attach_programs(sampler);
 	if (err < 0)
 		sampler_free(sampler);
 	else
@@ -164,7 +172,8 @@ int sampler_start(struct sampler *sampler)
 
 static void close_events(struct cpu *cpu)
 {
-	int *fds[] = { &cpu->fds.timer_fd, &cpu->fds.side_band_fd, &cpu->canary_fd };
+	int *fds[] = { &cpu->fds.timer_fd, &cpu->fds.side_band_fd, &cpu->new_cgroup_fd,
+		       &cpu->canary_fd };
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		close_cleanup(fds[i]);
 		*fds[i] = -1;
@@ -183,46 +192,48 @@ void sampler_free(struct sampler *sampler)
 	}
 	attachments_release(&sampler->probes);
 	sampler_bpf__destroy(sampler->bpf);
-	close_cleanup(&sampler->cgroup_fd);
 	free(sampler);
 }
 
-static int open_event(struct perf_event_attr attributes, int cgroup_fd, int cpu, int *ret_fd)
+static int open_side_band(const struct sampler *sampler, int cpu, int *ret_fd)
 {
-	attributes.type = PERF_TYPE_SOFTWARE;
-	attributes.size = sizeof(attributes);
-	*ret_fd = (int)syscall(SYS_perf_event_open, &attributes, cgroup_fd, cpu, -1,
-			       PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0));
-	return *ret_fd < 0 ? -errno : 0;
+	const struct perf_event_attr ring = { .config = PERF_COUNT_SW_DUMMY,
+					      .sample_type = PERF_SAMPLE_TIME,
+					      .sample_id_all = 1,
+					      .use_clockid = 1,
+					      .clockid = CLOCK_BOOTTIME,
+					      .watermark = 1,
+					      .wakeup_watermark = 1 };
+	struct perf_event_attr all = ring;
+	all.mmap = all.mmap2 = all.comm = all.comm_exec = all.task = all.ksymbol = 1;
+	int err = open_event(all, sampler->hears_outsiders ? -1 : sampler->scope->fd, cpu, ret_fd);
+	/* The cgroup has gone, and the next one of its name will need a ring. */
+	return err == -ENOENT ? open_event(ring, -1, cpu, ret_fd) : err;
 }
 
-static int open_events(const struct sampler *sampler, struct cpu *cpu)
+static int open_timer(const struct sampler *sampler, struct cpu *cpu)
 {
 	const struct perf_event_attr timer = { .config = PERF_COUNT_SW_CPU_CLOCK,
 					       .sample_period = sampler->period_ns,
 					       .disabled = 1 };
-	const struct perf_event_attr side_band = { .config = PERF_COUNT_SW_DUMMY,
-						   .sample_type = PERF_SAMPLE_TIME,
-						   .sample_id_all = 1,
-						   .use_clockid = 1,
-						   .clockid = CLOCK_BOOTTIME,
-						   .mmap = 1,
-						   .mmap2 = 1,
-						   .comm = 1,
-						   .comm_exec = 1,
-						   .task = 1,
-						   .ksymbol = 1,
-						   .watermark = 1,
-						   .wakeup_watermark = 1 };
 	const struct perf_event_attr canary = { .config = PERF_COUNT_SW_DUMMY,
 						.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED };
-	int number = cpu->fds.number;
-	int err = open_event(canary, -1, number, &cpu->canary_fd)
-			  ?: open_event(side_band, sampler->cgroup_fd, number, &cpu->fds.side_band_fd)
-			  ?: open_event(timer, sampler->cgroup_fd, number, &cpu->fds.timer_fd);
+	int err = open_event(canary, -1, cpu->fds.number, &cpu->canary_fd)
+			  ?: open_event(timer, -1, cpu->fds.number, &cpu->fds.timer_fd);
 	if (!err && ioctl(cpu->fds.timer_fd, PERF_EVENT_IOC_SET_BPF,
 			  bpf_program__fd(sampler->bpf->progs.profd_sample)) < 0)
 		err = -errno;
+	return err;
+}
+
+/* An isolated CPU keeps its side band, which interrupts nothing, since its processes may move. */
+static int open_events(const struct sampler *sampler, struct cpu *cpu)
+{
+	int number = cpu->fds.number;
+	int err = open_side_band(sampler, number, &cpu->fds.side_band_fd);
+	if (!err &&
+	    (!sampler->lists.is_isolated[number] || sampler->settings->samples_isolated_cpus))
+		err = open_timer(sampler, cpu);
 	if (err < 0)
 		close_events(cpu);
 	return err;
@@ -249,7 +260,7 @@ static int add_rings(struct sampler *sampler)
 	uint32_t n = 0;
 	for (int i = 0; i < sampler->n_cpus; i++) {
 		struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
-		if (cpu->timer_fd < 0 || cpu->ring_fd >= 0)
+		if (cpu->side_band_fd < 0 || cpu->ring_fd >= 0)
 			continue;
 		cpu->ring_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "profd_ring", 0, 0,
 					      sampler->ring_bytes, NULL);
@@ -265,15 +276,15 @@ static int add_rings(struct sampler *sampler)
 
 int sampler_open_cpus(struct sampler *sampler)
 {
-	read_text(ONLINE_PATH, sampler->online, sizeof(sampler->online));
+	cpu_lists_read(&sampler->lists);
 	for (int i = 0; i < sampler->n_cpus; i++) {
 		close_events(&sampler->cpus[i]);
 		int err = open_events(sampler, &sampler->cpus[i]);
 		if (err < 0 && err != -ENODEV) /* which an offline CPU gives */
 			return explain_open_failure(err);
-		if (!err &&
-		    counters_open(&sampler->cpus[i].counters, sampler->settings, sampler->cgroup_fd,
-				  i, sampler->bpf->progs.profd_count) < 0)
+		if (sampler->cpus[i].fds.timer_fd >= 0 &&
+		    counters_open(&sampler->cpus[i].counters, sampler->settings, i,
+				  sampler->bpf->progs.profd_count) < 0)
 			return -EINVAL;
 	}
 	int err = add_rings(sampler);
@@ -282,9 +293,9 @@ int sampler_open_cpus(struct sampler *sampler)
 
 bool sampler_cpus_changed(struct sampler *sampler)
 {
-	char online[sizeof(sampler->online)];
-	read_text(ONLINE_PATH, online, sizeof(online));
-	bool changed = strcmp(online, sampler->online) != 0;
+	struct cpu_lists lists;
+	cpu_lists_read(&lists);
+	bool changed = memcmp(&lists, &sampler->lists, sizeof(lists)) != 0;
 	for (struct cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->n_cpus; cpu++) {
 		uint64_t count_and_time[2];
 		if (cpu->canary_fd < 0 ||
@@ -305,13 +316,28 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 				      : -1;
 	setup->ring_bytes = sampler->ring_bytes;
 	setup->n_possible_cpus = sampler->n_cpus;
-	setup->n_cpus = 0;
-	for (int i = 0; i < sampler->n_cpus; i++)
-		if (sampler->cpus[i].fds.timer_fd >= 0)
-			setup->cpus[setup->n_cpus++] = sampler->cpus[i].fds;
+	setup->hears_outsiders = sampler->hears_outsiders;
+	setup->n_cpus = setup->n_sampled_cpus = 0;
+	for (int i = 0; i < sampler->n_cpus; i++) {
+		const struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
+		if (cpu->side_band_fd >= 0)
+			setup->cpus[setup->n_cpus++] = *cpu;
+		setup->n_sampled_cpus += cpu->timer_fd >= 0;
+	}
 }
 
-int sampler_cgroup_fd(const struct sampler *sampler)
+int sampler_follow_cgroup(struct sampler *sampler)
 {
-	return sampler->cgroup_fd;
+	sampler->bpf->bss->only_cgroup = sampler->scope->id;
+	for (struct cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->n_cpus; cpu++) {
+		if (sampler->hears_outsiders || cpu->fds.side_band_fd < 0)
+			continue;
+		CLEANUP(close) UNUSED int old_fd = TAKE_FD(cpu->new_cgroup_fd);
+		int err = open_side_band(sampler, cpu->fds.number, &cpu->new_cgroup_fd);
+		if (err < 0)
+			return err;
+		if (ioctl(cpu->new_cgroup_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fds.side_band_fd) < 0)
+			return -errno;
+	}
+	return 0;
 }

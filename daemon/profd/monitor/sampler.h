@@ -2,11 +2,13 @@
 #pragma once
 
 #include "profd/link.h"
+#include "profd/monitor/cgroup_scope.h"
 
 struct sampler;
 
-/* Borrows @settings. Logs why it fails, with the remedy. No other thread may exist yet. */
-int sampler_new(const struct settings *settings, struct sampler **ret);
+/* Borrows the first two. Logs why it fails, with the remedy. No other thread may exist yet. */
+int sampler_new(const struct settings *settings, const struct cgroup_scope *scope,
+		struct sampler **ret);
 void sampler_free(struct sampler *sampler);
 
 /* Starts the thread that some events need. */
@@ -15,7 +17,7 @@ int sampler_start(struct sampler *sampler);
 /* Opens new events on the CPUs that are online now. No worker may be using the old ones. */
 int sampler_open_cpus(struct sampler *sampler);
 
-/* Whether a CPU has come or gone since then. Its events do not come back with it. */
+/* Whether a CPU has come, gone or been isolated since then. Its events do not come back with it. */
 bool sampler_cpus_changed(struct sampler *sampler);
 
 /* Fills in the descriptors, which stay the sampler's. */
@@ -24,8 +26,8 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 /* The size of each CPU's ring of samples. */
 uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online);
 
-/* The cgroup's directory, or -1. */
-int sampler_cgroup_fd(const struct sampler *sampler);
+/* For when the scope has become another cgroup. If it fails, the CPUs must be opened afresh. */
+int sampler_follow_cgroup(struct sampler *sampler);
 
 /* Whether this kernel allows perf events only with CAP_SYS_ADMIN, as Debian's does. */
 bool perf_needs_admin(void);

@@ -43,7 +43,7 @@ static int pass(posix_spawn_file_actions_t *actions, const int *fds, size_t n)
 {
 	int err = 0;
 	for (size_t i = 0; i < n && !err; i++)
-		err = -posix_spawn_file_actions_adddup2(actions, fds[i], fds[i]);
+		err = fds[i] < 0 ? 0 : -posix_spawn_file_actions_adddup2(actions, fds[i], fds[i]);
 	return err;
 }
 
@@ -52,12 +52,11 @@ static int execute(const struct spawner *spawner, const struct worker_setup *set
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
-	const int fds[] = { spawner->shared_fd, setup->control_fd, setup->listen_fd,
-			    setup->cpus_map_fd, setup->control_map_fd };
+	const int fds[] = { spawner->shared_fd,	   setup->control_fd,	  setup->listen_fd,
+			    setup->cpus_map_fd,	   setup->control_map_fd, setup->scan_ring_fd,
+			    setup->cgroup_usage_fd };
 	int err = pass(&actions, fds, ARRAY_SIZE(fds))
 			  ?: pass(&actions, setup->channel_fds, N_CHANNELS);
-	if (!err && setup->scan_ring_fd >= 0)
-		err = pass(&actions, &setup->scan_ring_fd, 1);
 	for (const struct cpu_descriptors *cpu = setup->cpus;
 	     !err && cpu < setup->cpus + setup->n_cpus; cpu++)
 		err = pass(&actions, (int[]){ cpu->timer_fd, cpu->side_band_fd, cpu->ring_fd }, 3);
@@ -79,10 +78,11 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 		return -errno;
 	describe(spawner, setup);
 	setup->control_fd = control[1];
+	CLEANUP(close) int usage_fd = cgroup_scope_open_usage(spawner->scope);
+	setup->cgroup_usage_fd = usage_fd;
 	int err = 0;
 	for (size_t i = 0; i < N_CHANNELS; i++) {
-		setup->channel_fds[i] =
-			err ?: file_service_start(sampler_cgroup_fd(spawner->sampler));
+		setup->channel_fds[i] = err ?: file_service_start(spawner->scope->fd);
 		err = MIN(setup->channel_fds[i], 0);
 	}
 

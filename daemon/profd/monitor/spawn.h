@@ -7,6 +7,7 @@
 struct spawner {
 	const struct settings *settings;
 	const struct premises *premises;
+	const struct cgroup_scope *scope;
 	const struct sampler *sampler;
 	int shared_fd;
 	struct shared_state *shared;
@@ -14,7 +15,7 @@ struct spawner {
 	uint32_t n_spawned;
 };
 
-/* Fills in all but the first three fields. */
+/* Fills in all but the first four fields. */
 int spawner_open(struct spawner *spawner);
 
 /* The worker sends one byte on the control socket when it is sampling, and stops when it closes. */

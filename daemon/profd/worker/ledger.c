@@ -14,6 +14,7 @@ enum entry_kind {
 	ENTRY_WAIT,
 	ENTRY_ALLOCATION,
 	ENTRY_NOTE,
+	ENTRY_LOST_NOTES,
 	ENTRY_EXIT,
 	ENTRY_NEW_PROGRAM,
 };
@@ -29,6 +30,7 @@ struct entry {
 		struct allocation allocation;
 		struct note_record note;
 		uint32_t pid;
+		int64_t sure_ns;
 	};
 	struct entry *prev, *next;
 };
@@ -53,6 +55,8 @@ static void enter(struct ledger *ledger, const struct entry *entry)
 		heaps_release(&ledger->heaps, entry->note.id, entry->note.slot, entry->time_ns);
 	else if (entry->kind == ENTRY_NOTE)
 		waits_end(&ledger->waits, &entry->note);
+	else if (entry->kind == ENTRY_LOST_NOTES)
+		waits_doubt(&ledger->waits, entry->sure_ns, entry->time_ns);
 	else if (entry->kind == ENTRY_EXIT)
 		heaps_exit(&ledger->heaps, entry->pid, entry->time_ns);
 	else if (entry->kind == ENTRY_NEW_PROGRAM)
@@ -148,10 +152,14 @@ static int64_t horizon_ns(const struct ledger *ledger)
 
 void ledger_advance(struct ledger *ledger, int64_t now_ns, uint64_t n_lost_notes)
 {
+	/* Some wait may have ended unheard, and would otherwise go on for ever. */
+	if (n_lost_notes != ledger->n_lost_notes) {
+		add(ledger, &(struct entry){ .kind = ENTRY_LOST_NOTES,
+					     .time_ns = now_ns,
+					     .sure_ns = ledger->now_ns });
+		waits_rescan(&ledger->waits, now_ns);
+	}
 	ledger->now_ns = now_ns;
-	/* Some wait has ended unheard, and would otherwise go on for ever. */
-	if (n_lost_notes != ledger->n_lost_notes)
-		waits_restart(&ledger->waits, now_ns);
 	ledger->n_lost_notes = n_lost_notes;
 }
 

@@ -39,7 +39,7 @@ void ledger_add_note(struct ledger *ledger, const struct note_record *note);
 void ledger_add_event(struct ledger *ledger, const struct perf_event_header *event,
 		      int64_t time_ns);
 
-/* To be called after each drain, with the number of notes that have found their ring full. */
+/* To be called after each drain, with the number of notes that found their ring full before it. */
 void ledger_advance(struct ledger *ledger, int64_t now_ns, uint64_t n_lost_notes);
 
 /* Adds the heaps' snapshots that are due. */

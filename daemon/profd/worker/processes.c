@@ -176,6 +176,16 @@ void processes_apply(struct processes *processes, const struct perf_event_header
 	}
 }
 
+bool processes_is_outsiders(const struct processes *processes,
+			    const struct perf_event_header *event)
+{
+	const struct task_event *task = (const void *)event;
+	if (event->type == PERF_RECORD_LOST || event->type == PERF_RECORD_KSYMBOL)
+		return false;
+	return !process_table_has(processes->table,
+				  event->type == PERF_RECORD_FORK ? task->parent_pid : task->pid);
+}
+
 enum process_change process_change_of(const struct perf_event_header *event, uint32_t *ret_pid)
 {
 	const struct task_event *task = (const void *)event;

@@ -34,6 +34,10 @@ struct process *processes_identify(struct processes *processes, const struct sam
 void processes_apply(struct processes *processes, const struct perf_event_header *event,
 		     int64_t time_ns);
 
+/* Whether @event is of a process that no census, sample, note or fork has shown to be in scope. */
+bool processes_is_outsiders(const struct processes *processes,
+			    const struct perf_event_header *event);
+
 enum process_change {
 	PROCESS_UNCHANGED,
 	PROCESS_EXITED,	  /* or at least its main thread */

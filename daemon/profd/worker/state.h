@@ -5,6 +5,7 @@
 #include "profd/worker/governor.h"
 #include "profd/worker/pipeline.h"
 #include "profd/worker/server.h"
+#include "profd/worker/shortfall.h"
 #include "profd/worker/timers.h"
 
 struct worker {
@@ -18,7 +19,10 @@ struct worker {
 	struct mailbox mailbox;
 	struct server server;
 	struct pipeline pipeline;
+	struct shortfall shortfall;
+	int cgroup_usage_fd;
 	uint64_t n_events;
+	uint64_t n_ticks_read, n_others_read;
 };
 
 static inline uint64_t sum_counts(const uint64_t *counts, size_t n)

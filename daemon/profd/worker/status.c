@@ -32,35 +32,69 @@ static uint64_t resident_bytes(pid_t pid)
 	return (n_resident - n_shared) * getpagesize();
 }
 
-static json_t *samples_json(const struct worker *worker, const struct unsent_counts *unsent)
+/* Takes @n from @counts, which have @whole between them, in proportion. */
+static void take_in_proportion(uint64_t *counts, size_t n_counts, uint64_t n, uint64_t whole)
 {
-	const struct totals *totals = &worker->shared->totals;
+	for (size_t i = 0; i < n_counts && whole; i++) {
+		uint64_t part = (unsigned __int128)n * counts[i] / whole;
+		whole -= counts[i];
+		counts[i] -= part;
+		n -= part;
+	}
+}
+
+/* A sample that never reached the disk is no longer kept. Which ones they were is not known. */
+static struct totals less_unwritten(struct totals totals)
+{
+	uint64_t kept = totals_kept(&totals);
+	totals.died_unwritten = MIN(totals.died_unwritten, kept);
+	totals.dropped = MIN(totals.dropped, kept - totals.died_unwritten);
+	uint64_t n = totals.died_unwritten + totals.dropped;
+	take_in_proportion(totals.kept, N_UNWIND_STOPS, n, kept);
+	take_in_proportion(totals.kept_by_event, MAX_EVENT_SPECS, n,
+			   MAX(sum_counts(totals.kept_by_event, MAX_EVENT_SPECS), n));
+	totals.lost[LOSS_WORKER_RESTART] += totals.died_unwritten;
+	return totals;
+}
+
+static json_t *samples_json(const struct totals *totals, const struct unsent_counts *unsent,
+			    uint64_t n_waiting)
+{
 	uint64_t kept = totals_kept(totals), complete = totals->kept[UNWIND_COMPLETE];
+	uint64_t unread = unsent_lost(unsent) + totals->skipped;
 	/* Samples that came after the question may still wait for a file. */
-	uint64_t taken =
-		unsent->idle + unsent_lost(unsent) + totals->read - worker->pipeline.n_waiting;
+	uint64_t taken = unsent->idle + unread + totals->read - n_waiting;
 	return json_pack("{sI sI sI sI sI sI}", "taken", NUMBER(taken), "kept", NUMBER(kept),
 			 "idle", NUMBER(unsent->idle), "lost",
-			 NUMBER(unsent_lost(unsent) + totals_lost(totals)), "complete",
+			 NUMBER(unread + totals_lost(totals) + totals->dropped), "complete",
 			 NUMBER(complete), "truncated", NUMBER(kept - complete));
 }
 
 static json_t *losses_json(const struct totals *totals, const struct unsent_counts *unsent)
 {
-	return json_pack("{sI sI sI sI}", "ring-full", NUMBER(unsent->ring_full), "nested",
-			 NUMBER(unsent->no_scratch), "out-of-memory",
-			 NUMBER(totals->lost[LOSS_OUT_OF_MEMORY]), "worker-restart",
-			 NUMBER(totals->lost[LOSS_WORKER_RESTART]));
+	return json_pack("{sI sI sI sI sI sI}", "ring-full", NUMBER(unsent->ring_full), "nested",
+			 NUMBER(unsent->no_scratch), "kernel-skipped", NUMBER(totals->skipped),
+			 "out-of-memory", NUMBER(totals->lost[LOSS_OUT_OF_MEMORY]),
+			 "worker-restart", NUMBER(totals->lost[LOSS_WORKER_RESTART]), "unwritten",
+			 NUMBER(totals->dropped));
 }
 
-static json_t *events_json(const struct worker *worker)
+static json_t *events_json(const struct event_list *events, const struct totals *totals)
 {
-	const struct event_list *events = &worker->pipeline.events;
 	json_t *list = json_array();
 	for (size_t i = 0; i < events->n; i++)
-		json_array_append_new(
-			list, json_pack("{so sI}", "name", path_json(events->items[i].name), "kept",
-					NUMBER(worker->shared->totals.kept_by_event[i])));
+		json_array_append_new(list,
+				      json_pack("{so sI}", "name", path_json(events->items[i].name),
+						"kept", NUMBER(totals->kept_by_event[i])));
+	return list;
+}
+
+static json_t *isolated_json(const struct worker_setup *setup)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < setup->n_cpus; i++)
+		if (setup->cpus[i].timer_fd < 0)
+			json_array_append_new(list, json_integer(setup->cpus[i].number));
 	return list;
 }
 
@@ -148,6 +182,14 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 	warn_if(warnings, governor->hz != governor->configured_hz,
 		"The rate is down from %lu to %lu Hz, because %s.", governor->configured_hz,
 		governor->hz, governor->reason);
+	warn_if(warnings,
+		worker->settings.cgroup[0] && !worker->settings.only_pid &&
+			!worker->shortfall.has_base,
+		"The cgroup has been removed. It is sampled again as soon as it is made again.");
+	warn_if(warnings,
+		worker->shared->totals.skipped > totals_kept(&worker->shared->totals) / 20,
+		"The kernel skipped %lu samples. It takes none while BPF is busy on a CPU, nor beyond kernel.perf_event_max_sample_rate.",
+		worker->shared->totals.skipped);
 	warn_if(warnings, kernel_error, "Kernel frames have no names: %s.",
 		kernel_error == -EPERM ? "kernel.kptr_restrict is 2, or profd lacks CAP_SYSLOG"
 				       : strerror(-kernel_error));
@@ -170,7 +212,7 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 char *status_text(struct worker *worker)
 {
 	const struct worker_setup *setup = &worker->shared->setup;
-	const struct totals *totals = &worker->shared->totals;
+	const struct totals totals = less_unwritten(worker->shared->totals);
 	const struct governor *governor = &worker->governor;
 	struct unsent_counts unsent = timers_count(&worker->timers);
 	struct file_counts files = files_count(worker->pipeline.files);
@@ -185,15 +227,16 @@ char *status_text(struct worker *worker)
 		{ "started_ns", json_integer(setup->started_ns + worker->pipeline.wall_offset_ns) },
 		{ "uptime_ns", json_integer(worker->pipeline.now_ns - setup->started_ns) },
 		{ "scope", path_json(worker->settings.cgroup) },
-		{ "cpus", json_integer(setup->n_cpus) },
+		{ "cpus", json_integer(setup->n_sampled_cpus) },
+		{ "cpus_left_out", isolated_json(setup) },
 		{ "rate",
 		  json_pack("{sI sI ss}", "configured_hz", NUMBER(governor->configured_hz),
 			    "current_hz", NUMBER(governor->hz), "reason", governor->reason) },
-		{ "samples", samples_json(worker, &unsent) },
-		{ "events", events_json(worker) },
+		{ "samples", samples_json(&totals, &unsent, worker->pipeline.n_waiting) },
+		{ "events", events_json(&worker->pipeline.events, &totals) },
 		{ "pending", pending_json(&worker->pipeline.ledger) },
-		{ "lost_by_reason", losses_json(totals, &unsent) },
-		{ "truncated_by_reason", truncations_json(totals) },
+		{ "lost_by_reason", losses_json(&totals, &unsent) },
+		{ "truncated_by_reason", truncations_json(&totals) },
 		{ "unwind", unwind_json(worker) },
 		{ "cost", cost_json(worker) },
 		{ "tables", tables_json(worker, &files) },

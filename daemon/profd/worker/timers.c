@@ -26,8 +26,33 @@ int timers_init(struct timers *timers, const struct worker_setup *setup)
 	return timers->by_cpu ? 0 : -ENOMEM;
 }
 
+static void count_skipped(struct timers *timers, int cpu)
+{
+	struct cpu_timer *timer = &timers->by_cpu[cpu];
+	const volatile struct sampler_cpu *shared = &timers->cpus[cpu];
+	if (!timer->started_ns)
+		return;
+	int64_t period_ns = (int64_t)shared->period_ns;
+	/* The latest tick may be on its way. */
+	int64_t n_due = (clock_ns(CLOCK_MONOTONIC) - timer->started_ns - period_ns / 2) / period_ns;
+	int64_t n_skipped = MAX(n_due - (int64_t)(shared->n_ticks - timer->n_ticks), 0);
+	timer->n_ticks -= n_skipped;
+	timers->skipped_ns += n_skipped * period_ns;
+}
+
+static void begin_counting(struct timers *timers, int cpu)
+{
+	struct cpu_timer *timer = &timers->by_cpu[cpu];
+	timer->n_ticks = timers->cpus[cpu].n_ticks;
+	timer->started_ns =
+		timers->is_enabled && timers->cpus[cpu].period_ns ? clock_ns(CLOCK_MONOTONIC) : 0;
+}
+
 static void set_period(struct timers *timers, const struct cpu_descriptors *cpu, int64_t now_ns)
 {
+	if (cpu->timer_fd < 0)
+		return;
+	count_skipped(timers, cpu->number);
 	struct sampler_cpu *shared = &timers->cpus[cpu->number];
 	uint64_t nominal_ns = NS_PER_S / timers->hz;
 	uint64_t offset_ns =
@@ -42,6 +67,7 @@ static void set_period(struct timers *timers, const struct cpu_descriptors *cpu,
 		shared->nominal_period_ns = nominal_ns;
 	}
 	timers->by_cpu[cpu->number] = (struct cpu_timer){ .changed_ns = now_ns };
+	begin_counting(timers, cpu->number);
 }
 
 void timers_set_rate(struct timers *timers, uint64_t hz, int64_t now_ns)
@@ -57,11 +83,25 @@ void timers_set_rate(struct timers *timers, uint64_t hz, int64_t now_ns)
 
 int timers_enable(struct timers *timers, bool is_enabled)
 {
-	for (size_t i = 0; i < timers->setup->n_cpus; i++)
-		if (ioctl(timers->setup->cpus[i].timer_fd,
+	timers->is_enabled = is_enabled;
+	for (size_t i = 0; i < timers->setup->n_cpus; i++) {
+		const struct cpu_descriptors *cpu = &timers->setup->cpus[i];
+		if (cpu->timer_fd < 0)
+			continue;
+		count_skipped(timers, cpu->number);
+		if (ioctl(cpu->timer_fd,
 			  is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
 			return -errno;
+		begin_counting(timers, cpu->number);
+	}
 	return 0;
+}
+
+int64_t timers_count_skipped(struct timers *timers)
+{
+	for (size_t i = 0; i < timers->setup->n_cpus; i++)
+		count_skipped(timers, timers->setup->cpus[i].number);
+	return timers->skipped_ns;
 }
 
 void timers_vary(struct timers *timers, int64_t now_ns)
@@ -83,6 +123,8 @@ struct unsent_counts timers_count(const struct timers *timers)
 		counts.ring_full += timers->cpus[i].ring_full;
 		counts.no_scratch += timers->cpus[i].no_scratch;
 		counts.lost_notes += timers->cpus[i].lost_notes;
+		counts.lost_ticks += timers->cpus[i].lost_ticks;
+		counts.sampled_ns += (int64_t)timers->cpus[i].sampled_ns;
 	}
 	return counts;
 }

@@ -8,6 +8,8 @@
 struct cpu_timer {
 	int64_t changed_ns;
 	uint64_t n_samples; /* since then */
+	int64_t started_ns; /* CLOCK_MONOTONIC: since when it runs with this period, or 0 */
+	uint64_t n_ticks;   /* the program's count at that time, and those found skipped since */
 };
 
 struct timers {
@@ -15,14 +17,18 @@ struct timers {
 	struct sampler_cpu *cpus; /* the BPF program's, by the CPU's number */
 	struct cpu_timer *by_cpu;
 	uint64_t hz;
+	bool is_enabled;
+	int64_t skipped_ns;
 };
 
-/* What the BPF program has counted and not sent. */
+/* What the BPF program has counted. */
 struct unsent_counts {
 	uint64_t idle;
 	uint64_t ring_full;
 	uint64_t no_scratch;
 	uint64_t lost_notes;
+	uint64_t lost_ticks;
+	int64_t sampled_ns;
 };
 
 static inline uint64_t unsent_lost(const struct unsent_counts *counts)
@@ -38,3 +44,6 @@ int timers_enable(struct timers *timers, bool is_enabled);
 void timers_vary(struct timers *timers, int64_t now_ns);
 
 struct unsent_counts timers_count(const struct timers *timers);
+
+/* The periods, so far, of the ticks that were due and did not reach the program. */
+int64_t timers_count_skipped(struct timers *timers);

@@ -7,6 +7,7 @@
 
 #define RUNNABLE_NAME "[waiting for CPU]"
 #define MAX_SLICE_NS (8 * NS_PER_S)
+#define MAX_DOUBT_NS (30 * NS_PER_S)
 
 enum {
 	MAX_WAITS = 1 << 18,
@@ -22,6 +23,7 @@ struct wait {
 	struct wait_key key;
 	struct origin origin;
 	int64_t counted_ns; /* up to when it has samples */
+	int64_t doubted_ns; /* or 0 */
 	uint32_t stride;
 	uint16_t cpu;
 	bool is_runnable;
@@ -33,16 +35,16 @@ size_t waits_count(const struct waits *waits)
 	return HASH_COUNT(waits->open);
 }
 
-void waits_restart(struct waits *waits, int64_t now_ns)
+void waits_rescan(struct waits *waits, int64_t now_ns)
 {
-	struct wait *wait = waits->open;
-	HASH_CLEAR(hh, waits->open);
-	for (struct wait *next; wait; wait = next) {
-		next = wait->hh.next;
-		free(wait);
-	}
-	waits->control->waits_since_ns = waits->since_ns = now_ns;
+	waits->control->waits_since_ns = now_ns;
 	waits->control->wants_scan = true;
+}
+
+void waits_start(struct waits *waits, int64_t now_ns)
+{
+	waits->since_ns = now_ns;
+	waits_rescan(waits, now_ns);
 }
 
 static struct wait *find(const struct waits *waits, struct wait_key key)
@@ -63,9 +65,12 @@ void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t 
 		 struct origin origin, int cpu)
 {
 	struct wait_key key = { cause->wait.start_ns, cause->wait.thread };
-	if (time_ns < waits->since_ns || find(waits, key))
+	struct wait *wait = find(waits, key);
+	if (wait)
+		wait->doubted_ns = 0;
+	if (wait || time_ns < waits->since_ns)
 		return;
-	struct wait *wait = waits_count(waits) < MAX_WAITS ? malloc(sizeof(*wait)) : NULL;
+	wait = waits_count(waits) < MAX_WAITS ? malloc(sizeof(*wait)) : NULL;
 	if (wait) {
 		*wait = (struct wait){ .key = key,
 				       .origin = origin,
@@ -146,6 +151,13 @@ static void count_until(struct waits *waits, struct wait *wait, int64_t until_ns
 	}
 }
 
+static void forget(struct waits *waits, struct wait *wait)
+{
+	// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow uthash's lists
+	HASH_DEL(waits->open, wait);
+	free(wait);
+}
+
 void waits_end(struct waits *waits, const struct note_record *note)
 {
 	struct wait *wait = find(waits, (struct wait_key){ note->start_ns, note->id });
@@ -158,16 +170,29 @@ void waits_end(struct waits *waits, const struct note_record *note)
 		wait->is_runnable = true;
 		count_until(waits, wait, end_ns, chance);
 	}
-	HASH_DEL(waits->open, wait);
-	free(wait);
+	forget(waits, wait);
 }
 
 void waits_flush(struct waits *waits, int64_t now_ns)
 {
-	/* The weight of a young one that was thinned out hangs on how long it will last. */
-	for (struct wait *wait = waits->open; wait; wait = wait->hh.next)
-		if (chance_of_sample(waits, wait, now_ns) >= 1)
+	struct wait *wait, *next;
+	HASH_ITER(hh, waits->open, wait, next) {
+		/* The weight of a young one that was thinned out hangs on how long it will last. */
+		if (!wait->doubted_ns && chance_of_sample(waits, wait, now_ns) >= 1)
 			count_until(waits, wait, now_ns, 1);
+		if (wait->doubted_ns && now_ns - wait->doubted_ns > MAX_DOUBT_NS) {
+			/* Should it turn up after all, none of its time may count twice. */
+			waits->since_ns = MAX(waits->since_ns, wait->counted_ns);
+			forget(waits, wait);
+		}
+	}
+}
+
+void waits_doubt(struct waits *waits, int64_t sure_ns, int64_t now_ns)
+{
+	waits_flush(waits, sure_ns);
+	for (struct wait *wait = waits->open; wait; wait = wait->hh.next)
+		wait->doubted_ns = wait->doubted_ns ?: now_ns;
 }
 
 void waits_move(struct waits *waits, struct importer *importer)

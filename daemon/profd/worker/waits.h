@@ -13,8 +13,17 @@ struct waits {
 	int64_t since_ns;
 };
 
-/* Forgets them all, and has the BPF program sample afresh those that go on at @now_ns. */
-void waits_restart(struct waits *waits, int64_t now_ns);
+/* Has the BPF program sample those that go on at @now_ns, from when they count. */
+void waits_start(struct waits *waits, int64_t now_ns);
+
+/* Has it sample them all again, which shows which are still going on. */
+void waits_rescan(struct waits *waits, int64_t now_ns);
+
+/*
+ * The end of some wait was lost after @sure_ns. Each stops counting there, until its end or another
+ * sample shows that it went on. One that shows neither is forgotten in time.
+ */
+void waits_doubt(struct waits *waits, int64_t sure_ns, int64_t now_ns);
 
 void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t time_ns,
 		 struct origin origin, int cpu);

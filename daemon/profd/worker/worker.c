@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "profd/log.h"
+#include "profd/worker/cpu_usage.h"
 #include "profd/worker/sandbox.h"
 #include "profd/worker/status.h"
 #include "profd/worker/waker.h"
@@ -23,19 +24,26 @@ static void on_sample(void *context, const struct sample_record *record, size_t 
 	struct worker *worker = context;
 	if (!record->cause.event && cpu != CPU_UNKNOWN)
 		worker->timers.by_cpu[cpu].n_samples++;
+	++*(record->cause.event ? &worker->n_others_read : &worker->n_ticks_read);
 	pipeline_add_sample(&worker->pipeline, record, size, cpu);
 }
 
 static void on_note(void *context, const struct note_record *note)
 {
 	struct worker *worker = context;
-	ledger_add_note(&worker->pipeline.ledger, note);
+	if (note->kind == NOTE_MEMBER)
+		process_table_get(worker->pipeline.processes.table, note->id);
+	else
+		ledger_add_note(&worker->pipeline.ledger, note);
 }
 
 static void on_event(void *context, const struct perf_event_header *event, int64_t time_ns)
 {
 	struct worker *worker = context;
 	worker->n_events++;
+	if (worker->shared->setup.hears_outsiders &&
+	    processes_is_outsiders(&worker->pipeline.processes, event))
+		return;
 	pipeline_add_event(&worker->pipeline, event, time_ns);
 }
 
@@ -45,12 +53,23 @@ static void on_overflow(void *context)
 	process_table_distrust(worker->pipeline.processes.table, worker->pipeline.now_ns);
 }
 
+static void count_missed_samples(struct worker *worker)
+{
+	struct time_reading now = { .used_ns = cpu_usage_ns(&worker->settings,
+							    worker->cgroup_usage_fd) };
+	now.sampled_ns = timers_count(&worker->timers).sampled_ns;
+	now.skipped_ns = timers_count_skipped(&worker->timers);
+	worker->shared->totals.skipped +=
+		shortfall_update(&worker->shortfall, &now, NS_PER_S / (int64_t)worker->timers.hz);
+}
+
 static void drain(struct worker *worker)
 {
 	struct pipeline *pipeline = &worker->pipeline;
 	/* Collected first, so that all the events from before they ran are seen before they finish.
 	 */
 	struct job *errands = errands_collect(worker->errands);
+	struct unsent_counts unsent = timers_count(&worker->timers);
 	pipeline->now_ns = clock_ns(CLOCK_BOOTTIME);
 	struct moment now = { .wall_ns = clock_ns(CLOCK_REALTIME),
 			      .monotonic_ns = clock_ns(CLOCK_MONOTONIC) };
@@ -66,10 +85,11 @@ static void drain(struct worker *worker)
 	if (jit_names_advance(pipeline->jit_names))
 		worker->archive.next_write_ns = now.monotonic_ns;
 
-	struct unsent_counts unsent = timers_count(&worker->timers);
 	ledger_advance(&pipeline->ledger, pipeline->now_ns, unsent.lost_notes);
 	now.kept = totals_kept(pipeline->totals);
-	now.lost = totals_lost(pipeline->totals) + unsent_lost(&unsent);
+	now.lost = totals_lost(pipeline->totals) + unsent_lost(&unsent) +
+		   pipeline->totals->skipped + unsent.lost_notes +
+		   pipeline->ledger.outlet.n_dropped;
 	now.idle = unsent.idle;
 	archive_advance(&worker->archive, &now);
 }
@@ -98,11 +118,14 @@ static void do_upkeep(struct worker *worker)
 	pipeline_expire(&worker->pipeline);
 	files_expire(worker->pipeline.files, now_ns);
 	jit_names_expire(worker->pipeline.jit_names);
+	count_missed_samples(worker);
 	if (!worker->settings.is_recording)
 		governor_update(&worker->governor,
 				&(struct load_reading){ now_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID),
-							worker->shared->totals.read,
-							timers_count(&worker->timers).ring_full });
+							worker->n_ticks_read,
+							timers_count(&worker->timers).lost_ticks,
+							worker->n_others_read });
+	worker->pipeline.control->hit_halvings = worker->governor.hit_halvings;
 	timers_set_rate(&worker->timers, worker->governor.hz, now_ns);
 	timers_vary(&worker->timers, now_ns);
 	if (errands_have_runaway(worker->errands)) {
@@ -119,16 +142,22 @@ static void configure(struct worker *worker)
 	pipeline_configure(&worker->pipeline, settings);
 	archive_configure(&worker->archive, settings);
 	governor_configure(&worker->governor, settings->frequency_hz,
-			   settings->cpu_budget_percent / 100 * worker->shared->setup.n_cpus);
+			   settings->cpu_budget_percent / 100 *
+				   MAX(worker->shared->setup.n_sampled_cpus, 1));
 	timers_set_rate(&worker->timers, worker->governor.hz, clock_ns(CLOCK_BOOTTIME));
 }
 
 /* False once the monitor has closed the socket, or died. */
 static bool read_control(struct worker *worker)
 {
-	if (recv(worker->shared->setup.control_fd, &worker->settings, sizeof(worker->settings),
-		 0) <= 0)
+	int usage_fd;
+	if (message_receive(worker->shared->setup.control_fd, &worker->settings,
+			    sizeof(worker->settings), &usage_fd) < 0)
 		return false;
+	close_cleanup(&worker->cgroup_usage_fd);
+	worker->cgroup_usage_fd = usage_fd;
+	worker->shortfall = (struct shortfall){ 0 };
+	count_missed_samples(worker);
 	configure(worker);
 	return true;
 }
@@ -139,6 +168,8 @@ static void run(struct worker *worker, const struct waker *waker)
 	uint64_t activity = 0;
 	for (;;) {
 		uint64_t n_events = worker->n_events;
+		if (mailbox_question(&worker->mailbox))
+			count_missed_samples(worker);
 		drain(worker);
 		int64_t now_ns = worker->pipeline.now_ns;
 		if (worker->n_events + worker->shared->totals.read != activity)
@@ -175,6 +206,7 @@ static void run(struct worker *worker, const struct waker *waker)
 /* Keeps every sample that was taken, and lets the clients that are connected have their answers. */
 static int stop(struct worker *worker)
 {
+	count_missed_samples(worker);
 	timers_enable(&worker->timers, false);
 	struct pipeline *pipeline = &worker->pipeline;
 	pipeline->control->are_events_on = false;
@@ -200,6 +232,7 @@ static int start(struct worker *worker, struct waker *waker)
 	struct shared_state *shared = worker->shared;
 	const struct worker_setup *setup = &shared->setup;
 	worker->settings = setup->settings;
+	worker->cgroup_usage_fd = setup->cgroup_usage_fd;
 	/* These were in the hands of a worker that died. */
 	struct totals *totals = &shared->totals;
 	totals->lost[LOSS_WORKER_RESTART] +=
@@ -211,7 +244,7 @@ static int start(struct worker *worker, struct waker *waker)
 	if (err < 0 || control == MAP_FAILED)
 		return log_error(err ?: -errno, "cannot map the rings%s",
 				 err == -EPERM ? " (is RLIMIT_MEMLOCK too low?)" : "");
-	err = archive_open(&worker->archive, &worker->settings, setup->n_cpus, waker->notify_fd);
+	err = archive_open(&worker->archive, shared, waker->notify_fd);
 	if (err < 0)
 		return err;
 
@@ -226,11 +259,12 @@ static int start(struct worker *worker, struct waker *waker)
 	service_init(&worker->server.service, &worker->mailbox, worker->archive.history);
 	configure(worker);
 	drain(worker);
-	waits_restart(&worker->pipeline.ledger.waits, worker->pipeline.now_ns);
+	waits_start(&worker->pipeline.ledger.waits, worker->pipeline.now_ns);
 	control->are_events_on = true;
 	err = timers_enable(&worker->timers, true);
 	if (err < 0)
 		return log_error(err, "cannot start the timers");
+	count_missed_samples(worker);
 	send(setup->control_fd, "", 1, MSG_NOSIGNAL);
 	return 0;
 }

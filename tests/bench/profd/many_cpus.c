@@ -82,6 +82,7 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 	struct worker_setup *setup = &worker->shared->setup;
 	setup->settings = settings_defaults();
 	setup->scan_ring_fd = -1;
+	setup->n_sampled_cpus = N_CPUS;
 	setup->settings.only_pid = pid;
 	snprintf(setup->settings.state_directory, PATH_MAX, "%s", directory);
 	setup->ring_bytes = sampler_ring_bytes(&setup->settings, N_CPUS);
@@ -99,7 +100,7 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 	int notify_fd = eventfd(0, 0);
 	worker->errands = errands_new(worker->shared, notify_fd);
 	if (rings_open(setup, &worker->rings) < 0 ||
-	    archive_open(&worker->archive, &setup->settings, N_CPUS, notify_fd) < 0 ||
+	    archive_open(&worker->archive, worker->shared, notify_fd) < 0 ||
 	    pipeline_init(&worker->pipeline, worker->shared, &control, worker->errands,
 			  &worker->archive.live) < 0)
 		abort();

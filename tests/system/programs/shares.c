@@ -1,7 +1,9 @@
 /* Work whose true shares are known. */
+#include <linux/bpf.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "scene.h"
 
@@ -56,17 +58,49 @@ FUNCTION void periodic(void)
 	REPEAT(3000, 20, (early_half(), late_half()));
 }
 
-/* It sleeps as much as it runs, and prints the microseconds that the kernel charged it. */
+/* In microseconds. */
+static void print_charge(void)
+{
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	printf("%ld\n", (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+				usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+}
+
+/* It sleeps half as much as it runs. */
 FUNCTION void accounted(void)
 {
 	for (int i = 0; i < 30; i++) {
 		burn(20);
 		usleep(10000);
 	}
-	struct rusage usage;
-	getrusage(RUSAGE_SELF, &usage);
-	printf("%ld\n", (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
-				usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+	print_charge();
+}
+
+/* It runs for some microseconds at a time. */
+FUNCTION void restless(void)
+{
+	for (int i = 0; i < 20000; i++) {
+		for (volatile int j = 0; j < 10000; j++)
+			;
+		usleep(1);
+	}
+	print_charge();
+}
+
+/* The kernel runs no sampling program while it copies a map's value. */
+FUNCTION void bpf_busy(void)
+{
+	static char value[1 << 20];
+	union bpf_attr map = { .map_type = BPF_MAP_TYPE_ARRAY,
+			       .key_size = 4,
+			       .value_size = sizeof(value),
+			       .max_entries = 1 };
+	union bpf_attr lookup = { .map_fd = syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map)),
+				  .key = (uintptr_t) & (uint32_t){ 0 },
+				  .value = (uintptr_t)value };
+	REPEAT(1500, 10, MUST(syscall(SYS_bpf, BPF_MAP_LOOKUP_ELEM, &lookup, sizeof(lookup)) == 0));
+	print_charge();
 }
 
 /* A datagram to itself is received in a softirq, within its own send(). */
@@ -88,6 +122,8 @@ int main(int argc, char **argv)
 	SCENE(divided);
 	SCENE(periodic);
 	SCENE(accounted);
+	SCENE(restless);
+	SCENE(bpf_busy);
 	SCENE(sends);
 	return 2;
 }

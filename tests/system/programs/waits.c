@@ -65,6 +65,24 @@ void stuck(void)
 	pause();
 }
 
+static void *wait_for_input(void *unused)
+{
+	char byte;
+	return read(0, &byte, 1) < 0 ? NULL : unused;
+}
+
+/* All their waits end when the standard input does. */
+static int crowd(int n)
+{
+	pthread_attr_t small;
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 65536);
+	for (pthread_t thread; n--;)
+		if (pthread_create(&thread, &small, wait_for_input, NULL))
+			return 1;
+	pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
@@ -83,6 +101,8 @@ int main(int argc, char **argv)
 		    pthread_create(&thread, NULL, rival, NULL))
 			return 1;
 		TIMED(compete, 300000);
+	} else if (strcmp(mode, "crowd") == 0) {
+		return crowd(8000);
 	} else {
 		stuck();
 	}

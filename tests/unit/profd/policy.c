@@ -1,12 +1,13 @@
-/* The daemon's decisions that need no kernel: its rate, its spans of time, and reading its
- * settings. */
+/* The daemon's decisions that need no kernel: its rate, what it missed, and reading its settings.
+ */
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include "base/clock.h"
 #include "profd/config_file.h"
-#include "profd/worker/archive.h"
+#include "profd/monitor/cpu_lists.h"
 #include "profd/worker/governor.h"
+#include "profd/worker/shortfall.h"
 #include "unwind/unwinder.h"
 
 #include <cmocka.h>
@@ -52,35 +53,81 @@ static void it_falls_for_lasting_loss_but_not_for_one_burst(UNUSED void **state)
 	assert_non_null(strstr(governor.reason, "keep up"));
 }
 
-static void a_suspend_is_a_gap_between_spans(UNUSED void **state)
+static void a_flood_of_other_events_is_thinned_and_leaves_the_rate_alone(UNUSED void **state)
 {
-	struct settings settings = settings_defaults();
-	snprintf(settings.state_directory, PATH_MAX, "/tmp/profd-spans.XXXXXX");
-	assert_non_null(mkdtemp(settings.state_directory));
-	struct archive archive = { 0 };
-	assert_int_equal(archive_open(&archive, &settings, 2, -1), 0);
-	int64_t start_ns = clock_ns(CLOCK_REALTIME) / NS_PER_S * NS_PER_S - 2 * NS_PER_HOUR;
-	for (int64_t second = 0; second <= 6; second++)
-		archive_advance(
-			&archive,
-			&(struct moment){ start_ns + second * NS_PER_S + (second > 3) * NS_PER_HOUR,
-					  (1 + second) * NS_PER_S, .idle = 10 * second });
-	assert_int_equal(archive_finish(&archive), 0);
-
-	CLEANUP(profile_free) struct profile *answer = NULL;
-	assert_int_equal(history_query(archive.history, &SELECTOR_EXACT, INT64_MAX, &answer), 0);
-	assert_int_equal(answer->spans.n, 2);
-	for (int64_t i = 0; i < 2; i++) {
-		const struct profile_span *span = &answer->spans.items[i];
-		assert_int_equal(span->start_ns, start_ns + i * (NS_PER_HOUR + 3 * NS_PER_S));
-		assert_int_equal(span->end_ns - span->start_ns, 3 * NS_PER_S);
-		assert_int_equal(span->idle, 30);
+	struct governor governor = { 0 };
+	struct load_reading load = { 0 };
+	governor_configure(&governor, 99, 0.1);
+	for (int second = 0; second < 60; second++) {
+		uint64_t n_hits = 20000 >> governor.hit_halvings;
+		load.n_others_read += n_hits;
+		load.cpu_ns += (int64_t)n_hits * 20 * NS_PER_US;
+		govern(&governor, &load, 1, 20 * NS_PER_US, UINT64_MAX);
+		assert_int_equal(governor.hz, 99);
 	}
-	history_close(archive.history);
-	profile_free(archive.live.profile);
-	char command[PATH_MAX + 16];
-	snprintf(command, sizeof(command), "rm -r %s", settings.state_directory);
-	assert_int_equal(system(command), 0);
+	assert_in_range(governor.hit_halvings, 2, 3);
+	govern(&governor, &load, 20, 20 * NS_PER_US, UINT64_MAX);
+	assert_int_equal(governor.hit_halvings, 0);
+}
+
+#define PERIOD_NS (10 * NS_PER_MS)
+
+static void skipped_ticks_count_where_the_kernel_saw_more_work(UNUSED void **state)
+{
+	struct shortfall shortfall = { 0 };
+	struct time_reading now = { .used_ns = 77 * NS_PER_S };
+	uint64_t n_missed = shortfall_update(&shortfall, &now, PERIOD_NS);
+	for (int i = 0; i < 3; i++) {
+		int64_t n_due = i < 2 ? 100 : 10;
+		now.used_ns += n_due * PERIOD_NS;
+		now.sampled_ns += n_due * 6 / 10 * PERIOD_NS;
+		now.skipped_ns += n_due * 4 / 10 * PERIOD_NS;
+		n_missed += shortfall_update(&shortfall, &now, PERIOD_NS);
+	}
+	assert_int_equal(n_missed, 84);
+
+	/* A tenth is within chance for one second, and not for many. */
+	shortfall = (struct shortfall){ 0 };
+	n_missed = shortfall_update(&shortfall, &now, PERIOD_NS);
+	for (int i = 0; i < 100; i++) {
+		now.used_ns += 100 * PERIOD_NS;
+		now.sampled_ns += 90 * PERIOD_NS;
+		now.skipped_ns += 10 * PERIOD_NS;
+		n_missed += shortfall_update(&shortfall, &now, PERIOD_NS);
+	}
+	assert_in_range(n_missed, 900, 1000);
+}
+
+static void neither_noise_nor_the_skipped_ticks_of_others_count(UNUSED void **state)
+{
+	srandom(1);
+	for (int64_t skipped_ns = 0; skipped_ns <= NS_PER_S; skipped_ns += NS_PER_S) {
+		struct shortfall shortfall = { 0 };
+		struct time_reading now = { 0 };
+		uint64_t n_missed = 0;
+		for (int second = 0; second < 1000; second++) {
+			now.used_ns += 30 * PERIOD_NS;
+			for (int tick = 0; tick < 100; tick++)
+				now.sampled_ns += random() % 100 < 30 ? PERIOD_NS : 0;
+			now.skipped_ns += skipped_ns;
+			n_missed += shortfall_update(&shortfall, &now, PERIOD_NS);
+		}
+		assert_in_range(n_missed, 0, skipped_ns ? 30000 / 200 : 0);
+	}
+}
+
+static void lists_of_cpus_are_read_as_the_kernel_writes_them(UNUSED void **state)
+{
+	static const struct {
+		const char *text;
+		uint64_t mask;
+	} lists[] = { { "\n", 0 }, { "(null)\n", 0 }, { "2\n", 0x4 }, { "0,2-4,7-8\n", 0x19d } };
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		bool flags[MAX_CPUS] = { 0 };
+		cpu_list_parse(lists[i].text, flags);
+		for (int cpu = 0; cpu < 64; cpu++)
+			assert_int_equal(flags[cpu], lists[i].mask >> cpu & 1);
+	}
 }
 
 static int parse(const char *text, struct settings *settings)
@@ -129,7 +176,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_rate_falls_to_fit_the_budget_and_comes_back),
 		cmocka_unit_test(it_falls_for_lasting_loss_but_not_for_one_burst),
-		cmocka_unit_test(a_suspend_is_a_gap_between_spans),
+		cmocka_unit_test(a_flood_of_other_events_is_thinned_and_leaves_the_rate_alone),
+		cmocka_unit_test(skipped_ticks_count_where_the_kernel_saw_more_work),
+		cmocka_unit_test(neither_noise_nor_the_skipped_ticks_of_others_count),
+		cmocka_unit_test(lists_of_cpus_are_read_as_the_kernel_writes_them),
 		cmocka_unit_test(settings_read_the_same_however_they_are_typed),
 		cmocka_unit_test(values_that_would_do_harm_are_refused),
 	};

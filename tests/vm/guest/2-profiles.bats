@@ -114,3 +114,36 @@ load guest
 	fold -i all.profd
 	FEWEST=1 expect_exactly ';spin\b' "nest;$NEST"
 }
+
+@test "an isolated CPU is left out, which status and reports say, unless the setting takes it in" {
+	status_is '.cpus == 2 and .cpus_left_out == [2]'
+	[[ $(profctl status) == *"Left out: the isolated CPUs 2"* ]]
+	[[ $(profctl top 2>&1) == *"Isolated CPUs were not sampled"* ]]
+	taskset -c 2 /mnt/nest 1000
+	fold -C 2
+	expect_none ''
+	profctl record --isolated-cpus -o out.profd -- taskset -c 2 /mnt/nest 1000
+	fold -i out.profd -C 2
+	FEWEST=1 expect_exactly ';spin\b' "nest;$NEST"
+}
+
+@test "record works where the perf_event controller is on cgroup v1, and heeds nothing outside" {
+	mkdir v1
+	mount -t cgroup -o perf_event none v1
+	at_end "umount $PWD/v1"
+	cp /mnt/nest outsider
+	start_unit outside sh -c "while $PWD/outsider 20; do :; done"
+	# shellcheck disable=SC2016
+	profctl record -F 499 -o out.profd -- sh -c 'for _ in $(seq 30); do /mnt/nest 20; done'
+	fold -i out.profd
+	expect_exactly ';spin\b' "nest;$NEST"
+	expect_none '^outsider;'
+
+	mkdir /sys/fs/cgroup/empty
+	at_end 'systemctl stop scoped; rmdir /sys/fs/cgroup/empty'
+	start_unit scoped profd --config /dev/null --cgroup /sys/fs/cgroup/empty --socket /run/scoped.sock \
+		--state-dir /var/tmp/scoped
+	eventually profctl --socket /run/scoped.sock status
+	./outsider 20
+	profctl --socket /run/scoped.sock status --json | jq -e '.tables | .processes == 0 and .files == 0'
+}
