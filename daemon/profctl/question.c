@@ -239,6 +239,7 @@ int ask(const struct selection *selection, const struct question *question, stru
 		return FAIL_NO_MEMORY();
 	ret->source = question->source;
 	ret->n_hosts = fleet->n_hosts;
+	ret->has_all_events = !selector.event;
 	ret->event = selector.event ?: source_default_event(question->source);
 	return check_keys(question->keys, ret->profile)
 		       ?: rate_stacks(question->source, selector, ret);

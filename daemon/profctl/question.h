@@ -27,6 +27,7 @@ struct answer {
 	struct summary summary;
 	const char *event;     /* borrowed from the selection */
 	bool was_event_off;    /* all the while that profd was sampling */
+	bool has_all_events;   /* and not just that one */
 	bool has_stack_shares; /* not if a long range would be read for them alone */
 	double truncated_share;
 	double unnamed_share;

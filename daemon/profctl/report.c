@@ -74,6 +74,15 @@ static bool was_surely_on(const struct profile *profile)
 	return false;
 }
 
+/* An event has a record for each of its rates. */
+static bool is_first_of_its_name(const struct profile *profile, size_t event)
+{
+	size_t first = 1;
+	while (profile->events.items[first].name != profile->events.items[event].name)
+		first++;
+	return first == event;
+}
+
 /* Says so if the range has no sample of @event at all, and which events it has. */
 static bool explain_missing_event(const struct answer *answer, const char *event)
 {
@@ -93,10 +102,7 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 		    (strcmp(profile_string(profile, name), EVENT_WALL) == 0 &&
 		     strcmp(event, EVENT_OFF_CPU) == 0))
 			return false;
-		size_t first = 1;
-		while (profile->events.items[first].name != name)
-			first++;
-		if (first == id && length < sizeof(names))
+		if (is_first_of_its_name(profile, id) && length < sizeof(names))
 			length += snprintf(names + length, sizeof(names) - length, "%s%s",
 					   length ? ", " : "", profile_string(profile, name));
 	}
@@ -201,6 +207,30 @@ static void write_totals(FILE *out, const struct answer *answer)
 		fputs("; stacks were not read\n", out);
 }
 
+/* A recording's export has every event, and each gets a line. */
+static void write_each_total(FILE *out, const struct answer *answer, const char *prefix)
+{
+	const struct profile *profile = answer->profile;
+	size_t n_lines = 0;
+	for (size_t id = 1; answer->has_all_events && id < profile->events.n; id++) {
+		uint32_t name = profile->events.items[id].name;
+		struct answer part = *answer;
+		if (!is_first_of_its_name(profile, id) ||
+		    summarize_event(profile, name, &part.summary) < 0 || !part.summary.count)
+			continue;
+		part.event = profile_string(profile, name);
+		part.truncated_share = share_of(part.summary.truncated, part.summary.count);
+		part.unnamed_share = share_of(part.summary.unnamed, part.summary.count);
+		fputs(prefix, out);
+		write_totals(out, &part);
+		n_lines++;
+	}
+	if (!n_lines) {
+		fputs(prefix, out);
+		write_totals(out, answer);
+	}
+}
+
 char *report_caption(const struct answer *answer, const char *prefix)
 {
 	char *text = NULL;
@@ -212,10 +242,8 @@ char *report_caption(const struct answer *answer, const char *prefix)
 		fputs(prefix, out);
 		write_range(out, answer);
 	}
-	if (answer->summary.covered_ns || answer->summary.count) {
-		fputs(prefix, out);
-		write_totals(out, answer);
-	}
+	if (answer->summary.covered_ns || answer->summary.count)
+		write_each_total(out, answer, prefix);
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (answer->profile->losses & losses[i].loss)
 			fprintf(out, "%s%s\n", prefix, losses[i].sentence);

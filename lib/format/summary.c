@@ -22,7 +22,7 @@ static int is_current(struct levels *levels, const struct profile *profile,
 	return labels_are_of_level(labels) ? levels_note(levels, labels, 0, sample->time_ns) : 1;
 }
 
-int summarize(const struct profile *profile, struct summary *ret)
+int summarize_event(const struct profile *profile, uint32_t name, struct summary *ret)
 {
 	CLEANUP(free) bool *truncated = calloc(profile->nodes.n, sizeof(*truncated));
 	if (!truncated)
@@ -45,9 +45,9 @@ int summarize(const struct profile *profile, struct summary *ret)
 		if (is_current(&levels, profile, sample) < 0)
 			return -ENOMEM;
 	ARRAY_FOR_EACH(sample, &profile->samples) {
-		if (!is_current(&levels, profile, sample))
-			continue;
 		const struct profile_event *event = &profile->events.items[sample->event];
+		if (event->name != name || !is_current(&levels, profile, sample))
+			continue;
 		const struct profile_frame *leaf =
 			&profile->frames.items[profile->nodes.items[sample->stack].frame];
 		if (summary.count == 0 || event->period < summary.shortest_period)
@@ -61,4 +61,10 @@ int summarize(const struct profile *profile, struct summary *ret)
 	}
 	*ret = summary;
 	return 0;
+}
+
+int summarize(const struct profile *profile, struct summary *ret)
+{
+	uint16_t event = profile->samples.n ? profile->samples.items->event : 0;
+	return summarize_event(profile, profile->events.items[event].name, ret);
 }

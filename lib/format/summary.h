@@ -23,6 +23,10 @@ struct summary {
 	uint64_t lost;
 };
 
+/* Events have different units, so only those called @name, a string of @profile, are added up. */
+int summarize_event(const struct profile *profile, uint32_t name, struct summary *ret);
+
+/* For a profile of one event. Of several, it takes the first sample's. */
 int summarize(const struct profile *profile, struct summary *ret);
 
 /* @part of @whole, from 0 to 1. Nothing of nothing is 0. */

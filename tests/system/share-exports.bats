@@ -140,3 +140,17 @@ self_total() {
 	expect_json out.speedscope '.profiles[0].weights == []'
 	[[ ! -s out.perf-script && ! -s out.folded ]]
 }
+
+@test "the heading of a recording's export has a total for each event, in its own unit" {
+	make_kinds
+	ctl export -i kinds.profd -o copy.profd 2>&1 | sed -n 's/ in 600 samples;.*//p' | sort >totals
+	diff -u - totals <<-EOF
+		1.50 s of off-cpu
+		2.34 MiB of heap-alloc
+		4,200 of page-faults
+		6 s of CPU time (1.000 cores)
+	EOF
+	printf 'span|100|110|0|0\n100|110|300|event=off-cpu|sleep\n' | make_recording asleep.profd
+	says 0 '3 s of off-cpu in 300 samples' ctl export -i asleep.profd -o copy.profd
+	run -1 grep 'CPU time' stderr
+}
