@@ -173,6 +173,10 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 	if (!earlier.summary.covered_ns || !later.summary.covered_ns)
 		return FAIL(
 			"there is nothing to compare: profd must have been sampling that event on both sides");
+	if (earlier.summary.count && later.summary.count &&
+	    earlier.summary.unit != later.summary.unit)
+		return FAIL("%s and %s measure different things; give -e an event that both have",
+			    earlier.event, later.event);
 	if (!options->output.path || !output_is_stdout(&options->output))
 		status = print_diff(options, selection, &earlier, &later);
 	if (status || !options->output.path)

@@ -18,9 +18,11 @@ static uint64_t line_weight(const struct summary *summary, const struct call_cos
 		return weight;
 	if (summary->unit == UNIT_WAIT_NS)
 		return divide_rounding(weight, NS_PER_US);
+	/* Another tool's samples may weigh anything. */
+	if (!summary->shortest_period)
+		return weight;
 	/* A counter's sample may stand for several. */
-	if (summary->shortest_period &&
-	    (summary->unit == UNIT_COUNT || summary->shortest_period != summary->longest_period))
+	if (summary->unit == UNIT_COUNT || summary->shortest_period != summary->longest_period)
 		return divide_rounding(weight, summary->shortest_period);
 	return cost->count[SIDE_MAIN];
 }

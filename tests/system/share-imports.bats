@@ -62,6 +62,20 @@ make_pprof() {
 	EOF
 }
 
+@test "weights that are no multiple of a period keep their shares in folded stacks" {
+	make_pprof cpu/nanoseconds none hot=14000001 cold=3000 >measured
+	printf '[unknown];cold 3000\n[unknown];hot 14000001\n' >expected
+	output_is ctl export -i measured <expected
+	make_pprof samples/count,cpu/nanoseconds 10000000:cpu/nanoseconds hot=1,14000001 cold=1,3000 >counted
+	output_is ctl export -i counted <expected
+}
+
+@test "time is not compared with bytes" {
+	make_pprof cpu/nanoseconds none f=10000000 >spent
+	make_pprof alloc_space/bytes none f=10000000 >allocated
+	says 1 'alloc_space and cpu measure different things' ctl diff -i spent --base allocated
+}
+
 @test "pprof's types of value are told apart, in any order" {
 	make_pprof cpu/nanoseconds,samples/count none f=70000000,7 >reversed
 	json_is '.summary | .event == "cpu" and .samples == 7' ctl top -i reversed
