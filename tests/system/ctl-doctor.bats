@@ -17,6 +17,10 @@ finds() {
 	ctl doctor
 	finds '.check == "daemon" and .level == "ok"'
 	finds '.check == "privileges" and .level == "ok"'
+	finds '.check == "seccomp" and .level == "ok"'
+	finds '.check == "no-capabilities" and .level == "ok"'
+	status_is '.confinement | keys == ["landlock", "no-capabilities", "own-account", "seccomp"]'
+	status_is ".confinement[\"own-account\"].holds == ($(stat -c %u "/proc/$(worker)/task") != 0)"
 }
 
 @test "doctor names the capabilities that the caller lacks" {

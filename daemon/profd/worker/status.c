@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "profd/worker/sandbox.h"
 #include "rpc/protocol.h"
 
 #define NUMBER(value) ((json_int_t)(value))
@@ -243,6 +244,7 @@ char *status_text(struct worker *worker)
 		{ "monitor_pid", json_integer(getppid()) },
 		{ "worker",
 		  json_pack("{si sI}", "pid", getpid(), "restarts", NUMBER(setup->n_restarts)) },
+		{ "confinement", sandbox_status() },
 		{ "history", history_json(&history) },
 		{ "warnings", warnings_json(worker, &files, &history) },
 	};
