@@ -179,6 +179,8 @@ enum profile_loss {
 	PROFILE_SPREAD_TIMES = 1 << 5,	   /* a rolled-up window was spread evenly over its steps */
 	PROFILE_DAMAGED = 1 << 6,	   /* stored data could not be read, and is a gap */
 	PROFILE_ISOLATED_CPUS = 1 << 7,	   /* were left out */
+	PROFILE_FOLDED_LABELS = 1 << 8,	   /* rare values of free-form labels were summed */
+	PROFILE_COARSE_TIMES = 1 << 9,	   /* samples were summed over more time than was asked */
 };
 
 struct profile {
