@@ -81,6 +81,40 @@ struct ns_common {
 	unsigned int inum;
 };
 
+struct mnt_namespace {
+	struct ns_common ns;
+};
+
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+};
+
+struct inode {
+	unsigned long i_ino;
+};
+
+struct dentry {
+	struct inode *d_inode;
+};
+
+struct vfsmount {
+	int mnt_flags;
+};
+
+struct mount {
+	struct vfsmount mnt;
+	int mnt_id;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root;
+};
+
 struct pid_namespace {
 	struct ns_common ns;
 };
@@ -126,6 +160,9 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct task_exec_state *exec_state;
 	struct task_struct *group_leader;
+	struct task_struct *real_parent;
+	struct fs_struct *fs;
+	struct nsproxy *nsproxy;
 	struct pid *thread_pid;
 	const struct cred *real_cred;
 	struct css_set *cgroups;

@@ -62,6 +62,14 @@ struct stack_extent {
 	__u64 holes[N_HOLE_WORDS]; /* a bit for each unreadable page, from that of @address */
 };
 
+/* Where and since when a process may have read the scripts that it runs. */
+struct script_origin {
+	__u64 since_ns; /* the start of the process, or of the ancestor that it is a fork of */
+	__u64 root_inode;
+	__u32 root_mount;
+	__u32 mount_namespace;
+};
+
 /* Who was running. It has no padding, so that it can be compared by bytes. */
 struct sample_task {
 	__u64 cgroup_id;
@@ -71,6 +79,7 @@ struct sample_task {
 	__u32 is_privileged; /* its own user may not trace it */
 	char comm[TASK_NAME_SIZE];
 	char thread[TASK_NAME_SIZE];
+	struct script_origin scripts; /* zeros, unless the sample has an interpreter's frames */
 };
 
 /* The goroutine that a Go thread is working for, or zeros. */

@@ -134,6 +134,8 @@ __noinline int describe_runtime(__u32 slot)
 			    (void *)record->registers[SAVED_IP]);
 	if (slot == 0)
 		walk_runtimes(task, record);
+	if (record->runtime.n_frames)
+		describe_scripts(task, &record->task.scripts);
 	return 0;
 }
 

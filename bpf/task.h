@@ -7,6 +7,7 @@
 
 enum {
 	MAX_PID_NAMESPACE_DEPTH = 32,
+	MAX_FORK_DEPTH = 8,
 	MAX_CGROUP_DEPTH = 24,
 	CGROUP_NAME_SIZE = 256,
 	DUMPABLE_MASK = 3,
@@ -68,6 +69,25 @@ static __always_inline void describe_task(struct task_struct *task, struct sampl
 		who->uid != cred->euid.val || cred->gid.val != cred->egid.val || !is_dumpable(task);
 	__builtin_memcpy(who->comm, leader->comm, TASK_NAME_SIZE);
 	__builtin_memcpy(who->thread, task->comm, TASK_NAME_SIZE);
+}
+
+static __always_inline void describe_scripts(struct task_struct *task, struct script_origin *ret)
+{
+	/* A fork runs what its parent had read. An orphan's new parent has another stack. */
+	struct task_struct *first = task->group_leader;
+	for (int i = 0; i < MAX_FORK_DEPTH && (first->flags & PF_FORKNOEXEC); i++) {
+		struct task_struct *parent = first->real_parent;
+		if (parent->mm->start_stack != task->mm->start_stack)
+			break;
+		first = parent->group_leader;
+	}
+	ret->since_ns = first->start_boottime;
+
+	struct mount *mount = (void *)BPF_CORE_READ(task, fs, root.mnt) -
+			      bpf_core_field_offset(((struct mount *)0)->mnt);
+	ret->root_mount = BPF_CORE_READ(mount, mnt_id);
+	ret->root_inode = task->fs->root.dentry->d_inode->i_ino;
+	ret->mount_namespace = task->nsproxy->mnt_ns->ns.inum;
 }
 
 static __always_inline struct kernfs_node *parent_node(struct kernfs_node *node)

@@ -75,6 +75,7 @@ struct worker_setup {
 	gid_t gid;
 	gid_t reader_gid; /* the group that may see everything, or -1 */
 	uid_t owner_uid;  /* who started profd */
+	uint32_t host_id;
 	int64_t started_ns;
 	uint32_t n_restarts;
 	int control_fd, listen_fd, cpus_map_fd, control_map_fd;

@@ -161,6 +161,7 @@ static void start_afresh(struct process_table *table, struct process *process)
 	process->n_losses = table->n_losses;
 	process->start_ns = 0;
 	process->program = NULL;
+	process->executed_ns = 0;
 	process->awaits_program = process->is_listing_ahead = false;
 }
 
@@ -222,6 +223,7 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 	}
 	child->space = inherited.space;
 	child->program = inherited.program;
+	child->executed_ns = inherited.executed_ns;
 	child->relisted_ns = 0;
 	memcpy(child->lineage.pids + 1, inherited.lineage.pids, (N_LINEAGE - 1) * sizeof(uint32_t));
 }
@@ -229,8 +231,10 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 void process_table_exec(struct process_table *table, uint32_t pid, int64_t time_ns)
 {
 	struct process *process = begin_life(table, pid, time_ns);
-	if (process)
-		process->awaits_program = true;
+	if (!process)
+		return;
+	process->awaits_program = true;
+	process->executed_ns = time_ns;
 }
 
 /* What was there before must not pass for it. The next sample that is cut brings a listing. */

@@ -26,7 +26,8 @@ struct process {
 	struct lineage lineage; /* the first is its own pid */
 	struct address_space space;
 
-	int64_t born_ns; /* of its fork or its last exec, if we saw that */
+	int64_t born_ns;     /* of its fork or its last exec, if we saw that */
+	int64_t executed_ns; /* of that exec, or of the one in a forebear, if we saw it */
 	int64_t exited_ns;
 	int64_t relisted_ns;
 	int64_t used_ns;

@@ -6,7 +6,8 @@
  *	each column:	size, stored size, and bytes: a zstd frame if the sizes differ
  *
  * Every number is a ULEB128. A "delta" is a zigzag-coded difference from the same field of the
- * record before, modulo 2^64. In version 1, a span has no events.
+ * record before, modulo 2^64. In version 1, a span has no events, and labels end with
+ * "extra".
  */
 #pragma once
 

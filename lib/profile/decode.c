@@ -264,6 +264,10 @@ static void get_labels(struct block_decoder *decoder, struct profile_labels *lab
 				&labels->unit, &labels->container, &labels->extra };
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		*strings[i] = get_below(reader, decoder->header.end.strings);
+	bool has_origin = decoder->version >= 2;
+	labels->host = has_origin ? get_u32(reader) : 0;
+	labels->root = has_origin ? get_u32(reader) : 0;
+	labels->executed_ns = has_origin ? (int64_t)(get(reader) & MAX_TIME_NS) : 0;
 }
 
 static int get_other_tables(struct block_decoder *decoder, struct profile *profile)

@@ -133,6 +133,8 @@ static void put_other_tables(struct block_encoder *encoder, const struct profile
 		    labels->tid ? zigzag((uint64_t)labels->tid - labels->pid) + 1 : 0, labels->uid,
 		    labels->flags, labels->comm, labels->thread, labels->cgroup, labels->unit,
 		    labels->container, labels->extra);
+		PUT(&encoder->columns[COLUMN_LABELS], labels->host, labels->root,
+		    labels->executed_ns);
 		encoder->predictor.pid = labels->pid;
 	}
 	for (size_t id = encoder->header.end.events; id < profile->events.n; id++) {

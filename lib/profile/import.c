@@ -115,6 +115,8 @@ int import_labels(struct importer *importer, struct profile_labels labels)
 {
 	if (!importer->keep_threads)
 		labels.tid = labels.thread = 0;
+	if (!importer->keep_addresses)
+		labels.executed_ns = labels.host = labels.root = 0;
 	if (!translate_string(importer, &labels.comm) ||
 	    !translate_string(importer, &labels.thread) ||
 	    !translate_string(importer, &labels.cgroup) ||

@@ -36,6 +36,11 @@ enum frame_method {
 
 enum frame_flag {
 	FRAME_UNNAMED = 1 << 0, /* no symbol: the name is made of a file and an offset */
+	/*
+	 * The source is where the function is defined, and so tells it from others of its name. It
+	 * may be empty, or only a symbol table's name for the file. An interpreter's always is.
+	 */
+	FRAME_OWN_SOURCE = 1 << 1,
 };
 
 /* Why a native frame stands where the program's own functions should. Stored in a frame's flags. */
@@ -118,6 +123,13 @@ struct profile_labels {
 	uint32_t unit;	    /* "nginx.service" */
 	uint32_t container; /* the full id */
 	uint32_t extra;	    /* free-form labels: "key=value" lines, sorted by key */
+	/*
+	 * With an interpreter's frames, what tells whether a file is the script that ran. Zeros if
+	 * unknown, or dropped with the lines.
+	 */
+	uint32_t host; /* see base/file_view.h, as for the next */
+	uint32_t root;
+	int64_t executed_ns; /* when the program began, perhaps before a fork */
 };
 
 enum event_unit {

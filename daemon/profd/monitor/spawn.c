@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/file_view.h"
 #include "profd/monitor/file_service.h"
 
 int spawner_open(struct spawner *spawner)
@@ -32,6 +33,7 @@ static void describe(const struct spawner *spawner, struct worker_setup *setup)
 	setup->gid = premises->gid;
 	setup->reader_gid = premises->reader_gid;
 	setup->owner_uid = geteuid();
+	setup->host_id = host_id();
 	setup->started_ns = spawner->started_ns;
 	setup->n_restarts = spawner->n_spawned;
 	setup->listen_fd = premises->listen_fd;

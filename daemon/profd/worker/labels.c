@@ -1,7 +1,12 @@
 #include "profd/worker/labels.h"
 
+#include "base/clock.h"
+#include "base/file_view.h"
 #include "proc/cgroup_path.h"
 #include "proc/process_table.h"
+
+/* The two clocks are never read at quite one moment, which must not make for new labels. */
+#define START_STEP_NS (10 * NS_PER_MS)
 
 enum {
 	N_CACHED_TASKS = 2048,
@@ -24,15 +29,18 @@ struct cached_task {
 
 struct labels {
 	struct sampler_control *control;
+	uint32_t host_id;
 	struct cgroup *cgroups; /* the oldest first */
 	struct cached_task tasks[N_CACHED_TASKS];
 };
 
-struct labels *labels_new(struct sampler_control *control)
+struct labels *labels_new(struct sampler_control *control, uint32_t host_id)
 {
 	struct labels *labels = calloc(1, sizeof(*labels));
-	if (labels)
-		labels->control = control;
+	if (!labels)
+		return NULL;
+	labels->control = control;
+	labels->host_id = host_id;
 	/* They were known to an earlier worker. */
 	memset(control->known_cgroups, 0, sizeof(control->known_cgroups));
 	return labels;
@@ -99,7 +107,8 @@ static int add_task_name(struct profile *profile, const char name[TASK_NAME_SIZE
 	return string_table_add(&profile->strings, name, strnlen(name, TASK_NAME_SIZE));
 }
 
-int labels_get(struct labels *labels, struct live *live, const struct sample_task *task)
+int labels_get(struct labels *labels, struct live *live, const struct sample_task *task,
+	       int64_t executed_ns, int64_t wall_offset_ns)
 {
 	struct cached_task *cached = &labels->tasks[task->tid % N_CACHED_TASKS];
 	if (cached->generation == live->generation &&
@@ -122,6 +131,14 @@ int labels_get(struct labels *labels, struct live *live, const struct sample_tas
 					 .cgroup = cgroup ? cgroup->path_id : 0,
 					 .unit = cgroup ? cgroup->unit_id : 0,
 					 .container = cgroup ? cgroup->container_id : 0 };
+	const struct script_origin *scripts = &task->scripts;
+	if (scripts->since_ns) {
+		int64_t wall_ns = (executed_ns ?: (int64_t)scripts->since_ns) + wall_offset_ns;
+		record.host = labels->host_id;
+		record.root =
+			root_id(scripts->mount_namespace, scripts->root_mount, scripts->root_inode);
+		record.executed_ns = roundup(MAX(wall_ns, 0), START_STEP_NS);
+	}
 	int id = profile_add_labels(live->profile, &record);
 	if (!cgroup)
 		ask_again(labels, task->cgroup_id);

@@ -6,10 +6,11 @@
 
 struct labels;
 
-struct labels *labels_new(struct sampler_control *control);
+struct labels *labels_new(struct sampler_control *control, uint32_t host_id);
 
 /* Takes the names that come with a cgroup's first sample. */
 void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, size_t size);
 
-/* The id of the task's labels. */
-int labels_get(struct labels *labels, struct live *live, const struct sample_task *task);
+/* The id of the task's labels. @executed_ns is its process's, or 0. */
+int labels_get(struct labels *labels, struct live *live, const struct sample_task *task,
+	       int64_t executed_ns, int64_t wall_offset_ns);

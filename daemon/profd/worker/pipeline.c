@@ -14,7 +14,7 @@ struct placed_sample {
 	const struct sample_record *record;
 	struct address_space space;
 	struct lineage lineage;
-	int64_t born_ns;
+	int64_t born_ns, executed_ns;
 	bool has_compiled_code;
 	bool is_provisional;
 	int cpu;
@@ -87,12 +87,14 @@ static enum event_source source_of(const struct pipeline *pipeline,
 	return pipeline->events.items[record->cause.event].source;
 }
 
-static int find_origin(struct pipeline *pipeline, const struct sample_record *record,
+static int find_origin(struct pipeline *pipeline, const struct placed_sample *sample,
 		       const struct unwind_result *user, struct origin *ret)
 {
+	const struct sample_record *record = sample->record;
 	struct profile *profile = pipeline->live->profile;
 	int stack = add_stack(pipeline, record, user);
-	int labels = labels_get(pipeline->labels, pipeline->live, &record->task);
+	int labels = labels_get(pipeline->labels, pipeline->live, &record->task,
+				sample->executed_ns, pipeline->wall_offset_ns);
 	if (labels >= 0 && record->labels_size)
 		labels = thread_labels_add(profile, labels, sample_thread_labels(record),
 					   record->labels_size);
@@ -126,7 +128,7 @@ static void amend(struct pipeline *pipeline, const struct placed_sample *sample,
 {
 	const struct sample_record *record = sample->record;
 	struct origin origin, *held = held_origin(pipeline, record);
-	if (!held || find_origin(pipeline, record, user, &origin) < 0)
+	if (!held || find_origin(pipeline, sample, user, &origin) < 0)
 		return;
 	struct profile_sample named = { .stack = origin.stack, .labels = origin.labels };
 	if (name_compiled_code(pipeline, sample, user->stop, false, &named) >= 0)
@@ -139,7 +141,7 @@ static int keep(struct pipeline *pipeline, const struct placed_sample *sample,
 	const struct sample_record *record = sample->record;
 	struct origin origin = { 0 };
 	int64_t time_ns = (int64_t)record->time_ns + pipeline->wall_offset_ns;
-	int err = find_origin(pipeline, record, user, &origin);
+	int err = find_origin(pipeline, sample, user, &origin);
 	struct profile_sample kept = { .time_ns = MAX(time_ns, 0),
 				       .count = 1,
 				       .stack = origin.stack,
@@ -322,6 +324,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 		sample.space = process->space;
 		sample.lineage = process->lineage;
 		sample.born_ns = process->born_ns;
+		sample.executed_ns = process->executed_ns;
 	}
 	int result = attempt_sample(pipeline, &sample, true);
 	if (result == -EAGAIN)
@@ -376,7 +379,7 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	pipeline->started_ns = clock_ns(CLOCK_BOOTTIME);
 	pipeline->unwinder = pipeline->user_names.unwinder = unwinder_new(&shared->busy_tags[0]);
 	pipeline->files = files_new(errands, pipeline->unwinder, on_progress, pipeline);
-	pipeline->labels = labels_new(control);
+	pipeline->labels = labels_new(control, shared->setup.host_id);
 	pipeline->kernel_names = kernel_names_new(errands, on_progress, pipeline);
 	pipeline->jit_names =
 		jit_names_new(errands, live, &shared->totals, shared->setup.settings.is_recording);
