@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "fleet/conditions.h"
+#include "fleet/event_bits.h"
 #include "fleet/origin.h"
 #include "fleet/result.h"
 
@@ -64,6 +65,9 @@ static void add_windows(struct statement *statement, const struct fleet_question
 						   selector->until_ns });
 	statement_add(statement, " AND seconds > 0 AND toUInt32(start) + seconds > %u",
 		      seconds_of(selector->since_ns));
+	if (selector->event)
+		statement_add(statement, " AND bitAnd(losses, %u) = 0",
+			      event_off_bit(selector->event, strlen(selector->event)));
 	add_host_condition(statement, question->filter);
 }
 

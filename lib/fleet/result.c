@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "fleet/conditions.h"
+#include "fleet/event_bits.h"
 #include "fleet/origin.h"
 #include "profile/fold.h"
 #include "profile/merge.h"
@@ -80,8 +81,7 @@ int result_read_windows(struct result *result, struct reader rows)
 		span.kept = reader_uint(&rows, 8);
 		span.idle = reader_uint(&rows, 8);
 		span.lost = reader_uint(&rows, 8);
-		result->profile->losses |=
-			reader_uint(&rows, 4) & (PROFILE_FOLDED_STACKS | PROFILE_POOLED_PROCESSES);
+		result->profile->losses |= reader_uint(&rows, 4) & FLEET_LOSSES;
 		if (rows.failed || !length_ns)
 			return -EBADMSG;
 		result->extent = range_union(

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "fleet/event_bits.h"
 #include "format/summary.h"
 
 enum {
@@ -245,8 +246,7 @@ static void add_window_rows(const struct writer *writer, int64_t grid_ns)
 		PUT_FIXED(rows, uint64_t, summary.kept);
 		PUT_FIXED(rows, uint64_t, summary.idle);
 		PUT_FIXED(rows, uint64_t, summary.lost);
-		PUT_FIXED(rows, uint32_t,
-			  window->losses & (PROFILE_FOLDED_STACKS | PROFILE_POOLED_PROCESSES));
+		PUT_FIXED(rows, uint32_t, (window->losses & FLEET_LOSSES) | events_off_in(window));
 		/* The rest have no length: they only cancel what may have been sent before. */
 		summary = (struct summary){ 0 };
 		length_ns = 0;

@@ -171,3 +171,19 @@ agrees() {
 		run -1 grep sesame stderr
 	done
 }
+
+@test "time in which an event was off is no part of its rate" {
+	local start=$((EPOCHSECONDS / 3600 * 3600 - 7200))
+	host_with_history late <<-EOF
+		span|$start|$((start + 600))|0|0|cpu
+		span|$((start + 600))|$((start + 1200))|0|0|cpu%0aoff-cpu
+		$start|$((start + 1200))|1200|comm=api|main;work
+		$((start + 600))|$((start + 1200))|600|comm=api event=off-cpu|main;sleep
+	EOF
+	set_cursor late clickhouse "$start"
+	push late --clickhouse "$FLEET"
+	local range=(--label host=late --since "@$start" --until "@$((start + 1200))")
+	json_is '.summary | .sampled_ns == 1200e9 and .samples == 1200' fleet top "${range[@]}"
+	json_is '.summary | .sampled_ns == 600e9 and .samples == 600' fleet top -e off-cpu "${range[@]}"
+	json_is '.summary | .sampled_ns == 600e9 and .samples == 1200' fleet top -e wall "${range[@]}"
+}

@@ -1,7 +1,7 @@
 /*
  * Writes a recording whose every sample is known, from lines on stdin. Times are epoch seconds.
  *
- *	span|START|END|IDLE|LOST
+ *	span|START|END|IDLE|LOST[|EVENT%0aEVENT...]
  *	START|END|COUNT|KEY=VALUE KEY=VALUE...|ROOT;...;LEAF
  *
  * COUNT samples are spaced evenly. Keys are labels, "event", or "period" in ns (default: 10 ms).
@@ -141,6 +141,7 @@ static void add_span(struct profile *profile, char *line)
 	span.end_ns = next_number(&line) * NS_PER_S;
 	span.idle = next_number(&line);
 	span.lost = next_number(&line);
+	span.events = line ? must(profile_add_string(profile, unescape(line))) : 0;
 	must(ARRAY_PUSH(&profile->spans, span));
 }
 

@@ -17,7 +17,9 @@ CREATE TABLE IF NOT EXISTS windows (
 	kept UInt64,        -- counts of samples
 	idle UInt64,
 	lost UInt64,
-	losses UInt32       -- bits: 8 stacks were folded, 16 processes were pooled
+	losses UInt32       -- bits: 8 stacks were folded, 16 processes were pooled, 64 history was
+	                    -- damaged, 128 isolated CPUs were left out, 256 labels were folded,
+	                    -- 65536 off-cpu was off; the higher ones are for other events
 ) ENGINE = ReplacingMergeTree(sent_ns)
 PARTITION BY toYYYYMMDD(start)
 ORDER BY (start, host);

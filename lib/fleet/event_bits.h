@@ -1,0 +1,17 @@
+/*
+ * The upper half of a window's losses says which events were off throughout. Events may share a
+ * bit, which is then set only if all of them were off. The bits are stored, so they never change.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* What the lower half keeps of a profile's. */
+#define FLEET_LOSSES                                                          \
+	(PROFILE_FOLDED_STACKS | PROFILE_POOLED_PROCESSES | PROFILE_DAMAGED | \
+	 PROFILE_ISOLATED_CPUS | PROFILE_FOLDED_LABELS)
+
+/* 0 for CPU time, which is always on. */
+uint32_t event_off_bit(const char *event, size_t length);
+
+uint32_t events_off_in(const struct profile *window);
