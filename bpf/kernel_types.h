@@ -8,6 +8,14 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+/*
+ * Their offsets have 64 bits from libbpf 1.7 on, and 32 before. With the same width under every
+ * libbpf, what is tested with one holds for the others.
+ */
+#define bpf_dynptr_data ((void *(*)(struct bpf_dynptr *, __u64, __u64))BPF_FUNC_dynptr_data)
+#define bpf_dynptr_write \
+	((long (*)(struct bpf_dynptr *, __u64, void *, __u64, __u64))BPF_FUNC_dynptr_write)
+
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040
