@@ -97,11 +97,10 @@ static int survey(struct text_span rest, struct foreign *foreign, struct layout 
 /* Sets @ret_ids from the last column to the first. The name tells how the weights were scaled. */
 static int add_events(struct foreign *foreign, struct layout layout, uint16_t *ret_ids)
 {
-	static const char *const pair[] = { "after", "before" };
+	const char *last = layout.n_columns == 1 ? EVENT_FOLDED : "after";
 	for (size_t i = 0; i < layout.n_columns; i++) {
 		char name[32];
-		snprintf(name, sizeof(name), "%s%s%.*s",
-			 layout.n_columns == 1 ? EVENT_FOLDED : pair[i],
+		snprintf(name, sizeof(name), "%s%s%.*s", i ? "before" : last,
 			 layout.n_decimals ? "-x1" : "", layout.n_decimals, "000000000");
 		int id = profile_add_event(foreign->profile, name, UNIT_COUNT, 1);
 		if (id < 0)

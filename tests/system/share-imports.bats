@@ -43,7 +43,7 @@ make_pprof() {
 @test "a pprof file that counts no samples keeps its shares, and its changes are judged by their size" {
 	local type period unit
 	while read -r type period unit; do
-		make_pprof "$type" "$period" hot=$((989 * unit)) warm=$unit cold=$((10 * unit)) >new
+		make_pprof "$type" "$period" hot=$((989 * unit)) warm="$unit" cold=$((10 * unit)) >new
 		make_pprof "$type" "$period" hot=$((10 * unit)) cold=$((990 * unit)) >old
 		make_pprof "$type" "$period" hot=$((988 * unit)) cold=$((12 * unit)) >like
 		same "hot's share in $type" "$(ctl export -i new | awk '{ all += $2 } /hot/ { hot = $2 } END { print hot / all }')" 0.989
