@@ -24,6 +24,7 @@ enum {
 	CODE_UNIT_BYTES = 2,
 
 	N_SEEN_CODES = 64,
+	MAX_SEARCH_STEPS = 512, /* through other interpreters and their threads */
 };
 
 /* A copy of a structure, in which any one-byte offset is safe. */
@@ -41,6 +42,8 @@ struct python_walk {
 	__u32 layout_number;
 	__u64 seed; /* of the process's ids */
 	__u64 frame, cframe;
+	__u64 thread_pointer;
+	__u64 own_interpreter, next_interpreter, next_state; /* of the search */
 	__u64 code_type;
 	__u64 number;
 	struct seen_code code; /* of the frame at hand */
@@ -200,13 +203,69 @@ __noinline int python_add_frame(void)
 	return true;
 }
 
+/* Goes to the innermost frame of the thread state in frame_fields. */
+static __always_inline void enter_state(struct python_walk *walk,
+					const struct python_layout *layout)
+{
+	walk->frame = word_at(&walk->frame_fields, layout->thread.frame);
+	walk->cframe = layout->cframe.previous ? walk->frame : 0;
+	if (walk->cframe)
+		walk->frame = follow(walk->cframe, layout->cframe.frame);
+}
+
+/*
+ * A thread has a state in each interpreter that it has entered, and nothing leads from one to
+ * another. So all the interpreters' threads are searched, a step at a time. Returns whether it
+ * ends.
+ */
+__noinline int python_seek_state(void)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	if (!walk || !buffer)
+		return true;
+	const struct python_layout *layout = &walk->layout;
+	if (!read_fields(&walk->frame_fields, walk->next_state, THREAD_STATE_BYTES)) {
+		__u64 interpreter = walk->next_interpreter;
+		walk->next_interpreter = follow(interpreter, layout->interpreter.next);
+		walk->next_state = interpreter == walk->own_interpreter
+					   ? 0
+					   : follow(interpreter, layout->interpreter.threads);
+		return !interpreter;
+	}
+	walk->next_state = word_at(&walk->frame_fields, PYTHON_THREAD_NEXT);
+	if (word_at(&walk->frame_fields, layout->thread.id) == walk->thread_pointer)
+		enter_state(walk, layout);
+	if (walk->frame)
+		add_frame(buffer, RUNTIME_OTHER_INTERPRETER, 0, 0);
+	return false;
+}
+
+/* The list's start has moved between releases. Failing it, the older interpreters will do. */
+static __always_inline void begin_search(struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->layout;
+	__u64 own = word_at(&walk->frame_fields, PYTHON_THREAD_INTERPRETER);
+	__u64 runtime = follow(own, layout->interpreter.runtime);
+	__u64 newest = follow(runtime, layout->interpreter.newest);
+	if (newest == own || !newest || follow(newest, layout->interpreter.runtime) != runtime)
+		newest = follow(own, layout->interpreter.next);
+	walk->own_interpreter = own;
+	walk->next_interpreter = newest;
+	walk->next_state = 0;
+}
+
 /* For bpf_loop(), so 1 ends it. */
 static long python_step(__u32 index, void *context)
 {
 	(void)index, (void)context;
 	struct python_walk *walk = first_value(&python_walks);
 	struct frame_buffer *buffer = first_value(&runtime_frames);
-	if (!walk || !buffer || !read_fields(&walk->frame_fields, walk->frame, FRAME_BYTES))
+	if (!walk || !buffer)
+		return 1;
+	if (!walk->frame)
+		return python_seek_state() ? 1 : 0;
+	if (!read_fields(&walk->frame_fields, walk->frame, FRAME_BYTES))
 		return 1;
 	if (is_nearly_full(buffer)) {
 		add_frame(buffer, RUNTIME_RUN_CUT, walk->cframe, 0);
@@ -237,17 +296,15 @@ __noinline int python_try_layout(__u32 number, __u64 thread_pointer)
 	const struct python_layout *layout = &python_layouts[index];
 	if (word_at(&walk->frame_fields, layout->thread.id) != thread_pointer)
 		return false;
-	walk->frame = word_at(&walk->frame_fields, layout->thread.frame);
-	walk->cframe = layout->cframe.previous ? walk->frame : 0;
-	if (walk->cframe)
-		walk->frame = follow(walk->cframe, layout->cframe.frame);
+	enter_state(walk, layout);
 
 	/* The first frame may be a shim, which has no code. */
 	__u64 frame = walk->frame;
 	for (int i = 0; i < 2; i++, frame = follow(frame, layout->frame.previous)) {
 		__u64 code = follow(frame, layout->frame.code) & ~REFERENCE_TAG;
 		walk->code_type = follow(code, layout->head_size - 8);
-		if (follow(walk->code_type, layout->head_size + 16) == layout->code.bytecode) {
+		if (follow(walk->code_type, layout->head_size + PYTHON_TYPE_BASIC_SIZE) ==
+		    layout->code.bytecode) {
 			walk->layout = *layout;
 			walk->layout_number = number;
 			return true;
@@ -286,10 +343,17 @@ __noinline int python_walk(__u64 thread_pointer, __u64 seed)
 	struct frame_buffer *buffer = first_value(&runtime_frames);
 	if (!walk || !buffer || !find_thread_state(walk, thread_pointer))
 		return false;
-	buffer->walk = (struct runtime_walk){ RUNTIME_CPYTHON, walk->layout_number, 0, 0 };
+	buffer->walk = (struct runtime_walk){
+		.runtime = RUNTIME_CPYTHON,
+		.layout = walk->layout_number,
+		.interpreter =
+			follow(walk->code_type, walk->layout.head_size + PYTHON_TYPE_DESTRUCTOR),
+	};
+	begin_search(walk);
+	walk->thread_pointer = thread_pointer;
 	walk->seed = seed;
 	walk->file = 0;
 	walk->number++;
-	bpf_loop(MAX_RUNTIME_FRAMES, python_step, NULL, 0);
+	bpf_loop(MAX_RUNTIME_FRAMES + MAX_SEARCH_STEPS, python_step, NULL, 0);
 	return true;
 }

@@ -21,6 +21,7 @@ struct runtime_walk {
 	__u8 layout;  /* the runtime's own number for the version that it took this to be */
 	__u16 n_frames;
 	__u32 definitions_size;
+	__u64 interpreter; /* an address in its text, for the native walk may never get there */
 };
 
 /*
@@ -30,7 +31,8 @@ struct runtime_walk {
 enum runtime_frame_kind {
 	RUNTIME_CODE,
 	RUNTIME_RUN_END,
-	RUNTIME_RUN_CUT, /* the run has further frames; the address may be 0 */
+	RUNTIME_RUN_CUT,	   /* the run has further frames; the address may be 0 */
+	RUNTIME_OTHER_INTERPRETER, /* the runs after it may belong anywhere among those before */
 };
 
 struct runtime_frame {

@@ -4,6 +4,14 @@
 
 static const struct runtime *const runtimes[] = { &pypy_runtime, &cpython_runtime };
 
+const struct runtime *runtime_of(const struct runtime_walk *walk)
+{
+	for (size_t i = 0; walk->runtime != RUNTIME_NONE && i < ARRAY_SIZE(runtimes); i++)
+		if (runtimes[i]->id == walk->runtime)
+			return runtimes[i];
+	return NULL;
+}
+
 struct interpreter interpreter_identify(const struct object_file *file)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {

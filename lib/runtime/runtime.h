@@ -32,6 +32,9 @@ struct runtime {
 
 extern const struct runtime cpython_runtime, pypy_runtime;
 
+/* NULL if there is none. */
+const struct runtime *runtime_of(const struct runtime_walk *walk);
+
 struct interpreter interpreter_identify(const struct object_file *file);
 
 bool interpreter_evaluates_in(const struct interpreter *interpreter, const char *symbol);

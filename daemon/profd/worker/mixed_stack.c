@@ -8,16 +8,51 @@ struct mixer {
 	struct mixed_stack *stack;
 	struct live *live;
 	const struct sample_record *record;
-	const struct runtime_frame *run, *mark, *end; /* @mark ends @run, or is @end if none does */
+	const struct run *run, *end; /* those that have no place yet */
 	bool was_cut;
 	size_t n_idle_evaluators; /* the last frames added are evaluation functions with no run */
 };
 
-static void find_run(struct mixer *mixer, const struct runtime_frame *first)
+/* A thread may borrow another's state, and then the frames are on that thread's stack. */
+static bool is_on_stack(const struct sample_record *record, uint64_t address)
 {
-	mixer->run = mixer->mark = first;
-	while (mixer->mark < mixer->end && mixer->mark->kind == RUNTIME_CODE)
-		mixer->mark++;
+	bool is_above = false, is_below = false;
+	for (size_t i = 0; i < N_STACK_COPIES; i++) {
+		const struct stack_extent *extent = &record->stacks[i];
+		is_above |= extent->size && address >= extent->address;
+		is_below |= address < extent->address + extent->size;
+	}
+	return is_above && is_below;
+}
+
+/* Returns their number. They are in the order of the native stack, innermost first. */
+static size_t find_runs(const struct sample_record *record, struct run runs[MAX_RUNTIME_FRAMES])
+{
+	const struct runtime_frame *frame = sample_runtime_frames(record),
+				   *end = frame + MIN(record->runtime.n_frames, MAX_RUNTIME_FRAMES);
+	size_t n = 0;
+	for (bool is_other = false; frame < end; frame++) {
+		if (frame->kind == RUNTIME_OTHER_INTERPRETER) {
+			is_other = true;
+			continue;
+		}
+		struct run run = { .first = frame };
+		while (frame < end && frame->kind == RUNTIME_CODE)
+			frame++;
+		run.end = frame;
+		run.mark = frame < end ? frame : NULL;
+		uint64_t address = run.mark ? run.mark->value : 0;
+		run.place = address ?: UINT64_MAX;
+		if (is_other && address && !is_on_stack(record, address))
+			continue;
+		size_t i = n++;
+		for (; is_other && i > 0 && runs[i - 1].place > run.place; i--)
+			runs[i] = runs[i - 1];
+		runs[i] = run;
+		if (!run.mark)
+			break;
+	}
+	return n;
 }
 
 static int name_place(struct mixer *mixer, const struct runtime *runtime,
@@ -59,7 +94,8 @@ static int add_run(struct mixer *mixer, const struct runtime *runtime)
 	/* They are the instruction handlers of this same call, or a call that has yet to begin. */
 	size_t start = stack->n_frames - mixer->n_idle_evaluators, n = stack->n_frames;
 	int err = 0;
-	for (const struct runtime_frame *place = mixer->run; place < mixer->mark; place++) {
+	for (const struct runtime_frame *place = mixer->run->first; place < mixer->run->end;
+	     place++) {
 		int id = name_place(mixer, runtime, place);
 		err = MIN(err, id);
 		if (id > 0)
@@ -82,13 +118,18 @@ static int add_with_gap(struct mixer *mixer, struct profile_frame frame, enum fr
 	return MIN(id, 0);
 }
 
+static bool has_mark(const struct mixer *mixer)
+{
+	return mixer->run < mixer->end && mixer->run->mark;
+}
+
 /* @top is where the frame ends, or 0 if that is unknown. */
 static bool holds_mark(const struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
 		       bool is_evaluator)
 {
-	if (mixer->mark == mixer->end)
+	if (!has_mark(mixer))
 		return false;
-	uint64_t address = mixer->mark->value;
+	uint64_t address = mixer->run->mark->value;
 	if (!address || !top)
 		return is_evaluator && (!address || address >= frame->sp);
 	return address >= frame->sp && address < top;
@@ -116,14 +157,14 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 				? find_interpreter(mixer, frame)
 				: NULL;
 		int err = interpreter ? add_run(mixer, interpreter->runtime) : -ENOENT;
-		mixer->was_cut = mixer->mark->kind == RUNTIME_RUN_CUT;
+		mixer->was_cut = mixer->run->mark->kind == RUNTIME_RUN_CUT;
 		mixer->n_idle_evaluators = 0;
-		find_run(mixer, mixer->mark + 1);
+		mixer->run++;
 		if (err != -ENOENT)
 			return err ?: mixer->was_cut ? add_with_gap(mixer, named, GAP_TOO_DEEP) : 0;
 	} else if (is_evaluator && mixer->was_cut) {
 		return add_with_gap(mixer, named, GAP_TOO_DEEP);
-	} else if (is_evaluator && mixer->mark < mixer->end) {
+	} else if (is_evaluator && has_mark(mixer)) {
 		/* It is on its way in or out, and runs nothing. */
 		mixer->n_idle_evaluators++;
 		return add_with_gap(mixer, named, GAP_NONE);
@@ -133,15 +174,43 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 	return 0;
 }
 
+/* The native frames between these are unknown, but each run calls the next by way of them. */
+static int add_runs_beyond_cut(struct mixer *mixer, const struct runtime *runtime)
+{
+	int err = 0;
+	for (; !err && mixer->run < mixer->end; mixer->run++) {
+		err = add_run(mixer, runtime);
+		mixer->n_idle_evaluators = 0;
+	}
+	return err == -ENOENT ? 0 : err;
+}
+
+int mixed_stack_prepare(struct mixed_stack *stack, const struct sample_record *record,
+			const struct unwind_result *native, const struct code_map *code)
+{
+	stack->beyond_cut = NULL;
+	if (native->stop == UNWIND_COMPLETE || !record->runtime.n_frames)
+		return 0;
+	struct code_region region = CODE_REGION_EMPTY;
+	enum region_status status = code->find(code->context, record->runtime.interpreter, &region);
+	if (status == REGION_PENDING)
+		return -EAGAIN;
+	/* With no binary to be had, the walk's own checks of every frame's code must do. */
+	if (status != REGION_FOUND ||
+	    interpreter_fits(&((const struct file *)region.owner)->binary->interpreter,
+			     &record->runtime))
+		stack->beyond_cut = runtime_of(&record->runtime);
+	return 0;
+}
+
 int mixed_stack_build(struct mixed_stack *stack, struct user_names *names, struct live *live,
 		      const struct sample_record *record, const struct unwind_result *native)
 {
-	const struct runtime_frame *frames = sample_runtime_frames(record);
 	struct mixer mixer = { .stack = stack,
 			       .live = live,
 			       .record = record,
-			       .end = frames + record->runtime.n_frames };
-	find_run(&mixer, frames);
+			       .run = stack->runs,
+			       .end = stack->runs + find_runs(record, stack->runs) };
 	stack->n_frames = 0;
 	int err = 0;
 	for (size_t i = 0; !err && i < native->n_frames; i++) {
@@ -151,5 +220,5 @@ int mixed_stack_build(struct mixed_stack *stack, struct user_names *names, struc
 			     : add_native(&mixer, frame, i + 1 < native->n_frames ? frame[1].sp : 0,
 					  id);
 	}
-	return err;
+	return err ?: stack->beyond_cut ? add_runs_beyond_cut(&mixer, stack->beyond_cut) : 0;
 }

@@ -127,6 +127,40 @@ def forked():
         os.wait()
 
 
+def lost():
+    """The native walk ends in the library, which calls back or only burns time."""
+    import ctypes
+    library = ctypes.PyDLL("./dead_end.so")
+
+    def weigh(_):
+        return library.dead_end(None)
+    repeat(lambda: sorted(range(3), key=weigh))
+    repeat(lambda: library.dead_end(ctypes.PYFUNCTYPE(ctypes.c_long)(spin)))
+
+
+def nested():
+    source = f"""if True:
+        import time
+        def inner():
+            end = time.thread_time() + {SECONDS}
+            while time.thread_time() < end:
+                sorted(range(3), key=count)
+        def count(_):
+            for n in range(20000):
+                pass
+            return n
+        inner()"""
+    name = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+    interpreters = __import__(name)
+    interpreter = interpreters.create()
+    interpreters.run_string(interpreter, source)
+    interpreters.destroy(interpreter)
+
+
+def hot():
+    repeat(spin)
+
+
 def stopped():
     os.kill(os.getpid(), 19)
     repeat(spin)
