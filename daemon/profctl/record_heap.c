@@ -1,9 +1,24 @@
 #include "profctl/record_heap.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/companion.h"
 #include "profctl/message.h"
+
+/* @ours goes before an allocator that is preloaded too, and takes the place of a copy. */
+static char *list_libraries(const char *ours, const char *others)
+{
+	CLEANUP(free) char *copy = strdup(others);
+	char *list = copy ? malloc(strlen(ours) + strlen(others) + 2) : NULL;
+	if (!list)
+		return NULL;
+	char *end = stpcpy(list, ours);
+	for (char *rest = copy, *other; (other = strtok_r(rest, " :", &rest));)
+		if (strcmp(basename(other), HEAP_LIBRARY) != 0)
+			end = stpcpy(stpcpy(end, ":"), other);
+	return list;
+}
 
 int preload_heap_library(const struct event_spec *heap)
 {
@@ -16,12 +31,9 @@ int preload_heap_library(const struct event_spec *heap)
 			"LD_PRELOAD cannot name %s; install profd where no space or colon is in the path",
 			path);
 
-	/* First, so that it comes before an allocator that is preloaded too. */
-	const char *others = getenv("LD_PRELOAD") ?: "";
-	CLEANUP(free) char *libraries = NULL;
+	CLEANUP(free) char *libraries = list_libraries(path, getenv("LD_PRELOAD") ?: "");
 	snprintf(period, sizeof(period), "%" PRIu64, heap->period);
-	if (asprintf(&libraries, "%s%s%s", path, *others ? ":" : "", others) < 0 ||
-	    setenv("LD_PRELOAD", libraries, true) < 0 ||
+	if (!libraries || setenv("LD_PRELOAD", libraries, true) < 0 ||
 	    (heap->period && setenv("PROFD_HEAP_PERIOD", period, true) < 0))
 		return FAIL_NO_MEMORY();
 	return 0;

@@ -79,10 +79,6 @@ static void tell_of_event(const struct profile *profile, const struct event_spec
 		print_message("it has %s of %s; add -e %s%s to see that",
 			      weight_text(weight, unit).text, name, name,
 			      spec->source == SOURCE_HEAP ? " or -e " EVENT_HEAP_LIVE : "");
-	else if (spec->source == SOURCE_HEAP)
-		print_message(
-			"it has nothing of the heap: little was allocated, or not through the "
-			"preloaded malloc, which static, setuid and Go programs do not use");
 	else
 		print_message("it has nothing of %s", name);
 }

@@ -9,6 +9,7 @@
 
 #include "proc/maps.h"
 #include "proc/process_table.h"
+#include "profd/heap_files.h"
 #include "profd/settings.h"
 #include "unwind/snapshot.h"
 
@@ -83,6 +84,7 @@ struct worker_setup {
 	int cgroup_usage_fd;  /* or -1 */
 	bool hears_outsiders; /* the side band could not be bound to the cgroup */
 	int channel_fds[N_CHANNELS];
+	struct heap_files heap_files;
 	uint64_t ring_bytes;
 	uint32_t n_possible_cpus;
 	uint32_t n_sampled_cpus;

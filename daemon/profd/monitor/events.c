@@ -1,7 +1,7 @@
 #include "profd/monitor/events.h"
 
 #include "profd/log.h"
-#include "profd/monitor/probes.h"
+#include "profd/monitor/heap_probes.h"
 #include "profd/monitor/wait_scanner.h"
 #include "record.h"
 #include "sampler.skel.h"
@@ -47,13 +47,15 @@ static int attach_waits(struct sampler_bpf *bpf, attachments *list)
 	return err < 0 ? log_error(err, "cannot follow the scheduler") : 0;
 }
 
-int events_attach(struct sampler_bpf *bpf, const struct settings *settings, attachments *list)
+int events_attach(struct sampler_bpf *bpf, const struct settings *settings, int cgroup_fd,
+		  attachments *list, struct heap_files *heap_files)
 {
 	const struct probe_programs programs = { .tracepoint = bpf->progs.profd_trace,
 						 .uprobe = bpf->progs.profd_uprobe,
 						 .allocate = bpf->progs.profd_allocate,
 						 .release = bpf->progs.profd_release };
-	int err = probes_attach(list, settings, &programs);
+	int err = probes_attach(list, settings, &programs)
+			  ?: heap_probes_attach(list, settings, cgroup_fd, &programs, heap_files);
 	return err < 0 || !event_list_find(&settings->events, SOURCE_WAITS)
 		       ? err
 		       : attach_waits(bpf, list);

@@ -5,14 +5,12 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/companion.h"
 #include "profd/log.h"
 #include "profd/monitor/probe_reader.h"
 #include "record.h"
 
 #define TRACEFS "/sys/kernel/tracing"
 #define WEIGHED_PROVIDER "profd" /* that of <profd.h> */
-#define HEAP_PROVIDER "profd_heap"
 
 enum {
 	SEMAPHORE_SHIFT = 32
@@ -74,8 +72,8 @@ static int explain_search(int err, const struct probe_name *probe)
 	return err;
 }
 
-static int attach_uprobe(attachments *list, const struct probe_name *probe, uint32_t only_pid,
-			 const struct bpf_program *program, uint64_t cookie)
+int probes_attach_file(attachments *list, const struct probe_name *probe, uint32_t only_pid,
+		       const struct bpf_program *program, uint64_t cookie)
 {
 	/* Only a regular file is opened, and the kernel gets the very file that was searched. */
 	CLEANUP(close) int place = open(probe->file, O_PATH | O_CLOEXEC);
@@ -113,23 +111,6 @@ static int attach_uprobe(attachments *list, const struct probe_name *probe, uint
 	return err < 0 ? log_error(err, "cannot probe %s in %s", probe->name, probe->file) : 0;
 }
 
-static int attach_heap(attachments *list, uint32_t only_pid, const struct probe_programs *programs,
-		       uint32_t event)
-{
-	char path[PATH_MAX];
-	struct probe_name probe = { .group = HEAP_PROVIDER, .name = "release" };
-	if (companion_find(HEAP_LIBRARY, HEAP_LIBRARY_DIRECTORY, path) < 0 ||
-	    (size_t)snprintf(probe.file, sizeof(probe.file), "%s", path) >= sizeof(probe.file)) {
-		log_message("the heap needs " HEAP_LIBRARY
-			    ", which is neither beside profd nor in " HEAP_LIBRARY_DIRECTORY
-			    "; install it");
-		return -ENOENT;
-	}
-	int err = attach_uprobe(list, &probe, only_pid, programs->release, event);
-	snprintf(probe.name, sizeof(probe.name), "allocate");
-	return err ?: attach_uprobe(list, &probe, only_pid, programs->allocate, event);
-}
-
 int probes_attach(attachments *list, const struct settings *settings,
 		  const struct probe_programs *programs)
 {
@@ -137,17 +118,15 @@ int probes_attach(attachments *list, const struct settings *settings,
 	for (uint32_t event = 0; !err && event < settings->events.n; event++) {
 		const struct event_spec *spec = &settings->events.items[event];
 		struct probe_name probe;
-		if (spec->source == SOURCE_HEAP)
-			err = attach_heap(list, settings->only_pid, programs, event);
 		if (!event_is_probe(spec) || !probe_name_split(spec, &probe))
 			continue;
 		if (spec->source == SOURCE_TRACEPOINT)
 			err = attach_tracepoint(list, &probe, programs->tracepoint, event);
 		else
-			err = attach_uprobe(list, &probe, settings->only_pid, programs->uprobe,
-					    event | (strcmp(probe.group, WEIGHED_PROVIDER) == 0
-							     ? COOKIE_HAS_WEIGHT
-							     : 0));
+			err = probes_attach_file(list, &probe, settings->only_pid, programs->uprobe,
+						 event | (strcmp(probe.group, WEIGHED_PROVIDER) == 0
+								  ? COOKIE_HAS_WEIGHT
+								  : 0));
 	}
 	return err;
 }

@@ -1,4 +1,4 @@
-/* Tracepoints, uprobes and USDT probes, those of the heap library among them. */
+/* Tracepoints, uprobes and USDT probes. */
 #pragma once
 
 #include "profd/monitor/attachments.h"
@@ -11,3 +11,7 @@ struct probe_programs {
 /* Attaches those of @settings. It logs why it fails. No other thread may exist yet. */
 int probes_attach(attachments *list, const struct settings *settings,
 		  const struct probe_programs *programs);
+
+/* One uprobe or USDT probe, at each of its places. @only_pid may be 0. */
+int probes_attach_file(attachments *list, const struct probe_name *probe, uint32_t only_pid,
+		       const struct bpf_program *program, uint64_t cookie);

@@ -29,6 +29,7 @@ struct sampler {
 	const struct settings *settings;
 	struct sampler_bpf *bpf;
 	attachments probes;
+	struct heap_files heap_files;
 	const struct cgroup_scope *scope;
 	bool hears_outsiders;
 	uint64_t period_ns;
@@ -133,7 +134,8 @@ static int attach_programs(struct sampler *sampler)
 				    bpf_program__attach_trace(sampler->bpf->progs.profd_member))
 			  : 0;
 	return err < 0 ? log_error(err, "cannot follow the cgroup's processes")
-		       : events_attach(sampler->bpf, sampler->settings, &sampler->probes);
+		       : events_attach(sampler->bpf, sampler->settings, sampler->scope->fd,
+				       &sampler->probes, &sampler->heap_files);
 }
 
 int sampler_new(const struct settings *settings, const struct cgroup_scope *scope,
@@ -314,6 +316,7 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 	setup->scan_ring_fd = bpf_map__autocreate(sampler->bpf->maps.scan_ring)
 				      ? bpf_map__fd(sampler->bpf->maps.scan_ring)
 				      : -1;
+	setup->heap_files = sampler->heap_files;
 	setup->ring_bytes = sampler->ring_bytes;
 	setup->n_possible_cpus = sampler->n_cpus;
 	setup->hears_outsiders = sampler->hears_outsiders;

@@ -4,17 +4,7 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-/* The kernel's layouts, from linux/perf_event.h. */
-struct mmap_event {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, size, file_offset;
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t protection, flags;
-	char path[];
-};
-
+/* The kernel's layout, from linux/perf_event.h. */
 struct task_event {
 	struct perf_event_header header;
 	uint32_t pid, parent_pid, tid, parent_tid;

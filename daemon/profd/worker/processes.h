@@ -8,6 +8,17 @@
 #include "profd/worker/listings.h"
 #include "record.h"
 
+/* PERF_RECORD_MMAP2, as linux/perf_event.h lays it out. */
+struct mmap_event {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, file_offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
 /* The caller sets the fields before the table, and then calls processes_start(). */
 struct processes {
 	struct errands *errands;

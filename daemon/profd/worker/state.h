@@ -3,6 +3,7 @@
 
 #include "profd/worker/archive.h"
 #include "profd/worker/governor.h"
+#include "profd/worker/heap_watch.h"
 #include "profd/worker/pipeline.h"
 #include "profd/worker/server.h"
 #include "profd/worker/shortfall.h"
@@ -19,6 +20,7 @@ struct worker {
 	struct mailbox mailbox;
 	struct server server;
 	struct pipeline pipeline;
+	struct heap_watch heap_watch;
 	struct shortfall shortfall;
 	int cgroup_usage_fd;
 	uint64_t n_events;

@@ -207,6 +207,8 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 	warn_if(warnings, ledger->outlet.n_dropped,
 		"%lu waits or allocations found no room in a table, so off-cpu or heap-live is too low.",
 		ledger->outlet.n_dropped);
+	const char *of_heap = heap_watch_warning(&worker->heap_watch, &worker->shared->totals);
+	warn_if(warnings, of_heap, "%s", of_heap ?: "");
 	return warnings;
 }
 

@@ -44,6 +44,7 @@ static void on_event(void *context, const struct perf_event_header *event, int64
 	if (worker->shared->setup.hears_outsiders &&
 	    processes_is_outsiders(&worker->pipeline.processes, event))
 		return;
+	heap_watch_see(&worker->heap_watch, event);
 	pipeline_add_event(&worker->pipeline, event, time_ns);
 }
 
@@ -254,6 +255,7 @@ static int start(struct worker *worker, struct waker *waker)
 			      : -ENOMEM;
 	if (err < 0)
 		return log_error(err, "cannot start the worker");
+	heap_watch_init(&worker->heap_watch, setup);
 	mailbox_init(&worker->mailbox, waker->notify_fd);
 	worker->server.setup = setup;
 	service_init(&worker->server.service, &worker->mailbox, worker->archive.history);
