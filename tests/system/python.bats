@@ -59,10 +59,23 @@ expect_layout_of_headers() {
 	./offsets
 }
 
+expect_frames_beyond_cuts() {
+	gcc -shared -o dead_end.so "$PROGRAMS/dead_end.S"
+	record "$PYTHON" "$SCENES" lost nested
+	local outer
+	outer="[^;]+;\\[truncated\\];<module> \\(scenes\\.py\\);$(chain lost repeat 'lost.<locals>.<lambda>')"
+	expect_exactly "weigh.*;dead_end$KERNEL*\$" "$outer;$(chain 'lost.<locals>.weigh');dead_end"
+	expect_exactly "$SPINNING" "$outer;dead_end;$NATIVE+$(chain spin)"
+	local script='\(<(?:string|script)>\)'
+	expect_exactly ";count $script\$" \
+		"$START$(chain nested);$NATIVE+<module> $script;inner $script;$NATIVE+count $script"
+}
+
 check_version() {
 	use_version "$1"
 	expect_layout_of_headers
 	expect_every_scene
+	expect_frames_beyond_cuts
 }
 
 @test "Python 3.11, stripped" {
@@ -83,6 +96,14 @@ check_version() {
 
 @test "Python 3.14, free-threaded" {
 	check_version 3.14t
+}
+
+@test "Python's own JIT compiler keeps its frames" {
+	use_version 3.14
+	PYTHON_JIT=1 record "$PYTHON" "$SCENES" hot
+	expect_some '\[anonymous\]' 50
+	expect_share "<module> \\(scenes\\.py\\);$(chain hot)" 100 100 '\[anonymous\]'
+	expect_share "$(chain spin)" 90 100 '\[anonymous\]'
 }
 
 @test "libpython, in a program that has pthread keys of its own" {

@@ -196,8 +196,9 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 		struct snapshot snapshot;
 		sample_snapshot(record, &snapshot);
 		struct attempt attempt = { pipeline, sample, may_wait };
-		if (unwind(pipeline->unwinder, pipeline->mode, &snapshot,
-			   &(struct code_map){ find_code, &attempt }, &user) < 0)
+		const struct code_map code = { find_code, &attempt };
+		if (unwind(pipeline->unwinder, pipeline->mode, &snapshot, &code, &user) < 0 ||
+		    mixed_stack_prepare(&pipeline->mixed_stack, record, &user, &code) < 0)
 			return -EAGAIN;
 	}
 	if (may_wait && !kernel_names_ready(pipeline->kernel_names, sample_kernel_frames(record),
