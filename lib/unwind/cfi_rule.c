@@ -125,6 +125,17 @@ static bool make_program(Dwarf_Frame *frame, const struct architecture *architec
 	return emit(program, OP_END, 0, 0);
 }
 
+/* A compiler saves these registers only so that __builtin_eh_return() can overwrite them. */
+static bool saves_exception_registers(Dwarf_Frame *frame, const struct architecture *architecture)
+{
+	struct location location;
+	for (size_t i = 0; i < ARRAY_SIZE(architecture->exception); i++)
+		if (!locate(frame, architecture->exception[i], &location) ||
+		    !slot_of(&location, architecture->word_size))
+			return false;
+	return true;
+}
+
 struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *architecture,
 			  struct rule_programs *programs)
 {
@@ -138,7 +149,9 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 	if (dwarf_frame_cfa(frame, &cfa.operations, &cfa.n) != 0 || !cfa.n)
 		return (struct rule){ .kind = RULE_NONE };
 
-	struct rule rule = { .kind = RULE_OFFSET };
+	struct rule rule = { .kind = RULE_OFFSET,
+			     .flags = saves_exception_registers(frame, architecture) ? RULE_THROWS
+										     : 0 };
 	if (!is_signal && slot_of(&return_address, architecture->word_size) == 1 &&
 	    make_compact(frame, architecture, &cfa, &rule))
 		return rule;
@@ -149,6 +162,6 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 			 ? rule_programs_add(programs, program.operations, program.n)
 			 : -1;
 	return (struct rule){ .kind = id < 0 ? RULE_TRACKER : RULE_PROGRAM,
-			      .flags = is_signal ? RULE_INTERRUPTS | RULE_STARTS_HERE : 0,
+			      .flags = is_signal ? RULE_INTERRUPTS | RULE_STARTS_HERE : rule.flags,
 			      .offset = id };
 }

@@ -6,6 +6,7 @@
 struct stack_reader {
 	const struct snapshot *snapshot;
 	uint64_t bytes_used;	  /* the furthest that a read went into a copy */
+	uint64_t missed_address;  /* of the first read that no copy could serve, or 0 */
 	enum unwind_stop failure; /* of the last step that failed */
 };
 
@@ -51,7 +52,24 @@ static inline bool stack_read(struct stack_reader *stack, uint64_t address, uint
 		*ret = wide | narrow;
 		return true;
 	}
+	stack->missed_address = stack->missed_address ?: address;
 	return step_fails(stack, UNWIND_STACK_SHORT);
+}
+
+/* For a word that the walk may not need. */
+static inline bool stack_peek(const struct snapshot *snapshot, uint64_t address, uint64_t *ret)
+{
+	return stack_read(&(struct stack_reader){ .snapshot = snapshot }, address, ret);
+}
+
+static inline bool in_one_copy(const struct snapshot *snapshot, uint64_t first, uint64_t second)
+{
+	for (size_t i = 0; i < N_SNAPSHOT_STACKS; i++) {
+		const struct stack_copy *copy = &snapshot->stacks[i];
+		if (first - copy->address < copy->size && second - copy->address < copy->size)
+			return true;
+	}
+	return false;
 }
 
 static inline bool frame_register(const struct frame_state *frame, struct stack_reader *stack,

@@ -1,7 +1,5 @@
-/* Steps from a frame that no table covers. Each guess must lead to an address that follows a call.
- */
-#include "unwind/jit_rule.h"
-#include "unwind/walk.h"
+#include "unwind/guess.h"
+
 #include "unwind/x86.h"
 
 enum {
@@ -14,14 +12,14 @@ static enum call_kind examine_call(const struct code_region *region, uint64_t re
 	uint64_t target, function;
 	if (!x86_follows_call(region, return_address, &target))
 		return CALL_NONE;
-	return target && unwind_table_function(region->table, target, &function) &&
-			       !x86_is_plt_stub(region, target)
-		       ? CALL_TO_COVERED
-		       : CALL_TO_ANY;
+	if (!target || !unwind_table_function(region->table, target, &function) ||
+	    x86_jumps_on(region, target))
+		return CALL_TO_ANY;
+	return function == target ? CALL_TO_COVERED : CALL_TO_MIDDLE;
 }
 
-static enum call_kind call_before(struct walk *walk, const struct frame_state *caller,
-				  struct site *ret_site)
+enum call_kind guess_call_before(struct walk *walk, const struct frame_state *caller,
+				 struct site *ret_site)
 {
 	*ret_site = walk_locate(walk, caller);
 	if (!ret_site->entry)
@@ -34,27 +32,48 @@ static enum call_kind call_before(struct walk *walk, const struct frame_state *c
 	return rule->call ?: CALL_NONE;
 }
 
-enum evidence {
-	EVIDENCE_CODE,		/* the instructions said so, and a tail call may have led here */
-	EVIDENCE_TOP_OF_STACK,	/* it may be an old return address, left in a local variable */
-	EVIDENCE_FRAME_POINTER, /* it may be the caller's caller, if this function made no frame */
-};
-
-static bool try_rule(struct walk *walk, const struct rule *rule, enum evidence evidence)
+bool guess_caller(struct walk *walk, const struct rule *rule, enum evidence evidence,
+		  struct frame_state *ret, bool *ret_is_compiled)
 {
-	struct frame_state caller = walk->frame;
-	if (!step_by_offset(&caller, &walk->stack, rule))
+	*ret = walk->frame;
+	if (!step_by_inferred(ret, &walk->stack, rule))
+		return false;
+	/* A frame pointer into another stack may be left from before the switch. */
+	if (evidence != EVIDENCE_CODE && ret->sp - walk->frame.sp > MAX_FRAME_BYTES)
 		return false;
 	struct site site;
-	enum call_kind call = call_before(walk, &caller, &site);
+	enum call_kind call = guess_call_before(walk, ret, &site);
 	/* A JIT compiler's code cannot be read, so only the end of its chain of frames is verified.
 	 */
-	bool is_credible = call == CALL_TO_ANY ||
-			   (call == CALL_TO_COVERED && evidence == EVIDENCE_CODE) ||
-			   (site.status == REGION_ANONYMOUS && evidence != EVIDENCE_TOP_OF_STACK);
-	if (is_credible)
-		walk->frame = caller;
-	return is_credible;
+	*ret_is_compiled = site.status == REGION_ANONYMOUS;
+	return call >= CALL_TO_ANY || (call == CALL_TO_COVERED && evidence == EVIDENCE_CODE) ||
+	       (*ret_is_compiled && evidence != EVIDENCE_TOP_OF_STACK);
+}
+
+bool guess_by_rule(struct walk *walk, const struct rule *rule, enum evidence evidence)
+{
+	struct frame_state caller;
+	bool is_compiled;
+	if (!guess_caller(walk, rule, evidence, &caller, &is_compiled))
+		return false;
+	walk->frame = caller;
+	return true;
+}
+
+bool guess_by_top_of_stack(struct walk *walk)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	const struct rule rule = { .base_register = architecture->sp,
+				   .offset = architecture->word_size };
+	bool may_be_frameless = !walk->frame.is_return || walk->n_frames == 1;
+	return may_be_frameless && guess_by_rule(walk, &rule, EVIDENCE_TOP_OF_STACK);
+}
+
+struct rule frame_pointer_rule(const struct architecture *architecture)
+{
+	return (struct rule){ .base_register = architecture->fp,
+			      .offset = 2 * architecture->word_size,
+			      .slots = { 2 } };
 }
 
 /* Start-up code calls functions that never return, so their instructions tell nothing. */
@@ -67,7 +86,7 @@ static bool try_root_above(struct walk *walk)
 		struct site site;
 		if (!step_by_offset(&caller, &walk->stack, &rule))
 			return false;
-		if (call_before(walk, &caller, &site) == CALL_NONE)
+		if (guess_call_before(walk, &caller, &site) == CALL_NONE)
 			continue;
 		if (!walk_is_root(walk, &caller, &site.entry->rule))
 			return false;
@@ -77,40 +96,17 @@ static bool try_root_above(struct walk *walk)
 	return false;
 }
 
-enum unwind_step walk_guess(struct walk *walk, const struct rule *inferred)
+enum unwind_step guess_in_file(struct walk *walk, const struct rule *inferred)
 {
-	const struct architecture *architecture = walk->snapshot->architecture;
-	const struct rule top_of_stack = { .base_register = architecture->sp,
-					   .offset = architecture->word_size };
-	const struct rule frame_pointer = { .base_register = architecture->fp,
-					    .offset = 2 * architecture->word_size,
-					    .slots = { 2 } };
+	const struct rule frame_pointer = frame_pointer_rule(walk->snapshot->architecture);
 	/* Looking up a caller may evict the entry that holds it. */
 	const struct rule from_code = inferred ? *inferred : (struct rule){ 0 };
 
-	if (inferred && try_rule(walk, &from_code, EVIDENCE_CODE))
+	if (inferred && guess_by_rule(walk, &from_code, EVIDENCE_CODE))
 		return STEP_CODE;
-	bool may_be_frameless = !walk->frame.is_return || walk->n_frames == 1;
-	if ((may_be_frameless && try_rule(walk, &top_of_stack, EVIDENCE_TOP_OF_STACK)) ||
-	    try_rule(walk, &frame_pointer, EVIDENCE_FRAME_POINTER) || try_root_above(walk))
+	if (guess_by_top_of_stack(walk) ||
+	    guess_by_rule(walk, &frame_pointer, EVIDENCE_FRAME_POINTER) || try_root_above(walk))
 		return STEP_FRAME_POINTER;
 	walk->stack.failure = UNWIND_NO_RULE;
 	return STEP_NONE;
-}
-
-enum unwind_step walk_guess_compiled(struct walk *walk)
-{
-	struct rule rule;
-	if (walk->n_frames == 1 && jit_frameless_rule(walk->snapshot, &rule))
-		return walk_guess(walk, &rule);
-	uint64_t frame_pointer;
-	/* A frame pointer that is off the stack is none, and only then is the search worth its
-	 * cost. */
-	bool has_frame_pointer = frame_register(&walk->frame, &walk->stack,
-						walk->snapshot->architecture->fp, &frame_pointer) &&
-				 frame_pointer - walk->frame.sp < MAX_FRAME_BYTES;
-	return walk_guess(walk,
-			  !has_frame_pointer && jit_pypy_rule(&walk->frame, &walk->stack, &rule)
-				  ? &rule
-				  : NULL);
 }

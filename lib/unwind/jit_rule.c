@@ -127,3 +127,26 @@ bool jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack, 
 	}
 	return false;
 }
+
+/*
+ * Below the frame pointer lie the caller's stack pointer, and then the frame's own, which is
+ * cleared when the call returns. Newer releases store that one as a count of words from the frame
+ * pointer.
+ */
+uint64_t jit_hotspot_call_sp(const struct snapshot *snapshot, uint64_t fp)
+{
+	enum {
+		WORD = 8,
+		MIN_FRAME_WORDS = 8,
+		MAX_FRAME_WORDS = 1 << 16,
+	};
+	uint64_t own, callers;
+	if (snapshot->architecture->word_size != WORD ||
+	    !stack_peek(snapshot, fp - 2ULL * WORD, &own))
+		return 0;
+	uint64_t words = -own < MAX_FRAME_WORDS ? -own : (fp - own) / WORD;
+	bool is_calling = words >= MIN_FRAME_WORDS && words < MAX_FRAME_WORDS &&
+			  stack_peek(snapshot, fp - WORD, &callers) &&
+			  (callers - fp) / WORD < MAX_FRAME_WORDS;
+	return is_calling ? fp - words * WORD : 0;
+}

@@ -8,3 +8,6 @@ bool jit_frameless_rule(const struct snapshot *snapshot, struct rule *ret);
 
 /* For PyPy's code, which uses the frame pointer for something else. */
 bool jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack, struct rule *ret);
+
+/* If @fp is of a frame of HotSpot's interpreter that is calling Java: its stack pointer. Else 0. */
+uint64_t jit_hotspot_call_sp(const struct snapshot *snapshot, uint64_t fp);

@@ -7,16 +7,21 @@
 #include "unwind/frame_state.h"
 
 enum rule_kind {
-	RULE_NONE,	   /* nothing is known */
-	RULE_OFFSET,	   /* CFA = register + offset */
-	RULE_PROGRAM,	   /* @offset is the id of one of the table's rule programs */
-	RULE_TRACKER,	   /* the table's rule is beyond us, and is left to elfutils' walk */
-	RULE_ROOT,	   /* there is no caller */
-	RULE_SIGNAL_STUB,  /* the interrupted registers are in the signal frame at the stack pointer
-			    */
-	RULE_GO_SWITCH,	   /* RULE_OFFSET, on whichever of Go's stacks holds the frame */
+	RULE_NONE,	  /* nothing is known */
+	RULE_OFFSET,	  /* CFA = register + offset */
+	RULE_SAVED_SP,	  /* CFA = the word at (register + offset), and @words_above more */
+	RULE_LANDING,	  /* RULE_OFFSET, but what it saved is being overwritten with a catcher's */
+	RULE_LEAVING,	  /* the frame is being given up for another, and leads to no caller */
+	RULE_NO_RETURN,	  /* nothing returns here, so the frame before had no caller to show */
+	RULE_PROGRAM,	  /* @offset is the id of one of the table's rule programs */
+	RULE_TRACKER,	  /* the table's rule is beyond us, and is left to elfutils' walk */
+	RULE_ROOT,	  /* there is no caller */
+	RULE_SIGNAL_STUB, /* the interrupted registers are in the signal frame at the stack pointer
+			   */
+	RULE_GO_SWITCH,	  /* RULE_OFFSET, on whichever of Go's stacks holds the frame */
 	RULE_GO_MORESTACK, /* off the goroutine's stack, the caller is where the goroutine stopped
 			    */
+	RULE_GO_CALLBACK,  /* on the goroutine's stack, the caller is on the system stack */
 	RULE_GO_MCALL,	   /* off the goroutine's stack, there is no caller */
 };
 
@@ -32,6 +37,7 @@ enum rule_flag {
 	RULE_GO_SCHEDULER = 1 << 2,   /* the thread may have taken up another goroutine */
 	RULE_NEAR_ENTRY = 1 << 3,     /* a root, if the stack is still as the program got it */
 	RULE_BEYOND_TRACKER = 1 << 4, /* elfutils' walk has no rule here */
+	RULE_THROWS = 1 << 5,	      /* its function hands an exception to a landing pad */
 };
 
 /* What precedes a supposed return address. */
@@ -40,6 +46,12 @@ enum call_kind {
 	CALL_NONE,
 	CALL_TO_COVERED, /* of a function that has a table, so not of one that lacks it */
 	CALL_TO_ANY,
+	CALL_TO_MIDDLE, /* of a table's function: an entry to hand-written code, such as a VM's */
+};
+
+/* The return address's slot. No frame lies there, so a rule that needs the register fails. */
+enum {
+	SLOT_LOST = 1
 };
 
 struct rule {
@@ -49,22 +61,29 @@ struct rule {
 	uint8_t call;	/* enum call_kind */
 	int32_t offset;
 	uint8_t base_register;
+	uint8_t words_above;
 	/* How many words below the CFA each preserved register was saved, or 0. */
 	uint8_t slots[N_PRESERVED_REGISTERS];
 };
 
-/* Moves @frame to the caller of the frame whose CFA is @cfa. */
+/*
+ * Moves @frame to the caller of the frame whose CFA is @cfa. The registers that a call may change
+ * stay known: a caller whose rule needs one, as OpenSSL's do, knows that its callee leaves it
+ * alone.
+ */
 static inline bool step_to_cfa(struct frame_state *frame, struct stack_reader *stack, uint64_t cfa,
 			       const struct rule *rule)
 {
 	const struct architecture *architecture = stack->snapshot->architecture;
-	if (UNLIKELY(cfa <= frame->sp))
+	uint64_t slot = cfa - architecture->word_size, pc;
+	if (!stack_read(stack, slot, &pc))
+		return cfa > frame->sp ? false : step_fails(stack, UNWIND_BAD_RULE);
+	/* Only another stack may lie below this one. */
+	if (UNLIKELY(cfa <= frame->sp) && in_one_copy(stack->snapshot, slot, frame->sp))
 		return step_fails(stack, UNWIND_BAD_RULE);
-	if (!stack_read(stack, cfa - architecture->word_size, &frame->pc))
-		return false;
+	frame->pc = pc;
 	frame->sp = cfa;
 	frame->is_return = !(rule->flags & RULE_INTERRUPTS);
-	frame->known &= architecture->preserved_mask;
 	for (size_t i = 0; i < N_PRESERVED_REGISTERS; i++)
 		if (rule->slots[i])
 			frame_set_saved(frame, architecture->preserved[i],
@@ -78,4 +97,16 @@ static inline bool step_by_offset(struct frame_state *frame, struct stack_reader
 	uint64_t base;
 	return frame_register(frame, stack, rule->base_register, &base) &&
 	       step_to_cfa(frame, stack, base + rule->offset, rule);
+}
+
+/* For RULE_OFFSET and RULE_SAVED_SP. */
+static inline bool step_by_inferred(struct frame_state *frame, struct stack_reader *stack,
+				    const struct rule *rule)
+{
+	if (rule->kind != RULE_SAVED_SP)
+		return step_by_offset(frame, stack, rule);
+	uint64_t base, word_size = stack->snapshot->architecture->word_size;
+	return frame_register(frame, stack, rule->base_register, &base) &&
+	       stack_read(stack, base + rule->offset, &base) &&
+	       step_to_cfa(frame, stack, base + rule->words_above * word_size, rule);
 }

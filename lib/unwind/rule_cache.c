@@ -38,6 +38,43 @@ static struct rule rule_without_table(const struct code_region *region, uint64_t
 	return rule;
 }
 
+static bool is_frameless(const struct rule *rule, const struct architecture *architecture)
+{
+	static const uint8_t no_slots[N_PRESERVED_REGISTERS];
+	return rule->kind == RULE_OFFSET && rule->base_register == architecture->sp &&
+	       rule->offset == architecture->word_size &&
+	       memcmp(rule->slots, no_slots, sizeof(no_slots)) == 0;
+}
+
+/* CFI is silent on a frame that is being overwritten, and in much assembly on all of its frame. */
+static void correct_cfi(const struct code_region *region, uint64_t address, bool is_return,
+			struct rule *rule)
+{
+	struct rule from_code = { .kind = RULE_NONE };
+	if ((rule->flags & RULE_THROWS) && x86_is_landing(region, address)) {
+		/* After its last call, it overwrites a return address further up too. */
+		from_code = *rule;
+		from_code.kind =
+			is_return && rule->kind == RULE_OFFSET ? RULE_LANDING : RULE_LEAVING;
+	} else if (!is_return && is_frameless(rule, region->table->architecture)) {
+		from_code = x86_refute_frameless(region, address);
+	}
+	if (from_code.kind != RULE_NONE) {
+		*rule = from_code;
+		rule->flags |= RULE_BEYOND_TRACKER;
+	}
+}
+
+/* A switch to a new coroutine returns into its first function. */
+static bool is_uncalled_start(const struct code_region *region, uint64_t address)
+{
+	uint64_t function, target;
+	uint8_t byte;
+	return unwind_table_function(region->table, address, &function) && function == address &&
+	       code_region_read(region, address - 1, &byte, 1) &&
+	       !x86_follows_call(region, address, &target);
+}
+
 /* Returns whether the rule is worth keeping. */
 static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code_region *region,
 			uint64_t address, bool is_return, struct rule *ret)
@@ -49,6 +86,8 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 		ret->kind == RULE_NONE ? cfi_image_find(&table->cfi, inside, &function) : NULL;
 	if (section && !tracker_find_rule(tracker, pid, region, section, inside, ret))
 		return false;
+	if (section)
+		correct_cfi(region, address, is_return, ret);
 
 	/* A return address at a function's edge may be a stub's, put there with no call. */
 	bool is_at_edge =
@@ -58,6 +97,8 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 	struct rule stub = is_at_edge ? x86_stub_rule(region, address) : (struct rule){ 0 };
 	if (stub.kind != RULE_NONE)
 		*ret = stub;
+	else if (is_at_edge && ret->kind != RULE_ROOT && is_uncalled_start(region, address))
+		*ret = (struct rule){ .kind = RULE_NO_RETURN, .flags = RULE_BEYOND_TRACKER };
 	else if (ret->kind == RULE_NONE)
 		*ret = rule_without_table(region, address, is_return);
 	return ret->kind != RULE_NONE || code_region_is_readable(region);

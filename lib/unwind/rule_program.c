@@ -165,7 +165,7 @@ bool step_by_program(struct frame_state *frame, struct stack_reader *stack,
 				   .stack = stack,
 				   .word_mask = UINT64_MAX >> (64 - 8 * architecture->word_size) };
 	struct frame_state *caller = &machine.caller;
-	caller->known &= architecture->preserved_mask;
+	caller->known &= ~(1U << architecture->sp | 1U << architecture->pc);
 
 	const struct rule_operation *operation =
 		programs->operations.items + programs->starts.items[rule->offset];

@@ -20,7 +20,7 @@ struct architecture {
 	uint8_t sp, fp, pc;
 	uint8_t n_preserved;
 	uint8_t preserved[N_PRESERVED_REGISTERS]; /* across a call; the first is @fp */
-	uint32_t preserved_mask;
+	uint8_t exception[2];			  /* in which a landing pad gets its exception */
 };
 
 struct stack_copy {
@@ -34,6 +34,7 @@ struct stack_copy {
 struct goroutine {
 	uint64_t stack_low, stack_high;
 	uint64_t saved_sp, saved_pc;
+	uint64_t system_sp; /* where the thread left its system stack */
 };
 
 struct snapshot {

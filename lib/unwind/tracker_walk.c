@@ -6,12 +6,12 @@ static const struct code_region *visit(void *context, uint64_t pc, uint64_t sp)
 	struct walk *walk = context;
 	struct frame_state *frame = &walk->frame;
 	if (walk->n_frames) {
-		/* The tracker has no guard against loops, and does not say why it stops. */
-		if (pc == frame->pc && sp == frame->sp)
-			return NULL;
 		walk->frames[walk->n_frames - 1].step = STEP_TRACKER;
 		frame->pc = pc;
 		frame->sp = sp;
+		/* The tracker has no guard against loops, and does not say why it stops. */
+		if (walk_is_looping(walk))
+			return NULL;
 	}
 	struct site site = walk_locate(walk, frame);
 	if (!walk_add_frame(walk, &site))
@@ -38,7 +38,7 @@ void walk_by_tracker(struct walk *walk, struct tracker *tracker)
 	struct site leaf = walk_locate(walk, &leaf_frame);
 	struct code_region region = leaf.entry ? *leaf.region : (struct code_region){ 0 };
 	for (int attempt = 0; leaf.entry && attempt < 2; attempt++) {
-		walk->n_frames = 0;
+		walk->n_frames = walk->leaps->n = 0;
 		walk->frame = leaf_frame;
 		if (tracker_walk(tracker, walk->snapshot, &region, visit, walk) != -ESTALE)
 			break;

@@ -6,6 +6,7 @@
 struct unwinder {
 	struct tracker *tracker;
 	struct rule_cache rules;
+	struct leaps leaps;
 	struct unwound_frame frames[MAX_FRAMES];
 	struct unwound_frame reference[MAX_FRAMES];
 };
@@ -46,10 +47,13 @@ static void begin_walk(struct walk *walk, struct unwinder *unwinder,
 			       .rules = &unwinder->rules,
 			       .stack = { .snapshot = snapshot },
 			       .frames = frames,
+			       .leaps = &unwinder->leaps,
+			       .goroutine = snapshot->goroutine,
 			       .frame = { .pc = snapshot->registers[architecture->pc],
 					  .sp = snapshot->registers[architecture->sp],
 					  .is_return = snapshot->in_system_call,
 					  .known = UINT32_MAX } };
+	unwinder->leaps.n = 0;
 	memcpy(walk->frame.values, snapshot->registers, sizeof(snapshot->registers));
 }
 
@@ -96,6 +100,8 @@ int unwind(struct unwinder *unwinder, enum unwind_mode mode, const struct snapsh
 		.stop = chosen->stop,
 		.comparison = comparison,
 		.stack_bytes_used = chosen->stack.bytes_used,
+		.missed_address =
+			chosen->stop == UNWIND_COMPLETE ? 0 : chosen->stack.missed_address,
 		.wants_more_stack = chosen->stop != UNWIND_COMPLETE &&
 				    chosen->stack.failure == UNWIND_STACK_SHORT,
 	};

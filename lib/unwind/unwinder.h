@@ -65,6 +65,7 @@ struct unwind_result {
 	enum unwind_stop stop;
 	enum unwind_comparison comparison;
 	uint64_t stack_bytes_used;
+	uint64_t missed_address; /* that a cut walk wanted from a stack, or 0 */
 	bool wants_more_stack;
 };
 

@@ -2,6 +2,8 @@
 #include "unwind/walk.h"
 
 #include "unwind/go_rule.h"
+#include "unwind/guess.h"
+#include "unwind/return_search.h"
 #include "unwind/x86.h"
 
 enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
@@ -19,14 +21,39 @@ enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 	return status;
 }
 
+bool walk_is_looping(struct walk *walk)
+{
+	const struct frame_state *frame = &walk->frame;
+	struct leap leap = { frame->pc, frame->sp };
+	if (frame->sp > walk->frames[walk->n_frames - 1].sp && frame->is_return) {
+		uint64_t slot = frame->sp - walk->snapshot->architecture->word_size, pc;
+		if (stack_peek(walk->snapshot, slot, &pc) && pc == frame->pc)
+			return false;
+		/* An address that is taken from elsewhere could be taken again, all the way up. */
+		leap.sp = 0;
+	}
+	struct leaps *leaps = walk->leaps;
+	if (!leaps->n)
+		leaps->n_frames_before = walk->n_frames;
+	size_t i = 0;
+	while (i < leaps->n && (leaps->targets[i].pc != leap.pc || leaps->targets[i].sp != leap.sp))
+		i++;
+	if (i == leaps->n && i < MAX_LEAPS) {
+		leaps->targets[leaps->n++] = leap;
+		return false;
+	}
+	walk->n_frames = leaps->n_frames_before;
+	walk->stop = i == MAX_LEAPS ? UNWIND_TOO_DEEP : UNWIND_BAD_RULE;
+	return true;
+}
+
 /* Once the thread has left a goroutine for good, the scheduler's frames belong to no goroutine. */
 static bool is_go_root(const struct walk *walk, const struct rule *rule)
 {
 	if ((rule->kind != RULE_GO_MCALL && rule->kind != RULE_GO_MORESTACK) ||
-	    go_on_goroutine(&walk->frame, walk->snapshot))
+	    go_on_goroutine(&walk->frame, &walk->goroutine))
 		return false;
-	return rule->kind == RULE_GO_MCALL || walk->met_go_scheduler ||
-	       !walk->snapshot->goroutine.saved_sp;
+	return rule->kind == RULE_GO_MCALL || walk->met_go_scheduler || !walk->goroutine.saved_sp;
 }
 
 static bool step_in_go(struct walk *walk, const struct site *site)
@@ -35,12 +62,20 @@ static bool step_in_go(struct walk *walk, const struct site *site)
 	const struct rule *rule = &site->entry->rule;
 	walk->met_go_scheduler |= rule->flags & RULE_GO_SCHEDULER;
 	if (rule->kind == RULE_GO_SWITCH)
-		return go_step_switch(frame, &walk->stack, rule, site->region,
-				      frame->pc - frame->is_return - site->region->bias);
-	if (rule->kind != RULE_GO_MORESTACK || go_on_goroutine(frame, walk->snapshot))
+		return go_step_switch(frame, &walk->stack, rule, site->region, &walk->goroutine);
+	if (rule->kind == RULE_GO_CALLBACK)
+		return go_step_callback(frame, &walk->stack, rule, site->region, &walk->goroutine);
+	if (rule->kind != RULE_GO_MORESTACK || go_on_goroutine(frame, &walk->goroutine))
 		return step_by_offset(frame, &walk->stack, rule);
-	go_resume(frame, walk->snapshot);
+	go_resume(frame, &walk->goroutine);
 	return true;
+}
+
+static enum unwind_step step_without_fp(struct walk *walk, const struct site *site)
+{
+	unsigned fp = walk->snapshot->architecture->fp;
+	bool is_lost = site->entry->rule.base_register == fp && !(walk->frame.known >> fp & 1);
+	return is_lost && search_for_frame(walk, site) ? STEP_FRAME_POINTER : STEP_NONE;
 }
 
 static enum unwind_step step(struct walk *walk, const struct site *site)
@@ -48,10 +83,10 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	struct frame_state *frame = &walk->frame;
 	struct stack_reader *stack = &walk->stack;
 	if (!site->entry)
-		return walk_guess_compiled(walk);
+		return guess_in_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == SOURCE_CFI))
-		return step_by_offset(frame, stack, rule) ? STEP_RULE : STEP_NONE;
+		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
 	if (rule->source == SOURCE_GO_TABLE)
 		return step_in_go(walk, site) ? STEP_GO_TABLE : STEP_NONE;
 
@@ -66,8 +101,16 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 		walk->needs_tracker = true;
 		stack->failure = UNWIND_BAD_RULE;
 		return STEP_NONE;
+	case RULE_LANDING:
+		return search_for_thrower(walk, rule) ? STEP_CODE : STEP_NONE;
+	case RULE_LEAVING:
+		stack->failure = UNWIND_NO_RULE;
+		return STEP_NONE;
+	case RULE_OFFSET:
+	case RULE_SAVED_SP:
+		return guess_in_file(walk, rule);
 	default:
-		return walk_guess(walk, rule->kind == RULE_OFFSET ? rule : NULL);
+		return guess_in_file(walk, NULL);
 	}
 }
 
@@ -103,14 +146,20 @@ void walk_by_rules(struct walk *walk)
 			walk->stop = is_new_thread ? UNWIND_COMPLETE : walk->stack.failure;
 			break;
 		}
-		walk->frames[walk->n_frames - 1].step = taken;
-		if (UNLIKELY(taken >= STEP_CODE))
+		struct unwound_frame *left = &walk->frames[walk->n_frames - 1];
+		left->step = taken;
+		if (UNLIKELY(taken >= STEP_CODE)) {
 			n_certain = MIN(n_certain, walk->n_frames);
+			walk->stack.missed_address = 0;
+		}
+		if (UNLIKELY(taken == STEP_PROGRAM || walk->frame.sp <= left->sp) &&
+		    walk_is_looping(walk))
+			break;
 	}
 
 	/* A guess stands only if the walk went on to a real root. */
 	if (walk->stop != UNWIND_COMPLETE && n_certain != SIZE_MAX) {
-		walk->n_frames = n_certain;
+		walk->n_frames = MIN(walk->n_frames, n_certain);
 		walk->stop = UNWIND_NO_RULE;
 	}
 	walk->frames[walk->n_frames - 1].step = STEP_NONE;

@@ -5,7 +5,17 @@
 #include "unwind/unwinder.h"
 
 enum {
-	N_RECENT_REGIONS = 4
+	N_RECENT_REGIONS = 4,
+	MAX_LEAPS = 512,
+};
+
+/* The steps that did not simply go up a stack. A walk that loops repeats one of them. */
+struct leaps {
+	size_t n;
+	size_t n_frames_before; /* the first */
+	struct leap {
+		uint64_t pc, sp;
+	} targets[MAX_LEAPS];
 };
 
 struct walk {
@@ -16,6 +26,8 @@ struct walk {
 	struct frame_state frame;
 	struct unwound_frame *frames; /* room for MAX_FRAMES */
 	size_t n_frames;
+	struct leaps *leaps;
+	struct goroutine goroutine; /* as it was when the current frame made its call */
 	enum unwind_stop stop;
 	bool is_pending;
 	bool needs_tracker;
@@ -74,6 +86,10 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 	uint64_t inside = walk->frame.pc - walk->frame.is_return;
 	if (LIKELY(site->entry)) {
 		const struct cached_rule *entry = site->entry;
+		if (UNLIKELY(entry->rule.kind == RULE_NO_RETURN) && walk->n_frames) {
+			walk->stop = UNWIND_BAD_RULE;
+			return false;
+		}
 		inside = entry->rule.flags & RULE_STARTS_HERE && walk->n_frames ? walk->frame.pc
 										: inside;
 		*added = (struct unwound_frame){ inside - site->region->bias,
@@ -98,15 +114,12 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 	return site->status == REGION_ANONYMOUS;
 }
 
+/*
+ * Checks the step that led to the current frame. If the walk is going round, it is cut back to the
+ * frames that are beyond doubt, and the reason is set.
+ */
+bool walk_is_looping(struct walk *walk);
+
 /* Each leaves the frames and the reason in @walk. */
 void walk_by_rules(struct walk *walk);
 void walk_by_tracker(struct walk *walk, struct tracker *tracker);
-
-/*
- * Steps from a frame that no table covers, by @inferred or by a guess, if the caller that it leads
- * to is credible. @inferred may be NULL. Returns STEP_NONE if none is.
- */
-enum unwind_step walk_guess(struct walk *walk, const struct rule *inferred);
-
-/* The same from code that is in no file. */
-enum unwind_step walk_guess_compiled(struct walk *walk);

@@ -2,8 +2,6 @@
 
 #include "unwind/x86_decode.h"
 
-#define BIT(number) (1U << (number))
-
 static const struct architecture x86_64 = {
 	.word_size = 8,
 	.n_registers = X86_64_IP + 1,
@@ -13,7 +11,7 @@ static const struct architecture x86_64 = {
 	.n_preserved = 6,
 	.preserved = { X86_64_BP, X86_64_BX, X86_64_R12, X86_64_R12 + 1, X86_64_R12 + 2,
 		       X86_64_R12 + 3 },
-	.preserved_mask = BIT(X86_64_BP) | BIT(X86_64_BX) | 0xfU << X86_64_R12,
+	.exception = { X86_64_AX, X86_64_DX },
 };
 
 static const struct architecture i386 = {
@@ -24,7 +22,7 @@ static const struct architecture i386 = {
 	.pc = I386_IP,
 	.n_preserved = 4,
 	.preserved = { I386_BP, I386_BX, I386_SI, I386_DI },
-	.preserved_mask = BIT(I386_BP) | BIT(I386_BX) | BIT(I386_SI) | BIT(I386_DI),
+	.exception = { I386_AX, I386_DX },
 };
 
 const struct architecture *x86_architecture(unsigned elf_machine)
@@ -193,14 +191,75 @@ bool x86_in_entry_code(const struct code_region *region, uint64_t address)
 	return false;
 }
 
-bool x86_is_plt_stub(const struct code_region *region, uint64_t address)
+static bool is_indirect_jump(const struct x86_instruction *instruction)
 {
-	uint8_t code[ENDBR_SIZE + X86_MAX_INSTRUCTION_SIZE];
+	return instruction->opcode == X86_INDIRECT && instruction->extension == X86_INDIRECT_JUMP;
+}
+
+bool x86_jumps_on(const struct code_region *region, uint64_t address)
+{
+	uint8_t code[64];
 	size_t size = code_region_read(region, address, code, sizeof(code));
-	size_t skip = endbr_size(code, size);
-	struct x86_instruction jump;
-	return x86_decode(code + skip, size - skip, region->table->architecture->word_size == 8,
-			  &jump) &&
-	       jump.opcode == X86_INDIRECT && jump.extension == X86_INDIRECT_JUMP &&
-	       !jump.is_register;
+	struct x86_instruction next;
+	for (size_t offset = 0; x86_decode(code + offset, size - offset,
+					   region->table->architecture->word_size == 8, &next);
+	     offset += next.size)
+		if (x86_may_jump(&next))
+			return is_indirect_jump(&next);
+	return false;
+}
+
+bool x86_may_jump_to(const struct code_region *region, uint64_t function, uint64_t target)
+{
+	uint8_t code[2048];
+	size_t size = code_region_read(region, function, code, sizeof(code));
+	struct x86_instruction next;
+	for (size_t offset = 0; x86_decode(code + offset, size - offset,
+					   region->table->architecture->word_size == 8, &next);
+	     offset += next.size) {
+		uint64_t start, end = function + offset + next.size;
+		if (x86_may_jump(&next) && next.opcode != X86_CALL && next.immediate &&
+		    unwind_table_function(region->table, end + next.immediate, &start) &&
+		    start == target)
+			return unwind_table_function(region->table, end - 1, &start) &&
+			       start == function;
+	}
+	return false;
+}
+
+/*
+ * After its last decision, libgcc copies the registers of the frame that catches over its own saved
+ * ones, pops the shadow stack if there is one, and moves the stack pointer to that frame.
+ */
+bool x86_is_landing(const struct code_region *region, uint64_t address)
+{
+	enum {
+		MAX_INSTRUCTIONS = 48,
+		SHADOW_STACK_BYTES = 96,
+		SP = 4,
+		MOVE_TO_OPERAND = 0x89,
+		JUMP_IF_ZERO = 0x74,
+	};
+	bool is_64_bit = region->table->architecture->word_size == 8;
+	const char *increment = is_64_bit ? "\xf3\x48\x0f\xae" : "\xf3\x0f\xae"; /* incssp */
+	for (int n = 0; n < MAX_INSTRUCTIONS; n++) {
+		uint8_t code[SHADOW_STACK_BYTES];
+		size_t size = code_region_read(region, address, code, sizeof(code));
+		struct x86_instruction next;
+		if (!x86_decode(code, size, is_64_bit, &next))
+			return false;
+		/* An ordinary epilogue would take it from the frame pointer. */
+		if ((next.opcode == MOVE_TO_OPERAND && next.is_register && next.operand == SP &&
+		     next.named_register < SP) ||
+		    is_indirect_jump(&next))
+			return true;
+		address += next.size;
+		if (next.opcode == X86_JUMP || next.opcode == X86_SHORT_JUMP ||
+		    (next.opcode == JUMP_IF_ZERO &&
+		     memmem(code, size, increment, strlen(increment))))
+			address += next.immediate;
+		else if (x86_may_jump(&next) && next.opcode != X86_CALL)
+			return false;
+	}
+	return false;
 }

@@ -50,7 +50,18 @@ bool x86_follows_call(const struct code_region *region, uint64_t return_address,
 /* Whether @address is in the straight run of instructions with which the file starts running. */
 bool x86_in_entry_code(const struct code_region *region, uint64_t address);
 
-bool x86_is_plt_stub(const struct code_region *region, uint64_t address);
+/* Whether the code at @address goes straight on to an indirect jump, as a PLT stub does. */
+bool x86_jumps_on(const struct code_region *region, uint64_t address);
+
+/* Whether @function jumps into the function at @target, as by a tail call or to a cold part. */
+bool x86_may_jump_to(const struct code_region *region, uint64_t function, uint64_t target);
+
+/* For a RULE_THROWS: whether the function has begun to overwrite its frame by @address. */
+bool x86_is_landing(const struct code_region *region, uint64_t address);
 
 /* Works out a rule by following the instructions from @address to a return. */
 struct rule x86_infer_rule(const struct code_region *region, uint64_t address, bool is_return);
+
+/* For a thread at @address, whose table shows no frame. RULE_NONE unless the instructions differ.
+ */
+struct rule x86_refute_frameless(const struct code_region *region, uint64_t address);

@@ -155,3 +155,22 @@ bool x86_decode(const uint8_t *code, size_t size, bool is_64_bit, struct x86_ins
 	ret->size = decoder.code.position;
 	return !decoder.code.failed;
 }
+
+bool x86_may_jump(const struct x86_instruction *instruction)
+{
+	switch (instruction->opcode) {
+	case 0x70 ... 0x7f:
+	case 0xc2 ... X86_RETURN:
+	case 0xe0 ... 0xe3:
+	case X86_CALL:
+	case X86_JUMP:
+	case X86_SHORT_JUMP:
+	case X86_TWO_BYTE + 0x80 ... X86_TWO_BYTE + 0x8f:
+		return true;
+	case X86_INDIRECT:
+		return instruction->extension == X86_INDIRECT_CALL ||
+		       instruction->extension == X86_INDIRECT_JUMP;
+	default:
+		return false;
+	}
+}

@@ -37,3 +37,6 @@ struct x86_instruction {
 
 /* False if @code ends first. */
 bool x86_decode(const uint8_t *code, size_t size, bool is_64_bit, struct x86_instruction *ret);
+
+/* Whether it is a branch, a jump, a call or a return. */
+bool x86_may_jump(const struct x86_instruction *instruction);

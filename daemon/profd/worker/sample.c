@@ -46,7 +46,7 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 
 	const struct sample_goroutine *goroutine = &record->goroutine;
 	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
-					     goroutine->saved_sp, goroutine->saved_pc };
+					     goroutine->saved_sp, goroutine->saved_pc, 0 };
 	const uint8_t *bytes = sample_definitions(record) + record->runtime.definitions_size;
 	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {

@@ -1,0 +1,94 @@
+/*
+ * Steps from code that was made at run time. Its frame pointer may be an outer frame's, left alone
+ * by code that keeps none, and to follow that would leave callers out.
+ */
+#include "unwind/guess.h"
+#include "unwind/jit_rule.h"
+#include "unwind/return_search.h"
+
+enum {
+	MAX_FRAME_BYTES = 1 * MIB,
+};
+
+static bool holds_compiled_address(struct walk *walk, uint64_t slot)
+{
+	struct frame_state caller = { .is_return = true };
+	return stack_peek(walk->snapshot, slot, &caller.pc) &&
+	       walk_locate(walk, &caller).status == REGION_ANONYMOUS;
+}
+
+/* Whether a frame between the current one and @end has saved @fp, below its return address. */
+static bool was_saved_since(struct walk *walk, uint64_t fp, uint64_t end)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	uint64_t value;
+	for (uint64_t slot = walk->frame.sp; slot + word_size < end; slot += word_size)
+		if (stack_peek(walk->snapshot, slot, &value) && value == fp &&
+		    holds_compiled_address(walk, slot + word_size))
+			return true;
+	return false;
+}
+
+/* Within the compiler's code, such a pair is often an old one. HotSpot's frames tell when not. */
+static enum unwind_step step_to_compiled(struct walk *walk, const struct frame_state *caller,
+					 uint64_t fp)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	uint64_t call_sp = jit_hotspot_call_sp(walk->snapshot, fp);
+	if (call_sp > walk->frame.sp) {
+		if (was_saved_since(walk, fp, call_sp))
+			return STEP_NONE;
+		/* The callee has saved nothing yet. */
+		const struct rule entered = { .base_register = architecture->fp,
+					      .offset = (int32_t)(call_sp - fp) };
+		if (walk->n_frames == 1 &&
+		    holds_compiled_address(walk, call_sp - architecture->word_size) &&
+		    guess_by_rule(walk, &entered, EVIDENCE_CODE))
+			return STEP_FRAME_POINTER;
+	}
+	walk->frame = *caller;
+	return STEP_FRAME_POINTER;
+}
+
+static enum unwind_step step(struct walk *walk)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	struct rule rule;
+	if (walk->n_frames == 1 && jit_frameless_rule(walk->snapshot, &rule) &&
+	    guess_by_rule(walk, &rule, EVIDENCE_CODE))
+		return STEP_CODE;
+
+	/* A frame pointer that is off the stack is none, and only then is the search worth its
+	 * cost. */
+	uint64_t fp;
+	bool is_on_stack = frame_register(&walk->frame, &walk->stack, architecture->fp, &fp) &&
+			   fp - walk->frame.sp < MAX_FRAME_BYTES;
+	if (!is_on_stack && jit_pypy_rule(&walk->frame, &walk->stack, &rule) &&
+	    guess_by_rule(walk, &rule, EVIDENCE_CODE))
+		return STEP_CODE;
+
+	struct frame_state caller;
+	bool is_compiled;
+	rule = frame_pointer_rule(architecture);
+	if (is_on_stack &&
+	    guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled)) {
+		if (is_compiled)
+			return guess_by_top_of_stack(walk) ? STEP_FRAME_POINTER
+							   : step_to_compiled(walk, &caller, fp);
+		if (was_saved_since(walk, fp, fp))
+			return STEP_NONE;
+		if (!search_finds_owner(walk, fp)) {
+			walk->frame = caller;
+			return STEP_FRAME_POINTER;
+		}
+	}
+	return search_for_return(walk) ? STEP_FRAME_POINTER : STEP_NONE;
+}
+
+enum unwind_step guess_in_compiled(struct walk *walk)
+{
+	enum unwind_step taken = step(walk);
+	if (taken == STEP_NONE)
+		walk->stack.failure = UNWIND_NO_RULE;
+	return taken;
+}

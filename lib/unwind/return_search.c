@@ -1,0 +1,235 @@
+#include "unwind/return_search.h"
+
+#include "unwind/guess.h"
+#include "unwind/x86.h"
+
+enum {
+	MAX_FRAME_BYTES = 4 * KIB,
+	MAX_SAVED_WORDS = 8, /* that a prologue pushes */
+	MAX_CHAIN_FRAMES = 64,
+	CALL_ALIGNMENT = 16,
+	SMALL_FRAME_BYTES = 128,
+	LOWEST_CODE = 4 * KIB,
+};
+
+enum verdict {
+	CHAIN_BREAKS, /* so its first word is an old one */
+	CHAIN_HOLDS,
+	CHAIN_NEEDS_REGISTER,
+	CHAIN_UNKNOWN,
+};
+
+/* What following the tables from a supposed return address shows. */
+struct chain {
+	enum verdict verdict;
+	uint64_t wrong_call_slot; /* the call there is of another function than the one below it */
+	uint64_t rival_slot;	  /* the next call that may have been of the compiled code */
+	size_t frames_after_rival;
+	bool uses_given_fp;
+};
+
+/* Whether the direct call before @caller can have led to the function at @callee. */
+static bool may_have_called(const struct frame_state *caller, const struct code_region *region,
+			    uint64_t callee)
+{
+	uint64_t target;
+	callee -= region->bias;
+	return x86_follows_call(region, caller->pc - region->bias, &target) &&
+	       (target == callee || x86_may_jump_to(region, target, callee));
+}
+
+/* Old frames lie only within the compiled code's own, so calls are held to account up to @end. */
+static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t end)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	struct stack_reader stack = { .snapshot = walk->snapshot };
+	struct chain chain = { .verdict = CHAIN_HOLDS };
+	struct site site = walk_locate(walk, &frame);
+	for (int n = 0; n < MAX_CHAIN_FRAMES; n++) {
+		const struct rule *rule = site.entry ? &site.entry->rule : NULL;
+		if (!rule || rule->kind != RULE_OFFSET || walk_is_root(walk, &frame, rule))
+			break;
+		uint64_t function, bias = site.region->bias, sp = frame.sp;
+		bool is_covered =
+			unwind_table_function(site.region->table, frame.pc - 1 - bias, &function);
+		bool uses_given_fp = rule->base_register == architecture->fp &&
+				     !(frame.on_stack >> architecture->fp & 1);
+		if (!step_by_offset(&frame, &stack, rule)) {
+			chain.verdict = stack.failure == UNWIND_BAD_RULE ? CHAIN_NEEDS_REGISTER
+									 : CHAIN_UNKNOWN;
+			break;
+		}
+		chain.uses_given_fp |= uses_given_fp;
+		chain.frames_after_rival += !!chain.rival_slot;
+
+		uint64_t slot = frame.sp - architecture->word_size;
+		enum call_kind call = guess_call_before(walk, &frame, &site);
+		if (call == CALL_NONE && (site.entry || site.status == REGION_UNMAPPED))
+			return (struct chain){ .verdict = CHAIN_BREAKS };
+		if (call == CALL_TO_COVERED && is_covered && (sp < end || uses_given_fp) &&
+		    !may_have_called(&frame, site.region, function + bias))
+			return (struct chain){ .verdict = CHAIN_BREAKS, .wrong_call_slot = slot };
+		if (call >= CALL_TO_ANY && slot < end && !chain.rival_slot)
+			chain.rival_slot = slot;
+	}
+	return chain;
+}
+
+/* The caller's frame pointer is still in its register, or among what the callee pushed first. */
+static struct chain follow_with_fp(struct walk *walk, struct frame_state *caller, uint64_t end)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	struct stack_reader stack = { .snapshot = walk->snapshot };
+	struct chain best = { .verdict = CHAIN_UNKNOWN };
+	uint64_t lowest = UINT64_MAX;
+	for (uint64_t n = 0; n <= MAX_SAVED_WORDS; n++) {
+		uint64_t fp, slot = caller->sp - (n + 1) * architecture->word_size;
+		bool is_read = n ? slot >= walk->frame.sp && stack_read(&stack, slot, &fp)
+				 : frame_register(&walk->frame, &stack, architecture->fp, &fp);
+		if (!is_read || fp < caller->sp || fp >= lowest)
+			continue;
+		struct frame_state supposed = *caller;
+		frame_set_value(&supposed, architecture->fp, fp);
+		struct chain chain = follow(walk, supposed, end);
+		if (chain.verdict == CHAIN_HOLDS) {
+			best = chain;
+			lowest = fp;
+		}
+	}
+	if (best.verdict == CHAIN_HOLDS)
+		frame_set_value(caller, architecture->fp, lowest);
+	return best;
+}
+
+/* A register that calls preserve cannot be left over from a function that has returned. */
+static bool is_pointed_into(struct walk *walk, uint64_t low, uint64_t high)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	struct stack_reader stack = { .snapshot = walk->snapshot };
+	uint64_t value;
+	for (size_t i = 0; i < architecture->n_preserved; i++)
+		if (frame_register(&walk->frame, &stack, architecture->preserved[i], &value) &&
+		    value >= low && value < high)
+			return true;
+	return false;
+}
+
+/* Whether the frames up to the rival may be old ones, and the rival the true caller. */
+static bool has_rival(struct walk *walk, uint64_t slot, enum call_kind call,
+		      const struct chain *chain)
+{
+	enum {
+		START_UP_FRAMES = 2 /* above the one that calls main(), or a thread's function */
+	};
+	return chain->rival_slot && chain->frames_after_rival > START_UP_FRAMES &&
+	       slot != walk->frame.sp && call != CALL_TO_MIDDLE &&
+	       !is_pointed_into(walk, slot, chain->rival_slot);
+}
+
+/* False for a word that is plainly no address of code. */
+static bool read_caller(const struct walk *walk, uint64_t slot, struct frame_state *ret)
+{
+	const struct snapshot *snapshot = walk->snapshot;
+	*ret = (struct frame_state){ .sp = slot + snapshot->architecture->word_size,
+				     .is_return = true };
+	return stack_peek(snapshot, slot, &ret->pc) && ret->pc > LOWEST_CODE &&
+	       (int64_t)ret->pc > 0 && !in_one_copy(snapshot, ret->pc, slot);
+}
+
+bool search_for_return(struct walk *walk)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	uint64_t end = walk->frame.sp + MAX_FRAME_BYTES, limit = end, compiled_slot = 0;
+	for (uint64_t slot = walk->frame.sp; slot < limit; slot += word_size) {
+		struct frame_state caller;
+		struct site site;
+		if (!read_caller(walk, slot, &caller))
+			continue;
+		enum call_kind call = guess_call_before(walk, &caller, &site);
+		/*
+		 * This may be a caller that we cannot verify. Where no call could have put it, it
+		 * is one only in code so simple that it does not align its stack.
+		 */
+		if (site.status == REGION_ANONYMOUS || site.status == REGION_NO_FILE) {
+			if (caller.sp % CALL_ALIGNMENT == 0)
+				return false;
+			compiled_slot = slot;
+		}
+		if (call == CALL_NONE)
+			continue;
+
+		struct chain chain = follow(walk, caller, end);
+		if (chain.verdict == CHAIN_NEEDS_REGISTER)
+			chain = follow_with_fp(walk, &caller, end);
+		if (chain.verdict == CHAIN_BREAKS) {
+			limit = MIN(limit, chain.wrong_call_slot ?: limit);
+			continue;
+		}
+		if (chain.verdict != CHAIN_HOLDS || call == CALL_TO_COVERED ||
+		    slot - compiled_slot < SMALL_FRAME_BYTES || has_rival(walk, slot, call, &chain))
+			return false;
+		walk->frame = caller;
+		return true;
+	}
+	return false;
+}
+
+bool search_finds_owner(struct walk *walk, uint64_t fp)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	uint64_t end = MIN(fp, walk->frame.sp + MAX_FRAME_BYTES);
+	for (uint64_t slot = walk->frame.sp; slot < end; slot += architecture->word_size) {
+		struct frame_state caller;
+		struct site site;
+		if (!read_caller(walk, slot, &caller) ||
+		    guess_call_before(walk, &caller, &site) < CALL_TO_ANY)
+			continue;
+		frame_set_value(&caller, architecture->fp, fp);
+		struct chain chain = follow(walk, caller, end);
+		if (chain.verdict != CHAIN_BREAKS && chain.uses_given_fp)
+			return true;
+	}
+	return false;
+}
+
+/* libgcc's struct _Unwind_Context for the frame itself has its CFA, and then its return address. */
+bool search_for_thrower(struct walk *walk, const struct rule *rule)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	uint64_t cfa, value;
+	if (!frame_register(&walk->frame, &walk->stack, rule->base_register, &cfa))
+		return false;
+	cfa += rule->offset;
+	uint64_t end = MIN(cfa, walk->frame.sp + MAX_FRAME_BYTES);
+	for (uint64_t slot = walk->frame.sp; slot < end; slot += word_size) {
+		struct frame_state caller;
+		struct site site;
+		if (stack_peek(walk->snapshot, slot, &value) && value == cfa &&
+		    read_caller(walk, slot + word_size, &caller) &&
+		    guess_call_before(walk, &caller, &site) != CALL_NONE) {
+			caller.sp = cfa;
+			walk->frame = caller;
+			return true;
+		}
+	}
+	return step_fails(&walk->stack, UNWIND_NO_RULE);
+}
+
+/* The frame ends at the first address that follows a call of this very function. */
+bool search_for_frame(struct walk *walk, const struct site *own)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	const struct rule rule = own->entry->rule;
+	uint64_t function, bias = own->region->bias, sp = walk->frame.sp;
+	if (!unwind_table_function(own->region->table, walk->frame.pc - 1 - bias, &function))
+		return false;
+	for (uint64_t slot = sp; slot - sp < MAX_FRAME_BYTES; slot += word_size) {
+		struct frame_state caller;
+		struct site site;
+		if (read_caller(walk, slot, &caller) &&
+		    guess_call_before(walk, &caller, &site) == CALL_TO_COVERED &&
+		    may_have_called(&caller, site.region, function + bias))
+			return step_to_cfa(&walk->frame, &walk->stack, caller.sp, &rule);
+	}
+	return false;
+}
