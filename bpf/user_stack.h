@@ -2,8 +2,7 @@
 /* Finds the live part of a thread's stacks, and copies it. */
 #pragma once
 
-#include "kernel_types.h"
-#include "record.h"
+#include "go_stacks.h"
 
 enum {
 	RED_ZONE_BYTES = 128,
@@ -16,108 +15,14 @@ enum {
 	TOP_MARGIN_BYTES = 128,
 };
 
-/* The start of Go's runtime.g, which is the same in every release. */
-struct go_g {
-	__u64 stack_low;
-	__u64 stack_high;
-	__u64 unused[4];
-	__u64 m;
-	__u64 saved_sp;
-	__u64 saved_pc;
-	__u64 saved_g;
-};
-
-/* Go's m.curg moves between releases, within these words of an m. */
-enum {
-	GO_FIRST_CURG_WORD = 22,
-	GO_N_CURG_WORDS = 4,
-};
-
 struct stack_search {
 	__u64 entry_sp;
 	__u64 thread_pointer; /* 0 unless a thread library put the stack right below it */
 	__u64 max_bytes;
 	__u64 hinted_bytes;
-	__u64 go_system_low;
-	__u64 go_system_high;
-	__u64 go_resume_sp; /* where the goroutine's live stack starts while another is in use */
+	__u64 hinted_own_bytes;
+	struct go_thread go;
 };
-
-/* Only a program that may sleep can read a task that @is_other than the running one. */
-static __always_inline long read_task_memory(struct task_struct *task, bool is_other, void *bytes,
-					     __u32 size, __u64 address)
-{
-	return is_other ? bpf_copy_from_user_task(bytes, size, (void *)address, task, 0)
-			: bpf_probe_read_user(bytes, size, (void *)address);
-}
-
-static __always_inline __u64 user_word(__u64 address)
-{
-	__u64 value;
-	bpf_probe_read_user(&value, sizeof(value), (void *)address);
-	return value;
-}
-
-static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)
-{
-	return address - low < high - low;
-}
-
-/* Most words are no pointer at all, and a read that faults is slow. */
-static __always_inline bool is_pointer(__u64 address)
-{
-	return is_within(address, 1 << 16, 1ULL << 47) && address % 8 == 0;
-}
-
-static __always_inline bool read_g(__u64 address, struct go_g *g)
-{
-	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
-}
-
-static __always_inline bool has_stack(const struct go_g *g)
-{
-	return g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
-}
-
-/* The lowest stack pointer from which one copy reaches the top of @g's stack. */
-static __always_inline __u64 deepest_copied(const struct go_g *g, const struct stack_search *search)
-{
-	__u64 reach = search->max_bytes - RED_ZONE_BYTES;
-	return g->stack_high - g->stack_low > reach ? g->stack_high - reach : g->stack_low;
-}
-
-/* Any word may be offered as @address: it is believed only if the g and its m point at each other.
- */
-static __always_inline void find_go_stacks(__u64 address, struct stack_search *search,
-					   struct sample_goroutine *goroutine)
-{
-	struct go_g g;
-	if (!read_g(address, &g) || !has_stack(&g) || !g.m)
-		return;
-	__u64 m = g.m, system_g = user_word(m);
-	if (!read_g(system_g, &g) || !has_stack(&g) || g.m != m)
-		return;
-	search->go_system_low = g.stack_low;
-	search->go_system_high = g.stack_high;
-
-	for (int i = 0; i < GO_N_CURG_WORDS; i++) {
-		__u64 current = user_word(m + 8 * (GO_FIRST_CURG_WORD + i));
-		if (!read_g(current, &g) || g.m != m || g.saved_g != current)
-			continue;
-		/* When Go moves a stack, it stores the new low end while the rest is still old. */
-		if (!has_stack(&g) || is_within(search->go_system_low, g.stack_low, g.stack_high))
-			g.stack_low = g.saved_sp;
-		*goroutine = (struct sample_goroutine){ g.stack_low, g.stack_high, g.saved_sp,
-							g.saved_pc };
-		/*
-		 * A call into the vDSO leaves the goroutine's stack without saving its place, and a
-		 * signal handler may have interrupted one.
-		 */
-		search->go_resume_sp =
-			address == system_g ? g.saved_sp : deepest_copied(&g, search);
-		return;
-	}
-}
 
 static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __u64 top,
 				       __u64 max_bytes)
@@ -127,6 +32,16 @@ static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __
 	extent->size = size < max_bytes ? size : max_bytes;
 }
 
+/*
+ * Of a thread that C made, Go may know only the part around C's call. A thread library's pointer
+ * points at itself, and that of Go's own threads does not.
+ */
+static __always_inline bool is_library_thread(__u64 sp, const struct stack_search *search)
+{
+	return search->thread_pointer - sp < search->max_bytes &&
+	       user_word(search->thread_pointer) == search->thread_pointer;
+}
+
 static __always_inline __u64 find_top(__u64 sp, const struct stack_search *search,
 				      struct sample_record *record)
 {
@@ -134,8 +49,9 @@ static __always_inline __u64 find_top(__u64 sp, const struct stack_search *searc
 		return record->goroutine.stack_high;
 	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, search->entry_sp + TOP_MARGIN_BYTES))
 		return search->entry_sp + TOP_MARGIN_BYTES;
-	if (is_within(sp, search->go_system_low, search->go_system_high))
-		return search->go_system_high + TOP_MARGIN_BYTES;
+	if (is_within(sp, search->go.system_low, search->go.system_high) &&
+	    !is_library_thread(sp, search))
+		return search->go.system_high + TOP_MARGIN_BYTES;
 	if (search->thread_pointer - sp < search->max_bytes)
 		return search->thread_pointer;
 	record->flags |= SAMPLE_TOP_GUESSED;
@@ -197,6 +113,49 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 	record->flags |= SAMPLE_MIDDLE_LEFT_OUT;
 }
 
+/* Go's other stack, if it holds frames of the goroutine at @sp. */
+static __always_inline void find_go_switch(__u64 sp, const struct stack_search *search,
+					   struct sample_record *record)
+{
+	enum {
+		MAX_START_BYTES = 192 /* of the system stack, when no C lies on it */
+	};
+	const struct sample_goroutine *goroutine = &record->goroutine;
+	__u64 low = goroutine->system_sp, high = goroutine->stack_high;
+	if (is_within(sp, goroutine->stack_low, high)) {
+		if (search->go.system_high - low <= MAX_START_BYTES)
+			return;
+		high = find_top(low, search, record);
+	} else if (search->go.is_on_system_g) {
+		low = goroutine->saved_sp;
+	} else {
+		/*
+		 * A call into the vDSO leaves the goroutine's stack without saving its place, and a
+		 * signal handler may have interrupted one.
+		 */
+		__u64 reach = search->max_bytes - RED_ZONE_BYTES;
+		low = high - goroutine->stack_low > reach ? high - reach : goroutine->stack_low;
+	}
+	if (low)
+		set_extent(&record->stacks[STACK_LEFT], low, high, search->max_bytes);
+}
+
+/* Nothing tells where a thread left its own stack for another, so the top of it is copied. */
+static __always_inline void find_own_stack(struct task_struct *task,
+					   const struct stack_search *search,
+					   struct sample_record *record)
+{
+	__u64 top = task->pid == task->tgid ? search->entry_sp + TOP_MARGIN_BYTES
+					    : search->thread_pointer;
+	__u64 size = search->hinted_own_bytes & -(__u64)PIECE_BYTES;
+	struct stack_extent *own = &record->stacks[STACK_LEFT];
+	if (!top)
+		return;
+	own->size = size < search->max_bytes ? size : search->max_bytes;
+	own->address = ((top + PIECE_BYTES - 1) & -(__u64)PIECE_BYTES) - own->size;
+	record->flags |= SAMPLE_OFF_OWN_STACK;
+}
+
 /* Fills in the record's extents and goroutine. */
 static __always_inline void find_stacks(struct task_struct *task, struct stack_search *search,
 					struct sample_record *record)
@@ -208,7 +167,7 @@ static __always_inline void find_stacks(struct task_struct *task, struct stack_s
 	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
 		search->thread_pointer = thread_pointer;
 	if (thread_pointer && !is_32_bit)
-		find_go_stacks(user_word(thread_pointer - 8), search, &record->goroutine);
+		find_go_stacks(thread_pointer, &search->go, &record->goroutine);
 
 	__u64 top = task->sas_ss_sp + task->sas_ss_size, interrupted_sp = 0;
 	if (is_within(sp, task->sas_ss_sp, top))
@@ -217,16 +176,16 @@ static __always_inline void find_stacks(struct task_struct *task, struct stack_s
 		top = find_top(sp, search, record);
 	set_extent(&record->stacks[STACK_INNER], sp, top, search->max_bytes);
 
-	const struct sample_goroutine *goroutine = &record->goroutine;
-	if (search->go_resume_sp &&
-	    !is_within(interrupted_sp ?: sp, goroutine->stack_low, goroutine->stack_high))
-		set_extent(&record->stacks[STACK_GOROUTINE], search->go_resume_sp,
-			   goroutine->stack_high, search->max_bytes);
 	if (interrupted_sp)
 		set_extent(&record->stacks[STACK_OUTER], interrupted_sp,
 			   find_top(interrupted_sp, search, record), search->max_bytes);
 	else
 		leave_out_middle(search, top, record);
+
+	if (record->goroutine.stack_high)
+		find_go_switch(interrupted_sp ?: sp, search, record);
+	else if (record->flags & SAMPLE_TOP_GUESSED)
+		find_own_stack(task, search, record);
 }
 
 /* No piece crosses a page, because a read that touches an absent page is zeroed whole. */

@@ -46,7 +46,8 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 
 	const struct sample_goroutine *goroutine = &record->goroutine;
 	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
-					     goroutine->saved_sp, goroutine->saved_pc, 0 };
+					     goroutine->saved_sp, goroutine->saved_pc,
+					     goroutine->system_sp };
 	const uint8_t *bytes = sample_definitions(record) + record->runtime.definitions_size;
 	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {
@@ -55,4 +56,20 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 						      (const uint64_t *)extent->holes };
 		bytes += extent->size;
 	}
+}
+
+uint64_t sample_own_stack_depth(const struct sample_record *record,
+				const struct unwind_result *walk)
+{
+	if (!(record->flags & SAMPLE_OFF_OWN_STACK))
+		return 0;
+	const struct stack_extent *own = &record->stacks[STACK_LEFT];
+	const struct stack_extent *inner = &record->stacks[STACK_INNER];
+	for (size_t i = 0; i <= walk->n_frames; i++) {
+		uint64_t address = i < walk->n_frames ? walk->frames[i].sp : walk->missed_address;
+		uint64_t depth = own->address + own->size - address;
+		if (depth <= MAX_STACK_COPY_BYTES && address - inner->address > inner->size)
+			return depth;
+	}
+	return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record.h"
-#include "unwind/snapshot.h"
+#include "unwind/unwinder.h"
 
 /* Whether the record's own sizes add up to @size. */
 bool sample_is_whole(const struct sample_record *record, size_t size);
@@ -34,3 +34,8 @@ static inline const uint8_t *sample_definitions(const struct sample_record *reco
 
 /* The snapshot borrows from @record, which has a user context. */
 void sample_snapshot(const struct sample_record *record, struct snapshot *ret);
+
+/* How far below the top of the thread's own stack @walk went or tried to go, after leaving another.
+ */
+uint64_t sample_own_stack_depth(const struct sample_record *record,
+				const struct unwind_result *walk);
