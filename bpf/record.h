@@ -47,12 +47,13 @@ enum sample_flag {
 	SAMPLE_32_BIT = 1 << 1,
 	SAMPLE_TOP_GUESSED = 1 << 2,	 /* a stack's end was unknown, so a hint sized its copy */
 	SAMPLE_MIDDLE_LEFT_OUT = 1 << 3, /* the inner and outer copies are the ends of one stack */
+	SAMPLE_OFF_OWN_STACK = 1 << 4,	 /* STACK_LEFT ends at the top of the thread's own stack */
 };
 
 enum stack_role {
-	STACK_INNER,	 /* it holds the stack pointer */
-	STACK_OUTER,	 /* the one that a signal interrupted, or the far end of the inner one */
-	STACK_GOROUTINE, /* while Go works for it on the system stack */
+	STACK_INNER, /* it holds the stack pointer */
+	STACK_OUTER, /* the one that a signal interrupted, or the far end of the inner one */
+	STACK_LEFT, /* the other of a Go thread's two, or the thread's own while it is on another */
 	N_STACK_COPIES,
 };
 
@@ -88,6 +89,7 @@ struct sample_goroutine {
 	__u64 stack_high;
 	__u64 saved_sp;
 	__u64 saved_pc;
+	__u64 system_sp; /* where the thread left its system stack */
 };
 
 /* As <profd.h> lays them out in applications, so this can never change. */
@@ -214,6 +216,7 @@ enum {
 struct stack_hint {
 	__u32 pid;
 	__u32 bytes;
+	__u32 own_bytes; /* and of the thread's own stack, from which it may have been called */
 };
 
 /* The tables are direct-mapped, by pid and by id. */

@@ -102,6 +102,8 @@ static __always_inline void begin_stack_search(const struct sample_record *recor
 		.entry_sp = record->entry_sp,
 		.max_bytes = max_bytes < MAX_STACK_COPY_BYTES ? max_bytes : MAX_STACK_COPY_BYTES,
 		.hinted_bytes = hint->pid == record->task.pid ? hint->bytes : 0,
+		.hinted_own_bytes =
+			hint->pid == record->task.pid ? hint->own_bytes : UNHINTED_STACK_BYTES,
 	};
 }
 
