@@ -9,12 +9,15 @@ struct line_program {
 	uint8_t line_range;
 	uint8_t first_special;
 	const uint8_t *n_operands; /* of each standard opcode, from 1 */
+	struct reader tables;	   /* of directories and files; empty before DWARF 5 */
+	size_t offset_size;
 };
 
 struct registers {
 	uint64_t address;
 	uint64_t file;
 	uint32_t line;
+	uint32_t column;
 };
 
 enum outcome {
@@ -52,6 +55,8 @@ static bool read_header(struct reader section, struct line_program *ret)
 	ret->line_range = reader_uint(&header, 1);
 	ret->first_special = reader_uint(&header, 1);
 	ret->n_operands = reader_bytes(&header, ret->first_special - 1);
+	ret->tables = version >= 5 ? header : (struct reader){ 0 };
+	ret->offset_size = offset_size;
 	return !header.failed && version >= 2 && version <= 5 && !is_vliw && ret->line_range;
 }
 
@@ -105,6 +110,9 @@ static enum outcome run_one(struct line_program *program, struct registers *regi
 	case DW_LNS_set_file:
 		registers->file = reader_uleb(code);
 		break;
+	case DW_LNS_set_column:
+		registers->column = reader_uleb(code);
+		break;
 	case DW_LNS_const_add_pc:
 		registers->address += special_advance(program, UINT8_MAX);
 		break;
@@ -140,9 +148,83 @@ int dwarf_lines_visit(struct reader unit, line_visitor *visit, void *context)
 		row.start = registers.address;
 		row.file = registers.file;
 		row.line = registers.line;
+		row.column = registers.column;
 		in_sequence = outcome == ROW;
 		if (!in_sequence)
 			registers = initial_registers;
 	}
 	return 0;
+}
+
+/* Returns the value's bytes if its form is that of a checksum. Each value takes at least one. */
+static const uint8_t *read_value(struct line_program *program, uint64_t form)
+{
+	struct reader *tables = &program->tables;
+	switch (form) {
+	case DW_FORM_data16:
+		return reader_bytes(tables, MD5_SIZE);
+	case DW_FORM_string:
+		reader_string(tables);
+		break;
+	case DW_FORM_line_strp:
+	case DW_FORM_strp:
+	case DW_FORM_strp_sup:
+		reader_bytes(tables, program->offset_size);
+		break;
+	case DW_FORM_udata:
+		reader_uleb(tables);
+		break;
+	case DW_FORM_data1:
+		reader_bytes(tables, 1);
+		break;
+	case DW_FORM_data2:
+		reader_bytes(tables, 2);
+		break;
+	case DW_FORM_data4:
+		reader_bytes(tables, 4);
+		break;
+	case DW_FORM_data8:
+		reader_bytes(tables, 8);
+		break;
+	case DW_FORM_block:
+		reader_bytes(tables, reader_uleb(tables));
+		break;
+	default:
+		reader_fail(tables);
+	}
+	return NULL;
+}
+
+/* A table begins with what each entry holds: pairs of a meaning and a form. */
+static int read_table(struct line_program *program, digest_visitor *visit, void *context)
+{
+	static const uint8_t none[MD5_SIZE]; /* assemblers give a file with no checksum this */
+	struct reader *tables = &program->tables;
+	size_t n_fields = reader_uint(tables, 1);
+	struct reader layout = *tables;
+	for (size_t i = 0; i < 2 * n_fields; i++)
+		reader_uleb(tables);
+	uint64_t n_entries = reader_uleb(tables);
+	for (uint64_t entry = 0; n_fields && entry < n_entries && !tables->failed; entry++) {
+		struct reader fields = layout;
+		for (size_t i = 0; i < n_fields; i++) {
+			bool is_digest = reader_uleb(&fields) == DW_LNCT_MD5;
+			const uint8_t *md5 = read_value(program, reader_uleb(&fields));
+			int err = visit && is_digest && md5 && memcmp(md5, none, MD5_SIZE) != 0
+					  ? visit(context, entry, md5)
+					  : 0;
+			if (err < 0)
+				return err;
+		}
+	}
+	return 0;
+}
+
+int dwarf_lines_visit_digests(struct reader unit, digest_visitor *visit, void *context)
+{
+	struct line_program program;
+	if (!read_header(unit, &program))
+		return 0;
+	read_table(&program, NULL, NULL);
+	return read_table(&program, visit, context);
 }

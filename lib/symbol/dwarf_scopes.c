@@ -58,8 +58,8 @@ static int add_string(struct walk *walk, const char *text)
 	return string_table_add(&walk->map->strings, text, strnlen(text, PATH_MAX));
 }
 
-static int add_position(struct walk *walk, uint64_t file, uint32_t line,
-			struct source_position *ret)
+/* Returns the string for the unit's file number @file, or 0. */
+static int add_file(struct walk *walk, uint64_t file)
 {
 	const char *name = dwarf_filesrc(walk->files, file, NULL, NULL);
 	if (!name || strcmp(name, "???") == 0) /* libdw's file 0, before DWARF 5 */
@@ -70,11 +70,25 @@ static int add_position(struct walk *walk, uint64_t file, uint32_t line,
 		snprintf(path, sizeof(path), "%s/%s", directory, name);
 		name = path;
 	}
-	int id = add_string(walk, name);
-	if (id < 0)
-		return id;
-	*ret = (struct source_position){ .file = id, .line = line };
-	return 0;
+	return add_string(walk, name);
+}
+
+static int add_position(struct walk *walk, uint64_t file, uint32_t line, uint32_t column,
+			struct source_position *ret)
+{
+	int id = add_file(walk, file);
+	if (id > 0)
+		*ret = (struct source_position){ .file = id, .line = line, .column = column };
+	return MIN(id, 0);
+}
+
+static int note_digest(void *context, uint64_t file, const uint8_t md5[MD5_SIZE])
+{
+	struct walk *walk = context;
+	int id = add_file(walk, file);
+	struct source_digest digest = { .file = id };
+	memcpy(digest.md5, md5, MD5_SIZE);
+	return id <= 0 ? id : INTERN(&walk->map->digests, &digest);
 }
 
 static int add_name(struct walk *walk, Dwarf_Die *die)
@@ -121,9 +135,12 @@ static int enter(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 	if (!parent)
 		walk->n_claimed += n;
 	int name = add_name(walk, die);
-	struct source_scope scope = { .parent = parent, .name = name };
-	if (name < 0 || (parent && add_position(walk, number(die, DW_AT_call_file, UINT64_MAX),
-						number(die, DW_AT_call_line, 0), &scope.call) < 0))
+	int home = add_string(walk, basename(dwarf_decl_file(die) ?: ""));
+	struct source_scope scope = { .parent = parent, .name = name, .home = home };
+	if (name < 0 || home < 0 ||
+	    (parent && add_position(walk, number(die, DW_AT_call_file, UINT64_MAX),
+				    number(die, DW_AT_call_line, 0),
+				    number(die, DW_AT_call_column, 0), &scope.call) < 0))
 		return -ENOMEM;
 	return ARRAY_PUSH(&walk->map->scopes, scope) ?: id;
 }
@@ -164,7 +181,7 @@ static int note_row(void *context, const struct line_row *row)
 		if (place->position.file || (place->scope && place->scope < walk->first_scope) ||
 		    !is_code(walk, row->sequence_start))
 			continue;
-		int err = add_position(walk, row->file, row->line, &place->position);
+		int err = add_position(walk, row->file, row->line, row->column, &place->position);
 		if (err < 0)
 			return err;
 	}
@@ -228,7 +245,7 @@ static int visit_unit(struct walk *walk, Dwarf_Die *unit, uint8_t type)
 
 	struct reader lines = walk->line_section;
 	reader_seek(&lines, number(unit, DW_AT_stmt_list, UINT64_MAX));
-	return err ?: dwarf_lines_visit(lines, note_row, walk);
+	return err ?: dwarf_lines_visit(lines, note_row, walk) ?: dwarf_lines_visit_digests(lines, note_digest, walk);
 }
 
 static int read_sections(struct walk *walk, Elf *elf)

@@ -86,10 +86,18 @@ static uint32_t name_penalty(const char *name, size_t length)
 	return n * PENALTY_UNDERSCORE + length;
 }
 
+static int begin_source_file(struct symtab *table, struct cursor *strings, const GElf_Sym *symbol)
+{
+	struct reader text = cursor_at(strings, symbol->st_name, NAME_MAX);
+	const char *name = text.size ? (const char *)text.data : "";
+	return namesakes_begin_source(&table->namesakes, name, strnlen(name, text.size));
+}
+
 /* Appends entries whose names are still offsets into the file's string table. */
 static int collect(struct symtab *table, const struct symbol_source *source)
 {
-	struct cursor symbols, versions;
+	struct cursor symbols, versions, strings;
+	cursor_open(&strings, source->bytes, source->strings.offset, source->strings.size);
 	cursor_open(&symbols, source->bytes, source->symbols.offset, source->symbols.size);
 	cursor_open(&versions, source->bytes, source->versions.offset, source->versions.size);
 
@@ -98,12 +106,16 @@ static int collect(struct symtab *table, const struct symbol_source *source)
 	for (size_t i = 0;
 	     table->entries.n < MAX_SYMBOLS && read_symbol(source->image, &symbols, i, &symbol);
 	     i++) {
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE &&
+		    begin_source_file(table, &strings, &symbol) < 0)
+			return -ENOMEM;
 		uint64_t left = MIN(code_left(source, &symbol), UINT32_MAX);
 		if (!left || symbol.st_size > left || symbol.st_value - table->base > UINT32_MAX)
 			continue;
 		/* A hidden symbol is global in its object, so it outlives "ld -x". */
-		lists_locals |= GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
+		bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
 				GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+		lists_locals |= is_local;
 		const struct symtab_entry *known = symtab_entry_at(table, symbol.st_value);
 		if (known && !(known->penalty & PENALTY_UNSIZED))
 			continue;
@@ -115,7 +127,8 @@ static int collect(struct symtab *table, const struct symbol_source *source)
 			.name = symbol.st_name,
 			.penalty = symbol_penalty(&symbol, reader_uint(&version, 2)),
 		};
-		if (ARRAY_PUSH(&table->entries, entry) < 0)
+		if (ARRAY_PUSH(&table->entries, entry) < 0 ||
+		    (is_local && namesakes_add_local(&table->namesakes, entry.start) < 0))
 			return -ENOMEM;
 	}
 
@@ -156,8 +169,8 @@ static int copy_names(struct symtab *table, const struct symbol_source *source)
 		int id = name_store_add(&table->names, name, length);
 		if (id == -E2BIG)
 			break;
-		if (id < 0)
-			return id;
+		if (id < 0 || namesakes_add_name(&table->namesakes, entry.start, name, length) < 0)
+			return -ENOMEM;
 		entry.name = id;
 		entry.penalty += name_penalty(name, length);
 		entries[n_kept++] = entry;

@@ -58,7 +58,7 @@ int symtab_load(const struct object_file *file, struct symtab **ret)
 	struct image image;
 	image_init(&image, file);
 	table->base = lowest_code_address(&image);
-	int err = add_sources(table, &image);
+	int err = add_sources(table, &image) ?: namesakes_finish(&table->namesakes);
 	if (err < 0)
 		return err;
 	ARRAY_TRIM(&table->entries);
@@ -73,12 +73,14 @@ void symtab_free(struct symtab *table)
 		return;
 	ARRAY_RELEASE(&table->entries);
 	name_store_release(&table->names);
+	namesakes_release(&table->namesakes);
 	free(table);
 }
 
 size_t symtab_bytes(const struct symtab *table)
 {
-	return sizeof(*table) + ARRAY_BYTES(&table->entries) + name_store_bytes(&table->names);
+	return sizeof(*table) + ARRAY_BYTES(&table->entries) + name_store_bytes(&table->names) +
+	       namesakes_bytes(&table->namesakes);
 }
 
 bool symtab_find(const struct symtab *table, uint64_t address, struct symbol *ret)
@@ -93,6 +95,7 @@ bool symtab_find(const struct symtab *table, uint64_t address, struct symbol *re
 			continue;
 		ret->start = table->base + entry->start;
 		ret->end = ret->start + entry->size;
+		ret->source = namesakes_find(&table->namesakes, entry->start);
 		ret->name = name_store_get(&table->names, entry->name, ret->storage);
 		return ret->name;
 	}

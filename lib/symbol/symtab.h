@@ -12,6 +12,11 @@ struct symbol {
 	uint64_t end;
 	/* Mangled, with no version; "name@plt" for a stub. Borrowed from the table or @storage. */
 	const char *name;
+	/*
+	 * NULL unless a function from another source file has this name too. Then the name of its
+	 * own, or "" if it is not private to that. Borrowed from the table.
+	 */
+	const char *source;
 	char storage[MAX_SYMBOL_SIZE]; /* a large table keeps its names compressed */
 };
 

@@ -6,6 +6,7 @@
 
 #include "object/image.h"
 #include "object/sorted.h"
+#include "symbol/namesakes.h"
 #include "symbol/symtab.h"
 
 /* Functions beyond this many go unnamed. */
@@ -37,6 +38,7 @@ struct symtab {
 	ARRAY(struct symtab_entry) entries;
 	size_t n_settled;
 	struct name_store names;
+	struct namesakes namesakes;
 };
 
 /* Appends an entry, unless it is out of range or the table is full. Returns 0 or -ENOMEM. */

@@ -11,11 +11,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 
 	assert(map->places.n == data[0]);
+	ARRAY_FOR_EACH(digest, &map->digests)
+		assert(digest->file < map->strings.offsets.n);
 	ARRAY_FOR_EACH(place, &map->places) {
 		assert(place->position.file < map->strings.offsets.n);
 		for (uint32_t id = place->scope; id; id = map->scopes.items[id].parent) {
 			assert(map->scopes.items[id].parent < id);
 			assert(map->scopes.items[id].name < map->strings.offsets.n);
+			assert(map->scopes.items[id].home < map->strings.offsets.n);
 			assert(map->scopes.items[id].call.file < map->strings.offsets.n);
 		}
 	}

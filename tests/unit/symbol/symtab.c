@@ -95,6 +95,52 @@ static void prefers_the_public_alias_and_drops_versions(void **state UNUSED)
 	}
 }
 
+/* What the table says of the source of each function whose name holds @word, in order. */
+static void expect_sources(const char *path, const char *word, const char *expected)
+{
+	CLEANUP(symtab_free) struct symtab *table = load(path);
+	shell("nm -n full | awk '$3 ~ /%s/ { print $1 }' >addresses", word);
+	size_t size;
+	CLEANUP(free) char *addresses = (char *)read_bytes("addresses", &size);
+	char sources[256] = "";
+	static struct symbol symbol;
+	for (char *next = addresses; *next; next++) {
+		assert_true(symtab_find(table, strtoull(next, &next, 16), &symbol));
+		snprintf(strchr(sources, '\0'), 64, "[%s]", symbol.source ?: "none");
+	}
+	assert_string_equal(sources, expected);
+}
+
+static void gives_the_source_of_functions_that_share_a_name(void **state UNUSED)
+{
+	shell("mkdir -p shop blog");
+	write_text("a.c", "static int twin(int x) { return x; }\n"
+			  "static int only(int x) { return twin(x); }\n"
+			  "int a(void) { return only(1); }\n");
+	write_text("shop/util.c",
+		   "static int twin(void) { return 2; } int b(void) { return twin(); }");
+	write_text("blog/util.c",
+		   "static int twin(char x) { return x; } int c(void) { return twin(3); }");
+	write_text("public.c", "int twin(long x) { return x; }");
+	static const char *const commands[] = { "gcc", "gcc -m32", "g++", "clang -fuse-ld=lld",
+						"gcc -fuse-ld=gold" };
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		shell("%s -shared -fPIC a.c shop/util.c blog/util.c public.c -o full", commands[i]);
+		expect_sources("full", "twin", "[a.c][util.c][util.c#2][]");
+		expect_sources("full", "only", "[none]");
+	}
+	shell("objcopy --only-keep-debug full a.debug && objcopy -S --add-gnu-debuglink=a.debug full stripped");
+	expect_sources("stripped", "twin", "[a.c][util.c][util.c#2][]");
+}
+
+static void takes_a_local_copy_for_its_public_function(void **state UNUSED)
+{
+	write_text("a.cc", "[[gnu::cold]] void rare();\n"
+			   "int work(int x) { if (x) { rare(); rare(); } return 1; }");
+	shell("g++ -O2 -shared -fPIC a.cc -o full");
+	expect_sources("full", "work", "[none][none]");
+}
+
 static void respects_sizes(void **state UNUSED)
 {
 	build("asm(\".text; .globl sized, unsized, framed\\n\"\n"
@@ -260,6 +306,8 @@ int main(void)
 		cmocka_unit_test(reads_a_separate_debug_file),
 		cmocka_unit_test(reads_minidebuginfo),
 		cmocka_unit_test(prefers_the_public_alias_and_drops_versions),
+		cmocka_unit_test(gives_the_source_of_functions_that_share_a_name),
+		cmocka_unit_test(takes_a_local_copy_for_its_public_function),
 		cmocka_unit_test(respects_sizes),
 		cmocka_unit_test(names_the_plt_stubs_of_each_linker),
 		cmocka_unit_test(names_the_vdso),
