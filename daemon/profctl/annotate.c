@@ -103,8 +103,7 @@ int verb_annotate(const struct global_options *global, int argc, char **argv)
 
 	const struct neighbourhood *function = &subject.function;
 	json_auto_t *sections =
-		annotate(subject.answer.profile, function->name,
-			 function->own.total.weight[SIDE_MAIN], &options.annotation);
+		annotate(subject.answer.profile, subject.tree, &function->own, &options.annotation);
 	if (!sections)
 		return FAIL_NO_MEMORY();
 	if (options.listing.json)

@@ -58,28 +58,12 @@ static int count_place(struct survey *survey, struct place place,
 	return 0;
 }
 
-static bool is_called(const struct profile *profile, const struct profile_frame *frame,
-		      const char *name)
-{
-	CLEANUP(free) char *own = text_clean(profile_string(profile, frame->name), TEXT_UNICODE);
-	if (!own || strncmp(own, name, strlen(own)) != 0)
-		return false;
-	const char *rest = name + strlen(own);
-	return !*rest || (frame->kind == FRAME_INTERPRETED && strncmp(rest, " (", 2) == 0);
-}
-
-static int count_samples(struct survey *survey, const char *name)
+static int count_samples(struct survey *survey, const uint32_t *functions, uint32_t wanted)
 {
 	const struct profile *profile = survey->profile;
-	CLEANUP(free) bool *is_wanted = calloc(profile->frames.n, sizeof(*is_wanted));
-	if (!is_wanted)
-		return -ENOMEM;
-	for (size_t i = 1; i < profile->frames.n; i++)
-		is_wanted[i] = is_called(profile, &profile->frames.items[i], name);
-
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		for (uint32_t id = sample->stack; id; id = profile->nodes.items[id].parent) {
-			if (!is_wanted[profile->nodes.items[id].frame])
+			if (functions[profile->nodes.items[id].frame] != wanted)
 				continue;
 			const struct profile_frame *frame =
 				&profile->frames.items[profile->nodes.items[id].frame];
@@ -243,16 +227,19 @@ static int add_addresses(const struct survey *survey, const struct spot *spots, 
 	return add_section(sections, binary_path(survey, &spots->place), NULL, note, rows);
 }
 
-json_t *annotate(const struct profile *profile, const char *name, uint64_t whole,
-		 const struct annotation_options *options)
+json_t *annotate(const struct profile *profile, const struct call_tree *tree,
+		 const struct rank *function, const struct annotation_options *options)
 {
 	CLEANUP(survey_release)
 	struct survey survey = { .profile = profile,
 				 .options = options,
-				 .whole = whole,
+				 .whole = function->total.weight[SIDE_MAIN],
 				 .is_shown = calloc(profile->strings.offsets.n, sizeof(bool)),
 				 .errors = calloc(profile->strings.offsets.n, sizeof(int)) };
-	if (!survey.is_shown || !survey.errors || count_samples(&survey, name) < 0)
+	if (!survey.is_shown || !survey.errors ||
+	    (function->function &&
+	     count_samples(&survey, tree->set->by_frame[SIDE_MAIN],
+			   tree->functions.items[function->function].member) < 0))
 		return NULL;
 	struct spot *spots = survey.spots.items;
 	if (spots)

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "profile/profile.h"
+#include "format/ranking.h"
 
 struct annotation_options {
 	const char *source_directory; /* or NULL */
@@ -14,12 +14,12 @@ struct annotation_options {
 #define DEFAULT_CONTEXT 3
 
 /*
- * The "sections" of annotate --json for the function @name, as a call tree spells it: one for each
- * source file, or for each binary where there is no source, the costliest first. Shares are of
- * @whole. NULL if memory runs out.
+ * The "sections" of annotate --json for @function of @tree, which was made of @profile: one for
+ * each source file, or for each binary where there are no lines, the costliest first. Shares are of
+ * the function's total. NULL if memory runs out.
  */
-json_t *annotate(const struct profile *profile, const char *name, uint64_t whole,
-		 const struct annotation_options *options);
+json_t *annotate(const struct profile *profile, const struct call_tree *tree,
+		 const struct rank *function, const struct annotation_options *options);
 
 /* A section's source file, or else its binary. */
 const char *section_title(const json_t *section);

@@ -158,9 +158,11 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 	CLEANUP(answer_release) struct answer later = { 0 };
 	int status = plan_comparison(&options->comparison, selection, &before, &after);
 	if (status == 0)
-		status = ask(selection, &before, &earlier);
-	if (status == 0)
 		status = ask(selection, &after, &later);
+	struct selection base_selection = *selection;
+	base_selection.patterns.later = later.profile;
+	if (status == 0)
+		status = ask(&base_selection, &before, &earlier);
 	if (status)
 		return status;
 

@@ -9,8 +9,6 @@ enum {
 
 const struct grouping by_function = { .identity = CALLS_BY_NAME_AND_FILE };
 
-DEFINE_CLEANUP(pcre2_match_data *, pcre2_match_data_free)
-
 struct tally {
 	struct rank rank;
 	uint32_t last_counted; /* the node whose total was last added */
@@ -49,28 +47,33 @@ static int collect(const struct tally *tallies, size_t n, ranking *ranks)
 	return 0;
 }
 
-int find_neighbours(const struct call_tree *tree, const char *name, struct neighbourhood *ret)
+static uint32_t member_of(const struct call_tree *tree, uint32_t function)
+{
+	return tree->functions.items[function].member;
+}
+
+int find_neighbours(const struct call_tree *tree, uint32_t function, struct neighbourhood *ret)
 {
 	size_t n = tree->functions.n;
 	CLEANUP(free) struct tally *callers = calloc(n, sizeof(*callers));
 	CLEANUP(free) struct tally *callees = calloc(n, sizeof(*callees));
 	CLEANUP(free) uint64_t *weights = calloc(n, sizeof(*weights));
-	CLEANUP(free) bool *has_name = calloc(n, sizeof(*has_name));
+	CLEANUP(free) bool *is_it = calloc(n, sizeof(*is_it));
 	CLEANUP(free) uint32_t *path = calloc(tree->max_depth + 1, sizeof(*path));
-	if (!callers || !callees || !weights || !has_name || !path)
+	if (!callers || !callees || !weights || !is_it || !path)
 		return -ENOMEM;
 	for (size_t i = 0; i < n; i++)
-		has_name[i] = tree->functions.items[i].kind != CALL_GROUP &&
-			      strcmp(call_name(tree, i), name) == 0;
+		is_it[i] = function && tree->functions.items[i].kind != CALL_GROUP &&
+			   member_of(tree, i) == member_of(tree, function);
 
 	struct tally own = { 0 };
 	for (uint32_t id = 1; id < tree->nodes.n; id++) {
 		const struct call_node *node = &tree->nodes.items[id];
 		uint32_t caller = tree->nodes.items[node->parent].function;
 		path[node->depth] = id;
-		if (has_name[caller])
+		if (is_it[caller])
 			count_call(&callees[node->function], tree, path, id);
-		if (!has_name[node->function])
+		if (!is_it[node->function])
 			continue;
 		count_call(&own, tree, path, id);
 		if (tree->functions.items[caller].kind != CALL_GROUP)
@@ -80,7 +83,6 @@ int find_neighbours(const struct call_tree *tree, const char *name, struct neigh
 			own.rank.function = node->function;
 	}
 	ret->own = own.rank;
-	ret->name = call_name(tree, own.rank.function);
 	return collect(callers, n, &ret->callers) ?: collect(callees, n, &ret->callees);
 }
 
@@ -90,49 +92,74 @@ void neighbourhood_release_cleanup(struct neighbourhood *neighbourhood)
 	ARRAY_RELEASE(&neighbourhood->callees);
 }
 
+char *full_name(const struct call_tree *tree, uint32_t function)
+{
+	return function_name(tree->set, member_of(tree, function), NAME_IN_FULL);
+}
+
 enum likeness {
 	LIKE_NOT,
 	LIKE_PATTERN,
 	LIKE_BUT_FOR_PARAMETERS,
+	LIKE_BUT_FOR_FILE,
 	LIKE_EXACTLY,
 };
 
-static enum likeness likeness(const char *name, const char *text, const pattern_list *patterns,
-			      pcre2_match_data *match)
+static enum likeness likeness(const struct call_tree *tree, uint32_t function, const char *text,
+			      const pattern_list *patterns)
 {
+	uint32_t member = member_of(tree, function);
+	if (function_is_spelt(tree->set, member, text)) {
+		CLEANUP(free) char *full = full_name(tree, function);
+		bool is_bare = strcmp(text, function_bare_name(tree->set, member)) == 0;
+		return !is_bare && full && strcmp(full, text) == 0 ? LIKE_EXACTLY
+								   : LIKE_BUT_FOR_FILE;
+	}
+	const char *name = call_name(tree, function);
 	size_t length = strlen(text);
 	if (strncmp(name, text, length) == 0 &&
 	    (!name[length] || name[length] == '(' || strncmp(name + length, " (", 2) == 0))
-		return name[length] ? LIKE_BUT_FOR_PARAMETERS : LIKE_EXACTLY;
-	return patterns->n && pcre2_match(patterns->items[0], (PCRE2_SPTR)name,
-					  PCRE2_ZERO_TERMINATED, 0, 0, match, NULL) >= 0
+		return name[length] ? LIKE_BUT_FOR_PARAMETERS : LIKE_BUT_FOR_FILE;
+	return patterns_match(patterns, tree->set, member, tree->functions.items[function].kind) > 0
 		       ? LIKE_PATTERN
 		       : LIKE_NOT;
 }
 
-/* Leaves in @ranks those that are most like @text, and each name once. */
+uint32_t find_by_full_name(const struct call_tree *tree, const ranking *ranks, const char *name)
+{
+	const struct rank *best = NULL;
+	enum likeness best_found = LIKE_BUT_FOR_FILE;
+	ARRAY_FOR_EACH(rank, ranks) {
+		enum likeness found = likeness(tree, rank->function, name, &(pattern_list){ 0 });
+		if (found > best_found ||
+		    (found == best_found && (!best || compare_totals(rank, best) < 0))) {
+			best = rank;
+			best_found = found;
+		}
+	}
+	return best ? best->function : 0;
+}
+
+/* Leaves in @ranks those that are most like @text, and each function once. */
 static int keep_matches(const struct call_tree *tree, const char *text, ranking *ranks)
 {
-	CLEANUP(pcre2_match_data_free) pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-	CLEANUP(free) bool *is_seen = calloc(tree->strings.offsets.n, sizeof(*is_seen));
-	if (!match || !is_seen)
+	CLEANUP(free) bool *is_seen = calloc(tree->set->functions.n, sizeof(*is_seen));
+	if (!is_seen)
 		return FAIL_NO_MEMORY();
-	/* A name such as operator[] is no pattern, and need not be one. */
+	/* A name need not be a pattern. */
 	struct patterns patterns = { 0 };
 	const char *problem = flag_pattern(text, &patterns.focus);
 
 	enum likeness best = LIKE_PATTERN;
 	size_t n_kept = 0;
 	ARRAY_FOR_EACH(rank, ranks) {
-		uint32_t name = tree->functions.items[rank->function].name;
-		enum likeness found =
-			likeness(call_name(tree, rank->function), text, &patterns.focus, match);
-		if (found < best || is_seen[name])
+		enum likeness found = likeness(tree, rank->function, text, &patterns.focus);
+		if (found < best || is_seen[member_of(tree, rank->function)])
 			continue;
 		if (found > best)
 			n_kept = 0;
 		best = found;
-		is_seen[name] = true;
+		is_seen[member_of(tree, rank->function)] = true;
 		ranks->items[n_kept++] = *rank;
 	}
 	ranks->n = n_kept;
@@ -145,12 +172,14 @@ static int keep_matches(const struct call_tree *tree, const char *text, ranking 
 
 static void mention_rivals(const struct call_tree *tree, const ranking *ranks)
 {
-	for (size_t i = 1; i < MIN(ranks->n, 1 + MAX_RIVALS_SHOWN); i++)
+	for (size_t i = 1; i < MIN(ranks->n, 1 + MAX_RIVALS_SHOWN); i++) {
+		CLEANUP(free) char *name = full_name(tree, ranks->items[i].function);
 		print_message("also matches, with %s: %s",
 			      percent_text(share_of(ranks->items[i].total.weight[SIDE_MAIN],
 						    tree->summaries[SIDE_MAIN].weight))
 				      .text,
-			      call_name(tree, ranks->items[i].function));
+			      name ?: UNKNOWN_NAME);
+	}
 	if (ranks->n > 1 + MAX_RIVALS_SHOWN)
 		print_message("and %s more", count_text(ranks->n - 1 - MAX_RIVALS_SHOWN).text);
 }
@@ -169,13 +198,16 @@ int find_subject(struct selection *selection, const char *text, struct subject *
 	if (status)
 		return status;
 	mention_rivals(ret->tree, &ranks);
-	const char *name = call_name(ret->tree, ranks.items[0].function);
-	return find_neighbours(ret->tree, name, &ret->function) < 0 ? FAIL_NO_MEMORY() : 0;
+	ret->name = full_name(ret->tree, ranks.items[0].function);
+	if (!ret->name || find_neighbours(ret->tree, ranks.items[0].function, &ret->function) < 0)
+		return FAIL_NO_MEMORY();
+	return 0;
 }
 
 void subject_release_cleanup(struct subject *subject)
 {
 	neighbourhood_release_cleanup(&subject->function);
+	free(subject->name);
 	call_tree_free(subject->tree);
 	answer_release_cleanup(&subject->answer);
 }
@@ -200,7 +232,7 @@ static void print_cost(const char *heading, const struct call_cost *cost, const 
 void print_subject(const struct subject *subject)
 {
 	const struct rank *own = &subject->function.own;
-	text_write(stdout, subject->function.name, TEXT_LINE);
+	text_write(stdout, subject->name, TEXT_LINE);
 	print_cost(": total", &own->total, &subject->answer.summary);
 	print_cost(", self", &own->self, &subject->answer.summary);
 	putchar('\n');

@@ -1,11 +1,10 @@
-/* One function, whatever its file and wherever it was inlined, with its callers and callees. */
+/* One function, wherever it was inlined, with its callers and callees. */
 #pragma once
 
 #include "profctl/grouping.h"
 
 struct neighbourhood {
-	const char *name; /* borrowed from the tree */
-	struct rank own;  /* its function is the costliest of that name; 0 if there is none */
+	struct rank own; /* its function is the costliest of the tree's that are it, or 0 */
 	/*
 	 * Costliest first. A neighbour's total is that of the stacks that have the call, however
 	 * often, and its self is that of those which end in the callee.
@@ -19,12 +18,18 @@ struct neighbourhood {
 	{                                                                                 \
 		FLAG_OPERAND, "FUNCTION", NULL, NULL, flag_text, offsetof(type, function) \
 	}
-#define FUNCTION_HELP                                                                               \
-	"FUNCTION is a name, with or without its parameters, or else a regular expression, whose\n" \
-	"costliest match is taken."
+#define FUNCTION_HELP                                                                     \
+	"FUNCTION is a name, with or without its file or parameters, or else a regular\n" \
+	"expression. The costliest match is taken."
 
-/* *@ret starts zeroed, and is released in any case. Returns 0 or -ENOMEM. */
-int find_neighbours(const struct call_tree *tree, const char *name, struct neighbourhood *ret);
+/* Of the tree's @function. *@ret starts zeroed, and is released in any case. 0 or -ENOMEM. */
+int find_neighbours(const struct call_tree *tree, uint32_t function, struct neighbourhood *ret);
+
+/* A name that no other function of @tree has. The caller frees it. NULL if memory runs out. */
+char *full_name(const struct call_tree *tree, uint32_t function);
+
+/* The function of @ranks that has that name, or had it in an earlier tree; or 0. */
+uint32_t find_by_full_name(const struct call_tree *tree, const ranking *ranks, const char *name);
 
 /* For CLEANUP(neighbourhood_release). */
 void neighbourhood_release_cleanup(struct neighbourhood *neighbourhood);
@@ -34,6 +39,7 @@ struct subject {
 	struct answer answer;
 	struct call_tree *tree;
 	struct neighbourhood function;
+	char *name; /* in full */
 };
 
 /* Opens the report. Failures print, and give an exit status. *@ret is as above. */

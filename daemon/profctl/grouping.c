@@ -47,6 +47,7 @@ int rank_rows(const struct grouping *grouping, const struct profile *profile,
 		.group_keys = grouping->labels.items,
 		.n_group_keys = grouping->labels.n,
 		.identity = grouping->identity,
+		.shows_files = grouping->identity == CALLS_BY_NAME_AND_FILE,
 	};
 	int err = call_tree_new(profile, base, &options, ret_tree);
 	if (err == 0)

@@ -10,6 +10,13 @@ enum verdict {
 	IGNORED = 1 << 2,
 };
 
+/* As opposed to a glob, or an expression that is unfinished. */
+static bool may_be_name(const char *text)
+{
+	return (strstr(text, "(*") && strchr(text, ')')) || strstr(text, "[]") ||
+	       (strstr(text, "**") && strchr(text, '>'));
+}
+
 const char *flag_pattern(const char *text, void *field)
 {
 	static char problem[200];
@@ -19,10 +26,11 @@ const char *flag_pattern(const char *text, void *field)
 
 	int code;
 	size_t offset;
-	list->items[list->n] = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-					     PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL);
-	if (list->items[list->n]) {
-		list->n++;
+	struct pattern pattern = { text,
+				   pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+						 PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL) };
+	if (pattern.code || may_be_name(text)) {
+		list->items[list->n++] = pattern;
 		return NULL;
 	}
 	PCRE2_UCHAR reason[120];
@@ -35,7 +43,7 @@ const char *flag_pattern(const char *text, void *field)
 static void release_list(pattern_list *list)
 {
 	ARRAY_FOR_EACH(pattern, list)
-		pcre2_code_free(*pattern);
+		pcre2_code_free(pattern->code);
 	ARRAY_RELEASE(list);
 }
 
@@ -45,23 +53,71 @@ void patterns_release(struct patterns *patterns)
 	release_list(&patterns->ignore);
 }
 
-static int matches_any(const pattern_list *list, const char *name, pcre2_match_data *match)
+struct attempt {
+	const struct pattern *pattern;
+	const char *suffix; /* for the frame's kind */
+};
+
+static int search(const struct pattern *pattern, const char *name)
 {
-	for (size_t i = 0; i < list->n; i++) {
-		int result = pcre2_match(list->items[i], (PCRE2_SPTR)name, PCRE2_ZERO_TERMINATED, 0,
-					 0, match, NULL);
-		if (result != PCRE2_ERROR_NOMATCH)
-			return result >= 0 ? true : -ELOOP;
-	}
-	return false;
+	CLEANUP(pcre2_match_data_free) pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+	if (!match || !name)
+		return -ENOMEM;
+	int result = pcre2_match(pattern->code, (PCRE2_SPTR)name, PCRE2_ZERO_TERMINATED, 0, 0,
+				 match, NULL);
+	return result >= 0 ? true : result == PCRE2_ERROR_NOMATCH ? false : -ELOOP;
 }
 
-static int judge_name(const struct patterns *patterns, const char *name, pcre2_match_data *match)
+static int search_spelling(const char *spelling, const void *context)
 {
-	int focused = matches_any(&patterns->focus, name, match);
-	int ignored = matches_any(&patterns->ignore, name, match);
+	const struct attempt *attempt = context;
+	CLEANUP(free) char *marked = NULL;
+	if (asprintf(&marked, "%s%s", spelling, attempt->suffix) < 0)
+		return -ENOMEM;
+	return search(attempt->pattern, spelling) ?: search(attempt->pattern, marked);
+}
+
+static bool is_name_of(const char *text, const struct function_set *set, uint32_t id,
+		       enum frame_kind kind)
+{
+	size_t length = strlen(text);
+	CLEANUP(free)
+	char *unmarked = kind_from_name(text, &length) == kind ? strndup(text, length) : NULL;
+	return function_is_spelt(set, id, unmarked ?: text);
+}
+
+static int pattern_match(const struct pattern *pattern, const struct function_set *set, uint32_t id,
+			 enum frame_kind kind)
+{
+	bool is_name = is_name_of(pattern->text, set, id, kind);
+	if (is_name || !pattern->code)
+		return is_name;
+	/* Only if it asks for a file or a kind, or else "lib" would match nearly everything. */
+	if (strstr(pattern->text, " \\(") || strstr(pattern->text, "_\\["))
+		return function_visit_spellings(
+			set, id, search_spelling,
+			&(struct attempt){ pattern, call_kind_suffix(kind) });
+	const char *bare = function_bare_name(set, id);
+	CLEANUP(free) char *shown = function_name(set, id, NAME_UNDER_PROGRAM);
+	return search(pattern, shown) ?: strcmp(shown, bare) == 0 ? false : search(pattern, bare);
+}
+
+int patterns_match(const pattern_list *list, const struct function_set *set, uint32_t id,
+		   enum frame_kind kind)
+{
+	int result = false;
+	for (size_t i = 0; !result && i < list->n; i++)
+		result = pattern_match(&list->items[i], set, id, kind);
+	return result;
+}
+
+static int judge(const struct patterns *patterns, const struct function_set *set, uint32_t id,
+		 enum frame_kind kind)
+{
+	int focused = patterns_match(&patterns->focus, set, id, kind);
+	int ignored = patterns_match(&patterns->ignore, set, id, kind);
 	if (focused < 0 || ignored < 0)
-		return -ELOOP;
+		return MIN(focused, ignored);
 	return JUDGED | (focused ? FOCUSED : 0) | (ignored ? IGNORED : 0);
 }
 
@@ -69,21 +125,24 @@ int apply_patterns(const struct patterns *patterns, const struct profile *witnes
 		   struct profile *profile)
 {
 	assert(witness->samples.n == profile->samples.n);
-	CLEANUP(pcre2_match_data_free) pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-	CLEANUP(free) uint8_t *by_name = calloc(witness->strings.offsets.n, 1);
+	CLEANUP(function_set_free) struct function_set *set = NULL;
+	if (function_set_new(patterns->later ?: witness, patterns->later ? witness : NULL, &set) <
+	    0)
+		return -ENOMEM;
+	const uint32_t *functions = set->by_frame[patterns->later ? SIDE_BASE : SIDE_MAIN];
+	CLEANUP(free) uint8_t *verdicts = calloc(set->functions.n, N_FRAME_KINDS);
 	CLEANUP(free) uint8_t *by_stack = calloc(witness->nodes.n, 1);
-	if (!match || !by_name || !by_stack)
+	if (!verdicts || !by_stack)
 		return -ENOMEM;
 
 	for (size_t id = 1; id < witness->nodes.n; id++) {
 		const struct profile_node *node = &witness->nodes.items[id];
-		uint32_t name = witness->frames.items[node->frame].name;
-		int verdict = by_name[name];
-		if (!verdict)
-			verdict = judge_name(patterns, profile_string(witness, name), match);
+		enum frame_kind kind = witness->frames.items[node->frame].kind;
+		uint8_t *known = &verdicts[(size_t)functions[node->frame] * N_FRAME_KINDS + kind];
+		int verdict = *known ?: judge(patterns, set, functions[node->frame], kind);
 		if (verdict < 0)
 			return verdict;
-		by_name[name] = verdict;
+		*known = verdict;
 		by_stack[id] = by_stack[node->parent] | verdict;
 	}
 

@@ -1,22 +1,36 @@
-/* --focus and --ignore: regular expressions that choose samples by the functions in their stack. */
+/*
+ * --focus and --ignore choose samples by the functions in their stack. A pattern is a function's
+ * name as any report shows it, or a regular expression for that name or for the bare one.
+ */
 #pragma once
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "format/functions.h"
 #include "profctl/command_line.h"
-#include "profile/profile.h"
 
-typedef ARRAY(pcre2_code *) pattern_list;
+struct pattern {
+	const char *text; /* borrowed */
+	pcre2_code *code; /* NULL for a name that is no regular expression, as operator[] is not */
+};
+
+typedef ARRAY(struct pattern) pattern_list;
 
 struct patterns {
 	pattern_list focus;  /* if there are any, some frame must match one */
 	pattern_list ignore; /* no frame may match any */
+	const struct profile
+		*later; /* for the base of a comparison: the side that gives the names */
 };
 
 flag_parser flag_pattern; /* pattern_list */
 
 void patterns_release(struct patterns *patterns);
+
+/* Whether one of @list matches function @id in a frame of @kind, or -ENOMEM, or -ELOOP as below. */
+int patterns_match(const pattern_list *list, const struct function_set *set, uint32_t id,
+		   enum frame_kind kind);
 
 static inline bool has_patterns(const struct patterns *patterns)
 {

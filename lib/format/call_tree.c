@@ -17,6 +17,8 @@ struct placement {
 struct builder {
 	struct call_tree *tree;
 	const struct call_tree_options *options;
+	enum name_setting setting;
+	enum call_side side; /* that is being added */
 	INTERNED(struct edge) edges;
 	ARRAY(struct call_cost) costs; /* by edge */
 	ARRAY(uint32_t) pending;       /* stacks of the profile that are still to be placed */
@@ -35,28 +37,33 @@ static int add_text(struct builder *builder, const char *raw)
 	return text ? string_table_add(&builder->tree->strings, text, strlen(text)) : -ENOMEM;
 }
 
-static int add_function(struct builder *builder, const char *name, const char *file, uint32_t kind)
+static int add_function(struct builder *builder, const char *name, const char *file, uint32_t kind,
+			uint32_t member)
 {
 	int name_id = add_text(builder, name), file_id = add_text(builder, file);
 	if (name_id < 0 || file_id < 0)
 		return -ENOMEM;
-	struct call_function function = { .name = name_id, .file = file_id, .kind = kind };
+	struct call_function function = { name_id, file_id, kind, member };
 	return INTERN(&builder->tree->functions, &function);
 }
 
 static int add_frame(struct builder *builder, const struct profile *profile, uint32_t id)
 {
+	const struct function_set *set = builder->tree->set;
 	const struct profile_frame *frame = &profile->frames.items[id];
 	const char *path = frame_path(profile, frame);
 	enum call_identity identity = builder->options->identity;
 
 	if (identity == CALLS_BY_FILE && frame->kind != FRAME_TRUNCATED)
-		return add_function(builder, *path ? path : UNKNOWN_NAME, "", FRAME_NATIVE);
+		return add_function(builder, *path ? path : UNKNOWN_NAME, "", FRAME_NATIVE, 0);
 
-	CLEANUP(free) char *name = frame_name(profile, frame, TEXT_UNICODE);
+	CLEANUP(free)
+	char *name = function_name_of_frame(set, profile, builder->side, id, builder->setting);
 	if (!name)
 		return -ENOMEM;
-	return add_function(builder, name, identity == CALLS_BY_NAME ? "" : path, frame->kind);
+	if (identity != CALLS_BY_NAME_AND_FILE)
+		return add_function(builder, name, "", frame->kind, 0);
+	return add_function(builder, name, path, frame->kind, set->by_frame[builder->side][id]);
 }
 
 /* Passes on an error in @function. */
@@ -79,7 +86,7 @@ static int add_group(struct builder *builder, const struct profile *profile,
 		char scratch[LABEL_VALUE_SIZE];
 		const char *value =
 			profile_label(profile, sample, builder->options->group_keys[i], scratch);
-		node = add_edge(builder, node, add_function(builder, value, "", CALL_GROUP));
+		node = add_edge(builder, node, add_function(builder, value, "", CALL_GROUP, 0));
 	}
 	return node;
 }
@@ -113,6 +120,7 @@ static int add_profile(struct builder *builder, const struct profile *profile, e
 	if (!functions || !placements)
 		return -ENOMEM;
 
+	builder->side = side;
 	ARRAY_FOR_EACH(sample, &profile->samples) {
 		int node = add_group(builder, profile, sample);
 		if (node >= 0 && builder->options->identity != CALLS_NONE)
@@ -191,18 +199,32 @@ static int lay_out(struct builder *builder)
 	return 0;
 }
 
+static enum name_setting choose_setting(const struct call_tree_options *options)
+{
+	if (options->shows_files)
+		return NAME_BESIDE_FILE;
+	for (size_t i = 0; i < options->n_group_keys; i++)
+		if (strcasecmp(options->group_keys[i], "comm") == 0)
+			return NAME_UNDER_PROGRAM;
+	return NAME_ALONE;
+}
+
 int call_tree_new(const struct profile *profile, const struct profile *base,
 		  const struct call_tree_options *options, struct call_tree **ret)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = calloc(1, sizeof(*tree));
-	if (!tree)
+	if (!tree ||
+	    (options->identity != CALLS_NONE && function_set_new(profile, base, &tree->set) < 0))
 		return -ENOMEM;
 	tree->n_groups = options->n_group_keys;
 	tree->has_base = base;
 
 	/* The root is a function of its own, even if a process has the same name. */
-	CLEANUP(builder_release) struct builder builder = { .tree = tree, .options = options };
-	int err = add_edge(&builder, 0, add_function(&builder, "all", "all", CALL_GROUP));
+	CLEANUP(builder_release)
+	struct builder builder = { .tree = tree,
+				   .options = options,
+				   .setting = choose_setting(options) };
+	int err = add_edge(&builder, 0, add_function(&builder, "all", "all", CALL_GROUP, 0));
 	if (err >= 0)
 		err = add_profile(&builder, profile, SIDE_MAIN);
 	if (err >= 0 && base)
@@ -220,6 +242,7 @@ void call_tree_free(struct call_tree *tree)
 	if (!tree)
 		return;
 	string_table_release(&tree->strings);
+	function_set_free(tree->set);
 	INTERNED_RELEASE(&tree->functions);
 	ARRAY_RELEASE(&tree->nodes);
 	for (int side = 0; side < N_SIDES; side++)

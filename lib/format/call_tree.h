@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "format/frames.h"
+#include "format/functions.h"
 #include "format/summary.h"
 
-/* What makes two frames the same function. */
+/* What makes two frames the same node. A name is as functions.h gives it. */
 enum call_identity {
 	CALLS_BY_NAME,
 	CALLS_BY_NAME_AND_FILE,
@@ -20,19 +20,15 @@ struct call_tree_options {
 	size_t n_group_keys;
 	enum call_identity identity;
 	enum text_style style;
+	bool shows_files;   /* beside the names */
 	bool place_samples; /* fill in sample_nodes */
 };
 
 struct call_function {
-	uint32_t name; /* string, in the tree's style, with no suffix for the kind */
-	uint32_t file; /* string: empty unless the identity has it */
-	uint32_t kind; /* enum frame_kind, or CALL_GROUP */
-};
-
-enum call_side {
-	SIDE_MAIN,
-	SIDE_BASE,
-	N_SIDES,
+	uint32_t name;	 /* string, in the tree's style, with no suffix for the kind */
+	uint32_t file;	 /* string: empty unless the identity has it */
+	uint32_t kind;	 /* enum frame_kind, or CALL_GROUP */
+	uint32_t member; /* its id in the tree's set, if the identity has the name and the file */
 };
 
 struct call_cost {
@@ -50,6 +46,7 @@ struct call_node {
 
 struct call_tree {
 	struct string_table strings;
+	struct function_set *set; /* NULL in a tree that has only groups */
 	INTERNED(struct call_function) functions;
 	ARRAY(struct call_node) nodes;	       /* depth first from the root, and siblings by name */
 	ARRAY(uint32_t) sample_nodes[N_SIDES]; /* where each sample of a profile ends */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "format/calls.h"
-#include "format/frames.h"
+#include "format/functions.h"
 #include "format/summary.h"
 #include "format/writers.h"
 
@@ -17,6 +17,7 @@ enum name_space {
 struct writer {
 	FILE *out;
 	const struct profile *profile;
+	const struct function_set *functions;
 	struct string_table names[N_SPACES];
 };
 
@@ -44,7 +45,9 @@ static int write_name(struct writer *writer, const char *key, enum name_space sp
 static int write_position(struct writer *writer, const struct profile_frame *frame, bool is_callee)
 {
 	const struct profile *profile = writer->profile;
-	CLEANUP(free) char *name = frame_name(profile, frame, TEXT_UNICODE);
+	CLEANUP(free)
+	char *name = function_name_of_frame(writer->functions, profile, SIDE_MAIN,
+					    frame - profile->frames.items, NAME_UNDER_PROGRAM);
 	CLEANUP(free) char *marked = NULL;
 	if (!name || asprintf(&marked, "%s%s", name, call_kind_suffix(frame->kind)) < 0)
 		return -ENOMEM;
@@ -87,8 +90,9 @@ static int write_graph(struct writer *writer, const struct call_graph *graph)
 int write_callgrind(const struct profile *profile, const struct format_options *options, FILE *out)
 {
 	CLEANUP(call_graph_release) struct call_graph graph = { 0 };
+	CLEANUP(function_set_free) struct function_set *functions = NULL;
 	struct summary summary;
-	int err = summarize(profile, &summary) ?: call_graph_build(profile, NULL, &graph);
+	int err = summarize(profile, &summary) ?: call_graph_build(profile, NULL, &graph) ?: function_set_new(profile, NULL, &functions);
 	if (err < 0)
 		return err;
 
@@ -99,7 +103,7 @@ int write_callgrind(const struct profile *profile, const struct format_options *
 	fprintf(out, "\npositions: line\nevents: %s samples\nsummary: %" PRIu64 " %" PRIu64 "\n\n",
 		unit_word(summary.unit), summary.weight, summary.count);
 
-	struct writer writer = { .out = out, .profile = profile };
+	struct writer writer = { .out = out, .profile = profile, .functions = functions };
 	err = write_graph(&writer, &graph);
 	for (int space = 0; space < N_SPACES; space++)
 		string_table_release(&writer.names[space]);

@@ -25,7 +25,7 @@ load ctl
 		span|100|110|0|0
 		100|110|30|pid=1|main;a;b;a;b;a;b
 		100|110|10|pid=1|main;a;a;a
-		100|110|60|pid=2|main;c;a@/lib/other.so
+		100|110|60|pid=2|main;c;i:a
 	EOF
 	json_is '(.function | .total_samples == 100 and .samples == 70) and
 		([.callers[] | [.function, .total_samples]] == [["c", 60], ["main", 40], ["b", 30], ["a", 10]]) and

@@ -2,6 +2,8 @@
 
 #include <curses.h>
 
+#include "profctl/function.h"
+
 #define CONTROL(letter) ((letter) - '@')
 
 enum {
@@ -76,8 +78,13 @@ static int step_in(struct live *live, int key)
 	json_auto_t *labels = node_labels_json(tree, row->group, &view->by->labels);
 	view->chosen = row->identity;
 	live->is_stale = true;
-	return trail_push(&live->trail, kind, row->function ? call_name(tree, row->function) : NULL,
-			  labels);
+	if (!is_function)
+		return trail_push(&live->trail, kind,
+				  row->function ? call_name(tree, row->function) : NULL, labels);
+	CLEANUP(free)
+	char *name = identity == CALLS_BY_NAME ? strdup(call_name(tree, row->function))
+					       : full_name(tree, row->function);
+	return name ? trail_push(&live->trail, kind, name, labels) : -ENOMEM;
 }
 
 static int step_out(struct live *live, UNUSED int key)

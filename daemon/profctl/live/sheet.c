@@ -206,7 +206,7 @@ static int fill_lines(struct sheet *sheet, const struct view *view, const struct
 	sheet->main_share = order.by_total;
 	sheet->cell_headings[0] = "line";
 	sheet->cell_headings[1] = "source";
-	json_t *sections = annotate(profile, view->subject, function->own.total.weight[SIDE_MAIN],
+	json_t *sections = annotate(profile, sheet->tree, &function->own,
 				    &(struct annotation_options){ .context = DEFAULT_CONTEXT });
 	int err = json_array_append_new(sheet->texts, sections);
 	for (size_t i = 0; !err && i < json_array_size(sections); i++)
@@ -222,8 +222,11 @@ static int fill(struct sheet *sheet, const struct profile *profile, const struct
 	int status = rank_rows(view->by, profile, NULL, &sheet->tree, &ranks);
 	if (status)
 		return status;
-	int err = view->kind == VIEW_LIST ? fill_list(sheet, view, &ranks, order)
-					  : find_neighbours(sheet->tree, view->subject, &function);
+	int err = view->kind == VIEW_LIST
+			  ? fill_list(sheet, view, &ranks, order)
+			  : find_neighbours(sheet->tree,
+					    find_by_full_name(sheet->tree, &ranks, view->subject),
+					    &function);
 	if (!err && view->kind == VIEW_CALLS)
 		err = fill_calls(sheet, view, &function, order);
 	if (!err && view->kind == VIEW_LINES)
