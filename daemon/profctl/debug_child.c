@@ -25,7 +25,7 @@ scmp_filter_ctx debug_child_filter(void)
 		SCMP_SYS(readlink),    SCMP_SYS(readlinkat), SCMP_SYS(mmap),	   SCMP_SYS(munmap),
 		SCMP_SYS(mremap),      SCMP_SYS(mprotect),   SCMP_SYS(madvise),	   SCMP_SYS(brk),
 		SCMP_SYS(futex),       SCMP_SYS(lseek),	     SCMP_SYS(exit_group), SCMP_SYS(gettid),
-		SCMP_SYS(sigaltstack),
+		SCMP_SYS(sigaltstack), SCMP_SYS(statx),
 	};
 	CLEANUP(seccomp_release) scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	if (!filter)

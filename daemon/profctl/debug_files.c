@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/file_view.h"
+
 enum {
 	PROC_PATH_SIZE = sizeof("/proc/4294967295/root/fd/")
 };
@@ -125,6 +127,31 @@ static bool find_supplement(struct supplement *supplement, const struct debug_re
 	       try_supplement(supplement, root, path);
 }
 
+static bool leads_to(const char *path, const struct statx *file)
+{
+	struct statx other;
+	return statx(AT_FDCWD, path, 0, STATX_INO, &other) == 0 && other.stx_ino == file->stx_ino &&
+	       other.stx_dev_major == file->stx_dev_major &&
+	       other.stx_dev_minor == file->stx_dev_minor;
+}
+
+static struct source_build describe_build(const struct debug_request *request, int fd,
+					  const char *path)
+{
+	struct statx file;
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) < 0)
+		return (struct source_build){ 0 };
+	for (size_t i = 0; i < MAX_DOWNLOADS && request->downloads[i]; i++)
+		if (leads_to(request->downloads[i], &file))
+			return (struct source_build){ 0 };
+
+	/* A copy may keep its first modification time, and a touch leaves its birth alone. */
+	int64_t time_ns = MIN(file_time_ns(file.stx_mtime), file_time_ns(file.stx_ctime));
+	if (file.stx_mask & STATX_BTIME && file.stx_btime.tv_sec)
+		time_ns = MIN(time_ns, file_time_ns(file.stx_btime));
+	return (struct source_build){ time_ns, !leads_to(path, &file) };
+}
+
 int read_debug_files(const struct debug_request *request, struct source_map *map,
 		     char ret_missing[BUILD_ID_TEXT_SIZE])
 {
@@ -154,5 +181,6 @@ int read_debug_files(const struct debug_request *request, struct source_map *map
 		shared = supplement.dwarf;
 		dwarf_setalt(dwarf, shared);
 	}
+	map->build = describe_build(request, fd, path);
 	return source_map_fill(map, dwarf, path, request->addresses);
 }

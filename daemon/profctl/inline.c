@@ -62,7 +62,7 @@ static int survey_files(struct expansion *expansion)
 		}
 	}
 	ARRAY_FOR_EACH(frame, &expansion->profile->frames)
-		if (frame->kind == FRAME_INLINED || (frame->kind == FRAME_NATIVE && frame->source))
+		if (frame->kind == FRAME_INLINED || (frame->kind == FRAME_NATIVE && frame->line))
 			expansion->uses[frame->file].is_done = true;
 	return 0;
 }
@@ -162,7 +162,12 @@ static int expand_frame(struct expansion *expansion, uint32_t id, const struct s
 			frame.name = name;
 			frame.flags &= ~FRAME_UNNAMED;
 		}
-		frame.source = strings[levels[n].position.file];
+		/* With no line, what the symbol table said of the source is the best there is. */
+		if (levels[n].position.file || frame.kind == FRAME_INLINED) {
+			frame.source = strings[levels[n].position.file];
+			frame.flags &= ~FRAME_OWN_SOURCE;
+			frame.flags |= source_map_is_at_home(map, levels[n]) ? FRAME_OWN_SOURCE : 0;
+		}
 		frame.line = levels[n].position.line;
 		int link = profile_add_frame(expansion->profile, &frame);
 		if (link < 0 || ARRAY_PUSH(&expansion->links, link) < 0)

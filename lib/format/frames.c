@@ -36,16 +36,3 @@ enum frame_kind kind_from_name(const char *name, size_t *length)
 	}
 	return FRAME_NATIVE;
 }
-
-char *frame_name(const struct profile *profile, const struct profile_frame *frame,
-		 enum text_style style)
-{
-	const char *name = frame->name ? profile_string(profile, frame->name) : UNKNOWN_NAME;
-	if (frame->kind != FRAME_INTERPRETED || !frame->source)
-		return text_clean(name, style);
-
-	CLEANUP(free) char *qualified = NULL;
-	const char *script = basename(profile_string(profile, frame->source));
-	return asprintf(&qualified, "%s (%s)", name, script) < 0 ? NULL
-								 : text_clean(qualified, style);
-}

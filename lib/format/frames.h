@@ -1,4 +1,4 @@
-/* What formats call a frame, and how a name tells its kind. */
+/* The kinds of frame, and how a name tells them. */
 #pragma once
 
 #include "format/text.h"
@@ -15,10 +15,6 @@ const char *call_kind_suffix(uint32_t kind);
 
 /* The kind that the end of @name marks. Takes that mark off *@length. */
 enum frame_kind kind_from_name(const char *name, size_t *length);
-
-/* Never empty, and with no suffix. The caller frees it. NULL if memory runs out. */
-char *frame_name(const struct profile *profile, const struct profile_frame *frame,
-		 enum text_style style);
 
 static inline const struct profile_frame *stack_leaf(const struct profile *profile, uint32_t stack)
 {

@@ -1,7 +1,7 @@
 /* The text of `perf script`, which the Firefox Profiler, FlameScope and speedscope read. */
 #include <inttypes.h>
 
-#include "format/frames.h"
+#include "format/functions.h"
 #include "format/summary.h"
 #include "format/writers.h"
 
@@ -20,14 +20,23 @@ static char *make_word(const char *raw)
 	return word;
 }
 
-static char *make_frame_line(const struct profile *profile, const struct profile_frame *frame)
+struct frame_lines {
+	const struct function_set *functions;
+	char **by_frame; /* NULL until needed */
+};
+
+static char *make_frame_line(const struct profile *profile, const struct function_set *functions,
+			     uint32_t id)
 {
+	const struct profile_frame *frame = &profile->frames.items[id];
 	const char *path = frame_path(profile, frame);
 	if (frame->kind == FRAME_INLINED)
 		path = "inlined";
 	else if (frame->kind == FRAME_KERNEL)
 		path = "[kernel.kallsyms]";
-	CLEANUP(free) char *name = frame_name(profile, frame, TEXT_LINE);
+	CLEANUP(free)
+	char *raw = function_name_of_frame(functions, profile, SIDE_MAIN, id, NAME_UNDER_PROGRAM);
+	CLEANUP(free) char *name = raw ? text_clean(raw, TEXT_LINE) : NULL;
 	CLEANUP(free) char *file = make_word(path);
 	char *line;
 	if (!name || !file ||
@@ -36,23 +45,24 @@ static char *make_frame_line(const struct profile *profile, const struct profile
 	return line;
 }
 
-/* @lines is by frame, and NULL until needed. */
-static int write_stack(FILE *out, const struct profile *profile, uint32_t stack, char **lines)
+static int write_stack(FILE *out, const struct profile *profile, uint32_t stack,
+		       struct frame_lines lines)
 {
 	do {
 		uint32_t frame = profile->nodes.items[stack].frame;
-		if (!lines[frame])
-			lines[frame] = make_frame_line(profile, &profile->frames.items[frame]);
-		if (!lines[frame])
+		if (!lines.by_frame[frame])
+			lines.by_frame[frame] = make_frame_line(profile, lines.functions, frame);
+		if (!lines.by_frame[frame])
 			return -ENOMEM;
-		fputs_unlocked(lines[frame], out);
+		fputs_unlocked(lines.by_frame[frame], out);
 	} while ((stack = profile->nodes.items[stack].parent));
 	fputc('\n', out);
 	return 0;
 }
 
 static int write_sample(FILE *out, const struct profile *profile,
-			const struct profile_sample *sample, uint32_t n_records, char **lines)
+			const struct profile_sample *sample, uint32_t n_records,
+			struct frame_lines lines)
 {
 	const struct profile_labels *labels = &profile->labels.items[sample->labels];
 	const char *name = sampled_event(profile);
@@ -89,8 +99,10 @@ int write_perf_script(const struct profile *profile, UNUSED const struct format_
 		return 0;
 	CLEANUP(free) struct profile_sample *samples = calloc(n, sizeof(*samples));
 	CLEANUP(free) char **lines = calloc(profile->frames.n, sizeof(*lines));
+	CLEANUP(function_set_free) struct function_set *functions = NULL;
 	struct summary summary;
-	if (!samples || !lines || summarize(profile, &summary) < 0)
+	if (!samples || !lines || summarize(profile, &summary) < 0 ||
+	    function_set_new(profile, NULL, &functions) < 0)
 		return -ENOMEM;
 	memcpy(samples, profile->samples.items, n * sizeof(*samples));
 	qsort(samples, n, sizeof(*samples), compare_times);
@@ -99,7 +111,8 @@ int write_perf_script(const struct profile *profile, UNUSED const struct format_
 	bool repeats = summary.count <= MAX_REPEATED_SAMPLES;
 	for (size_t i = 0; err == 0 && i < n && !ferror(out); i++)
 		err = write_sample(out, profile, &samples[i],
-				   repeats ? MAX(samples[i].count, 1) : 1, lines);
+				   repeats ? MAX(samples[i].count, 1) : 1,
+				   (struct frame_lines){ functions, lines });
 	for (size_t i = 0; i < profile->frames.n; i++)
 		free(lines[i]);
 	return err;

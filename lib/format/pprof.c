@@ -39,6 +39,7 @@ struct mapping {
 
 /* Any failure is for want of memory, and sticks in @out. */
 struct encoder {
+	struct function_set *names;
 	const struct profile *profile;
 	struct message out, record, part;
 	struct string_table strings;
@@ -61,6 +62,7 @@ static void encoder_release_cleanup(struct encoder *encoder)
 	INTERNED_RELEASE(&encoder->functions);
 	INTERNED_RELEASE(&encoder->keys);
 	ARRAY_RELEASE(&encoder->sums);
+	function_set_free(encoder->names);
 	free(encoder->steps);
 	free(encoder->mappings);
 	free(encoder->clean_strings);
@@ -91,7 +93,10 @@ static uint32_t add_string(struct encoder *encoder, uint32_t id)
 /* pprof has no kinds of frame, so the system name carries the mark that folded stacks have. */
 static uint32_t add_function(struct encoder *encoder, const struct profile_frame *frame)
 {
-	CLEANUP(free) char *name = frame_name(encoder->profile, frame, TEXT_UNICODE);
+	CLEANUP(free)
+	char *name =
+		function_name_of_frame(encoder->names, encoder->profile, SIDE_MAIN,
+				       frame - encoder->profile->frames.items, NAME_UNDER_PROGRAM);
 	CLEANUP(free) char *marked = NULL;
 	const char *suffix = frame->kind == FRAME_INLINED ? "" : call_kind_suffix(frame->kind);
 	if (!name || asprintf(&marked, "%s%s", name, suffix) < 0)
@@ -294,7 +299,7 @@ int pprof_encode(const struct profile *profile, const char *comments, void **ret
 	};
 	struct summary summary;
 	if (!encoder.steps || !encoder.mappings || !encoder.clean_strings ||
-	    summarize(profile, &summary) < 0)
+	    summarize(profile, &summary) < 0 || function_set_new(profile, NULL, &encoder.names) < 0)
 		return -ENOMEM;
 
 	add_text(&encoder, "");

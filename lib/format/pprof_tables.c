@@ -97,6 +97,7 @@ static int read_function(struct pprof_tables *tables, struct reader body)
 	struct profile_frame frame = {
 		.name = name ?: system_name,
 		.source = source,
+		.flags = source ? FRAME_OWN_SOURCE : 0,
 		.kind = kind_from_name(marked, &(size_t){ strlen(marked) }),
 	};
 	return define_id(&tables->function_ids, values[FUNCTION_ID])

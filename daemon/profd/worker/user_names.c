@@ -20,7 +20,7 @@ static int add_offset_name(struct profile *profile, const char *path, uint64_t o
 	return profile_add_string(profile, name);
 }
 
-/* Sets the name, the file and the flags of @named. */
+/* Sets the name, the file, the source and the flags of @named. */
 static int name_in_binary(struct user_names *names, struct live *live, const struct binary *binary,
 			  struct profile_frame *named)
 {
@@ -33,6 +33,7 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 	    address >= cached->start && address < cached->end) {
 		named->name = cached->name;
 		named->file = cached->file;
+		named->source = cached->source;
 		named->flags = cached->flags;
 		return 0;
 	}
@@ -43,11 +44,14 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 	int name = is_named ? profile_add_string(live->profile, demangle(symbol.name, scratch))
 			    : add_offset_name(live->profile, binary->path, start);
 	int file = profile_add_file(live->profile, binary->path, binary->identity);
-	if (name < 0 || file < 0)
+	bool has_namesake = is_named && symbol.source;
+	int source = has_namesake ? profile_add_string(live->profile, symbol.source) : 0;
+	if (name < 0 || file < 0 || source < 0)
 		return -ENOMEM;
 	named->name = name;
 	named->file = file;
-	named->flags = is_named ? 0 : FRAME_UNNAMED;
+	named->source = source;
+	named->flags = has_namesake ? FRAME_OWN_SOURCE : is_named ? 0 : FRAME_UNNAMED;
 	/* This gap is closed when the function gives way to its frames. */
 	if (!names->is_native_only)
 		frame_set_gap(named, is_named && interpreter_evaluates_in(&binary->interpreter,
@@ -55,9 +59,10 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 					     ? GAP_FRAMES_UNREAD
 					     : binary->interpreter.gap);
 	if (is_named)
-		*cached = (struct cached_function){
-			serial, live->generation, symbol.start, symbol.end, name, file, named->flags
-		};
+		*cached = (struct cached_function){ serial,	  live->generation,
+						    symbol.start, symbol.end,
+						    name,	  file,
+						    source,	  named->flags };
 	return 0;
 }
 

@@ -15,6 +15,7 @@ struct cached_function {
 	uint64_t start, end;
 	uint32_t name;
 	uint32_t file;
+	uint32_t source;
 	uint32_t flags;
 };
 

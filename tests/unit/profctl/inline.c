@@ -95,7 +95,8 @@ static void names_an_unnamed_frame(void **state UNUSED)
 	frame.flags = FRAME_UNNAMED;
 	push_frame(profile, frame, "a+0x1140");
 	assert_string_equal(expand(&profile), EXPANDED);
-	assert_int_equal(profile->frames.items[profile->nodes.items[1].frame].flags, 0);
+	assert_int_equal(profile->frames.items[profile->nodes.items[1].frame].flags,
+			 FRAME_OWN_SOURCE);
 }
 
 static void takes_nothing_from_a_rebuilt_file(void **state UNUSED)
