@@ -85,7 +85,7 @@ static void finish(struct debug_child *child, int error)
 	kill(child->pid, SIGKILL);
 	close(child->fd);
 	/* A child that a stalled file system holds does not die even now. */
-	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, error == -ETIME ? WNOHANG : 0));
+	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, error ? WNOHANG : 0));
 	child->pid = 0;
 	child->error = error;
 }
@@ -104,6 +104,19 @@ static void receive(struct debug_child *child)
 		finish(child, n < 0 ? -errno : 0);
 }
 
+/* Seconds are counted and not measured, since both processes may have been suspended. */
+static bool has_stalled(struct debug_child *child, int64_t now_ns)
+{
+	clockid_t clock;
+	if (now_ns - child->checked_ns < NS_PER_S || clock_getcpuclockid(child->pid, &clock))
+		return false;
+	int64_t cpu_ns = clock_ns(clock);
+	child->n_idle_seconds = cpu_ns == child->cpu_ns ? child->n_idle_seconds + 1 : 0;
+	child->cpu_ns = cpu_ns;
+	child->checked_ns = now_ns;
+	return child->n_idle_seconds >= STALL_SECONDS;
+}
+
 void debug_children_wait(struct debug_child *children, size_t n)
 {
 	struct pollfd pipes[MAX_CHILDREN];
@@ -116,12 +129,14 @@ void debug_children_wait(struct debug_child *children, size_t n)
 	if (deadline_ns == INT64_MAX)
 		return;
 	int64_t wait_ms = (deadline_ns - clock_ns(CLOCK_MONOTONIC)) / NS_PER_MS + 1;
-	poll(pipes, n, (int)MAX(wait_ms, 0));
+	poll(pipes, n, (int)MIN(MAX(wait_ms, 0), NS_PER_S / NS_PER_MS));
 
 	for (size_t i = 0; i < n; i++) {
 		if (pipes[i].revents)
 			receive(&children[i]);
 		else if (children[i].pid && clock_ns(CLOCK_MONOTONIC) >= children[i].deadline_ns)
 			finish(&children[i], -ETIME);
+		else if (children[i].pid && has_stalled(&children[i], clock_ns(CLOCK_MONOTONIC)))
+			finish(&children[i], -ETIMEDOUT);
 	}
 }

@@ -9,7 +9,8 @@
 #include "base/array.h"
 
 enum {
-	MAX_CHILDREN = 8
+	MAX_CHILDREN = 8,
+	STALL_SECONDS = 5, /* in which it gets no work done */
 };
 
 /* A zeroed one is idle. */
@@ -17,7 +18,11 @@ struct debug_child {
 	pid_t pid; /* 0 once it has ended */
 	int fd;
 	int64_t deadline_ns;
-	int error;	   /* -ETIME if it was too slow. A crash shows only as a short reply. */
+	int64_t cpu_ns, checked_ns;
+	unsigned n_idle_seconds;
+	/* -ETIME if it was too slow, -ETIMEDOUT if it stalled. A crash shows only as a short reply.
+	 */
+	int error;
 	ARRAY(char) reply; /* for the caller to release */
 };
 

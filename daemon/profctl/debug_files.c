@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/file_view.h"
+#include "symbol/demangle.h"
+#include "symbol/symtab.h"
 
 enum {
 	PROC_PATH_SIZE = sizeof("/proc/4294967295/root/fd/")
@@ -37,7 +39,13 @@ static bool has_dwarf(Elf *elf)
 	       object_find_section(elf, ".zdebug_info", NULL);
 }
 
-/* If @path is the wanted file or its debug file, opens whichever of the two holds the DWARF. */
+static bool has_answers(const struct debug_request *request, Elf *elf)
+{
+	return request->is_for_names ? object_find_section(elf, ".symtab", NULL) != NULL
+				     : has_dwarf(elf);
+}
+
+/* If @path is the wanted file or its debug file, opens whichever of the two has the answers. */
 static int open_candidate(const struct debug_request *request, char *root, const char *path)
 {
 	CLEANUP(close) int fd = open_regular(root, path);
@@ -45,9 +53,12 @@ static int open_candidate(const struct debug_request *request, char *root, const
 	if (fd < 0 || object_file_open(fd, request->path, &file) < 0 ||
 	    strcmp(file->identity, request->identity) != 0)
 		return -ENOENT;
-	if (has_dwarf(file->elf))
+	/* The daemon has read the symbols of the file itself, which is the one with the code. */
+	if (has_answers(request, file->elf) &&
+	    !(request->is_for_names && object_find_section(file->elf, ".text", NULL)))
 		return TAKE_FD(fd);
-	if (object_file_find_debug(file, open_regular, root) == 0 && has_dwarf(file->debug_elf))
+	if (object_file_find_debug(file, open_regular, root) == 0 &&
+	    has_answers(request, file->debug_elf))
 		return TAKE_FD(file->debug_fd);
 	return -ENOENT;
 }
@@ -152,6 +163,35 @@ static struct source_build describe_build(const struct debug_request *request, i
 	return (struct source_build){ time_ns, !leads_to(path, &file) };
 }
 
+static int add_name(struct source_map *map, const struct symtab *symbols, uint64_t address)
+{
+	struct symbol symbol;
+	char scratch[MAX_NAME_SIZE];
+	if (!symtab_find(symbols, address, &symbol))
+		return ARRAY_PUSH(&map->places, (struct source_place){ 0 });
+	const char *shown = demangle(symbol.name, scratch);
+	int name = string_table_add(&map->strings, shown, strlen(shown));
+	if (name < 0 ||
+	    ARRAY_PUSH(&map->places, (struct source_place){ .scope = map->scopes.n }) < 0)
+		return -ENOMEM;
+	return ARRAY_PUSH(&map->scopes, (struct source_scope){ .name = name });
+}
+
+static int read_names(const struct debug_request *request, int fd, struct source_map *map)
+{
+	CLEANUP(object_file_close) struct object_file *file = NULL;
+	CLEANUP(symtab_free) struct symtab *symbols = NULL;
+	int err = object_file_open(fd, request->path, &file) ?: symtab_load(file, &symbols);
+	if (err < 0)
+		return err == -ENOMEM ? err : -EBADMSG;
+	if (string_table_add(&map->strings, "", 0) < 0)
+		return -ENOMEM;
+	err = ARRAY_PUSH(&map->scopes, (struct source_scope){ 0 });
+	for (size_t i = 0; !err && i < request->addresses.n; i++)
+		err = add_name(map, symbols, request->addresses.items[i]);
+	return err;
+}
+
 int read_debug_files(const struct debug_request *request, struct source_map *map,
 		     char ret_missing[BUILD_ID_TEXT_SIZE])
 {
@@ -161,6 +201,8 @@ int read_debug_files(const struct debug_request *request, struct source_map *map
 		snprintf(ret_missing, BUILD_ID_TEXT_SIZE, "%s", request->identity);
 		return -ENOENT;
 	}
+	if (request->is_for_names)
+		return read_names(request, fd, map);
 	CLEANUP(dwarf_end) Dwarf *shared = NULL;
 	CLEANUP(dwarf_end) Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
 	if (!dwarf || readlink(descriptor_path(fd, link), path, sizeof(path) - 1) < 0)

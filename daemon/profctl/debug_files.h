@@ -1,4 +1,4 @@
-/* Finds the DWARF of a file that a profile names, and reads it. Runs in a confined child. */
+/* Finds and reads the debug file of a file that a profile names. Runs in a confined child. */
 #pragma once
 
 #include "object/object_file.h"
@@ -14,6 +14,7 @@ struct debug_request {
 	uint32_t pid;			/* a process that mapped the file, and may live on; or 0 */
 	char *downloads[MAX_DOWNLOADS]; /* paths, or NULL */
 	struct address_list addresses;
+	bool is_for_names; /* from the symbols of a separate debug file, and not from DWARF */
 };
 
 /* Opens @path below the directory @root, unless it is a FIFO, a device or the like. */

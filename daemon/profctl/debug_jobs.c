@@ -8,7 +8,8 @@
 
 enum {
 	MAX_SECONDS = 60,
-	MAX_SEARCH_SECONDS = 5,
+	MAX_SEARCH_SECONDS = 2 * STALL_SECONDS,
+	MAX_STALLS = 4,
 };
 
 /* A source map follows, unless there is an error. */
@@ -20,7 +21,44 @@ struct reply_header {
 struct job_list {
 	struct debug_job *items;
 	size_t n;
+	unsigned n_stalls;
 };
+
+static void tell_failure(const struct debug_job *job, int error)
+{
+	char reason[128];
+	if (error == -ETIME)
+		snprintf(reason, sizeof(reason), "it took over %d s; --no-inline skips it",
+			 MAX_SECONDS);
+	else
+		snprintf(reason, sizeof(reason), "%s",
+			 error == -EBADMSG     ? "it is damaged, or of an unknown kind"
+			 : error == -ETIMEDOUT ? "its file system does not answer"
+					       : strerror(-error));
+	print_message("cannot read the debug information of %s: %s", job->request.path, reason);
+}
+
+static bool is_beside(const char *path, const char *other)
+{
+	size_t length = (strrchr(path, '/') ?: path) - path;
+	return strncmp(path, other, length + 1) == 0;
+}
+
+/* A file system that stalls holds many files, and each would cost the same wait. */
+static void fail(struct job_list *jobs, struct debug_job *failed, int error)
+{
+	tell_failure(failed, error);
+	failed->state = JOB_FAILED;
+	if (error != -ETIMEDOUT)
+		return;
+	if (++jobs->n_stalls == MAX_STALLS)
+		print_message("no more debug files are read, since %d have stalled", MAX_STALLS);
+	for (struct debug_job *job = jobs->items; job < jobs->items + jobs->n; job++)
+		if (job->state == JOB_PENDING &&
+		    (jobs->n_stalls >= MAX_STALLS ||
+		     is_beside(failed->request.path, job->request.path)))
+			job->state = JOB_FAILED;
+}
 
 static void search_all(const void *context, FILE *reply)
 {
@@ -32,19 +70,21 @@ static void search_all(const void *context, FILE *reply)
 }
 
 /* Most files have no debug file, and one child can tell that for all of them. */
-static void settle_missing(struct job_list jobs, scmp_filter_ctx filter)
+static void settle_missing(struct job_list *jobs, scmp_filter_ctx filter)
 {
 	struct debug_child child;
-	debug_child_start(&child, filter, MAX_SEARCH_SECONDS * NS_PER_S, search_all, &jobs);
+	debug_child_start(&child, filter, MAX_SEARCH_SECONDS * NS_PER_S, search_all, jobs);
 	while (child.pid)
 		debug_children_wait(&child, 1);
-	for (size_t i = 0; i < MIN(jobs.n, child.reply.n); i++) {
-		struct debug_job *job = &jobs.items[i];
+	for (size_t i = 0; i < MIN(jobs->n, child.reply.n); i++) {
+		struct debug_job *job = &jobs->items[i];
 		if (job->state != JOB_PENDING || child.reply.items[i])
 			continue;
 		job->state = JOB_MISSING;
 		snprintf(job->missing, sizeof(job->missing), "%s", job->request.identity);
 	}
+	if (child.error == -ETIMEDOUT && child.reply.n < jobs->n)
+		fail(jobs, &jobs->items[child.reply.n], child.error);
 	ARRAY_RELEASE(&child.reply);
 }
 
@@ -77,25 +117,11 @@ static int take_reply(struct debug_job *job, const char *bytes, size_t size)
 			       job->request.addresses.n);
 }
 
-static void fail(struct debug_job *job, int error)
-{
-	char reason[128];
-	if (error == -ETIME)
-		snprintf(reason, sizeof(reason), "it took over %d s; --no-inline skips it",
-			 MAX_SECONDS);
-	else
-		snprintf(reason, sizeof(reason), "%s",
-			 error == -EBADMSG ? "it is damaged, or of an unknown kind"
-					   : strerror(-error));
-	print_message("cannot read the debug information of %s: %s", job->request.path, reason);
-	job->state = JOB_FAILED;
-}
-
-static void collect(struct debug_job *job, struct debug_child *child)
+static void collect(struct job_list *jobs, struct debug_job *job, struct debug_child *child)
 {
 	int err = child->error ?: take_reply(job, child->reply.items, child->reply.n);
 	if (err)
-		fail(job, err);
+		fail(jobs, job, err);
 	ARRAY_RELEASE(&child->reply);
 }
 
@@ -104,7 +130,8 @@ int debug_jobs_run(struct debug_job *jobs, size_t n)
 	CLEANUP(seccomp_release) scmp_filter_ctx filter = debug_child_filter();
 	if (!filter)
 		return -ENOMEM;
-	settle_missing((struct job_list){ jobs, n }, filter);
+	struct job_list list = { .items = jobs, .n = n };
+	settle_missing(&list, filter);
 
 	struct debug_child children[MAX_CHILDREN] = { 0 };
 	struct debug_job *running[MAX_CHILDREN] = { 0 };
@@ -123,7 +150,7 @@ int debug_jobs_run(struct debug_job *jobs, size_t n)
 		debug_children_wait(children, n_slots);
 		for (size_t slot = 0; slot < n_slots; slot++) {
 			if (running[slot] && !children[slot].pid) {
-				collect(TAKE(running[slot]), &children[slot]);
+				collect(&list, TAKE(running[slot]), &children[slot]);
 				n_running--;
 			}
 		}

@@ -32,6 +32,7 @@ struct chain {
 
 struct expansion {
 	struct profile *profile;
+	bool is_for_names;
 	struct file_use *uses; /* by file */
 	struct chain *chains;  /* by frame; empty for one that stays */
 	ARRAY(struct wanted) wanted;
@@ -79,17 +80,28 @@ static int compare_batches(const void *left, const void *right)
 	return COMPARE(b->n_samples, a->n_samples) ?: COMPARE(a->first, b->first);
 }
 
+/* Or 0. Old history keeps no addresses, but a frame with no name says where its function starts. */
+static uint64_t address_to_look_up(const struct expansion *expansion,
+				   const struct profile_frame *frame)
+{
+	if (!expansion->is_for_names)
+		return expansion->uses[frame->file].is_done ? 0 : frame->address;
+	if (!(frame->flags & FRAME_UNNAMED))
+		return 0;
+	const char *offset = strrchr(profile_string(expansion->profile, frame->name), '+');
+	return frame->address ?: offset ? strtoull(offset, NULL, 16) : 0;
+}
+
 /* The hottest file comes first, in case the time for downloads runs out. */
 static int make_batches(struct expansion *expansion)
 {
 	const struct profile *profile = expansion->profile;
 	for (uint32_t id = 1; id < profile->frames.n; id++) {
 		const struct profile_frame *frame = &profile->frames.items[id];
-		if (frame->kind == FRAME_NATIVE && frame->address &&
-		    profile->files.items[frame->file].build_id &&
-		    !expansion->uses[frame->file].is_done &&
-		    ARRAY_PUSH(&expansion->wanted,
-			       (struct wanted){ frame->address, frame->file, id }) < 0)
+		uint64_t address =
+			frame->kind == FRAME_NATIVE ? address_to_look_up(expansion, frame) : 0;
+		if (address && profile->files.items[frame->file].build_id &&
+		    ARRAY_PUSH(&expansion->wanted, (struct wanted){ address, frame->file, id }) < 0)
 			return -ENOMEM;
 	}
 	struct wanted *wanted = expansion->wanted.items;
@@ -130,6 +142,7 @@ static int make_jobs(struct expansion *expansion)
 			.identity = profile_string(profile, file->build_id),
 			.pid = expansion->uses[wanted->file].pid,
 			.addresses = { addresses, n },
+			.is_for_names = expansion->is_for_names,
 		};
 		if (ARRAY_PUSH(&expansion->jobs, (struct debug_job){ .request = request }) < 0)
 			return -ENOMEM;
@@ -168,7 +181,8 @@ static int expand_frame(struct expansion *expansion, uint32_t id, const struct s
 			frame.flags &= ~FRAME_OWN_SOURCE;
 			frame.flags |= source_map_is_at_home(map, levels[n]) ? FRAME_OWN_SOURCE : 0;
 		}
-		frame.line = levels[n].position.line;
+		if (!expansion->is_for_names)
+			frame.line = levels[n].position.line;
 		int link = profile_add_frame(expansion->profile, &frame);
 		if (link < 0 || ARRAY_PUSH(&expansion->links, link) < 0)
 			return -ENOMEM;
@@ -241,7 +255,7 @@ static int expand(struct expansion *expansion, const struct inline_options *opti
 	if (err || !n)
 		return err;
 	err = debug_jobs_run(jobs, n);
-	if (!err && options->debuginfod)
+	if (!err && options->debuginfod && !expansion->is_for_names)
 		err = debuginfod_complete_jobs(jobs, n, options->debuginfod_limit_ns);
 
 	for (size_t i = 0; !err && i < n; i++)
@@ -250,11 +264,14 @@ static int expand(struct expansion *expansion, const struct inline_options *opti
 	return err || !expansion->links.n ? err : rebuild_stacks(expansion);
 }
 
-int add_inlined_frames(struct profile **profile, const struct inline_options *options)
+static int refine_frames(struct profile **profile, const struct inline_options *options,
+			 bool is_for_names)
 {
 	CLEANUP(free) struct file_use *uses = calloc((*profile)->files.n, sizeof(*uses));
 	CLEANUP(free) struct chain *chains = calloc((*profile)->frames.n, sizeof(*chains));
-	struct expansion expansion = { .profile = *profile, .uses = uses, .chains = chains };
+	struct expansion expansion = {
+		.profile = *profile, .is_for_names = is_for_names, .uses = uses, .chains = chains
+	};
 	int err = uses && chains ? expand(&expansion, options) : -ENOMEM;
 
 	ARRAY_FOR_EACH(job, &expansion.jobs)
@@ -265,4 +282,10 @@ int add_inlined_frames(struct profile **profile, const struct inline_options *op
 	ARRAY_RELEASE(&expansion.addresses);
 	ARRAY_RELEASE(&expansion.links);
 	return err;
+}
+
+int add_inlined_frames(struct profile **profile, const struct inline_options *options)
+{
+	int err = refine_frames(profile, options, true);
+	return err || options->is_names_only ? err : refine_frames(profile, options, false);
 }

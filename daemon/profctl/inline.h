@@ -1,12 +1,13 @@
 /*
  * Inlined frames and source lines, added at query time from DWARF, so that the daemon never has
- * to read any.
+ * to read any. Also the names from debug files that the daemon may not use, but the caller may.
  */
 #pragma once
 
 #include "profile/profile.h"
 
 struct inline_options {
+	bool is_names_only;	     /* read no DWARF */
 	bool debuginfod;	     /* ask $DEBUGINFOD_URLS for debug files that are not here */
 	int64_t debuginfod_limit_ns; /* for all downloads together; 0 for the default */
 };
