@@ -15,6 +15,8 @@
 
 #define WORKER_OPTION "--worker"
 #define JIT_DUMP_PATTERN "jit-*.dump"
+/* profd runs from their mounts, so these cannot be unmounted in any case. */
+#define OWN_DIRECTORIES "/", "/usr/"
 
 enum {
 	N_CHANNELS = 12,
@@ -105,7 +107,7 @@ enum request_kind {
 	REQUEST_PIDS,	     /* those in scope, as 32-bit numbers */
 	REQUEST_MAPS,	     /* /proc/PID/maps */
 	REQUEST_MAPPED_FILE, /* by its range in a process, or else by its path and identity */
-	REQUEST_DEBUG_FILE,  /* by its path */
+	REQUEST_DEBUG_FILE,  /* by its path, if everyone may read it */
 	REQUEST_VDSO,	     /* a copy of a 32-bit process's */
 	REQUEST_KALLSYMS,
 	REQUEST_MODULES,
@@ -113,14 +115,26 @@ enum request_kind {
 	REQUEST_JIT_DUMP, /* by its path and identity */
 };
 
-/* The reply is an int, 0 or a negative errno, and with 0 a descriptor for reading. */
+/* Where a file may be sought that its process no longer maps. */
+enum request_reach {
+	REACH_ANY_MOUNT,
+	REACH_OWN_MOUNTS,
+	REACH_NONE,
+};
+
+/*
+ * The reply is an int, 0 or a negative errno, and with 0 a descriptor for reading. A mapped file's
+ * is positioned at the ELF header, which in an archive is not the first byte.
+ */
 struct request {
 	uint32_t kind;
 	struct lineage lineage;
-	uint64_t start, end;
+	uint32_t reach;
+	uint64_t start, end, file_offset;
 	uint32_t own_pid, pid_namespace;
 	uid_t uid;
 	struct file_identity identity;
+	uint64_t stat_inode; /* what the file had when it was last opened, or 0 */
 	char path[PATH_MAX];
 };
 
@@ -129,6 +143,9 @@ int message_send(int socket_fd, const void *bytes, size_t size, int passed_fd, i
 
 /* Receives a message of just @size bytes. *@ret_fd is the descriptor that came with it, or -1. */
 int message_receive(int socket_fd, void *bytes, size_t size, int *ret_fd);
+
+/* The length of a path from the kernel, without what that adds to the name of a deleted file. */
+size_t length_undeleted(const char *path);
 
 /* @result is a descriptor, which stays the caller's, or a negative errno. */
 int reply_send(int channel_fd, int result);

@@ -108,7 +108,9 @@ int object_file_open(int fd, const char *path, struct object_file **ret)
 	CLEANUP(object_file_close) struct object_file *file = malloc(sizeof(*file));
 	if (!file)
 		return -ENOMEM;
-	*file = (struct object_file){ .fd = fd, .debug_fd = -1, .path = strdup(path) };
+	*file = (struct object_file){
+		.fd = fd, .size = status.st_size, .debug_fd = -1, .path = strdup(path)
+	};
 	if (!file->path)
 		return -ENOMEM;
 

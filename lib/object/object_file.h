@@ -21,6 +21,7 @@ struct object_file {
 	int fd; /* borrowed */
 	Elf *elf;
 	GElf_Ehdr header;
+	uint64_t size;
 	char *path;			   /* as the process saw it */
 	char build_id[BUILD_ID_TEXT_SIZE]; /* lower-case hex, or "" */
 	/* What a profile records: the build ID, or else "stamp-" and a hash of the inode's state.

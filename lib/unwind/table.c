@@ -1,7 +1,5 @@
 #include "unwind/table.h"
 
-#include <sys/uio.h>
-
 #include "unwind/x86.h"
 
 static int read_segments(struct unwind_table *table, const struct image *image)
@@ -108,9 +106,8 @@ size_t code_region_read(const struct code_region *region, uint64_t address, void
 		uint64_t inside = address - segment->address;
 		if (inside >= segment->size)
 			continue;
-		struct iovec target = { buffer, MIN(size, segment->size - inside) };
-		ssize_t n = preadv2(region->fd, &target, 1, (off_t)(segment->file_offset + inside),
-				    region->fd_may_stall ? RWF_NOWAIT : 0);
+		ssize_t n = pread(region->fd, buffer, MIN(size, segment->size - inside),
+				  (off_t)(segment->file_offset + inside));
 		return MAX(n, 0);
 	}
 	return 0;

@@ -44,9 +44,8 @@ struct code_region {
 	uint64_t start, end;
 	uint64_t bias;		    /* a runtime address less the file's own */
 	struct unwind_table *table; /* NULL where there is no file to read */
-	int fd;			    /* of the file, for reading instructions; or -1 */
-	bool fd_may_stall;	    /* so that only what is cached may be read */
-	void *owner;		    /* the caller's */
+	int fd;	     /* for reading instructions: the file, or a copy of them; or -1 */
+	void *owner; /* the caller's */
 };
 
 #define CODE_REGION_EMPTY ((struct code_region){ .fd = -1 })

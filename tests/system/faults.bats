@@ -320,26 +320,17 @@ starve() {
 	expect_unharmed
 }
 
-@test "once its processes have gone, no deleted file is pinned and no umount is blocked" {
-	need_sampling
-	mkdir mnt
-	unshare --mount sh -c 'mount -t tmpfs none mnt && cp nest mnt/on-mount && touch mounted &&
-		exec sleep 600' 3>&- &
-	MOUNTER=$!
-	wait_for test -e mounted
+@test "once its processes have gone, no deleted file is pinned" {
 	cp nest deleted-later
 	start_daemon
 	WORKER=$(worker)
 	spawn ./deleted-later 100000
-	spawn nsenter --target "$MOUNTER" --mount --wd mnt/on-mount 100000
-	wait_for holds on-mount
 	wait_for holds deleted-later
-	wait_for status_is '.tables.file_loads >= 3'
+	wait_for status_is '.tables.file_loads >= 2'
 	rm deleted-later
 
 	echo 1 >"$CGROUP/cgroup.kill"
-	wait_for lets_go_of 'deleted-later\|on-mount'
-	nsenter --target "$MOUNTER" --mount --wd umount mnt
+	wait_for lets_go_of deleted-later
 	fold
-	expect_some "^on-mount;$CALLS"
+	expect_some "^deleted-later;$CALLS"
 }

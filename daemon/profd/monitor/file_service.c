@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "profd/monitor/capabilities.h"
+#include "profd/monitor/elf_files.h"
 #include "profd/monitor/jit_files.h"
 #include "profd/monitor/process_files.h"
 

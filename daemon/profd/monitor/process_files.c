@@ -1,6 +1,5 @@
 #include "profd/monitor/process_files.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -17,14 +16,12 @@ enum {
 	MAX_VDSO_BYTES = 32 * KIB,
 };
 
-DEFINE_CLEANUP(DIR *, closedir)
-
 static int checked(long result)
 {
 	return result < 0 ? -errno : (int)result;
 }
 
-static DIR *open_directory(int parent_fd, const char *name)
+DIR *open_directory(int parent_fd, const char *name)
 {
 	CLEANUP(close) int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
@@ -74,26 +71,14 @@ static bool has_identity(const struct stat *status, const struct statfs *file_sy
 	       (device_may_differ || status->st_dev == identity->device);
 }
 
-/* These file systems give a deleted file's inode to the next new one. */
+/* These file systems give an inode's number to another file: later, or in another subvolume. */
 static bool has_generation(int fd, const struct statfs *file_system, uint64_t expected)
 {
 	long generation = 0;
 	return !expected ||
-	       (file_system->f_type != EXT4_SUPER_MAGIC &&
-		file_system->f_type != XFS_SUPER_MAGIC) ||
+	       (file_system->f_type != EXT4_SUPER_MAGIC && file_system->f_type != XFS_SUPER_MAGIC &&
+		file_system->f_type != BTRFS_SUPER_MAGIC) ||
 	       ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 || (uint32_t)generation == expected;
-}
-
-/* A core dump is ELF too, and holds a process's memory. */
-static int check_is_program(int fd)
-{
-	Elf32_Ehdr header = { 0 };
-	if (pread(fd, &header, sizeof(header), 0) < 0)
-		return -errno;
-	return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
-			       (header.e_type == ET_EXEC || header.e_type == ET_DYN)
-		       ? 0
-		       : -ENOEXEC;
 }
 
 int reopen_regular(int path_fd, const struct file_identity *identity)
@@ -121,15 +106,16 @@ int reopen_regular(int path_fd, const struct file_identity *identity)
 	return TAKE_FD(fd);
 }
 
-static int reopen_elf(int path_fd, const struct file_identity *identity)
-{
-	CLEANUP(close) int fd = reopen_regular(path_fd, identity);
-	return fd < 0 ? fd : check_is_program(fd) ?: TAKE_FD(fd);
-}
-
 int open_root(int process_fd)
 {
 	return checked(openat(process_fd, "root", O_PATH | O_CLOEXEC));
+}
+
+int open_lineage_root(const struct lineage *lineage, size_t index)
+{
+	uint32_t pid = index < N_LINEAGE ? lineage->pids[index] : (uint32_t)getpid();
+	CLEANUP(close) int process_fd = pid ? open_process(pid) : -ESRCH;
+	return process_fd < 0 ? process_fd : open_root(process_fd);
 }
 
 int locate_in_root(int root_fd, const char *path, int flags)
@@ -137,41 +123,6 @@ int locate_in_root(int root_fd, const char *path, int flags)
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	return checked(syscall(SYS_openat2, root_fd, path, &how, sizeof(how)));
-}
-
-/* The process may have gone, and then an ancestor, or we ourselves, may see the same file. */
-static int open_by_path(const struct request *request, const struct file_identity *identity)
-{
-	int fd = -ENOENT;
-	for (size_t i = 0; i <= N_LINEAGE && fd < 0 && fd != -ENOEXEC; i++) {
-		uint32_t pid = i < N_LINEAGE ? request->lineage.pids[i] : (uint32_t)getpid();
-		CLEANUP(close) int process_fd = pid ? open_process(pid) : -1;
-		CLEANUP(close) int root_fd = process_fd < 0 ? -1 : open_root(process_fd);
-		if (root_fd >= 0)
-			fd = reopen_elf(locate_in_root(root_fd, request->path, 0), identity);
-	}
-	return fd;
-}
-
-int open_mapped_file(const struct request *request)
-{
-	char range[64];
-	snprintf(range, sizeof(range), "map_files/%lx-%lx", request->start, request->end);
-	/* The range must be exact, and is not once a part of it has been remapped. */
-	const char *links[] = { range, "exe" };
-	CLEANUP(close) int process_fd = open_process(request->lineage.pids[0]);
-	for (size_t i = 0; process_fd >= 0 && i < ARRAY_SIZE(links); i++) {
-		int fd = reopen_elf(checked(openat(process_fd, links[i], O_PATH | O_CLOEXEC)),
-				    &request->identity);
-		if (fd >= 0 || fd == -ENOEXEC)
-			return fd;
-	}
-	return open_by_path(request, &request->identity);
-}
-
-int open_debug_file(const struct request *request)
-{
-	return open_by_path(request, NULL);
 }
 
 /* The kernel says where it is, so that the worker cannot have us read any other memory. */

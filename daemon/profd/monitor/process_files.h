@@ -4,7 +4,14 @@
  */
 #pragma once
 
+#include <dirent.h>
+
 #include "profd/link.h"
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+/* NULL if it cannot be opened. */
+DIR *open_directory(int parent_fd, const char *name);
 
 /* The directory in /proc of a thread that still runs: the main one may exit first. */
 int open_process(uint32_t pid);
@@ -13,16 +20,15 @@ int open_process_maps(uint32_t pid);
 /* Fails if the thread has exited since, and stays good if it exits later. */
 int open_root(int process_fd);
 
+/* That of a process or of an ancestor, or with N_LINEAGE our own. They may see the same files. */
+int open_lineage_root(const struct lineage *lineage, size_t index);
+
 /* Gives an O_PATH descriptor, so that a device or a pipe is never really opened. */
 int locate_in_root(int root_fd, const char *path, int flags);
 
 /* Takes such a descriptor, or an error. -ENOEXEC unless it is a regular file. @identity may be
  * NULL. */
 int reopen_regular(int path_fd, const struct file_identity *identity);
-
-/* Only a regular file that is an ELF program or library is ever returned. Others give -ENOEXEC. */
-int open_mapped_file(const struct request *request);
-int open_debug_file(const struct request *request);
 
 int copy_32_bit_vdso(uint32_t pid);
 

@@ -5,17 +5,19 @@
 #define COMFORTABLE_BYTES (32 * MIB)
 #define IDLE_WHEN_COMFORTABLE_NS (30 * NS_PER_MINUTE)
 #define IDLE_WHEN_LARGE_NS (2 * NS_PER_MINUTE)
+#define IDLE_WHEN_SPARE_NS (10 * NS_PER_S)
 #define IDLE_WHEN_FULL_NS (1 * NS_PER_S)
 
 enum {
 	MAX_UNMAPPED = 512 /* kept in case they are run again */
 };
 
-struct binary *binaries_get(struct binaries *binaries, const char *identity, uint64_t size,
-			    uid_t owner, const char *path)
+struct binary *binaries_get(struct binaries *binaries, const struct opened_file *file,
+			    const char *path)
 {
 	char *text;
-	int length = asprintf(&text, "%s %lu %u %s", identity, size, owner, path);
+	int length = asprintf(&text, "%s %lx %u %d %s", file->identity, file->facts.contents,
+			      file->facts.owner, file->fd < 0, path);
 	if (length < 0)
 		return NULL;
 	CLEANUP(free) char *key = text;
@@ -31,43 +33,59 @@ struct binary *binaries_get(struct binaries *binaries, const char *identity, uin
 		}
 		binary->path = key + length - strlen(path);
 		binary->key = TAKE(key);
-		snprintf(binary->identity, sizeof(binary->identity), "%s", identity);
+		snprintf(binary->identity, sizeof(binary->identity), "%s", file->identity);
+		binary->is_copied = file->fd < 0;
+		binary->code_fd = -1;
 	}
 	binary->n_files++;
 	return binary;
 }
 
-static uint64_t tables_bytes(const struct unwind_table *table, const struct symtab *symbols)
+static uint64_t loaded_bytes(const struct binary *binary)
 {
-	return unwind_table_bytes(table) + symtab_bytes(symbols);
+	return binary->table ? unwind_table_bytes(binary->table) + symtab_bytes(binary->symbols) +
+				       binary->code_bytes
+			     : 0;
 }
 
 static void unload(struct binaries *binaries, struct binary *binary)
 {
+	uint64_t bytes = loaded_bytes(binary);
+	binaries->bytes -= MIN(bytes, binaries->bytes);
+	binaries->spare_bytes -= binary->is_spare ? MIN(bytes, binaries->spare_bytes) : 0;
+	binaries->n_code_fds -= binary->code_fd >= 0;
 	unwinder_forget(binaries->unwinder, binary->table);
-	unwind_table_free(TAKE(binary->table));
-	symtab_free(TAKE(binary->symbols));
+	loaded_file_release(&(struct loaded_file){ .table = TAKE(binary->table),
+						   .symbols = TAKE(binary->symbols),
+						   .code_fd = TAKE_FD(binary->code_fd) });
 	binary->state = BINARY_UNLOADED;
 }
 
-/* Goes from the oldest, and counts the bytes afresh. */
+static void count_afresh(struct binaries *binaries)
+{
+	binaries->bytes = binaries->spare_bytes = 0;
+	for (const struct binary *binary = binaries->by_key; binary; binary = binary->hh.next) {
+		uint64_t bytes = loaded_bytes(binary);
+		binaries->bytes += bytes;
+		binaries->spare_bytes += binary->is_spare ? bytes : 0;
+	}
+}
+
+/* Goes from the oldest. */
 static void evict(struct binaries *binaries, int64_t idle_since_ns, uint64_t wanted_bytes)
 {
 	size_t n_unmapped = 0;
-	uint64_t kept_bytes = 0;
 	struct binary *binary, *next;
 	HASH_ITER(hh, binaries->by_key, binary, next)
 		n_unmapped += !binary->n_files;
 	HASH_ITER(hh, binaries->by_key, binary, next) {
-		uint64_t bytes = binary->table ? tables_bytes(binary->table, binary->symbols) : 0;
 		bool is_surplus = !binary->n_files && n_unmapped > MAX_UNMAPPED;
-		if (bytes && (is_surplus || (binary->used_ns < idle_since_ns &&
-					     binaries->bytes > wanted_bytes))) {
+		/* While there is room, a file that may go is worth keeping for as long as it is
+		 * mapped. */
+		bool is_idle = binary->used_ns < idle_since_ns &&
+			       (wanted_bytes || !binary->is_copied || !binary->n_files);
+		if (binary->table && (is_surplus || (is_idle && binaries->bytes > wanted_bytes)))
 			unload(binaries, binary);
-			binaries->bytes -= MIN(bytes, binaries->bytes);
-		} else {
-			kept_bytes += bytes;
-		}
 		if (!binary->n_files && binary->state == BINARY_UNLOADED) {
 			HASH_DEL(binaries->by_key, binary);
 			free(binary->key);
@@ -75,32 +93,70 @@ static void evict(struct binaries *binaries, int64_t idle_since_ns, uint64_t wan
 			n_unmapped--;
 		}
 	}
-	binaries->bytes = kept_bytes;
 }
 
-int binaries_install(struct binaries *binaries, struct binary *binary, struct unwind_table *table,
-		     struct symtab *symbols, int64_t now_ns)
+/* The largest go first, so that the most files stay. */
+static void evict_spares(struct binaries *binaries, int64_t idle_since_ns, uint64_t wanted_bytes)
 {
-	uint64_t bytes = tables_bytes(table, symbols);
-	if (bytes <= binaries->max_bytes && binaries->bytes + bytes > binaries->max_bytes)
-		evict(binaries, now_ns - IDLE_WHEN_FULL_NS, binaries->max_bytes - bytes);
-	if (binaries->bytes + bytes > binaries->max_bytes) {
-		unwind_table_free(table);
-		symtab_free(symbols);
+	for (uint64_t floor = KEPT_SPARE_BYTES; floor && binaries->spare_bytes > wanted_bytes;
+	     floor /= 4)
+		for (struct binary *binary = binaries->by_key; binary; binary = binary->hh.next)
+			if (binary->is_spare && binary->used_ns < idle_since_ns &&
+			    binaries->spare_bytes > wanted_bytes && loaded_bytes(binary) >= floor)
+				unload(binaries, binary);
+}
+
+static uint64_t room_for_tables(const struct binaries *binaries)
+{
+	return binaries->max_bytes - MIN(binaries->reserved_bytes, binaries->max_bytes);
+}
+
+bool binaries_make_room(struct binaries *binaries, uint64_t bytes, bool is_for_sample,
+			int64_t now_ns)
+{
+	uint64_t room = room_for_tables(binaries);
+	if (is_for_sample && bytes <= room && binaries->bytes + bytes > room) {
+		count_afresh(binaries);
+		evict_spares(binaries, INT64_MAX, 0);
+		evict(binaries, now_ns - IDLE_WHEN_FULL_NS, MAX(room - bytes, 1));
+	}
+	return binaries->bytes + bytes <= room;
+}
+
+int binaries_install(struct binaries *binaries, struct binary *binary, struct loaded_file *loaded,
+		     int64_t now_ns)
+{
+	uint64_t bytes = unwind_table_bytes(loaded->table) + symtab_bytes(loaded->symbols);
+	if (loaded->code_fd >= 0 &&
+	    !binaries_make_room(binaries, bytes + loaded->code_bytes, !binary->is_spare, now_ns)) {
+		close(TAKE_FD(loaded->code_fd));
+		loaded->code_bytes = 0;
+	}
+	bytes += loaded->code_bytes;
+	if (!binaries_make_room(binaries, bytes, !binary->is_spare, now_ns)) {
+		loaded_file_release(loaded);
 		return -ENOSPC;
 	}
-	binary->table = table;
-	binary->symbols = symbols;
+	binary->table = loaded->table;
+	binary->symbols = loaded->symbols;
+	binary->interpreter = loaded->interpreter;
+	binary->code_fd = loaded->code_fd;
+	binary->code_bytes = loaded->code_bytes;
 	binary->state = BINARY_LOADED;
 	binary->used_ns = now_ns;
 	binaries->bytes += bytes;
+	binaries->spare_bytes += binary->is_spare ? bytes : 0;
+	binaries->n_code_fds += binary->code_fd >= 0;
 	return 0;
 }
 
 void binaries_expire(struct binaries *binaries, int64_t now_ns)
 {
-	if (binaries->bytes > binaries->max_bytes)
-		evict(binaries, now_ns - IDLE_WHEN_FULL_NS, binaries->max_bytes);
+	count_afresh(binaries);
+	evict_spares(binaries, now_ns - IDLE_WHEN_SPARE_NS, KEPT_SPARE_BYTES);
+	uint64_t room = room_for_tables(binaries);
+	if (binaries->bytes > room)
+		evict(binaries, now_ns - IDLE_WHEN_FULL_NS, MAX(room, 1));
 	else if (binaries->bytes > COMFORTABLE_BYTES)
 		evict(binaries, now_ns - IDLE_WHEN_LARGE_NS, COMFORTABLE_BYTES);
 	else

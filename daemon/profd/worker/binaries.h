@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "profd/link.h"
-#include "runtime/runtime.h"
-#include "symbol/symtab.h"
+#include "profd/worker/file_reading.h"
 #include "unwind/unwinder.h"
 
 enum binary_state {
@@ -23,6 +21,10 @@ struct binary {
 	struct unwind_table *table;
 	struct symtab *symbols;
 	struct interpreter interpreter;
+	bool is_copied; /* its files are not held open, so it keeps their instructions */
+	bool is_spare;	/* loaded in case its file goes, and no sample has needed it yet */
+	int code_fd;	/* or -1 */
+	uint64_t code_bytes;
 	unsigned n_files;
 	int64_t used_ns;
 	UT_hash_handle hh;
@@ -34,15 +36,25 @@ struct binaries {
 	uint64_t max_bytes;
 	struct binary *by_key;
 	uint64_t bytes;
+	uint64_t spare_bytes;	 /* of those */
+	uint64_t reserved_bytes; /* besides those: what the owner holds within the same limit */
+	size_t n_code_fds;
 };
 
-/* Counts one more file. The owner is part of the key, so that no one can forge another's names. */
-struct binary *binaries_get(struct binaries *binaries, const char *identity, uint64_t size,
-			    uid_t owner, const char *path);
+/* How much of what no sample has needed is kept for longer than a few seconds. */
+#define KEPT_SPARE_BYTES (4 * MIB)
 
-/* Takes both tables. -ENOSPC if there is no room for them even after evicting idle ones. */
-int binaries_install(struct binaries *binaries, struct binary *binary, struct unwind_table *table,
-		     struct symtab *symbols, int64_t now_ns);
+/* Counts one more file. The owner is part of the key, so that no one can forge another's names. */
+struct binary *binaries_get(struct binaries *binaries, const struct opened_file *file,
+			    const char *path);
+
+/* Whether @bytes more fit. For a sample, they may take the place of what is idle. */
+bool binaries_make_room(struct binaries *binaries, uint64_t bytes, bool is_for_sample,
+			int64_t now_ns);
+
+/* Takes what @loaded holds. -ENOSPC if there is no room for its tables. */
+int binaries_install(struct binaries *binaries, struct binary *binary, struct loaded_file *loaded,
+		     int64_t now_ns);
 
 /* Unloads what has been idle, the sooner the more is loaded. */
 void binaries_expire(struct binaries *binaries, int64_t now_ns);

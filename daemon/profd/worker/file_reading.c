@@ -1,77 +1,14 @@
 #include "profd/worker/file_reading.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
-#include "base/clock.h"
-
-#define MAY_BE_THE_SAME_WRITE_NS (20 * NS_PER_MS)
-
-static int64_t statx_ns(struct statx_timestamp time)
-{
-	return (int64_t)((uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec);
-}
-
-static int examine(int fd, struct statx *ret)
-{
-	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, ret) < 0
-		       ? -errno
-		       : 0;
-}
-
-int file_get_version(int fd, struct file_version *ret)
-{
-	struct statx status;
-	int err = examine(fd, &status);
-	if (err < 0)
-		return err;
-	*ret = (struct file_version){ status.stx_size, statx_ns(status.stx_mtime) };
-	return (int)MIN(status.stx_nlink, INT_MAX);
-}
-
-bool file_has_changed(const struct opened_file *file)
-{
-	struct file_version version;
-	return file_get_version(file->fd, &version) < 0 || version.size != file->version.size ||
-	       version.modified_ns != file->version.modified_ns;
-}
-
-uint64_t file_lane(uint64_t device, const struct opened_file *file)
-{
-	bool is_users = file && file->owner && !file->may_stall;
-	return device << 2 | (file ? 1 + is_users : 0);
-}
-
-struct close_job {
-	struct job job;
-	int fd;
+enum {
+	MAX_DEBUG_COPY_BYTES = 16 * MIB,
+	STAT_BLOCK_BYTES = 512,
 };
-
-static void run_close(struct job *job)
-{
-	close(((struct close_job *)job)->fd);
-}
-
-static void finish_close(struct job *job)
-{
-	free(job);
-}
-
-void file_close(struct errands *errands, const struct opened_file *file, uint64_t device)
-{
-	struct close_job *job = file->may_stall ? malloc(sizeof(*job)) : NULL;
-	if (!job) {
-		close(file->fd);
-		return;
-	}
-	*job = (struct close_job){ { run_close, finish_close, .lane = file_lane(device, NULL) },
-				   file->fd };
-	errands_submit_for_file(errands, &job->job);
-}
 
 /* Every 64-bit process has the same one as we do. */
 static int copy_own_vdso(void)
@@ -81,114 +18,142 @@ static int copy_own_vdso(void)
 		return -ENOENT;
 	CLEANUP(close) int fd = memfd_create("vdso", MFD_CLOEXEC);
 	size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-	return fd < 0 || write(fd, header, size) < 0 ? -errno : TAKE_FD(fd);
+	return fd < 0 || pwrite(fd, header, size, 0) < 0 ? -errno : TAKE_FD(fd);
 }
 
-static bool is_local(const struct statfs *file_system)
+int file_open(struct file_finder *finder, const struct file_facts *known, struct opened_file *ret)
 {
-	static const uint32_t remote[] = { FUSE_SUPER_MAGIC, NFS_SUPER_MAGIC,  V9FS_MAGIC,
-					   CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC };
-	for (size_t i = 0; i < ARRAY_SIZE(remote); i++)
-		if ((uint32_t)file_system->f_type == remote[i])
-			return false;
-	return true;
-}
-
-static int describe(int fd, struct opened_file *ret)
-{
-	struct statx status;
-	struct statfs file_system;
-	int err = fstatfs(fd, &file_system) < 0 ? -errno : examine(fd, &status);
-	if (err < 0)
-		return err;
-	int64_t modified_ns = statx_ns(status.stx_mtime), now_ns = clock_ns(CLOCK_REALTIME);
-	const uint64_t key[] = { status.stx_dev_major, status.stx_dev_minor, status.stx_ino,
-				 status.stx_size, modified_ns };
-	bool was_written = is_local(&file_system) && modified_ns > 0 && modified_ns <= now_ns &&
-			   statx_ns(status.stx_ctime) - modified_ns < MAY_BE_THE_SAME_WRITE_NS;
-	*ret = (struct opened_file){
-		.fd = fd,
-		.version = { status.stx_size, modified_ns },
-		.written_ns = was_written ? clock_ns(CLOCK_BOOTTIME) - (now_ns - modified_ns) : 0,
-		.tag = hash_record(key, sizeof(key)) | 1,
-		.owner = status.stx_uid,
-		.may_stall = !is_local(&file_system),
-	};
-	return 0;
-}
-
-int file_open(struct errands *errands, const struct request *request, struct opened_file *ret,
-	      char identity[BUILD_ID_TEXT_SIZE])
-{
+	const struct request *request = &finder->request;
 	bool is_vdso = request->kind == REQUEST_VDSO;
 	CLEANUP(close)
-	int fd = is_vdso && request->start > UINT32_MAX ? copy_own_vdso()
-							: errands_ask(errands, request);
-	struct opened_file file;
-	int err = fd < 0 ? fd : describe(fd, &file);
+	int fd = is_vdso && request->start > UINT32_MAX ? copy_own_vdso() : file_find(finder);
+	struct opened_file file = { .fd = -1 };
+	int err = fd < 0 ? fd : file_describe(fd, &file.facts);
 	if (err < 0)
 		return err;
-	if (is_vdso)
-		file.written_ns = 0;
+	if (is_vdso) {
+		file.facts.written_ns = file.facts.changed_ns = 0;
+		file.facts.may_be_held = true;
+	}
 
-	volatile uint64_t *busy = errands_begin_parsing(errands, file.tag);
+	volatile uint64_t *busy = errands_begin_parsing(finder->errands, file.facts.tag);
 	if (!busy)
 		return -EOWNERDEAD;
-	CLEANUP(object_file_close) struct object_file *object = NULL;
-	err = object_file_open(fd, request->path, &object);
+	err = file_identify(fd, known, &file.facts, file.identity);
 	*busy = 0;
 	if (err < 0)
 		return err;
-	memcpy(identity, object->identity, BUILD_ID_TEXT_SIZE);
+	if (file.facts.may_be_held)
+		file.fd = TAKE_FD(fd);
 	*ret = file;
-	TAKE_FD(fd);
 	return 0;
 }
 
 struct debug_search {
 	struct errands *errands;
+	bool has_build_id;
 	struct request request;
 };
 
+/* Copying is quicker than parsing. A checksum needs the whole file. */
 static int open_debug_file(void *context, const char *path)
 {
 	struct debug_search *search = context;
 	snprintf(search->request.path, sizeof(search->request.path), "%s", path);
-	return errands_ask(search->errands, &search->request);
+	CLEANUP(close) int fd = errands_ask(search->errands, &search->request);
+	struct file_facts facts;
+	if (fd < 0 || !search->has_build_id || file_describe(fd, &facts) < 0 || facts.may_be_held)
+		return TAKE_FD(fd);
+	int copy_fd = file_copy_tables(fd, MAX_DEBUG_COPY_BYTES);
+	return copy_fd >= 0 ? copy_fd : TAKE_FD(fd);
 }
 
-static int read_tables(struct errands *errands, const struct request *request, int fd,
-		       struct unwind_table **ret_table, struct symtab **ret_symbols,
-		       struct interpreter *ret_interpreter)
+static int read_tables(const struct file_finder *finder, int fd, struct loaded_file *loaded)
 {
 	CLEANUP(object_file_close) struct object_file *object = NULL;
-	int err = object_file_open(fd, request->path, &object);
+	int err = object_file_open(fd, finder->request.path, &object);
 	if (err < 0)
 		return err;
 	struct debug_search search = {
-		errands, { .kind = REQUEST_DEBUG_FILE, .lineage = request->lineage }
+		finder->errands,
+		object->build_id[0],
+		{ .kind = REQUEST_DEBUG_FILE, .lineage = finder->request.lineage },
 	};
 	object_file_find_debug(object, open_debug_file, &search);
-	*ret_interpreter = interpreter_identify(object);
-	return unwind_table_load(object, ret_table) ?: symtab_load(object, ret_symbols);
+	loaded->interpreter = interpreter_identify(object);
+	return unwind_table_load(object, &loaded->table) ?: symtab_load(object, &loaded->symbols);
 }
 
-int file_load(struct errands *errands, const struct request *request,
-	      const struct opened_file *file, struct loaded_file *ret)
+static int check_contents(int fd, const struct file_facts *facts)
 {
-	volatile uint64_t *busy = errands_begin_parsing(errands, file->tag);
+	struct file_facts now = { 0 };
+	char identity[BUILD_ID_TEXT_SIZE];
+	int err = file_identify(fd, NULL, &now, identity);
+	return err ?: now.contents == facts->contents ? 0 : -ESTALE;
+}
+
+static int load_held(const struct file_finder *finder, int fd, const struct file_facts *facts,
+		     struct loaded_file *loaded)
+{
+	int err = read_tables(finder, fd, loaded);
+	struct file_version version;
+	if (!err &&
+	    (file_get_version(fd, &version) < 0 || file_versions_differ(version, facts->version)))
+		return check_contents(fd, facts);
+	return err;
+}
+
+/* Returns the memory that the copy still takes. */
+static uint64_t keep_only_code(int fd, const struct unwind_table *table)
+{
+	uint64_t start = UINT64_MAX, end = 0;
+	struct stat status = { 0 };
+	fstat(fd, &status);
+	for (size_t i = 0; i < table->n_segments; i++) {
+		start = MIN(start, table->segments[i].file_offset);
+		end = MAX(end, table->segments[i].file_offset + table->segments[i].size);
+	}
+	fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)start);
+	if (end < (uint64_t)status.st_size && ftruncate(fd, (off_t)end) < 0)
+		return status.st_size;
+	fstat(fd, &status);
+	return status.st_blocks * STAT_BLOCK_BYTES;
+}
+
+static int load_copy(struct file_finder *finder, const struct file_facts *facts, bool with_code,
+		     struct loaded_file *loaded)
+{
+	CLEANUP(close) int fd = file_copy(finder, facts, &with_code);
+	int err = MIN(fd, 0) ?: check_contents(fd, facts) ?: read_tables(finder, fd, loaded);
+	if (!err && with_code) {
+		loaded->code_bytes = keep_only_code(fd, loaded->table);
+		loaded->code_fd = TAKE_FD(fd);
+	}
+	return err;
+}
+
+int file_load(struct file_finder *finder, int fd, const struct file_facts *facts, bool with_code,
+	      struct loaded_file *ret)
+{
+	volatile uint64_t *busy = errands_begin_parsing(finder->errands, facts->tag);
 	if (!busy)
 		return -EOWNERDEAD;
-	CLEANUP(unwind_table_free) struct unwind_table *table = NULL;
-	CLEANUP(symtab_free) struct symtab *symbols = NULL;
-	struct interpreter interpreter;
-	int err = read_tables(errands, request, file->fd, &table, &symbols, &interpreter);
+	struct loaded_file loaded = { .code_fd = -1 };
+	int err = fd >= 0 ? load_held(finder, fd, facts, &loaded)
+			  : load_copy(finder, facts, with_code, &loaded);
 	*busy = 0;
-	if (file_has_changed(file))
-		return -ESTALE;
-	if (err < 0)
+	if (err < 0) {
+		loaded_file_release(&loaded);
 		return err;
-	table->tag = file->tag;
-	*ret = (struct loaded_file){ TAKE(table), TAKE(symbols), interpreter };
+	}
+	loaded.table->tag = facts->tag;
+	*ret = loaded;
 	return 0;
+}
+
+void loaded_file_release(struct loaded_file *loaded)
+{
+	unwind_table_free(loaded->table);
+	symtab_free(loaded->symbols);
+	close_cleanup(&loaded->code_fd);
 }

@@ -1,33 +1,58 @@
 /*
- * The files that processes map. Each is opened as soon as it is mapped, while it still exists, is
- * loaded when a sample first needs it, and is closed when nothing maps it any more.
+ * The files that processes map. Each is opened as soon as it is mapped, while it still exists. One
+ * on a mount that profd itself runs from is held open, and loaded when a sample first needs it. Any
+ * other would keep its file system busy, so it is loaded at once, or found again when it is needed.
  */
 #pragma once
 
 #include "profd/worker/binaries.h"
-#include "profd/worker/file_reading.h"
-
-enum file_state {
-	FILE_CLOSED,
-	FILE_OPENING,
-	FILE_OPEN,
-	FILE_NO_CODE, /* not ELF: a JIT compiler's memory, most likely */
-};
 
 struct file_key {
 	struct file_identity identity;
 	uint64_t path_hash;
+	/* These are 0 in the first record of a file, and set where the rest is not enough. */
+	uint64_t offset; /* of the mapping, plus 1: an archive holds many libraries */
+	uint64_t pid;	 /* subvolumes have one device, and their inode numbers repeat */
+};
+
+/* Where a file is mapped. */
+struct file_use {
+	struct lineage lineage;
+	uint64_t start, end, file_offset;
+};
+
+/* What the records of one device, inode and path have in common. The first of them keeps it. */
+struct file_family {
+	uint64_t first_offset;
+	uint32_t first_pid;
+	bool is_known; /* one has been opened, which tells the next two */
+	bool is_archive;
+	bool has_subvolumes;
+	bool has_twins;	  /* with other contents, so that no path can be trusted */
+	bool is_settled;  /* it had not changed for a long time */
+	int64_t eager_ns; /* paces the openings that no sample has asked for */
 };
 
 struct file {
 	struct mapped_file counted;
-	struct file_key key;
-	enum file_state state;
-	struct opened_file opened;
-	struct binary *binary; /* while it is open */
-	int64_t retry_ns;      /* after a failure */
+	int fd; /* if it is held; or -1 */
+	/* With other contents, for the mappings after @checked_ns; or NULL. It is counted. */
+	struct file *successor;
+	struct binary *binary; /* or NULL if it has never been opened */
+	int64_t checked_ns;    /* the mappings until then are known to be of these contents */
+	/* Except those between these two times, when it was written to before we looked. */
+	int64_t unsure_from_ns, unsure_until_ns;
 	int64_t used_ns;
-	bool is_replaced; /* rewritten in place, so that new mappings get a new record */
+	bool has_no_code; /* not ELF: a JIT compiler's memory, most likely */
+	bool is_busy;	  /* with a job, which it has one of at a time */
+	bool was_mapped_while_busy;
+	int64_t mapped_ns; /* its latest mapping's, or 0 if it is known only from listings */
+	int64_t retry_ns, retry_load_ns; /* after a failure */
+	struct file_use use;		 /* the latest */
+	struct file_facts facts;
+	struct file *first; /* itself, or else counted */
+	struct file_family family;
+	struct file_key key;
 	struct file *prev, *next;
 	UT_hash_handle hh;
 	char path[];
@@ -49,17 +74,27 @@ struct files;
 struct files *files_new(struct errands *errands, struct unwinder *unwinder,
 			void (*on_progress)(void *context, const void *awaited), void *context);
 
-void files_set_limit(struct files *files, uint64_t max_table_bytes);
+/* For the records, the tables, and the copies that they are read from. */
+void files_set_limit(struct files *files, uint64_t max_bytes);
 
-/* The file of @mapping, or NULL for anonymous memory. It lasts until the next files_expire(). */
+/*
+ * The file of @mapping, which was made at @since_ns or with 0 at an unknown time. NULL for
+ * anonymous memory. It lasts until the next files_expire().
+ */
 struct mapped_file *files_get(struct files *files, const struct reported_mapping *mapping,
-			      const struct lineage *lineage);
+			      const struct lineage *lineage, int64_t since_ns);
 
-/* For a code_map. With REGION_PENDING it sets *@ret_awaited, and the region as for REGION_NO_FILE.
+/*
+ * For a code_map, and a sample taken at @time_ns. With REGION_PENDING it sets *@ret_awaited, and
+ * the region as for REGION_NO_FILE.
  */
 enum region_status files_find_code(struct files *files, const struct mapping *mapping,
 				   const struct lineage *lineage, uint64_t runtime_address,
-				   struct code_region *ret, const void **ret_awaited);
+				   int64_t time_ns, struct code_region *ret,
+				   const void **ret_awaited);
+
+/* When a file that is new to us was last mapped. Such files tend to come together, and go soon. */
+int64_t files_last_new_ns(const struct files *files);
 
 /* Also sets the time that the calls above go by. */
 void files_expire(struct files *files, int64_t now_ns);

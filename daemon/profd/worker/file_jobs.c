@@ -1,0 +1,341 @@
+#include "profd/worker/file_jobs.h"
+
+#include "base/clock.h"
+
+#define RETRY_NS (2 * NS_PER_S)
+#define RETRY_LOAD_NS (60 * NS_PER_S)
+/* A build maps the same old files without end. Beyond a burst, only samples have them opened. */
+#define SETTLED_NS (10 * NS_PER_MINUTE)
+#define EAGER_INTERVAL_NS (100 * NS_PER_MS)
+#define EAGER_BURST_NS (16 * EAGER_INTERVAL_NS)
+
+enum {
+	MAX_EAGER_JOBS = 4096,
+	SMALL_BYTES = 512 * KIB,
+	COPIES_SHARE = 2, /* of the limit: for one file's code, and for all that no sample needs */
+};
+
+/*
+ * Of each device. A file may vanish while a large one is being loaded, and a user's files must not
+ * hold up the system's.
+ */
+enum lane {
+	LANE_QUICK,
+	LANE_SYSTEM,
+	LANE_USERS,
+	N_LANES,
+};
+
+/* It counts as a use of its file, which changes nothing that the job reads. */
+struct file_job {
+	struct job job;
+	struct files *files;
+	struct file *file;
+	struct file_use use;
+	enum request_reach reach;
+	bool is_awaited;
+	bool with_code;
+	uint64_t copy_bytes;
+	int64_t asked_ns, begun_ns;
+	int err;
+	struct opened_file opened;
+	struct loaded_file loaded;
+};
+
+bool file_is_checked(struct file *file, int64_t since_ns)
+{
+	struct file_version version;
+	if (since_ns > file->checked_ns && file->fd >= 0 && !file->facts.has_subvolumes &&
+	    file_get_version(file->fd, &version) >= 0 &&
+	    !file_versions_differ(version, file->facts.version))
+		file->checked_ns = since_ns;
+	return file->binary && since_ns <= file->checked_ns;
+}
+
+static struct file_finder make_finder(const struct file_job *job)
+{
+	const struct file *file = job->file;
+	struct file_finder finder = {
+		.errands = job->files->errands,
+		.request = { .kind = strcmp(file->path, VDSO_PATH) ? REQUEST_MAPPED_FILE
+								   : REQUEST_VDSO,
+			     .lineage = job->use.lineage,
+			     .reach = job->reach,
+			     .start = job->use.start,
+			     .end = job->use.end,
+			     .file_offset = job->use.file_offset,
+			     .identity = file->key.identity },
+		.since_ns = job->asked_ns,
+	};
+	/* On overlayfs, only this number finds a copied-up file by its path. */
+	if (file->binary)
+		finder.request.stat_inode = file->facts.inode;
+	snprintf(finder.request.path, sizeof(finder.request.path), "%s", file->path);
+	return finder;
+}
+
+static void run_open(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct file_finder finder = make_finder(job);
+	job->begun_ns = clock_ns(CLOCK_BOOTTIME);
+	job->err = file_open(&finder, job->file->binary ? &job->file->facts : NULL, &job->opened);
+}
+
+static void run_load(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct file_finder finder = make_finder(job);
+	job->err =
+		file_load(&finder, job->file->fd, &job->file->facts, job->with_code, &job->loaded);
+}
+
+static void count_failure(struct file_counts *counts, int err)
+{
+	++*(err == -EOWNERDEAD ? &counts->n_crashing
+	    : err == -ENOSPC   ? &counts->n_without_room
+			       : &counts->n_unreadable);
+}
+
+static bool start_job(struct file_job wanted, enum lane lane)
+{
+	struct file_job *job = malloc(sizeof(*job));
+	if (!job)
+		return false;
+	struct file *file = wanted.file;
+	*job = wanted;
+	job->job.lane = file->key.identity.device * N_LANES + lane;
+	job->use = file->use;
+	job->reach = file->first->family.has_twins ? REACH_NONE
+		     : job->is_awaited		   ? REACH_ANY_MOUNT
+						   : REACH_OWN_MOUNTS;
+	job->asked_ns = clock_ns(CLOCK_BOOTTIME);
+	file->is_busy = true;
+	file->counted.n_uses++;
+	job->files->n_jobs++;
+	errands_submit_for_file(job->files->errands, &job->job);
+	return true;
+}
+
+/* @heir is the job's file, or the successor that the job has given it. */
+static void end_job(struct file_job *job, struct file *heir, const struct binary *binary)
+{
+	struct files *files = job->files;
+	struct file *file = job->file;
+	bool was_mapped = file->was_mapped_while_busy;
+	file->is_busy = file->was_mapped_while_busy = false;
+	files->n_jobs--;
+	if (binary)
+		files->on_progress(files->context, binary);
+	files->on_progress(files->context, file);
+	if (!heir->is_busy && (was_mapped || (!job->err && !binary)))
+		file_jobs_secure(files, heir);
+	file->counted.n_uses--;
+	free(job);
+}
+
+static struct file *add_successor(struct files *files, struct file *file)
+{
+	struct file *next = file_table_add(files, &file->key, file->path, strlen(file->path),
+					   file->first == file ? NULL : file->first);
+	if (!next)
+		return NULL;
+	next->family = file->family;
+	next->use = file->use;
+	next->mapped_ns = file->mapped_ns;
+	next->used_ns = file->used_ns;
+	file_table_close(files, file);
+	return next;
+}
+
+static void learn_family(struct file *file, int64_t now_ns)
+{
+	const struct file *first = file->first;
+	struct file_family *family = &file->first->family;
+	family->is_known = true;
+	family->is_archive = file->facts.start;
+	family->has_subvolumes = file->facts.has_subvolumes;
+	family->is_settled =
+		now_ns - file->facts.changed_ns > SETTLED_NS || !file->facts.changed_ns;
+	family->has_twins |= family->has_subvolumes && !family->is_archive && first->binary &&
+			     first->facts.contents != file->facts.contents &&
+			     first->facts.device != file->facts.device;
+}
+
+/* Returns the record that the opened file now belongs to, or NULL. */
+static struct file *accept_opened(struct file_job *job)
+{
+	struct files *files = job->files;
+	struct file *file = job->file;
+	const struct file_facts *facts = &job->opened.facts;
+	struct binary *binary = binaries_get(&files->binaries, &job->opened, file->path);
+	bool is_other = file->binary && file->facts.contents != facts->contents;
+	if (binary && is_other)
+		file = add_successor(files, file);
+	if (!binary || !file) {
+		if (binary)
+			binary->n_files--;
+		return NULL;
+	}
+	/* A write may hide behind a time that was set by hand, and a new name behind an old time.
+	 */
+	bool is_suspect =
+		is_other || (!file->binary && !facts->is_deleted &&
+			     (uint32_t)facts->inode != (uint32_t)file->key.identity.inode);
+	if (!file->binary || file_versions_differ(file->facts.version, facts->version)) {
+		file->unsure_from_ns = file->checked_ns;
+		file->unsure_until_ns = is_suspect ? facts->changed_ns : facts->written_ns;
+	}
+	if (file->binary)
+		file->binary->n_files--;
+	file->binary = binary;
+	file->facts = *facts;
+	file->checked_ns = MAX(file->checked_ns, job->begun_ns);
+	file_table_close(files, file);
+	file->fd = TAKE_FD(job->opened.fd);
+	files->counts.n_open += file->fd >= 0;
+	learn_family(file, job->begun_ns);
+	return file;
+}
+
+static void finish_open(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct file *file = job->file, *heir = job->err ? NULL : accept_opened(job);
+	if (!job->err && !heir) {
+		close_cleanup(&job->opened.fd);
+		job->err = -ENOMEM;
+	}
+	if (job->err == -ENOEXEC && !file->binary) {
+		file->has_no_code = file->first->family.is_known = true;
+	} else if (job->err && job->is_awaited) {
+		/* Only then: the process that mapped it may have gone, while a sample's has not. */
+		count_failure(&job->files->counts, job->err);
+		file->retry_ns = job->files->now_ns + RETRY_NS;
+	}
+	end_job(job, heir ?: file, NULL);
+}
+
+static void finish_load(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct files *files = job->files;
+	struct file *file = job->file;
+	files->binaries.reserved_bytes -= job->copy_bytes;
+	files->eager_bytes -= job->is_awaited ? 0 : job->copy_bytes;
+	int err = job->err
+			  ?: binaries_install(&files->binaries, file->binary, &job->loaded,
+					      files->now_ns);
+	if (err < 0)
+		file->binary->state = BINARY_UNLOADED;
+	if (err < 0 && job->is_awaited)
+		count_failure(&files->counts, err);
+	bool has_gone = err == -ENOENT || err == -ESTALE;
+	if (has_gone && job->is_awaited)
+		file->retry_ns = files->now_ns + RETRY_NS;
+	else if (err < 0 && !has_gone && (job->is_awaited || err == -ENOEXEC))
+		file->retry_load_ns = files->now_ns + RETRY_LOAD_NS;
+	files->counts.n_loads++;
+	end_job(job, file, file->binary);
+}
+
+static void start_open(struct files *files, struct file *file, bool is_awaited)
+{
+	start_job((struct file_job){ .job = { .run = run_open, .finish = finish_open },
+				     .files = files,
+				     .file = file,
+				     .is_awaited = is_awaited },
+		  is_awaited ? LANE_SYSTEM : LANE_QUICK);
+}
+
+static void start_load(struct files *files, struct file *file, bool is_awaited, bool with_code)
+{
+	const struct file_facts *facts = &file->facts;
+	uint64_t copy_bytes =
+		file->fd >= 0 ? 0 : facts->table_bytes + (with_code ? facts->code_bytes : 0);
+	bool is_quick = !is_awaited && !facts->code_bytes && facts->table_bytes < SMALL_BYTES;
+	if (!start_job((struct file_job){ .job = { .run = run_load, .finish = finish_load },
+					  .files = files,
+					  .file = file,
+					  .is_awaited = is_awaited,
+					  .with_code = with_code,
+					  .copy_bytes = copy_bytes },
+		       facts->may_stall ? LANE_SYSTEM
+		       : is_quick	? LANE_QUICK
+		       : facts->owner	? LANE_USERS
+					: LANE_SYSTEM))
+		return;
+	file->binary->state = BINARY_LOADING;
+	file->binary->is_spare = !is_awaited;
+	files->binaries.reserved_bytes += copy_bytes;
+	files->eager_bytes += is_awaited ? 0 : copy_bytes;
+}
+
+static bool may_keep_code(const struct files *files, const struct file *file)
+{
+	return file->facts.code_bytes <= files->binaries.max_bytes / COPIES_SHARE &&
+	       files->binaries.n_code_fds + files->n_jobs < files->max_open / 2;
+}
+
+void file_jobs_open(struct files *files, struct file *file)
+{
+	start_open(files, file, true);
+}
+
+void file_jobs_load(struct files *files, struct file *file)
+{
+	struct binaries *binaries = &files->binaries;
+	const struct file_facts *facts = &file->facts;
+	bool with_code = file->fd < 0 && may_keep_code(files, file) &&
+			 binaries_make_room(binaries, facts->table_bytes + facts->code_bytes, true,
+					    files->now_ns);
+	if (file->fd >= 0 || with_code ||
+	    binaries_make_room(binaries, facts->table_bytes, true, files->now_ns)) {
+		start_load(files, file, true, with_code);
+		return;
+	}
+	count_failure(&files->counts, -ENOSPC);
+	file->retry_ns = files->now_ns + RETRY_NS;
+}
+
+static bool take_turn(struct file *file, int64_t now_ns)
+{
+	struct file_family *family = &file->first->family;
+	if (!family->is_settled && file->mapped_ns)
+		return true;
+	if (family->eager_ns > now_ns + EAGER_BURST_NS)
+		return false;
+	family->eager_ns = MAX(family->eager_ns, now_ns) + EAGER_INTERVAL_NS;
+	return true;
+}
+
+/* A process that was there before us is likely to stay, and its files with it. */
+static void load_spare(struct files *files, struct file *file)
+{
+	struct binaries *binaries = &files->binaries;
+	bool with_code = may_keep_code(files, file);
+	uint64_t bytes = file->facts.table_bytes + (with_code ? file->facts.code_bytes : 0);
+	uint64_t limit = file->mapped_ns || file->facts.is_deleted
+				 ? binaries->max_bytes / COPIES_SHARE
+				 : KEPT_SPARE_BYTES;
+	if (file->retry_load_ns <= files->now_ns &&
+	    binaries->spare_bytes + files->eager_bytes + bytes <= limit &&
+	    binaries_make_room(binaries, bytes, false, files->now_ns))
+		start_load(files, file, false, with_code);
+}
+
+void file_jobs_secure(struct files *files, struct file *file)
+{
+	if (file->has_no_code || file->successor || files->n_jobs >= MAX_EAGER_JOBS)
+		return;
+	struct binary *binary = file->binary;
+	if (!file_is_checked(file, file->mapped_ns) || (!binary->is_copied && file->fd < 0)) {
+		if (file_table_n_open(files) + files->n_jobs < files->max_open * 3 / 4 &&
+		    take_turn(file, clock_ns(CLOCK_BOOTTIME)))
+			start_open(files, file, false);
+	} else if (binary->is_copied && binary->state == BINARY_UNLOADED) {
+		load_spare(files, file);
+	} else if (binary->is_spare) {
+		binary->used_ns = files->now_ns;
+	}
+}

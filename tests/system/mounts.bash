@@ -1,0 +1,22 @@
+# A tmpfs on ./mnt, which exists only in a mount namespace of the test's.
+
+setup() {
+	harness_setup
+	need_sampling
+	mkdir mnt
+	unshare --mount sh -c 'touch unshared && exec sleep 600' 3>&- &
+	MOUNTER=$!
+	wait_for test -e unshared
+	THERE=(nsenter --target "$MOUNTER" --mount --wd)
+	"${THERE[@]}" mount -t tmpfs none mnt
+}
+
+teardown() {
+	[[ -z ${MOUNTER:-} ]] || kill "$MOUNTER"
+	harness_teardown
+}
+
+# there SHELL-COMMAND: runs it where it is sampled, and sees the mount.
+there() {
+	in_cgroup "${THERE[@]}" sh -ec "$1"
+}
