@@ -117,10 +117,14 @@ static int copy_profile(const struct profile *profile, struct profile **ret)
 	return err < 0 ? err : profile_decode(bytes, size, ret);
 }
 
+static bool needs_debug_files(const struct selection *selection, const struct question *question)
+{
+	return question->stacks == STACKS_INLINED || has_patterns(&selection->patterns);
+}
+
 static bool needs_inlined_frames(const struct selection *selection, const struct question *question)
 {
-	return !selection->no_inline &&
-	       (question->stacks == STACKS_INLINED || has_patterns(&selection->patterns));
+	return !selection->no_inline && needs_debug_files(selection, question);
 }
 
 /* Adds inlined frames and applies the patterns, which see them even if the answer must not. */
@@ -130,13 +134,15 @@ static int refine(const struct selection *selection, const struct question *ques
 	CLEANUP(profile_free) struct profile *copy = NULL;
 	struct profile **witness = profile;
 	int err = 0;
-	if (needs_inlined_frames(selection, question)) {
+	if (needs_debug_files(selection, question)) {
 		if (question->stacks == STACKS_AS_TAKEN) {
 			err = copy_profile(*profile, &copy);
 			witness = &copy;
 		}
+		struct inline_options options = selection->inline_options;
+		options.is_names_only = selection->no_inline;
 		if (err >= 0)
-			err = add_inlined_frames(witness, &selection->inline_options);
+			err = add_inlined_frames(witness, &options);
 	}
 	if (err >= 0 && has_patterns(&selection->patterns))
 		err = apply_patterns(&selection->patterns, *witness, *profile);

@@ -25,8 +25,9 @@ harness_setup() {
 	FOLDED=$BATS_TEST_TMPDIR/folded
 	TEST_SHELL=$BASHPID
 	export TMPDIR=$BATS_TEST_TMPDIR/tmp
-	# A worker that runs as the user profd has to reach its directory.
-	chmod o+x "$BATS_RUN_TMPDIR"
+	# A worker that runs as the user profd has to reach its directory, and it uses only the debug
+	# files that everyone can reach.
+	chmod go+x "$BATS_RUN_TMPDIR"
 	mkdir "$TMPDIR"
 	cd "$BATS_TEST_TMPDIR" || return
 }

@@ -49,8 +49,9 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 	if (err < 0)
 		return REGION_UNMAPPED;
 	const void *awaited = NULL;
-	enum region_status status = files_find_code(attempt->pipeline->files, &mapping,
-						    &sample->lineage, address, ret, &awaited);
+	enum region_status status =
+		files_find_code(attempt->pipeline->files, &mapping, &sample->lineage, address,
+				(int64_t)sample->record->time_ns, ret, &awaited);
 	sample->has_compiled_code |= status == REGION_ANONYMOUS;
 	if (status != REGION_PENDING)
 		return status;

@@ -24,7 +24,7 @@ static struct mapping adopt(struct processes *processes, const struct reported_m
 				 .end = reported->end,
 				 .file_offset = reported->file_offset,
 				 .since_ns = since_ns,
-				 .file = files_get(processes->files, reported, lineage),
+				 .file = files_get(processes->files, reported, lineage, since_ns),
 				 .is_copy = reported->is_copy };
 }
 

@@ -12,7 +12,8 @@
 #include "profd/worker/status.h"
 #include "profd/worker/waker.h"
 
-#define BATCH_NS (10 * NS_PER_MS)
+#define MIN_BATCH_NS (1 * NS_PER_MS)
+#define MAX_BATCH_NS (10 * NS_PER_MS)
 #define UPKEEP_NS (1 * NS_PER_S)
 #define IDLE_UPKEEP_NS (4 * NS_PER_S)
 #define PATIENCE_NS (10 * NS_PER_S) /* of a sample that waits for a file */
@@ -163,9 +164,19 @@ static bool read_control(struct worker *worker)
 	return true;
 }
 
+/*
+ * A new file can be read only until its program ends and its mount goes. So batches are short while
+ * a spell of events is young or brings new files, and grow once it repeats itself, as a build does.
+ */
+static int64_t batch_ns(const struct worker *worker, int64_t spell_start_ns)
+{
+	int64_t since_ns = MAX(spell_start_ns, files_last_new_ns(worker->pipeline.files));
+	return MIN(MAX((worker->pipeline.now_ns - since_ns) / 64, MIN_BATCH_NS), MAX_BATCH_NS);
+}
+
 static void run(struct worker *worker, const struct waker *waker)
 {
-	int64_t upkeep_ns = 0, interval_ns = UPKEEP_NS;
+	int64_t spell_start_ns = 0, upkeep_ns = 0, interval_ns = UPKEEP_NS;
 	uint64_t activity = 0;
 	for (;;) {
 		uint64_t n_events = worker->n_events;
@@ -188,15 +199,17 @@ static void run(struct worker *worker, const struct waker *waker)
 		/* The first event after a quiet spell is handled at once, while its file surely
 		 * exists. */
 		bool is_batching = worker->n_events != n_events;
+		if (!is_batching || !spell_start_ns)
+			spell_start_ns = is_batching ? now_ns : 0;
 		worker->pipeline.control->wakes_for_newcomers =
 			!is_batching && worker->settings.cgroup[0];
 		int64_t until_write_ns =
 			worker->archive.next_write_ns - worker->archive.last.monotonic_ns;
 		int64_t due_ns = MIN(upkeep_ns + interval_ns,
 				     jit_names_deadline(worker->pipeline.jit_names));
-		unsigned causes =
-			waker_wait(waker, is_batching,
-				   is_batching ? BATCH_NS : MIN(due_ns - now_ns, until_write_ns));
+		unsigned causes = waker_wait(waker, is_batching,
+					     is_batching ? batch_ns(worker, spell_start_ns)
+							 : MIN(due_ns - now_ns, until_write_ns));
 		if ((causes & WAKE_TERMINATE) || ((causes & WAKE_CONTROL) && !read_control(worker)))
 			return;
 		if (causes & WAKE_CLIENT)
