@@ -94,6 +94,49 @@ expect_unnamed_because() {
 	expect_named "$FIRST" first
 }
 
+@test "a perf map that is deleted at exit" {
+	HZ=500 start_daemon
+	in_cgroup "${PRIVATE_TMP[@]}" ./compiler map deleted
+	fold
+	expect_named "$FIRST" first
+}
+
+# At the least memory there is, so that they are more than it can follow.
+@test "more compilers than fit keep their samples and their names" {
+	CONFIG=small.conf
+	echo 'max-memory = 64M' >$CONFIG
+	start_daemon
+	spawn "${PRIVATE_TMP[@]}" ./compiler map crowd >out
+	wait_for grep -q 'done' out
+	fold
+	expect_some "$IN_COMPILED" 1000
+	expect_share 'first outer' 95 100 "$IN_COMPILED"
+	status_is '.lost_by_reason["out-of-memory"] == 0'
+}
+
+has_names() {
+	fold 2>/dev/null && expect_some 'first inner' 2>/dev/null
+}
+
+# expect_closed FORMAT FILE-PATTERN [WRAPPER...]. A look may be caught in the act now and then.
+expect_closed() {
+	start_daemon
+	local pid n_open
+	pid=$(worker)
+	spawn "${@:3}" ./compiler "$1" endless
+	wait_for has_names
+	n_open=$(for _ in {1..20}; do find "/proc/$pid/fd" -lname "$2" 2>/dev/null || true; done | wc -l)
+	((n_open < 10)) || fail "it was open $n_open times in 20"
+}
+
+@test "a perf map is not kept open, which would keep its file system busy" {
+	expect_closed map '*/perf-*.map' "${PRIVATE_TMP[@]}"
+}
+
+@test "nor is a jitdump" {
+	expect_closed dump '*/jit-*.dump'
+}
+
 # plant_map COMMAND...: runs it on the map of a compiler that writes none, and then folds.
 plant_map() {
 	start_daemon

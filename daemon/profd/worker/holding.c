@@ -1,6 +1,6 @@
 #include "profd/worker/holding.h"
 
-/* Below this an empty table is kept, since the next samples will have the same stacks. */
+/* Below this all is kept, since the next samples will have the same stacks. */
 #define KEPT_BYTES (1 * MIB)
 
 static int follow_live(struct holding *holding, struct live *live)
@@ -49,12 +49,45 @@ int holding_peek(struct holding *holding, struct live *live, struct profile_samp
 
 void holding_forget_one(struct holding *holding)
 {
-	if (--holding->n_samples || profile_bytes(holding->profile) < KEPT_BYTES)
-		return;
-	profile_free(holding->profile);
-	importer_release(&holding->in);
-	importer_release(&holding->out);
-	*holding = (struct holding){ 0 };
+	holding->n_samples--;
+	holding->n_forgotten++;
+}
+
+bool holding_is_wasteful(const struct holding *holding)
+{
+	return holding->n_forgotten > 4 * holding->n_samples &&
+	       profile_bytes(holding->profile) >= KEPT_BYTES;
+}
+
+static int try_move(void *importer, struct profile_sample *sample)
+{
+	struct profile_sample copy = *sample;
+	return copy_sample(importer, &copy);
+}
+
+static int move(void *importer, struct profile_sample *sample)
+{
+	return copy_sample(importer, sample);
+}
+
+/* The second walk finds all that it needs there already, and so cannot fail halfway. */
+void holding_compact(struct holding *holding, holding_walker *walk, void *context)
+{
+	struct importer importer = { .target = profile_new(),
+				     .keep_addresses = true,
+				     .keep_threads = true };
+	struct profile *unused = importer.target;
+	if (importer.target && importer_follow(&importer, holding->profile) == 0 &&
+	    walk(context, try_move, &importer) == 0) {
+		walk(context, move, &importer);
+		unused = holding->profile;
+		importer_release(&holding->in);
+		importer_release(&holding->out);
+		*holding = (struct holding){ .profile = importer.target,
+					     .n_samples = holding->n_samples };
+	}
+	importer_release(&importer);
+	profile_free(unused);
 }
 
 size_t holding_bytes(const struct holding *holding)

@@ -4,23 +4,22 @@
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "profd/worker/jit_process.h"
+#include "profd/worker/jit_stack.h"
+#include "profd/worker/jit_table.h"
 
 #define ACTIVE_NS (2 * NS_PER_S)
+#define YOUNG_NS (1 * NS_PER_S)
+#define YOUNG_DRAIN_NS (50 * NS_PER_MS)
 #define PATIENCE_NS (7 * NS_PER_S) /* so that a crash still loses under ten seconds */
 #define STALLED_NS (10 * NS_PER_S)
 #define AFTER_EXIT_NS (12 * NS_PER_S) /* its last samples may be waiting for a binary */
 #define IDLE_NS (10 * NS_PER_MINUTE)
 
-enum {
-	MAX_JIT_PROCESSES = 512 /* each may hold two descriptors */
-};
-
 struct jit_names {
 	struct jit_context context;
+	struct jit_table table;
+	uint64_t max_bytes;
 	bool is_recording;
-	struct jit_process *by_pid, *all;
-	size_t n_processes;
 	int64_t deadline_ns;
 };
 
@@ -31,16 +30,26 @@ struct jit_names *jit_names_new(struct errands *errands, struct live *live, stru
 	if (names)
 		*names = (struct jit_names){
 			.context = { .errands = errands, .live = live, .totals = totals },
+			.table.context = &names->context,
 			.is_recording = is_recording,
 			.deadline_ns = INT64_MAX
 		};
 	return names;
 }
 
-/* Half is for the maps, and half for held samples. */
+void jit_names_set_listener(struct jit_names *names,
+			    void (*on_progress)(void *context, const void *awaited), void *context)
+{
+	names->context.on_read = on_progress;
+	names->context.on_read_context = context;
+}
+
+/* Held samples have whatever these two leave: most of it, while names are not yet written. */
 void jit_names_set_limit(struct jit_names *names, uint64_t max_bytes)
 {
-	names->context.max_bytes = max_bytes / 2;
+	names->max_bytes = max_bytes;
+	names->context.max_map_bytes = max_bytes / 3 * 2;
+	names->table.max_bytes = max_bytes / 12;
 }
 
 void jit_names_set_time(struct jit_names *names, int64_t now_ns)
@@ -53,136 +62,80 @@ int64_t jit_names_deadline(const struct jit_names *names)
 	return names->deadline_ns;
 }
 
-static struct jit_process *find_process(const struct jit_names *names, uint32_t pid)
-{
-	struct jit_process *process;
-	HASH_FIND(hh, names->by_pid, &pid, sizeof(pid), process);
-	return process;
-}
-
-static bool is_at_rest(const struct jit_process *process)
-{
-	return !process->is_reading && !process->held.n;
-}
-
-static void remove_process(struct jit_names *names, struct jit_process *process)
-{
-	if (!process->is_replaced)
-		HASH_DEL(names->by_pid, process);
-	DL_DELETE(names->all, process);
-	jit_process_drop_names(process);
-	ARRAY_RELEASE(&process->held);
-	free(process);
-	names->n_processes--;
-}
-
-/* With @has_names, among those that have some. */
-static struct jit_process *find_idlest(const struct jit_names *names, bool has_names)
-{
-	struct jit_process *process, *idlest = NULL;
-	DL_FOREACH(names->all, process)
-		if (is_at_rest(process) && (!has_names || jit_process_bytes(process)) &&
-		    (!idlest || process->sampled_ns < idlest->sampled_ns))
-			idlest = process;
-	return idlest;
-}
-
-static struct jit_process *get_process(struct jit_names *names, uint32_t pid)
-{
-	struct jit_process *process = find_process(names, pid);
-	if (process)
-		return process;
-	if (names->n_processes == MAX_JIT_PROCESSES) {
-		struct jit_process *idlest = find_idlest(names, false);
-		if (!idlest)
-			return NULL;
-		remove_process(names, idlest);
-	}
-	process = jit_process_new(&names->context, pid);
-	if (process)
-		HASH_ADD(hh, names->by_pid, pid, sizeof(pid), process);
-	if (!process || !process->hh.tbl) {
-		free(process);
-		return NULL;
-	}
-	DL_APPEND(names->all, process);
-	names->n_processes++;
-	return process;
-}
-
 void jit_names_see_mapping(struct jit_names *names, const struct reported_mapping *mapping,
 			   const struct lineage *lineage, bool is_new)
 {
 	bool is_dump = fnmatch(JIT_DUMP_PATTERN, basename(mapping->path), 0) == 0;
 	struct jit_process *process = is_dump || (is_new && path_is_anonymous(mapping->path))
-					      ? get_process(names, lineage->pids[0])
+					      ? jit_table_get(&names->table, lineage->pids[0])
 					      : NULL;
-	if (!process || !is_dump)
-		return;
-	snprintf(process->request.path, sizeof(process->request.path), "%s", mapping->path);
-	process->request.identity = mapping->identity;
-	process->next_open_ns = 0;
+	if (process && is_dump)
+		jit_table_set_dump(&names->table, process, mapping);
 }
 
 void jit_names_see_exit(struct jit_names *names, uint32_t pid)
 {
-	struct jit_process *process = find_process(names, pid);
+	struct jit_process *process = jit_table_find(&names->table, pid);
 	if (process)
-		process->exited_ns = process->settle_ns = names->context.now_ns;
+		jit_process_see_exit(process);
 }
 
 void jit_names_see_birth(struct jit_names *names, uint32_t pid)
 {
-	struct jit_process *process = find_process(names, pid);
+	struct jit_process *process = jit_table_find(&names->table, pid);
 	if (!process)
 		return;
-	jit_names_see_exit(names, pid);
-	HASH_DEL(names->by_pid, process);
-	process->is_replaced = true;
+	jit_process_see_exit(process);
+	jit_table_replace(&names->table, process);
 }
 
-static bool is_of(const struct sample_record *record, const struct jit_process *process)
-{
-	return process->pid == record->task.pid && process->start_ns == record->process_start_ns &&
-	       process->exec_count == record->exec_count;
-}
-
-/* A sample that waited for a binary may be of the pid's last owner. */
 static struct jit_process *identify(struct jit_names *names, const struct jit_sample *sample)
 {
 	const struct sample_record *record = sample->record;
-	struct jit_process *process = find_process(names, record->task.pid);
-	if (process && is_of(record, process))
-		return process;
-	struct jit_process *earlier;
-	DL_FOREACH(names->all, earlier)
-		if (is_of(record, earlier))
-			return earlier;
-	if (process && process->start_ns)
-		jit_names_see_birth(names, process->pid);
-	process = get_process(names, record->task.pid);
+	struct jit_process *process = jit_table_identify(&names->table, record);
 	if (!process)
 		return NULL;
-	process->start_ns = record->process_start_ns;
-	process->exec_count = record->exec_count;
-	process->born_ns = MAX((int64_t)record->process_start_ns, sample->born_ns);
-	process->patient_until_ns =
-		names->is_recording ? INT64_MAX : (int64_t)record->time_ns + PATIENCE_NS;
-	process->request.own_pid = record->own_pid;
-	process->request.pid_namespace = record->pid_namespace;
+	if (!process->born_ns) {
+		process->born_ns = MAX((int64_t)record->process_start_ns, sample->born_ns);
+		process->patient_until_ns =
+			names->is_recording ? INT64_MAX : (int64_t)record->time_ns + PATIENCE_NS;
+	}
+	process->taken_ns = MAX(process->taken_ns, (int64_t)record->time_ns);
+	/* A perf map stays its maker's when the process takes another user. */
+	uid_t uid = process->sources[JIT_PERF_MAP].is_found ? process->whereabouts.uid
+							    : record->task.uid;
+	process->whereabouts = (struct jit_whereabouts){ *sample->lineage, record->own_pid,
+							 record->pid_namespace, uid };
 	return process;
+}
+
+const void *jit_names_awaited(struct jit_names *names, const struct jit_sample *details)
+{
+	struct jit_process *process = identify(names, details);
+	int64_t time_ns = (int64_t)details->record->time_ns;
+	if (process && process->known_ns < time_ns)
+		jit_process_look(process);
+	if (!process || process->known_ns >= time_ns)
+		return NULL;
+	process->is_awaited = true;
+	return process;
+}
+
+static int leave_unnamed(struct live *live, struct profile_sample *sample)
+{
+	struct jit_source no_room[N_JIT_FORMATS] = { [JIT_DUMP].map.has_dropped = true };
+	enum jit_verdict verdict;
+	int stack = jit_stack_name(no_room, 0, live, sample->stack, 0, &verdict);
+	sample->stack = stack;
+	return MIN(stack, 0);
 }
 
 int jit_names_apply(struct jit_names *names, const struct jit_sample *details,
 		    struct profile_sample *sample)
 {
-	struct jit_context *context = &names->context;
 	struct jit_process *process = identify(names, details);
 	if (!process)
-		return -ENOMEM;
-	process->sampled_ns = context->now_ns;
-	process->request.lineage = *details->lineage;
-	process->request.uid = details->record->task.uid;
+		return leave_unnamed(names->context.live, sample);
 	struct held_sample held = { *sample, (int64_t)details->record->time_ns, details->stop };
 	int result = jit_process_add_sample(process, &held, details->may_hold);
 	sample->stack = held.sample.stack;
@@ -193,26 +146,45 @@ int jit_names_apply(struct jit_names *names, const struct jit_sample *details,
  */
 static void keep_maps_within_limit(struct jit_names *names)
 {
-	size_t bytes = 0;
+	const struct jit_context *context = &names->context;
 	struct jit_process *process;
-	DL_FOREACH(names->all, process)
-		bytes += jit_process_bytes(process);
-	while (bytes > names->context.max_bytes && (process = find_idlest(names, true)) &&
-	       names->context.now_ns - process->sampled_ns > ACTIVE_NS) {
-		bytes -= jit_process_bytes(process);
-		jit_process_drop_names(process);
+	DL_FOREACH(names->table.all, process) {
+		if (context->map_bytes <= context->max_map_bytes)
+			return;
+		if (jit_process_is_at_rest(process) &&
+		    context->now_ns - process->sampled_ns > ACTIVE_NS)
+			jit_process_drop_names(process);
 	}
-	if (bytes <= names->context.max_bytes)
-		return;
-	DL_FOREACH(names->all, process) {
-		for (size_t i = 0; i < N_JIT_FORMATS; i++) {
-			struct jit_map *map = &process->sources[i].map;
-			jit_map_shrink(map, jit_map_bytes(map) / 2);
-		}
-	}
+	if (context->map_bytes > context->max_map_bytes)
+		DL_FOREACH(names->table.all, process)
+			jit_process_shrink(process);
 }
 
-static void advance_process(struct jit_names *names, struct jit_process *process)
+static int walk_held(void *table, int (*visit)(void *argument, struct profile_sample *),
+		     void *argument)
+{
+	int err = 0;
+	struct jit_process *process;
+	DL_FOREACH2(((struct jit_table *)table)->active, process, next_active)
+	for (size_t i = 0; !err && i < process->held.n; i++)
+		err = visit(argument, &process->held.items[i].sample);
+	return err;
+}
+
+static void keep_held_within_limit(struct jit_names *names)
+{
+	struct jit_context *context = &names->context;
+	if (holding_is_wasteful(&context->holding))
+		holding_compact(&context->holding, walk_held, &names->table);
+	uint64_t limit = names->max_bytes - names->table.max_bytes -
+			 MIN(context->map_bytes, context->max_map_bytes);
+	uint64_t bytes = holding_bytes(&context->holding);
+	if (bytes > limit / 5 * 4 && context->holding.n_samples)
+		jit_names_settle(names, context->now_ns, bytes > limit);
+}
+
+/* Returns whether its perf map is being watched, for the moment at which it changes. */
+static bool advance_process(struct jit_names *names, struct jit_process *process)
 {
 	int64_t now_ns = names->context.now_ns;
 	if (now_ns >= process->patient_until_ns)
@@ -220,31 +192,38 @@ static void advance_process(struct jit_names *names, struct jit_process *process
 	if (process->is_reading && now_ns - process->reading_ns > STALLED_NS)
 		jit_process_give_up(process, now_ns);
 
-	bool is_watched =
-		process->sources[JIT_PERF_MAP].is_open && now_ns - process->sampled_ns < ACTIVE_NS;
-	bool has_unread = process->held.n > process->n_tried;
-	if (jit_process_is_settling(process) || has_unread ||
-	    (is_watched && now_ns >= process->next_look_ns))
+	/* Other threads may outlive the main one. */
+	bool is_alive = process->exited_ns <= process->taken_ns;
+	bool is_watched = is_alive && process->sources[JIT_PERF_MAP].is_found &&
+			  now_ns - process->sampled_ns < ACTIVE_NS;
+	if (jit_process_is_settling(process) || process->held.n > process->n_tried ||
+	    process->is_awaited || is_watched)
 		jit_process_look(process);
-	if (is_watched && !process->is_reading)
+	if ((is_watched || process->is_awaited) && !process->is_reading)
 		names->deadline_ns = MIN(names->deadline_ns, process->next_look_ns);
+
+	/* It may soon be gone, and its files with it, so its first samples must not lie unseen. */
+	bool is_young = is_alive && now_ns - process->added_ns < YOUNG_NS;
+	if (is_young)
+		names->deadline_ns = MIN(names->deadline_ns, now_ns + YOUNG_DRAIN_NS);
+	else if (!is_watched && jit_process_is_at_rest(process))
+		jit_table_deactivate(&names->table, process);
+	return is_watched;
 }
 
 bool jit_names_advance(struct jit_names *names)
 {
 	struct jit_context *context = &names->context;
-	uint64_t held_bytes = holding_bytes(&context->holding);
-	if (held_bytes > context->max_bytes && context->holding.n_samples)
-		jit_names_settle(names, context->now_ns, held_bytes > context->max_bytes * 5 / 4);
-	if (context->has_grown)
-		keep_maps_within_limit(names);
+	keep_maps_within_limit(names);
+	keep_held_within_limit(names);
 	names->deadline_ns = INT64_MAX;
-	struct jit_process *process;
-	DL_FOREACH(names->all, process)
-		if (process->start_ns)
-			advance_process(names, process);
+	size_t n_watched = 0;
+	struct jit_process *process, *next;
+	DL_FOREACH_SAFE2(names->table.active, process, next, next_active)
+	n_watched += advance_process(names, process);
+	context->n_watched = n_watched;
 	bool has_overdue = context->has_overdue;
-	context->has_grown = context->has_overdue = false;
+	context->has_overdue = false;
 	return has_overdue;
 }
 
@@ -253,7 +232,8 @@ bool jit_names_settle(struct jit_names *names, int64_t time_ns, bool at_once)
 	names->context.settle_ns = MAX(names->context.settle_ns, time_ns);
 	bool is_done = true;
 	struct jit_process *process;
-	DL_FOREACH(names->all, process) {
+	DL_FOREACH2(names->table.active, process, next_active)
+	{
 		if (at_once)
 			jit_process_give_up(process, time_ns);
 		if (jit_process_is_settling(process))
@@ -266,19 +246,16 @@ bool jit_names_settle(struct jit_names *names, int64_t time_ns, bool at_once)
 void jit_names_expire(struct jit_names *names)
 {
 	struct jit_process *process, *next;
-	DL_FOREACH_SAFE(names->all, process, next) {
+	DL_FOREACH_SAFE(names->table.all, process, next) {
 		int64_t idle_ns =
 			names->context.now_ns - MAX(process->sampled_ns, process->exited_ns);
-		if (!is_at_rest(process))
+		if (!jit_process_is_at_rest(process))
 			continue;
 		/* Only the mapping of a jitdump tells of it, so that knowledge is kept. */
 		if (process->exited_ns ? idle_ns > AFTER_EXIT_NS
-				       : idle_ns > IDLE_NS && !process->request.path[0])
-			remove_process(names, process);
+				       : idle_ns > IDLE_NS && !process->dump.path)
+			jit_table_remove(&names->table, process);
 		else if (idle_ns > IDLE_NS)
 			jit_process_drop_names(process);
-		else if (process->exited_ns && idle_ns > ACTIVE_NS)
-			for (size_t i = 0; i < N_JIT_FORMATS; i++)
-				jit_source_close(&process->sources[i]);
 	}
 }

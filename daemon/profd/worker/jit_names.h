@@ -14,6 +14,10 @@ struct jit_names;
 /* A held sample that is lost moves from @totals' kept samples to its lost ones. */
 struct jit_names *jit_names_new(struct errands *errands, struct live *live, struct totals *totals,
 				bool is_recording);
+
+/* @on_progress gets what jit_names_awaited() gave. */
+void jit_names_set_listener(struct jit_names *names,
+			    void (*on_progress)(void *context, const void *awaited), void *context);
 void jit_names_set_limit(struct jit_names *names, uint64_t max_bytes);
 
 /* @is_new unless the mapping is from /proc. */
@@ -31,6 +35,9 @@ struct jit_sample {
 	enum unwind_stop stop;
 	bool may_hold;
 };
+
+/* What a sample that may not be held must wait for in order to have names, or NULL. */
+const void *jit_names_awaited(struct jit_names *names, const struct jit_sample *details);
 
 /*
  * Gives names to the placeholders in the stack of @sample, whose ids are the live table's. Returns

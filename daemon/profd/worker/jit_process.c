@@ -5,7 +5,9 @@
 
 /* A perf map has no times, so this is how closely we know when an address changed hands. */
 #define LOOK_NS (50 * NS_PER_MS)
-#define MAX_OPEN_PAUSE_NS (1 * NS_PER_S)
+/* Each look opens the file anew, so many processes must take turns. */
+#define LOOK_PER_PROCESS_NS (4 * NS_PER_MS)
+#define MAX_SEARCH_PAUSE_NS (1 * NS_PER_S)
 #define OVERDUE_NS (3 * NS_PER_S / 2)
 /* No device has these. There are few, so that stalled files leave threads for the binaries. */
 #define JIT_LANE(pid) (UINT64_MAX - (pid) % 2)
@@ -60,12 +62,24 @@ static void release_held(struct jit_process *process, size_t first, int64_t forc
 static void run_reading(struct job *job)
 {
 	struct jit_process *process = (struct jit_process *)job;
-	struct request *request = &process->asked;
+	const struct jit_whereabouts *asked = &process->asked;
+	struct request request = { .lineage = asked->lineage,
+				   .own_pid = asked->own_pid,
+				   .pid_namespace = asked->pid_namespace,
+				   .uid = asked->uid,
+				   .start = process->asked_dump.start,
+				   .end = process->asked_dump.end,
+				   .identity = process->asked_dump.identity };
+	snprintf(request.path, sizeof(request.path), "%s", process->asked_dump.path ?: "");
 	for (enum jit_format format = 0; format < N_JIT_FORMATS; format++) {
-		request->kind = format == JIT_DUMP ? REQUEST_JIT_DUMP : REQUEST_PERF_MAP;
-		bool may_open = process->may_open && (format != JIT_DUMP || request->path[0]);
-		jit_file_update(&process->sources[format].file, format, process->context->errands,
-				may_open ? request : NULL, process->born_ns);
+		struct jit_file *file = &process->sources[format].file;
+		request.kind = format == JIT_DUMP ? REQUEST_JIT_DUMP : REQUEST_PERF_MAP;
+		/* A jitdump is known by its inode, but a perf map may be the next program's. */
+		bool can_be_found =
+			format == JIT_DUMP ? request.path[0] : !process->writer.is_replaced;
+		if (file->is_found || (process->is_searching && can_be_found))
+			jit_file_update(file, format, process->context->errands, &request,
+					&process->writer);
 	}
 }
 
@@ -87,20 +101,27 @@ static void finish_reading(struct job *job)
 	struct jit_context *context = process->context;
 	bool has_more = false;
 	process->is_reading = false;
+	free(TAKE(process->asked_dump.path));
+	context->map_bytes -= jit_process_map_bytes(process);
 	for (enum jit_format format = 0; format < N_JIT_FORMATS; format++) {
 		struct jit_source *source = &process->sources[format];
 		/* What a perf map adds at its end is new code, and no help to earlier samples. */
 		bool may_help = source->file.batch.entries.n &&
 				(format == JIT_DUMP || !source->map.all.entries.n);
-		if (jit_source_absorb(source, context->max_bytes / 2) || may_help)
+		if (jit_source_absorb(source, context->max_map_bytes / 2) || may_help)
 			process->n_tried = 0;
 		has_more |= source->file.has_more;
 	}
-	if (has_more)
+	context->map_bytes += jit_process_map_bytes(process);
+	if (has_more) {
 		process->next_look_ns = 0;
-	else
-		catch_up(process, process->reading_ns, true);
-	context->has_grown = true;
+		return;
+	}
+	catch_up(process, process->reading_ns, process->is_searching);
+	if (process->is_awaited) {
+		process->is_awaited = false;
+		context->on_read(context->on_read_context, process);
+	}
 }
 
 bool jit_process_is_settling(const struct jit_process *process)
@@ -112,50 +133,71 @@ bool jit_process_is_settling(const struct jit_process *process)
 void jit_process_look(struct jit_process *process)
 {
 	struct jit_context *context = process->context;
+	int64_t now_ns = context->now_ns;
 	if (process->is_reading)
 		return;
-	process->next_look_ns = context->now_ns + LOOK_NS;
-	bool has_changed = false;
-	for (size_t i = 0; i < N_JIT_FORMATS; i++)
-		has_changed |= jit_source_has_changed(&process->sources[i], context->now_ns);
-	bool lacks_file = process->sources[JIT_DUMP].file.fd < 0 &&
-			  (process->sources[JIT_PERF_MAP].file.fd < 0 || process->request.path[0]);
-	bool is_open_due =
-		jit_process_is_settling(process) || context->now_ns >= process->next_open_ns;
-	if (!has_changed && !(lacks_file && is_open_due)) {
-		catch_up(process, context->now_ns, !lacks_file);
+	bool is_settling = jit_process_is_settling(process);
+	bool is_search_due = is_settling || now_ns >= process->next_search_ns;
+	if (!process->sources[JIT_DUMP].is_found && !process->sources[JIT_PERF_MAP].is_found) {
+		if (!is_search_due) {
+			catch_up(process, now_ns, false);
+			return;
+		}
+	} else if (!is_settling && now_ns < process->next_look_ns) {
 		return;
 	}
-	process->open_pause_ns = MIN(MAX(2 * process->open_pause_ns, LOOK_NS), MAX_OPEN_PAUSE_NS);
-	process->next_open_ns = context->now_ns + process->open_pause_ns;
-	process->may_open = !process->is_replaced;
-	process->asked = process->request;
-	process->reading_ns = context->now_ns;
+	process->next_look_ns =
+		now_ns + MAX(LOOK_NS, (int64_t)context->n_watched * LOOK_PER_PROCESS_NS);
+	if (is_search_due) {
+		process->search_pause_ns =
+			MIN(MAX(2 * process->search_pause_ns, LOOK_NS), MAX_SEARCH_PAUSE_NS);
+		process->next_search_ns = now_ns + process->search_pause_ns;
+	}
+	process->is_searching = is_search_due;
+	process->asked = process->whereabouts;
+	process->asked_dump = process->dump;
+	process->asked_dump.path = process->dump.path ? strdup(process->dump.path) : NULL;
+	process->writer = (struct jit_writer){ process->born_ns, process->monotonic_offset_ns,
+					       process->is_replaced };
+	process->reading_ns = now_ns;
 	process->is_reading = true;
 	errands_submit_for_file(context->errands, &process->job);
 }
 
-int jit_process_add_sample(struct jit_process *process, struct held_sample *held, bool may_hold)
+static int name_now(struct jit_process *process, const struct held_sample *held,
+		    enum jit_verdict *ret_verdict)
+{
+	return jit_stack_name(process->sources, process->known_ns, process->context->live,
+			      held->sample.stack, held->taken_ns, ret_verdict);
+}
+
+static int hold(struct jit_process *process, struct held_sample *held, enum jit_verdict verdict)
 {
 	struct jit_context *context = process->context;
-	if (process->known_ns < held->taken_ns)
-		jit_process_look(process);
-	enum jit_verdict verdict = JIT_UNREAD;
-	int stack = may_hold && process->known_ns < held->taken_ns
-			    ? 0
-			    : jit_stack_name(process->sources, process->known_ns, context->live,
-					     held->sample.stack, held->taken_ns, &verdict);
-	if (stack < 0 || !may_hold || !must_wait(process, verdict, held->taken_ns)) {
-		held->sample.stack = stack;
-		return MIN(stack, 0);
-	}
 	int err = ARRAY_RESERVE(&process->held, 1)
 			  ?: holding_put(&context->holding, context->live, &held->sample);
 	if (err < 0)
 		return err;
 	process->n_tried += verdict != JIT_UNREAD && process->n_tried == process->held.n;
 	process->held.items[process->held.n++] = *held;
-	return 1;
+	return 0;
+}
+
+int jit_process_add_sample(struct jit_process *process, struct held_sample *held, bool may_hold)
+{
+	if (process->known_ns < held->taken_ns)
+		jit_process_look(process);
+	enum jit_verdict verdict = JIT_UNREAD;
+	int stack = may_hold && process->known_ns < held->taken_ns
+			    ? 0
+			    : name_now(process, held, &verdict);
+	if (stack >= 0 && may_hold && must_wait(process, verdict, held->taken_ns)) {
+		if (hold(process, held, verdict) == 0)
+			return 1;
+		stack = name_now(process, held, &verdict);
+	}
+	held->sample.stack = stack;
+	return MIN(stack, 0);
 }
 
 void jit_process_give_up(struct jit_process *process, int64_t time_ns)
@@ -171,7 +213,8 @@ struct jit_process *jit_process_new(struct jit_context *context, uint32_t pid)
 	*process = (struct jit_process){
 		.job = { .run = run_reading, .finish = finish_reading, .lane = JIT_LANE(pid) },
 		.context = context,
-		.pid = pid,
+		.life.pid = pid,
+		.added_ns = context->now_ns,
 		.sampled_ns = context->now_ns,
 	};
 	for (size_t i = 0; i < N_JIT_FORMATS; i++)
@@ -179,14 +222,38 @@ struct jit_process *jit_process_new(struct jit_context *context, uint32_t pid)
 	return process;
 }
 
-void jit_process_drop_names(struct jit_process *process)
+void jit_process_free(struct jit_process *process)
 {
-	for (size_t i = 0; i < N_JIT_FORMATS; i++)
-		jit_source_reset(&process->sources[i]);
-	process->known_ns = process->next_open_ns = 0;
+	jit_process_drop_names(process);
+	ARRAY_RELEASE(&process->held);
+	free(process->dump.path);
+	free(process);
 }
 
-size_t jit_process_bytes(const struct jit_process *process)
+void jit_process_see_exit(struct jit_process *process)
+{
+	process->exited_ns = process->settle_ns = process->context->now_ns;
+}
+
+void jit_process_drop_names(struct jit_process *process)
+{
+	process->context->map_bytes -= jit_process_map_bytes(process);
+	for (size_t i = 0; i < N_JIT_FORMATS; i++)
+		jit_source_reset(&process->sources[i]);
+	process->known_ns = process->next_search_ns = 0;
+}
+
+void jit_process_shrink(struct jit_process *process)
+{
+	process->context->map_bytes -= jit_process_map_bytes(process);
+	for (size_t i = 0; i < N_JIT_FORMATS; i++) {
+		struct jit_map *map = &process->sources[i].map;
+		jit_map_shrink(map, jit_map_bytes(map) / 2);
+	}
+	process->context->map_bytes += jit_process_map_bytes(process);
+}
+
+size_t jit_process_map_bytes(const struct jit_process *process)
 {
 	return jit_map_bytes(&process->sources[JIT_DUMP].map) +
 	       jit_map_bytes(&process->sources[JIT_PERF_MAP].map);

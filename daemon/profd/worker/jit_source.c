@@ -1,97 +1,79 @@
 #include "profd/worker/jit_source.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
-#include "profd/worker/file_reading.h"
 
 /* A file's time is that of the kernel's last tick. */
 #define TICK_NS (10 * NS_PER_MS)
 
 void jit_source_init(struct jit_source *source)
 {
-	*source = (struct jit_source){ .file = { .fd = -1, .gap = GAP_NO_JIT_MAP },
-				       .gap = GAP_NO_JIT_MAP };
-}
-
-void jit_source_close(struct jit_source *source)
-{
-	close_cleanup(&source->file.fd);
-	source->file.fd = -1;
-	source->is_open = false;
+	*source = (struct jit_source){ .file.gap = GAP_NO_JIT_MAP, .gap = GAP_NO_JIT_MAP };
 }
 
 void jit_source_reset(struct jit_source *source)
 {
-	jit_source_close(source);
 	jit_map_release(&source->map);
 	jit_source_init(source);
 }
 
-bool jit_source_has_changed(struct jit_source *source, int64_t now_ns)
+/* Returns whether the file is the writer's own. */
+static bool read_changes(struct jit_file *file, struct jit_reading *reading, int64_t written_ns,
+			 const struct jit_writer *writer)
 {
-	struct jit_file *file = &source->file;
-	struct file_version version;
-	if (file->fd < 0)
-		return false;
-	if (file->has_more || file_get_version(file->fd, &version) != 1 ||
-	    version.size != file->size || version.modified_ns != file->modified_ns)
-		return true;
-	file->seen_ns = now_ns;
-	return false;
-}
-
-static void open_file(struct jit_file *file, struct errands *errands, const struct request *request)
-{
-	int fd = errands_ask(errands, request);
-	if (fd < 0) {
-		if (fd == -EPERM && file->gap == GAP_NO_JIT_MAP)
-			file->gap = GAP_FOREIGN_JIT_MAP;
-		return;
-	}
-	close_cleanup(&file->fd);
-	file->fd = fd;
-}
-
-void jit_file_update(struct jit_file *file, enum jit_format format, struct errands *errands,
-		     const struct request *request, int64_t born_ns)
-{
-	struct file_version version;
-	bool is_deleted = file->fd >= 0 && file_get_version(file->fd, &version) == 0;
-	if (request && (file->fd < 0 || is_deleted))
-		open_file(file, errands, request);
-	int64_t now_ns = clock_ns(CLOCK_BOOTTIME);
-	int n_names = file->fd < 0 ? -ENOENT : file_get_version(file->fd, &version);
-	if (n_names < 0)
-		return;
-
-	int64_t written_ns = version.modified_ns + now_ns - clock_ns(CLOCK_REALTIME) + TICK_NS;
-	struct jit_reading reading = {
-		.format = format,
-		.source.fd = file->fd,
-		.size = version.size,
-		.earliest_ns = file->seen_ns,
-		.latest_ns = format == JIT_DUMP ? clock_ns(CLOCK_BOOTTIME)
-						: MAX(MIN(written_ns, now_ns), file->seen_ns + 1),
-		.monotonic_offset_ns = now_ns - clock_ns(CLOCK_MONOTONIC),
-	};
-	if (!jit_place_holds(&file->place, &reading)) {
+	bool is_stale = written_ns < writer->born_ns;
+	if (!jit_place_holds(&file->place, reading)) {
+		/* Once a process has gone, its path is followed in another's root. */
+		if (writer->is_replaced || (is_stale && file->gap == GAP_NONE))
+			return false;
 		file->place = (struct jit_place){ 0 };
 		file->was_begun_anew = true;
 	}
-	if (file->gap != GAP_NONE && written_ns < born_ns) {
-		jit_place_skip(&file->place, &reading);
+	if (file->gap != GAP_NONE && is_stale) {
+		jit_place_skip(&file->place, reading);
 		file->gap = GAP_STALE_JIT_MAP;
 	} else {
 		file->gap = GAP_NONE;
 	}
-	file->has_more = jit_file_read(&file->place, &reading, &file->batch) > 0;
-	file->size = version.size;
-	file->modified_ns = version.modified_ns;
+	file->has_more = jit_file_read(&file->place, reading, &file->batch) > 0;
+	return true;
+}
+
+void jit_file_update(struct jit_file *file, enum jit_format format, struct errands *errands,
+		     const struct request *request, const struct jit_writer *writer)
+{
+	file->has_more = file->is_found = false;
+	CLEANUP(close) int fd = errands_ask(errands, request);
+	if (fd == -EPERM && file->gap == GAP_NO_JIT_MAP)
+		file->gap = GAP_FOREIGN_JIT_MAP;
+	int64_t now_ns = clock_ns(CLOCK_BOOTTIME);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return;
+
+	int64_t modified_ns =
+		(int64_t)((uint64_t)status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec);
+	int64_t written_ns = modified_ns + now_ns - clock_ns(CLOCK_REALTIME) + TICK_NS;
+	struct jit_reading reading = {
+		.format = format,
+		.source.fd = fd,
+		.size = status.st_size,
+		.earliest_ns = file->seen_ns,
+		.latest_ns = format == JIT_DUMP ? clock_ns(CLOCK_BOOTTIME)
+						: MAX(MIN(written_ns, now_ns), file->seen_ns + 1),
+		.monotonic_offset_ns =
+			now_ns - clock_ns(CLOCK_MONOTONIC) - writer->monotonic_offset_ns,
+	};
+	bool is_unchanged = reading.size == file->size && modified_ns == file->modified_ns;
+	if (!is_unchanged && !read_changes(file, &reading, written_ns, writer))
+		return;
+	file->is_found = true;
 	if (file->has_more)
 		return;
+	file->size = reading.size;
+	file->modified_ns = modified_ns;
 	file->seen_ns = now_ns;
-	/* Its names stay, and another file may take its place. */
-	if (!n_names)
-		close(TAKE_FD(file->fd));
 }
 
 bool jit_source_absorb(struct jit_source *source, size_t max_bytes)
@@ -105,7 +87,7 @@ bool jit_source_absorb(struct jit_source *source, size_t max_bytes)
 		jit_map_release(&source->map);
 	jit_batch_release(&file->batch);
 	file->was_begun_anew = false;
-	source->is_open = file->fd >= 0;
+	source->is_found = file->is_found;
 	source->gap = file->gap;
 	source->last_entry_ns = file->place.last_entry_ns;
 	return is_replaced;

@@ -1,4 +1,7 @@
-/* One file in which one process names its compiled code, and what has been read of it. */
+/*
+ * One file in which one process names its compiled code, and what has been read of it. It is open
+ * only while it is read, so that its file system can be unmounted.
+ */
 #pragma once
 
 #include "profd/worker/errands.h"
@@ -7,10 +10,10 @@
 
 /* The part that an errand works on. */
 struct jit_file {
-	int fd;
+	bool is_found;
 	enum frame_gap gap; /* why it gives no names, if it gives none */
 	struct jit_place place;
-	uint64_t size;
+	uint64_t size; /* with the time, as of when it was last read to its end */
 	int64_t modified_ns;
 	int64_t seen_ns; /* what is unread was written after this */
 	bool was_begun_anew;
@@ -22,7 +25,7 @@ struct jit_source {
 	struct jit_file file; /* the errand's, while there is one */
 	struct jit_map map;
 	/* As of the last errand. */
-	bool is_open;
+	bool is_found;
 	enum frame_gap gap;
 	int64_t last_entry_ns;
 };
@@ -31,14 +34,17 @@ void jit_source_init(struct jit_source *source);
 
 /* Frees the names too. It can be read afresh. */
 void jit_source_reset(struct jit_source *source);
-void jit_source_close(struct jit_source *source);
 
-/* Whether an open file has anything new. It asks no server. If not, that is noted as of @now_ns. */
-bool jit_source_has_changed(struct jit_source *source, int64_t now_ns);
+/* What is known of the process that writes the file. */
+struct jit_writer {
+	int64_t born_ns;	     /* what is older is stale */
+	int64_t monotonic_offset_ns; /* of its time namespace */
+	bool is_replaced;	     /* a file that is begun anew is another program's */
+};
 
-/* Blocks. Opens the file by @request, unless that is NULL. What is older than @born_ns is stale. */
+/* Blocks. */
 void jit_file_update(struct jit_file *file, enum jit_format format, struct errands *errands,
-		     const struct request *request, int64_t born_ns);
+		     const struct request *request, const struct jit_writer *writer);
 
 /* Takes in what jit_file_update() read. Returns whether that replaced all that was known. */
 bool jit_source_absorb(struct jit_source *source, size_t max_bytes);

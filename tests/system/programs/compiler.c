@@ -8,13 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
 	INNER = 64,
 	SIZE = 32,
-	MOVED = 2048
+	MOVED = 2048,
+	N_CROWD = 1000,
 };
 
 /* push rbp; mov rbp, rsp; 1: call inner; dec edi; jnz 1b; pop rbp; ret */
@@ -26,7 +28,9 @@ static const uint8_t inner[] = { 0xf2, 0x0f, 0x5e, 0xc1, 0xf2, 0x0f, 0x5e, 0xc1,
 
 static uint8_t *code;
 static FILE *names;
+static char path[64];
 static int is_dump;
+static uint64_t burn_ns = 300000000;
 
 static uint64_t now_ns(clockid_t clock)
 {
@@ -37,7 +41,6 @@ static uint64_t now_ns(clockid_t clock)
 
 static void open_names(void)
 {
-	char path[64];
 	snprintf(path, sizeof(path), is_dump ? "jit-%d.dump" : "/tmp/perf-%d.map", getpid());
 	names = fopen(path, "w+");
 	if (!names)
@@ -79,9 +82,9 @@ static void move(size_t from, size_t to)
 
 static void burn(size_t offset)
 {
-	for (uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 300000000;
+	for (uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + burn_ns;
 	     now_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
-		((void (*)(int))(code + offset))(20000);
+		((void (*)(int))(code + offset))(burn_ns < 10000000 ? 2000 : 20000);
 }
 
 static void run_first(void)
@@ -102,11 +105,39 @@ static void announce_both(const char *outer_name, const char *inner_name, int is
 		fflush(names);
 }
 
+/* Each child compiles, runs for a moment, and stays until all have. */
+static void become_one_of_many(void)
+{
+	burn_ns = 1500000;
+	for (int i = 0; i < N_CROWD; i++) {
+		pid_t child = fork();
+		if (!child)
+			return;
+		waitpid(child, NULL, WUNTRACED);
+	}
+	puts("done");
+	fflush(stdout);
+	pause();
+}
+
+/* push rbp; mov rbp, rsp; call rsi; pop rbp; ret */
+static void run_waiting(void)
+{
+	static const uint8_t relay[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
+	memcpy(code + MOVED, relay, sizeof(relay));
+	announce(MOVED, "relay");
+	fflush(names);
+	for (int i = 0; i < 30; i++)
+		((void (*)(int, int (*)(useconds_t)))(code + MOVED))(10000, usleep);
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argv[argc - 1];
 	is_dump = strcmp(argv[1], "dump") == 0;
 	int is_late = strcmp(scene, "late") == 0, is_prompt = strcmp(scene, "buffered") != 0;
+	if (strcmp(scene, "crowd") == 0)
+		become_one_of_many();
 	if (strcmp(argv[1], "none") != 0 && !is_late)
 		open_names();
 	code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
@@ -119,11 +150,19 @@ int main(int argc, char **argv)
 		fflush(stdout);
 		raise(SIGSTOP);
 	}
-	run_first();
+	do
+		run_first();
+	while (strcmp(scene, "endless") == 0);
 
 	if (is_late) {
 		open_names();
 		announce_both("first outer", "first inner", 1);
+	} else if (strcmp(scene, "crowd") == 0) {
+		raise(SIGSTOP);
+	} else if (strcmp(scene, "waiting") == 0) {
+		run_waiting();
+	} else if (strcmp(scene, "deleted") == 0) {
+		unlink(path);
 	} else if (strcmp(scene, "exec") == 0) {
 		execlp("true", "true", NULL);
 	} else if (strcmp(scene, "moved") == 0) {
