@@ -101,6 +101,13 @@ expect_unnamed_because() {
 	expect_named "$FIRST" first
 }
 
+@test "waits in compiled code have its names from the first" {
+	start_daemon -e off-cpu
+	in_cgroup "${PRIVATE_TMP[@]}" ./compiler map waiting
+	fold -e off-cpu
+	expect_share ';run_waiting;relay_\[j\];usleep' 100 100 ';run_waiting;.*usleep'
+}
+
 # At the least memory there is, so that they are more than it can follow.
 @test "more compilers than fit keep their samples and their names" {
 	CONFIG=small.conf

@@ -116,6 +116,17 @@ static int name_compiled_code(struct pipeline *pipeline, const struct placed_sam
 	return jit_names_apply(pipeline->jit_names, &details, named);
 }
 
+/* The sample of a wait or a block cannot be held once it is in the ledger, so it waits before. */
+static bool awaits_compiled_names(struct pipeline *pipeline, struct placed_sample *sample)
+{
+	if (!sample->has_compiled_code || !(sample->entry || sample->is_provisional))
+		return false;
+	struct jit_sample details = { sample->record, &sample->lineage,
+				      .born_ns = sample->born_ns };
+	sample->awaited = jit_names_awaited(pipeline->jit_names, &details);
+	return sample->awaited;
+}
+
 static struct origin *held_origin(const struct pipeline *pipeline,
 				  const struct sample_record *record)
 {
@@ -210,6 +221,8 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 		sample->awaited = pipeline->kernel_names;
 		return -EAGAIN;
 	}
+	if (may_wait && awaits_compiled_names(pipeline, sample))
+		return -EAGAIN;
 	if (sample->is_provisional) {
 		amend(pipeline, sample, &user);
 		return user.stop;
@@ -395,6 +408,7 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	if (!pipeline->jit_names || !pipeline->unwinder || !pipeline->files || !pipeline->labels ||
 	    !pipeline->kernel_names)
 		return -ENOMEM;
+	jit_names_set_listener(pipeline->jit_names, on_progress, pipeline);
 	pipeline->processes = (struct processes){ .errands = errands,
 						  .files = pipeline->files,
 						  .jit_names = pipeline->jit_names,
