@@ -205,7 +205,7 @@ static enum name_setting choose_setting(const struct call_tree_options *options)
 		return NAME_BESIDE_FILE;
 	for (size_t i = 0; i < options->n_group_keys; i++)
 		if (strcasecmp(options->group_keys[i], "comm") == 0)
-			return NAME_UNDER_PROGRAM;
+			return options->style == TEXT_FOLDED ? NAME_IN_STACK : NAME_UNDER_PROGRAM;
 	return NAME_ALONE;
 }
 

@@ -115,20 +115,22 @@ static int see_processes(struct builder *builder, enum call_side side)
 	struct function_set *set = builder->set;
 	const struct profile *profile = builder->profiles[side];
 	const struct profile_node *nodes = profile->nodes.items;
-	CLEANUP(free) uint32_t *last_pids = calloc(profile->nodes.n, sizeof(*last_pids));
-	if (!last_pids)
+	CLEANUP(free) uint32_t *last_seen = calloc(profile->nodes.n, sizeof(*last_seen));
+	if (!last_seen)
 		return -ENOMEM;
 	for (size_t i = 0; i < profile->samples.n; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		uint32_t pid = profile->labels.items[sample->labels].pid;
-		for (uint32_t id = sample->stack; pid && id && last_pids[id] != pid;
+		const struct profile_labels *labels = &profile->labels.items[sample->labels];
+		/* After an exec, it is another program. */
+		uint32_t key[] = { labels->pid, labels->comm, side };
+		uint32_t process = labels->pid ? hash_record(key, sizeof(key)) : 0;
+		for (uint32_t id = sample->stack; process && id && last_seen[id] != process;
 		     id = nodes[id].parent) {
 			const struct variant *variant =
 				&builder->variants.items[set->by_frame[side][nodes[id].frame]];
-			last_pids[id] = pid;
-			if (path_set_see(&set->binaries, variant->binary, pid * N_SIDES + side) <
-				    0 ||
-			    path_set_see(&set->sources, variant->source, pid * N_SIDES + side) < 0)
+			last_seen[id] = process;
+			if (path_set_see(&set->binaries, variant->binary, process) < 0 ||
+			    path_set_see(&set->sources, variant->source, process) < 0)
 				return -ENOMEM;
 		}
 	}
@@ -278,7 +280,7 @@ static struct function_entry describe_binary(const struct function_set *set, str
 	bool has_rival = own.n_programs + own.n_libraries && all.n_programs + all.n_libraries > 1;
 	const bool is_needed[N_NAME_SETTINGS] = {
 		[NAME_BESIDE_FILE] = has_rival && n_needed > 1,
-		[NAME_UNDER_PROGRAM] = has_rival && (n_needed > 1 || all.n_libraries),
+		[NAME_UNDER_PROGRAM] = has_rival && all.n_libraries,
 		[NAME_ALONE] = has_rival,
 		[NAME_IN_FULL] = all.n_all > 1,
 	};
@@ -330,6 +332,59 @@ static int add_name(struct builder *builder, struct run run)
 	return err;
 }
 
+/* A place in a tree of bare names, and the first function that was found there. */
+struct meeting_places {
+	INTERNED(struct profile_node) places;
+	ARRAY(uint32_t) functions;
+};
+
+static void meeting_places_release_cleanup(struct meeting_places *tree)
+{
+	INTERNED_RELEASE(&tree->places);
+	ARRAY_RELEASE(&tree->functions);
+}
+
+/* Marks in @meets, by name, where two binaries' functions have the same stack above them. */
+static int find_meetings(const struct function_set *set, const struct profile *profile, bool *meets)
+{
+	CLEANUP(meeting_places_release) struct meeting_places tree = { 0 };
+	CLEANUP(free) uint32_t *places = calloc(profile->nodes.n, sizeof(*places));
+	if (!places)
+		return -ENOMEM;
+	for (size_t id = 1; id < profile->nodes.n; id++) {
+		const struct profile_node *node = &profile->nodes.items[id];
+		uint32_t function = set->by_frame[SIDE_MAIN][node->frame];
+		const struct function_entry *entry = &set->functions.items[function];
+		int place = INTERN(&tree.places,
+				   &((struct profile_node){ places[node->parent], entry->name }));
+		if (place < 0 ||
+		    (place == (int)tree.functions.n && ARRAY_PUSH(&tree.functions, function) < 0))
+			return -ENOMEM;
+		places[id] = place + 1;
+		const struct function_entry *first =
+			&set->functions.items[tree.functions.items[place]];
+		meets[entry->name] |= first->binary != entry->binary &&
+				      first->n_binary_components[NAME_UNDER_PROGRAM] &&
+				      entry->n_binary_components[NAME_UNDER_PROGRAM];
+	}
+	return 0;
+}
+
+static int name_within_stacks(struct function_set *set, const struct profile *profile)
+{
+	bool has_rivals = false;
+	ARRAY_FOR_EACH(function, &set->functions)
+		has_rivals |= function->n_binary_components[NAME_UNDER_PROGRAM];
+	CLEANUP(free) bool *meets = calloc(set->strings.offsets.n, sizeof(*meets));
+	if (!meets || (has_rivals && find_meetings(set, profile, meets) < 0))
+		return -ENOMEM;
+	ARRAY_FOR_EACH(function, &set->functions)
+		if (meets[function->name])
+			function->n_binary_components[NAME_IN_STACK] =
+				function->n_binary_components[NAME_UNDER_PROGRAM];
+	return 0;
+}
+
 static int build(struct builder *builder)
 {
 	int err = 0;
@@ -351,7 +406,7 @@ static int build(struct builder *builder)
 		for (size_t id = 0; id < builder->profiles[side]->frames.n; id++)
 			by_frame[id] = builder->functions[by_frame[id]];
 	}
-	return err;
+	return err ?: name_within_stacks(builder->set, builder->profiles[SIDE_MAIN]);
 }
 
 int function_set_new(const struct profile *profile, const struct profile *base,

@@ -15,6 +15,7 @@
 /* What else in a report tells binaries apart, so that a name need not. */
 enum name_setting {
 	NAME_BESIDE_FILE,   /* the binary's own name */
+	NAME_IN_STACK,	    /* the process's name, and all its callers */
 	NAME_UNDER_PROGRAM, /* the process's name */
 	NAME_ALONE,
 	NAME_IN_FULL, /* as alone, and an inlined function too says where it lies */

@@ -223,12 +223,12 @@ static uint64_t differing_components(const char *a, const char *b)
 	return bits;
 }
 
-int path_set_see(struct path_set *set, uint32_t id, uint32_t pid)
+int path_set_see(struct path_set *set, uint32_t id, uint32_t process)
 {
 	const struct path_entry *entry = &set->entries.items[id];
 	if (!entry->has_twin)
 		return 0;
-	struct path_sighting sighting = { entry->file, pid };
+	struct path_sighting sighting = { entry->file, process };
 	int index = INTERN(&set->sightings, &sighting);
 	if (index < 0 || (index == (int)set->first_seen.n && ARRAY_PUSH(&set->first_seen, id) < 0))
 		return -ENOMEM;

@@ -26,7 +26,7 @@ struct path_entry {
 
 struct path_sighting {
 	uint32_t file;
-	uint32_t pid;
+	uint32_t process;
 };
 
 /* Zeroed but for the first field, it is empty. Path 0 is "". */
@@ -45,7 +45,7 @@ int path_set_add(struct path_set *set, const char *path, enum call_side side);
 int path_set_group(struct path_set *set);
 
 /* A process runs one version of a file, so two paths that it has are two files. 0 or -ENOMEM. */
-int path_set_see(struct path_set *set, uint32_t id, uint32_t pid);
+int path_set_see(struct path_set *set, uint32_t id, uint32_t process);
 
 int path_set_finish(struct path_set *set);
 void path_set_release(struct path_set *set);

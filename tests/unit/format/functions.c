@@ -112,6 +112,8 @@ static void a_name_does_not_repeat_what_the_report_shows(void **state UNUSED)
 	expect_as(NAME_ALONE, NULL, programs, "f (api), f (db)");
 	expect_as(NAME_UNDER_PROGRAM, NULL, programs, "f, f");
 	expect_as(NAME_UNDER_PROGRAM, NULL, "n:/bin/api n:/libz.so", "f (api), f (libz.so)");
+	expect_as(NAME_UNDER_PROGRAM, NULL, alike, "f, f");
+	expect_as(NAME_IN_STACK, NULL, "n:/bin/api n:/libz.so", "f (api), f (libz.so)");
 	expect_as(NAME_BESIDE_FILE, NULL, "n:/bin/api n:/libz.so", "f, f");
 	expect_as(NAME_BESIDE_FILE, NULL, alike, "f (a/server), f (b/server)");
 }
