@@ -93,7 +93,21 @@ struct mnt_namespace {
 	struct ns_common ns;
 };
 
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct timens_offsets {
+	struct timespec64 monotonic;
+};
+
+struct time_namespace {
+	struct timens_offsets offsets;
+};
+
 struct nsproxy {
+	struct time_namespace *time_ns;
 	struct mnt_namespace *mnt_ns;
 };
 

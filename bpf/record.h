@@ -147,9 +147,10 @@ struct sample_record {
 	__u32 cgroup_names_size;
 	__u64 process_start_ns;
 	__u64 exec_count;
-	__u64 entry_sp;	     /* the stack pointer with which the program began */
-	__u32 own_pid;	     /* as the process knows itself, */
-	__u32 pid_namespace; /* in the namespace with this inode */
+	__u64 entry_sp;		   /* the stack pointer with which the program began */
+	__u32 own_pid;		   /* as the process knows itself, */
+	__u32 pid_namespace;	   /* in the namespace with this inode */
+	__s64 monotonic_offset_ns; /* of its time namespace */
 	struct sample_task task;
 	struct sample_goroutine goroutine;
 	struct runtime_walk runtime;

@@ -132,6 +132,7 @@ __noinline int describe_runtime(__u32 slot)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sample_record *record = &scratch->record;
 	copy_own_pid(task, record);
+	record->monotonic_offset_ns = monotonic_offset_ns(task);
 	bpf_probe_read_user(record->code, sizeof(record->code),
 			    (void *)record->registers[SAVED_IP]);
 	if (slot == 0)

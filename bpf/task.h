@@ -43,6 +43,16 @@ static __always_inline void copy_own_pid(struct task_struct *task, struct sample
 	record->pid_namespace = BPF_CORE_READ(number, ns, ns.inum);
 }
 
+/* A compiler stamps its jitdump with its own clock. */
+static __always_inline __s64 monotonic_offset_ns(struct task_struct *task)
+{
+	struct time_namespace *namespace = task->nsproxy->time_ns;
+	if (!bpf_core_field_exists(namespace->offsets))
+		return 0;
+	return namespace->offsets.monotonic.tv_sec * 1000000000 +
+	       namespace->offsets.monotonic.tv_nsec;
+}
+
 static __always_inline bool is_dumpable(struct task_struct *task)
 {
 	if (bpf_core_field_exists(task->exec_state))

@@ -1,5 +1,6 @@
 #include <signal.h>
 
+#include "profd/kernel_clock.h"
 #include "profd/link.h"
 #include "profd/monitor/monitor.h"
 #include "profd/worker/worker.h"
@@ -8,6 +9,7 @@ int main(int argc, char **argv)
 {
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	kernel_clock_init();
 	if (argc == 3 && strcmp(argv[1], WORKER_OPTION) == 0)
 		return worker_main((int)strtol(argv[2], NULL, 10));
 

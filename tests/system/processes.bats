@@ -81,8 +81,29 @@ expect_copied_text() {
 	expect_copied_text "$pid"
 }
 
-@test "a process in a time namespace" {
-	compile nest nest.c
-	record unshare --time --boottime 86400 --monotonic 86400 --fork ./nest
-	expect_exactly ';spin\b' "nest;$MAIN;first;second;burn;spin"
+# expect_timely_names: each of two functions at one address has its own name, by a jitdump's times.
+expect_timely_names() {
+	local word
+	for word in first second; do
+		expect_exactly "run_$word;burn;.* inner" \
+			"compiler;$MAIN;run_$word;burn;$word outer_\\[j\\];$word inner_\\[j\\]"
+	done
+	expect_share "$TRUNCATED|anonymous" 0 1 '^compiler'
+}
+
+@test "a process in a time namespace, with a jitdump on its own clock" {
+	compile compiler compiler.c
+	record unshare --time --boottime 86400 --monotonic 3600 --fork ./compiler dump buffered
+	expect_timely_names
+}
+
+@test "profd in a time namespace, ahead of the kernel's clocks or behind them" {
+	compile compiler compiler.c
+	local offset
+	for offset in 86400 -5; do
+		in_cgroup unshare --time --boottime "$offset" --monotonic $((2 * offset)) --fork \
+			profctl record -F "$HZ" -o out.profd ./compiler dump buffered 2>>"$DAEMON_LOG"
+		fold -i out.profd -S -1m
+		expect_timely_names
+	done
 }

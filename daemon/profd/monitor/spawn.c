@@ -6,13 +6,13 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "base/clock.h"
 #include "base/file_view.h"
+#include "profd/kernel_clock.h"
 #include "profd/monitor/file_service.h"
 
 int spawner_open(struct spawner *spawner)
 {
-	spawner->started_ns = clock_ns(CLOCK_BOOTTIME);
+	spawner->started_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	spawner->shared_fd = memfd_create("profd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	/* A worker that shortened it would end us with SIGBUS. */
 	if (spawner->shared_fd < 0 ||

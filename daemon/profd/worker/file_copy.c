@@ -1,7 +1,7 @@
 #include "profd/worker/file_copy.h"
 
-#include "base/clock.h"
 #include "object/parts.h"
+#include "profd/kernel_clock.h"
 
 #define TIME_TO_UNMOUNT_NS (100 * NS_PER_MS)
 
@@ -15,10 +15,10 @@ int file_find(struct file_finder *finder)
 	request.reach = MAX(request.reach, REACH_OWN_MOUNTS);
 	int fd = errands_ask(finder->errands, &request);
 	if (fd >= 0)
-		finder->since_ns = clock_ns(CLOCK_BOOTTIME);
+		finder->since_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	if (fd >= 0 || fd == -ENOEXEC || finder->request.reach != REACH_ANY_MOUNT)
 		return fd;
-	int64_t left_ns = finder->since_ns + TIME_TO_UNMOUNT_NS - clock_ns(CLOCK_BOOTTIME);
+	int64_t left_ns = finder->since_ns + TIME_TO_UNMOUNT_NS - kernel_clock_ns(CLOCK_BOOTTIME);
 	if (left_ns > 0)
 		usleep(left_ns / NS_PER_US);
 	return errands_ask(finder->errands, &finder->request);

@@ -6,9 +6,9 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-#include "base/clock.h"
 #include "base/intern.h"
 #include "object/parts.h"
+#include "profd/kernel_clock.h"
 #include "profd/link.h"
 
 #define MAY_BE_THE_SAME_WRITE_NS (20 * NS_PER_MS)
@@ -66,7 +66,7 @@ static bool is_on_own_mount(const struct statx *status)
 /* Another machine's clock, or one that has been set back, says nothing. */
 static int64_t boot_time_ns(int64_t wall_ns, const struct statfs *file_system)
 {
-	int64_t boot_ns = clock_ns(CLOCK_BOOTTIME), now_ns = clock_ns(CLOCK_REALTIME);
+	int64_t boot_ns = kernel_clock_ns(CLOCK_BOOTTIME), now_ns = clock_ns(CLOCK_REALTIME);
 	return is_local(file_system) && wall_ns > 0 && wall_ns <= now_ns
 		       ? boot_ns - (now_ns - wall_ns)
 		       : 0;

@@ -1,6 +1,6 @@
 #include "profd/worker/file_jobs.h"
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 
 #define RETRY_NS (2 * NS_PER_S)
 #define RETRY_LOAD_NS (60 * NS_PER_S)
@@ -78,7 +78,7 @@ static void run_open(struct job *base)
 {
 	struct file_job *job = (struct file_job *)base;
 	struct file_finder finder = make_finder(job);
-	job->begun_ns = clock_ns(CLOCK_BOOTTIME);
+	job->begun_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	job->err = file_open(&finder, job->file->binary ? &job->file->facts : NULL, &job->opened);
 }
 
@@ -109,7 +109,7 @@ static bool start_job(struct file_job wanted, enum lane lane)
 	job->reach = file->first->family.has_twins ? REACH_NONE
 		     : job->is_awaited		   ? REACH_ANY_MOUNT
 						   : REACH_OWN_MOUNTS;
-	job->asked_ns = clock_ns(CLOCK_BOOTTIME);
+	job->asked_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	file->is_busy = true;
 	file->counted.n_uses++;
 	job->files->n_jobs++;
@@ -331,7 +331,7 @@ void file_jobs_secure(struct files *files, struct file *file)
 	struct binary *binary = file->binary;
 	if (!file_is_checked(file, file->mapped_ns) || (!binary->is_copied && file->fd < 0)) {
 		if (file_table_n_open(files) + files->n_jobs < files->max_open * 3 / 4 &&
-		    take_turn(file, clock_ns(CLOCK_BOOTTIME)))
+		    take_turn(file, kernel_clock_ns(CLOCK_BOOTTIME)))
 			start_open(files, file, false);
 	} else if (binary->is_copied && binary->state == BINARY_UNLOADED) {
 		load_spare(files, file);

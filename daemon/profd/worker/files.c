@@ -5,7 +5,7 @@
 #include <sys/sysmacros.h>
 #include <utlist.h>
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 #include "profd/worker/file_jobs.h"
 
 /* We never hear of a munmap, so a file may be in use no longer. It can be opened again. */
@@ -32,7 +32,7 @@ struct files *files_new(struct errands *errands, struct unwinder *unwinder,
 				 .binaries = { .unwinder = unwinder },
 				 .on_progress = on_progress,
 				 .context = context,
-				 .now_ns = clock_ns(CLOCK_BOOTTIME),
+				 .now_ns = kernel_clock_ns(CLOCK_BOOTTIME),
 				 .max_open = n_free - MIN(n_free / 2, RESERVED_DESCRIPTORS) };
 	return files;
 }

@@ -1,6 +1,6 @@
 #include "profd/worker/heaps.h"
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 #include "profd/worker/processes.h"
 #include "profile/levels.h"
 
@@ -240,7 +240,7 @@ void heaps_flush(struct heaps *heaps, int64_t now_ns, bool is_asked)
 			if (process_is_running(heap->pid))
 				take_snapshot(heaps, heap, now_ns);
 			else
-				heap->gone_ns = clock_ns(CLOCK_BOOTTIME);
+				heap->gone_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 		}
 	}
 }

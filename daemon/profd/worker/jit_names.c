@@ -95,6 +95,7 @@ static struct jit_process *identify(struct jit_names *names, const struct jit_sa
 	struct jit_process *process = jit_table_identify(&names->table, record);
 	if (!process)
 		return NULL;
+	process->monotonic_offset_ns = record->monotonic_offset_ns;
 	if (!process->born_ns) {
 		process->born_ns = MAX((int64_t)record->process_start_ns, sample->born_ns);
 		process->patient_until_ns =

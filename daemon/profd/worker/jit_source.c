@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 
 /* A file's time is that of the kernel's last tick. */
 #define TICK_NS (10 * NS_PER_MS)
@@ -47,7 +47,7 @@ void jit_file_update(struct jit_file *file, enum jit_format format, struct erran
 	CLEANUP(close) int fd = errands_ask(errands, request);
 	if (fd == -EPERM && file->gap == GAP_NO_JIT_MAP)
 		file->gap = GAP_FOREIGN_JIT_MAP;
-	int64_t now_ns = clock_ns(CLOCK_BOOTTIME);
+	int64_t now_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return;
@@ -60,10 +60,10 @@ void jit_file_update(struct jit_file *file, enum jit_format format, struct erran
 		.source.fd = fd,
 		.size = status.st_size,
 		.earliest_ns = file->seen_ns,
-		.latest_ns = format == JIT_DUMP ? clock_ns(CLOCK_BOOTTIME)
+		.latest_ns = format == JIT_DUMP ? kernel_clock_ns(CLOCK_BOOTTIME)
 						: MAX(MIN(written_ns, now_ns), file->seen_ns + 1),
 		.monotonic_offset_ns =
-			now_ns - clock_ns(CLOCK_MONOTONIC) - writer->monotonic_offset_ns,
+			now_ns - kernel_clock_ns(CLOCK_MONOTONIC) - writer->monotonic_offset_ns,
 	};
 	bool is_unchanged = reading.size == file->size && modified_ns == file->modified_ns;
 	if (!is_unchanged && !read_changes(file, &reading, written_ns, writer))

@@ -1,6 +1,6 @@
 #include "profd/worker/kernel_names.h"
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 #include "symbol/kernel.h"
 
 /* Reading kallsyms takes a tenth of a second, so unknown code that stays unknown is asked about
@@ -109,7 +109,7 @@ struct kernel_names *kernel_names_new(struct errands *errands,
 	names->errands = errands;
 	names->on_progress = on_progress;
 	names->context = context;
-	start_reading(names, false, clock_ns(CLOCK_BOOTTIME));
+	start_reading(names, false, kernel_clock_ns(CLOCK_BOOTTIME));
 	/* Code that is loaded right after our start need not wait for its name. */
 	names->pause_ns = 0;
 	return names;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 
 void mailbox_init(struct mailbox *mailbox, int notify_fd)
 {
@@ -15,7 +15,7 @@ void mailbox_init(struct mailbox *mailbox, int notify_fd)
 char *mailbox_ask(struct mailbox *mailbox)
 {
 	pthread_mutex_lock(&mailbox->lock);
-	int64_t asked_ns = clock_ns(CLOCK_BOOTTIME);
+	int64_t asked_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	while (mailbox->answered_ns < asked_ns) {
 		mailbox->oldest_question_ns =
 			MIN(mailbox->oldest_question_ns ?: asked_ns, asked_ns);

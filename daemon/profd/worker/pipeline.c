@@ -2,7 +2,7 @@
 
 #include <utlist.h>
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 #include "profd/worker/sample.h"
 #include "profd/worker/thread_labels.h"
 
@@ -394,7 +394,7 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	pipeline->events = shared->setup.settings.events;
 	pipeline->weighing.events = &pipeline->events;
 	ledger_init(&pipeline->ledger, live, control);
-	pipeline->started_ns = clock_ns(CLOCK_BOOTTIME);
+	pipeline->started_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	pipeline->unwinder = pipeline->user_names.unwinder = unwinder_new(&shared->busy_tags[0]);
 	pipeline->files = files_new(errands, pipeline->unwinder, on_progress, pipeline);
 	pipeline->labels = labels_new(control, shared->setup.host_id);

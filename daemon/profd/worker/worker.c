@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
-#include "base/clock.h"
+#include "profd/kernel_clock.h"
 #include "profd/log.h"
 #include "profd/worker/cpu_usage.h"
 #include "profd/worker/sandbox.h"
@@ -72,7 +72,7 @@ static void drain(struct worker *worker)
 	 */
 	struct job *errands = errands_collect(worker->errands);
 	struct unsent_counts unsent = timers_count(&worker->timers);
-	pipeline->now_ns = clock_ns(CLOCK_BOOTTIME);
+	pipeline->now_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	struct moment now = { .wall_ns = clock_ns(CLOCK_REALTIME),
 			      .monotonic_ns = clock_ns(CLOCK_MONOTONIC) };
 	pipeline->wall_offset_ns = now.wall_ns - pipeline->now_ns;
@@ -146,7 +146,7 @@ static void configure(struct worker *worker)
 	governor_configure(&worker->governor, settings->frequency_hz,
 			   settings->cpu_budget_percent / 100 *
 				   MAX(worker->shared->setup.n_sampled_cpus, 1));
-	timers_set_rate(&worker->timers, worker->governor.hz, clock_ns(CLOCK_BOOTTIME));
+	timers_set_rate(&worker->timers, worker->governor.hz, kernel_clock_ns(CLOCK_BOOTTIME));
 }
 
 /* False once the monitor has closed the socket, or died. */
@@ -224,7 +224,7 @@ static int stop(struct worker *worker)
 	timers_enable(&worker->timers, false);
 	struct pipeline *pipeline = &worker->pipeline;
 	pipeline->control->are_events_on = false;
-	int64_t stopped_ns = clock_ns(CLOCK_BOOTTIME);
+	int64_t stopped_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	for (;; usleep(2000)) {
 		drain(worker);
 		answer_questions(worker);
