@@ -48,6 +48,14 @@ profile_older_process() {
 	expect_exactly ';spin\b' "mappings;$MAIN;alone;$RELAYED"
 }
 
+@test "mappings that do not fit are counted and warned of, and their samples kept" {
+	use_little_memory
+	profile_older_process
+	expect_exactly ';spin\b' "mappings;\\[truncated\\];work;burn;spin"
+	status_is '.tables.left_out_mappings > 10000 and (.warnings | any(test("mappings of code")))'
+	expect_doctor_says 'mappings that did not fit'
+}
+
 # hugify FLAG: BOLT copies the text only where it reads that files get no huge pages.
 hugify() {
 	local bolt=/usr/lib/llvm-19/bin/llvm-bolt

@@ -91,8 +91,8 @@ static const struct remedy remedies[] = {
 	  "warns of tables that did not fit, raise 'max-memory' in /etc/profd.conf." },
 	{ "no-mapping", NULL, NULL, LEVEL_WARNING,
 	  "end here, at an address in no mapping that profd knows.",
-	  "See whether 'profctl status' counts lost process events. If not, the stack may be "
-	  "corrupt, or switched by a coroutine library." },
+	  "See whether 'profctl status' counts lost process events, or mappings that did not fit. "
+	  "If not, the stack may be corrupt, or switched by a coroutine library." },
 	{ NULL, NULL, NULL, LEVEL_WARNING,
 	  "end here, for a reason that this profctl does not know.",
 	  "Use the profctl that came with the profd that took them." },

@@ -11,7 +11,7 @@
 #define GAP_PER_BLOCK_NS (20 * NS_PER_US)
 
 enum {
-	MAX_BLOCKS = 1 << 19,
+	EMPTY_HASH_BYTES = 640,
 	UNCHANGED_GAP_FACTOR = 10,
 };
 
@@ -41,6 +41,16 @@ static struct heap *find_heap(const struct heaps *heaps, uint32_t pid)
 	struct heap *heap;
 	HASH_FIND(hh, heaps->by_pid, &pid, sizeof(pid), heap);
 	return heap;
+}
+
+/* A snapshot takes a sample for each block, for a moment. */
+static bool has_room(const struct heaps *heaps)
+{
+	size_t per_block =
+		sizeof(struct block) + ITEM_OVERHEAD_BYTES + sizeof(struct profile_sample);
+	size_t per_heap = sizeof(struct heap) + ITEM_OVERHEAD_BYTES + EMPTY_HASH_BYTES;
+	return heaps->n_blocks * per_block + HASH_COUNT(heaps->by_pid) * per_heap <
+	       heaps->max_bytes;
 }
 
 static int compare_origins(const void *left, const void *right)
@@ -145,7 +155,7 @@ static struct heap *get_heap(struct heaps *heaps, const struct allocation *alloc
 		return heap;
 	if (heap)
 		remove_heap(heaps, heap, time_ns);
-	heap = HASH_COUNT(heaps->by_pid) < MAX_PROCESSES ? malloc(sizeof(*heap)) : NULL;
+	heap = has_room(heaps) ? malloc(sizeof(*heap)) : NULL;
 	if (!heap)
 		return NULL;
 	*heap = (struct heap){ .pid = allocation->pid,
@@ -163,7 +173,7 @@ void heaps_allocate(struct heaps *heaps, const struct allocation *allocation, st
 	struct heap *heap = get_heap(heaps, allocation, time_ns);
 	/* A slot that is in use again was freed, even if that note was lost. */
 	heaps_release(heaps, allocation->pid, allocation->slot, time_ns);
-	struct block *block = heap && heaps->n_blocks < MAX_BLOCKS ? malloc(sizeof(*block)) : NULL;
+	struct block *block = heap && has_room(heaps) ? malloc(sizeof(*block)) : NULL;
 	if (heap)
 		heap->latest = origin;
 	if (block) {

@@ -10,6 +10,7 @@ struct heap;
 
 struct heaps {
 	struct outlet *outlet;
+	uint64_t max_bytes;
 	struct heap *by_pid;
 	uint64_t n_blocks;
 };

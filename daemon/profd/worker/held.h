@@ -4,6 +4,10 @@
 #include "profd/worker/live.h"
 #include "profile/import.h"
 
+enum {
+	ITEM_OVERHEAD_BYTES = 24 /* malloc's header, and a part of a hash table's buckets */
+};
+
 /* Ids in the live table. */
 struct origin {
 	uint32_t stack;

@@ -5,10 +5,6 @@
 
 #include "profd/worker/processes.h"
 
-enum {
-	MAX_QUEUED = 1 << 19
-};
-
 enum entry_kind {
 	ENTRY_NOTHING,
 	ENTRY_WAIT,
@@ -66,7 +62,7 @@ static void enter(struct ledger *ledger, const struct entry *entry)
 /* Ends have twice the room of beginnings, so that none is lost for want of it. */
 static struct entry *enqueue(struct ledger *ledger, const struct entry *entry)
 {
-	size_t limit = entry->is_reserved ? MAX_QUEUED / 2 : MAX_QUEUED;
+	size_t limit = entry->is_reserved ? ledger->max_queued / 2 : ledger->max_queued;
 	struct entry *copy = ledger->n_queued < limit ? malloc(sizeof(*copy)) : NULL;
 	if (!copy)
 		return NULL;
@@ -182,6 +178,13 @@ static void move(void *context, struct importer *importer)
 	heaps_move(&ledger->heaps, importer);
 	for (struct entry *entry = ledger->queue; entry; entry = entry->next)
 		origin_move(&entry->origin, importer);
+}
+
+void ledger_set_limit(struct ledger *ledger, uint64_t max_bytes)
+{
+	ledger->max_queued = max_bytes / 4 / (sizeof(struct entry) + ITEM_OVERHEAD_BYTES);
+	ledger->waits.max_bytes = max_bytes / 4;
+	ledger->heaps.max_bytes = max_bytes / 2;
 }
 
 void ledger_init(struct ledger *ledger, struct live *live, struct sampler_control *control)

@@ -16,13 +16,14 @@ struct ledger {
 	struct waits waits;
 	struct heaps heaps;
 	struct entry *queue;
-	size_t n_queued;
+	size_t n_queued, max_queued;
 	int64_t now_ns; /* up to when the rings were drained */
 	uint64_t n_lost_notes;
 };
 
 /* @ledger is zeroed. */
 void ledger_init(struct ledger *ledger, struct live *live, struct sampler_control *control);
+void ledger_set_limit(struct ledger *ledger, uint64_t max_bytes);
 
 /* Keeps the place of a sample, until ledger_fill(). NULL if there is no room. */
 struct entry *ledger_reserve(struct ledger *ledger, const struct sample_record *record, int cpu,

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "profd/kernel_clock.h"
+#include "profd/worker/memory_shares.h"
 #include "profd/worker/sample.h"
 #include "profd/worker/thread_labels.h"
 
@@ -423,9 +424,15 @@ void pipeline_configure(struct pipeline *pipeline, const struct settings *settin
 {
 	pipeline->mode = settings->unwinder;
 	pipeline->user_names.is_native_only = settings->is_native_only;
-	pipeline->max_waiting_bytes = MIN(settings->max_memory_bytes / 8, MAX_WAITING_BYTES);
 	pipeline->control->max_stack_bytes = settings->stack_bytes;
-	files_set_limit(pipeline->files, settings->max_memory_bytes / 2);
-	jit_names_set_limit(pipeline->jit_names, settings->max_memory_bytes / 4);
-	pipeline->mixed_stack.codes.max_bytes = settings->max_memory_bytes / 32;
+
+	uint64_t all = settings->max_memory_bytes;
+	/* A quarter as much again is for the provisional ones. */
+	pipeline->max_waiting_bytes =
+		MIN(memory_share(all, SHARE_WAITING_SAMPLES) / 5 * 4, MAX_WAITING_BYTES);
+	files_set_limit(pipeline->files, memory_share(all, SHARE_FILES));
+	jit_names_set_limit(pipeline->jit_names, memory_share(all, SHARE_COMPILED_CODE));
+	ledger_set_limit(&pipeline->ledger, memory_share(all, SHARE_LEDGER));
+	processes_set_limit(&pipeline->processes, memory_share(all, SHARE_PROCESSES));
+	pipeline->mixed_stack.codes.max_bytes = memory_share(all, SHARE_INTERPRETED_CODE);
 }

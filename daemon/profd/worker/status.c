@@ -137,11 +137,15 @@ static json_t *cost_json(const struct worker *worker)
 
 static json_t *tables_json(const struct worker *worker, const struct file_counts *files)
 {
+	const struct process_table *processes = worker->pipeline.processes.table;
+	struct process_room room = process_table_room(processes);
 	return json_pack(
-		"{sI sI sI sI sI sI sI}", "processes",
-		NUMBER(process_table_count(worker->pipeline.processes.table)), "files",
-		NUMBER(files->n_files), "open_files", NUMBER(files->n_open), "file_bytes",
-		NUMBER(files->table_bytes), "file_loads", NUMBER(files->n_loads), "file_failures",
+		"{sI sI sI sI sI sI sI sI sI sI}", "processes",
+		NUMBER(process_table_count(processes)), "process_bytes", NUMBER(room.bytes),
+		"forgotten_processes", NUMBER(room.n_forgotten), "left_out_mappings",
+		NUMBER(room.n_left_out), "files", NUMBER(files->n_files), "open_files",
+		NUMBER(files->n_open), "file_bytes", NUMBER(files->table_bytes), "file_loads",
+		NUMBER(files->n_loads), "file_failures",
 		NUMBER(files->n_unreadable + files->n_without_room + files->n_crashing),
 		"lost_side_band_events", NUMBER(worker->shared->totals.lost_side_band_events));
 }
@@ -196,6 +200,13 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 				       : strerror(-kernel_error));
 	warn_if(warnings, files->n_without_room,
 		"Some files' tables did not fit, so stacks through them are cut. Raise max-memory.");
+	struct process_room room = process_table_room(worker->pipeline.processes.table);
+	warn_if(warnings, room.n_left_out,
+		"%lu mappings of code did not fit, so stacks through them are cut. Raise max-memory.",
+		room.n_left_out);
+	warn_if(warnings, room.n_forgotten,
+		"%lu processes were forgotten for want of room, so their stacks are cut if they end before they are listed again. Raise max-memory.",
+		room.n_forgotten);
 	warn_if(warnings, files->n_crashing,
 		"A file that crashed the worker is being skipped, so stacks through it are cut.");
 	warn_if(warnings, worker->shared->totals.disagreed,

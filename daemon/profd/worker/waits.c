@@ -10,7 +10,6 @@
 #define MAX_DOUBT_NS (30 * NS_PER_S)
 
 enum {
-	MAX_WAITS = 1 << 18,
 	SLICES_PER_S = 256, /* past which long waits are cut into longer slices */
 };
 
@@ -70,7 +69,9 @@ void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t 
 		wait->doubted_ns = 0;
 	if (wait || time_ns < waits->since_ns)
 		return;
-	wait = waits_count(waits) < MAX_WAITS ? malloc(sizeof(*wait)) : NULL;
+	bool has_room =
+		waits_count(waits) < waits->max_bytes / (sizeof(*wait) + ITEM_OVERHEAD_BYTES);
+	wait = has_room ? malloc(sizeof(*wait)) : NULL;
 	if (wait) {
 		*wait = (struct wait){ .key = key,
 				       .origin = origin,

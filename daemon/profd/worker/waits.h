@@ -9,6 +9,7 @@ struct wait;
 struct waits {
 	struct outlet *outlet;
 	struct sampler_control *control;
+	uint64_t max_bytes;
 	struct wait *open;
 	int64_t since_ns;
 };

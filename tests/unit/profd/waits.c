@@ -17,7 +17,8 @@ static void expect_both_parts(int64_t late_ns)
 	CLEANUP(profile_free) struct profile *profile = profile_new();
 	struct waits waits = {
 		.outlet = &(struct outlet){ .live = &(struct live){ .profile = profile } },
-		.control = &(struct sampler_control){ 0 }
+		.control = &(struct sampler_control){ 0 },
+		.max_bytes = MIB,
 	};
 	waits_begin(&waits, &(struct sample_cause){ .stride = 1, .wait = { START_NS, 7, false } },
 		    START_NS, (struct origin){ 0 }, 0);
@@ -63,7 +64,8 @@ static void a_lost_end_costs_only_its_own_wait(UNUSED void **state)
 	CLEANUP(profile_free) struct profile *profile = profile_new();
 	struct waits waits = {
 		.outlet = &(struct outlet){ .live = &(struct live){ .profile = profile } },
-		.control = &(struct sampler_control){ 0 }
+		.control = &(struct sampler_control){ 0 },
+		.max_bytes = MIB,
 	};
 	for (uint32_t thread = 0; thread < N_THREADS; thread++)
 		begin(&waits, thread, START_NS);
