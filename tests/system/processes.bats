@@ -53,7 +53,7 @@ profile_older_process() {
 	profile_older_process
 	expect_exactly ';spin\b' "mappings;\\[truncated\\];work;burn;spin"
 	status_is '.tables.left_out_mappings > 10000 and (.warnings | any(test("mappings of code")))'
-	expect_doctor_says 'mappings that did not fit'
+	expect_doctor_says 'mappings that did not fit' --comm mappings
 }
 
 # hugify FLAG: BOLT copies the text only where it reads that files get no huge pages.
