@@ -195,9 +195,12 @@ static __always_inline void copy_stack(struct task_struct *task, bool is_other,
 {
 	__u64 address = extent->address, end = address + extent->size;
 	__u64 first_page = address / STACK_PAGE_BYTES;
+	/* In 32 bits, which wrap. A loop that reads @extent is laid out so that Linux 6.1 refuses
+	 * it. */
+	__u32 shift = offset - address;
 	for (int i = 0; i < MAX_PIECES && address < end; i++) {
 		__u64 page = address / STACK_PAGE_BYTES - first_page;
-		__u32 position = offset + (address - extent->address);
+		__u32 position = shift + (__u32)address;
 		long err;
 		if (address % STACK_PAGE_BYTES == 0 && end - address >= STACK_PAGE_BYTES) {
 			void *piece = bpf_dynptr_data(output, position, STACK_PAGE_BYTES);
