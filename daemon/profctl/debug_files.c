@@ -171,8 +171,11 @@ static int add_name(struct source_map *map, const struct symtab *symbols, uint64
 		return ARRAY_PUSH(&map->places, (struct source_place){ 0 });
 	const char *shown = demangle(symbol.name, scratch);
 	int name = string_table_add(&map->strings, shown, strlen(shown));
-	if (name < 0 ||
-	    ARRAY_PUSH(&map->places, (struct source_place){ .scope = map->scopes.n }) < 0)
+	const char *source = symbol.source ?: "";
+	int file = string_table_add(&map->strings, source, strlen(source));
+	if (name < 0 || file < 0 ||
+	    ARRAY_PUSH(&map->places,
+		       (struct source_place){ .scope = map->scopes.n, .position.file = file }) < 0)
 		return -ENOMEM;
 	return ARRAY_PUSH(&map->scopes, (struct source_scope){ .name = name });
 }

@@ -179,7 +179,10 @@ static int expand_frame(struct expansion *expansion, uint32_t id, const struct s
 		if (levels[n].position.file || frame.kind == FRAME_INLINED) {
 			frame.source = strings[levels[n].position.file];
 			frame.flags &= ~FRAME_OWN_SOURCE;
-			frame.flags |= source_map_is_at_home(map, levels[n]) ? FRAME_OWN_SOURCE : 0;
+			frame.flags |=
+				expansion->is_for_names || source_map_is_at_home(map, levels[n])
+					? FRAME_OWN_SOURCE
+					: 0;
 		}
 		if (!expansion->is_for_names)
 			frame.line = levels[n].position.line;
