@@ -4,11 +4,16 @@
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
+#include "base/task_state.h"
 #include "profctl/command_line.h"
 #include "profctl/message.h"
 #include "profctl/record_command.h"
 #include "profctl/record_heap.h"
 #include "profctl/record_output.h"
+
+enum {
+	MAX_STUCK_SECONDS = 3 /* of a command that has been told to end */
+};
 
 struct record {
 	struct sampling_options sampling;
@@ -235,12 +240,21 @@ static void end_command(struct record *record)
 		kill(record->command.pid, SIGTERM);
 }
 
-static int wait_for_command(struct record *record)
+/* A command may take its time to end, but no signal ends one that a FUSE server holds. */
+static int wait_for_command(struct record *record, enum ending ending)
 {
-	while (command_is_running(&record->command)) {
-		poll(&(struct pollfd){ .fd = record->signal_fd, .events = POLLIN }, 1, -1);
-		if (read_signals(record) == ENDED_BY_SIGNAL)
+	struct pollfd signals = { .fd = record->signal_fd, .events = POLLIN };
+	for (int n_stuck = 0; command_is_running(&record->command);) {
+		if (n_stuck == MAX_STUCK_SECONDS)
+			return FAIL("%s, process %d, waits in the kernel and is left behind",
+				    record->command.argv[0], record->command.pid);
+		if (poll(&signals, 1, NS_PER_S / NS_PER_MS) == 0 && ending != ENDED_BY_EXIT)
+			n_stuck = task_state_read(record->command.pid).letter == 'D' ? n_stuck + 1
+										     : 0;
+		enum ending later = read_signals(record);
+		if (later == ENDED_BY_SIGNAL)
 			end_command(record);
+		ending = later ?: ending;
 	}
 	return command_exit_status(&record->command);
 }
@@ -257,7 +271,7 @@ static int finish(struct record *record, enum ending ending)
 	private_daemon_release(&record->daemon);
 	private_cgroup_remove(&record->cgroup);
 
-	int status = wait_for_command(record);
+	int status = wait_for_command(record, ending);
 	if (ending == ENDED_BY_TIME && status == 128 + SIGTERM)
 		status = 0;
 	return status ? status : MAX(daemon_status, save_status);

@@ -1,6 +1,7 @@
 #include "profctl/record_command.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -10,6 +11,7 @@ enum {
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND = 127,
 	EXIT_SIGNAL_BASE = 128,
+	MAX_EXEC_MS = 2000,
 };
 
 static int exec_command(const struct command *command, const struct private_cgroup *cgroup)
@@ -35,16 +37,20 @@ int command_start(struct command *command, const struct private_cgroup *cgroup)
 		return FAIL("cannot run %s: %s", command->argv[0], strerror(errno));
 	CLEANUP(close) int report = ends[0];
 
-	int status;
+	uint8_t status;
 	pid_t pid = fork();
 	if (pid == 0) {
 		status = exec_command(command, cgroup);
-		_exit(write(ends[1], &status, sizeof(status)) < 0 ? EXIT_FAILURE : status);
+		signal(SIGPIPE, SIG_IGN);
+		dprintf(ends[1], "%c", status);
+		_exit(status);
 	}
 	close(ends[1]);
 	if (pid < 0)
 		return FAIL("cannot run %s: %s", command->argv[0], strerror(errno));
-	if (read(report, &status, sizeof(status)) == sizeof(status)) {
+	/* Its file system may stall. A failure after this shows in its exit status. */
+	if (poll(&(struct pollfd){ .fd = report, .events = POLLIN }, 1, MAX_EXEC_MS) > 0 &&
+	    read(report, &status, sizeof(status)) == sizeof(status)) {
 		waitpid(pid, NULL, 0);
 		return status;
 	}
