@@ -50,10 +50,10 @@ mount_fuse() {
 	wait_for test -e mounted
 }
 
-# holds PATTERN: the monitor or the worker has such a file open or mapped.
+# holds PATTERN: one of the daemon's processes has such a file open or mapped.
 holds() {
 	local pid
-	for pid in "$DAEMON" "$WORKER"; do
+	for pid in "$DAEMON" "$(opener)" "$WORKER"; do
 		find "/proc/$pid/fd" -printf '%l\n' 2>/dev/null
 		cat "/proc/$pid/maps"
 	done | grep "$1" >/dev/null
@@ -61,6 +61,10 @@ holds() {
 
 lets_go_of() {
 	! holds "$1"
+}
+
+opener() {
+	pgrep --parent "$DAEMON" --exact profd-opener
 }
 
 peak_kib() {
@@ -148,7 +152,7 @@ stalls() {
 }
 
 @test "a file system that stalls while a file is opened costs only that file's frames" {
-	stalls 'OPEN profd'
+	stalls 'OPEN profd-opener'
 }
 
 @test "a file system that stalls while a file is read costs only that file's frames" {
@@ -183,6 +187,69 @@ has_weight() {
 	mounted mnt/slow 40
 	wait_for test -e stalled
 	expect_unharmed
+}
+
+# ends_while_stalled 'OPERATION THREAD'
+ends_while_stalled() {
+	mount_fuse
+	echo "$1" >stall
+	# The pipe ends only when nothing that profctl started holds it.
+	{ mounted profctl record -F "$HZ" -o out.profd -- sh -c 'mnt/slow 40; ./nest 40' 2>&1
+		echo $? >status; } 3>&- | cat >>"$DAEMON_LOG" 3>&- &
+	wait_for has_exited $!
+	[ "$(<status)" = 0 ]
+	[ -e stalled ]
+	fold -i out.profd
+	expect_some '^slow;\[truncated\];slow\+0x' 20
+	expect_exactly '^nest;.*;spin\b' "nest;$CALLS"
+}
+
+@test "record ends and writes while the opening of a file stalls" {
+	ends_while_stalled 'OPEN profd-opener'
+}
+
+@test "record ends and writes while the reading of a file stalls" {
+	ends_while_stalled 'READ profd-worker'
+}
+
+@test "record ends at its time while its command is stalled" {
+	mount_fuse
+	echo 'OPEN profctl' >stall
+	spawn nsenter --target "$MOUNTER" --mount --wd profctl record -d 100ms -o out.profd -- mnt/slow \
+		2>>"$DAEMON_LOG"
+	wait_for has_exited $!
+	grep -q 'waits in the kernel' "$DAEMON_LOG"
+	fold -i out.profd
+}
+
+@test "the daemon stops while a file system stalls, and the next one has its history" {
+	mount_fuse
+	start_daemon
+	works before
+	echo 'READ profd-worker' >stall
+	mounted mnt/slow 40
+	wait_for test -e stalled
+	stop_daemon
+	start_daemon
+	fold
+	expect_some "^before;$CALLS" 20
+	expect_some '^slow;' 20
+}
+
+@test "a report comes while the file system of a debug file stalls" {
+	mount_fuse
+	mounted profctl record -F "$HZ" -o out.profd -- mnt/slow 40
+	echo 'READ profctl' >stall
+	mounted profctl export --format folded -i out.profd >"$FOLDED" 2>messages
+	grep -q 'mnt/slow: its file system does not answer' messages
+	expect_exactly ';spin\b' "slow;$CALLS"
+}
+
+@test "an opener that is killed is replaced" {
+	start_daemon
+	kill -KILL "$(opener)"
+	wait_for status_is '.worker.restarts == 1'
+	works after
 }
 
 @test "a program that is truncated as soon as it has run" {
@@ -290,9 +357,9 @@ starve() {
 	status_is '.worker.restarts == 0'
 }
 
-@test "the monitor runs out of descriptors, and recovers" {
+@test "the opener runs out of descriptors, and recovers" {
 	start_daemon
-	starve "$DAEMON" nofile
+	starve "$(opener)" nofile
 	status_is '.worker.restarts == 0 and .tables.file_failures > 0'
 }
 

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "profd/monitor/capabilities.h"
@@ -9,17 +11,10 @@
 #include "profd/monitor/jit_files.h"
 #include "profd/monitor/process_files.h"
 
-enum {
-	/* A thread that a file system has stalled outlives its worker. */
-	MAX_THREADS = 16 * N_CHANNELS
-};
-
 struct channel {
 	int fd;
 	int cgroup_fd;
 };
-
-static atomic_uint n_threads;
 
 static int open_kernel_file(const char *path)
 {
@@ -55,11 +50,10 @@ static int answer(const struct request *request, int cgroup_fd)
 
 static void *serve(void *argument)
 {
-	CLEANUP(free) struct channel *channel = argument;
+	const struct channel *channel = argument;
 	struct request request;
-	bool is_confined = capabilities_keep_for_files() == 0;
-	while (is_confined && TEMP_FAILURE_RETRY(recv(channel->fd, &request, sizeof(request), 0)) ==
-				      sizeof(request)) {
+	while (TEMP_FAILURE_RETRY(recv(channel->fd, &request, sizeof(request), 0)) ==
+	       sizeof(request)) {
 		request.path[sizeof(request.path) - 1] = '\0';
 		CLEANUP(close) int result = answer(&request, channel->cgroup_fd);
 		int err = reply_send(channel->fd, result);
@@ -67,27 +61,59 @@ static void *serve(void *argument)
 			break;
 	}
 	close(channel->fd);
-	n_threads--;
 	return NULL;
 }
 
-int file_service_start(int cgroup_fd)
+/* Were it held, it must keep no event alive, and no pipe from ending. */
+static void close_all_but(const struct channel channels[N_CHANNELS])
 {
-	CLEANUP(free) struct channel *channel = malloc(sizeof(*channel));
-	int fds[2];
-	if (!channel || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) < 0)
-		return -errno;
-	*channel = (struct channel){ fds[0], cgroup_fd };
-	pthread_t thread;
-	int err = ++n_threads > MAX_THREADS ? -EAGAIN
-					    : -pthread_create(&thread, NULL, serve, channel);
-	if (err < 0) {
-		n_threads--;
-		close(fds[0]);
-		close(fds[1]);
-		return err;
+	int last = channels->cgroup_fd;
+	for (size_t i = 0; i < N_CHANNELS; i++)
+		last = MAX(last, channels[i].fd);
+	closefrom(last + 1);
+	for (int fd = 0; fd < last; fd++) {
+		bool is_kept = fd == channels->cgroup_fd;
+		for (size_t i = 0; i < N_CHANNELS; i++)
+			is_kept |= fd == channels[i].fd;
+		if (!is_kept)
+			close(fd);
 	}
-	pthread_detach(thread);
-	TAKE(channel);
-	return fds[1];
+}
+
+static _Noreturn void run_opener(struct channel channels[N_CHANNELS])
+{
+	prctl(PR_SET_NAME, "profd-opener");
+	close_all_but(channels);
+	if (capabilities_keep_for_files() < 0)
+		_exit(EXIT_FAILURE);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	pthread_t threads[N_CHANNELS];
+	for (size_t i = 0; i < N_CHANNELS; i++)
+		if (pthread_create(&threads[i], NULL, serve, &channels[i]))
+			_exit(EXIT_FAILURE);
+	for (size_t i = 0; i < N_CHANNELS; i++)
+		pthread_join(threads[i], NULL);
+	_exit(EXIT_SUCCESS);
+}
+
+pid_t file_service_start(int cgroup_fd, int ret_channel_fds[N_CHANNELS])
+{
+	struct channel channels[N_CHANNELS];
+	size_t n = 0;
+	for (int fds[2];
+	     n < N_CHANNELS && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) == 0;
+	     n++) {
+		channels[n] = (struct channel){ fds[0], cgroup_fd };
+		ret_channel_fds[n] = fds[1];
+	}
+	pid_t pid = n == N_CHANNELS ? fork() : -1;
+	if (pid == 0)
+		run_opener(channels);
+	int err = pid < 0 ? -errno : 0;
+	for (size_t i = 0; i < n; i++) {
+		close(channels[i].fd);
+		if (err)
+			close(ret_channel_fds[i]);
+	}
+	return err ?: pid;
 }

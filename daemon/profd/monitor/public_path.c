@@ -98,6 +98,8 @@ static int step(struct walk *walk, const char *name, const char *after)
 		return -errno;
 	if (S_ISLNK(status.st_mode))
 		return follow_link(walk, fd, after) ?: 1;
+	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+		return -ENOEXEC;
 	if (!is_public(fd, &status))
 		return -EACCES;
 	if (walk->depth + 1 == MAX_DEPTH)

@@ -10,13 +10,17 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
+
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 
 #include "profd/link.h"
 
 #include <cmocka.h>
 
 static char directory[] = "/tmp/profd-test.XXXXXX";
-static int channel;
+static int channels[N_CHANNELS];
 
 static void write_elf(const char *name, uint16_t type)
 {
@@ -27,8 +31,8 @@ static void write_elf(const char *name, uint16_t type)
 
 static int ask(const struct request *request)
 {
-	assert_int_equal(send(channel, request, sizeof(*request), 0), sizeof(*request));
-	return reply_receive(channel);
+	assert_int_equal(send(channels[0], request, sizeof(*request), 0), sizeof(*request));
+	return reply_receive(channels[0]);
 }
 
 /* A @name that is not absolute is in the test's directory. */
@@ -73,12 +77,114 @@ static void opens_programs_and_libraries_for_reading(UNUSED void **state)
 
 static void refuses_text_core_dumps_and_directories(UNUSED void **state)
 {
-	CLEANUP(close) int fd = open("text", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	CLEANUP(close) int fd = open("text", O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
 	dprintf(fd, "%100s\n", "a password");
 	write_elf("core", ET_CORE);
 	expect_refused("text", -ENOEXEC);
 	expect_refused("core", -ENOEXEC);
 	expect_refused(".", -ENOEXEC);
+}
+
+static void expect_debug_file(const char *name, int err)
+{
+	struct request request = request_for(REQUEST_DEBUG_FILE, name);
+	CLEANUP(close) int fd = ask(&request);
+	assert_int_equal(MIN(fd, 0), err);
+}
+
+static void refuses_a_debug_file_whose_modes_shut_anyone_out(UNUSED void **state)
+{
+	assert_int_equal(mkdir("outer", 0755) | mkdir("outer/inner", 0755), 0);
+	write_elf("outer/inner/debug", ET_DYN);
+	static const struct {
+		const char *name;
+		mode_t mode;
+		int err;
+	} changes[] = {
+		{ "outer", 0711, 0 },
+		{ "outer", 0754, -EACCES },
+		{ "outer", 0705, -EACCES },
+		{ "outer/inner", 0700, -EACCES },
+		{ "outer/inner/debug", 0640, -EACCES },
+		{ "outer/inner/debug", 0604, -EACCES },
+		{ "outer/inner/debug", 0444, 0 },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
+		assert_int_equal(chmod(changes[i].name, changes[i].mode), 0);
+		expect_debug_file("outer/inner/debug", changes[i].err);
+		assert_int_equal(chmod(changes[i].name, 0755), 0);
+	}
+}
+
+static void refuses_a_debug_file_by_way_of_a_private_directory(UNUSED void **state)
+{
+	assert_int_equal(mkdir("private", 0700) | mkdir("public", 0755), 0);
+	write_elf("private/debug", ET_DYN);
+	write_elf("public/debug", ET_DYN);
+	assert_int_equal(symlink("private/debug", "in") |
+				 symlink("../public/debug", "private/out") |
+				 symlink("private/out", "through") | symlink("public", "alias") |
+				 symlink("loop", "loop"),
+			 0);
+	expect_debug_file("in", -EACCES);
+	expect_debug_file("through", -EACCES);
+	expect_debug_file("private/../public/debug", -EACCES);
+	expect_debug_file("alias/.././alias//debug", 0);
+	expect_debug_file("loop", -ELOOP);
+}
+
+/* Everyone may do anything, but for one user. */
+static void set_acl(const char *name, uint16_t users_rights)
+{
+	const struct {
+		struct posix_acl_xattr_header header;
+		struct posix_acl_xattr_entry entries[5];
+	} acl = { { POSIX_ACL_XATTR_VERSION },
+		  { { ACL_USER_OBJ, 7, 0 },
+		    { ACL_USER, users_rights, 4002 },
+		    { ACL_GROUP_OBJ, 7, 0 },
+		    { ACL_MASK, 7, 0 },
+		    { ACL_OTHER, 7, 0 } } };
+	if (setxattr(name, "system.posix_acl_access", &acl, sizeof(acl), 0) < 0)
+		skip();
+}
+
+static void refuses_a_debug_file_whose_acls_shut_anyone_out(UNUSED void **state)
+{
+	assert_int_equal(mkdir("listed", 0755), 0);
+	write_elf("listed/debug", ET_DYN);
+	set_acl("listed/debug", ACL_EXECUTE);
+	expect_debug_file("listed/debug", -EACCES);
+	set_acl("listed/debug", ACL_READ);
+	expect_debug_file("listed/debug", 0);
+	set_acl("listed", ACL_READ);
+	expect_debug_file("listed/debug", -EACCES);
+}
+
+/* An ELF file of three pages is at its second page. */
+static struct request request_for_member(const char *name, const char *magic)
+{
+	Elf64_Ehdr header = { .e_ident = ELFMAG "\2", .e_type = ET_DYN, .e_shoff = 3 * 4096 };
+	CLEANUP(close) int fd = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+	assert_int_equal(write(fd, magic, 4), 4);
+	assert_int_equal(pwrite(fd, &header, sizeof(header), 4096), sizeof(header));
+	/* It carries a smaller one as data. */
+	header.e_shoff = 100;
+	assert_int_equal(pwrite(fd, &header, sizeof(header), 2 * 4096), sizeof(header));
+	struct request request = request_for(REQUEST_MAPPED_FILE, name);
+	request.file_offset = 3 * 4096;
+	return request;
+}
+
+static void opens_an_archive_only_at_a_library_within_it(UNUSED void **state)
+{
+	struct request request = request_for_member("archive", "PK\3\4");
+	CLEANUP(close) int fd = ask(&request);
+	assert_int_equal(lseek(fd, 0, SEEK_CUR), 4096);
+	request.file_offset = 5 * 4096;
+	assert_int_equal(ask(&request), -ENOEXEC);
+	request = request_for_member("disk", "boot");
+	assert_int_equal(ask(&request), -ENOEXEC);
 }
 
 static void refuses_a_pipe(UNUSED void **state)
@@ -90,8 +196,15 @@ static void refuses_a_pipe(UNUSED void **state)
 static void refuses_devices_and_the_files_of_proc(UNUSED void **state)
 {
 	expect_refused("/dev/null", -ENOEXEC);
-	expect_refused("/proc/self/environ", -ENOEXEC);
-	expect_refused("/proc/self/mem", -ENOEXEC);
+	expect_refused("/proc/version", -ENOEXEC);
+	const char *secrets[] = { "environ", "mem" };
+	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++) {
+		char path[64];
+		snprintf(path, sizeof(path), "/proc/%d/%s", getpid(), secrets[i]);
+		struct request mapped = request_for(REQUEST_MAPPED_FILE, path);
+		assert_int_equal(ask(&mapped), -ENOEXEC);
+		expect_debug_file(path, -EACCES);
+	}
 	/* Such a link would lead out of a process's root. */
 	struct request request = request_for(REQUEST_DEBUG_FILE, "/proc/self/exe");
 	assert_int_equal(ask(&request), -ELOOP);
@@ -177,15 +290,15 @@ static void survives_malformed_requests(UNUSED void **state)
 	request.kind = UINT32_MAX;
 	assert_int_equal(ask(&request), -EINVAL);
 
-	CLEANUP(close) int other = file_service_start(-1);
-	assert_int_equal(send(other, &request, 8, 0), 8);
-	assert_int_equal(reply_receive(other), -ECONNRESET);
+	assert_int_equal(send(channels[1], &request, 8, 0), 8);
+	assert_int_equal(reply_receive(channels[1]), -ECONNRESET);
 }
 
 static int set_up(UNUSED void **state)
 {
-	channel = file_service_start(-1);
-	return channel < 0 || !mkdtemp(directory) || chdir(directory);
+	umask(022);
+	return file_service_start(-1, channels) < 0 || !mkdtemp(directory) ||
+	       chmod(directory, 0755) || chdir(directory);
 }
 
 static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
@@ -204,6 +317,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(opens_programs_and_libraries_for_reading),
 		cmocka_unit_test(refuses_text_core_dumps_and_directories),
+		cmocka_unit_test(refuses_a_debug_file_whose_modes_shut_anyone_out),
+		cmocka_unit_test(refuses_a_debug_file_by_way_of_a_private_directory),
+		cmocka_unit_test(refuses_a_debug_file_whose_acls_shut_anyone_out),
+		cmocka_unit_test(opens_an_archive_only_at_a_library_within_it),
 		cmocka_unit_test(refuses_a_pipe),
 		cmocka_unit_test(refuses_devices_and_the_files_of_proc),
 		cmocka_unit_test(refuses_another_file_at_the_mapped_path),
