@@ -73,7 +73,7 @@ expect_unnamed_because() {
 	fold
 	expect_some "^$FIRST;\\[anonymous\\]" 100
 	# Looking for the map over and over would wake the worker thousands of times.
-	(($(awk '/^voluntary/ { print $2 }' "/proc/$(pgrep -P "$DAEMON")/status") < 500))
+	(($(awk '/^voluntary/ { print $2 }' "/proc/$(pgrep -P "$DAEMON" -x profd-worker)/status") < 500))
 }
 
 @test "a jitdump that is flushed at exit gives exact times" {

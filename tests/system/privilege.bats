@@ -33,13 +33,12 @@ expect_monitor() {
 	expect_capabilities CapInh "/proc/$DAEMON/status"
 }
 
-@test "the monitor keeps only what it needs, and its file threads less" {
+@test "the monitor keeps only what it needs, and its opener less" {
 	with_accounts profd
 	start_daemon
 	expect_monitor cap_setuid cap_setgid cap_kill
 	local thread n=0
-	for thread in /proc/"$DAEMON"/task/*; do
-		[[ ${thread##*/} != "$DAEMON" ]] || continue
+	for thread in /proc/"$(pgrep --parent "$DAEMON" --exact profd-opener)"/task/*; do
 		wait_for expect_capabilities CapPrm "$thread/status" "$FOR_FILES"
 		((++n))
 	done

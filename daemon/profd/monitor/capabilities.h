@@ -6,7 +6,7 @@
 /* For the main thread once BPF is loaded, and for all that it starts. */
 int capabilities_keep_for_monitor(bool has_account);
 
-/* For a thread that only opens files. */
+/* For the opener. */
 int capabilities_keep_for_files(void);
 
 int capabilities_drop_all(void);

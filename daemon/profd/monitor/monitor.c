@@ -8,12 +8,14 @@
 #include <systemd/sd-event.h>
 
 #include "base/clock.h"
+#include "base/task_state.h"
 #include "profd/log.h"
 #include "profd/monitor/capabilities.h"
 #include "profd/monitor/kernel_check.h"
 #include "profd/monitor/spawn.h"
 
 #define CHECK_INTERVAL_NS (5 * NS_PER_S)
+#define STOP_CHECK_INTERVAL_NS (200 * NS_PER_MS)
 #define HANG_NS (20 * NS_PER_S) /* with no heartbeat */
 #define STOP_LIMIT_NS (60 * NS_PER_S)
 #define SHORT_LIFE_NS (5 * NS_PER_S) /* after one, the next start waits for the next check */
@@ -26,7 +28,7 @@ struct monitor {
 	struct sampler *sampler;
 	struct spawner spawner;
 	sd_event *loop;
-	sd_event_source *control_source;
+	sd_event_source *control_source, *check_source;
 	pid_t worker; /* or 0 */
 	int control_fd;
 	int64_t worker_started_ns;
@@ -68,6 +70,8 @@ static void close_control(struct monitor *monitor)
 static void stop_worker(struct monitor *monitor)
 {
 	close_control(monitor);
+	sd_event_source_set_time_relative(monitor->check_source,
+					  STOP_CHECK_INTERVAL_NS / NS_PER_US);
 	if (!monitor->worker_told_to_stop_ns)
 		monitor->worker_told_to_stop_ns = clock_ns(CLOCK_MONOTONIC);
 }
@@ -86,13 +90,9 @@ static int start_worker(struct monitor *monitor)
 			       EPOLLIN, on_control, monitor);
 }
 
-static int on_child(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
-		    void *context)
+static int on_worker_exit(struct monitor *monitor, int status)
 {
-	struct monitor *monitor = context;
-	int status;
-	if (!monitor->worker || waitpid(monitor->worker, &status, WNOHANG) <= 0)
-		return 0;
+	spawner_end_opener(&monitor->spawner);
 	monitor->worker = 0;
 	if (monitor->control_source)
 		on_control(monitor->control_source, monitor->control_fd, 0, monitor);
@@ -108,6 +108,34 @@ static int on_child(UNUSED sd_event_source *source, UNUSED const struct signalfd
 	if (monitor->n_short_lives <= STRIKES_TO_SKIP)
 		start_worker(monitor);
 	return 0;
+}
+
+static int on_child(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
+		    void *context)
+{
+	struct monitor *monitor = context;
+	int status;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == monitor->worker) {
+			on_worker_exit(monitor, status);
+		} else if (pid == monitor->spawner.opener) {
+			monitor->spawner.opener = 0;
+			/* It exits with 0 only because its worker is going. */
+			if (status) {
+				log_message("the opener died, so the worker starts afresh");
+				stop_worker(monitor);
+			}
+		}
+	}
+	return 0;
+}
+
+/* A file system can keep a thread of a worker that has exited, and then no SIGCHLD comes. */
+static void look_for_exit(struct monitor *monitor)
+{
+	struct task_state state = task_state_read(monitor->worker);
+	if (state.letter == 'Z')
+		on_worker_exit(monitor, state.wait_status);
 }
 
 static int on_stop(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *signal,
@@ -180,8 +208,13 @@ static int on_check(sd_event_source *source, UNUSED uint64_t time_us, void *cont
 	} else if (!told_ns && sampler_cpus_changed(monitor->sampler)) {
 		log_message("a CPU has come, gone or been isolated, so the worker starts afresh");
 		stop_worker(monitor);
+	} else if (told_ns) {
+		look_for_exit(monitor);
 	}
-	sd_event_source_set_time_relative(source, CHECK_INTERVAL_NS / NS_PER_US);
+	bool is_waiting = monitor->worker && monitor->worker_told_to_stop_ns &&
+			  now_ns - monitor->worker_told_to_stop_ns < STOP_LIMIT_NS;
+	sd_event_source_set_time_relative(
+		source, (is_waiting ? STOP_CHECK_INTERVAL_NS : CHECK_INTERVAL_NS) / NS_PER_US);
 	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
 }
 
@@ -206,9 +239,9 @@ static int open_loop(struct monitor *monitor)
 					  signals[i].handler, monitor);
 	}
 	if (err >= 0)
-		err = sd_event_add_time_relative(monitor->loop, NULL, CLOCK_MONOTONIC,
-						 CHECK_INTERVAL_NS / NS_PER_US, 0, on_check,
-						 monitor);
+		err = sd_event_add_time_relative(monitor->loop, &monitor->check_source,
+						 CLOCK_MONOTONIC, CHECK_INTERVAL_NS / NS_PER_US, 0,
+						 on_check, monitor);
 	return err < 0 ? log_error(err, "cannot set up the event loop") : 0;
 }
 
@@ -252,6 +285,7 @@ int monitor_main(const struct options *options)
 		unsetenv("NOTIFY_SOCKET");
 	int status = set_up(&monitor) < 0 ? EXIT_FAILURE : sd_event_loop(monitor.loop);
 	close_control(&monitor);
+	sd_event_source_unref(monitor.check_source);
 	sd_event_unref(monitor.loop);
 	premises_close(&monitor.premises);
 	sampler_free(monitor.sampler);

@@ -5,10 +5,13 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "base/file_view.h"
 #include "profd/kernel_clock.h"
 #include "profd/monitor/file_service.h"
+
+#define OPENER_EXIT_NS (500 * NS_PER_MS)
 
 int spawner_open(struct spawner *spawner)
 {
@@ -82,25 +85,35 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 	setup->control_fd = control[1];
 	CLEANUP(close) int usage_fd = cgroup_scope_open_usage(spawner->scope);
 	setup->cgroup_usage_fd = usage_fd;
-	int err = 0;
-	for (size_t i = 0; i < N_CHANNELS; i++) {
-		setup->channel_fds[i] = err ?: file_service_start(spawner->scope->fd);
-		err = MIN(setup->channel_fds[i], 0);
-	}
+	pid_t opener = file_service_start(spawner->scope->fd, setup->channel_fds);
+	int err = MIN(opener, 0);
 
 	memcpy(&spawner->shared->setup, setup, offsetof(struct worker_setup, cpus[setup->n_cpus]));
 	spawner->shared->heartbeat_ns = clock_ns(CLOCK_MONOTONIC);
 	err = err ?: execute(spawner, setup, ret_pid);
-	for (size_t i = 0; i < N_CHANNELS; i++)
-		close_cleanup(&setup->channel_fds[i]);
+	for (size_t i = 0; opener > 0 && i < N_CHANNELS; i++)
+		close(setup->channel_fds[i]);
 	close(control[1]);
 	if (err < 0) {
 		close(control[0]);
 		return err;
 	}
+	spawner->opener = opener;
 	spawner->n_spawned++;
 	*ret_control_fd = control[0];
 	return 0;
+}
+
+void spawner_end_opener(struct spawner *spawner)
+{
+	if (!spawner->opener)
+		return;
+	kill(spawner->opener, SIGKILL);
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + OPENER_EXIT_NS;
+	while (waitpid(spawner->opener, NULL, WNOHANG) == 0 &&
+	       clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+		usleep(1000);
+	spawner->opener = 0;
 }
 
 static void blame(struct suspect suspects[MAX_SUSPECTS], uint64_t tag, uint32_t strikes)

@@ -305,6 +305,12 @@ int worker_main(int shared_fd)
 		run(worker, &waker);
 		err = stop(worker);
 	}
-	/* Nothing is freed: an errand may be stuck in a file system, with pointers to all of it. */
+	/*
+	 * Nothing is freed: an errand may be stuck in a file system, with pointers to all of it. It
+	 * would keep open these too, whose end others wait for.
+	 */
+	close(worker->shared->setup.listen_fd);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		close(fd);
 	_exit(err < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }

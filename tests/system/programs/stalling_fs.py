@@ -1,7 +1,7 @@
 """stalling_fs.py MOUNT-POINT FILE: a FUSE file system in which every name is that file.
 
 It makes "mounted" in its working directory. While the file "stall" there holds an operation and a
-thread's name, such as "OPEN profd", it leaves those requests unanswered, and makes "stalled".
+thread's name, such as "OPEN profd-opener", it leaves those requests unanswered, and makes "stalled".
 """
 import ctypes
 import errno
@@ -16,6 +16,7 @@ INIT, INTERRUPT, BATCH_FORGET = 26, 36, 42
 NAMES = {OPEN: "OPEN", READ: "READ", FLUSH: "FLUSH"}
 HEADER = struct.Struct("IIQQIIII")
 DIRECT_IO, KEEP_CACHE = 1, 2
+READERS = ("profd-opener", "profctl")
 ROOT, FILE = 1, 2
 FOR_EVER = 3600
 
@@ -43,7 +44,7 @@ def answer(operation, node, thread, body):
         return struct.pack("Q2I", FOR_EVER, 0, 0) + attributes(node)
     if operation == OPEN:
         # Each of profd's reads comes here, and holds no page that the program needs.
-        return struct.pack("Q2I", 0, DIRECT_IO if thread == "profd" else KEEP_CACHE, 0)
+        return struct.pack("Q2I", 0, DIRECT_IO if thread in READERS else KEEP_CACHE, 0)
     if operation == READ:
         offset, size = struct.unpack_from("8xQI", body)
         return content[offset:offset + size]
