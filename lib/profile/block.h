@@ -19,6 +19,11 @@ struct table_sizes {
 
 struct table_sizes profile_table_sizes(const struct profile *profile);
 
+static inline bool table_sizes_equal(struct table_sizes a, struct table_sizes b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0;
+}
+
 /* The most memory that decoded blocks may fill, far above any real profile. */
 #define MAX_DECODED_BYTES (2 * GIB)
 
@@ -66,3 +71,14 @@ DEFINE_CLEANUP(struct block_decoder *, block_decoder_free)
  */
 int block_decode(struct block_decoder *decoder, const void *bytes, size_t size,
 		 const struct block_needs *needs, struct profile *profile);
+
+/* What a block says of itself. */
+struct block_outline {
+	struct table_sizes base; /* before it */
+	struct table_sizes end;	 /* after it */
+	struct time_range extent;
+};
+
+/* Checks the checksum, and needs no earlier block. Fails as block_decode() does. */
+int block_read_outline(struct block_decoder *decoder, const void *bytes, size_t size,
+		       struct block_outline *ret);

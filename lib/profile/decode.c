@@ -137,14 +137,37 @@ static bool valid_range(struct time_range range)
 	       range.end_ns <= MAX_TIME_NS;
 }
 
-/* Checks the header's counts before anything is allocated for them. */
-static int get_header(struct block_decoder *decoder, const struct profile *profile, bool no_stacks)
+static int open_block(struct block_decoder *decoder, const void *bytes, size_t size)
 {
+	int err = find_columns(decoder, bytes, size)
+			  ?: open_columns(decoder, COLUMN_HEADER, COLUMN_HEADER);
 	uint64_t fields[N_HEADER_FIELDS];
-	for (size_t i = 0; i < N_HEADER_FIELDS; i++)
+	for (size_t i = 0; err == 0 && i < N_HEADER_FIELDS; i++)
 		fields[i] = get(&decoder->columns[COLUMN_HEADER]);
-	struct block_header *header = memcpy(&decoder->header, fields, sizeof(fields));
+	if (err == 0)
+		memcpy(&decoder->header, fields, sizeof(fields));
+	return err;
+}
 
+int block_read_outline(struct block_decoder *decoder, const void *bytes, size_t size,
+		       struct block_outline *ret)
+{
+	int err = open_block(decoder, bytes, size);
+	if (err < 0)
+		return err;
+	const struct block_header *header = &decoder->header;
+	*ret = (struct block_outline){
+		header->base, header->end,
+		range_intersection(header->extent, (struct time_range){ 0, MAX_TIME_NS + 1 })
+	};
+	return 0;
+}
+
+/* Checks the header's counts before anything is allocated for them. */
+static int check_header(struct block_decoder *decoder, const struct profile *profile,
+			bool no_stacks)
+{
+	const struct block_header *header = &decoder->header;
 	const struct table_sizes *base = &header->base, *end = &header->end;
 	struct table_sizes have = profile_table_sizes(profile);
 	if (no_stacks) {
@@ -152,7 +175,7 @@ static int get_header(struct block_decoder *decoder, const struct profile *profi
 		have.frames = base->frames;
 		have.nodes = base->nodes;
 	}
-	if (memcmp(&have, base, sizeof(have)) != 0 || !valid_range(header->covered) ||
+	if (!table_sizes_equal(have, *base) || !valid_range(header->covered) ||
 	    end->events > UINT16_MAX + 1)
 		return -EBADMSG;
 
@@ -389,11 +412,8 @@ static int get_spans(struct block_decoder *decoder, struct profile *profile)
 int block_decode(struct block_decoder *decoder, const void *bytes, size_t size,
 		 const struct block_needs *needs, struct profile *profile)
 {
-	int err = find_columns(decoder, bytes, size);
-	if (err == 0)
-		err = open_columns(decoder, COLUMN_HEADER, COLUMN_HEADER);
-	if (err == 0)
-		err = get_header(decoder, profile, needs->no_stacks);
+	int err = open_block(decoder, bytes, size)
+			  ?: check_header(decoder, profile, needs->no_stacks);
 	if (err == 0)
 		err = get_other_tables(decoder, profile);
 	if (err == 0 && !needs->no_stacks)

@@ -1,5 +1,6 @@
 #include "profile/fold.h"
 
+#include "profile/fold_labels.h"
 #include "profile/fold_stacks.h"
 #include "profile/merge.h"
 
@@ -10,6 +11,7 @@ enum {
 	CERTAIN_PROCESS_SHARE = 8,
 	POOLING_FACTOR = 4,
 	MAX_SUMS_PER_NODE = 2,
+	NODES_PER_LABEL_VALUE = 8,
 };
 
 static struct profile_labels pool_of(struct profile_labels labels)
@@ -86,7 +88,7 @@ static int pool_light_processes(struct profile *profile, unsigned share)
 /* What is left of labels beyond the limit: only what access control needs. */
 static int add_nameless(struct profile *profile, const struct profile_labels *labels)
 {
-	int comm = profile_add_string(profile, "[other]");
+	int comm = profile_add_string(profile, OTHER_NAME);
 	struct profile_labels nameless = pool_of((struct profile_labels){
 		.uid = labels->uid,
 		.flags = labels->flags & (LABELS_PRIVILEGED | LABELS_TALLY),
@@ -148,6 +150,12 @@ int profile_fold(struct profile **profile, size_t budget)
 {
 	if ((*profile)->labels.n <= budget && fits(*profile, budget))
 		return 0;
+	/* First, or each value would pass for a light process that has no company. */
+	int folded = fold_label_values(*profile, budget / NODES_PER_LABEL_VALUE);
+	if (folded < 0 || (folded && compact(profile) < 0))
+		return -ENOMEM;
+	if ((*profile)->labels.n <= budget && fits(*profile, budget))
+		return 0;
 	unsigned share = HEAVY_PROCESS_SHARE;
 	if (pool_light_processes(*profile, share) < 0 || limit_labels(*profile, false, false) < 0 ||
 	    limit_labels(*profile, true, true) < 0 || limit_labels(*profile, true, false) < 0)
@@ -155,7 +163,7 @@ int profile_fold(struct profile **profile, size_t budget)
 
 	/* Folded stacks add nodes, and processes that share code each have a sum at a node. */
 	size_t n_nodes = budget / 2;
-	int err = fold_stacks(*profile, n_nodes) ?: compact(profile);
+	int err = fold_stacks(*profile, n_nodes, false) ?: compact(profile);
 	while (err == 0 && n_nodes && !fits(*profile, budget)) {
 		if (share > CERTAIN_PROCESS_SHARE &&
 		    (*profile)->samples.n >
@@ -164,7 +172,7 @@ int profile_fold(struct profile **profile, size_t budget)
 			err = pool_light_processes(*profile, share);
 		} else {
 			n_nodes = MIN(n_nodes, (*profile)->nodes.n) * 2 / 3;
-			err = fold_stacks(*profile, n_nodes);
+			err = fold_stacks(*profile, n_nodes, false);
 		}
 		err = err ?: compact(profile);
 	}

@@ -11,9 +11,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
-
-#define FOLDED_NAME "[folded]"
+#include "profile/import.h"
 
 /* Beyond this many, the lightest tallies lose their pid; at twice as many, labels their names. */
 enum {

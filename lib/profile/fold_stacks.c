@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "profile/fold.h"
+#include "profile/import.h"
 
 enum {
 	/* Scores are ranked by the top bits of their representation: to about 3%. */
@@ -104,6 +104,7 @@ struct folding {
 	struct profile *profile;
 	uint32_t marker; /* the frame that stands for what was cut */
 	float threshold;
+	bool keeps_leaves;
 	struct cut *cuts;      /* by sample */
 	uint32_t *kept_caller; /* by node: itself, if it is kept */
 	uint32_t *waiting;     /* by node: a list of cuts */
@@ -210,13 +211,16 @@ static int rewrite_stacks(struct folding *folding)
 	for (size_t i = 0; i < profile->samples.n; i++) {
 		struct profile_sample *sample = &profile->samples.items[i];
 		uint32_t caller = folding->kept_caller[sample->stack];
-		if (caller == sample->stack)
+		if (caller == sample->stack ||
+		    (folding->keeps_leaves && caller == profile->nodes.items[sample->stack].parent))
 			continue;
 		const struct cut *cut = &folding->cuts[i];
 		while (cut->leader)
 			cut = &folding->cuts[cut->leader - 1];
+		bool has_leaf =
+			cut->home || (folding->keeps_leaves && cut->leaf != folding->marker);
 		int stack = profile_add_node(profile, cut->home ?: caller, folding->marker);
-		if (stack >= 0 && cut->home)
+		if (stack >= 0 && has_leaf)
 			stack = profile_add_node(profile, stack, cut->leaf);
 		if (stack < 0)
 			return stack;
@@ -226,11 +230,9 @@ static int rewrite_stacks(struct folding *folding)
 	return 0;
 }
 
-int fold_stacks(struct profile *profile, size_t n_nodes)
+int fold_stacks(struct profile *profile, size_t n_nodes, bool keeps_leaves)
 {
-	int name = profile_add_string(profile, FOLDED_NAME);
-	int marker = name < 0 ? name
-			      : profile_add_frame(profile, &(struct profile_frame){ .name = name });
+	int marker = profile_add_folded_frame(profile);
 	CLEANUP(free) struct cut *cuts = calloc(profile->samples.n + 1, sizeof(*cuts));
 	CLEANUP(free) uint32_t *kept_caller = calloc(profile->nodes.n, sizeof(*kept_caller));
 	CLEANUP(free) uint32_t *waiting = calloc(profile->nodes.n, sizeof(*waiting));
@@ -238,6 +240,7 @@ int fold_stacks(struct profile *profile, size_t n_nodes)
 	CLEANUP(free) float *own_scores = calloc(profile->frames.n, sizeof(*own_scores));
 	struct folding folding = { .profile = profile,
 				   .marker = marker,
+				   .keeps_leaves = keeps_leaves,
 				   .cuts = cuts,
 				   .kept_caller = kept_caller,
 				   .waiting = waiting,
@@ -246,6 +249,7 @@ int fold_stacks(struct profile *profile, size_t n_nodes)
 	if (marker < 0 || !cuts || !kept_caller || !waiting || !own_scores || !leaders ||
 	    choose_nodes(&folding, n_nodes) < 0)
 		return -ENOMEM;
-	find_homes(&folding);
+	if (!keeps_leaves)
+		find_homes(&folding);
 	return rewrite_stacks(&folding);
 }

@@ -86,12 +86,25 @@ static bool translate_frame(struct importer *importer, uint32_t *id)
 	       remember(&importer->frames, id, profile_add_frame(importer->target, &frame));
 }
 
-int import_string(struct importer *importer, uint32_t string)
+int profile_add_folded_frame(struct profile *profile)
 {
-	return translate_string(importer, &string) ? (int)string : -ENOMEM;
+	int name = profile_add_string(profile, FOLDED_NAME);
+	return name < 0 ? name
+			: profile_add_frame(profile, &(struct profile_frame){ .name = name });
 }
 
-int import_stack(struct importer *importer, uint32_t stack)
+static int add_folded_leaf(struct importer *importer, uint32_t caller, uint32_t leaf)
+{
+	struct profile *target = importer->target;
+	target->losses |= PROFILE_FOLDED_STACKS;
+	int marker = profile_add_folded_frame(target);
+	int stack = marker < 0 ? marker : profile_add_node(target, caller, marker);
+	if (stack < 0 || !translate_frame(importer, &leaf))
+		return -ENOMEM;
+	return leaf == (uint32_t)marker ? stack : profile_add_node(target, stack, leaf);
+}
+
+int import_stack_within(struct importer *importer, uint32_t stack, size_t n_nodes)
 {
 	const struct profile_node *nodes = importer->source->nodes.items;
 	importer->path.n = 0;
@@ -99,7 +112,11 @@ int import_stack(struct importer *importer, uint32_t stack)
 		if (ARRAY_PUSH(&importer->path, stack) < 0)
 			return -ENOMEM;
 
-	while (importer->path.n) {
+	for (size_t n_before = importer->target->nodes.n; importer->path.n;) {
+		if (UNLIKELY(importer->target->nodes.n - n_before >= n_nodes) &&
+		    importer->path.n > 2)
+			return add_folded_leaf(importer, stack,
+					       nodes[importer->path.items[0]].frame);
 		uint32_t node = importer->path.items[--importer->path.n];
 		uint32_t frame = nodes[node].frame;
 		if (!translate_frame(importer, &frame) ||
@@ -109,6 +126,17 @@ int import_stack(struct importer *importer, uint32_t stack)
 		stack = node;
 	}
 	return (int)stack;
+}
+
+int import_stack(struct importer *importer, uint32_t stack)
+{
+	return import_stack_within(importer, stack, SIZE_MAX);
+}
+
+int import_span(struct importer *importer, struct profile_span span)
+{
+	return translate_string(importer, &span.events) ? ARRAY_PUSH(&importer->target->spans, span)
+							: -ENOMEM;
 }
 
 int import_labels(struct importer *importer, struct profile_labels labels)
@@ -131,4 +159,18 @@ int import_event(struct importer *importer, struct profile_event event)
 {
 	return profile_add_event(importer->target, profile_string(importer->source, event.name),
 				 event.unit, event.period);
+}
+
+int import_sample(struct importer *importer, struct profile_sample sample)
+{
+	const struct profile *source = importer->source;
+	int stack = import_stack(importer, sample.stack);
+	int labels = import_labels(importer, source->labels.items[sample.labels]);
+	int event = import_event(importer, source->events.items[sample.event]);
+	if (stack < 0 || labels < 0 || event < 0)
+		return -ENOMEM;
+	sample.stack = stack;
+	sample.labels = labels;
+	sample.event = event;
+	return ARRAY_PUSH(&importer->target->samples, sample);
 }

@@ -3,6 +3,11 @@
 
 #include "profile/profile.h"
 
+#define FOLDED_NAME "[folded]"
+
+/* The frame that stands for those that were cut from a stack. */
+int profile_add_folded_frame(struct profile *profile);
+
 /* By an id of the source: 0 if not yet seen, or else the new id + 1. */
 typedef ARRAY(uint32_t) id_map;
 
@@ -27,7 +32,16 @@ int importer_follow(struct importer *importer, const struct profile *source);
 void importer_forget(struct importer *importer);
 
 /* Each returns the id in the target. */
-int import_string(struct importer *importer, uint32_t string);
 int import_stack(struct importer *importer, uint32_t stack);
 int import_labels(struct importer *importer, struct profile_labels labels);
 int import_event(struct importer *importer, struct profile_event event);
+
+/*
+ * As import_stack(), but after @n_nodes new nodes the rest is folded, but for the leaf. A stack
+ * that comes again goes on from there, so only rare ones stay short.
+ */
+int import_stack_within(struct importer *importer, uint32_t stack, size_t n_nodes);
+
+/* These append to the target. */
+int import_sample(struct importer *importer, struct profile_sample sample);
+int import_span(struct importer *importer, struct profile_span span);

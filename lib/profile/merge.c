@@ -1,15 +1,23 @@
 #include "profile/merge.h"
 
 #include "base/clock.h"
-#include "profile/import.h"
-#include "profile/levels.h"
+#include "profile/shrink.h"
 #include "profile/spans.h"
+#include "profile/sums.h"
 
 /* In the maps of labels, events and CPUs: the selector does not pass it. */
 #define REJECTED UINT32_MAX
 
+/* A report needs about five times the size of its answer. An export of each sample needs no more.
+ */
+#define MAX_SUMMED_SIZE (96 * MIB)
+#define MAX_EXACT_SIZE (512 * MIB)
+
 enum {
-	MIN_SUM_SLOTS = 1024,
+	/* What one sample may add once room is short. More would only be folded again. */
+	NODES_PER_SAMPLE = 128,
+	/* Spans are joined once they fill one part in this many of the limit. */
+	SPAN_SHARE = 8,
 };
 
 /* Spreading a sum over shorter steps would only invent times. */
@@ -20,10 +28,12 @@ struct merger {
 	struct profile *result;
 	struct importer importer;
 	id_map labels, events, cpus;
-	id_map sums; /* open addressing over the result's samples */
+	id_map sums;
 	struct levels levels;
 	bool keeps_empty_levels;
-	uint64_t max_bytes;
+	size_t max_size;
+	struct shrinking shrinking;
+	bool rations_nodes;
 	struct time_range extent;
 	struct time_range step; /* the last one used, which saves a division per sample */
 };
@@ -39,7 +49,8 @@ struct merger *merger_new(const struct selector *selector)
 		return NULL;
 	}
 	merger->selector = selector;
-	merger->max_bytes = UINT64_MAX;
+	merger->max_size = SIZE_MAX;
+	merger->shrinking.step_ns = MAX(selector->step_ns, 0);
 	merger->extent = RANGE_NONE;
 	merger->importer.target = merger->result;
 	merger->importer.keep_addresses = selector->detail & DETAIL_ADDRESSES;
@@ -67,19 +78,29 @@ void merger_forget_source(struct merger *merger)
 	merger->labels.n = merger->events.n = 0;
 }
 
+void merger_note_loss(struct merger *merger, uint32_t losses)
+{
+	merger->result->losses |= losses;
+}
+
 size_t merger_bytes(const struct merger *merger)
 {
 	return profile_bytes(merger->result) + ARRAY_BYTES(&merger->sums);
 }
 
-void merger_set_limit(struct merger *merger, uint64_t max_bytes)
+size_t answer_size_limit(const struct selector *selector)
 {
-	merger->max_bytes = max_bytes;
+	return selector->step_ns == STEP_EXACT ? MAX_EXACT_SIZE : MAX_SUMMED_SIZE;
 }
 
-static int check_limit(const struct merger *merger)
+void merger_set_limit(struct merger *merger, uint64_t max_size)
 {
-	return merger_bytes(merger) > merger->max_bytes ? -E2BIG : 0;
+	merger->max_size = MIN(max_size, answer_size_limit(merger->selector));
+}
+
+void merger_ration_nodes(struct merger *merger)
+{
+	merger->rations_nodes = true;
 }
 
 /* The step that holds @time_ns. Steps go on before since_ns, for a range that was widened. */
@@ -95,56 +116,12 @@ static struct time_range step_at(struct merger *merger, int64_t time_ns)
 	return merger->step = (struct time_range){ MAX(start_ns, 0), start_ns + step_ns };
 }
 
-static bool alike(const struct profile_sample *a, const struct profile_sample *b)
+static int add_to_sum(struct merger *merger, struct profile_sample sample)
 {
-	return a->stack == b->stack && a->labels == b->labels && a->time_ns == b->time_ns &&
-	       a->event == b->event && a->cpu == b->cpu;
-}
-
-static uint32_t *sum_slot(struct merger *merger, const struct profile_sample *sample)
-{
-	uint64_t hash = hash_u64(sample->time_ns ^ ((uint64_t)sample->event << 16 | sample->cpu));
-	hash = hash_u64(hash ^ ((uint64_t)sample->labels << 32 | sample->stack));
-	size_t mask = merger->sums.n - 1, slot = hash & mask;
-	uint32_t *slots = merger->sums.items;
-	while (slots[slot] && !alike(&merger->result->samples.items[slots[slot] - 1], sample))
-		slot = (slot + 1) & mask;
-	return &slots[slot];
-}
-
-static int grow_sums(struct merger *merger)
-{
-	size_t n_slots = MAX(2 * merger->sums.n, MIN_SUM_SLOTS);
-	ARRAY_RELEASE(&merger->sums);
-	if (n_slots > UINT32_MAX || id_map_extend(&merger->sums, n_slots) < 0)
-		return -ENOMEM;
-	for (size_t i = 0; i < merger->result->samples.n; i++)
-		*sum_slot(merger, &merger->result->samples.items[i]) = i + 1;
-	return 0;
-}
-
-static int add_to_sum(struct merger *merger, const struct profile_sample *sample)
-{
-	struct profile *result = merger->result;
-	if (merger->selector->step_ns == STEP_EXACT)
-		return ARRAY_PUSH(&result->samples, *sample);
-	if (UNLIKELY(result->samples.n >= merger->sums.n / 2) && grow_sums(merger) < 0)
-		return -ENOMEM;
-
-	uint32_t *slot = sum_slot(merger, sample);
-	if (*slot) {
-		struct profile_sample *sum = &result->samples.items[*slot - 1];
-		/* A sum that is full stays as it is, and a second one begins. */
-		if (sample->count <= UINT32_MAX - sum->count) {
-			sum->count += sample->count;
-			sum->weight += sample->weight;
-			return 0;
-		}
-	}
-	if (ARRAY_PUSH(&result->samples, *sample) < 0)
-		return -ENOMEM;
-	*slot = result->samples.n;
-	return 0;
+	if (merger->selector->step_ns == STEP_EXACT && !merger->shrinking.grain_ns)
+		return ARRAY_PUSH(&merger->result->samples, sample);
+	shrinking_round_time(&merger->shrinking, merger->result, &sample);
+	return profile_add_to_sum(merger->result, &merger->sums, &sample);
 }
 
 /* Deals the samples of @sum out over the steps of @window, as if they were evenly spaced. */
@@ -162,7 +139,7 @@ static int spread_sum(struct merger *merger, struct profile_sample sum, struct t
 		if (step.end_ns < window.end_ns)
 			part.count = MIN(sum.count, (step.end_ns - time_ns + gap_ns - 1) / gap_ns);
 		part.weight = (unsigned __int128)sum.weight * part.count / sum.count;
-		int err = add_to_sum(merger, &part) ?: check_limit(merger);
+		int err = add_to_sum(merger, part);
 		if (err < 0)
 			return err;
 		sum.count -= part.count;
@@ -234,8 +211,11 @@ static int translate_sample(struct merger *merger, const struct profile *source,
 	if (err < 0 || merger->events.items[sample->event] == REJECTED)
 		return MIN(err, 0);
 
-	int stack =
-		merger->selector->no_stacks ? 0 : import_stack(&merger->importer, sample->stack);
+	size_t n_nodes =
+		merger->rations_nodes ? NODES_PER_SAMPLE * (size_t)MAX(sample->count, 1) : SIZE_MAX;
+	int stack = merger->selector->no_stacks
+			    ? 0
+			    : import_stack_within(&merger->importer, sample->stack, n_nodes);
 	if (stack < 0)
 		return stack;
 	sample->stack = stack;
@@ -260,7 +240,106 @@ static int add_level(struct merger *merger, const struct profile *source, enum m
 		return passes;
 	merger->extent = range_union(merger->extent,
 				     (struct time_range){ sample.time_ns, sample.time_ns + 1 });
-	return add_to_sum(merger, &sample);
+	return add_to_sum(merger, sample);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct profile_span *a = left, *b = right;
+	if (a->start_ns != b->start_ns)
+		return a->start_ns < b->start_ns ? -1 : 1;
+	return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
+}
+
+/* Joins the spans that touch within one step, or else within @length_ns. */
+static void join_spans(struct merger *merger, int64_t length_ns)
+{
+	struct profile *result = merger->result;
+	if (!result->spans.n)
+		return;
+	qsort(result->spans.items, result->spans.n, sizeof(*result->spans.items), compare_spans);
+	struct profile_span *last = result->spans.items;
+	for (size_t i = 1; i < result->spans.n; i++) {
+		const struct profile_span *span = &result->spans.items[i];
+		if (span_continues(last, span) &&
+		    (span->end_ns <= step_at(merger, last->start_ns).end_ns ||
+		     span->end_ns - last->start_ns <= length_ns))
+			span_extend(last, span);
+		else
+			*++last = *span;
+	}
+	result->spans.n = last + 1 - result->spans.items;
+}
+
+static bool is_outdated(struct merger *merger, const struct profile_sample *sample,
+			int64_t start_ns)
+{
+	const struct profile_labels *labels = &merger->result->labels.items[sample->labels];
+	if (!labels_are_of_level(labels))
+		return false;
+	if ((!sample->count && !merger->keeps_empty_levels) ||
+	    (labels->flags & LABELS_EXITED && sample->time_ns < start_ns))
+		return true;
+	return levels_note(&merger->levels, labels, step_at(merger, sample->time_ns).start_ns,
+			   sample->time_ns) == 0;
+}
+
+static void drop_outdated_levels(struct merger *merger, int64_t start_ns)
+{
+	struct profile *result = merger->result;
+	size_t n_kept = 0;
+	ARRAY_FOR_EACH(sample, &result->samples)
+		if (!is_outdated(merger, sample, start_ns))
+			result->samples.items[n_kept++] = *sample;
+	result->samples.n = n_kept;
+}
+
+static int follow(struct merger *merger, const struct profile *source)
+{
+	if (importer_follow(&merger->importer, source) < 0 ||
+	    id_map_extend(&merger->labels, source->labels.n) < 0 ||
+	    id_map_extend(&merger->events, source->events.n) < 0)
+		return -ENOMEM;
+	return 0;
+}
+
+static void limit_spans(struct merger *merger)
+{
+	struct profile *result = merger->result;
+	size_t max_spans = merger->max_size / SPAN_SHARE / sizeof(*result->spans.items);
+	join_spans(merger, 0);
+	for (int64_t ns = NS_PER_MINUTE; result->spans.n > max_spans && ns < MAX_TIME_NS; ns *= 2) {
+		join_spans(merger, ns);
+		result->losses |= PROFILE_COARSE_TIMES;
+	}
+}
+
+/* Shrinks the result to half its limit, so that this is rare. */
+static int make_room(struct merger *merger, const struct profile *source, enum merge_view view)
+{
+	if (merger->levels.keys.n)
+		drop_outdated_levels(merger, 0);
+	limit_spans(merger);
+	ARRAY_RELEASE(&merger->sums);
+	merger->shrinking.leaves_tallies = merger->shrinking.folds_rare_leaves = view == VIEW_BOTH;
+	int err = profile_shrink(&merger->result, merger->max_size / 2, &merger->shrinking);
+	if (err < 0)
+		return err;
+	if (profile_size(merger->result) > merger->max_size - merger->max_size / SPAN_SHARE)
+		return -E2BIG;
+	merger->rations_nodes |= !!(merger->result->losses & PROFILE_FOLDED_STACKS);
+	merger->importer.target = merger->result;
+	merger->importer.keep_addresses &= !merger->shrinking.has_dropped_addresses;
+	merger_forget_source(merger);
+	return follow(merger, source);
+}
+
+static int keep_within_limit(struct merger *merger, const struct profile *source,
+			     enum merge_view view)
+{
+	return UNLIKELY(profile_size(merger->result) > merger->max_size)
+		       ? make_room(merger, source, view)
+		       : 0;
 }
 
 static int add_samples(struct merger *merger, const struct profile *source,
@@ -280,7 +359,8 @@ static int add_samples(struct merger *merger, const struct profile *source,
 			continue;
 		if (UNLIKELY(labels_are_of_level(&source->labels.items[original->labels])) &&
 		    merger->selector->step_ns != STEP_EXACT) {
-			int err = add_level(merger, source, part->view, *original);
+			int err = add_level(merger, source, part->view, *original)
+					  ?: keep_within_limit(merger, source, part->view);
 			if (err < 0)
 				return err;
 			continue;
@@ -291,7 +371,8 @@ static int add_samples(struct merger *merger, const struct profile *source,
 			merger->extent = range_union(merger->extent, moment);
 			sample.time_ns = step_at(merger, sample.time_ns).start_ns;
 			err = spread && sample.count ? spread_sum(merger, sample, part->range)
-						     : add_to_sum(merger, &sample);
+						     : add_to_sum(merger, sample);
+			err = err ?: keep_within_limit(merger, source, part->view);
 		}
 		if (err < 0)
 			return err;
@@ -322,10 +403,7 @@ static int add_spans(struct merger *merger, const struct profile *source, struct
 		if (range_is_empty(part))
 			continue;
 		merger->extent = range_union(merger->extent, part);
-		struct profile_span copy = span_part(span, part);
-		int events = import_string(&merger->importer, span->events);
-		copy.events = events;
-		if (events < 0 || ARRAY_PUSH(&merger->result->spans, copy) < 0)
+		if (import_span(&merger->importer, span_part(span, part)) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -333,9 +411,7 @@ static int add_spans(struct merger *merger, const struct profile *source, struct
 
 int merger_add(struct merger *merger, const struct profile *source, const struct merge_part *part)
 {
-	if (importer_follow(&merger->importer, source) < 0 ||
-	    id_map_extend(&merger->labels, source->labels.n) < 0 ||
-	    id_map_extend(&merger->events, source->events.n) < 0)
+	if (follow(merger, source) < 0)
 		return -ENOMEM;
 
 	struct time_range covered = range_intersection(
@@ -344,62 +420,7 @@ int merger_add(struct merger *merger, const struct profile *source, const struct
 		merger->extent = range_union(merger->extent, covered);
 	merger->result->losses |= source->losses & ~part->ignored_losses;
 	int err = add_samples(merger, source, part) ?: add_spans(merger, source, part->range);
-	return err ?: check_limit(merger);
-}
-
-static int compare_spans(const void *left, const void *right)
-{
-	const struct profile_span *a = left, *b = right;
-	if (a->start_ns != b->start_ns)
-		return a->start_ns < b->start_ns ? -1 : 1;
-	return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
-}
-
-/* Joins the spans that touch within one step. */
-static void join_spans(struct merger *merger)
-{
-	struct profile *result = merger->result;
-	if (!result->spans.n)
-		return;
-	qsort(result->spans.items, result->spans.n, sizeof(*result->spans.items), compare_spans);
-	struct profile_span *last = result->spans.items;
-	for (size_t i = 1; i < result->spans.n; i++) {
-		const struct profile_span *span = &result->spans.items[i];
-		if (span->start_ns != last->end_ns || span->n_cpus != last->n_cpus ||
-		    span->events != last->events ||
-		    span->end_ns > step_at(merger, last->start_ns).end_ns) {
-			*++last = *span;
-			continue;
-		}
-		last->end_ns = span->end_ns;
-		last->kept += span->kept;
-		last->idle += span->idle;
-		last->lost += span->lost;
-	}
-	result->spans.n = last + 1 - result->spans.items;
-}
-
-static bool is_outdated(struct merger *merger, const struct profile_sample *sample,
-			int64_t start_ns)
-{
-	const struct profile_labels *labels = &merger->result->labels.items[sample->labels];
-	if (!labels_are_of_level(labels))
-		return false;
-	if ((!sample->count && !merger->keeps_empty_levels) ||
-	    (labels->flags & LABELS_EXITED && sample->time_ns < start_ns))
-		return true;
-	return levels_note(&merger->levels, labels, step_at(merger, sample->time_ns).start_ns,
-			   sample->time_ns) == 0;
-}
-
-static void drop_outdated_levels(struct merger *merger, int64_t start_ns)
-{
-	struct profile *result = merger->result;
-	size_t n_kept = 0;
-	ARRAY_FOR_EACH(sample, &result->samples)
-		if (!is_outdated(merger, sample, start_ns))
-			result->samples.items[n_kept++] = *sample;
-	result->samples.n = n_kept;
+	return err ?: keep_within_limit(merger, source, part->view);
 }
 
 struct profile *merger_finish(struct merger *merger, struct time_range range)
@@ -414,7 +435,7 @@ struct profile *merger_finish(struct merger *merger, struct time_range range)
 		drop_outdated_levels(merger, result->start_ns);
 	ARRAY_FOR_EACH(sample, &result->samples)
 		sample->time_ns = MAX(sample->time_ns, result->start_ns);
-	join_spans(merger);
+	join_spans(merger, 0);
 	return TAKE(merger->result);
 }
 

@@ -30,12 +30,28 @@ struct merger *merger_new(const struct selector *selector);
 void merger_free(struct merger *merger);
 DEFINE_CLEANUP(struct merger *, merger_free)
 
-/* Makes merger_add() fail with -E2BIG once merger_bytes() is past @max_bytes. */
-void merger_set_limit(struct merger *merger, uint64_t max_bytes);
+/* The largest answer to @selector, by profile_size(), however much memory there is. */
+size_t answer_size_limit(const struct selector *selector);
+
+/*
+ * Keeps the result within @max_size and answer_size_limit(), by giving up detail: see shrink.h. At
+ * its peak the merger then holds MERGER_PEAK_FACTOR times as much. merger_add() fails with -E2BIG
+ * only if the bare totals do not fit.
+ */
+enum {
+	MERGER_PEAK_FACTOR = 2
+};
+void merger_set_limit(struct merger *merger, uint64_t max_size);
+
+/* From now on, folds rare and deep stacks as they come. Reaching the limit does so too. */
+void merger_ration_nodes(struct merger *merger);
 
 /* Calls share the ids of one source, whose tables may grow, until merger_forget_source(). */
 int merger_add(struct merger *merger, const struct profile *source, const struct merge_part *part);
 void merger_forget_source(struct merger *merger);
+
+/* Adds to the result's enum profile_loss. */
+void merger_note_loss(struct merger *merger, uint32_t losses);
 
 /* The memory that the result holds so far. */
 size_t merger_bytes(const struct merger *merger);

@@ -210,6 +210,17 @@ bool selector_needs_threads(const struct selector *selector)
 	       names_key(selector, "thread");
 }
 
+bool selector_needs_label_values(const struct selector *selector)
+{
+	static const char *const standard[] = { "pid",	  "tid",    "uid",  "cpu",	"comm",
+						"thread", "cgroup", "unit", "container" };
+	size_t n_standard = 0;
+	ARRAY_FOR_EACH(pair, &selector->labels)
+		for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
+			n_standard += same_key(*pair, standard[i]);
+	return selector->detail & DETAIL_LABEL_VALUES || n_standard < selector->labels.n;
+}
+
 bool selector_names_pids(const struct selector *selector)
 {
 	return selector->pids.n || names_key(selector, "pid");

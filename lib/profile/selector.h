@@ -11,8 +11,9 @@ typedef ARRAY(char *) selector_strings;
 typedef ARRAY(uint32_t) selector_numbers;
 
 enum selector_detail {
-	DETAIL_ADDRESSES = 1 << 0, /* wanted: for inlined frames and source lines */
-	DETAIL_THREADS = 1 << 1,   /* needed: tid, thread name and CPU */
+	DETAIL_ADDRESSES = 1 << 0,    /* wanted: for inlined frames and source lines */
+	DETAIL_THREADS = 1 << 1,      /* needed: tid, thread name and CPU */
+	DETAIL_LABEL_VALUES = 1 << 2, /* needed: even the rare values of free-form labels */
 };
 
 /* The step_ns that keeps each sample's own time. */
@@ -75,5 +76,6 @@ bool selector_passes_cpu(const struct selector *selector, uint16_t cpu);
 
 /* Whether it selects or reports by thread or CPU. */
 bool selector_needs_threads(const struct selector *selector);
+bool selector_needs_label_values(const struct selector *selector);
 bool selector_names_pids(const struct selector *selector);
 bool selector_names_event(const struct selector *selector, const char *name);

@@ -9,6 +9,21 @@ bool span_has_event(const struct profile *profile, const struct profile_span *sp
 
 void profile_keep_spans_of(struct profile *profile, const char *event);
 
+/* Whether @next, of the same profile, starts where @span ends, and tells of the same sampling. */
+static inline bool span_continues(const struct profile_span *span, const struct profile_span *next)
+{
+	return next->start_ns == span->end_ns && next->n_cpus == span->n_cpus &&
+	       next->events == span->events;
+}
+
+static inline void span_extend(struct profile_span *span, const struct profile_span *next)
+{
+	span->end_ns = next->end_ns;
+	span->kept += next->kept;
+	span->idle += next->idle;
+	span->lost += next->lost;
+}
+
 typedef ARRAY(struct time_range) range_array;
 
 /* Appends the times in which @event was off: all time, if no span of @profile has it. */

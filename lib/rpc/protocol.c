@@ -36,6 +36,7 @@ static const struct field fields[] = {
 	FIELD(no_stacks, FIELD_BOOL),
 	{ .name = "addresses", .type = FIELD_DETAIL, .detail = DETAIL_ADDRESSES },
 	{ .name = "threads", .type = FIELD_DETAIL, .detail = DETAIL_THREADS },
+	{ .name = "label_values", .type = FIELD_DETAIL, .detail = DETAIL_LABEL_VALUES },
 };
 
 static json_t *append(json_t *array, json_t *item)

@@ -10,9 +10,9 @@
  *
  * Any call may instead get {"error": RPC_ERROR_..., "parameters": {"message": "..."}}.
  *
- * A selector has the fields of struct selector, each optional, with the booleans "addresses" and
- * "threads" for its detail. A string that is not UTF-8 travels as an array of its bytes. An unknown
- * field is refused, because a filter that is ignored gives a wrong answer.
+ * A selector has the fields of struct selector, each optional, with the booleans "addresses",
+ * "threads" and "label_values" for its detail. A string that is not UTF-8 travels as an array of
+ *its bytes. An unknown field is refused, because a filter that is ignored gives a wrong answer.
  */
 #pragma once
 

@@ -116,7 +116,8 @@ static inline uint64_t mix_string(uint64_t hash, const struct profile *profile, 
 	return mix(hash, hash_record(string, strlen(string)));
 }
 
-/* What a digest tells apart. Users, privilege, units, cgroups and events always count. */
+/* What a digest tells apart. Users, privilege, units and events always count, and cgroups mostly.
+ */
 enum aspect {
 	BY_PID = 1 << 0,
 	BY_COMM = 1 << 1,
@@ -126,6 +127,8 @@ enum aspect {
 	BY_THREAD = 1 << 5,
 	BY_TIME = 1 << 6,
 	BY_EVERYTHING = (1 << 7) - 1,
+	BY_LEAF = 1 << 7,
+	BUT_CGROUP = 1 << 8,
 };
 
 static inline uint64_t hash_stack(const struct profile *profile, uint32_t stack, unsigned aspects)
@@ -155,8 +158,14 @@ static inline uint64_t hash_sample(const struct profile *profile,
 	struct profile_event event = profile->events.items[sample->event];
 	uint64_t hash = hash_stack(profile, sample->stack, aspects);
 	hash = mix(mix(hash, labels.uid), labels.flags & LABELS_PRIVILEGED);
-	hash = mix_string(mix_string(hash, profile, labels.unit), profile, labels.cgroup);
+	hash = mix_string(hash, profile, labels.unit);
+	if (!(aspects & BUT_CGROUP))
+		hash = mix_string(hash, profile, labels.cgroup);
 	hash = mix_string(mix(hash, event.period), profile, event.name);
+	if (aspects & BY_LEAF)
+		hash = mix_string(
+			hash, profile,
+			profile->frames.items[profile->nodes.items[sample->stack].frame].name);
 	if (aspects & BY_PID)
 		hash = mix(hash, labels.pid);
 	if (aspects & BY_COMM)

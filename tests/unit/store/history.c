@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "profile/shrink.h"
 #include "rig.h"
 
 static void samples_are_exact_before_and_after_writing(UNUSED void **state)
@@ -89,8 +90,12 @@ static void a_query_is_bounded_in_time_and_memory(UNUSED void **state)
 	rig_run(rig, 10, TICK_NS, 500);
 	struct profile *answer = NULL;
 	assert_int_equal(history_query(rig->history, &SELECTOR_ALL, 0, &answer), -ETIME);
-	assert_int_equal(history_query(rig->history, &SELECTOR_EXACT, INT64_MAX, &answer), -E2BIG);
 	assert_null(answer);
+	CLEANUP(profile_free) struct profile *small = rig_query(rig, SELECTOR_EXACT);
+	assert_true(profile_size(small) <= limits.max_query_bytes / 2);
+	assert_true(small->losses & PROFILE_FOLDED_STACKS);
+	assert_same(small, rig->fed, BY_COMM | BY_TRUNCATION);
+	assert_same_spans(small, rig->fed);
 	history_set_limits(rig->history, &ROOMY);
 	assert_holds_all(rig);
 }
