@@ -2,14 +2,33 @@
 
 #include <utlist.h>
 
+#include "profile/merge.h"
+#include "profile/shrink.h"
+#include "profile/spans.h"
+
 /* No daemon is silent for this long, so the clock was stepped or the machine slept. */
 #define MAX_SPAN_NS (10 * NS_PER_MINUTE)
+
+/* Of the blocks that tell of dropped samples: about a week of them. */
+#define MAX_LOSS_BYTES (MAX_BACKLOG_BYTES / 4)
+
+enum {
+	MAX_LOSS_SPANS = 64, /* in one block */
+	/* A sample that adds more than this to the tables is worth folding. */
+	HEAVY_SAMPLE_BYTES = 64,
+	MIN_HEAVY_BYTES = 32 * KIB,
+	/* What folding leaves, by profile_size(). About a third of that is stored. */
+	FOLDED_SAMPLE_SIZE = 256,
+	MIN_FOLDED_SIZE = 32 * KIB,
+	/* A part's records count this many new nodes as one, if that makes more. */
+	NODES_PER_RECORD = 32,
+};
 
 static void recount(struct backlog *backlog, struct waiting_block *waiting)
 {
 	backlog->memory -= waiting->memory;
 	waiting->memory = sizeof(*waiting) + ARRAY_BYTES(&waiting->block.parts) +
-			  ARRAY_BYTES(&waiting->block.bytes) +
+			  ARRAY_BYTES(&waiting->block.bytes) + ARRAY_BYTES(&waiting->spans) +
 			  (waiting->encoder ? block_encoder_bytes(waiting->encoder) : 0);
 	backlog->memory += waiting->memory;
 }
@@ -21,6 +40,7 @@ static void remove_block(struct backlog *backlog, struct waiting_block *waiting)
 	backlog->n_samples -= waiting->n_samples;
 	block_release(&waiting->block);
 	block_encoder_free(waiting->encoder);
+	ARRAY_RELEASE(&waiting->spans);
 	free(waiting);
 }
 
@@ -29,6 +49,7 @@ void backlog_release(struct backlog *backlog)
 	struct waiting_block *waiting, *next;
 	DL_FOREACH_SAFE(backlog->blocks, waiting, next)
 		remove_block(backlog, waiting);
+	string_table_release(&backlog->event_lists);
 }
 
 void block_array_release(block_array *blocks)
@@ -36,34 +57,6 @@ void block_array_release(block_array *blocks)
 	ARRAY_FOR_EACH(block, blocks)
 		block_release(block);
 	ARRAY_RELEASE(blocks);
-}
-
-/* If it is the open one, the next take starts another, with a full copy of the live tables. */
-static void drop_segment(struct backlog *backlog, int64_t segment)
-{
-	struct waiting_block *waiting, *next;
-	DL_FOREACH_SAFE(backlog->blocks, waiting, next) {
-		if (waiting->block.segment != segment)
-			continue;
-		backlog->n_dropped += waiting->n_samples;
-		remove_block(backlog, waiting);
-	}
-	if (backlog->segment == segment)
-		backlog->segment = 0;
-}
-
-/* Spares the newest segment, however large: that is what a live query is about. */
-static void keep_within_limit(struct backlog *backlog)
-{
-	while (backlog->memory > MAX_BACKLOG_BYTES) {
-		struct waiting_block *oldest = backlog->blocks;
-		while (oldest && backlog->claimed &&
-		       oldest->block.segment == backlog->claimed->block.segment)
-			oldest = oldest->next;
-		if (!oldest || oldest->block.segment == backlog->blocks->prev->block.segment)
-			return;
-		drop_segment(backlog, oldest->block.segment);
-	}
 }
 
 /* Adds @extent, which lies within one minute, to the part for that minute. */
@@ -115,7 +108,7 @@ static int add_span_to_parts(part_array *parts, struct profile_span *span)
 	return 0;
 }
 
-static int add_to_block(struct waiting_block *waiting, const struct profile *live)
+static int add_to_block(struct waiting_block *waiting, const struct profile *live, size_t n_nodes)
 {
 	/* Copies, so that a failure changes nothing. */
 	part_array parts = { 0 };
@@ -130,7 +123,11 @@ static int add_to_block(struct waiting_block *waiting, const struct profile *liv
 		struct profile_span span = *original;
 		err = err ?: add_span_to_parts(&parts, &span) ?: ARRAY_PUSH(&view.spans, span);
 	}
-	err = err ?: add_samples_to_parts(&parts, live) ?: block_encoder_add(waiting->encoder, &view);
+	err = err ?: add_samples_to_parts(&parts, live);
+	/* Deep stacks are more work to read than their number shows. */
+	if (parts.n && n_nodes / NODES_PER_RECORD > live->samples.n)
+		parts.items[parts.n - 1].records += n_nodes / NODES_PER_RECORD - live->samples.n;
+	err = err ?: block_encoder_add(waiting->encoder, &view);
 	ARRAY_RELEASE(&view.spans);
 	if (err < 0) {
 		ARRAY_RELEASE(&parts);
@@ -142,11 +139,15 @@ static int add_to_block(struct waiting_block *waiting, const struct profile *liv
 	return 0;
 }
 
+static struct table_sizes known_tables(const struct backlog *backlog)
+{
+	return backlog->segment ? backlog->segment_tables : TABLE_SIZES_EMPTY;
+}
+
 static struct waiting_block *start_block(struct backlog *backlog)
 {
 	struct waiting_block *waiting = calloc(1, sizeof(*waiting));
-	struct block_encoder *encoder =
-		block_encoder_new(backlog->segment ? backlog->segment_tables : TABLE_SIZES_EMPTY);
+	struct block_encoder *encoder = block_encoder_new(known_tables(backlog));
 	if (!waiting || !encoder) {
 		free(waiting);
 		block_encoder_free(encoder);
@@ -159,6 +160,36 @@ static struct waiting_block *start_block(struct backlog *backlog)
 	return waiting;
 }
 
+/* The caller has made room for it. Within a minute, the time of a loss need not be known. */
+static void keep_span(struct waiting_block *waiting, struct profile_span span)
+{
+	struct profile_span *last =
+		waiting->spans.n ? &waiting->spans.items[waiting->spans.n - 1] : NULL;
+	if (!waiting->is_loss || !last || !span_continues(last, &span) ||
+	    !range_contains(level_window(LEVEL_EXACT, valid_time(last->start_ns)),
+			    span_range(&span)))
+		waiting->spans.items[waiting->spans.n++] = span;
+	else
+		span_extend(last, &span);
+}
+
+static int keep_spans(struct backlog *backlog, struct waiting_block *waiting,
+		      const struct profile *live)
+{
+	if (ARRAY_RESERVE(&waiting->spans, live->spans.n) < 0)
+		return -ENOMEM;
+	ARRAY_FOR_EACH(original, &live->spans) {
+		const char *events = profile_string(live, original->events);
+		int id = string_table_add(&backlog->event_lists, events, strlen(events));
+		if (id < 0)
+			return id;
+		struct profile_span span = *original;
+		span.events = id;
+		keep_span(waiting, span);
+	}
+	return 0;
+}
+
 static int add_live(struct backlog *backlog, const struct profile *live)
 {
 	struct waiting_block *waiting = backlog->blocks ? backlog->blocks->prev : NULL;
@@ -166,10 +197,14 @@ static int add_live(struct backlog *backlog, const struct profile *live)
 		waiting = start_block(backlog);
 	if (!waiting)
 		return -ENOMEM;
-	int err = add_to_block(waiting, live);
+	size_t n_spans = waiting->spans.n, n_nodes = live->nodes.n - known_tables(backlog).nodes;
+	int err = keep_spans(backlog, waiting, live) ?: add_to_block(waiting, live, n_nodes);
 	if (err < 0) {
-		if (!waiting->block.parts.n)
+		waiting->spans.n = n_spans;
+		if (!waiting->block.parts.n) {
 			remove_block(backlog, waiting);
+			backlog->last_id--; /* a reader takes a missing id for a lost block */
+		}
 		return err;
 	}
 
@@ -182,24 +217,152 @@ static int add_live(struct backlog *backlog, const struct profile *live)
 	backlog->segment_extent = range_union(backlog->segment_extent, waiting->block.extent);
 	backlog->segment_samples += live->samples.n;
 	uint64_t n_samples = 0;
-	ARRAY_FOR_EACH(sample, &live->samples)
-		n_samples += sample->count;
+	ARRAY_FOR_EACH(span, &live->spans)
+		n_samples += span->kept;
 	waiting->n_samples += n_samples;
 	backlog->n_samples += n_samples;
 	recount(backlog, waiting);
 	return 0;
 }
 
+/* Makes the bytes of a loss anew from its spans. */
+static int encode_loss(struct backlog *backlog, struct waiting_block *loss)
+{
+	block_release(&loss->block);
+	CLEANUP(profile_free) struct profile *profile = profile_new();
+	loss->encoder = block_encoder_new(TABLE_SIZES_EMPTY);
+	if (!profile || !loss->encoder)
+		return -ENOMEM;
+	ARRAY_FOR_EACH(original, &loss->spans) {
+		struct profile_span span = *original;
+		int events = profile_add_string(
+			profile, string_table_get(&backlog->event_lists, span.events));
+		span.events = events;
+		if (events < 0 || ARRAY_PUSH(&profile->spans, span) < 0)
+			return -ENOMEM;
+	}
+	int err = add_to_block(loss, profile, 0)
+			  ?: block_encoder_write(loss->encoder, false, &loss->block.bytes);
+	block_encoder_free(TAKE(loss->encoder));
+	recount(backlog, loss);
+	return err;
+}
+
+/* The loss before @first, if that has room, or else a new one in its place. */
+static struct waiting_block *find_loss(struct backlog *backlog, struct waiting_block *first)
+{
+	struct waiting_block *loss = first == backlog->blocks ? NULL : first->prev;
+	if (loss && loss->is_loss && loss != backlog->claimed && loss->spans.n < MAX_LOSS_SPANS)
+		return loss;
+	loss = malloc(sizeof(*loss));
+	if (!loss)
+		return NULL;
+	*loss = (struct waiting_block){
+		.block = { .id = first->block.id, .segment = first->block.id },
+		.sealed = true,
+		.is_loss = true,
+	};
+	DL_PREPEND_ELEM(backlog->blocks, first, loss);
+	return loss;
+}
+
+/* Drops @first, and the rest of its segment. */
+static void drop_segment(struct backlog *backlog, struct waiting_block *first)
+{
+	int64_t segment = first->block.segment;
+	struct waiting_block *loss = find_loss(backlog, first);
+	for (struct waiting_block *waiting = first, *next;
+	     waiting && waiting->block.segment == segment; waiting = next) {
+		next = waiting->next;
+		if (loss && ARRAY_RESERVE(&loss->spans, waiting->spans.n) == 0)
+			ARRAY_FOR_EACH(span, &waiting->spans) {
+				span->lost += span->kept;
+				span->kept = 0;
+				keep_span(loss, *span);
+			}
+		backlog->n_dropped += waiting->n_samples;
+		remove_block(backlog, waiting);
+	}
+	if (loss && (!loss->spans.n || encode_loss(backlog, loss) < 0))
+		remove_block(backlog, loss);
+	if (backlog->segment == segment)
+		backlog_end_segment(backlog);
+}
+
+/* Spares the newest segment, however large: that is what a live query is about. */
+static bool drop_oldest(struct backlog *backlog)
+{
+	struct waiting_block *waiting, *oldest_loss = NULL;
+	size_t loss_bytes = 0;
+	DL_FOREACH(backlog->blocks, waiting) {
+		if (backlog->claimed && waiting->block.segment == backlog->claimed->block.segment)
+			continue;
+		if (!waiting->is_loss)
+			break;
+		oldest_loss = oldest_loss ?: waiting;
+		loss_bytes += waiting->memory;
+	}
+	if (loss_bytes > MAX_LOSS_BYTES)
+		remove_block(backlog, oldest_loss);
+	else if (waiting && waiting->block.segment != backlog->blocks->prev->block.segment)
+		drop_segment(backlog, waiting);
+	else
+		return false;
+	return true;
+}
+
+/* Roughly what the new records of @live take in a block, before it is compressed. */
+static size_t new_table_bytes(const struct backlog *backlog, const struct profile *live)
+{
+	struct table_sizes known = known_tables(backlog);
+	const struct string_table *strings = &live->strings;
+	size_t text = known.strings < strings->offsets.n
+			      ? strings->text.n - strings->offsets.items[known.strings]
+			      : 0;
+	return text + 2 * (live->nodes.n - known.nodes) +
+	       10 * (live->frames.n - known.frames + live->labels.n - known.labels);
+}
+
+/* Adds the samples with less detail, as a segment of their own. */
+static int add_folded(struct backlog *backlog, const struct profile *live)
+{
+	CLEANUP(profile_free) struct profile *folded = NULL;
+	int err = profile_select(live, &SELECTOR_EXACT, &folded);
+	err = err
+		      ?: profile_shrink(&folded,
+					MIN_FOLDED_SIZE + FOLDED_SAMPLE_SIZE * live->samples.n,
+					&(struct shrinking){ .leaves_tallies = true });
+	if (err < 0)
+		return err;
+
+	backlog_end_segment(backlog);
+	err = add_live(backlog, folded);
+	backlog_end_segment(backlog);
+	return err;
+}
+
 int backlog_take(struct backlog *backlog, struct profile *live, bool last)
 {
-	int err = live->samples.n || live->spans.n ? add_live(backlog, live) : 0;
+	size_t bytes = new_table_bytes(backlog, live);
+	int err = 0;
+	if (live->samples.n && backlog->memory + bytes > MAX_BACKLOG_BYTES / 2 &&
+	    bytes > MAX(HEAVY_SAMPLE_BYTES * live->samples.n, MIN_HEAVY_BYTES))
+		err = add_folded(backlog, live);
+	else if (live->samples.n || live->spans.n)
+		err = add_live(backlog, live);
 	if (err < 0)
 		return err;
 	live->samples.n = live->spans.n = 0;
 	if (last)
-		backlog->segment = 0;
-	keep_within_limit(backlog);
+		backlog_end_segment(backlog);
+	while (backlog->memory > MAX_BACKLOG_BYTES && drop_oldest(backlog))
+		continue;
 	return 0;
+}
+
+void backlog_end_segment(struct backlog *backlog)
+{
+	backlog->segment = 0;
 }
 
 struct waiting_block *backlog_claim(struct backlog *backlog, int64_t after)
@@ -226,11 +389,16 @@ void backlog_return(struct backlog *backlog, byte_array bytes, bool written)
 
 void backlog_drop_dependents(struct backlog *backlog)
 {
-	const struct waiting_block *oldest = backlog->blocks;
+	struct waiting_block *oldest = backlog->blocks;
 	if (!oldest)
-		backlog->segment = 0;
+		backlog_end_segment(backlog);
 	else if (oldest->block.id != oldest->block.segment)
-		drop_segment(backlog, oldest->block.segment);
+		drop_segment(backlog, oldest);
+}
+
+int64_t backlog_first_unwritten(const struct backlog *backlog)
+{
+	return backlog->blocks ? backlog->blocks->block.id : backlog->last_id + 1;
 }
 
 int64_t backlog_first_unfinished(const struct backlog *backlog)

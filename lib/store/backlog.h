@@ -6,16 +6,21 @@
 
 #include "store/part.h"
 
-/* Beyond this, the oldest segments are dropped and their samples counted. */
+/*
+ * Beyond half of this, new samples with long rare stacks or labels are folded. Beyond all of it,
+ * the oldest segments are dropped, and only their spans stay, with every sample counted as lost.
+ */
 #define MAX_BACKLOG_BYTES (6 * MIB)
 
 struct waiting_block {
 	struct waiting_block *prev, *next;
 	struct block block;
-	struct block_encoder *encoder; /* until the block has its bytes */
-	uint64_t n_samples;
+	struct block_encoder *encoder;	  /* until the block has its bytes */
+	ARRAY(struct profile_span) spans; /* with strings of the backlog's */
+	uint64_t n_samples;		  /* that its spans count as kept */
 	size_t memory;
-	bool sealed; /* takes no more samples */
+	bool sealed;  /* takes no more samples */
+	bool is_loss; /* stands for segments that were dropped */
 };
 
 /* Zeroed, it is empty. */
@@ -26,6 +31,7 @@ struct backlog {
 	size_t memory;
 	uint64_t n_samples;
 	uint64_t n_dropped;
+	struct string_table event_lists;
 
 	int64_t segment; /* the open one, or 0 */
 	struct table_sizes segment_tables;
@@ -47,8 +53,13 @@ struct waiting_block *backlog_claim(struct backlog *backlog, int64_t after);
 /* Ends the loan. Takes over @bytes, if the writer has made them. */
 void backlog_return(struct backlog *backlog, byte_array bytes, bool written);
 
+/* Makes the next take start a segment, with a full copy of the live tables. */
+void backlog_end_segment(struct backlog *backlog);
+
 /* Drops the blocks that lean on ones already written, because those are lost. */
 void backlog_drop_dependents(struct backlog *backlog);
+
+int64_t backlog_first_unwritten(const struct backlog *backlog);
 
 /* The lowest segment that may still gain a block on disk. */
 int64_t backlog_first_unfinished(const struct backlog *backlog);

@@ -1,5 +1,6 @@
 #include "store/database.h"
 
+#include <endian.h>
 #include <string.h>
 
 #define MAGIC "SQLite format 3"
@@ -8,7 +9,10 @@ enum {
 	APPLICATION_ID = 0x70726664, /* "prfd" */
 	/* In SQLite's header: two bytes that are 1 with a rollback journal and 2 with a log. */
 	JOURNAL_KIND_OFFSET = 18,
-	HEADER_SIZE = 100,
+	APPLICATION_ID_OFFSET = 68,
+	/* No format will count this far, so a version beyond it is a damaged one. */
+	MAX_LIKELY_VERSION = 15,
+	N_SCHEMA_OBJECTS = 7,
 };
 
 static const char schema[] =
@@ -144,6 +148,22 @@ static int open_connection(const char *name, int flags, const char *vfs, sqlite3
 	return 0;
 }
 
+/* One wrong letter may leave a schema that SQLite accepts, with another meaning. */
+static int check_schema(sqlite3 *db)
+{
+	CLEANUP(sqlite3_finalize) sqlite3_stmt *row = NULL;
+	int err = sql_prepare(db,
+			      SQL("SELECT count(DISTINCT rootpage) FROM sqlite_master"
+				  " WHERE instr(?, sql || ';')"),
+			      &row);
+	if (err == 0)
+		sqlite3_bind_text(row, 1, schema, -1, SQLITE_STATIC);
+	err = err ?: sql_step(row);
+	if (err < 0)
+		return err;
+	return sqlite3_column_int(row, 0) == N_SCHEMA_OBJECTS ? 0 : -EBADMSG;
+}
+
 static int check_format(sqlite3 *db)
 {
 	int64_t application, version;
@@ -153,9 +173,11 @@ static int check_format(sqlite3 *db)
 		return err;
 	if (application != APPLICATION_ID)
 		return -EMEDIUMTYPE;
+	if (version < 1 || version > MAX_LIKELY_VERSION)
+		return -EBADMSG;
 	if (version > STORE_VERSION)
 		return -EPROTONOSUPPORT;
-	return version < 1 ? -EBADMSG : run_script(db, connection_settings);
+	return check_schema(db) ?: run_script(db, connection_settings);
 }
 
 static int create_if_empty(sqlite3 *db)
@@ -195,10 +217,15 @@ int database_open(const char *path, enum database_role role, sqlite3 **ret)
 	if (asprintf(&name, "%s%s", *path == '/' ? "" : "./", path) < 0)
 		return -ENOMEM;
 
-	/* unix-excl keeps the log's index in memory, so a store on a full disk still opens. */
+	/*
+	 * Either keeps the log's index in memory, so that a store opens on a full disk, or in a
+	 * directory that may only be read.
+	 */
 	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
-	int err = open_connection(name, flags[role], role == DATABASE_VISITOR ? NULL : "unix-excl",
-				  &db);
+	bool is_visitor = role == DATABASE_VISITOR;
+	int err = open_connection(name, flags[role], is_visitor ? "unix-none" : "unix-excl", &db);
+	if (err == 0 && is_visitor)
+		err = run_script(db, "PRAGMA locking_mode = EXCLUSIVE");
 	if (err < 0)
 		return err;
 	if (role == DATABASE_WRITER)
@@ -240,7 +267,12 @@ int database_new(sqlite3 **ret)
 
 bool database_has_magic(const uint8_t *start, size_t size)
 {
-	return size >= sizeof(MAGIC) && memcmp(start, MAGIC, sizeof(MAGIC)) == 0;
+	if (size >= sizeof(MAGIC) && memcmp(start, MAGIC, sizeof(MAGIC)) == 0)
+		return true;
+	/* Text has no NUL, and the field before the id is a small number. */
+	uint32_t id = htobe32(APPLICATION_ID);
+	return size >= DATABASE_HEADER_SIZE && !start[APPLICATION_ID_OFFSET - 2] &&
+	       memcmp(start + APPLICATION_ID_OFFSET, &id, sizeof(id)) == 0;
 }
 
 static void mark_as_without_log(uint8_t *image)
@@ -252,7 +284,7 @@ int database_from_image(uint8_t *image, size_t size, sqlite3 **ret)
 {
 	if (!database_has_magic(image, size))
 		return -EMEDIUMTYPE;
-	if (size < HEADER_SIZE)
+	if (size < DATABASE_HEADER_SIZE)
 		return -EBADMSG;
 	mark_as_without_log(image);
 

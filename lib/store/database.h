@@ -8,6 +8,8 @@
 
 #include "base/macro.h"
 
+#define LOG_SUFFIX "-wal"
+
 enum {
 	STORE_VERSION = 2,
 	STORE_PAGE_SIZE = 4096,
@@ -19,7 +21,7 @@ DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 enum database_role {
 	DATABASE_WRITER,  /* creates the store if need be, and keeps other processes out */
 	DATABASE_READER,  /* in the writer's process, or where there is no writer */
-	DATABASE_VISITOR, /* in another process, perhaps of a user who may not write */
+	DATABASE_VISITOR, /* of a store with a log and no writer: changes no file, and makes none */
 };
 
 /* -EMEDIUMTYPE if the file is no store, -EPROTONOSUPPORT if it is too new. */
@@ -34,7 +36,10 @@ int database_from_image(uint8_t *image, size_t size, sqlite3 **ret);
 /* The store as one file that needs no log. The caller passes *@ret to sqlite3_free(). */
 int database_to_image(sqlite3 *db, uint8_t **ret, size_t *ret_size);
 
-/* Whether a file that starts with these bytes may be a store. */
+/* Whether a file that starts with these bytes may be a store, if a damaged one. */
+enum {
+	DATABASE_HEADER_SIZE = 100
+};
 bool database_has_magic(const uint8_t *start, size_t size);
 
 /* Whether its file has been deleted or replaced since it was opened. */

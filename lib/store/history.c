@@ -8,8 +8,9 @@
 #include "store/query.h"
 #include "store/retention.h"
 #include "store/rollup.h"
+#include "store/salvage.h"
 
-#define LOG_SUFFIX "-wal"
+#define SALVAGE_SUFFIX ".salvage"
 #define DEFAULT_QUERY_BYTES (512 * MIB)
 
 /* A longer segment shares its tables among more samples, but all of it is decoded to read its end.
@@ -18,19 +19,17 @@
 #define MAX_SEGMENT_TABLE_BYTES (2 * MIB)
 #define MAX_SEGMENT_SAMPLES 200000
 
-/* A clock that leaps ahead may be wrong, so for a while nothing expires because of it. */
-#define MIN_LEAP_NS NS_PER_DAY
-#define LEAP_PROBATION_NS NS_PER_HOUR
+/* Each leaves a file as large as the store, which a failing disk must not be filled with. */
+#define MAX_SALVAGES 8
 
 struct history {
 	int directory; /* locked against other daemons */
 	char *path;
 
-	/* The writer's alone. */
+	/* Held to sync, and by a query that has found the store damaged, to salvage it. */
+	pthread_mutex_t writer_lock;
 	sqlite3 *db;
-	int64_t last_sync_ns;
-	int64_t before_leap_ns;
-	int64_t after_leap_ns;
+	int n_salvages;
 
 	/* Queries share it. The writer takes it to put another file in the store's place. */
 	pthread_rwlock_t file_lock;
@@ -85,41 +84,91 @@ static int set_aside(struct history *history)
 	return 0;
 }
 
-static void abandon_file(struct history *history, bool damaged)
+/* Copies what can be read of the store to @copy. */
+static int salvage_into(const struct history *history, const char *copy, int64_t max_block)
 {
-	database_abandon(TAKE(history->db));
-	LOCK(history);
-	history->found_damage = damaged;
-	backlog_drop_dependents(&history->backlog);
+	CLEANUP(pages_release) struct pages pages = PAGES_NONE;
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	unlink(copy);
+	int err = pages_open(history->path, &pages) ?: database_open(copy, DATABASE_WRITER, &db);
+	/* A log would take as much room again. */
+	err = err ?: sql_run(db, SQL("PRAGMA journal_mode = MEMORY"));
+	return err ?: MIN(store_salvage(&pages, max_block, db), 0);
 }
 
-static int open_file(struct history *history)
+/*
+ * Sets the store aside, and puts what can be read of it in its place. Returns 1, or 0 if that
+ * failed and the place is empty.
+ */
+static int salvage(struct history *history, int64_t max_block)
+{
+	CLEANUP(free) char *copy = NULL;
+	if (asprintf(&copy, "%s" SALVAGE_SUFFIX, history->path) < 0)
+		return -ENOMEM;
+	bool is_copied =
+		history->n_salvages++ < MAX_SALVAGES && salvage_into(history, copy, max_block) == 0;
+	int err = set_aside(history);
+	if (err == 0 && is_copied && rename(copy, history->path) == 0)
+		return 1;
+	unlink(copy);
+	return err;
+}
+
+/* SQLite would act on some damage as if it were true, and would drop a damaged log unasked. */
+static int check_pages(const struct history *history)
+{
+	/* A store that was being made when profd died is one that SQLite knows how to undo. */
+	if (faccessat(history->directory, HISTORY_FILE "-journal", F_OK, 0) == 0)
+		return 0;
+	CLEANUP(pages_release) struct pages pages = PAGES_NONE;
+	int err = pages_open(history->path, &pages);
+	return err < 0 || !pages.n || pages_look_sound(&pages) ? 0 : -EBADMSG;
+}
+
+static int open_file(struct history *history, int64_t *ret_last_block)
 {
 	sqlite3 *db = NULL;
-	int64_t last_block = 0;
-	int err = database_open(history->path, DATABASE_WRITER, &db)
-			  ?: sql_get(db, SQL("SELECT last_block FROM progress"), &last_block);
-	if (err == 0 && (last_block < 0 || last_block > INT64_MAX / 2))
-		err = -EBADMSG;
+	part_array parts = { 0 };
+	int err = check_pages(history) ?: database_open(history->path, DATABASE_WRITER, &db);
+	err = err ?: find_last_block(db, ret_last_block) ?: parts_load_checked(db, RANGE_ALL, &parts);
+	ARRAY_RELEASE(&parts);
 	if (err < 0) {
 		database_abandon(db);
 		return err;
 	}
 	history->db = db;
-	history->id_base = last_block;
 	return 0;
 }
 
-/* Opens the store, after setting the present one aside if it is @damaged or turns out to be. */
+/* Opens the store, after salvaging the present one if it is @damaged or turns out to be. */
 static int replace_file(struct history *history, bool damaged)
 {
 	pthread_rwlock_wrlock(&history->file_lock);
-	if (history->db)
-		abandon_file(history, damaged);
-	int err = damaged ? -EBADMSG : open_file(history);
-	if (means_damage(err))
-		err = set_aside(history) ?: open_file(history);
+	bool was_open = history->db;
+	database_abandon(TAKE(history->db));
+	pthread_mutex_lock(&history->lock);
+	history->found_damage = damaged;
+	int64_t last_written = history->id_base + backlog_first_unwritten(&history->backlog) - 1;
+	pthread_mutex_unlock(&history->lock);
+
+	int64_t last_block = 0;
+	int err = damaged ? -EBADMSG : open_file(history, &last_block), salvaged = 0;
+	if (means_damage(err)) {
+		salvaged = salvage(history, was_open ? last_written : MAX_ID);
+		err = salvaged < 0 ? salvaged : open_file(history, &last_block);
+	}
+	/* Blocks that wait may lean on those that were salvaged, if they keep their ids. */
+	bool goes_on = was_open && err == 0 && salvaged > 0 && last_block <= last_written;
+	if (err == 0 && !goes_on)
+		history->id_base = last_block;
 	history->has_file = history->db;
+	if (was_open) {
+		LOCK(history);
+		if (!goes_on)
+			backlog_drop_dependents(&history->backlog);
+		else
+			backlog_end_segment(&history->backlog);
+	}
 	pthread_rwlock_unlock(&history->file_lock);
 	return err;
 }
@@ -153,6 +202,7 @@ int history_open(const char *directory, const struct history_limits *limits, str
 		return -ENOMEM;
 	*history = (struct history){
 		.file_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+		.writer_lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.limits = *limits,
 		.directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
@@ -244,7 +294,7 @@ static int write_block(struct history *history, const struct waiting_block *wait
 	return err;
 }
 
-static int write_backlog(struct history *history, int64_t now_ns, int err)
+static int write_backlog(struct history *history, int err)
 {
 	pthread_mutex_lock(&history->lock);
 	int64_t last_id = history->backlog.last_id;
@@ -255,24 +305,12 @@ static int write_backlog(struct history *history, int64_t now_ns, int err)
 		id = waiting->block.id;
 		err = write_block(history, waiting, err);
 	}
-	LOCK(history);
-	if (err == 0)
-		history->status.last_write_ns = now_ns;
 	return err;
 }
 
-/* The time by which age is judged. */
-static int64_t trusted_time(struct history *history, int64_t now_ns)
+static int write_newcomers(void *history)
 {
-	if (history->last_sync_ns && now_ns - history->last_sync_ns > MIN_LEAP_NS) {
-		history->before_leap_ns = history->before_leap_ns ?: history->last_sync_ns;
-		history->after_leap_ns = now_ns;
-	}
-	history->last_sync_ns = now_ns;
-	if (now_ns < history->before_leap_ns + MIN_LEAP_NS ||
-	    now_ns >= history->after_leap_ns + LEAP_PROBATION_NS)
-		history->before_leap_ns = 0;
-	return history->before_leap_ns ?: now_ns;
+	return write_backlog(history, 0);
 }
 
 static int maintain(struct history *history, int64_t now_ns, int write_error)
@@ -284,14 +322,20 @@ static int maintain(struct history *history, int64_t now_ns, int write_error)
 	if (limits.keep_everything)
 		return write_error;
 
-	int err = write_error ?: roll_up(history->db, first_unfinished, now_ns);
+	struct rollup rollup = { .db = history->db,
+				 .first_unfinished = first_unfinished,
+				 .now_ns = now_ns,
+				 .pause = write_newcomers,
+				 .context = history };
+	int err = write_error ?: roll_up(&rollup);
 	if (means_damage(err))
 		return err;
 	/* After a checkpoint the log starts over in space that it already has. */
 	if (means_full_disk(err))
 		sqlite3_wal_checkpoint(history->db, NULL);
 	struct retention retention = {
-		.oldest_ns = trusted_time(history, now_ns) - limits.max_age_ns,
+		.now_ns = now_ns,
+		.max_age_ns = limits.max_age_ns,
 		.max_bytes = limits.max_bytes,
 		.first_unfinished = first_unfinished,
 	};
@@ -312,31 +356,34 @@ static int sync_once(struct history *history, int64_t now_ns, bool damaged)
 		err = replace_file(history, damaged && !history->db);
 	else if (damaged)
 		err = replace_file(history, true);
-	err = write_backlog(history, now_ns, err);
+	err = write_backlog(history, err);
+	if (err == 0) {
+		LOCK(history);
+		history->status.last_write_ns = now_ns;
+	}
 	return history->db ? maintain(history, now_ns, err) : err;
 }
 
 int history_sync(struct history *history, int64_t now_ns)
 {
+	pthread_mutex_lock(&history->writer_lock);
 	int err = sync_once(history, now_ns, found_damage(history));
 	if (means_damage(err))
 		err = sync_once(history, now_ns, true);
 	update_status(history, err);
+	pthread_mutex_unlock(&history->writer_lock);
 	return err;
 }
 
 static int prepare_query(struct history *history, struct query *query)
 {
 	LOCK(history);
-	query->max_bytes = history->limits.max_query_bytes ?: DEFAULT_QUERY_BYTES;
 	return backlog_copy(&history->backlog, query_reach(query->selector), history->id_base,
 			    &query->unwritten);
 }
 
-int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
-		  struct profile **ret)
+static int query_once(struct history *history, struct query query, struct profile **ret)
 {
-	struct query query = { .selector = selector, .deadline_ns = deadline_ns };
 	pthread_rwlock_rdlock(&history->file_lock);
 	/* Memory first and the disk second: a block that moves meanwhile is then in both. */
 	int err = prepare_query(history, &query);
@@ -346,13 +393,45 @@ int history_query(struct history *history, const struct selector *selector, int6
 		err = query_run(&query, ret);
 	sqlite3_close(query.db);
 	block_array_release(&query.unwritten);
-	if (means_damage(err)) {
-		LOCK(history);
-		history->found_damage = true;
-		err = -EBADMSG;
-	}
+
+	pthread_mutex_lock(&history->lock);
+	history->found_damage |= means_damage(err);
+	/* New samples would lean on what is lost. */
+	if (query.damaged_segment == history->id_base + history->backlog.segment)
+		backlog_end_segment(&history->backlog);
+	pthread_mutex_unlock(&history->lock);
 	pthread_rwlock_unlock(&history->file_lock);
-	return err;
+	return means_damage(err) ? -EBADMSG : err;
+}
+
+int history_query_within(struct history *history, const struct selector *selector,
+			 int64_t deadline_ns, uint64_t max_bytes, struct profile **ret)
+{
+	struct query query = { .selector = selector,
+			       .deadline_ns = deadline_ns,
+			       .max_bytes = max_bytes,
+			       .damaged_segment = -1 };
+	int err = query_once(history, query, ret);
+	if (err != -EBADMSG)
+		return err;
+	pthread_mutex_lock(&history->writer_lock);
+	if (found_damage(history))
+		update_status(history, replace_file(history, true));
+	pthread_mutex_unlock(&history->writer_lock);
+	return query_once(history, query, ret);
+}
+
+uint64_t history_max_query_bytes(struct history *history)
+{
+	LOCK(history);
+	return history->limits.max_query_bytes ?: DEFAULT_QUERY_BYTES;
+}
+
+int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
+		  struct profile **ret)
+{
+	return history_query_within(history, selector, deadline_ns,
+				    history_max_query_bytes(history), ret);
 }
 
 void history_get_status(struct history *history, struct history_status *ret)

@@ -16,7 +16,7 @@ struct history_limits {
 	int64_t max_age_ns;
 	uint64_t max_bytes;
 	bool keep_everything;	  /* for a recording: no roll-up and no retention */
-	uint64_t max_query_bytes; /* the memory of one answer; 0 for 512 MiB */
+	uint64_t max_query_bytes; /* the memory to answer in; 0 for 512 MiB */
 };
 
 struct history_status {
@@ -24,7 +24,7 @@ struct history_status {
 	int64_t oldest_ns; /* 0 when empty */
 	int64_t last_write_ns;
 	uint64_t unwritten_samples; /* waiting in memory */
-	uint64_t dropped_samples;   /* never written, because the disk failed for too long */
+	uint64_t dropped_samples;   /* never written, and so lost in the stored spans */
 	int write_error;	    /* 0, or why the last write failed, as a negative errno */
 	char set_aside[256];	    /* the new name of a store that was found damaged, or "" */
 };
@@ -33,7 +33,8 @@ struct history;
 
 /*
  * Opens or creates the store in @directory. -EPROTONOSUPPORT if its format is too new, -EBUSY if
- * another daemon has it. A damaged store is set aside. A full disk is no failure.
+ * another daemon has it. A damaged store is set aside, and what can be read of it is
+ * kept. A full disk is no failure.
  */
 int history_open(const char *directory, const struct history_limits *limits, struct history **ret);
 
@@ -60,10 +61,15 @@ bool history_segment_full(struct history *history, const struct profile *live, i
 int history_sync(struct history *history, int64_t now_ns);
 
 /*
- * What @selector passes, written or not. -ETIME once CLOCK_MONOTONIC passes @deadline_ns, -E2BIG
- * past max_query_bytes, and -EBADMSG if the store is damaged: the next sync then sets it aside.
+ * What @selector passes, written or not, folded as far as it takes to work within max_query_bytes.
+ * -ETIME once CLOCK_MONOTONIC passes @deadline_ns. Damaged data is left out, and the losses say so.
  */
 int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
 		  struct profile **ret);
+
+/* Likewise, within @max_bytes: for a caller that shares max_query_bytes out. */
+int history_query_within(struct history *history, const struct selector *selector,
+			 int64_t deadline_ns, uint64_t max_bytes, struct profile **ret);
+uint64_t history_max_query_bytes(struct history *history);
 
 void history_get_status(struct history *history, struct history_status *ret);

@@ -7,6 +7,18 @@ const struct level store_levels[N_LEVELS] = {
 	[LEVEL_HOUR] = { NS_PER_HOUR, 32768, 15 },
 };
 
+bool part_is_valid(const struct part *part)
+{
+	if (part->id <= 0 || part->id > MAX_ID || part->level < 0 || part->level >= N_LEVELS ||
+	    range_is_empty(part->extent) ||
+	    !range_contains((struct time_range){ 0, MAX_TIME_NS + 1 }, part->extent))
+		return false;
+	if (part->level == LEVEL_EXACT)
+		return part->segment > 0 && part->segment <= MAX_ID;
+	return !part->segment &&
+	       range_contains(level_window(part->level, part->extent.start_ns), part->extent);
+}
+
 int parts_load(sqlite3 *db, struct sql sql, part_array *parts)
 {
 	CLEANUP(sqlite3_finalize) sqlite3_stmt *row = NULL;
@@ -20,16 +32,44 @@ int parts_load(sqlite3 *db, struct sql sql, part_array *parts)
 			.extent = { sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5) },
 			.records = sqlite3_column_int64(row, 6),
 		};
-		if (part.id <= 0 || part.level < 0 || part.level >= N_LEVELS ||
-		    range_is_empty(part.extent) ||
-		    !range_contains((struct time_range){ 0, MAX_TIME_NS + 1 }, part.extent))
-			return -EBADMSG;
-		if (part.level != LEVEL_EXACT &&
-		    !range_contains(level_window(part.level, part.extent.start_ns), part.extent))
-			return -EBADMSG;
-		err = ARRAY_PUSH(parts, part);
+		err = part_is_valid(&part) ? ARRAY_PUSH(parts, part) : -EBADMSG;
 	}
 	return err;
+}
+
+int parts_load_checked(sqlite3 *db, struct time_range range, part_array *parts)
+{
+	/* A row that an index does not bear out gets the id 0, which is not valid. */
+	static const char rows[] =
+		"SELECT id * (EXISTS (SELECT 1 FROM parts INDEXED BY parts_by_parent"
+		" WHERE parent = row.parent AND level = row.level AND start_ns = row.start_ns"
+		" AND end_ns = row.end_ns AND id = row.id) AND EXISTS (SELECT 1 FROM parts"
+		" INDEXED BY parts_by_segment WHERE segment = row.segment AND id = row.id)),"
+		" parent, segment, level, start_ns, end_ns, records FROM parts AS row NOT INDEXED"
+		" WHERE end_ns > ? AND start_ns < ? ORDER BY parent, id";
+	static const char entries[] = "SELECT count(*) FROM parts INDEXED BY parts_by_parent"
+				      " WHERE end_ns > ? AND start_ns < ?";
+	size_t n_before = parts->n;
+	int64_t n_entries;
+	int err = parts_load(db, SQL(rows, range.start_ns, range.end_ns), parts)
+			  ?: sql_get(db, SQL(entries, range.start_ns, range.end_ns), &n_entries);
+	if (err < 0)
+		return err;
+	/* A damaged page may lead to one row twice, and to another not at all. */
+	for (size_t i = n_before + 1; i < parts->n; i++)
+		if (parts->items[i].id == parts->items[i - 1].id)
+			return -EBADMSG;
+	return (size_t)n_entries == parts->n - n_before ? 0 : -EBADMSG;
+}
+
+int find_last_block(sqlite3 *db, int64_t *ret)
+{
+	int err = sql_get(db,
+			  SQL("SELECT max(0, ifnull((SELECT last_block FROM progress), 0),"
+			      " ifnull((SELECT max(id) FROM blocks), 0),"
+			      " ifnull((SELECT max(segment) FROM parts), 0))"),
+			  ret);
+	return err ?: *ret < 0 || *ret > MAX_ID ? -EBADMSG : 0;
 }
 
 void block_release(struct block *block)
@@ -38,7 +78,7 @@ void block_release(struct block *block)
 	ARRAY_RELEASE(&block->bytes);
 }
 
-static int extend_exact_part(sqlite3 *db, int64_t segment, const struct part *part)
+int store_exact_part(sqlite3 *db, int64_t segment, const struct part *part)
 {
 	struct time_range extent = part->extent,
 			  window = level_window(LEVEL_EXACT, extent.start_ns);
@@ -61,25 +101,22 @@ int store_block(sqlite3 *db, const struct block *block)
 				      block->segment, block->extent.start_ns, block->extent.end_ns),
 				  block->bytes.items, block->bytes.n);
 	for (size_t i = 0; err == 0 && i < block->parts.n; i++)
-		err = extend_exact_part(db, block->segment, &block->parts.items[i]);
-	return err ?: sql_run(db, SQL("UPDATE progress SET last_block = ?", block->id));
+		err = store_exact_part(db, block->segment, &block->parts.items[i]);
+	err = err ?: sql_run(db, SQL("UPDATE progress SET last_block = ?", block->id));
+	/* Without that row, a query would read a block that is being written twice. */
+	return err ?: sqlite3_changes(db) ? 0 : -EBADMSG;
 }
 
-int store_summary(sqlite3 *db, const struct profile *summary, int level, const part_array *children)
+int store_summary(sqlite3 *db, const struct part *part, const byte_array *bytes,
+		  const part_array *children)
 {
-	byte_array bytes;
-	struct time_range extent;
-	int err = block_encode(summary, true, &bytes, &extent);
-	if (err < 0)
-		return err;
-	err = sql_run(db, SQL("INSERT INTO parts VALUES(NULL, 0, ?, 0, ?, ?, ?, ?)", level,
-			      extent.start_ns, extent.end_ns, summary->nodes.n + summary->samples.n,
-			      bytes.n));
+	int err = sql_run(db,
+			  SQL("INSERT INTO parts VALUES(NULL, 0, ?, 0, ?, ?, ?, ?)", part->level,
+			      part->extent.start_ns, part->extent.end_ns, part->records, bytes->n));
 	int64_t id = sqlite3_last_insert_rowid(db);
 	if (err == 0)
 		err = sql_run_with_blob(db, SQL("INSERT INTO summaries VALUES(?, ?)", id),
-					bytes.items, bytes.n);
-	ARRAY_RELEASE(&bytes);
+					bytes->items, bytes->n);
 	for (size_t i = 0; err == 0 && i < children->n; i++)
 		err = sql_run(db, SQL("UPDATE parts SET parent = ? WHERE id = ?", id,
 				      children->items[i].id));

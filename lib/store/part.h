@@ -18,6 +18,15 @@ enum {
 	N_LEVELS,
 };
 
+/* Stored. Fourteen days of hourly summaries this large fill their share of the default store. */
+#define MAX_SUMMARY_BYTES (448 * KIB)
+
+/* No summary bridges a longer gap, lest its samples be spread over a time when profd was off. */
+#define MAX_GAP_NS (5 * NS_PER_S)
+
+/* Of a block or a part. */
+#define MAX_ID (INT64_MAX / 2)
+
 struct level {
 	int64_t window_ns;
 	size_t max_nodes; /* of a summary */
@@ -45,8 +54,16 @@ typedef ARRAY(struct part) part_array;
 
 #define SELECT_PARTS "SELECT id, parent, segment, level, start_ns, end_ns, records FROM parts "
 
+bool part_is_valid(const struct part *part);
+
 /* Appends what @sql, which starts with SELECT_PARTS, finds. */
 int parts_load(sqlite3 *db, struct sql sql, part_array *parts);
+
+/* Appends the parts that overlap @range, in order of parent, and holds them against the indexes. */
+int parts_load_checked(sqlite3 *db, struct time_range range, part_array *parts);
+
+/* An id that no block has passed, and no part refers beyond. */
+int find_last_block(sqlite3 *db, int64_t *ret);
 
 /* Exact samples in their stored form. */
 struct block {
@@ -61,7 +78,8 @@ void block_release(struct block *block);
 
 /* These write within the caller's transaction. */
 int store_block(sqlite3 *db, const struct block *block);
-int store_summary(sqlite3 *db, const struct profile *summary, int level,
+int store_exact_part(sqlite3 *db, int64_t segment, const struct part *part);
+int store_summary(sqlite3 *db, const struct part *part, const byte_array *bytes,
 		  const part_array *children);
 
 /* Deletes all below the part @id, and the segments that no part needs any more. */

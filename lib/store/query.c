@@ -18,8 +18,7 @@ struct plan {
 
 static void plan_release(struct plan *plan)
 {
-	block_decoder_free(plan->scan.decoder);
-	merger_free(plan->scan.merger);
+	scan_release(&plan->scan);
 	ARRAY_RELEASE(&plan->known);
 	ARRAY_RELEASE(&plan->chosen);
 }
@@ -101,9 +100,7 @@ static int is_too_coarse(struct plan *plan, const struct part *part)
 	if (!range_contains(plan->range, part->extent) || selector_needs_threads(selector) ||
 	    blurs_steps(selector, part->extent))
 		return 1;
-	return selector_names_pids(selector) && !selector->no_stacks
-		       ? scan_pools_process(&plan->scan, part)
-		       : 0;
+	return scan_finds_wanted_detail_gone(&plan->scan, part);
 }
 
 /* Chooses among the children of @id, which are below @above, and goes down to @level at least. */
@@ -159,13 +156,7 @@ static int load_contents(struct plan *plan)
 	int err = sql_get(scan->db, SQL("SELECT last_block FROM progress"), &last_block);
 	for (; scan->n_unwritten && scan->unwritten->id <= last_block; scan->n_unwritten--)
 		scan->unwritten++;
-	return err
-		       ?: parts_load(scan->db,
-				     SQL(SELECT_PARTS
-					 "NOT INDEXED WHERE end_ns > ? AND start_ns < ?"
-					 " ORDER BY parent",
-					 reach.start_ns, reach.end_ns),
-				     &plan->known);
+	return err ?: parts_load_checked(scan->db, reach, &plan->known);
 }
 
 static int choose_unwritten(struct plan *plan)
@@ -190,6 +181,8 @@ static uint32_t losses_of_no_concern(const struct selector *selector)
 		losses |= PROFILE_NO_ADDRESSES | PROFILE_FOLDED_STACKS;
 	if (!(selector->detail & DETAIL_ADDRESSES))
 		losses |= PROFILE_NO_ADDRESSES;
+	if (selector->no_stacks && !selector_needs_label_values(selector))
+		losses |= PROFILE_FOLDED_LABELS;
 	if (!selector_needs_threads(selector))
 		losses |= PROFILE_NO_THREADS;
 	/* In that view the merger says so itself, if a process that was asked for is affected. */
@@ -198,28 +191,16 @@ static uint32_t losses_of_no_concern(const struct selector *selector)
 	return losses;
 }
 
-static int answer(const struct query *query, struct profile **ret)
+static int read_range(struct plan *plan, uint64_t max_bytes, struct profile **ret)
 {
-	const struct selector *selector = query->selector;
-	CLEANUP(plan_release)
-	struct plan *plan = &(struct plan){
-		.scan = { .db = query->db,
-			  .unwritten = query->unwritten.items,
-			  .n_unwritten = query->unwritten.n,
-			  .selector = selector,
-			  .decoder = block_decoder_new(),
-			  .merger = merger_new(selector),
-			  .view = view_for(selector),
-			  .ignored_losses = losses_of_no_concern(selector),
-			  .deadline_ns = query->deadline_ns },
-		.range = { selector->since_ns, selector->until_ns },
-	};
-	if (!plan->scan.decoder || !plan->scan.merger)
+	const struct selector *selector = plan->scan.selector;
+	merger_free(plan->scan.merger);
+	plan->scan.merger = merger_new(selector);
+	if (!plan->scan.merger)
 		return -ENOMEM;
-	merger_set_limit(plan->scan.merger, query->max_bytes);
-	int err = query->db ? load_contents(plan) : 0;
-	if (err < 0)
-		return err;
+	merger_set_limit(plan->scan.merger, max_bytes / MERGER_PEAK_FACTOR);
+	plan->range = (struct time_range){ selector->since_ns, selector->until_ns };
+	plan->chosen.n = 0;
 
 	bool widened = widen(plan);
 	struct time_range covered = plan->range;
@@ -227,7 +208,8 @@ static int answer(const struct query *query, struct profile **ret)
 		plan->range.start_ns = earliest_needed_ns(selector);
 		widen(plan);
 	}
-	err = choose(plan, 0, N_LEVELS, finest_affordable_level(plan)) ?: choose_unwritten(plan);
+	int err =
+		choose(plan, 0, N_LEVELS, finest_affordable_level(plan)) ?: choose_unwritten(plan);
 	if (err == 0)
 		err = scan_parts(&plan->scan, plan->chosen.items, plan->chosen.n, plan->range);
 	if (err < 0)
@@ -237,7 +219,73 @@ static int answer(const struct query *query, struct profile **ret)
 	return 0;
 }
 
-int query_run(const struct query *query, struct profile **ret)
+static bool has_gap_below(const struct plan *plan, const struct part *summary)
+{
+	for (size_t i = first_child(plan, summary->id); is_child(plan, i, summary->id); i++)
+		ARRAY_FOR_EACH(gap, &plan->scan.gaps)
+			if (gap->segment == plan->known.items[i].segment &&
+			    range_overlaps(gap->extent, plan->known.items[i].extent))
+				return true;
+	return false;
+}
+
+/* Forgets the damaged samples that were summarised while they were whole. Returns 1 if any were. */
+static int prefer_summaries(struct plan *plan)
+{
+	int forgot = 0;
+	for (size_t i = 0; plan->scan.gaps.n && i < plan->known.n; i++) {
+		struct part summary = plan->known.items[i];
+		int is_whole = summary.level == LEVEL_MINUTE && has_gap_below(plan, &summary)
+				       ? scan_finds_summary_whole(&plan->scan, &summary)
+				       : 0;
+		if (is_whole < 0)
+			return is_whole;
+		size_t first = first_child(plan, summary.id);
+		for (size_t j = first; is_whole && is_child(plan, j, summary.id); j++)
+			plan->known.items[j].id = 0;
+		forgot |= is_whole;
+	}
+	size_t n_kept = 0;
+	ARRAY_FOR_EACH(part, &plan->known)
+		if (part->id)
+			plan->known.items[n_kept++] = *part;
+	plan->known.n = n_kept;
+	return forgot;
+}
+
+static int answer(struct query *query, struct profile **ret)
+{
+	const struct selector *selector = query->selector;
+	CLEANUP(plan_release)
+	struct plan *plan = &(struct plan){
+		.scan = { .db = query->db,
+			  .unwritten = query->unwritten.items,
+			  .n_unwritten = query->unwritten.n,
+			  .selector = selector,
+			  .decoder = block_decoder_new(),
+			  .view = view_for(selector),
+			  .ignored_losses = losses_of_no_concern(selector),
+			  .deadline_ns = query->deadline_ns },
+	};
+	if (!plan->scan.decoder)
+		return -ENOMEM;
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	int err = query->db ? load_contents(plan) : 0;
+	err = err ?: read_range(plan, query->max_bytes, &profile);
+	ARRAY_FOR_EACH(gap, &plan->scan.gaps)
+		query->damaged_segment = MAX(query->damaged_segment, gap->segment);
+	if (err == 0 && !selector_needs_threads(selector))
+		err = prefer_summaries(plan);
+	if (err > 0) {
+		profile_free(TAKE(profile));
+		err = read_range(plan, query->max_bytes, &profile);
+	}
+	if (err == 0)
+		*ret = TAKE(profile);
+	return err;
+}
+
+int query_run(struct query *query, struct profile **ret)
 {
 	if (!query->db)
 		return answer(query, ret);

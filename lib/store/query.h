@@ -10,10 +10,11 @@ struct query {
 	block_array unwritten;
 	const struct selector *selector;
 	int64_t deadline_ns;
-	uint64_t max_bytes;
+	uint64_t max_bytes;	 /* of memory; an answer that needs more is folded */
+	int64_t damaged_segment; /* set to the newest in which damage was met */
 };
 
 /* All that an answer to @selector can cover, once it is widened. */
 struct time_range query_reach(const struct selector *selector);
 
-int query_run(const struct query *query, struct profile **ret);
+int query_run(struct query *query, struct profile **ret);

@@ -3,14 +3,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "profile/import.h"
 #include "store/history.h"
 #include "store/query.h"
-
-#define MAX_RECORDING_BYTES (2 * GIB)
-#define MAX_ANSWER_BYTES (8 * GIB)
+#include "store/salvage.h"
 
 enum {
-	READ_SIZE = 64 * KIB
+	READ_SIZE = 64 * KIB,
+	/* Damage costs a whole block. */
+	MAX_WRITTEN_BLOCKS = 32,
 };
 
 /* Stops early at a file that is plainly something else, for it may have no end. */
@@ -36,27 +37,64 @@ static int read_image(const char *path, byte_array *image)
 /* The newest blocks of a history that was not closed are in its log. */
 static bool has_log(const char *path)
 {
-	char log[PATH_MAX];
+	char log[PATH_MAX + sizeof(LOG_SUFFIX)];
 	struct stat status;
-	return snprintf(log, sizeof(log), "%s-wal", path) < (int)sizeof(log) &&
-	       stat(log, &status) == 0 && status.st_size > 0;
+	snprintf(log, sizeof(log), "%s" LOG_SUFFIX, path);
+	return stat(log, &status) == 0 && status.st_size > 0;
+}
+
+static int check_for_writer(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? -EBUSY : 0;
+}
+
+/* Takes over @db. */
+static int query_and_close(sqlite3 *db, const struct selector *selector, struct profile **ret)
+{
+	struct query query = { db, .selector = selector, .deadline_ns = INT64_MAX,
+			       .max_bytes = UINT64_MAX };
+	int err = query_run(&query, ret);
+	sqlite3_close(db);
+	return err;
+}
+
+/* Fails with @reason, why the file could not be read as it is, if nothing is left of it. */
+static int query_remains(const struct pages *pages, const struct selector *selector, int reason,
+			 struct profile **ret)
+{
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	int found = database_new(&db) ?: store_salvage(pages, MAX_ID, db);
+	if (found <= 0)
+		return found ?: reason;
+	int err = query_and_close(TAKE(db), selector, ret);
+	/* What was cut off may have taken all mention of itself along. */
+	if (err == 0 && pages_are_cut_short(pages))
+		(*ret)->losses |= PROFILE_DAMAGED;
+	return err;
 }
 
 int recording_query(const char *path, const struct selector *selector, struct profile **ret)
 {
-	struct query query = { .selector = selector,
-			       .deadline_ns = INT64_MAX,
-			       .max_bytes = MAX_ANSWER_BYTES };
+	CLEANUP(pages_release) struct pages pages = PAGES_NONE;
+	CLEANUP(free) char *real_path = realpath(path, NULL);
 	byte_array image = { 0 };
+	sqlite3 *db = NULL;
 	int err;
-	if (has_log(path))
-		err = database_open(path, DATABASE_VISITOR, &query.db);
-	else
-		err = read_image(path, &image)
-			      ?: database_from_image(image.items, image.n, &query.db);
-	if (err == 0)
-		err = query_run(&query, ret);
-	sqlite3_close(query.db);
+	if (real_path && has_log(real_path)) {
+		err = pages_open(real_path, &pages) ?: check_for_writer(pages.fd);
+		err = err ?: database_open(real_path, DATABASE_VISITOR, &db);
+	} else {
+		err = read_image(path, &image);
+		pages = pages_over(image.items, image.n);
+		err = err ?: database_from_image(image.items, image.n, &db);
+	}
+	if (err == 0 && !pages_look_sound(&pages))
+		err = -EBADMSG;
+	err = err ?: query_and_close(TAKE(db), selector, ret);
+	sqlite3_close(db);
+	if (err == -EBADMSG || err == -EMEDIUMTYPE)
+		err = query_remains(&pages, selector, err, ret);
 	ARRAY_RELEASE(&image);
 	return err;
 }
@@ -118,15 +156,73 @@ int recording_from_history(const char *directory, const char *path)
 	return database_open(source, DATABASE_READER, &db) ?: save(db, path);
 }
 
+/* Adds the samples, and the spans that start, in @range to the importer's target. */
+static int import_range(struct importer *importer, struct time_range range)
+{
+	const struct profile *source = importer->source;
+	int err = 0;
+	ARRAY_FOR_EACH(sample, &source->samples)
+		if (err == 0 && sample->time_ns >= range.start_ns && sample->time_ns < range.end_ns)
+			err = import_sample(importer, *sample);
+	ARRAY_FOR_EACH(span, &source->spans)
+		if (err == 0 && span->start_ns >= range.start_ns && span->start_ns < range.end_ns)
+			err = import_span(importer, *span);
+	return err;
+}
+
+/* Writes @range as the block after @block, unless it is empty. */
+static int write_range(sqlite3 *db, struct importer *importer, struct time_range range,
+		       struct block *block)
+{
+	struct profile *written = importer->target;
+	CLEANUP(block_encoder_free)
+	struct block_encoder *encoder = block_encoder_new(profile_table_sizes(written));
+	struct time_range covered = range_intersection(
+		range, (struct time_range){ importer->source->start_ns, importer->source->end_ns });
+	written->start_ns = covered.start_ns;
+	written->end_ns = covered.end_ns;
+	written->samples.n = written->spans.n = 0;
+	int err = encoder ? import_range(importer, range) : -ENOMEM;
+	err = err ?: block_encoder_add(encoder, written);
+	if (err < 0 || range_is_empty(block_encoder_extent(encoder)))
+		return err;
+	block->id++;
+	block->extent = block_encoder_extent(encoder);
+	err = block_encoder_write(encoder, true, &block->bytes) ?: store_block(db, block);
+	ARRAY_RELEASE(&block->bytes);
+	return err;
+}
+
+/* Blocks end where spans do, so that one which is lost takes its sampled time along. */
+static int write_blocks(sqlite3 *db, const struct profile *profile)
+{
+	CLEANUP(profile_free) struct profile *written = profile_new();
+	if (!written)
+		return -ENOMEM;
+	written->losses = profile->losses;
+	struct importer importer = { .target = written,
+				     .keep_addresses = true,
+				     .keep_threads = true };
+	struct block block = { .segment = 1 };
+	struct part whole = { .extent = RANGE_NONE, .records = profile->samples.n };
+	size_t n_spans = profile->spans.n / MAX_WRITTEN_BLOCKS + 1;
+	int err = importer_follow(&importer, profile);
+	struct time_range range = { .end_ns = INT64_MIN };
+	for (size_t next = n_spans; err == 0 && range.end_ns < INT64_MAX; next += n_spans) {
+		range.start_ns = range.end_ns;
+		range.end_ns = next < profile->spans.n
+				       ? MAX(profile->spans.items[next].start_ns, range.start_ns)
+				       : INT64_MAX;
+		err = write_range(db, &importer, range, &block);
+		if (block.id)
+			whole.extent = range_union(whole.extent, block.extent);
+	}
+	importer_release(&importer);
+	return err < 0 || !block.id ? err : store_exact_part(db, block.segment, &whole);
+}
+
 int recording_write(const struct profile *profile, const char *path)
 {
 	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
-	struct block block = { .id = 1, .segment = 1 };
-	int err = database_new(&db) ?: block_encode(profile, true, &block.bytes, &block.extent);
-	if (err == 0 && !range_is_empty(block.extent))
-		err = ARRAY_PUSH(&block.parts, (struct part){ .extent = block.extent,
-							      .records = profile->samples.n })
-			      ?: store_block(db, &block);
-	block_release(&block);
-	return err ?: save(db, path);
+	return database_new(&db) ?: write_blocks(db, profile) ?: save(db, path);
 }

@@ -13,6 +13,10 @@ enum {
 	MAX_SHRINKS_AT_ONCE = 128,
 };
 
+/* A clock that leaps ahead may be wrong, so for a while nothing expires because of it. */
+#define MIN_LEAP_NS NS_PER_DAY
+#define LEAP_PROBATION_NS NS_PER_HOUR
+
 struct usage {
 	int64_t file_bytes;
 	int64_t used_bytes;
@@ -38,14 +42,42 @@ static int delete_first_root(sqlite3 *db, struct sql sql)
 	return err;
 }
 
+/*
+ * The time by which age is judged: now, or else the moment before a leap that is still on
+ * probation. It goes by the store alone, so a leap counts whether or not profd was running.
+ */
+static int find_trusted_time(sqlite3 *db, int64_t now_ns, int64_t *ret_ns)
+{
+	CLEANUP(sqlite3_finalize) sqlite3_stmt *row = NULL;
+	int err = sql_prepare(db,
+			      SQL("SELECT start_ns, end_ns FROM parts"
+				  " WHERE parent = 0 AND start_ns <= ? ORDER BY start_ns DESC",
+				  now_ns),
+			      &row);
+	int64_t trusted_ns = now_ns, later_ns = now_ns, sampled_ns = 0;
+	while (err >= 0 && sampled_ns < LEAP_PROBATION_NS && (err = sql_step(row)) > 0) {
+		int64_t start_ns = valid_time(sqlite3_column_int64(row, 0)),
+			end_ns = valid_time(sqlite3_column_int64(row, 1));
+		if (later_ns - end_ns > MIN_LEAP_NS) {
+			trusted_ns = end_ns;
+			sampled_ns = 0;
+		}
+		sampled_ns += MAX(MIN(end_ns, later_ns) - start_ns, 0);
+		later_ns = start_ns;
+	}
+	*ret_ns = trusted_ns;
+	return MIN(err, 0);
+}
+
 static int delete_expired(sqlite3 *db, const struct retention *retention)
 {
-	int deleted = 1;
+	int64_t trusted_ns;
+	int deleted = find_trusted_time(db, valid_time(retention->now_ns), &trusted_ns) ?: 1;
 	for (int i = 0; deleted > 0 && i < MAX_DELETIONS_AT_ONCE; i++)
-		deleted = delete_first_root(db,
-					    SQL(SELECT_PARTS "WHERE parent = 0 AND end_ns <= ?"
-							     " AND +segment < ? LIMIT 1",
-						retention->oldest_ns, retention->first_unfinished));
+		deleted = delete_first_root(db, SQL(SELECT_PARTS "WHERE parent = 0 AND end_ns <= ?"
+								 " AND +segment < ? LIMIT 1",
+						    trusted_ns - retention->max_age_ns,
+						    retention->first_unfinished));
 	return MIN(deleted, 0);
 }
 

@@ -4,7 +4,8 @@
 #include "store/part.h"
 
 struct retention {
-	int64_t oldest_ns; /* a part that ends by then is deleted */
+	int64_t now_ns;
+	int64_t max_age_ns; /* a part that ended so long ago is deleted */
 	uint64_t max_bytes;
 	int64_t first_unfinished; /* segments from this one on are left alone */
 };

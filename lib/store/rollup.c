@@ -1,16 +1,24 @@
 #include "store/rollup.h"
 
 #include "profile/fold.h"
+#include "profile/shrink.h"
 #include "store/scan.h"
 
 enum {
 	MAX_SUMMARIES_AT_ONCE = 16,
 	/* A summary in the making is folded early once it fills this, to twice its final size. */
 	MAX_MERGER_BYTES = 5 * MIB,
+	/* Only a single child can take it that far. */
+	MAX_MERGER_SIZE = 16 * MIB,
 };
 
-/* No summary bridges a longer gap, lest its samples be spread over a time when profd was off. */
-#define MAX_GAP_NS (5 * NS_PER_S)
+static struct merger *start_merger(const struct selector *selector)
+{
+	struct merger *merger = merger_new(selector);
+	if (merger)
+		merger_set_limit(merger, MAX_MERGER_SIZE);
+	return merger;
+}
 
 static int finish(struct scan *scan, struct time_range extent, size_t max_nodes,
 		  struct profile **ret)
@@ -31,20 +39,56 @@ static int fold_early(struct scan *scan, struct time_range extent, size_t max_no
 	int err = finish(scan, extent, max_nodes, &so_far);
 	if (err < 0)
 		return err;
-	scan->merger = merger_new(scan->selector);
+	scan->merger = start_merger(scan->selector);
 	if (!scan->merger)
 		return -ENOMEM;
-	return merger_add(scan->merger, so_far,
-			  &(struct merge_part){ .range = RANGE_ALL, .view = VIEW_BOTH });
+	err = merger_add(scan->merger, so_far,
+			 &(struct merge_part){ .range = RANGE_ALL, .view = VIEW_BOTH });
+	if (so_far->losses & PROFILE_FOLDED_STACKS)
+		merger_ration_nodes(scan->merger);
+	return err;
 }
 
-static int summarise(sqlite3 *db, int level, const part_array *children, struct time_range extent)
+/* Few records may still be many bytes, if they have long names. */
+static int encode_within_limit(struct profile **summary, byte_array *bytes,
+			       struct time_range *extent)
+{
+	for (size_t last_size = SIZE_MAX;;) {
+		size_t size = profile_size(*summary);
+		int err = block_encode(*summary, true, bytes, extent);
+		if (err < 0 || bytes->n <= MAX_SUMMARY_BYTES || size >= last_size)
+			return err;
+		last_size = size;
+		size = (size_t)((double)size * MAX_SUMMARY_BYTES / (double)bytes->n);
+		ARRAY_RELEASE(bytes);
+		err = profile_shrink(
+			summary, size,
+			&(struct shrinking){ .leaves_tallies = true, .folds_rare_leaves = true });
+		if (err < 0)
+			return err;
+	}
+}
+
+static int store(sqlite3 *db, struct profile **summary, int level, const part_array *children)
+{
+	byte_array bytes = { 0 };
+	struct part part = { .level = level };
+	int err = encode_within_limit(summary, &bytes, &part.extent);
+	part.records = (*summary)->nodes.n + (*summary)->samples.n;
+	if (err == 0)
+		err = sql_end(db, sql_begin(db) ?: store_summary(db, &part, &bytes, children));
+	ARRAY_RELEASE(&bytes);
+	return err;
+}
+
+static int summarise(const struct rollup *rollup, int level, const part_array *children,
+		     struct time_range extent)
 {
 	struct selector selector = SELECTOR_ALL;
-	struct scan scan = { .db = db,
+	struct scan scan = { .db = rollup->db,
 			     .selector = &selector,
 			     .decoder = block_decoder_new(),
-			     .merger = merger_new(&selector),
+			     .merger = start_merger(&selector),
 			     .view = VIEW_BOTH,
 			     .deadline_ns = INT64_MAX };
 	size_t max_nodes = store_levels[level].max_nodes;
@@ -54,14 +98,14 @@ static int summarise(sqlite3 *db, int level, const part_array *children, struct 
 		if (merger_bytes(scan.merger) > MAX_MERGER_BYTES)
 			err = fold_early(&scan, extent,
 					 MIN(2 * max_nodes, store_levels[LEVEL_HOUR].max_nodes));
-		err = err ?: scan_parts(&scan, &child, 1, RANGE_ALL);
+		err = err ?: scan_parts(&scan, &child, 1, RANGE_ALL) ?: rollup->pause(rollup->context);
 	}
-	block_decoder_free(scan.decoder);
+	block_decoder_free(TAKE(scan.decoder));
 
 	CLEANUP(profile_free) struct profile *summary = NULL;
 	err = err ?: finish(&scan, extent, max_nodes, &summary);
-	merger_free(scan.merger);
-	return err ?: sql_end(db, sql_begin(db) ?: store_summary(db, summary, level, children));
+	scan_release(&scan);
+	return err ?: store(rollup->db, &summary, level, children);
 }
 
 /* Whether nothing more is expected for the summary of @level in @window. */
@@ -78,7 +122,7 @@ static bool is_over(const part_array *roots, int level, struct time_range window
 }
 
 /* Summarises roots[@first] with those that follow it closely in the same window. */
-static int summarise_run(sqlite3 *db, const part_array *roots, size_t first,
+static int summarise_run(const struct rollup *rollup, const part_array *roots, size_t first,
 			 struct time_range window)
 {
 	part_array run = { .items = &roots->items[first], .n = 1 };
@@ -90,14 +134,14 @@ static int summarise_run(sqlite3 *db, const part_array *roots, size_t first,
 			break;
 		extent = range_union(extent, next->extent);
 	}
-	return summarise(db, run.items->level + 1, &run, extent);
+	return summarise(rollup, run.items->level + 1, &run, extent);
 }
 
 /* Returns 1 if it made a summary, and 0 if none is due. */
-static int roll_up_one(sqlite3 *db, int64_t first_unfinished, int64_t now_ns)
+static int roll_up_one(const struct rollup *rollup)
 {
 	part_array roots = { 0 };
-	int err = parts_load(db,
+	int err = parts_load(rollup->db,
 			     SQL(SELECT_PARTS
 				 "WHERE parent = 0 AND level < ? ORDER BY level, start_ns",
 				 LEVEL_HOUR),
@@ -107,17 +151,17 @@ static int roll_up_one(sqlite3 *db, int64_t first_unfinished, int64_t now_ns)
 		if (level == N_LEVELS)
 			continue;
 		struct time_range window = level_window(level, roots.items[i].extent.start_ns);
-		if (is_over(&roots, level, window, first_unfinished, now_ns))
-			err = summarise_run(db, &roots, i, window) ?: 1;
+		if (is_over(&roots, level, window, rollup->first_unfinished, rollup->now_ns))
+			err = summarise_run(rollup, &roots, i, window) ?: 1;
 	}
 	ARRAY_RELEASE(&roots);
 	return err;
 }
 
-int roll_up(sqlite3 *db, int64_t first_unfinished, int64_t now_ns)
+int roll_up(const struct rollup *rollup)
 {
 	int made = 1;
 	for (int i = 0; made > 0 && i < MAX_SUMMARIES_AT_ONCE; i++)
-		made = roll_up_one(db, first_unfinished, now_ns);
+		made = roll_up_one(rollup);
 	return MIN(made, 0);
 }

@@ -3,5 +3,14 @@
 
 #include "store/part.h"
 
-/* Does a bounded amount of work. Segments from @first_unfinished on are left alone. */
-int roll_up(sqlite3 *db, int64_t first_unfinished, int64_t now_ns);
+struct rollup {
+	sqlite3 *db;
+	int64_t first_unfinished; /* segments from this one on are left alone */
+	int64_t now_ns;
+	/* Called between parts, outside any transaction, so that new blocks need not wait. */
+	int (*pause)(void *context);
+	void *context;
+};
+
+/* Does a bounded amount of work. */
+int roll_up(const struct rollup *rollup);

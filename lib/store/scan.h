@@ -1,4 +1,7 @@
-/* Reads parts into a merger, within limits of time and memory. */
+/*
+ * Reads parts into a merger, within limits of time and memory. A block or a summary that is damaged
+ * costs only what needs it. -EBADMSG means that the store itself is, which salvage.h mends.
+ */
 #pragma once
 
 #include "profile/merge.h"
@@ -14,7 +17,10 @@ struct scan {
 	enum merge_view view;	 /* of summaries */
 	uint32_t ignored_losses; /* of summaries */
 	int64_t deadline_ns;	 /* on CLOCK_MONOTONIC; beyond it, -ETIME */
+	part_array gaps; /* where exact samples were found damaged: only segments and extents */
 };
+
+void scan_release(struct scan *scan);
 
 /*
  * Adds the samples and spans of @parts that lie in @range. A summary must lie wholly in it.
@@ -22,5 +28,11 @@ struct scan {
  */
 int scan_parts(struct scan *scan, struct part *parts, size_t n, struct time_range range);
 
-/* 1 if the summary @part has pooled the stacks of a process that the selector passes, or else 0. */
-int scan_pools_process(struct scan *scan, const struct part *part);
+/*
+ * 1 if the summary @part has pooled the stacks of a process that the selector names, or summed
+ * values of labels that it needs, or else 0.
+ */
+int scan_finds_wanted_detail_gone(struct scan *scan, const struct part *part);
+
+/* 1 if the summary @part can be read, and was made of undamaged data, or else 0. */
+int scan_finds_summary_whole(struct scan *scan, const struct part *part);

@@ -11,7 +11,11 @@
 #define MAX_CALL_BYTES (256 * KIB)
 
 enum {
-	MAX_NESTING = 8
+	MAX_NESTING = 8,
+	/* As parts of max-memory: what is left for the worker to grow, and what a query gets. */
+	SPARE_DIVISOR = 16,
+	LEAST_QUERY_DIVISOR = 32,
+	RESTRICTED_QUERY_DIVISOR = 4,
 };
 
 struct conversation {
@@ -25,6 +29,7 @@ void service_init(struct service *service, struct mailbox *mailbox, struct histo
 {
 	*service = (struct service){ .mailbox = mailbox,
 				     .history = history,
+				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .call_limit_ns = 5 * NS_PER_S,
 				     .query_limit_ns = 30 * NS_PER_S,
 				     .reply_limit_ns = 30 * NS_PER_S };
@@ -95,15 +100,48 @@ static void refuse_query(struct conversation *talk, int err)
 		       "other queries kept the daemon busy for %lld s; ask again later", limit_s);
 	else if (err == -E2BIG)
 		refuse(talk, RPC_ERROR_LIMIT,
-		       "the answer is larger than max-memory; ask about a shorter range or fewer processes");
+		       "not even the totals fit within max-memory; ask about a shorter range");
 	else if (err == -EBADMSG)
 		refuse(talk, RPC_ERROR_FAILED,
-		       "the history is damaged and is being set aside; ask again in ten seconds");
+		       "the history is damaged, and could not be salvaged; see 'profctl status'");
 	else if (err == -ENOMEM)
 		refuse(talk, RPC_ERROR_FAILED, "the daemon is out of memory");
 	else
 		refuse(talk, RPC_ERROR_FAILED, "cannot read the history: %s",
 		       strerrordesc_np(-err));
+}
+
+static uint64_t resident_bytes(void)
+{
+	char line[128], *resident;
+	CLEANUP(fclose) FILE *file = fopen("/proc/self/statm", "re");
+	if (!file || !fgets(line, sizeof(line), file) || !(resident = strchr(line, ' ')))
+		return 0;
+	return strtoull(resident, NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+/*
+ * A query gets most of what max-memory has left beside all that the worker holds, which includes
+ * the replies that are still being read. The rest is for a query that comes meanwhile.
+ */
+static uint64_t promise_memory(struct service *service, const struct caller *caller)
+{
+	uint64_t limit = history_max_query_bytes(service->history);
+	pthread_mutex_lock(&service->lock);
+	uint64_t taken = resident_bytes() + service->promised_bytes + limit / SPARE_DIVISOR;
+	uint64_t bytes = MAX((limit - MIN(taken, limit)) / 4 * 3, limit / LEAST_QUERY_DIVISOR);
+	if (!caller->sees_everything)
+		bytes = MIN(bytes, limit / RESTRICTED_QUERY_DIVISOR);
+	service->promised_bytes += bytes;
+	pthread_mutex_unlock(&service->lock);
+	return bytes;
+}
+
+static void return_memory(struct service *service, uint64_t bytes)
+{
+	pthread_mutex_lock(&service->lock);
+	service->promised_bytes -= bytes;
+	pthread_mutex_unlock(&service->lock);
 }
 
 static int run_query(struct service *service, const struct caller *caller,
@@ -115,9 +153,12 @@ static int run_query(struct service *service, const struct caller *caller,
 	if (TEMP_FAILURE_RETRY(sem_clockwait(turn, CLOCK_MONOTONIC, &deadline)) < 0)
 		return -errno;
 	free(mailbox_ask(service->mailbox));
-	CLEANUP(profile_free) struct profile *profile = NULL;
-	int err = history_query(service->history, selector, deadline_ns, &profile)
+	uint64_t max_bytes = promise_memory(service, caller);
+	struct profile *profile = NULL;
+	int err = history_query_within(service->history, selector, deadline_ns, max_bytes, &profile)
 			  ?: profile_encode(profile, ret, ret_size);
+	profile_free(profile);
+	return_memory(service, max_bytes);
 	sem_post(turn);
 	return err;
 }

@@ -1,6 +1,7 @@
 /* Answers the calls on one connection: see profd-protocol(7). */
 #pragma once
 
+#include <pthread.h>
 #include <semaphore.h>
 
 #include "profd/worker/mailbox.h"
@@ -14,6 +15,8 @@ struct service {
 	int64_t reply_limit_ns;
 	/* By whether the caller sees everything, so that others cannot starve those who do. */
 	sem_t query_turns[2];
+	pthread_mutex_t lock;
+	uint64_t promised_bytes; /* to the queries that are running */
 };
 
 struct caller {

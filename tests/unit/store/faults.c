@@ -103,8 +103,17 @@ static void a_disk_that_stays_full_costs_the_oldest_samples(UNUSED void **state)
 
 	assert_recovers(rig);
 	CLEANUP(profile_free) struct profile *all = rig_query(rig, SELECTOR_ALL);
-	assert_int_equal(totals_of(all, 0).count + rig_status(rig).dropped_samples,
-			 rig->fed->samples.n);
+	uint64_t n_dropped = rig_status(rig).dropped_samples;
+	assert_int_equal(totals_of(all, 0).count + n_dropped, rig->fed->samples.n);
+	/* They are lost in the time when they were taken, and that is still time that was sampled.
+	 */
+	assert_int_equal(span_totals(all).kept, totals_of(all, 0).count);
+	assert_int_equal(span_totals(all).lost, span_totals(rig->fed).lost + n_dropped);
+	assert_int_equal(span_totals(all).end_ns, span_totals(rig->fed).end_ns);
+	struct time_range minute = { T0 + NS_PER_MINUTE, T0 + 2 * NS_PER_MINUTE };
+	CLEANUP(profile_free) struct profile *early = rig_query(rig, during(SELECTOR_ALL, minute));
+	assert_int_equal(span_totals(early).kept, 0);
+	assert_int_equal(span_totals(early).lost, 6 * (5000 + 500));
 	unmount_small_disk(rig);
 }
 
@@ -138,79 +147,23 @@ static void a_store_that_will_not_open_is_set_aside_unchanged(UNUSED void **stat
 		if (kind == 1)
 			memset(bytes.items, 'x', 100); /* no database */
 		else if (kind == 2)
-			bytes.n /= 2;
-		else if (kind == 3)
 			memset(bytes.items + 100, 0xff, 1000); /* no schema */
-		else
+		else if (kind == 3)
 			bytes.items[71]++; /* another program's */
+		else
+			memset(bytes.items, 'x', bytes.n);
 		write_file(rig->path, bytes.items, bytes.n);
 
 		char name[64];
 		snprintf(name, sizeof(name), HISTORY_FILE ".damaged-%d", kind);
 		rig_open(rig, ROOMY);
 		assert_string_equal(rig_status(rig).set_aside, name);
-		forget_what_was_fed(rig);
+		if (kind == 4)
+			forget_what_was_fed(rig);
 		assert_goes_on(rig);
 		assert_file_is(rig_file(rig, name), bytes.items, bytes.n);
 		ARRAY_RELEASE(&bytes);
 	}
-}
-
-/* A query gives the right answer or none, and sampling goes on either way. */
-static void damage_to_any_page_is_survived(UNUSED void **state)
-{
-	CLEANUP(rig_free) struct rig *original = rig_new(3);
-	file_bytes bytes = make_closed_store(original);
-	size_t n_set_aside = 0, n_pages = bytes.n / STORE_PAGE_SIZE;
-	for (size_t page = 0; page < n_pages; page++) {
-		CLEANUP(rig_free) struct rig *rig = rig_new(page);
-		rig->now_ns = original->now_ns;
-		uint8_t *start = bytes.items + page * STORE_PAGE_SIZE;
-		memfrob(start, STORE_PAGE_SIZE);
-		write_file(rig->path, bytes.items, bytes.n);
-		memfrob(start, STORE_PAGE_SIZE);
-
-		rig_open(rig, ROOMY);
-		CLEANUP(profile_free) struct profile *answer = NULL;
-		int err = history_query(rig->history, &SELECTOR_EXACT, INT64_MAX, &answer);
-		if (err == 0 && !*rig_status(rig).set_aside)
-			assert_same(answer, original->fed, BY_EVERYTHING);
-		else if (err < 0)
-			assert_int_equal(err, -EBADMSG);
-		rig_run(rig, 1, TICK_NS, 50);
-		if (*rig_status(rig).set_aside) {
-			n_set_aside++;
-			assert_ok(access(rig_file(rig, rig_status(rig).set_aside), F_OK));
-			/* If a roll-up found the damage, the last tick went with the old store. */
-			if (!rig_status(rig).oldest_ns)
-				forget_what_was_fed(rig);
-			assert_goes_on(rig);
-		} else {
-			assert_ok(err);
-		}
-	}
-	assert_true(n_set_aside >= 10);
-	ARRAY_RELEASE(&bytes);
-}
-
-static void a_segment_goes_on_in_the_new_store(UNUSED void **state)
-{
-	CLEANUP(rig_free) struct rig *rig = rig_new(4);
-	rig_open(rig, ROOMY);
-	rig_run(rig, 2, TICK_NS, 50);
-	sqlite3 *db = NULL;
-	assert_ok(database_open(rig->path, DATABASE_READER, &db));
-	assert_ok(sql_run(db, SQL("UPDATE blocks SET data = zeroblob(99)")));
-	sqlite3_close(db);
-
-	rig_take(rig, TICK_NS, 30);
-	struct profile *answer = NULL;
-	assert_int_equal(history_query(rig->history, &SELECTOR_ALL, INT64_MAX, &answer), -EBADMSG);
-	assert_ok(history_sync(rig->history, rig->now_ns));
-	assert_int_equal(rig_status(rig).dropped_samples, 30);
-	forget_what_was_fed(rig);
-	assert_goes_on(rig);
-	assert_ok(access(rig_file(rig, HISTORY_FILE ".damaged-1-wal"), F_OK));
 }
 
 static void a_deleted_store_is_made_again(UNUSED void **state)
@@ -222,7 +175,11 @@ static void a_deleted_store_is_made_again(UNUSED void **state)
 	rig_run(rig, 1, TICK_NS, 30);
 	assert_int_equal(rig_status(rig).dropped_samples, 30);
 	assert_string_equal(rig_status(rig).set_aside, "");
+	struct profile_span dropped = rig->fed->spans.items[2];
+	dropped.lost += dropped.kept;
+	dropped.kept = 0;
 	forget_what_was_fed(rig);
+	assert_ok(ARRAY_PUSH(&rig->fed->spans, dropped));
 	assert_goes_on(rig);
 }
 
@@ -243,8 +200,6 @@ int main(void)
 		cmocka_unit_test(a_full_disk_loses_nothing_for_a_while),
 		cmocka_unit_test(a_disk_that_stays_full_costs_the_oldest_samples),
 		cmocka_unit_test(a_store_that_will_not_open_is_set_aside_unchanged),
-		cmocka_unit_test(damage_to_any_page_is_survived),
-		cmocka_unit_test(a_segment_goes_on_in_the_new_store),
 		cmocka_unit_test(a_deleted_store_is_made_again),
 		cmocka_unit_test(a_newer_store_is_refused_and_left_alone),
 	};

@@ -89,6 +89,9 @@ static void a_killed_history_is_read_with_its_log(UNUSED void **state)
 	assert_int_equal(waitpid(child, NULL, 0), child);
 	generate(&rig->generator, rig->fed, (struct time_range){ T0, T0 + TICK_NS }, 20);
 	assert_recording_is(rig->path, rig->fed);
+	assert_int_equal(count_files(rig->directory), 2);
+	assert_ok(symlink(HISTORY_FILE, rig_file(rig, "link")));
+	assert_recording_is(rig_file(rig, "link"), rig->fed);
 	assert_ok(recording_from_history(rig->directory, rig_file(rig, "out.profd")));
 	assert_recording_is(rig_file(rig, "out.profd"), rig->fed);
 }
@@ -121,15 +124,18 @@ static void other_files_are_refused_by_kind(UNUSED void **state)
 
 	assert_ok(recording_write(rig->fed, rig->path));
 	file_bytes bytes = read_file(rig->path);
-	for (size_t size = 16; size < bytes.n - 4096; size = size * 3 / 2) {
+	for (size_t size = 16; size < 9 * STORE_PAGE_SIZE; size = size * 3 / 2) {
 		write_file(rig->path, bytes.items, size);
 		assert_int_equal(query_error(rig->path), -EBADMSG);
 	}
 	bytes.items[63]++; /* the format's version */
 	write_file(rig->path, bytes.items, bytes.n);
 	assert_int_equal(query_error(rig->path), -EPROTONOSUPPORT);
-	bytes.items[71]++; /* the application's id */
-	write_file(rig->path, bytes.items, bytes.n);
+	sqlite3 *db = NULL;
+	assert_ok(unlink(rig->path));
+	assert_ok(sqlite3_open(rig->path, &db));
+	assert_ok(sql_run(db, SQL("CREATE TABLE another_programs AS SELECT 1, x'0102'")));
+	sqlite3_close(db);
 	assert_int_equal(query_error(rig->path), -EMEDIUMTYPE);
 	ARRAY_RELEASE(&bytes);
 }

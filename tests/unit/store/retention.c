@@ -31,7 +31,7 @@ static void old_hours_go_and_their_space_returns(UNUSED void **state)
 
 	uint64_t before = bytes_in_use(rig);
 	rig_open(rig, limits);
-	rig->now_ns += 30 * NS_PER_DAY;
+	rig->now_ns += 20 * NS_PER_HOUR;
 	rig_settle(rig);
 	assert_int_equal(rig_status(rig).oldest_ns, 0);
 	assert_true(before > MIB);
@@ -96,6 +96,32 @@ static void a_leap_of_the_clock_is_believed_only_after_an_hour(UNUSED void **sta
 	assert_holds_all_since(rig, after_leap_ns);
 }
 
+static void a_start_with_the_clock_far_ahead_expires_nothing(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(6);
+	rig_open(rig, ROOMY);
+	rig_run(rig, 70, NS_PER_MINUTE, 10);
+	int64_t true_ns = rig->now_ns;
+	/* Nor does a second start, or a second leap, make the first one true. */
+	static const int64_t leaps_ns[] = { 400 * NS_PER_DAY, 3 * NS_PER_HOUR, 900 * NS_PER_DAY };
+	for (size_t i = 0; i < ARRAY_SIZE(leaps_ns); i++) {
+		rig->now_ns += leaps_ns[i];
+		rig_open(rig, ROOMY);
+		rig_settle(rig);
+		rig_run(rig, 10, NS_PER_MINUTE, 10);
+		assert_holds_all(rig);
+	}
+
+	rig->now_ns = true_ns + 20 * NS_PER_DAY;
+	true_ns = rig->now_ns;
+	for (int i = 0; i < 2; i++) {
+		assert_holds_all(rig);
+		rig_open(rig, ROOMY);
+		rig_run(rig, 31, NS_PER_MINUTE, 10);
+	}
+	assert_holds_all_since(rig, true_ns);
+}
+
 static void a_recording_keeps_everything(UNUSED void **state)
 {
 	CLEANUP(rig_free) struct rig *rig = rig_new(5);
@@ -111,6 +137,7 @@ int main(void)
 		cmocka_unit_test(a_short_age_is_kept_to),
 		cmocka_unit_test(detail_goes_before_totals_do),
 		cmocka_unit_test(a_leap_of_the_clock_is_believed_only_after_an_hour),
+		cmocka_unit_test(a_start_with_the_clock_far_ahead_expires_nothing),
 		cmocka_unit_test(a_recording_keeps_everything),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
