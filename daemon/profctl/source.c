@@ -1,14 +1,13 @@
 #include "profctl/source.h"
 
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "profctl/memory_file.h"
 #include "profctl/message.h"
 #include "profile/merge.h"
 #include "store/database.h"
 #include "store/recording.h"
-
-#define MAX_PIPE_BYTES (2 * GIB)
 
 void source_release(struct source *source)
 {
@@ -74,15 +73,18 @@ static int fail_recording(const char *name, int err)
 			"%s is not a profd recording, a pprof file or folded stacks; 'profctl record' makes a recording",
 			name);
 	case -EBADMSG:
-		return FAIL("%s is damaged or cut short; copy or record it again", name);
+		return FAIL(
+			"%s is damaged or cut short, and none of it can be read; copy or record it again",
+			name);
 	case -EPROTONOSUPPORT:
 		return FAIL("%s was written by a newer profd; upgrade profctl to read it", name);
 	case -EACCES:
 		return FAIL(
-			"no permission to read %s; run profctl with sudo, or ask the file's owner",
-			name);
+			"no permission to read %s%s; run profctl with sudo, or ask the file's owner",
+			name,
+			access(name, R_OK) == 0 ? LOG_SUFFIX ", which has its newest samples" : "");
 	case -EFBIG:
-		return FAIL("%s is larger than 2 GiB, the most that a recording may be", name);
+		return FAIL("%s holds more than 2 GiB, the most that a recording may", name);
 	case -EBUSY:
 		return FAIL("a running profd is writing %s; leave out -i, and ask the daemon",
 			    name);
@@ -94,7 +96,7 @@ static int fail_recording(const char *name, int err)
 static int copy_to_memory(FILE *in, FILE **ret)
 {
 	CLEANUP(fclose) FILE *copy = memory_file_new();
-	int err = copy ? copy_stream(in, copy, MAX_PIPE_BYTES) : -errno;
+	int err = copy ? copy_stream(in, copy, MAX_RECORDING_BYTES) : -errno;
 	if (err == 0)
 		*ret = TAKE(copy);
 	return err;
@@ -115,18 +117,49 @@ static int copy_if_pipe(struct source *source)
 	return pipe ? copy_to_memory(pipe, &source->copy) : -errno;
 }
 
-static bool is_recording(const char *path)
+/* Of a file that is cut short or damaged, what comes before that is worth having. */
+static int unpack(gzFile packed, FILE **ret)
 {
-	uint8_t start[sizeof("SQLite format 3")];
-	CLEANUP(fclose) FILE *file = fopen(path, "re");
-	return file && fread(start, sizeof(start), 1, file) == 1 &&
-	       database_has_magic(start, sizeof(start));
+	CLEANUP(fclose) FILE *copy = memory_file_new();
+	if (!copy || gzrewind(packed) < 0)
+		return -errno;
+	char chunk[4 * KIB];
+	size_t total = 0;
+	for (int size; (size = gzread(packed, chunk, sizeof(chunk))) > 0;) {
+		total += size;
+		if (total > MAX_RECORDING_BYTES)
+			return -EFBIG;
+		if (fwrite(chunk, size, 1, copy) != 1)
+			return -errno;
+	}
+	if (fflush(copy) != 0)
+		return -errno;
+	if (*ret)
+		fclose(*ret);
+	*ret = TAKE(copy);
+	return 0;
+}
+
+/* Returns 1 if @path is a recording, and else 0. One that is gzipped gets an unpacked copy. */
+static int open_recording(struct source *source, const char *path)
+{
+	uint8_t start[DATABASE_HEADER_SIZE];
+	gzFile file = gzopen(path, "rbe");
+	if (!file)
+		return 0;
+	int size = gzread(file, start, sizeof(start));
+	int found = size > 0 && database_has_magic(start, size);
+	if (found && !gzdirect(file))
+		found = unpack(file, &source->copy) ?: 1;
+	gzclose(file);
+	return found;
 }
 
 static int open_file(struct source *source, const char *path)
 {
-	if (is_recording(path))
-		return 0;
+	int found = open_recording(source, path);
+	if (found)
+		return found < 0 ? fail_recording(source_name(source), found) : 0;
 	int err = foreign_read(path, &source->foreign);
 	if (err < 0 && *source->foreign.problem)
 		return FAIL("cannot read %s: %s", source_name(source), source->foreign.problem);
@@ -198,7 +231,7 @@ static int query_foreign(const struct source *source, struct selector selector,
 	}
 	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
 	if (merger)
-		merger_set_limit(merger, 2 * MAX_FOREIGN_PROFILE_BYTES);
+		merger_set_limit(merger, answer_size_limit(&selector));
 	if (!merger || merger_add(merger, profile, &part) < 0)
 		return FAIL_NO_MEMORY();
 	*ret = merger_finish(merger, range);

@@ -9,7 +9,7 @@
 struct source {
 	const char *socket_path;
 	const char *path; /* a file, "-" for stdin, or else NULL */
-	FILE *copy;	  /* of a pipe, which may have to be read more than once */
+	FILE *copy;	  /* of a pipe or a gzipped recording, to be read more than once */
 	bool is_open;
 	bool own_only;		/* the daemon has answered, and hides other users' processes */
 	struct foreign foreign; /* has a profile once the file has proved to be another tool's */
