@@ -3,13 +3,16 @@
 #include "base/clock.h"
 #include "profd/log.h"
 #include "profile/import.h"
+#include "profile/shrink.h"
 
 /* With the time that a write takes, a crash loses less than ten seconds. */
 #define WRITE_INTERVAL_NS (8 * NS_PER_S)
 #define CLOCK_STEP_NS (250 * NS_PER_MS)
 
 enum {
-	SAMPLES_PER_TAKE = 16384
+	SAMPLES_PER_TAKE = 16384,
+	/* Deep stacks that all differ fill a segment's tables many times between two writes. */
+	SIZE_PER_TAKE = 6 * MIB,
 };
 
 static struct history_limits limits_of(const struct settings *settings)
@@ -189,6 +192,7 @@ static void take(struct archive *archive, bool is_last)
 		live->profile = TAKE(next);
 		live->generation++;
 	}
+	archive->taken_size = profile_size(live->profile);
 }
 
 void archive_take(struct archive *archive)
@@ -217,7 +221,8 @@ void archive_advance(struct archive *archive, const struct moment *now)
 	archive->last = *now;
 
 	bool is_due = now->monotonic_ns >= archive->next_write_ns;
-	if (is_due || archive->live.profile->samples.n >= SAMPLES_PER_TAKE) {
+	if (is_due || archive->live.profile->samples.n >= SAMPLES_PER_TAKE ||
+	    profile_size(archive->live.profile) >= archive->taken_size + SIZE_PER_TAKE) {
 		take(archive, false);
 		archive->next_write_ns = now->monotonic_ns + WRITE_INTERVAL_NS;
 		if (!archive->is_writing) {

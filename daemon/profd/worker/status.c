@@ -182,7 +182,7 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 	warn_if(warnings, history->dropped_samples, "%lu samples never reached the disk.",
 		history->dropped_samples);
 	warn_if(warnings, history->set_aside[0],
-		"The history was damaged. It is kept as %s, and a new one was begun.",
+		"The history was damaged. It is kept as %s, and all that could be read of it was taken over.",
 		history->set_aside);
 	warn_if(warnings, governor->hz != governor->configured_hz,
 		"The rate is down from %lu to %lu Hz, because %s.", governor->configured_hz,
