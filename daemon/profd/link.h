@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <fnmatch.h>
 #include <stdatomic.h>
 
 #include "proc/maps.h"
@@ -14,7 +15,6 @@
 #include "unwind/snapshot.h"
 
 #define WORKER_OPTION "--worker"
-#define JIT_DUMP_PATTERN "jit-*.dump"
 /* profd runs from their mounts, so these cannot be unmounted in any case. */
 #define OWN_DIRECTORIES "/", "/usr/"
 
@@ -112,8 +112,14 @@ enum request_kind {
 	REQUEST_KALLSYMS,
 	REQUEST_MODULES,
 	REQUEST_PERF_MAP, /* by the pid that the process knows, and its user */
-	REQUEST_JIT_DUMP, /* by its path and identity */
+	REQUEST_JIT_DUMP, /* by its range in the process, or else by its path and identity */
 };
+
+static inline bool path_is_jit_dump(const char *path)
+{
+	return fnmatch("jit-*.dump", basename(path), 0) == 0 ||
+	       fnmatch("jit-*.dump (deleted)", basename(path), 0) == 0;
+}
 
 /* Where a file may be sought that its process no longer maps. */
 enum request_reach {

@@ -94,6 +94,12 @@ expect_unnamed_because() {
 	expect_named "$FIRST" first
 }
 
+@test "a jitdump that was deleted is read through its mapping" {
+	start_daemon
+	UNLINK=1 spawn ./compiler dump endless
+	wait_for has_names
+}
+
 @test "a perf map that is deleted at exit" {
 	HZ=500 start_daemon
 	in_cgroup "${PRIVATE_TMP[@]}" ./compiler map deleted

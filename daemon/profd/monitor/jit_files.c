@@ -1,7 +1,6 @@
 #include "profd/monitor/jit_files.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "profd/monitor/process_files.h"
@@ -44,9 +43,23 @@ int open_perf_map(const struct request *request)
 	return open_named(request, path, NULL);
 }
 
+/* The name is the kernel's own for what was opened, so the worker can ask for no other file. */
+static int open_mapped_dump(const struct request *request)
+{
+	char link[64], path[PATH_MAX] = "";
+	snprintf(link, sizeof(link), "map_files/%lx-%lx", request->start, request->end);
+	CLEANUP(close) int process_fd = open_process(request->lineage.pids[0]);
+	CLEANUP(close) int fd = process_fd < 0 ? -1 : openat(process_fd, link, O_PATH | O_CLOEXEC);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fd < 0 || readlink(link, path, sizeof(path) - 1) < 0 || !path_is_jit_dump(path))
+		return -ENOENT;
+	return reopen_regular(TAKE_FD(fd), &request->identity);
+}
+
 int open_jit_dump(const struct request *request)
 {
-	return fnmatch(JIT_DUMP_PATTERN, basename(request->path), 0) == 0
-		       ? open_named(request, request->path, &request->identity)
-		       : -EINVAL;
+	if (!path_is_jit_dump(request->path))
+		return -EINVAL;
+	int fd = open_mapped_dump(request);
+	return fd >= 0 ? fd : open_named(request, request->path, &request->identity);
 }

@@ -1,6 +1,5 @@
 #include "profd/worker/jit_names.h"
 
-#include <fnmatch.h>
 #include <utlist.h>
 
 #include "base/clock.h"
@@ -65,7 +64,7 @@ int64_t jit_names_deadline(const struct jit_names *names)
 void jit_names_see_mapping(struct jit_names *names, const struct reported_mapping *mapping,
 			   const struct lineage *lineage, bool is_new)
 {
-	bool is_dump = fnmatch(JIT_DUMP_PATTERN, basename(mapping->path), 0) == 0;
+	bool is_dump = path_is_jit_dump(mapping->path);
 	struct jit_process *process = is_dump || (is_new && path_is_anonymous(mapping->path))
 					      ? jit_table_get(&names->table, lineage->pids[0])
 					      : NULL;

@@ -145,6 +145,8 @@ int main(int argc, char **argv)
 	memcpy(code, outer, sizeof(outer));
 	memcpy(code + INNER, inner, sizeof(inner));
 	announce_both("first outer", "first inner", is_prompt);
+	if (getenv("UNLINK"))
+		unlink(path);
 	if (strcmp(scene, "stopped") == 0) {
 		printf("%lx\n", (uintptr_t)code);
 		fflush(stdout);
