@@ -32,8 +32,8 @@ static const struct flag flags[] = {
 	FUNCTION_OPERAND(struct annotate_options),
 	{ 0, "context", "N", "lines around each hot one, or 'all' (default: 3)", flag_context,
 	  AT(context) },
-	{ 0, "source-dir", "DIR", "look for the source below DIR first", flag_text,
-	  AT(source_directory) },
+	{ 0, "source-dir", "DIR", "take the source that ran to be below DIR", flag_text,
+	  AT(sources.source_directory) },
 	{ 0, "addresses", NULL, "a row for each address, even if there is source", flag_true,
 	  AT(by_address) },
 	JSON_FLAG(struct annotate_options),
@@ -41,8 +41,9 @@ static const struct flag flags[] = {
 };
 
 static const struct command_help help = {
-	"Shows the source of FUNCTION with each line's share of it, or each address's if there\n"
-	"is no source. SELF is spent in the line itself, and TOTAL includes what it calls.\n" FUNCTION_HELP,
+	"Shows each line's share of FUNCTION, or each address's if there is no source. A line\n"
+	"has its text only if the file is known to be the one that ran. SELF is spent in the\n"
+	"line itself, and TOTAL includes what it calls.\n" FUNCTION_HELP,
 	"  profctl annotate parse_header -u api\n"
 	"  profctl annotate parse_header -i incident.profd --source-dir ~/src/api\n",
 };
@@ -101,6 +102,7 @@ int verb_annotate(const struct global_options *global, int argc, char **argv)
 	if (status)
 		return status;
 
+	options.annotation.sources.debug = selection.inline_options;
 	const struct neighbourhood *function = &subject.function;
 	json_auto_t *sections =
 		annotate(subject.answer.profile, subject.tree, &function->own, &options.annotation);

@@ -1,18 +1,19 @@
 #include "profctl/annotation.h"
 
 #include <limits.h>
-#include <sys/stat.h>
 
 #include "profctl/listing.h"
-#include "profctl/source_text.h"
 
-/* A row, before it is known whether its source can be read: both of its forms are counted. */
+#define NO_EDITION UINT32_MAX
+
+/* A row. */
 struct place {
 	uint64_t address; /* 0 in the form by line */
 	uint32_t file;
 	uint32_t source;
 	uint32_t line;
-	uint32_t is_by_address;
+	uint32_t edition;
+	uint64_t is_by_address;
 };
 
 struct spot {
@@ -28,16 +29,14 @@ struct survey {
 	uint64_t whole;
 	INTERNED(struct place) places;
 	ARRAY(struct spot) spots; /* by place, until they are sorted */
-	bool *is_shown;		  /* by source: its lines have a section */
-	int *errors;		  /* by source: why they have none */
+	struct editions *editions;
 };
 
 static void survey_release_cleanup(struct survey *survey)
 {
 	INTERNED_RELEASE(&survey->places);
 	ARRAY_RELEASE(&survey->spots);
-	free(survey->is_shown);
-	free(survey->errors);
+	editions_free(survey->editions);
 }
 
 static int count_place(struct survey *survey, struct place place,
@@ -58,22 +57,38 @@ static int count_place(struct survey *survey, struct place place,
 	return 0;
 }
 
+static int place_frame(struct survey *survey, const struct profile_frame *frame, uint32_t labels,
+		       struct place *ret)
+{
+	*ret = (struct place){ frame->address, frame->file, 0, frame->line, NO_EDITION, true };
+	if (!frame->line || !frame->source)
+		return 0;
+	ret->source = frame->source;
+	if (survey->options->by_address)
+		return 0;
+	int id = editions_find(survey->editions, frame, labels);
+	if (id < 0)
+		return id;
+	ret->edition = id;
+	/* With no file at all, addresses at least lead to the instructions. */
+	if (!frame->address || editions_get(survey->editions, id)->doubt != DOUBT_UNREADABLE)
+		ret->address = ret->is_by_address = 0;
+	return 0;
+}
+
 static int count_samples(struct survey *survey, const uint32_t *functions, uint32_t wanted)
 {
 	const struct profile *profile = survey->profile;
+	survey->editions = editions_new(profile, functions, wanted, &survey->options->sources);
+	if (!survey->editions)
+		return -ENOMEM;
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		for (uint32_t id = sample->stack; id; id = profile->nodes.items[id].parent) {
-			if (functions[profile->nodes.items[id].frame] != wanted)
-				continue;
-			const struct profile_frame *frame =
-				&profile->frames.items[profile->nodes.items[id].frame];
-			uint32_t source = frame->line ? frame->source : 0;
-			struct place line = { 0, frame->file, source, frame->line, false };
-			struct place address = { frame->address, frame->file, source, frame->line,
-						 true };
-			if ((source &&
-			     count_place(survey, line, sample, id == sample->stack) < 0) ||
-			    count_place(survey, address, sample, id == sample->stack) < 0)
+			struct place place;
+			if (functions[profile->nodes.items[id].frame] == wanted &&
+			    (place_frame(survey, stack_leaf(profile, id), sample->labels, &place) <
+				     0 ||
+			     count_place(survey, place, sample, id == sample->stack) < 0))
 				return -ENOMEM;
 		}
 	return 0;
@@ -83,7 +98,7 @@ static int count_samples(struct survey *survey, const uint32_t *functions, uint3
 static int compare_sections_of(const struct place *a, const struct place *b)
 {
 	return descending(b->is_by_address, a->is_by_address) ?: descending(b->file, a->file) ?:
-	       a->is_by_address ? 0 : descending(b->source, a->source);
+	       a->is_by_address ? 0 : descending(b->edition, a->edition);
 }
 
 static int compare_spots(const void *left, const void *right)
@@ -156,61 +171,42 @@ static int add_lines(const struct survey *survey, const struct spot *spots, size
 	return 0;
 }
 
-static int add_source(struct survey *survey, const struct spot *spots, size_t n, json_t *sections)
+static int add_source(const struct survey *survey, const struct spot *spots, size_t n,
+		      json_t *sections)
 {
-	uint32_t source = spots->place.source;
-	const char *path = profile_string(survey->profile, source);
-	CLEANUP(source_text_release) struct source_text text = { 0 };
-	int err = source_text_read(path, survey->options->source_directory, &text);
-	if (err == 0 && spots[n - 1].place.line > text.lines.n)
-		err = -ESTALE;
-	survey->errors[source] = err;
-	survey->is_shown[source] = err == 0;
-	if (err < 0)
-		return err == -ENOMEM ? err : 0;
-
-	struct stat binary;
-	bool is_newer = stat(binary_path(survey, &spots->place), &binary) == 0 &&
-			timespec_ns(binary.st_mtim) < text.changed_ns;
+	const struct edition *edition = editions_get(survey->editions, spots->place.edition);
 	json_auto_t *rows = json_array();
-	return add_lines(survey, spots, n, &text, rows)
-		       ?: add_section(
-				  sections, binary_path(survey, &spots->place), path,
-				  is_newer
-					  ? "This file is newer than the binary, so its lines may have moved."
-					  : NULL,
-				  rows);
+	int err = edition_has_text(edition) ? add_lines(survey, spots, n, &edition->text, rows) : 0;
+	for (size_t i = 0; !err && !edition_has_text(edition) && i < n; i++)
+		err = json_array_append_new(rows, spot_json(survey, &spots[i], NULL));
+	CLEANUP(free) char *note = edition_note(edition, survey->profile);
+	return err
+		       ?: add_section(sections, binary_path(survey, &spots->place),
+				      profile_string(survey->profile, edition->source), note, rows);
 }
 
-static void explain_addresses(const struct survey *survey, const struct place *place, char *note,
-			      size_t size)
+/* The caller frees it. NULL if there is nothing to say. */
+static char *explain_addresses(const struct survey *survey, const struct place *place)
 {
-	int err = survey->errors[place->source];
+	if (place->edition != NO_EDITION)
+		return edition_note(editions_get(survey->editions, place->edition),
+				    survey->profile);
 	if (!place->address && !place->source)
-		snprintf(
-			note, size,
+		return strdup(
 			"These samples have no addresses. The kernel's never do, nor does old history.");
-	else if (!place->source && !survey->options->by_address)
-		snprintf(
-			note, size,
+	if (!place->source && !survey->options->by_address)
+		return strdup(
 			"There are no source lines. Build with -g, install the debug package, or pass --debuginfod.");
-	else if (err < 0)
-		snprintf(note, size, "Cannot show %s: %s. Try annotate --source-dir.",
-			 profile_string(survey->profile, place->source),
-			 err == -ESTALE	 ? "it is shorter than the file that was compiled"
-			 : err == -EFBIG ? "it is larger than 64 MiB"
-					 : strerror(-err));
+	return NULL;
 }
 
 static int add_addresses(const struct survey *survey, const struct spot *spots, size_t n,
 			 json_t *sections)
 {
 	json_auto_t *rows = json_array();
-	const struct spot *hottest = NULL;
+	const struct spot *hottest = spots;
 	for (const struct spot *spot = spots; spot < spots + n; spot++) {
-		if (survey->is_shown[spot->place.source])
-			continue;
-		if (!hottest || spot->total_weight > hottest->total_weight)
+		if (spot->total_weight > hottest->total_weight)
 			hottest = spot;
 		char line[PATH_MAX] = "";
 		if (spot->place.source)
@@ -220,10 +216,7 @@ static int add_addresses(const struct survey *survey, const struct spot *spots, 
 		if (json_array_append_new(rows, spot_json(survey, spot, line)) < 0)
 			return -ENOMEM;
 	}
-	if (!hottest)
-		return 0;
-	char note[2 * PATH_MAX] = "";
-	explain_addresses(survey, &hottest->place, note, sizeof(note));
+	CLEANUP(free) char *note = explain_addresses(survey, &hottest->place);
 	return add_section(sections, binary_path(survey, &spots->place), NULL, note, rows);
 }
 
@@ -233,13 +226,10 @@ json_t *annotate(const struct profile *profile, const struct call_tree *tree,
 	CLEANUP(survey_release)
 	struct survey survey = { .profile = profile,
 				 .options = options,
-				 .whole = function->total.weight[SIDE_MAIN],
-				 .is_shown = calloc(profile->strings.offsets.n, sizeof(bool)),
-				 .errors = calloc(profile->strings.offsets.n, sizeof(int)) };
-	if (!survey.is_shown || !survey.errors ||
-	    (function->function &&
-	     count_samples(&survey, tree->set->by_frame[SIDE_MAIN],
-			   tree->functions.items[function->function].member) < 0))
+				 .whole = function->total.weight[SIDE_MAIN] };
+	if (function->function &&
+	    count_samples(&survey, tree->set->by_frame[SIDE_MAIN],
+			  tree->functions.items[function->function].member) < 0)
 		return NULL;
 	struct spot *spots = survey.spots.items;
 	if (spots)
@@ -253,7 +243,7 @@ json_t *annotate(const struct profile *profile, const struct call_tree *tree,
 			end++;
 		if (spots[first].place.is_by_address)
 			err = add_addresses(&survey, spots + first, end - first, sections);
-		else if (!options->by_address)
+		else
 			err = add_source(&survey, spots + first, end - first, sections);
 	}
 	return err ? NULL : TAKE(sections);

@@ -4,11 +4,12 @@
 #include <jansson.h>
 
 #include "format/ranking.h"
+#include "profctl/editions.h"
 
 struct annotation_options {
-	const char *source_directory; /* or NULL */
-	size_t context;		      /* lines to show around each that has samples */
-	bool by_address;	      /* even if there is source */
+	struct edition_options sources;
+	size_t context;	 /* lines to show around each that has samples */
+	bool by_address; /* even if there is source */
 };
 
 #define DEFAULT_CONTEXT 3

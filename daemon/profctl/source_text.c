@@ -2,9 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "profctl/debug_files.h"
-
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
@@ -12,16 +9,18 @@ enum {
 	MAX_LINE_BYTES = 1024,
 };
 
-static int open_source(const char *path, const char *directory)
+/* From libiberty, which installs no header for it. */
+void *md5_buffer(const char *buffer, size_t length, void *result);
+
+/* Returns the new size. */
+static size_t drop_returns(char *bytes, size_t size)
 {
-	char root[PATH_MAX];
-	snprintf(root, sizeof(root), "%s/", directory ?: "");
-	for (const char *ending = path; directory && ending; ending = strchr(ending + 1, '/')) {
-		int fd = open_regular(root, ending);
-		if (fd >= 0)
-			return fd;
-	}
-	return open_regular("", path);
+	size_t n = 0;
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i] != '\r' || bytes[i + 1] != '\n')
+			bytes[n++] = bytes[i];
+	bytes[n] = '\0';
+	return n;
 }
 
 /* Compilers take a lone CR for a line end too. */
@@ -35,27 +34,33 @@ static int split_lines(struct source_text *text, size_t size)
 			return -ENOMEM;
 		while (next < end && *next != '\n' && *next != '\r')
 			next++;
-		size_t length = next < end && next[0] == '\r' && next[1] == '\n' ? 2 : 1;
-		*next = '\0';
-		next += length;
+		*next++ = '\0';
 	}
 	return 0;
 }
 
-int source_text_read(const char *path, const char *directory, struct source_text *ret)
+int source_text_read(int fd, struct source_text *ret)
 {
-	CLEANUP(close) int fd = open_source(path, directory);
 	struct stat status;
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return fd < 0 ? fd : -errno;
+	if (fstat(fd, &status) < 0)
+		return -errno;
 	if ((uint64_t)status.st_size > MAX_SOURCE_BYTES)
 		return -EFBIG;
-	ret->changed_ns = timespec_ns(status.st_mtim);
 	ret->bytes = calloc(status.st_size + 1, 1);
 	if (!ret->bytes)
 		return -ENOMEM;
-	ssize_t size = read(fd, ret->bytes, status.st_size);
-	return size < 0 ? -errno : split_lines(ret, size);
+	ssize_t size = pread(fd, ret->bytes, status.st_size, 0);
+	if (size < 0)
+		return -errno;
+	md5_buffer(ret->bytes, size, ret->md5);
+	size_t plain_size = drop_returns(ret->bytes, size);
+	md5_buffer(ret->bytes, plain_size, ret->plain_md5);
+	return split_lines(ret, plain_size);
+}
+
+bool source_text_has_md5(const struct source_text *text, const uint8_t md5[MD5_SIZE])
+{
+	return memcmp(md5, text->md5, MD5_SIZE) == 0 || memcmp(md5, text->plain_md5, MD5_SIZE) == 0;
 }
 
 void source_text_release_cleanup(struct source_text *text)

@@ -2,21 +2,21 @@
 #pragma once
 
 #include "base/array.h"
+#include "symbol/dwarf_lines.h"
 
 #define MAX_SOURCE_BYTES (64 * MIB)
 
 struct source_text {
 	char *bytes;
 	ARRAY(const char *) lines; /* the first is line 1; without line ends */
-	int64_t changed_ns;
+	uint8_t md5[MD5_SIZE];
+	uint8_t plain_md5[MD5_SIZE]; /* as it would be with the line ends of Unix */
 };
 
-/*
- * With a @directory, each ending of @path is tried below it first, the longest first. Only a
- * regular file is opened. -EFBIG beyond the limit. *@ret starts zeroed, and is released in any
- * case.
- */
-int source_text_read(const char *path, const char *directory, struct source_text *ret);
+/* -EFBIG beyond the limit. *@ret starts zeroed, and is released in any case. */
+int source_text_read(int fd, struct source_text *ret);
+
+bool source_text_has_md5(const struct source_text *text, const uint8_t md5[MD5_SIZE]);
 
 /* For CLEANUP(source_text_release). */
 void source_text_release_cleanup(struct source_text *text);

@@ -8,10 +8,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(close) int fd = memory_file(data, size);
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	CLEANUP(source_text_release) struct source_text text = { 0 };
-	int err = source_text_read(path, NULL, &text);
+	int err = source_text_read(fd, &text);
 	assert(err == 0 || !size);
 	for (size_t number = 1; number <= text.lines.n; number++) {
 		CLEANUP(free) char *line = source_text_line(&text, number);
