@@ -10,13 +10,6 @@ enum verdict {
 	IGNORED = 1 << 2,
 };
 
-/* As opposed to a glob, or an expression that is unfinished. */
-static bool may_be_name(const char *text)
-{
-	return (strstr(text, "(*") && strchr(text, ')')) || strstr(text, "[]") ||
-	       (strstr(text, "**") && strchr(text, '>'));
-}
-
 const char *flag_pattern(const char *text, void *field)
 {
 	static char problem[200];
@@ -29,7 +22,7 @@ const char *flag_pattern(const char *text, void *field)
 	struct pattern pattern = { text,
 				   pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
 						 PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL) };
-	if (pattern.code || may_be_name(text)) {
+	if (pattern.code || pattern_is_only_a_name(text)) {
 		list->items[list->n++] = pattern;
 		return NULL;
 	}
@@ -92,8 +85,7 @@ static int pattern_match(const struct pattern *pattern, const struct function_se
 	bool is_name = is_name_of(pattern->text, set, id, kind);
 	if (is_name || !pattern->code)
 		return is_name;
-	/* Only if it asks for a file or a kind, or else "lib" would match nearly everything. */
-	if (strstr(pattern->text, " \\(") || strstr(pattern->text, "_\\["))
+	if (pattern_spells_out(pattern->text))
 		return function_visit_spellings(
 			set, id, search_spelling,
 			&(struct attempt){ pattern, call_kind_suffix(kind) });

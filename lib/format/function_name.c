@@ -75,3 +75,15 @@ bool function_is_spelt(const struct function_set *set, uint32_t id, const char *
 	return strncmp(text, name, strlen(name)) == 0 &&
 	       function_visit_spellings(set, id, equals, text) > 0;
 }
+
+bool pattern_is_only_a_name(const char *pattern)
+{
+	return (strstr(pattern, ".(*") && strchr(pattern, ')')) ||
+	       (strstr(pattern, "[]") && !strchr(pattern, '\\')) ||
+	       (strstr(pattern, "**") && strchr(pattern, '>'));
+}
+
+bool pattern_spells_out(const char *pattern)
+{
+	return strstr(pattern, " \\(") || strstr(pattern, "_\\[");
+}

@@ -67,3 +67,11 @@ int function_visit_spellings(const struct function_set *set, uint32_t id, spelli
 			     const void *context);
 
 bool function_is_spelt(const struct function_set *set, uint32_t id, const char *text);
+
+/* Whether a user's pattern is a name that no regular expression is, as main.(*T).Get or operator[].
+ */
+bool pattern_is_only_a_name(const char *pattern);
+
+/* Whether it asks for a file or a kind. Only then do all spellings count, or "lib" would match
+ * most. */
+bool pattern_spells_out(const char *pattern);
