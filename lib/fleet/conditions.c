@@ -1,11 +1,13 @@
 #include "fleet/conditions.h"
 
 #include "fleet/origin.h"
+#include "format/functions.h"
 
 #define GLOB_MARKS "*?["
 
 enum {
-	KERNEL_COMM_LENGTH = 15
+	KERNEL_COMM_LENGTH = 15,
+	MAX_SPELT_DIRECTORIES = 4,
 };
 
 #define AT(member) offsetof(struct profile_labels, member)
@@ -244,6 +246,38 @@ void add_label_conditions(struct statement *statement, const struct selector *se
 			add_pair_condition(statement, &selector->labels, selector->labels.items[i]);
 }
 
+static void put_function(struct message *pattern, const char *text)
+{
+	put_text(pattern, "^");
+	put_literal(pattern, text, strlen(text));
+	put_text(pattern, pattern_is_only_a_name(text) ? "$" : "$|");
+	put_text(pattern, pattern_is_only_a_name(text) ? "" : text);
+}
+
+/* What reports may call a frame. How much of a path they show is not known until they are made. */
+static void add_spellings(struct statement *statement, const selector_strings *patterns)
+{
+	bool has_path = false;
+	ARRAY_FOR_EACH(text, patterns)
+		has_path |= pattern_spells_out(*text) || strstr(*text, " (") || strchr(*text, '/');
+	statement_add(statement, "[name");
+	for (int n = 0; n < (has_path ? MAX_SPELT_DIRECTORIES + 1 : 1); n++) {
+		statement_add(
+			statement,
+			", kind = %d OR bitAnd(flags, %d) != 0 ? concat(name, ' (', extract(source, '(?:[^/]*/){0,%d}[^/]*$'), ')') : name",
+			FRAME_INTERPRETED, FRAME_OWN_SOURCE, n);
+		if (has_path)
+			statement_add(
+				statement,
+				", concat(name, ' (', extract(file, '(?:[^/]*/){0,%d}[^/]*$'), ')')",
+				n);
+	}
+	if (has_path)
+		statement_add(statement,
+			      ", concat(name, ' (', extract(file, '[^/]*$'), ':', source, ')')");
+	statement_add(statement, "]");
+}
+
 static void add_stack_condition(struct statement *statement, const char *operator,
 				const selector_strings * patterns, unsigned first_day)
 {
@@ -253,9 +287,11 @@ static void add_stack_condition(struct statement *statement, const char *operato
 		statement,
 		" AND stack GLOBAL %s (SELECT DISTINCT id FROM stacks ARRAY JOIN frame_ids AS frame"
 		" PREWHERE toUInt16(last_used) >= %u"
-		" WHERE frame GLOBAL IN (SELECT id FROM frames WHERE ",
+		" WHERE frame GLOBAL IN (SELECT id FROM frames ARRAY JOIN ",
 		operator, first_day);
-	add_match(statement, "name", patterns, put_text);
+	add_spellings(statement, patterns);
+	statement_add(statement, " AS spelling WHERE ");
+	add_match(statement, "spelling", patterns, put_function);
 	statement_add(statement, "))");
 }
 

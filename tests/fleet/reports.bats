@@ -81,6 +81,8 @@ agrees() {
 		-e heap-alloc
 		-e tracepoint:sched:sched_switch
 	END
+	agrees web-1 --focus 'View.get (app.py)' --focus 'write \(libc.*\)' --focus 'std::map<int, 漢字>::operator[]'
+	agrees web-1 --ignore 'View.get (srv/other.py)' --focus 'other|app\.py'
 	agrees web-1 --label "route=/');DROP TABLE samples;--"
 	agrees web-1 --comm $'a;b\n\e[31m\'\xff'
 	EMPTY=yes

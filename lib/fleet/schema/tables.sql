@@ -66,10 +66,10 @@ CREATE TABLE IF NOT EXISTS frames (
 	id UInt64,
 	last_used Date,
 	kind UInt8,     -- 0 native, 1 kernel, 2 inlined, 3 JIT, 4 interpreted, 5 [truncated]
-	flags UInt32,   -- bits: 1 it has no symbol
+	flags UInt32,   -- bits: 1 it has no symbol, 2 its source tells it from others of its name
 	name String,
 	file String,    -- the program or library
-	source String   -- the script, or why the stack is truncated
+	source String   -- the script or source file, or why the stack is truncated
 ) ENGINE = ReplacingMergeTree(last_used)
 ORDER BY id
 SETTINGS index_granularity = 256;
