@@ -10,6 +10,7 @@
 struct listing {
 	unsigned n_references;
 	bool is_pending; /* /proc has not yet answered */
+	uint64_t life;	 /* of the process that it was asked for */
 	struct mapping_tree mappings;
 };
 

@@ -35,6 +35,7 @@ struct process_table {
 	int64_t now_ns; /* the latest time that it was given */
 	int64_t lost_until_ns;
 	int64_t census_ns;
+	uint64_t n_lives;
 	uint64_t n_forgotten, n_left_out;
 };
 
@@ -150,6 +151,7 @@ static struct process *add(struct process_table *table, uint32_t pid)
 		return NULL;
 	}
 	process->space.seen.pool = &table->pool;
+	process->life = ++table->n_lives;
 	process->used_ns = table->now_ns;
 	DL_APPEND2(table->by_use, process, older, newer);
 	return process;
@@ -169,9 +171,11 @@ static void request_listing(struct process_table *table, struct process *process
 {
 	listing_unref(process->space.listed);
 	process->space.listed = listing_new(&table->pool);
-	if (process->space.listed)
-		table->source.request_listing(table->source.context, process,
-					      listing_ref(process->space.listed));
+	if (!process->space.listed)
+		return;
+	process->space.listed->life = process->life;
+	table->source.request_listing(table->source.context, process,
+				      listing_ref(process->space.listed));
 }
 
 static void start_from_listing(struct process_table *table, struct process *process)
@@ -201,6 +205,7 @@ static struct process *begin_life(struct process_table *table, uint32_t pid, int
 	start_afresh(table, process);
 	clear_exit(table, process);
 	note_use(table, process, time_ns);
+	process->life = ++table->n_lives;
 	process->born_ns = time_ns;
 	return process;
 }
@@ -301,6 +306,7 @@ struct process *process_table_identify(struct process_table *table, uint32_t pid
 	/* It forked or executed where we could not see, such as outside our cgroup. */
 	if (process->start_ns &&
 	    (process->start_ns != start_ns || process->exec_count != exec_count)) {
+		process->life = ++table->n_lives;
 		/* A listing from after the loss has what was lost, and there may be no other. */
 		if (!process->is_listing_ahead)
 			start_from_listing(table, process);
@@ -326,7 +332,9 @@ bool process_table_wants_listing(struct process_table *table, uint32_t pid,
 				 const struct listing *listing)
 {
 	const struct process *process = find(table, pid);
-	return process && process->space.listed == listing;
+	/* In a flood of events one loss follows another, and each brings a new listing. */
+	return process && (process->space.listed == listing ||
+			   (process->life == listing->life && listing->n_references > 1));
 }
 
 static bool is_same(const struct mapping *a, const struct mapping *b)
@@ -352,11 +360,11 @@ static void uncover_copy(struct address_space *space, const struct mapping *copy
 }
 
 /* Forks are listed one after another and hardly differ, so each is made by changing the last. */
-void process_table_fill_listing(struct process_table *table, uint32_t pid,
+void process_table_fill_listing(struct process_table *table, uint32_t pid, struct listing *listing,
 				const struct mapping *mappings, size_t n, size_t n_left_out)
 {
 	struct process *process = find(table, pid), *model = find(table, table->model_pid);
-	struct mapping_tree *tree = &process->space.listed->mappings;
+	struct mapping_tree *tree = &listing->mappings;
 	if (n >= MANY_MAPPINGS) {
 		if (model && model != process && model->space.listed)
 			*tree = mapping_tree_copy(&model->space.listed->mappings);
@@ -368,7 +376,7 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid,
 		/* Samples from before the events saw it arrive must not use it. */
 		struct mapping listed = mappings[i];
 		listed.since_ns = address_space_arrival(&process->space, listed.start, listed.end);
-		if (listed.is_copy)
+		if (listed.is_copy && listing == process->space.listed)
 			uncover_copy(&process->space, &listed);
 		const struct mapping *old = mapping_tree_next(tree, done);
 		if ((old && is_same(old, &listed)) ||
@@ -384,11 +392,12 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid,
 	cut_off(tree, done);
 }
 
-bool process_table_defer_listing(struct process_table *table, uint32_t pid)
+bool process_table_defer_listing(struct process_table *table, uint32_t pid,
+				 const struct listing *listing)
 {
 	struct process *process = find(table, pid);
 	/* One reference is the process's, and one the caller's. */
-	if (process->space.listed->n_references > 2)
+	if (process->space.listed != listing || listing->n_references > 2)
 		return false;
 	process->n_losses = table->n_losses - 1;
 	return true;

@@ -26,6 +26,7 @@ struct process {
 	struct lineage lineage; /* the first is its own pid */
 	struct address_space space;
 
+	uint64_t life;	     /* a number that changes with the program */
 	int64_t born_ns;     /* of its fork or its last exec, if we saw that */
 	int64_t executed_ns; /* of that exec, or of the one in a forebear, if we saw it */
 	int64_t exited_ns;
@@ -92,18 +93,19 @@ struct process *process_table_identify(struct process_table *table, uint32_t pid
 void process_table_relist(struct process_table *table, struct process *process, int64_t time_ns);
 
 /*
- * Whether @listing still describes @pid, and so is worth filling. The events up to the time when
- * it was read must have been fed.
+ * Whether @listing still describes @pid, and is its latest or is held by more than the caller, and
+ * so is worth filling. The events up to the time when it was read must have been fed.
  */
 bool process_table_wants_listing(struct process_table *table, uint32_t pid,
 				 const struct listing *listing);
 
 /* Fills a wanted listing. @mappings are in order of address, and lack @n_left_out. */
-void process_table_fill_listing(struct process_table *table, uint32_t pid,
+void process_table_fill_listing(struct process_table *table, uint32_t pid, struct listing *listing,
 				const struct mapping *mappings, size_t n, size_t n_left_out);
 
 /* Puts off a wanted listing until its process is next used, unless something else awaits it. */
-bool process_table_defer_listing(struct process_table *table, uint32_t pid);
+bool process_table_defer_listing(struct process_table *table, uint32_t pid,
+				 const struct listing *listing);
 
 /* Forgets the processes that have gone. */
 void process_table_expire(struct process_table *table, int64_t now_ns);

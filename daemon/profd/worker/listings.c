@@ -65,7 +65,7 @@ static void fill(const struct listing_job *job)
 	for (size_t i = 0; i < n; i++)
 		mappings[i] =
 			listings->adopt(listings->context, &reported->items[i], &job->lineage);
-	process_table_fill_listing(listings->table, job->lineage.pids[0], mappings, n,
+	process_table_fill_listing(listings->table, job->lineage.pids[0], job->listing, mappings, n,
 				   reported->n_left_out + reported->n - n);
 }
 
@@ -95,7 +95,7 @@ static void queue_as_large(struct listing_job *job)
 {
 	struct listings *listings = job->listings;
 	if (listings->n_large >= MAX_UNNEEDED_LARGE &&
-	    process_table_defer_listing(listings->table, job->lineage.pids[0])) {
+	    process_table_defer_listing(listings->table, job->lineage.pids[0], job->listing)) {
 		end(job);
 		return;
 	}

@@ -130,7 +130,7 @@ static void answer_with(struct fixture *fixture, uint32_t pid, const struct mapp
 			size_t n)
 {
 	if (process_table_wants_listing(fixture->table, pid, fixture->requested))
-		process_table_fill_listing(fixture->table, pid, mappings, n, 0);
+		process_table_fill_listing(fixture->table, pid, fixture->requested, mappings, n, 0);
 	listing_finish(TAKE(fixture->requested));
 }
 
@@ -216,6 +216,22 @@ static void a_listing_from_after_a_lost_exec_serves_its_samples(void **state)
 	/* A later exec is none of those that were lost. */
 	assert_int_equal(file_in(&process_table_identify(fixture->table, 1, 5, 9, 40)->space, 40),
 			 -EAGAIN);
+}
+
+static void a_listing_that_a_loss_overtook_still_serves_its_samples(void **state)
+{
+	struct fixture *fixture = *state;
+	struct address_space waiting =
+		address_space_copy(&process_table_identify(fixture->table, 1, 5, 7, 10)->space);
+	struct listing *first = TAKE(fixture->requested);
+	process_table_distrust(fixture->table, 20);
+	process_table_identify(fixture->table, 1, 5, 7, 30);
+	answer_listing(fixture, 1, &fixture->new);
+	fixture->requested = first;
+	answer_listing(fixture, 1, &fixture->old);
+	assert_ptr_equal(file_in(&waiting, 10), &fixture->old);
+	assert_ptr_equal(file_of(fixture, 1), &fixture->new);
+	address_space_release(&waiting);
 }
 
 static void anonymous_memory_over_the_program_is_still_the_program(void **state)
@@ -477,6 +493,7 @@ int main(void)
 		WITH_TABLE(nor_is_a_mapping_that_came_after_them),
 		WITH_TABLE(an_unseen_exec_or_lost_events_bring_a_new_listing),
 		WITH_TABLE(a_listing_from_after_a_lost_exec_serves_its_samples),
+		WITH_TABLE(a_listing_that_a_loss_overtook_still_serves_its_samples),
 		WITH_TABLE(anonymous_memory_over_the_program_is_still_the_program),
 		WITH_TABLE(so_is_a_copy_that_came_before_the_listing),
 		WITH_TABLE(a_process_is_kept_while_any_thread_runs),
