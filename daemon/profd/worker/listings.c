@@ -17,6 +17,7 @@ struct listing_job {
 	struct lineage lineage;
 	struct listing *listing;
 	bool is_large;
+	uint64_t n_begun_before; /* large readings, when it joined their queue */
 	reported_mappings mappings;
 };
 
@@ -84,6 +85,7 @@ static void read_next_large(struct listings *listings)
 		struct job *next = listings->large;
 		DL_DELETE(listings->large, next);
 		if (is_wanted((struct listing_job *)next)) {
+			listings->n_large_begun++;
 			errands_submit(listings->errands, next);
 			return;
 		}
@@ -101,9 +103,27 @@ static void queue_as_large(struct listing_job *job)
 	}
 	reported_mappings_release(&job->mappings);
 	job->is_large = true;
+	job->n_begun_before = listings->n_large_begun;
 	DL_APPEND(listings->large, &job->job);
 	if (!listings->n_large++)
 		read_next_large(listings);
+}
+
+/* One reading answers all that had been asked about its process when it began. */
+static void share_with_queue(const struct listing_job *filled)
+{
+	struct listings *listings = filled->listings;
+	struct job *queued, *next;
+	DL_FOREACH_SAFE(listings->large, queued, next) {
+		struct listing_job *job = (struct listing_job *)queued;
+		if (job->listing->life != filled->listing->life ||
+		    job->n_begun_before == listings->n_large_begun)
+			continue;
+		job->listing->mappings = mapping_tree_copy(&filled->listing->mappings);
+		DL_DELETE(listings->large, queued);
+		listings->n_large--;
+		end(job);
+	}
 }
 
 static void finish(struct job *base)
@@ -117,6 +137,8 @@ static void finish(struct job *base)
 		queue_as_large(job);
 	} else {
 		fill(job);
+		if (was_large)
+			share_with_queue(job);
 		end(job);
 	}
 	if (!was_large)

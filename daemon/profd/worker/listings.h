@@ -18,8 +18,9 @@ struct listings {
 
 	_Atomic size_t max_bytes;
 	sem_t small_parts;
-	struct job *large; /* the rest of the queue, while the first of it is read */
+	struct job *large; /* those that wait their turn */
 	size_t n_large;
+	uint64_t n_large_begun;
 };
 
 /* The caller sets the fields up to the context first. */
