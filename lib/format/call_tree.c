@@ -63,7 +63,10 @@ static int add_frame(struct builder *builder, const struct profile *profile, uin
 		return -ENOMEM;
 	if (identity != CALLS_BY_NAME_AND_FILE)
 		return add_function(builder, name, "", frame->kind, 0);
-	return add_function(builder, name, path, frame->kind, set->by_frame[builder->side][id]);
+	uint32_t member = set->by_frame[builder->side][id];
+	uint32_t binary = set->functions.items[member].binary;
+	return add_function(builder, name, binary ? path_set_get(&set->binaries, binary) : path,
+			    frame->kind, member);
 }
 
 /* Passes on an error in @function. */

@@ -26,7 +26,7 @@ struct call_tree_options {
 
 struct call_function {
 	uint32_t name;	 /* string, in the tree's style, with no suffix for the kind */
-	uint32_t file;	 /* string: empty unless the identity has it */
+	uint32_t file;	 /* string: the newest of its paths, if the identity has it */
 	uint32_t kind;	 /* enum frame_kind, or CALL_GROUP */
 	uint32_t member; /* its id in the tree's set, if the identity has the name and the file */
 };

@@ -353,6 +353,14 @@ int path_set_finish(struct path_set *set)
 	return err;
 }
 
+const char *path_set_newest(const struct path_set *set, const char *path)
+{
+	for (uint32_t id = 0; id < set->entries.n; id++)
+		if (strcmp(path_set_get(set, id), path) == 0)
+			return path_set_get(set, set->entries.items[id].file);
+	return path;
+}
+
 void path_set_release(struct path_set *set)
 {
 	string_table_release(&set->paths);

@@ -55,6 +55,9 @@ static inline const char *path_set_get(const struct path_set *set, uint32_t id)
 	return string_table_get(&set->paths, id);
 }
 
+/* The path that stands for the file of @path in a finished set, or else @path. It searches all. */
+const char *path_set_newest(const struct path_set *set, const char *path);
+
 /* Orders paths by their last component, then by the one before, and so on. */
 int compare_path_endings(const char *a, const char *b);
 

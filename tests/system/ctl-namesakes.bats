@@ -41,6 +41,13 @@ CHANGES='[.rows[] | [.function, .before_samples, .after_samples]] | sort'
 		deploy diff --at @200 --window 100s --focus 'index (shop/views.py)' --focus 'init (libfoo.so.1.3)'
 }
 
+@test "a range across a deploy has one row for a function, and one for each file" {
+	make_deploy
+	json_is '[.rows[] | select(.function == "init") | [.file, .samples]] | sort ==
+		[["/lib/libbar.so.1", 900], ["/lib/libfoo.so.1.3", 900]]' deploy top
+	json_is '[.rows[].file | select(test("libfoo"))] | length == 2' deploy top --by file
+}
+
 @test "every export keeps namesakes apart" {
 	make_deploy
 	for format in folded speedscope callgrind perf-script pprof svg html; do

@@ -120,9 +120,10 @@ static int fill_list(struct sheet *sheet, const struct view *view, const ranking
 	set_headings(sheet, view->by, has_callees ? "self" : "share", has_callees ? "total" : NULL);
 	sheet->main_share = has_callees && order.by_total;
 	uint64_t whole = sheet->tree->summaries[SIDE_MAIN].weight;
+	const char *file =
+		view->subject ? path_set_newest(&sheet->tree->set->binaries, view->subject) : NULL;
 	ARRAY_FOR_EACH(rank, ranks) {
-		if (view->subject &&
-		    strcmp(call_file(sheet->tree, rank->function), view->subject) != 0)
+		if (file && strcmp(call_file(sheet->tree, rank->function), file) != 0)
 			continue;
 		struct row row = ranked_row(sheet->tree, view->by, rank);
 		row.shares[0] = share_of(rank->self.weight[SIDE_MAIN], whole);
