@@ -184,23 +184,39 @@ static int compare_variants(const void *left, const void *right, void *context)
 		taken;                                                                            \
 	})
 
-/* A function stays itself if its binary is unknown, or is replaced by one of another name. */
+/* Builds of a program go by any name, and tools differ on the kernel's. Libraries keep theirs. */
+static bool may_be_renamed(const char *path)
+{
+	return is_program(path) || strncmp(path, "[kernel", strlen("[kernel")) == 0;
+}
+
+static void replace_binary(struct function_set *set, struct run run, uint32_t old, uint32_t new)
+{
+	for (size_t i = 0; i < run.n; i++)
+		if (run.items[i].binary == old)
+			run.items[i].binary = new;
+	qsort_r(run.items, run.n, sizeof(*run.items), compare_variants, set);
+}
+
+/* A function stays itself if one program takes another's place, or if its binary is unknown. */
 static void join_binaries(struct function_set *set, struct run run)
 {
-	struct run rest = run;
-	if (!rest.items->binary)
-		TAKE_ALIKE(&rest, binary);
-	if (!rest.n)
-		return;
-	uint32_t first = TAKE_ALIKE(&rest, binary).items->binary;
-	uint32_t second = rest.n ? TAKE_ALIKE(&rest, binary).items->binary : first;
-	uint32_t sides = set->binaries.entries.items[first].sides;
-	if (rest.n ||
-	    (first != second && (sides ^ set->binaries.entries.items[second].sides) != BOTH_SIDES))
-		return;
-	for (size_t i = 0; i < run.n; i++)
-		run.items[i].binary = sides & 1 << SIDE_MAIN ? first : second;
-	qsort_r(run.items, run.n, sizeof(*run.items), compare_variants, set);
+	uint32_t found[BOTH_SIDES + 1] = { 0 }, n_found[BOTH_SIDES + 1] = { 0 };
+	for (struct run rest = run; rest.n;) {
+		uint32_t binary = TAKE_ALIKE(&rest, binary).items->binary;
+		if (!may_be_renamed(path_set_get(&set->binaries, binary)))
+			continue;
+		uint32_t sides = set->binaries.entries.items[binary].sides;
+		found[sides] = binary;
+		n_found[sides]++;
+	}
+	if (n_found[1 << SIDE_BASE] == 1 && n_found[1 << SIDE_MAIN] == 1)
+		replace_binary(set, run, found[1 << SIDE_BASE], found[1 << SIDE_MAIN]);
+
+	struct run known = run;
+	if (!TAKE_ALIKE(&known, binary).items->binary && known.n &&
+	    known.items->binary == known.items[known.n - 1].binary)
+		replace_binary(set, run, 0, known.items->binary);
 }
 
 static void set_source(struct run run, uint32_t source)
@@ -391,7 +407,7 @@ static int build(struct builder *builder)
 	for (int side = 0; !err && side < N_SIDES && builder->profiles[side]; side++)
 		err = add_variants(builder, side);
 	builder->functions = calloc(builder->variants.n + 1, sizeof(*builder->functions));
-	if (err || !builder->functions || !builder->variants.items || match_paths(builder) < 0)
+	if (err || !builder->functions || match_paths(builder) < 0 || !builder->variants.items)
 		return -ENOMEM;
 
 	struct run all = { builder->variants.items, builder->variants.n };
@@ -406,7 +422,7 @@ static int build(struct builder *builder)
 		for (size_t id = 0; id < builder->profiles[side]->frames.n; id++)
 			by_frame[id] = builder->functions[by_frame[id]];
 	}
-	return err ?: name_within_stacks(builder->set, builder->profiles[SIDE_MAIN]);
+	return err;
 }
 
 int function_set_new(const struct profile *profile, const struct profile *base,
@@ -418,7 +434,7 @@ int function_set_new(const struct profile *profile, const struct profile *base,
 	set->binaries.has_binaries = true;
 	CLEANUP(builder_release)
 	struct builder builder = { .set = set, .profiles = { profile, base } };
-	int err = build(&builder);
+	int err = build(&builder) ?: name_within_stacks(set, profile);
 	if (err < 0)
 		return err;
 	*ret = TAKE(set);

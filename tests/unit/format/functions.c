@@ -143,6 +143,9 @@ static void a_comparison_follows_a_deploy(void **state UNUSED)
 		      "f (a.c), f (b.c), f (a.c)");
 	expect_change("n:/libfoo.so.1.2 n:/libbar.so.1", "n:/libfoo.so.1.3",
 		      "f (libfoo.so.1.3), f (libbar.so.1), f (libfoo.so.1.3)");
+	expect_change("n:/w/old n:/bin/sh", "n:/w/new n:/bin/sh",
+		      "f (new), f (sh), f (new), f (sh)");
+	expect_change("k:[kernel.kallsyms]", "k:[kernel]", "f, f");
 	expect_change("n:", "n:/bin/app", "f, f");
 }
 
@@ -153,6 +156,7 @@ static void a_file_that_falls_idle_is_not_one_that_wakes(void **state UNUSED)
 		      "f (blog/v.py), f (m.py), f (shop/v.py), f (m.py)");
 	expect_change("p::/w/blog/api/v.py p::/w/blog/m.py", "p::/w/shop/api/v.py p::/w/blog/m.py",
 		      "f (blog/api/v.py), f (m.py), f (shop/api/v.py), f (m.py)");
+	expect_change("n:/liba.so", "n:/libb.so", "f (liba.so), f (libb.so)");
 	expect_change("s:/app:a.c", "s:/app:b.c", "f (a.c), f (b.c)");
 }
 
