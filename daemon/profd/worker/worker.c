@@ -14,6 +14,7 @@
 
 #define MIN_BATCH_NS (1 * NS_PER_MS)
 #define MAX_BATCH_NS (10 * NS_PER_MS)
+#define SPELL_GAP_NS (250 * NS_PER_MS) /* with no event, after which a new spell begins */
 #define UPKEEP_NS (1 * NS_PER_S)
 #define IDLE_UPKEEP_NS (4 * NS_PER_S)
 #define PATIENCE_NS (10 * NS_PER_S) /* of a sample that waits for a file */
@@ -176,7 +177,7 @@ static int64_t batch_ns(const struct worker *worker, int64_t spell_start_ns)
 
 static void run(struct worker *worker, const struct waker *waker)
 {
-	int64_t spell_start_ns = 0, upkeep_ns = 0, interval_ns = UPKEEP_NS;
+	int64_t spell_start_ns = 0, event_ns = 0, upkeep_ns = 0, interval_ns = UPKEEP_NS;
 	uint64_t activity = 0;
 	for (;;) {
 		uint64_t n_events = worker->n_events;
@@ -199,8 +200,10 @@ static void run(struct worker *worker, const struct waker *waker)
 		/* The first event after a quiet spell is handled at once, while its file surely
 		 * exists. */
 		bool is_batching = worker->n_events != n_events;
-		if (!is_batching || !spell_start_ns)
-			spell_start_ns = is_batching ? now_ns : 0;
+		if (now_ns - event_ns > SPELL_GAP_NS)
+			spell_start_ns = now_ns;
+		if (is_batching)
+			event_ns = now_ns;
 		worker->pipeline.control->wakes_for_newcomers =
 			!is_batching && worker->settings.cgroup[0];
 		int64_t until_write_ns =
