@@ -156,6 +156,10 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 	    make_compact(frame, architecture, &cfa, &rule))
 		return rule;
 
+	struct location sp;
+	if (slot_of(&return_address, architecture->word_size) != 1 &&
+	    locate(frame, architecture->sp, &sp) && !is_the_cfa(&sp))
+		rule.flags |= RULE_RESUMES;
 	struct program program;
 	program.n = 0;
 	int id = make_program(frame, architecture, &cfa, return_column, &program)

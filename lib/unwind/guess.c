@@ -1,5 +1,6 @@
 #include "unwind/guess.h"
 
+#include "unwind/return_search.h"
 #include "unwind/x86.h"
 
 enum {
@@ -76,6 +77,24 @@ struct rule frame_pointer_rule(const struct architecture *architecture)
 			      .slots = { 2 } };
 }
 
+/* Assembly may leave the frame pointer as its caller set it. V8's, which calls its like, does not.
+ */
+static bool try_frame_pointer(struct walk *walk)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	const struct rule rule = frame_pointer_rule(architecture);
+	struct frame_state caller;
+	bool is_compiled;
+	if (!guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled))
+		return false;
+	struct site site = walk_locate(walk, &caller);
+	if (site.entry && !(site.entry->rule.flags & RULE_BEYOND_TRACKER) &&
+	    search_finds_owner(walk, caller.sp - rule.offset))
+		return false;
+	walk->frame = caller;
+	return true;
+}
+
 /* Start-up code calls functions that never return, so their instructions tell nothing. */
 static bool try_root_above(struct walk *walk)
 {
@@ -98,14 +117,14 @@ static bool try_root_above(struct walk *walk)
 
 enum unwind_step guess_in_file(struct walk *walk, const struct rule *inferred)
 {
-	const struct rule frame_pointer = frame_pointer_rule(walk->snapshot->architecture);
 	/* Looking up a caller may evict the entry that holds it. */
 	const struct rule from_code = inferred ? *inferred : (struct rule){ 0 };
 
+	if ((from_code.flags & RULE_PAST_SWITCH) && guess_by_top_of_stack(walk))
+		return STEP_FRAME_POINTER;
 	if (inferred && guess_by_rule(walk, &from_code, EVIDENCE_CODE))
 		return STEP_CODE;
-	if (guess_by_top_of_stack(walk) ||
-	    guess_by_rule(walk, &frame_pointer, EVIDENCE_FRAME_POINTER) || try_root_above(walk))
+	if (guess_by_top_of_stack(walk) || try_frame_pointer(walk) || try_root_above(walk))
 		return STEP_FRAME_POINTER;
 	walk->stack.failure = UNWIND_NO_RULE;
 	return STEP_NONE;

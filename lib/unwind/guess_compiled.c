@@ -10,10 +10,11 @@ enum {
 	MAX_FRAME_BYTES = 1 * MIB,
 };
 
+/* The current frame's own address does not count: HotSpot's adapters leave a copy of it. */
 static bool holds_compiled_address(struct walk *walk, uint64_t slot)
 {
 	struct frame_state caller = { .is_return = true };
-	return stack_peek(walk->snapshot, slot, &caller.pc) &&
+	return stack_peek(walk->snapshot, slot, &caller.pc) && caller.pc != walk->frame.pc &&
 	       walk_locate(walk, &caller).status == REGION_ANONYMOUS;
 }
 

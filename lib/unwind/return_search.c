@@ -47,14 +47,17 @@ static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t
 	struct site site = walk_locate(walk, &frame);
 	for (int n = 0; n < MAX_CHAIN_FRAMES; n++) {
 		const struct rule *rule = site.entry ? &site.entry->rule : NULL;
-		if (!rule || rule->kind != RULE_OFFSET || walk_is_root(walk, &frame, rule))
+		if (!rule || rule->kind != RULE_OFFSET || walk_is_root(walk, &frame, rule)) {
+			if (!n && rule && rule->kind == RULE_NONE)
+				chain.verdict = CHAIN_UNKNOWN;
 			break;
+		}
 		uint64_t function, bias = site.region->bias, sp = frame.sp;
 		bool is_covered =
 			unwind_table_function(site.region->table, frame.pc - 1 - bias, &function);
 		bool uses_given_fp = rule->base_register == architecture->fp &&
 				     !(frame.on_stack >> architecture->fp & 1);
-		if (!step_by_offset(&frame, &stack, rule)) {
+		if (!step_by_inferred(&frame, &stack, rule)) {
 			chain.verdict = stack.failure == UNWIND_BAD_RULE ? CHAIN_NEEDS_REGISTER
 									 : CHAIN_UNKNOWN;
 			break;
@@ -215,7 +218,7 @@ bool search_for_thrower(struct walk *walk, const struct rule *rule)
 	return step_fails(&walk->stack, UNWIND_NO_RULE);
 }
 
-/* The frame ends at the first address that follows a call of this very function. */
+/* The frame ends where its prologue says, or else where a call of this very function returns. */
 bool search_for_frame(struct walk *walk, const struct site *own)
 {
 	size_t word_size = walk->snapshot->architecture->word_size;
@@ -223,12 +226,16 @@ bool search_for_frame(struct walk *walk, const struct site *own)
 	uint64_t function, bias = own->region->bias, sp = walk->frame.sp;
 	if (!unwind_table_function(own->region->table, walk->frame.pc - 1 - bias, &function))
 		return false;
-	for (uint64_t slot = sp; slot - sp < MAX_FRAME_BYTES; slot += word_size) {
+	uint64_t size = x86_frame_size(own->region, function);
+	for (uint64_t slot = sp + size; slot - sp - size < MAX_FRAME_BYTES; slot += word_size) {
 		struct frame_state caller;
 		struct site site;
-		if (read_caller(walk, slot, &caller) &&
-		    guess_call_before(walk, &caller, &site) == CALL_TO_COVERED &&
-		    may_have_called(&caller, site.region, function + bias))
+		enum call_kind call = read_caller(walk, slot, &caller)
+					      ? guess_call_before(walk, &caller, &site)
+					      : CALL_NONE;
+		if ((call != CALL_NONE && size && slot == sp + size) ||
+		    (call == CALL_TO_COVERED &&
+		     may_have_called(&caller, site.region, function + bias)))
 			return step_to_cfa(&walk->frame, &walk->stack, caller.sp, &rule);
 	}
 	return false;

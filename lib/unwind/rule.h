@@ -38,6 +38,8 @@ enum rule_flag {
 	RULE_NEAR_ENTRY = 1 << 3,     /* a root, if the stack is still as the program got it */
 	RULE_BEYOND_TRACKER = 1 << 4, /* elfutils' walk has no rule here */
 	RULE_THROWS = 1 << 5,	      /* its function hands an exception to a landing pad */
+	RULE_RESUMES = 1 << 6,	      /* it leads to where longjmp will land, not to a caller */
+	RULE_PAST_SWITCH = 1 << 7, /* inferred beyond an indirect jump, which may be a tail call */
 };
 
 /* What precedes a supposed return address. */
@@ -49,7 +51,7 @@ enum call_kind {
 	CALL_TO_MIDDLE, /* of a table's function: an entry to hand-written code, such as a VM's */
 };
 
-/* The return address's slot. No frame lies there, so a rule that needs the register fails. */
+/* The return address's slot. In an inferred rule, it marks a register that cannot be recovered. */
 enum {
 	SLOT_LOST = 1
 };
@@ -103,10 +105,17 @@ static inline bool step_by_offset(struct frame_state *frame, struct stack_reader
 static inline bool step_by_inferred(struct frame_state *frame, struct stack_reader *stack,
 				    const struct rule *rule)
 {
-	if (rule->kind != RULE_SAVED_SP)
-		return step_by_offset(frame, stack, rule);
-	uint64_t base, word_size = stack->snapshot->architecture->word_size;
-	return frame_register(frame, stack, rule->base_register, &base) &&
-	       stack_read(stack, base + rule->offset, &base) &&
-	       step_to_cfa(frame, stack, base + rule->words_above * word_size, rule);
+	const struct architecture *architecture = stack->snapshot->architecture;
+	uint64_t base;
+	if (!frame_register(frame, stack, rule->base_register, &base))
+		return false;
+	uint64_t cfa = base + rule->offset;
+	if ((rule->kind == RULE_SAVED_SP && !stack_read(stack, cfa, &cfa)) ||
+	    !step_to_cfa(frame, stack, cfa + (uint64_t)rule->words_above * architecture->word_size,
+			 rule))
+		return false;
+	for (size_t i = 0; i < architecture->n_preserved; i++)
+		if (rule->slots[i] == SLOT_LOST)
+			frame->known &= ~(1U << architecture->preserved[i]);
+	return true;
 }

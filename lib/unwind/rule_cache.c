@@ -58,6 +58,9 @@ static void correct_cfi(const struct code_region *region, uint64_t address, bool
 			is_return && rule->kind == RULE_OFFSET ? RULE_LANDING : RULE_LEAVING;
 	} else if (!is_return && is_frameless(rule, region->table->architecture)) {
 		from_code = x86_refute_frameless(region, address);
+	} else if (!is_return && (rule->flags & RULE_RESUMES) && code_region_is_readable(region)) {
+		from_code = x86_refute_frameless(region, address);
+		from_code.kind = from_code.kind ?: RULE_LEAVING;
 	}
 	if (from_code.kind != RULE_NONE) {
 		*rule = from_code;
@@ -101,7 +104,8 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 		*ret = (struct rule){ .kind = RULE_NO_RETURN, .flags = RULE_BEYOND_TRACKER };
 	else if (ret->kind == RULE_NONE)
 		*ret = rule_without_table(region, address, is_return);
-	return ret->kind != RULE_NONE || code_region_is_readable(region);
+	bool needs_code = ret->kind == RULE_NONE || (ret->flags & (RULE_THROWS | RULE_RESUMES));
+	return !needs_code || code_region_is_readable(region);
 }
 
 struct cached_rule *rule_cache_fill(struct rule_cache *cache, uint64_t key, uint32_t pid,

@@ -65,3 +65,6 @@ struct rule x86_infer_rule(const struct code_region *region, uint64_t address, b
 /* For a thread at @address, whose table shows no frame. RULE_NONE unless the instructions differ.
  */
 struct rule x86_refute_frameless(const struct code_region *region, uint64_t address);
+
+/* The bytes that a prologue which sets the frame pointer takes below the return address, or 0. */
+uint64_t x86_frame_size(const struct code_region *region, uint64_t function);
