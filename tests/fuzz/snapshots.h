@@ -94,7 +94,8 @@ static inline void scene_check(struct scene *scene, enum unwind_mode mode,
 	struct unwind_result result;
 	int err = unwind(scene->unwinder, mode, snapshot, &(struct code_map){ scene_find, scene },
 			 &result);
-	assert(err == 0 && result.n_frames >= 1 && result.n_frames <= MAX_FRAMES);
+	/* The stacks are too small for so many frames, so only a walk that goes round has them. */
+	assert(err == 0 && result.n_frames >= 1 && result.n_frames < MAX_FRAMES);
 	assert(result.stop < N_UNWIND_STOPS);
 	uint64_t largest = 0;
 	for (size_t i = 0; i < N_SNAPSHOT_STACKS; i++)
@@ -104,6 +105,7 @@ static inline void scene_check(struct scene *scene, enum unwind_mode mode,
 		const struct unwound_frame *frame = &result.frames[i];
 		assert(frame->step < N_UNWIND_STEPS && (frame->owner || !frame->has_table));
 		assert((frame->step == STEP_NONE) == (i == result.n_frames - 1));
+
 		uint64_t start;
 		if (frame->has_table)
 			unwind_table_function(frame->owner, frame->address, &start);
@@ -135,6 +137,7 @@ static inline void scene_unwind(struct scene *scene, struct reader *recipe)
 		snapshot.goroutine.stack_high = scene_word(scene, recipe);
 		snapshot.goroutine.saved_sp = scene_word(scene, recipe);
 		snapshot.goroutine.saved_pc = scene_word(scene, recipe);
+		snapshot.goroutine.system_sp = scene_word(scene, recipe);
 	}
 	CLEANUP(free) uint8_t *first = scene_fill_stack(scene, recipe, sizes[0]);
 	CLEANUP(free) uint8_t *second = scene_fill_stack(scene, recipe, sizes[1]);

@@ -21,6 +21,7 @@ enum {
 struct tracee_code {
 	struct code_region region;
 	uint64_t file_offset;
+	char name[32];
 };
 
 struct tracee {
@@ -95,7 +96,9 @@ static inline void tracee_load_code(struct tracee *tracee)
 		struct tracee_code code = { { .start = mapping->start,
 					      .end = mapping->end,
 					      .fd = tracee_open_file(tracee, mapping) },
-					    mapping->file_offset };
+					    mapping->file_offset,
+					    "" };
+		snprintf(code.name, sizeof(code.name), "%s", basename(mapping->path));
 		CLEANUP(object_file_close) struct object_file *file = NULL;
 		if (object_file_open(code.region.fd, mapping->path, &file) < 0 ||
 		    unwind_table_load(file, &code.region.table) < 0 ||

@@ -128,3 +128,42 @@ expect_plain() {
 	status_is '.samples.kept > 300 and .cost.stack_bytes > 0'
 	status_is '.cost.stack_bytes / .samples.kept < 32768'
 }
+
+# [C_FLAGS=...] [LINK=...] with_c ARGUMENT...
+with_c() {
+	(cd "$PROGRAMS/cgo" && CGO_CFLAGS="-O2 -fno-optimize-sibling-calls -fno-ipa-cp ${C_FLAGS:-}" \
+		go build -buildvcs=false -ldflags="${LINK:-}" -o "$BATS_TEST_TMPDIR/cgo")
+	record ./cgo "$@"
+}
+
+GO_MAIN='runtime\.goexit;runtime\.main;main\.main'
+INTO_C='runtime\.cgocall;runtime\.asmcgocall;_cgo_\w+'
+INTO_GO='goDown;crosscall2;runtime\.cgocallback;(?:runtime\.cgocallbackg1?;)+_cgoexp_\w+'
+ROUND_TRIP="main\\.goDown;main\\._Cfunc_c_down;$INTO_C;c_down;$INTO_GO"
+
+# expect_go_and_c CALLERS
+expect_go_and_c() {
+	expect_exactly ';main\.spin$' "cgo;$1;main\\.goDown;main\\.spin"
+	expect_exactly ';burn;spin\b' \
+		"cgo;$1;main\\.goDown;main\\._Cfunc_c_work;$INTO_C;c_work;burn;spin"
+}
+
+@test "Go calls C, which calls Go, three times over" {
+	with_c 3
+	expect_go_and_c "$GO_MAIN(?:;$ROUND_TRIP){3}"
+}
+
+@test "a thread of C's, with frame pointers, calls Go" {
+	C_FLAGS=-fno-omit-frame-pointer with_c 1 thread
+	expect_go_and_c "$THREAD;c_thread;$INTO_GO;$ROUND_TRIP"
+}
+
+@test "Go and C, linked statically" {
+	LINK=-extldflags=-static with_c 1
+	expect_go_and_c "$GO_MAIN;$ROUND_TRIP"
+}
+
+@test "Go and C with thread-local variables" {
+	C_FLAGS=-DLOCAL_BYTES=8000 with_c 1
+	expect_go_and_c "$GO_MAIN;$ROUND_TRIP"
+}

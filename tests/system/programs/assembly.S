@@ -1,15 +1,7 @@
 /* Functions that no compiler would write. Each takes a function, and most of them call it. */
+#include "function.inc"
+
 	.text
-
-.macro function name
-	.globl \name
-	.type \name, @function
-\name:
-.endm
-
-.macro end name
-	.size \name, . - \name
-.endm
 
 .macro save register
 	push %\register

@@ -1,65 +1,17 @@
-/*
- * Single-steps real programs from their first instruction, keeps the true stack by watching calls
- * and returns, and compares the unwinder with it at every step.
- */
+/* Holds the unwinder to the true stack of real programs, from their first instruction on. */
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "../../support/tracee.h"
+#include "../../support/true_stack.h"
 
 #include <cmocka.h>
 
-enum {
-	MAX_CALLS = 256
-};
-
-struct true_stack {
-	struct {
-		uint64_t return_address, slot;
-	} calls[MAX_CALLS];
-	size_t n;
-};
-
-struct tally {
-	unsigned steps, complete, wrong, disagreed;
-};
-
-static void follow_step(struct true_stack *truth, const struct tracee *tracee,
-			const struct snapshot *before, const struct snapshot *after)
-{
-	const struct architecture *machine = after->architecture;
-	uint64_t sp = after->registers[machine->sp], old_pc = before->registers[machine->pc],
-		 top = 0;
-	while (truth->n && truth->calls[truth->n - 1].slot < sp)
-		truth->n--;
-	tracee_read(tracee, sp, &top, machine->word_size);
-	if (sp == before->registers[machine->sp] - machine->word_size && top > old_pc &&
-	    top - old_pc < 16 && after->registers[machine->pc] - old_pc > top - old_pc) {
-		assert_true(truth->n < MAX_CALLS);
-		truth->calls[truth->n].return_address = top;
-		truth->calls[truth->n++].slot = sp;
-	}
-}
-
-static bool is_true(const struct unwind_result *result, const struct true_stack *truth)
-{
-	if (result->n_frames > truth->n + 1 ||
-	    (result->stop == UNWIND_COMPLETE && result->n_frames != truth->n + 1))
-		return false;
-	for (size_t i = 1; i < result->n_frames; i++) {
-		const struct tracee_code *code = result->frames[i].owner;
-		if (!code || result->frames[i].address + code->region.bias + 1 !=
-				     truth->calls[truth->n - i].return_address)
-			return false;
-	}
-	return true;
-}
-
 /* Functions that never return keep theirs, for nothing could be read from their code. */
-static void drop_rules(const struct code_region *region)
+static void drop_rules(struct tracee *tracee)
 {
-	if (!region)
+	if (!tracee->code.n)
 		abort();
+	const struct code_region *region = &tracee->code.items[0].region;
 	struct indexed_section *index = &region->table->cfi.eh_frame;
 	struct frame_entry *entries = (struct frame_entry *)index->entries;
 	size_t n_kept = 0;
@@ -75,47 +27,9 @@ static void drop_rules(const struct code_region *region)
 
 static struct tally step_through(char *const *command, enum unwind_mode mode, bool without_tables)
 {
-	static uint8_t stack[TRACEE_MAX_STACK];
 	struct tracee tracee;
 	tracee_start(&tracee, command);
-	uint64_t busy_tag;
-	struct unwinder *unwinder = unwinder_new(&busy_tag);
-	struct true_stack truth = { 0 };
-	struct tally tally = { 0 };
-
-	for (struct snapshot now = tracee_snapshot(&tracee, stack);;) {
-		struct code_region region;
-		if (tracee_find_code(&tracee, now.registers[now.architecture->pc], &region) ==
-		    REGION_UNMAPPED) {
-			tracee_load_code(&tracee);
-			if (without_tables)
-				drop_rules(&tracee.code.items[0].region);
-		}
-
-		struct unwind_result result;
-		assert_int_equal(unwind(unwinder, mode, &now,
-					&(struct code_map){ tracee_find_code, &tracee }, &result),
-				 0);
-		tally.steps++;
-		tally.complete += result.stop == UNWIND_COMPLETE;
-		tally.disagreed += result.comparison == COMPARISON_DISAGREED;
-		/* On i386, _start calls a few bytes within itself, and its table rightly ignores
-		 * that. */
-		bool is_in_start =
-			result.n_frames == 1 && truth.n == 1 && now.architecture->word_size == 4;
-		if (!is_in_start && !is_true(&result, &truth) && tally.wrong++ < 10)
-			fprintf(stderr, "wrong at %#lx: %zu frames of %zu, %s\n",
-				result.frames[0].address, result.n_frames, truth.n + 1,
-				unwind_stop_name(result.stop));
-
-		ptrace(PTRACE_SINGLESTEP, tracee.pid, NULL, NULL);
-		if (!tracee_wait(&tracee))
-			break;
-		struct snapshot before = now;
-		now = tracee_snapshot(&tracee, stack);
-		follow_step(&truth, &tracee, &before, &now);
-	}
-	unwinder_free(unwinder);
+	struct tally tally = step_to_end(&tracee, mode, without_tables ? drop_rules : NULL);
 	tracee_end(&tracee);
 	fprintf(stderr, "# %s: %u steps, %u complete\n", command[0], tally.steps, tally.complete);
 	assert_true(tally.steps > 1000);

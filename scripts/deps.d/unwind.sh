@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# Libraries full of hand-written assembly, and a compiler whose code keeps no frame pointer.
+
+packages+=(libssl-dev libgmp-dev libgcrypt20-dev nettle-dev libturbojpeg0-dev luajit:luajit)
