@@ -105,6 +105,11 @@ struct jit_process *jit_table_get(struct jit_table *table, uint32_t pid)
 	return get(table, pid, COST_LATE_NAMES);
 }
 
+static unsigned hash_life(const struct jit_life *life)
+{
+	return (unsigned)hash_u64(life->start_ns + life->pid + life->exec_count);
+}
+
 static struct jit_process *begin_life(struct jit_table *table, const struct jit_life *life)
 {
 	struct jit_process *process = jit_table_find(table, life->pid);
@@ -116,7 +121,8 @@ static struct jit_process *begin_life(struct jit_table *table, const struct jit_
 	if (!process)
 		return NULL;
 	process->life = *life;
-	HASH_ADD(by_life, table->by_life, life, sizeof(*life), process);
+	HASH_ADD_BYHASHVALUE(by_life, table->by_life, life, sizeof(*life), hash_life(life),
+			     process);
 	if (process->by_life.tbl)
 		return process;
 	process->life.start_ns = 0;
@@ -129,7 +135,8 @@ struct jit_process *jit_table_identify(struct jit_table *table, const struct sam
 				       .exec_count = record->exec_count,
 				       .start_ns = record->process_start_ns };
 	struct jit_process *process;
-	HASH_FIND(by_life, table->by_life, &life, sizeof(life), process);
+	HASH_FIND_BYHASHVALUE(by_life, table->by_life, &life, sizeof(life), hash_life(&life),
+			      process);
 	process = process ?: begin_life(table, &life);
 	if (!process)
 		return NULL;
