@@ -69,6 +69,12 @@ load names
 	expect_some ';main;__vdso_time$'
 }
 
+@test "so does a 32-bit process's vDSO" {
+	compile stubs stubs.c -fno-builtin -m32
+	record -- ./stubs
+	expect_some ';main;.*;__vdso_'
+}
+
 @test "the kernel's functions have names" {
 	record -- dd if=/dev/zero of=/dev/null bs=1M count=5000 status=none
 	expect_share ';read;.*;vfs_read_\[k\]' 50 100

@@ -51,8 +51,8 @@ static const struct remedy remedies[] = {
 	{ "names-unreachable", NULL, NULL, LEVEL_NOTE, ONLY_NATIVE,
 	  "PyPy gives the names of its functions to no other process. Use its own vmprof module." },
 	{ "frames-unread", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
-	  "The thread's state could not be found or read. It may be swapped out, in a subinterpreter of "
-	  "Python 3.11, or in a program that took 32 pthread keys before it started Python." },
+	  "The thread's state could not be found or read. It may be swapped out, made by another "
+	  "thread, or in a program that took 32 pthread keys before it started Python." },
 	{ "too-many-frames", NULL, NULL, LEVEL_NOTE,
 	  "lack their outer interpreted frames, because profd reads 1,024.", NULL },
 	{ SYMPTOM_GUESSED, ANONYMOUS, NULL, LEVEL_OK,

@@ -154,7 +154,7 @@ int copy_32_bit_vdso(uint32_t pid)
 	size_t size =
 		MIN((size_t)n, vdso.header.e_shoff + vdso.header.e_shnum * sizeof(Elf32_Shdr));
 	CLEANUP(close) int fd = memfd_create("vdso", MFD_CLOEXEC);
-	return fd < 0 || write(fd, &vdso, size) < 0 ? -errno : TAKE_FD(fd);
+	return fd < 0 || pwrite(fd, &vdso, size, 0) < 0 ? -errno : TAKE_FD(fd);
 }
 
 static void write_pid(const char *text, FILE *out)
