@@ -2,6 +2,12 @@
 
 #include "object/sorted.h"
 #include "profctl/debuginfod.h"
+#include "profile/fold_stacks.h"
+
+enum {
+	/* A report takes about 100 bytes for each. Beyond it, rare stacks are folded first. */
+	MAX_EXPANDED_NODES = 5 << 20,
+};
 
 /* A frame to look up. */
 struct wanted {
@@ -35,6 +41,7 @@ struct expansion {
 	bool is_for_names;
 	struct file_use *uses; /* by file */
 	struct chain *chains;  /* by frame; empty for one that stays */
+	size_t n_chains;
 	ARRAY(struct wanted) wanted;
 	ARRAY(struct batch) batches;
 	ARRAY(uint64_t) addresses;
@@ -219,21 +226,57 @@ static int expand_batch(struct expansion *expansion, const struct batch *batch,
 	return err;
 }
 
+/* Folding may have added a frame, which has none. */
+static struct chain chain_of(const struct expansion *expansion, uint32_t frame)
+{
+	return frame < expansion->n_chains ? expansion->chains[frame] : (struct chain){ 0 };
+}
+
+/* Sets *@ret to which nodes the samples need, and *@ret_n to how many those will become. */
+static int find_used_nodes(const struct expansion *expansion, bool **ret, size_t *ret_n)
+{
+	const struct profile *profile = expansion->profile;
+	bool *used = calloc(profile->nodes.n, sizeof(*used));
+	if (!used)
+		return -ENOMEM;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		used[sample->stack] = true;
+	used[0] = true;
+	*ret_n = 0;
+	for (size_t id = profile->nodes.n; id-- > 0;) {
+		const struct profile_node *node = &profile->nodes.items[id];
+		used[node->parent] |= used[id];
+		*ret_n += used[id] ? MAX(chain_of(expansion, node->frame).n, 1) : 0;
+	}
+	free(*ret);
+	*ret = used;
+	return 0;
+}
+
 /* Distinct frames have distinct chains, so the new nodes are distinct without any hashing. */
 static int rebuild_stacks(struct expansion *expansion)
 {
 	struct profile *profile = expansion->profile;
-	size_t n_nodes = 1;
-	for (size_t id = 1; id < profile->nodes.n; id++)
-		n_nodes += MAX(expansion->chains[profile->nodes.items[id].frame].n, 1);
+	CLEANUP(free) bool *used = NULL;
+	size_t n_nodes = 0, n_kept = profile->nodes.n, limit = MAX(n_kept, MAX_EXPANDED_NODES);
+	int err = find_used_nodes(expansion, &used, &n_nodes);
+	while (err == 0 && n_nodes > limit && n_kept) {
+		n_kept = n_kept * limit / n_nodes * 3 / 4;
+		err = fold_stacks(profile, n_kept, true)
+			      ?: find_used_nodes(expansion, &used, &n_nodes);
+	}
+	if (err < 0)
+		return err;
 	CLEANUP(free) uint32_t *new_ids = calloc(profile->nodes.n + 1, sizeof(*new_ids));
 	__typeof__(profile->nodes) nodes = { 0 };
 	if (!new_ids || n_nodes > INT32_MAX || ARRAY_RESERVE(&nodes, n_nodes) < 0 || !nodes.items)
 		return -ENOMEM;
 
 	for (size_t id = 0; id < profile->nodes.n; id++) {
+		if (!used[id])
+			continue;
 		const struct profile_node *old = &profile->nodes.items[id];
-		struct chain chain = expansion->chains[old->frame];
+		struct chain chain = chain_of(expansion, old->frame);
 		const uint32_t *frames =
 			chain.n ? &expansion->links.items[chain.first] : &old->frame;
 		uint32_t last = new_ids[old->parent];
@@ -272,9 +315,11 @@ static int refine_frames(struct profile **profile, const struct inline_options *
 {
 	CLEANUP(free) struct file_use *uses = calloc((*profile)->files.n, sizeof(*uses));
 	CLEANUP(free) struct chain *chains = calloc((*profile)->frames.n, sizeof(*chains));
-	struct expansion expansion = {
-		.profile = *profile, .is_for_names = is_for_names, .uses = uses, .chains = chains
-	};
+	struct expansion expansion = { .profile = *profile,
+				       .is_for_names = is_for_names,
+				       .uses = uses,
+				       .chains = chains,
+				       .n_chains = (*profile)->frames.n };
 	int err = uses && chains ? expand(&expansion, options) : -ENOMEM;
 
 	ARRAY_FOR_EACH(job, &expansion.jobs)
