@@ -86,6 +86,9 @@ int sql_prepare(sqlite3 *db, struct sql sql, sqlite3_stmt **ret)
 int sql_step(sqlite3_stmt *statement)
 {
 	int code = sqlite3_step(statement);
+	/* See database_check(). Reading needs no room. */
+	if (code == SQLITE_FULL && sqlite3_stmt_readonly(statement))
+		return -EBADMSG;
 	return code == SQLITE_ROW ? 1 : errno_of(sqlite3_db_handle(statement), code);
 }
 
@@ -237,6 +240,14 @@ int database_open(const char *path, enum database_role role, sqlite3 **ret)
 	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, role != DATABASE_WRITER, NULL);
 	*ret = TAKE(db);
 	return 0;
+}
+
+int database_check(sqlite3 *db)
+{
+	int64_t n_faults;
+	int err = sql_get(db, SQL("SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'"),
+			  &n_faults);
+	return err ?: n_faults ? -EBADMSG : 0;
 }
 
 bool database_has_moved(sqlite3 *db)

@@ -42,6 +42,9 @@ enum {
 };
 bool database_has_magic(const uint8_t *start, size_t size);
 
+/* Reads every page. SQLite says "full" also when a damaged page leads beyond the largest file. */
+int database_check(sqlite3 *db);
+
 /* Whether its file has been deleted or replaced since it was opened. */
 bool database_has_moved(sqlite3 *db);
 

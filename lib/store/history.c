@@ -368,6 +368,9 @@ int history_sync(struct history *history, int64_t now_ns)
 {
 	pthread_mutex_lock(&history->writer_lock);
 	int err = sync_once(history, now_ns, found_damage(history));
+	if (err == -ENOSPC && history->db && history->status.write_error != err &&
+	    means_damage(database_check(history->db)))
+		err = -EBADMSG;
 	if (means_damage(err))
 		err = sync_once(history, now_ns, true);
 	update_status(history, err);

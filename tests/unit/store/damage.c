@@ -90,8 +90,13 @@ static uint64_t survive(const struct rig *original, const file_bytes *bytes)
 		rig, during(SELECTOR_EXACT, (struct time_range){ T0 + NS_PER_HOUR, rig->now_ns }));
 	assert_same(later, rig->fed, BY_EVERYTHING);
 	CLEANUP(profile_free) struct profile *totals = rig_query(rig, TOTALS_ONLY);
-	assert_in_range(totals_of(totals, 0).count - SAMPLES_PER_MINUTE,
-			original->fed->samples.n - n_missing_here, original->fed->samples.n);
+	uint64_t n_left = totals_of(totals, 0).count - SAMPLES_PER_MINUTE;
+	assert_true(n_left <= original->fed->samples.n);
+	/* A write may trust a damaged page, and so ruin the other rows in it. */
+	if (original->fed->samples.n - n_left > n_missing_here) {
+		assert_true(totals->losses & PROFILE_DAMAGED);
+		n_missing_here = original->fed->samples.n - n_left;
+	}
 
 	history_set_limits(rig->history, &(struct history_limits){ NS_PER_MINUTE, GIB, false, 0 });
 	rig_settle(rig);
@@ -99,7 +104,25 @@ static uint64_t survive(const struct rig *original, const file_bytes *bytes)
 	return MAX(n_missing, n_missing_here);
 }
 
-/* Half of the bits are in the few bytes that hold the rest together. */
+/* A longer search sets this, and then sees which flip it was that failed. */
+#define FLIPS_VARIABLE "PROFD_TEST_FLIPS"
+
+static size_t count_flips(void)
+{
+	return strtoul(getenv(FLIPS_VARIABLE) ?: "120", NULL, 10);
+}
+
+static uint64_t survive_flip(const struct rig *rig, file_bytes *bytes, size_t offset, unsigned bit)
+{
+	if (getenv(FLIPS_VARIABLE))
+		print_message("byte %zu, bit %u\n", offset, bit);
+	bytes->items[offset] ^= 1 << bit;
+	uint64_t n_missing = survive(rig, bytes);
+	bytes->items[offset] ^= 1 << bit;
+	return n_missing;
+}
+
+/* A third of the bits are in the few bytes that hold the rest together. */
 static size_t draw_offset(struct generator *random, const file_bytes *bytes)
 {
 	for (;;) {
@@ -115,17 +138,11 @@ static void a_flipped_bit_costs_one_piece_at_most(UNUSED void **state)
 {
 	CLEANUP(rig_free) struct rig *rig = rig_new(1);
 	file_bytes bytes = make_store(rig);
-	const char *n_flips = getenv("PROFD_TEST_FLIPS") ?: "120";
 	size_t n_costly = 0;
-	for (unsigned long i = 0; i < strtoul(n_flips, NULL, 10); i++) {
+	for (size_t i = 0; i < count_flips(); i++) {
 		struct generator random = generator_new(i);
 		size_t offset = draw_offset(&random, &bytes);
-		uint8_t bit = 1 << draw(&random, 8);
-		if (getenv("PROFD_TEST_FLIPS"))
-			print_message("flip %lu: byte %zu, bit %#x\n", i, offset, bit);
-		bytes.items[offset] ^= bit;
-		uint64_t n_missing = survive(rig, &bytes);
-		bytes.items[offset] ^= bit;
+		uint64_t n_missing = survive_flip(rig, &bytes, offset, draw(&random, 8));
 		assert_true(n_missing <= MAX_SAMPLES_IN_A_PIECE);
 		n_costly += n_missing > 0;
 	}
@@ -152,18 +169,12 @@ static void a_flipped_bit_in_the_table_of_contents_costs_nothing(UNUSED void **s
 		"SELECT rootpage FROM sqlite_master WHERE name = 'parts_by_segment'",
 		"SELECT rootpage FROM sqlite_master WHERE name = 'blocks_by_segment'",
 	};
-	const char *n_flips = getenv("PROFD_TEST_FLIPS") ?: "120";
-	for (unsigned long i = 0; i < strtoul(n_flips, NULL, 10); i++) {
+	for (size_t i = 0; i < count_flips(); i++) {
 		struct generator random = generator_new(i);
 		size_t page = (ask(rig->path, SQL(roots[i % 4])) - 1) * STORE_PAGE_SIZE;
 		size_t first_row = bytes.items[page + 5] << 8 | bytes.items[page + 6];
 		size_t offset = page + first_row + draw(&random, STORE_PAGE_SIZE - first_row);
-		uint8_t bit = 1 << draw(&random, 8);
-		if (getenv("PROFD_TEST_FLIPS"))
-			print_message("flip %lu: byte %zu, bit %#x\n", i, offset, bit);
-		bytes.items[offset] ^= bit;
-		assert_int_equal(survive(rig, &bytes), 0);
-		bytes.items[offset] ^= bit;
+		assert_int_equal(survive_flip(rig, &bytes, offset, draw(&random, 8)), 0);
 	}
 	ARRAY_RELEASE(&bytes);
 }
