@@ -119,6 +119,19 @@ int sql_get(sqlite3 *db, struct sql sql, int64_t *ret)
 	return MIN(err, 0);
 }
 
+int sql_get_blob(sqlite3 *db, struct sql sql, sqlite3_stmt **row, const void **ret,
+		     size_t *ret_size)
+{
+	int err = sql_prepare(db, sql, row) ?: sql_step(*row);
+	if (err <= 0)
+		return err ?: -EBADMSG;
+	*ret = sqlite3_column_blob(*row, 0);
+	if (!*ret && sqlite3_errcode(db) == SQLITE_NOMEM)
+		return -ENOMEM;
+	*ret_size = sqlite3_column_bytes(*row, 0);
+	return 0;
+}
+
 int sql_begin(sqlite3 *db)
 {
 	/* A rollback that ran out of memory has left its transaction open. */

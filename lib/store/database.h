@@ -75,6 +75,10 @@ int sql_run_with_blob(sqlite3 *db, struct sql sql, const void *blob, size_t size
 /* The first column of the first row: 0 if that is NULL or there is none. */
 int sql_get(sqlite3 *db, struct sql sql, int64_t *ret);
 
+/* Likewise a blob, which must be there. It is borrowed from *@row, which the caller finalizes. */
+int sql_get_blob(sqlite3 *db, struct sql sql, sqlite3_stmt **row, const void **ret,
+		 size_t *ret_size);
+
 int sql_begin(sqlite3 *db);
 
 /* Commits if @err is 0 or more, and else rolls back. Returns @err, or why the commit failed. */

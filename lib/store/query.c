@@ -7,6 +7,8 @@
 enum {
 	MAX_EXACT_RECORDS = 1000000,
 	MAX_SUMMARY_RECORDS = 600000,
+	/* Stacks that would take many seconds to read are not worth a finer step or a process. */
+	MAX_DETAIL_RECORDS = 8000000,
 };
 
 struct plan {
@@ -14,6 +16,7 @@ struct plan {
 	struct time_range range;
 	part_array known; /* within reach, in order of parent */
 	part_array chosen;
+	bool is_frugal; /* takes a summary wherever one can answer at all */
 };
 
 static void plan_release(struct plan *plan)
@@ -93,12 +96,15 @@ static bool blurs_steps(const struct selector *selector, struct time_range exten
 	       (extent.start_ns - origin_ns) / step_ns != (extent.end_ns - 1 - origin_ns) / step_ns;
 }
 
-/* 1 if the summary @part cannot answer as well as its children would, whatever they cost. */
+/* 1 if the summary @part cannot answer as well as its children would. */
 static int is_too_coarse(struct plan *plan, const struct part *part)
 {
 	const struct selector *selector = plan->scan.selector;
-	if (!range_contains(plan->range, part->extent) || selector_needs_threads(selector) ||
-	    blurs_steps(selector, part->extent))
+	if (!range_contains(plan->range, part->extent) || selector_needs_threads(selector))
+		return 1;
+	if (plan->is_frugal)
+		return 0;
+	if (blurs_steps(selector, part->extent))
 		return 1;
 	return scan_finds_wanted_detail_gone(&plan->scan, part);
 }
@@ -146,6 +152,21 @@ static int finest_affordable_level(const struct plan *plan)
 	while (level < LEVEL_HOUR && records_at(plan, level) > MAX_SUMMARY_RECORDS)
 		level++;
 	return level;
+}
+
+static int choose_stored(struct plan *plan)
+{
+	int level = finest_affordable_level(plan);
+	plan->chosen.n = 0;
+	int err = choose(plan, 0, N_LEVELS, level);
+	uint64_t records = 0;
+	ARRAY_FOR_EACH(part, &plan->chosen)
+		records += MIN(part->records, UINT32_MAX);
+	if (err < 0 || records <= MAX_DETAIL_RECORDS || plan->scan.selector->no_stacks)
+		return err;
+	plan->is_frugal = true;
+	plan->chosen.n = 0;
+	return choose(plan, 0, N_LEVELS, level);
 }
 
 static int load_contents(struct plan *plan)
@@ -200,7 +221,6 @@ static int read_range(struct plan *plan, uint64_t max_bytes, struct profile **re
 		return -ENOMEM;
 	merger_set_limit(plan->scan.merger, max_bytes / MERGER_PEAK_FACTOR);
 	plan->range = (struct time_range){ selector->since_ns, selector->until_ns };
-	plan->chosen.n = 0;
 
 	bool widened = widen(plan);
 	struct time_range covered = plan->range;
@@ -208,8 +228,7 @@ static int read_range(struct plan *plan, uint64_t max_bytes, struct profile **re
 		plan->range.start_ns = earliest_needed_ns(selector);
 		widen(plan);
 	}
-	int err =
-		choose(plan, 0, N_LEVELS, finest_affordable_level(plan)) ?: choose_unwritten(plan);
+	int err = choose_stored(plan) ?: choose_unwritten(plan);
 	if (err == 0)
 		err = scan_parts(&plan->scan, plan->chosen.items, plan->chosen.n, plan->range);
 	if (err < 0)

@@ -148,7 +148,7 @@ static void a_light_process_has_its_stacks_while_samples_are_kept(UNUSED void **
 	rig_close(rig);
 	sqlite3 *db = NULL;
 	assert_ok(database_open(rig->path, DATABASE_WRITER, &db));
-	assert_ok(sql_run(db, SQL("UPDATE parts SET records = 10000000 WHERE level = 0")));
+	assert_ok(sql_run(db, SQL("UPDATE parts SET records = 2000000 WHERE level = 0")));
 	sqlite3_close(db);
 	rig_open(rig, ROOMY);
 
@@ -156,6 +156,14 @@ static void a_light_process_has_its_stacks_while_samples_are_kept(UNUSED void **
 	assert_int_equal(all->losses, PROFILE_FOLDED_STACKS | PROFILE_POOLED_PROCESSES);
 	struct selector selector = { T0, rig->now_ns, .pids = { (uint32_t[]){ 350 }, 1, 1 } };
 	assert_true_to_its_range(rig, selector, BY_PID | BY_FUNCTIONS);
+
+	/* Where that would take too long, it still has its total. */
+	assert_ok(database_open(rig->path, DATABASE_READER, &db));
+	assert_ok(sql_run(db, SQL("UPDATE parts SET records = 100000000 WHERE level = 0")));
+	sqlite3_close(db);
+	assert_true_to_its_range(rig, selector, BY_PID);
+	CLEANUP(profile_free) struct profile *own = rig_query(rig, selector);
+	assert_true(own->losses & PROFILE_FOLDED_STACKS);
 }
 
 int main(void)
