@@ -118,7 +118,9 @@ static void print_steps(const struct chart *chart)
 			step++;
 		printf("%s %*s  (profd was off for %s%s)\n", step_time(chart, start_ns).text,
 		       RATE_WIDTH, "-", duration_text(step->end_ns - start_ns).text,
-		       is_first ? ", or that time is not kept" : "");
+		       chart->timeline->has_damage ? ", or that time is damaged"
+		       : is_first		   ? ", or that time is not kept"
+						   : "");
 	}
 }
 

@@ -7,13 +7,10 @@
 #include "profctl/progress.h"
 #include "profctl/timespec.h"
 #include "profile/codec.h"
-#include "profile/merge.h"
-#include "profile/shrink.h"
 #include "profile/spans.h"
 
 #define DEFAULT_RANGE_NS (5 * NS_PER_MINUTE)
 #define LONG_RANGE_NS (6 * NS_PER_HOUR)
-#define INLINED_SIZE_FACTOR 2
 
 int read_time(const struct selection *selection, const char *option, const char *text,
 	      int64_t *ret_ns)
@@ -244,11 +241,6 @@ int ask(const struct selection *selection, const struct question *question, stru
 	if (needs_inlined_frames(selection, question))
 		progress_begin("Reading debug files (--no-inline skips this)");
 	int err = refine(selection, question, &ret->profile);
-	/* Each inlined frame is one more node. */
-	if (err >= 0)
-		err = profile_shrink(&ret->profile,
-				     INLINED_SIZE_FACTOR * answer_size_limit(&selector),
-				     &(struct shrinking){ .step_ns = selector.step_ns });
 	progress_end();
 	if (err == -ELOOP)
 		return FAIL("a --focus or --ignore pattern backtracks too much; simplify it");

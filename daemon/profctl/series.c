@@ -108,6 +108,7 @@ int timeline_build(const struct profile *profile, int64_t origin_ns, int64_t ste
 {
 	if (profile->end_ns <= profile->start_ns)
 		return 0;
+	ret->has_damage = profile->losses & PROFILE_DAMAGED;
 	struct grid grid = { .step_ns = MIN(step_ns, MAX_TIME_NS / 2) };
 	int64_t into_ns = (profile->start_ns - origin_ns) % grid.step_ns;
 	grid.first_ns = profile->start_ns - (into_ns < 0 ? into_ns + grid.step_ns : into_ns);

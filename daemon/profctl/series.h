@@ -27,6 +27,7 @@ struct timeline {
 	ARRAY(struct step) steps;
 	ARRAY(struct series) series; /* the heaviest groups, in order */
 	uint64_t *weights;	     /* by step, and then by series */
+	bool has_damage;	     /* so a gap need not be a time when profd was off */
 };
 
 /* A round step that cuts @length_ns into few enough rows for one screen. */

@@ -11,7 +11,7 @@
 /* A report needs about five times the size of its answer. An export of each sample needs no more.
  */
 #define MAX_SUMMED_SIZE (96 * MIB)
-#define MAX_EXACT_SIZE (512 * MIB)
+#define MAX_EXACT_SIZE (384 * MIB)
 
 enum {
 	/* What one sample may add once room is short. More would only be folded again. */

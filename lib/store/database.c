@@ -120,7 +120,7 @@ int sql_get(sqlite3 *db, struct sql sql, int64_t *ret)
 }
 
 int sql_get_blob(sqlite3 *db, struct sql sql, sqlite3_stmt **row, const void **ret,
-		     size_t *ret_size)
+		 size_t *ret_size)
 {
 	int err = sql_prepare(db, sql, row) ?: sql_step(*row);
 	if (err <= 0)
@@ -258,7 +258,8 @@ int database_open(const char *path, enum database_role role, sqlite3 **ret)
 int database_check(sqlite3 *db)
 {
 	int64_t n_faults;
-	int err = sql_get(db, SQL("SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'"),
+	int err = sql_get(db,
+			  SQL("SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'"),
 			  &n_faults);
 	return err ?: n_faults ? -EBADMSG : 0;
 }

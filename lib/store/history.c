@@ -8,9 +8,8 @@
 #include "store/query.h"
 #include "store/retention.h"
 #include "store/rollup.h"
-#include "store/salvage.h"
+#include "store/set_aside.h"
 
-#define SALVAGE_SUFFIX ".salvage"
 #define DEFAULT_QUERY_BYTES (512 * MIB)
 
 /* A longer segment shares its tables among more samples, but all of it is decoded to read its end.
@@ -61,75 +60,26 @@ static bool means_full_disk(int err)
 	return err == -ENOSPC || err == -EDQUOT || err == -EFBIG;
 }
 
-static int set_aside(struct history *history)
+/* Returns as store_set_aside() does. */
+static int salvage(struct history *history, int64_t max_block)
 {
-	char name[64], log_name[sizeof(name) + sizeof(LOG_SUFFIX)];
-	int directory = history->directory, number = 0;
-	do
-		snprintf(name, sizeof(name), HISTORY_FILE ".damaged-%d", ++number);
-	while (faccessat(directory, name, F_OK, 0) == 0);
-	snprintf(log_name, sizeof(log_name), "%s" LOG_SUFFIX, name);
-
-	/* The log goes first: SQLite deletes one that it finds beside a new store. */
-	if (faccessat(directory, log_name, F_OK, 0) < 0 &&
-	    renameat(directory, HISTORY_FILE LOG_SUFFIX, directory, log_name) < 0 &&
-	    errno != ENOENT)
-		return -errno;
-	if (renameat(directory, HISTORY_FILE, directory, name) < 0 && errno != ENOENT)
-		return -errno;
-
+	char name[SET_ASIDE_NAME_SIZE];
+	int salvaged = store_set_aside(history->directory, history->path,
+				       history->n_salvages++ < MAX_SALVAGES ? max_block : -1, name);
+	if (salvaged < 0)
+		return salvaged;
 	LOCK(history);
 	snprintf(history->status.set_aside, sizeof(history->status.set_aside), "%s", name);
 	history->found_damage = false;
-	return 0;
-}
-
-/* Copies what can be read of the store to @copy. */
-static int salvage_into(const struct history *history, const char *copy, int64_t max_block)
-{
-	CLEANUP(pages_release) struct pages pages = PAGES_NONE;
-	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
-	unlink(copy);
-	int err = pages_open(history->path, &pages) ?: database_open(copy, DATABASE_WRITER, &db);
-	/* A log would take as much room again. */
-	err = err ?: sql_run(db, SQL("PRAGMA journal_mode = MEMORY"));
-	return err ?: MIN(store_salvage(&pages, max_block, db), 0);
-}
-
-/*
- * Sets the store aside, and puts what can be read of it in its place. Returns 1, or 0 if that
- * failed and the place is empty.
- */
-static int salvage(struct history *history, int64_t max_block)
-{
-	CLEANUP(free) char *copy = NULL;
-	if (asprintf(&copy, "%s" SALVAGE_SUFFIX, history->path) < 0)
-		return -ENOMEM;
-	bool is_copied =
-		history->n_salvages++ < MAX_SALVAGES && salvage_into(history, copy, max_block) == 0;
-	int err = set_aside(history);
-	if (err == 0 && is_copied && rename(copy, history->path) == 0)
-		return 1;
-	unlink(copy);
-	return err;
-}
-
-/* SQLite would act on some damage as if it were true, and would drop a damaged log unasked. */
-static int check_pages(const struct history *history)
-{
-	/* A store that was being made when profd died is one that SQLite knows how to undo. */
-	if (faccessat(history->directory, HISTORY_FILE "-journal", F_OK, 0) == 0)
-		return 0;
-	CLEANUP(pages_release) struct pages pages = PAGES_NONE;
-	int err = pages_open(history->path, &pages);
-	return err < 0 || !pages.n || pages_look_sound(&pages) ? 0 : -EBADMSG;
+	return salvaged;
 }
 
 static int open_file(struct history *history, int64_t *ret_last_block)
 {
 	sqlite3 *db = NULL;
 	part_array parts = { 0 };
-	int err = check_pages(history) ?: database_open(history->path, DATABASE_WRITER, &db);
+	int err = store_check_pages(history->directory, history->path)
+			  ?: database_open(history->path, DATABASE_WRITER, &db);
 	err = err ?: find_last_block(db, ret_last_block) ?: parts_load_checked(db, RANGE_ALL, &parts);
 	ARRAY_RELEASE(&parts);
 	if (err < 0) {

@@ -47,7 +47,7 @@ struct part {
 	int64_t segment; /* at level 0: the id of the segment's first block */
 	int level;
 	struct time_range extent; /* of its samples and spans */
-	uint64_t records;	  /* the work of reading it: samples (more if deep), or nodes and sums */
+	uint64_t records; /* the work of reading it: samples (more if deep), or nodes and sums */
 };
 
 typedef ARRAY(struct part) part_array;

@@ -19,8 +19,9 @@ static int decode_summary(struct scan *scan, const struct part *part, struct blo
 	size_t size = 0;
 	int err = summary ? scan_check_deadline(scan) : -ENOMEM;
 	err = err
-		      ?: sql_get_blob(scan->db, SQL("SELECT data FROM summaries WHERE part = ?", part->id),
-				   &row, &bytes, &size);
+		      ?: sql_get_blob(scan->db,
+				      SQL("SELECT data FROM summaries WHERE part = ?", part->id),
+				      &row, &bytes, &size);
 	if (err < 0)
 		return err;
 	err = block_decode(scan->decoder, bytes, size, &needs, summary);

@@ -88,9 +88,9 @@ static int scan_block(struct scan *scan, struct segment_scan *segment,
 	int err = block->unwritten
 			  ? 0
 			  : sql_get_blob(scan->db,
-				      SQL("SELECT data FROM blocks WHERE id = ? AND segment = ?",
-					  block->id, segment->parts->segment),
-				      &row, &bytes, &size);
+					 SQL("SELECT data FROM blocks WHERE id = ? AND segment = ?",
+					     block->id, segment->parts->segment),
+					 &row, &bytes, &size);
 	if (err < 0)
 		return err;
 	err = segment->profile ? decode_block(scan, segment, bytes, size) : -EBADMSG;
@@ -158,12 +158,13 @@ static int check_list(struct scan *scan, const struct segment_scan *segment)
 static int check_unneeded(struct scan *scan, const struct listed_block *block)
 {
 	int64_t agrees = true;
-	int err = block->unwritten
-			  ? 0
-			  : sql_get(scan->db,
-				    SQL("SELECT start_ns = ? AND end_ns = ? FROM blocks WHERE id = ?",
-					block->extent.start_ns, block->extent.end_ns, block->id),
-				    &agrees);
+	int err =
+		block->unwritten
+			? 0
+			: sql_get(scan->db,
+				  SQL("SELECT start_ns = ? AND end_ns = ? FROM blocks WHERE id = ?",
+				      block->extent.start_ns, block->extent.end_ns, block->id),
+				  &agrees);
 	return err ?: agrees ? 0 : -EBADMSG;
 }
 

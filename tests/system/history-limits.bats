@@ -27,6 +27,7 @@ flip_block() {
 	flip_block night.profd 2
 	json_is '.summary | .samples == 9600 and .sampled_ns == 600e9 and .reductions == ["damaged"]' night top
 	says 0 'Some stored data is damaged' night top
+	night timeline --step 5m | grep -F 'or that time is damaged'
 	json_is '.summary.reductions == []' night top -U '2023-11-14 22:10'
 }
 

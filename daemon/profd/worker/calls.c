@@ -14,7 +14,7 @@ enum {
 	MAX_NESTING = 8,
 	/* As parts of max-memory: what is left for the worker to grow, and what a query gets. */
 	SPARE_DIVISOR = 16,
-	LEAST_QUERY_DIVISOR = 32,
+	LEAST_QUERY_DIVISOR = 48, /* so that the three that may run at once fit in what is spare */
 	RESTRICTED_QUERY_DIVISOR = 4,
 };
 
