@@ -166,10 +166,13 @@ int history_open(const char *directory, const struct history_limits *limits, str
 		return -ENOMEM;
 	history->path = path;
 
-	int err = replace_file(history, false);
-	if (err < 0 && !means_full_disk(err))
+	/* Salvaging may take longer than a start should, so it is left to a sync or a query. */
+	int err = open_file(history, &history->id_base);
+	history->has_file = history->db;
+	history->found_damage = means_damage(err);
+	if (err < 0 && !means_full_disk(err) && !means_damage(err))
 		return err;
-	update_status(history, err);
+	update_status(history, means_damage(err) ? 0 : err);
 	*ret = TAKE(history);
 	return 0;
 }
@@ -350,21 +353,26 @@ static int query_once(struct history *history, struct query query, struct profil
 	pthread_mutex_lock(&history->lock);
 	history->found_damage |= means_damage(err);
 	/* New samples would lean on what is lost. */
-	if (query.damaged_segment == history->id_base + history->backlog.segment)
+	if (query.damaged_segment &&
+	    query.damaged_segment == history->id_base + history->backlog.segment)
 		backlog_end_segment(&history->backlog);
 	pthread_mutex_unlock(&history->lock);
 	pthread_rwlock_unlock(&history->file_lock);
 	return means_damage(err) ? -EBADMSG : err;
 }
 
-int history_query_within(struct history *history, const struct selector *selector,
-			 int64_t deadline_ns, uint64_t max_bytes, struct profile **ret)
+static int query_if_sound(struct history *history, struct query query, struct profile **ret)
+{
+	return found_damage(history) ? -EBADMSG : query_once(history, query, ret);
+}
+
+int history_answer(struct history *history, const struct selector *selector, int64_t deadline_ns,
+		   uint64_t max_bytes, struct profile **ret)
 {
 	struct query query = { .selector = selector,
 			       .deadline_ns = deadline_ns,
-			       .max_bytes = max_bytes,
-			       .damaged_segment = -1 };
-	int err = query_once(history, query, ret);
+			       .max_bytes = max_bytes };
+	int err = query_if_sound(history, query, ret);
 	if (err != -EBADMSG)
 		return err;
 	pthread_mutex_lock(&history->writer_lock);
@@ -383,8 +391,10 @@ uint64_t history_max_query_bytes(struct history *history)
 int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
 		  struct profile **ret)
 {
-	return history_query_within(history, selector, deadline_ns,
-				    history_max_query_bytes(history), ret);
+	struct query query = { .selector = selector,
+			       .deadline_ns = deadline_ns,
+			       .max_bytes = history_max_query_bytes(history) };
+	return query_if_sound(history, query, ret);
 }
 
 void history_get_status(struct history *history, struct history_status *ret)

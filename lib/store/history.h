@@ -33,8 +33,8 @@ struct history;
 
 /*
  * Opens or creates the store in @directory. -EPROTONOSUPPORT if its format is too new, -EBUSY if
- * another daemon has it. A damaged store is set aside, and what can be read of it is
- * kept. A full disk is no failure.
+ * another daemon has it. Neither a full disk nor damage is a failure: the next sync sets a damaged
+ * store aside, and keeps what can be read of it.
  */
 int history_open(const char *directory, const struct history_limits *limits, struct history **ret);
 
@@ -62,14 +62,18 @@ int history_sync(struct history *history, int64_t now_ns);
 
 /*
  * What @selector passes, written or not, folded as far as it takes to work within max_query_bytes.
- * -ETIME once CLOCK_MONOTONIC passes @deadline_ns. Damaged data is left out, and the losses say so.
+ * Damaged data is left out, and the losses say so. -EBADMSG if the store has to be salvaged first,
+ * and -ETIME once CLOCK_MONOTONIC passes @deadline_ns.
  */
 int history_query(struct history *history, const struct selector *selector, int64_t deadline_ns,
 		  struct profile **ret);
 
-/* Likewise, within @max_bytes: for a caller that shares max_query_bytes out. */
-int history_query_within(struct history *history, const struct selector *selector,
-			 int64_t deadline_ns, uint64_t max_bytes, struct profile **ret);
+/*
+ * Likewise for a client, who gets @max_bytes as a share of max_query_bytes. It salvages a damaged
+ * store first, however long that takes.
+ */
+int history_answer(struct history *history, const struct selector *selector, int64_t deadline_ns,
+		   uint64_t max_bytes, struct profile **ret);
 uint64_t history_max_query_bytes(struct history *history);
 
 void history_get_status(struct history *history, struct history_status *ret);

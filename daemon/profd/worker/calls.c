@@ -155,7 +155,7 @@ static int run_query(struct service *service, const struct caller *caller,
 	free(mailbox_ask(service->mailbox));
 	uint64_t max_bytes = promise_memory(service, caller);
 	struct profile *profile = NULL;
-	int err = history_query_within(service->history, selector, deadline_ns, max_bytes, &profile)
+	int err = history_answer(service->history, selector, deadline_ns, max_bytes, &profile)
 			  ?: profile_encode(profile, ret, ret_size);
 	profile_free(profile);
 	return_memory(service, max_bytes);

@@ -157,6 +157,7 @@ static void a_store_that_will_not_open_is_set_aside_unchanged(UNUSED void **stat
 		char name[64];
 		snprintf(name, sizeof(name), HISTORY_FILE ".damaged-%d", kind);
 		rig_open(rig, ROOMY);
+		assert_ok(history_sync(rig->history, rig->now_ns));
 		assert_string_equal(rig_status(rig).set_aside, name);
 		if (kind == 4)
 			forget_what_was_fed(rig);

@@ -78,8 +78,8 @@ static void run_writer(struct rig *rig, uint64_t fatal_change)
 static void check_what_survived(struct rig *rig)
 {
 	rig_open(rig, TIGHT);
-	assert_string_equal(rig_status(rig).set_aside, "");
 	CLEANUP(profile_free) struct profile *answer = rig_query(rig, SELECTOR_EXACT);
+	assert_string_equal(rig_status(rig).set_aside, "");
 	int64_t end_ns = MAX(answer->end_ns, T0);
 	assert_true(end_ns == progress->synced_ns || end_ns == progress->synced_ns + LONG_TICK_NS);
 	for (; rig->now_ns < end_ns; rig->now_ns += LONG_TICK_NS)

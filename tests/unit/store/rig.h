@@ -108,7 +108,8 @@ static inline void rig_settle(struct rig *rig)
 static inline struct profile *rig_query(struct rig *rig, struct selector selector)
 {
 	struct profile *answer = NULL;
-	assert_ok(history_query(rig->history, &selector, INT64_MAX, &answer));
+	assert_ok(history_answer(rig->history, &selector, INT64_MAX,
+				 history_max_query_bytes(rig->history), &answer));
 	return answer;
 }
 
