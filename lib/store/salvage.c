@@ -151,8 +151,7 @@ static int tidy_up(sqlite3 *db)
 		"DELETE FROM summaries WHERE part NOT IN (SELECT id FROM parts)",
 		/* An empty summary reads as damaged data, and a missing one as a damaged store. */
 		"INSERT OR IGNORE INTO summaries SELECT id, x'' FROM parts WHERE level > 0",
-		"UPDATE parts SET bytes = (SELECT length(data) FROM summaries WHERE part = id)"
-		" WHERE level > 0",
+		"UPDATE parts SET bytes = length(data) FROM summaries WHERE part = id",
 	};
 	int err = 0;
 	for (size_t i = 0; err == 0 && i < ARRAY_SIZE(statements); i++)
