@@ -34,11 +34,13 @@ load units
 }
 
 # The kernel's own record of the worker's calls, and not the worker's word.
-@test "under the unit, Landlock holds: the worker cannot open what its account can" {
+@test "the unit's filter denies no call that profd makes, and Landlock refuses the worker a file" {
 	local trace=/sys/kernel/tracing worker
 	mountpoint -q "$trace" || mount -t tracefs tracefs "$trace"
 	at_end "echo >$trace/set_event; echo >$trace/trace"
 	printf 'syscalls:sys_exit_%s\n' landlock_restrict_self openat >"$trace/set_event"
+	# A call that the filter denies then kills, and does not just fail.
+	override_unit profd SystemCallErrorNumber=kill
 	systemctl restart profd
 	worker=$(status_field .worker.pid)
 	grep -E -- "-$worker +\[" "$trace/trace" >calls
@@ -50,6 +52,10 @@ load units
 	status_is '.confinement | length == 4 and all(.holds)'
 	profctl doctor | grep '^ok .*Landlock'
 	sees_new_work
+	systemctl reload profd
+	status_is ".worker.pid == $worker"
+	systemctl stop profd.service
+	[ "$(property Result) $(property NRestarts)" = "success 0" ]
 }
 
 @test "doctor says so when a filter denies Landlock" {
@@ -57,17 +63,6 @@ load units
 	systemctl restart profd
 	status_is '.confinement | .landlock == {holds: false, reason: "denied"} and .seccomp.holds'
 	profctl doctor | grep -A1 '^warning .*Landlock is off' | grep SystemCallFilter=
-}
-
-@test "the unit's filter denies no call that profd makes" {
-	# A denied call then kills, and does not just fail.
-	override_unit profd SystemCallErrorNumber=kill
-	systemctl restart profd
-	sees_new_work
-	systemctl reload profd
-	status_is '.worker.restarts == 0'
-	systemctl stop profd.service
-	[ "$(property Result) $(property NRestarts)" = "success 0" ]
 }
 
 @test "systemd rates the unit's exposure at 2.5 or less" {
