@@ -10,9 +10,14 @@ setup_file() {
 	cat >"$BATS_FILE_TMPDIR/hoard.c" <<-EOF
 		#include <signal.h>
 		#include <stdlib.h>
+		#include <sys/stat.h>
 		void *volatile kept;
 		void hoard(void) { kept = malloc($BLOCK); }
-		int main(int argc, char **argv) { if (argc > 1) raise(SIGSTOP); hoard(); }
+		int main(int argc, char **argv) {
+			if (argc > 1) raise(SIGSTOP);
+			hoard();
+			if (argc > 1) mkdir("done", 0700), raise(SIGSTOP);
+		}
 	EOF
 	compile "$BATS_FILE_TMPDIR/hoard" "$BATS_FILE_TMPDIR/hoard.c"
 }
@@ -24,7 +29,8 @@ setup() {
 	COPY=$PWD/libprofd-heap.so
 }
 
-# start_hoard LIBRARY: it has loaded that, and waits to be continued. $HOARD is its pid.
+# start_hoard LIBRARY: it has loaded that, and waits to be continued. Then it allocates, makes the
+# directory "done", and stays. $HOARD is its pid.
 start_hoard() {
 	spawn env LD_PRELOAD="$1" ./hoard stop
 	HOARD=$!
@@ -34,7 +40,7 @@ start_hoard() {
 # record_hoard TARGET...: the command lets it go on, once the recording has begun.
 record_hoard() {
 	profctl record -e heap -o out.profd --cgroup "$CGROUP" "$@" -- \
-		sh -c "echo begun >&2; kill -CONT $HOARD; until grep -q 'populated 0' '$CGROUP/cgroup.events'; do sleep 0.05; done" 2>said
+		sh -c "echo begun >&2; kill -CONT $HOARD; until rmdir done 2>&-; do sleep 0.05; done" 2>said
 }
 
 expect_block() {
@@ -91,7 +97,7 @@ expect_block() {
 	install "$COPY" installed
 	PATH=$PWD/installed:$PATH start_daemon -e heap
 	kill -CONT "$HOARD"
-	wait "$HOARD"
+	wait_for test -e "done"
 	expect_block
 	status_is '.warnings | any(contains("heap of process")) | not'
 	in_cgroup env LD_PRELOAD="$COPY" ./hoard
