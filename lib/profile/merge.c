@@ -386,7 +386,8 @@ static struct profile_span span_part(const struct profile_span *span, struct tim
 	struct time_range whole = span_range(span);
 	struct profile_span result = { .start_ns = part.start_ns,
 				       .end_ns = MIN(part.end_ns, span->end_ns),
-				       .n_cpus = span->n_cpus };
+				       .n_cpus = span->n_cpus,
+				       .events = span->events };
 	result.kept = share_before(span->kept, whole, part.end_ns) -
 		      share_before(span->kept, whole, part.start_ns);
 	result.idle = share_before(span->idle, whole, part.end_ns) -
