@@ -71,6 +71,22 @@ unloads_plugin() {
 	unloads_plugin large.s
 }
 
+@test "a large program that is older than the daemon is read only once a sample needs it" {
+	echo '.text; .fill 8000000, 1, 0xcc; .section .note.GNU-stack' >large.s
+	compile lives lives.c large.s
+	there 'mv lives mnt'
+	spawn "${THERE[@]}" sh -c 'mnt/lives waits; touch ended; exec sleep 600'
+	wait_for member_named lives >pid
+	wait_for is_stopped "$(<pid)"
+	start_daemon
+	status_is '.tables.file_bytes < 4000000'
+	kill -CONT "$(<pid)"
+	wait_for test -e ended
+	fold
+	expect_exactly ';spin\b' "lives;$MAIN;waits;burn;spin"
+	status_is '.tables.file_bytes > 8000000'
+}
+
 @test "code with no unwind table is read after its mount has gone" {
 	compile nest nest.c -fno-asynchronous-unwind-tables
 	# So few samples wake no one before the program has ended.

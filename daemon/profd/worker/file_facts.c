@@ -77,9 +77,8 @@ int file_describe(int fd, struct file_facts *ret)
 	struct statx status;
 	struct statfs file_system;
 	off_t start = lseek(fd, 0, SEEK_CUR);
-	int err = fstatfs(fd, &file_system) < 0 ? -errno : examine(fd, "", &status);
-	if (err < 0)
-		return err;
+	if (fstatfs(fd, &file_system) < 0 || examine(fd, "", &status) < 0)
+		return -errno;
 	int64_t modified_ns = statx_ns(status.stx_mtime), changed_ns = statx_ns(status.stx_ctime);
 	start = MAX(start, 0);
 	const uint64_t key[] = { status.stx_dev_major, status.stx_dev_minor, status.stx_ino,

@@ -6,7 +6,7 @@
 #define RETRY_LOAD_NS (60 * NS_PER_S)
 /* A build maps the same old files without end. Beyond a burst, only samples have them opened. */
 #define SETTLED_NS (10 * NS_PER_MINUTE)
-#define EAGER_INTERVAL_NS (100 * NS_PER_MS)
+#define EAGER_INTERVAL_NS (1 * NS_PER_S)
 #define EAGER_BURST_NS (16 * EAGER_INTERVAL_NS)
 
 enum {
@@ -26,15 +26,19 @@ enum lane {
 	N_LANES,
 };
 
-/* It counts as a use of its file, which changes nothing that the job reads. */
+/* It counts as a use of its file, and a load as a file of its binary. */
 struct file_job {
 	struct job job;
 	struct files *files;
 	struct file *file;
+	struct binary *binary; /* these four are the file's, from when the job began */
+	struct file_facts facts;
 	struct file_use use;
+	int fd;
 	enum request_reach reach;
 	bool is_awaited;
 	bool with_code;
+	bool is_exclusive; /* a copy is slow, and must not hold up the checking of new mappings */
 	uint64_t copy_bytes;
 	int64_t asked_ns, begun_ns;
 	int err;
@@ -68,8 +72,7 @@ static struct file_finder make_finder(const struct file_job *job)
 		.since_ns = job->asked_ns,
 	};
 	/* On overlayfs, only this number finds a copied-up file by its path. */
-	if (file->binary)
-		finder.request.stat_inode = file->facts.inode;
+	finder.request.stat_inode = job->facts.inode;
 	snprintf(finder.request.path, sizeof(finder.request.path), "%s", file->path);
 	return finder;
 }
@@ -79,15 +82,14 @@ static void run_open(struct job *base)
 	struct file_job *job = (struct file_job *)base;
 	struct file_finder finder = make_finder(job);
 	job->begun_ns = kernel_clock_ns(CLOCK_BOOTTIME);
-	job->err = file_open(&finder, job->file->binary ? &job->file->facts : NULL, &job->opened);
+	job->err = file_open(&finder, job->binary ? &job->facts : NULL, &job->opened);
 }
 
 static void run_load(struct job *base)
 {
 	struct file_job *job = (struct file_job *)base;
 	struct file_finder finder = make_finder(job);
-	job->err =
-		file_load(&finder, job->file->fd, &job->file->facts, job->with_code, &job->loaded);
+	job->err = file_load(&finder, job->fd, &job->facts, job->with_code, &job->loaded);
 }
 
 static void count_failure(struct file_counts *counts, int err)
@@ -105,12 +107,16 @@ static bool start_job(struct file_job wanted, enum lane lane)
 	struct file *file = wanted.file;
 	*job = wanted;
 	job->job.lane = file->key.identity.device * N_LANES + lane;
+	job->binary = file->binary;
+	job->facts = file->facts;
 	job->use = file->use;
+	job->fd = file->fd;
+	job->is_exclusive = job->job.run == run_open || file->fd >= 0;
 	job->reach = file->first->family.has_twins ? REACH_NONE
 		     : job->is_awaited		   ? REACH_ANY_MOUNT
 						   : REACH_OWN_MOUNTS;
 	job->asked_ns = kernel_clock_ns(CLOCK_BOOTTIME);
-	file->is_busy = true;
+	file->is_busy = job->is_exclusive;
 	file->counted.n_uses++;
 	job->files->n_jobs++;
 	errands_submit_for_file(job->files->errands, &job->job);
@@ -122,8 +128,9 @@ static void end_job(struct file_job *job, struct file *heir, const struct binary
 {
 	struct files *files = job->files;
 	struct file *file = job->file;
-	bool was_mapped = file->was_mapped_while_busy;
-	file->is_busy = file->was_mapped_while_busy = false;
+	bool was_mapped = job->is_exclusive && file->was_mapped_while_busy;
+	if (job->is_exclusive)
+		file->is_busy = file->was_mapped_while_busy = false;
 	files->n_jobs--;
 	if (binary)
 		files->on_progress(files->context, binary);
@@ -198,6 +205,23 @@ static struct file *accept_opened(struct file_job *job)
 	return file;
 }
 
+static bool has_gone(int err)
+{
+	return err == -ENOENT || err == -ESTALE;
+}
+
+/*
+ * A container's files go with its last process, before the last mappings of them can be checked.
+ * One that had long been the same, and still was a moment before, is taken to have stayed so.
+ */
+static bool went_unchanged(const struct file *file)
+{
+	return file->binary && file->facts.changed_ns && !file->facts.has_subvolumes &&
+	       file->checked_ns - file->facts.changed_ns > SETTLED_NS &&
+	       file->mapped_ns > file->checked_ns &&
+	       file->mapped_ns - file->checked_ns < 2 * EAGER_INTERVAL_NS;
+}
+
 static void finish_open(struct job *base)
 {
 	struct file_job *job = (struct file_job *)base;
@@ -208,6 +232,8 @@ static void finish_open(struct job *base)
 	}
 	if (job->err == -ENOEXEC && !file->binary) {
 		file->has_no_code = file->first->family.is_known = true;
+	} else if (has_gone(job->err) && job->is_awaited && went_unchanged(file)) {
+		file->checked_ns = file->mapped_ns;
 	} else if (job->err && job->is_awaited) {
 		/* Only then: the process that mapped it may have gone, while a sample's has not. */
 		count_failure(&job->files->counts, job->err);
@@ -224,19 +250,19 @@ static void finish_load(struct job *base)
 	files->binaries.reserved_bytes -= job->copy_bytes;
 	files->eager_bytes -= job->is_awaited ? 0 : job->copy_bytes;
 	int err = job->err
-			  ?: binaries_install(&files->binaries, file->binary, &job->loaded,
+			  ?: binaries_install(&files->binaries, job->binary, &job->loaded,
 					      files->now_ns);
 	if (err < 0)
-		file->binary->state = BINARY_UNLOADED;
+		job->binary->state = BINARY_UNLOADED;
 	if (err < 0 && job->is_awaited)
 		count_failure(&files->counts, err);
-	bool has_gone = err == -ENOENT || err == -ESTALE;
-	if (has_gone && job->is_awaited)
+	if (has_gone(err) && job->is_awaited)
 		file->retry_ns = files->now_ns + RETRY_NS;
-	else if (err < 0 && !has_gone && (job->is_awaited || err == -ENOEXEC))
+	else if (err < 0 && !has_gone(err) && (job->is_awaited || err == -ENOEXEC))
 		file->retry_load_ns = files->now_ns + RETRY_LOAD_NS;
 	files->counts.n_loads++;
-	end_job(job, file, file->binary);
+	job->binary->n_files--;
+	end_job(job, file, job->binary);
 }
 
 static void start_open(struct files *files, struct file *file, bool is_awaited)
@@ -266,6 +292,7 @@ static void start_load(struct files *files, struct file *file, bool is_awaited, 
 					: LANE_SYSTEM))
 		return;
 	file->binary->state = BINARY_LOADING;
+	file->binary->n_files++;
 	file->binary->is_spare = !is_awaited;
 	files->binaries.reserved_bytes += copy_bytes;
 	files->eager_bytes += is_awaited ? 0 : copy_bytes;

@@ -142,7 +142,7 @@ int file_load(struct file_finder *finder, int fd, const struct file_facts *facts
 	int err = fd >= 0 ? load_held(finder, fd, facts, &loaded)
 			  : load_copy(finder, facts, with_code, &loaded);
 	*busy = 0;
-	if (err < 0) {
+	if (err) {
 		loaded_file_release(&loaded);
 		return err;
 	}

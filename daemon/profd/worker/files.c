@@ -123,6 +123,11 @@ static bool has_been_closed(const struct file *file)
 	return file->fd < 0 && !file->binary->is_copied;
 }
 
+static bool is_being_loaded(const struct binary *binary)
+{
+	return binary && binary->state == BINARY_LOADING;
+}
+
 /* Returns REGION_FOUND if the file's tables can be used. */
 static enum region_status fetch(struct files *files, struct file *file,
 				const struct mapping *mapping, const struct lineage *lineage,
@@ -133,12 +138,8 @@ static enum region_status fetch(struct files *files, struct file *file,
 	bool is_loaded = binary && binary->state == BINARY_LOADED;
 	if (is_loaded && (!has_been_closed(file) || file->successor))
 		return REGION_FOUND;
-	if (binary && binary->state == BINARY_LOADING) {
-		binary->is_spare = false;
-		*ret_awaited = binary;
-		return REGION_PENDING;
-	}
-	if (!file->is_busy && !file->successor && file->retry_ns <= files->now_ns) {
+	if (!file->is_busy && !is_being_loaded(binary) && !file->successor &&
+	    file->retry_ns <= files->now_ns) {
 		if (file_table_n_open(files) >= files->max_open)
 			make_room(files);
 		file->use = (struct file_use){ *lineage, mapping->start, mapping->end,
@@ -147,6 +148,11 @@ static enum region_status fetch(struct files *files, struct file *file,
 			file_jobs_open(files, file);
 		else if (file->retry_load_ns <= files->now_ns)
 			file_jobs_load(files, file);
+	}
+	if (is_being_loaded(binary)) {
+		binary->is_spare = false;
+		*ret_awaited = binary;
+		return REGION_PENDING;
 	}
 	*ret_awaited = file;
 	return file->is_busy ? REGION_PENDING : is_loaded ? REGION_FOUND : REGION_NO_FILE;
