@@ -71,20 +71,20 @@ unloads_plugin() {
 	unloads_plugin large.s
 }
 
-@test "a large program that is older than the daemon is read only once a sample needs it" {
+@test "a large library's code is kept, and counted" {
 	echo '.text; .fill 8000000, 1, 0xcc; .section .note.GNU-stack' >large.s
-	compile lives lives.c large.s
-	there 'mv lives mnt'
-	spawn "${THERE[@]}" sh -c 'mnt/lives waits; touch ended; exec sleep 600'
-	wait_for member_named lives >pid
-	wait_for is_stopped "$(<pid)"
+	compile plugin_host plugin_host.c
+	compile library.so library.c large.s -shared -fPIC -fno-asynchronous-unwind-tables
 	start_daemon
-	status_is '.tables.file_bytes < 4000000'
-	kill -CONT "$(<pid)"
-	wait_for test -e ended
+	there 'mv library.so mnt'
+	spawn "${THERE[@]}" ./plugin_host pauses mnt/library.so
+	wait_for is_stopped $!
+	wait_for status_is '.tables.file_bytes > 8000000'
+	kill -CONT $!
+	wait $!
+	"${THERE[@]}" umount mnt
 	fold
-	expect_exactly ';spin\b' "lives;$MAIN;waits;burn;spin"
-	status_is '.tables.file_bytes > 8000000'
+	expect_exactly ';spin\b' "${PLUGIN/unloads/pauses}"
 }
 
 @test "code with no unwind table is read after its mount has gone" {

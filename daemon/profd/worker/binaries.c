@@ -54,6 +54,7 @@ static void unload(struct binaries *binaries, struct binary *binary)
 	binaries->bytes -= MIN(bytes, binaries->bytes);
 	binaries->spare_bytes -= binary->is_spare ? MIN(bytes, binaries->spare_bytes) : 0;
 	binaries->n_code_fds -= binary->code_fd >= 0;
+	binaries->has_dropped_copy |= binary->is_copied && binary->n_files;
 	unwinder_forget(binaries->unwinder, binary->table);
 	loaded_file_release(&(struct loaded_file){ .table = TAKE(binary->table),
 						   .symbols = TAKE(binary->symbols),
@@ -150,7 +151,7 @@ int binaries_install(struct binaries *binaries, struct binary *binary, struct lo
 	return 0;
 }
 
-void binaries_expire(struct binaries *binaries, int64_t now_ns)
+bool binaries_expire(struct binaries *binaries, int64_t now_ns)
 {
 	count_afresh(binaries);
 	evict_spares(binaries, now_ns - IDLE_WHEN_SPARE_NS, KEPT_SPARE_BYTES);
@@ -161,4 +162,7 @@ void binaries_expire(struct binaries *binaries, int64_t now_ns)
 		evict(binaries, now_ns - IDLE_WHEN_LARGE_NS, COMFORTABLE_BYTES);
 	else
 		evict(binaries, now_ns - IDLE_WHEN_COMFORTABLE_NS, 0);
+	bool has_dropped_copy = binaries->has_dropped_copy;
+	binaries->has_dropped_copy = false;
+	return has_dropped_copy;
 }

@@ -39,6 +39,7 @@ struct binaries {
 	uint64_t spare_bytes;	 /* of those */
 	uint64_t reserved_bytes; /* besides those: what the owner holds within the same limit */
 	size_t n_code_fds;
+	bool has_dropped_copy;
 };
 
 /* How much of what no sample has needed is kept for longer than a few seconds. */
@@ -56,5 +57,6 @@ bool binaries_make_room(struct binaries *binaries, uint64_t bytes, bool is_for_s
 int binaries_install(struct binaries *binaries, struct binary *binary, struct loaded_file *loaded,
 		     int64_t now_ns);
 
-/* Unloads what has been idle, the sooner the more is loaded. */
-void binaries_expire(struct binaries *binaries, int64_t now_ns);
+/* Unloads what has been idle, the sooner the more is loaded. Returns whether a copy of a mapped
+ * file went. */
+bool binaries_expire(struct binaries *binaries, int64_t now_ns);

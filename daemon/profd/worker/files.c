@@ -219,7 +219,7 @@ static void let_go_if_deleted(struct files *files, struct file *file)
 		file_jobs_secure(files, file);
 }
 
-void files_expire(struct files *files, int64_t now_ns)
+bool files_expire(struct files *files, int64_t now_ns)
 {
 	files->now_ns = now_ns;
 	bool is_sweeping =
@@ -236,7 +236,7 @@ void files_expire(struct files *files, int64_t now_ns)
 		else if (idle_ns > IDLE_WHEN_DELETED_NS && is_sweeping)
 			let_go_if_deleted(files, file);
 	}
-	binaries_expire(&files->binaries, now_ns);
+	return binaries_expire(&files->binaries, now_ns);
 }
 
 struct file_counts files_count(const struct files *files)

@@ -96,7 +96,10 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
 /* When a file that is new to us was last mapped. Such files tend to come together, and go soon. */
 int64_t files_last_new_ns(const struct files *files);
 
-/* Also sets the time that the calls above go by. */
-void files_expire(struct files *files, int64_t now_ns);
+/*
+ * Also sets the time that the calls above go by. Returns whether a file has been dropped that can
+ * be read again only while its process lives.
+ */
+bool files_expire(struct files *files, int64_t now_ns);
 
 struct file_counts files_count(const struct files *files);
