@@ -30,7 +30,8 @@ static int find_key(struct values *values, const char *line)
 	size_t length = strcspn(line, "=\n");
 	if (ARRAY_RESERVE(&values->scratch, length + sizeof(other)) < 0)
 		return -ENOMEM;
-	memcpy(mempcpy(values->scratch.items, line, length), other, sizeof(other));
+	snprintf(values->scratch.items, values->scratch.capacity, "%.*s%s", (int)length, line,
+		 other);
 	return find_line(values, values->scratch.items, length + strlen(other));
 }
 

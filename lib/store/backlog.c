@@ -160,32 +160,30 @@ static struct waiting_block *start_block(struct backlog *backlog)
 	return waiting;
 }
 
-/* The caller has made room for it. Within a minute, the time of a loss need not be known. */
-static void keep_span(struct waiting_block *waiting, struct profile_span span)
+/* Within a minute, the time of a loss need not be known. */
+static int keep_span(struct waiting_block *waiting, struct profile_span span)
 {
-	struct profile_span *last =
-		waiting->spans.n ? &waiting->spans.items[waiting->spans.n - 1] : NULL;
-	if (!waiting->is_loss || !last || !span_continues(last, &span) ||
-	    !range_contains(level_window(LEVEL_EXACT, valid_time(last->start_ns)),
-			    span_range(&span)))
-		waiting->spans.items[waiting->spans.n++] = span;
-	else
-		span_extend(last, &span);
+	if (waiting->is_loss && waiting->spans.n) {
+		struct profile_span *last = &waiting->spans.items[waiting->spans.n - 1];
+		struct time_range minute = level_window(LEVEL_EXACT, valid_time(last->start_ns));
+		if (span_continues(last, &span) && range_contains(minute, span_range(&span))) {
+			span_extend(last, &span);
+			return 0;
+		}
+	}
+	return ARRAY_PUSH(&waiting->spans, span);
 }
 
 static int keep_spans(struct backlog *backlog, struct waiting_block *waiting,
 		      const struct profile *live)
 {
-	if (ARRAY_RESERVE(&waiting->spans, live->spans.n) < 0)
-		return -ENOMEM;
 	ARRAY_FOR_EACH(original, &live->spans) {
 		const char *events = profile_string(live, original->events);
 		int id = string_table_add(&backlog->event_lists, events, strlen(events));
-		if (id < 0)
-			return id;
 		struct profile_span span = *original;
 		span.events = id;
-		keep_span(waiting, span);
+		if (id < 0 || keep_span(waiting, span) < 0)
+			return -ENOMEM;
 	}
 	return 0;
 }
@@ -274,12 +272,12 @@ static void drop_segment(struct backlog *backlog, struct waiting_block *first)
 	for (struct waiting_block *waiting = first, *next;
 	     waiting && waiting->block.segment == segment; waiting = next) {
 		next = waiting->next;
-		if (loss && ARRAY_RESERVE(&loss->spans, waiting->spans.n) == 0)
-			ARRAY_FOR_EACH(span, &waiting->spans) {
-				span->lost += span->kept;
-				span->kept = 0;
+		ARRAY_FOR_EACH(span, &waiting->spans) {
+			span->lost += span->kept;
+			span->kept = 0;
+			if (loss)
 				keep_span(loss, *span);
-			}
+		}
 		backlog->n_dropped += waiting->n_samples;
 		remove_block(backlog, waiting);
 	}

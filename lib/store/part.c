@@ -50,7 +50,7 @@ int parts_load_checked(sqlite3 *db, struct time_range range, part_array *parts)
 	static const char entries[] = "SELECT count(*) FROM parts INDEXED BY parts_by_parent"
 				      " WHERE end_ns > ? AND start_ns < ?";
 	size_t n_before = parts->n;
-	int64_t n_entries;
+	int64_t n_entries = 0;
 	int err = parts_load(db, SQL(rows, range.start_ns, range.end_ns), parts)
 			  ?: sql_get(db, SQL(entries, range.start_ns, range.end_ns), &n_entries);
 	if (err < 0)

@@ -58,7 +58,7 @@ static size_t first_child(const struct plan *plan, int64_t id)
 
 static bool is_child(const struct plan *plan, size_t index, int64_t id)
 {
-	return index < plan->known.n && plan->known.items[index].parent == id;
+	return plan->known.items && index < plan->known.n && plan->known.items[index].parent == id;
 }
 
 static bool has_children(const struct plan *plan, const struct part *part)
