@@ -58,7 +58,7 @@ static size_t first_child(const struct plan *plan, int64_t id)
 
 static bool is_child(const struct plan *plan, size_t index, int64_t id)
 {
-	return plan->known.items && index < plan->known.n && plan->known.items[index].parent == id;
+	return index < plan->known.n && plan->known.items[index].parent == id;
 }
 
 static bool has_children(const struct plan *plan, const struct part *part)
@@ -112,9 +112,10 @@ static int is_too_coarse(struct plan *plan, const struct part *part)
 /* Chooses among the children of @id, which are below @above, and goes down to @level at least. */
 static int choose(struct plan *plan, int64_t id, int above, int level)
 {
+	const struct part *known = plan->known.items;
 	int err = 0;
-	for (size_t i = first_child(plan, id); err == 0 && is_child(plan, i, id); i++) {
-		const struct part *part = &plan->known.items[i];
+	for (size_t i = first_child(plan, id); known && err == 0 && is_child(plan, i, id); i++) {
+		const struct part *part = &known[i];
 		if (part->level >= above)
 			return -EBADMSG;
 		if (!range_overlaps(part->extent, plan->range))
