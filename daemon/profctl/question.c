@@ -77,7 +77,8 @@ static int read_samples(struct source *source, const struct selector *selector,
 /* Sets the range of @profile, where @question left it open, to that of its spans. */
 static void draw_in_range(const struct question *question, struct profile *profile)
 {
-	if (!question->source->path)
+	/* Damage at either end has no spans, and is part of the recording all the same. */
+	if (!question->source->path || profile->losses & PROFILE_DAMAGED)
 		return;
 	int64_t first_ns = INT64_MAX, last_ns = 0;
 	ARRAY_FOR_EACH(span, &profile->spans) {

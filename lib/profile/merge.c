@@ -78,9 +78,10 @@ void merger_forget_source(struct merger *merger)
 	merger->labels.n = merger->events.n = 0;
 }
 
-void merger_note_loss(struct merger *merger, uint32_t losses)
+void merger_note_damage(struct merger *merger, struct time_range range)
 {
-	merger->result->losses |= losses;
+	merger->result->losses |= PROFILE_DAMAGED;
+	merger->extent = range_union(merger->extent, range);
 }
 
 size_t merger_bytes(const struct merger *merger)

@@ -50,8 +50,8 @@ void merger_ration_nodes(struct merger *merger);
 int merger_add(struct merger *merger, const struct profile *source, const struct merge_part *part);
 void merger_forget_source(struct merger *merger);
 
-/* Adds to the result's enum profile_loss. */
-void merger_note_loss(struct merger *merger, uint32_t losses);
+/* Data of that time cannot be read. The result still covers it, so that it shows as a gap. */
+void merger_note_damage(struct merger *merger, struct time_range range);
 
 /* The memory that the result holds so far. */
 size_t merger_bytes(const struct merger *merger);

@@ -71,7 +71,7 @@ static int scan_children(struct scan *scan, const struct part *part)
 	ARRAY_FOR_EACH(child, &children)
 		err = err ?: child->level < part->level ? 0 : -EBADMSG;
 	if (!children.n)
-		merger_note_loss(scan->merger, PROFILE_DAMAGED);
+		merger_note_damage(scan->merger, part->extent);
 	err = err ?: scan_parts(scan, children.items, children.n, RANGE_ALL);
 	ARRAY_RELEASE(&children);
 	return err;

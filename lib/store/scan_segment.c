@@ -28,7 +28,7 @@ static int note_gap(struct scan *scan, const struct segment_scan *segment, struc
 					    range_intersection(extent, segment->parts[i].extent) };
 		if (range_is_empty(gap.extent))
 			continue;
-		merger_note_loss(scan->merger, PROFILE_DAMAGED);
+		merger_note_damage(scan->merger, gap.extent);
 		if (ARRAY_PUSH(&scan->gaps, gap) < 0)
 			return -ENOMEM;
 	}
