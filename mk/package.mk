@@ -3,7 +3,7 @@
 TARBALL := $(BUILD)/profd-$(VERSION).tar.gz
 DEB := $(BUILD)/profd_$(VERSION)_amd64.deb
 DEB_WORK := $(BUILD)/deb
-DEB_SOURCES := Makefile LICENSE README.md bpf completion daemon debian docs include lib man mk systemd
+DEB_SOURCES := Makefile LICENSE README.md CHANGELOG.md bpf completion daemon debian docs include lib man mk systemd
 
 .PHONY: dist deb check-package check-vm
 
