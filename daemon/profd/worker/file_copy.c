@@ -9,11 +9,17 @@ enum {
 	BYTES_PER_OPENING = 1 * MIB
 };
 
+static int ask(struct file_finder *finder, const struct request *request)
+{
+	finder->asked_ns = kernel_clock_ns(CLOCK_BOOTTIME);
+	return errands_ask(finder->errands, request);
+}
+
 int file_find(struct file_finder *finder)
 {
 	struct request request = finder->request;
 	request.reach = MAX(request.reach, REACH_OWN_MOUNTS);
-	int fd = errands_ask(finder->errands, &request);
+	int fd = ask(finder, &request);
 	if (fd >= 0)
 		finder->since_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	if (fd >= 0 || fd == -ENOEXEC || finder->request.reach != REACH_ANY_MOUNT)
@@ -21,7 +27,7 @@ int file_find(struct file_finder *finder)
 	int64_t left_ns = finder->since_ns + TIME_TO_UNMOUNT_NS - kernel_clock_ns(CLOCK_BOOTTIME);
 	if (left_ns > 0)
 		usleep(left_ns / NS_PER_US);
-	return errands_ask(finder->errands, &finder->request);
+	return ask(finder, &finder->request);
 }
 
 struct copier {

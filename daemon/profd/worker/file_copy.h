@@ -13,6 +13,7 @@ struct file_finder {
 	struct errands *errands;
 	struct request request; /* its reach is the widest that may be used */
 	int64_t since_ns; /* CLOCK_BOOTTIME when the mapping was last known or likely to exist */
+	int64_t asked_ns; /* set to when the latest request was made */
 };
 
 /* Returns a descriptor or a negative errno. It may sleep. */

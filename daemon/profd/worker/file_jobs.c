@@ -1,5 +1,7 @@
 #include "profd/worker/file_jobs.h"
 
+#include <fcntl.h>
+
 #include "profd/kernel_clock.h"
 
 #define RETRY_NS (2 * NS_PER_S)
@@ -31,16 +33,15 @@ struct file_job {
 	struct job job;
 	struct files *files;
 	struct file *file;
-	struct binary *binary; /* these four are the file's, from when the job began */
+	struct binary *binary; /* these three are the file's, from when the job began */
 	struct file_facts facts;
 	struct file_use use;
-	int fd;
+	int fd; /* a load's own, for a held file; or -1 */
 	enum request_reach reach;
 	bool is_awaited;
 	bool with_code;
-	bool is_exclusive; /* a copy is slow, and must not hold up the checking of new mappings */
 	uint64_t copy_bytes;
-	int64_t asked_ns, begun_ns;
+	int64_t asked_ns, opened_ns;
 	int err;
 	struct opened_file opened;
 	struct loaded_file loaded;
@@ -70,6 +71,7 @@ static struct file_finder make_finder(const struct file_job *job)
 			     .file_offset = job->use.file_offset,
 			     .identity = file->key.identity },
 		.since_ns = job->asked_ns,
+		.asked_ns = job->asked_ns,
 	};
 	/* On overlayfs, only this number finds a copied-up file by its path. */
 	finder.request.stat_inode = job->facts.inode;
@@ -81,8 +83,8 @@ static void run_open(struct job *base)
 {
 	struct file_job *job = (struct file_job *)base;
 	struct file_finder finder = make_finder(job);
-	job->begun_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	job->err = file_open(&finder, job->binary ? &job->facts : NULL, &job->opened);
+	job->opened_ns = finder.asked_ns;
 }
 
 static void run_load(struct job *base)
@@ -110,34 +112,20 @@ static bool start_job(struct file_job wanted, enum lane lane)
 	job->binary = file->binary;
 	job->facts = file->facts;
 	job->use = file->use;
-	job->fd = file->fd;
-	job->is_exclusive = job->job.run == run_open || file->fd >= 0;
 	job->reach = file->first->family.has_twins ? REACH_NONE
 		     : job->is_awaited		   ? REACH_ANY_MOUNT
 						   : REACH_OWN_MOUNTS;
 	job->asked_ns = kernel_clock_ns(CLOCK_BOOTTIME);
-	file->is_busy = job->is_exclusive;
 	file->counted.n_uses++;
 	job->files->n_jobs++;
 	errands_submit_for_file(job->files->errands, &job->job);
 	return true;
 }
 
-/* @heir is the job's file, or the successor that the job has given it. */
-static void end_job(struct file_job *job, struct file *heir, const struct binary *binary)
+static void end_job(struct file_job *job)
 {
-	struct files *files = job->files;
-	struct file *file = job->file;
-	bool was_mapped = job->is_exclusive && file->was_mapped_while_busy;
-	if (job->is_exclusive)
-		file->is_busy = file->was_mapped_while_busy = false;
-	files->n_jobs--;
-	if (binary)
-		files->on_progress(files->context, binary);
-	files->on_progress(files->context, file);
-	if (!heir->is_busy && (was_mapped || (!job->err && !binary)))
-		file_jobs_secure(files, heir);
-	file->counted.n_uses--;
+	job->file->counted.n_uses--;
+	job->files->n_jobs--;
 	free(job);
 }
 
@@ -197,11 +185,12 @@ static struct file *accept_opened(struct file_job *job)
 		file->binary->n_files--;
 	file->binary = binary;
 	file->facts = *facts;
-	file->checked_ns = MAX(file->checked_ns, job->begun_ns);
+	file->checked_ns = job->opened_ns;
 	file_table_close(files, file);
 	file->fd = TAKE_FD(job->opened.fd);
 	files->counts.n_open += file->fd >= 0;
-	learn_family(file, job->begun_ns);
+	file->retry_ns = 0;
+	learn_family(file, job->opened_ns);
 	return file;
 }
 
@@ -222,24 +211,42 @@ static bool went_unchanged(const struct file *file)
 	       file->mapped_ns - file->checked_ns < 2 * EAGER_INTERVAL_NS;
 }
 
-static void finish_open(struct job *base)
+static void note_failed_open(struct file_job *job)
 {
-	struct file_job *job = (struct file_job *)base;
-	struct file *file = job->file, *heir = job->err ? NULL : accept_opened(job);
-	if (!job->err && !heir) {
-		close_cleanup(&job->opened.fd);
-		job->err = -ENOMEM;
-	}
+	struct file *file = job->file;
 	if (job->err == -ENOEXEC && !file->binary) {
 		file->has_no_code = file->first->family.is_known = true;
 	} else if (has_gone(job->err) && job->is_awaited && went_unchanged(file)) {
 		file->checked_ns = file->mapped_ns;
-	} else if (job->err && job->is_awaited) {
+	} else if (job->is_awaited) {
 		/* Only then: the process that mapped it may have gone, while a sample's has not. */
 		count_failure(&job->files->counts, job->err);
 		file->retry_ns = job->files->now_ns + RETRY_NS;
 	}
-	end_job(job, heir ?: file, NULL);
+}
+
+static void finish_open(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct files *files = job->files;
+	struct file *file = job->file, *heir = NULL;
+	bool is_overtaken =
+		file->successor || file->checked_ns > (job->err ? job->asked_ns : job->opened_ns);
+	if (!job->err && !is_overtaken && !(heir = accept_opened(job)))
+		job->err = -ENOMEM;
+	if (job->err && !is_overtaken)
+		note_failed_open(job);
+	close_cleanup(&job->opened.fd);
+
+	bool was_mapped = !job->is_awaited && file->was_mapped_while_opening;
+	if (job->is_awaited)
+		file->is_sought = false;
+	else
+		file->is_opening = file->was_mapped_while_opening = false;
+	files->on_progress(files->context, file);
+	if (heir || was_mapped)
+		file_jobs_secure(files, file->successor ?: file);
+	end_job(job);
 }
 
 static void finish_load(struct job *base)
@@ -261,17 +268,21 @@ static void finish_load(struct job *base)
 	else if (err < 0 && !has_gone(err) && (job->is_awaited || err == -ENOEXEC))
 		file->retry_load_ns = files->now_ns + RETRY_LOAD_NS;
 	files->counts.n_loads++;
+	close_cleanup(&job->fd);
+	files->on_progress(files->context, job->binary);
 	job->binary->n_files--;
-	end_job(job, file, job->binary);
+	end_job(job);
 }
 
 static void start_open(struct files *files, struct file *file, bool is_awaited)
 {
-	start_job((struct file_job){ .job = { .run = run_open, .finish = finish_open },
-				     .files = files,
-				     .file = file,
-				     .is_awaited = is_awaited },
-		  is_awaited ? LANE_SYSTEM : LANE_QUICK);
+	*(is_awaited ? &file->is_sought : &file->is_opening) =
+		start_job((struct file_job){ .job = { .run = run_open, .finish = finish_open },
+					     .files = files,
+					     .file = file,
+					     .is_awaited = is_awaited,
+					     .opened.fd = -1 },
+			  is_awaited ? LANE_SYSTEM : LANE_QUICK);
 }
 
 static void start_load(struct files *files, struct file *file, bool is_awaited, bool with_code)
@@ -280,10 +291,16 @@ static void start_load(struct files *files, struct file *file, bool is_awaited, 
 	uint64_t copy_bytes =
 		file->fd >= 0 ? 0 : facts->table_bytes + (with_code ? facts->code_bytes : 0);
 	bool is_quick = !is_awaited && !facts->code_bytes && facts->table_bytes < SMALL_BYTES;
+	CLEANUP(close) int fd = file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0 && file->fd >= 0) {
+		count_failure(&files->counts, -errno);
+		return;
+	}
 	if (!start_job((struct file_job){ .job = { .run = run_load, .finish = finish_load },
 					  .files = files,
 					  .file = file,
 					  .is_awaited = is_awaited,
+					  .fd = fd,
 					  .with_code = with_code,
 					  .copy_bytes = copy_bytes },
 		       facts->may_stall ? LANE_SYSTEM
@@ -291,6 +308,7 @@ static void start_load(struct files *files, struct file *file, bool is_awaited, 
 		       : facts->owner	? LANE_USERS
 					: LANE_SYSTEM))
 		return;
+	TAKE_FD(fd);
 	file->binary->state = BINARY_LOADING;
 	file->binary->n_files++;
 	file->binary->is_spare = !is_awaited;
@@ -357,8 +375,10 @@ void file_jobs_secure(struct files *files, struct file *file)
 		return;
 	struct binary *binary = file->binary;
 	if (!file_is_checked(file, file->mapped_ns) || (!binary->is_copied && file->fd < 0)) {
-		if (file_table_n_open(files) + files->n_jobs < files->max_open * 3 / 4 &&
-		    take_turn(file, kernel_clock_ns(CLOCK_BOOTTIME)))
+		if (file->is_opening)
+			file->was_mapped_while_opening = true;
+		else if (file_table_n_open(files) + files->n_jobs < files->max_open * 3 / 4 &&
+			 take_turn(file, kernel_clock_ns(CLOCK_BOOTTIME)))
 			start_open(files, file, false);
 	} else if (binary->is_copied && binary->state == BINARY_UNLOADED) {
 		load_spare(files, file);

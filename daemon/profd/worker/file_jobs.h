@@ -1,4 +1,4 @@
-/* Opens and loads the files of the table, by errands. The file must not be busy. */
+/* Opens and loads the files of the table, by errands. */
 #pragma once
 
 #include "profd/worker/file_table.h"

@@ -99,10 +99,7 @@ struct mapped_file *files_get(struct files *files, const struct reported_mapping
 	file->used_ns = files->now_ns;
 	file->mapped_ns = MAX(file->mapped_ns, since_ns);
 	file->retry_ns = 0;
-	if (file->is_busy)
-		file->was_mapped_while_busy = true;
-	else
-		file_jobs_secure(files, file);
+	file_jobs_secure(files, file);
 	return &file->counted;
 }
 
@@ -113,7 +110,7 @@ static void make_room(struct files *files)
 	DL_FOREACH(files->all, file) {
 		if (file_table_n_open(files) < files->max_open * 7 / 8)
 			break;
-		if (file->used_ns < files->now_ns && !file->is_busy)
+		if (file->used_ns < files->now_ns)
 			file_table_close(files, file);
 	}
 }
@@ -121,6 +118,11 @@ static void make_room(struct files *files)
 static bool has_been_closed(const struct file *file)
 {
 	return file->fd < 0 && !file->binary->is_copied;
+}
+
+static bool is_being_opened(const struct file *file)
+{
+	return file->is_opening || file->is_sought;
 }
 
 static bool is_being_loaded(const struct binary *binary)
@@ -138,7 +140,7 @@ static enum region_status fetch(struct files *files, struct file *file,
 	bool is_loaded = binary && binary->state == BINARY_LOADED;
 	if (is_loaded && (!has_been_closed(file) || file->successor))
 		return REGION_FOUND;
-	if (!file->is_busy && !is_being_loaded(binary) && !file->successor &&
+	if (!is_being_opened(file) && !is_being_loaded(binary) && !file->successor &&
 	    file->retry_ns <= files->now_ns) {
 		if (file_table_n_open(files) >= files->max_open)
 			make_room(files);
@@ -155,7 +157,7 @@ static enum region_status fetch(struct files *files, struct file *file,
 		return REGION_PENDING;
 	}
 	*ret_awaited = file;
-	return file->is_busy ? REGION_PENDING : is_loaded ? REGION_FOUND : REGION_NO_FILE;
+	return is_being_opened(file) ? REGION_PENDING : is_loaded ? REGION_FOUND : REGION_NO_FILE;
 }
 
 /* A mapping that lasts through a write sees the new contents from then on. */
@@ -228,7 +230,7 @@ bool files_expire(struct files *files, int64_t now_ns)
 		files->swept_ns = now_ns;
 	struct file *file, *next;
 	DL_FOREACH_SAFE(files->all, file, next) {
-		int64_t idle_ns = file->fd < 0 || file->is_busy ? 0 : now_ns - file->used_ns;
+		int64_t idle_ns = file->fd < 0 ? 0 : now_ns - file->used_ns;
 		if (!file->counted.n_uses)
 			file_table_remove(files, file);
 		else if (idle_ns > IDLE_NS)

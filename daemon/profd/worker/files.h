@@ -44,8 +44,9 @@ struct file {
 	int64_t unsure_from_ns, unsure_until_ns;
 	int64_t used_ns;
 	bool has_no_code; /* not ELF: a JIT compiler's memory, most likely */
-	bool is_busy;	  /* it is being opened, or its descriptor is being read */
-	bool was_mapped_while_busy;
+	bool is_opening;  /* unasked, through its process */
+	bool was_mapped_while_opening;
+	bool is_sought;	   /* for a sample, which may take a while */
 	int64_t mapped_ns; /* its latest mapping's, or 0 if it is known only from listings */
 	int64_t retry_ns, retry_load_ns; /* after a failure */
 	struct file_use use;		 /* the latest */
