@@ -19,6 +19,7 @@ struct chart {
 	const struct timeline *timeline;
 	int64_t step_ns;
 	enum event_unit unit;
+	bool is_cpu;
 	const char *time_format;
 	bool has_zones; /* the clocks changed within the range */
 	double columns_per_rate;
@@ -116,8 +117,9 @@ static void print_steps(const struct chart *chart)
 		bool is_first = step == chart->timeline->steps.items;
 		while (step + 1 < end && is_gap(step + 1))
 			step++;
-		printf("%s %*s  (profd was off for %s%s)\n", step_time(chart, start_ns).text,
-		       RATE_WIDTH, "-", duration_text(step->end_ns - start_ns).text,
+		printf("%s %*s  (%s off for %s%s)\n", step_time(chart, start_ns).text, RATE_WIDTH,
+		       "-", chart->is_cpu ? "profd was" : "profd or this event was",
+		       duration_text(step->end_ns - start_ns).text,
 		       chart->timeline->has_damage ? ", or that time is damaged"
 		       : is_first		   ? ", or that time is not kept"
 						   : "");
@@ -141,9 +143,13 @@ static void print_legend(const struct timeline *timeline, const struct sample_gr
 }
 
 void print_chart(const struct timeline *timeline, int64_t step_ns,
-		 const struct sample_groups *groups, const struct summary *summary)
+		 const struct sample_groups *groups, const struct summary *summary,
+		 const char *event)
 {
-	struct chart chart = { .timeline = timeline, .step_ns = step_ns, .unit = summary->unit };
+	struct chart chart = { .timeline = timeline,
+			       .step_ns = step_ns,
+			       .is_cpu = strcmp(event, EVENT_CPU) == 0,
+			       .unit = summary->unit };
 	choose_time_format(&chart);
 	int time_width = (int)strlen(step_time(&chart, timeline->steps.items->start_ns).text);
 	long spare = (long)MIN(terminal_width(), 100) - time_width - RATE_WIDTH - REMARK_WIDTH - 3;

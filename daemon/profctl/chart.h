@@ -9,4 +9,5 @@ enum {
 };
 
 void print_chart(const struct timeline *timeline, int64_t step_ns,
-		 const struct sample_groups *groups, const struct summary *summary);
+		 const struct sample_groups *groups, const struct summary *summary,
+		 const char *event);

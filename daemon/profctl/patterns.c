@@ -113,10 +113,10 @@ static int judge(const struct patterns *patterns, const struct function_set *set
 	return JUDGED | (focused ? FOCUSED : 0) | (ignored ? IGNORED : 0);
 }
 
-int apply_patterns(const struct patterns *patterns, const struct profile *witness,
-		   struct profile *profile)
+/* Adds to each sample's verdict what its stack in @witness shows. */
+static int judge_samples(const struct patterns *patterns, const struct profile *witness,
+			 uint8_t *by_sample)
 {
-	assert(witness->samples.n == profile->samples.n);
 	CLEANUP(function_set_free) struct function_set *set = NULL;
 	if (function_set_new(patterns->later ?: witness, patterns->later ? witness : NULL, &set) <
 	    0)
@@ -138,9 +138,26 @@ int apply_patterns(const struct patterns *patterns, const struct profile *witnes
 		by_stack[id] = by_stack[node->parent] | verdict;
 	}
 
+	for (size_t i = 0; i < witness->samples.n; i++)
+		by_sample[i] |= by_stack[witness->samples.items[i].stack];
+	return 0;
+}
+
+int apply_patterns(const struct patterns *patterns, const struct profile *witness,
+		   struct profile *profile)
+{
+	assert(witness->samples.n == profile->samples.n);
+	CLEANUP(free) uint8_t *by_sample = calloc(profile->samples.n + 1, 1);
+	int err = by_sample ? judge_samples(patterns, witness, by_sample) : -ENOMEM;
+	/* Debug files may spell a name otherwise than the report will. */
+	if (!err && witness != profile)
+		err = judge_samples(patterns, profile, by_sample);
+	if (err < 0)
+		return err;
+
 	size_t n_kept = 0;
 	for (size_t i = 0; i < profile->samples.n; i++) {
-		uint8_t verdict = by_stack[witness->samples.items[i].stack];
+		uint8_t verdict = by_sample[i];
 		if (!(verdict & IGNORED) && (verdict & FOCUSED || !patterns->focus.n))
 			profile->samples.items[n_kept++] = profile->samples.items[i];
 	}

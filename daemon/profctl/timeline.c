@@ -120,6 +120,6 @@ int verb_timeline(const struct global_options *global, int argc, char **argv)
 	if (options.listing.json)
 		return print_timeline_json(&selection, &answer, &timeline, &groups);
 	if (timeline.steps.n)
-		print_chart(&timeline, question.step_ns, &groups, &answer.summary);
+		print_chart(&timeline, question.step_ns, &groups, &answer.summary, answer.event);
 	return 0;
 }

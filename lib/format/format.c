@@ -15,7 +15,7 @@ const struct format formats[] = {
 	{ "speedscope", { ".speedscope.json", ".speedscope", ".json" }, "for speedscope",
 	  FORMAT_COMM_ROOT, write_speedscope },
 	{ "perf-script", { ".perf", ".perf-script" }, "each sample with its time, as perf script prints it",
-	  FORMAT_TIMES, write_perf_script },
+	  FORMAT_TIMES | FORMAT_COMM_ROOT, write_perf_script },
 	{ "callgrind", { ".callgrind", "callgrind.out" }, "for KCachegrind and callgrind_annotate",
 	  0, write_callgrind },
 	{ "gmon", { ".gmon", "gmon.out" }, "one executable, for gprof",

@@ -97,27 +97,40 @@ int path_set_add(struct path_set *set, const char *path, enum call_side side)
 	return id;
 }
 
-/* "41", "1rc2", "v3", "9f86d08", or the like. */
-static bool is_version(const char *word, size_t length)
+/* "41", "v3", "9f86d08", a time, or after a number "1rc2". Not "2fa". */
+static bool is_version(const char *word, size_t length, bool follows_number)
 {
-	size_t n_digits = 0, n_hex = 0;
+	size_t n_digits = 0, n_hex = 0, mark = word[0] == 'v';
 	for (size_t i = 0; i < length; i++) {
 		n_digits += !!isdigit((uint8_t)word[i]);
 		n_hex += !!isxdigit((uint8_t)word[i]);
 	}
-	return n_digits && (isdigit((uint8_t)word[word[0] == 'v']) || length >= MIN_HASH_LETTERS ||
-			    (n_hex == length && length >= MIN_HEX_DIGITS));
+	if (isdigit((uint8_t)word[mark]) &&
+	    (follows_number || n_digits + mark == length || n_digits >= MIN_HEX_DIGITS))
+		return true;
+	return n_digits &&
+	       (length >= MIN_HASH_LETTERS || (n_hex == length && length >= MIN_HEX_DIGITS));
+}
+
+/* As in "01_load", which is not another release of "02_load". */
+static bool starts_with_ordinal(const char *component)
+{
+	size_t n = strspn(component, "0123456789");
+	return n && n <= strlen("999") && (component[n] == '_' || component[n] == '-') &&
+	       isalpha((uint8_t)component[n + 1]);
 }
 
 /* A file's name begins with no version, even if it is "7z". */
 static char *append_unversioned(char *out, const char *component, size_t length)
 {
 	/* By itself, "v2" is more often a part of an API than a release. */
-	if (length <= strlen("v99") && component[0] == 'v')
+	if (length <= strlen("v9") && component[0] == 'v')
 		return mempcpy(out, component, length);
 	for (size_t start = 0, n; start < length; start += n + 1) {
 		n = strcspn(component + start, SEPARATORS "/");
-		if (!is_version(component + start, n) || (!start && !component[length]))
+		bool is_name = !start && (!component[length] || starts_with_ordinal(component));
+		if (is_name || !is_version(component + start, n,
+					   start > 1 && isdigit((uint8_t)component[start - 2])))
 			out = mempcpy(out, component + start - !!start, n + !!start);
 	}
 	return out;

@@ -65,10 +65,12 @@ static int salvage(struct history *history, int64_t max_block)
 {
 	char name[SET_ASIDE_NAME_SIZE];
 	int salvaged = store_set_aside(history->directory, history->path,
-				       history->n_salvages++ < MAX_SALVAGES ? max_block : -1, name);
+				       history->n_salvages < MAX_SALVAGES ? max_block : -1, name);
 	if (salvaged < 0)
 		return salvaged;
+	history->n_salvages++;
 	LOCK(history);
+	history->status.was_salvaged = salvaged;
 	snprintf(history->status.set_aside, sizeof(history->status.set_aside), "%s", name);
 	history->found_damage = false;
 	return salvaged;

@@ -27,6 +27,7 @@ struct history_status {
 	uint64_t dropped_samples;   /* never written, and so lost in the stored spans */
 	int write_error;	    /* 0, or why the last write failed, as a negative errno */
 	char set_aside[256];	    /* the new name of a store that was found damaged, or "" */
+	bool was_salvaged;	    /* or else the new store began empty */
 };
 
 struct history;

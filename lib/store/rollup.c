@@ -121,6 +121,41 @@ static bool is_over(const part_array *roots, int level, struct time_range window
 	return true;
 }
 
+/* Sets *@ret to a hash of the events that were on in @part. */
+static int hash_events(sqlite3 *db, struct part part, uint64_t *ret)
+{
+	struct selector selector = { .until_ns = INT64_MAX, .event = EVENT_CPU, .no_stacks = true };
+	struct scan scan = { .db = db,
+			     .selector = &selector,
+			     .decoder = block_decoder_new(),
+			     .merger = start_merger(&selector),
+			     .deadline_ns = INT64_MAX };
+	int err = scan.decoder && scan.merger ? scan_parts(&scan, &part, 1, RANGE_ALL) : -ENOMEM;
+	if (err == 0) {
+		CLEANUP(profile_free)
+		struct profile *found = merger_finish(scan.merger, part.extent);
+		const char *events =
+			profile_string(found, found->spans.n ? found->spans.items->events : 0);
+		*ret = hash_record(events, strlen(events));
+	}
+	scan_release(&scan);
+	return err;
+}
+
+/*
+ * Returns 1 if @next can share a summary with the part before it, whose run covers @extent. A
+ * summary knows no times within it, so its events must be on throughout. They change only at a
+ * restart.
+ */
+static int goes_on(sqlite3 *db, const struct part *next, struct time_range extent)
+{
+	if (next->extent.start_ns <= extent.end_ns ||
+	    next->extent.start_ns > extent.end_ns + MAX_GAP_NS)
+		return next->extent.start_ns <= extent.end_ns;
+	uint64_t before = 0, after = 0;
+	return hash_events(db, next[-1], &before) ?: hash_events(db, *next, &after) ?: before == after;
+}
+
 /* Summarises roots[@first] with those that follow it closely in the same window. */
 static int summarise_run(const struct rollup *rollup, const part_array *roots, size_t first,
 			 struct time_range window)
@@ -129,8 +164,13 @@ static int summarise_run(const struct rollup *rollup, const part_array *roots, s
 	struct time_range extent = run.items->extent;
 	for (; first + run.n < roots->n; run.n++) {
 		const struct part *next = &run.items[run.n];
-		if (next->level != run.items->level || !range_contains(window, next->extent) ||
-		    next->extent.start_ns > extent.end_ns + MAX_GAP_NS)
+		int is_joined =
+			next->level == run.items->level && range_contains(window, next->extent)
+				? goes_on(rollup->db, next, extent)
+				: 0;
+		if (is_joined < 0)
+			return is_joined;
+		if (!is_joined)
 			break;
 		extent = range_union(extent, next->extent);
 	}

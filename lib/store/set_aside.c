@@ -50,9 +50,10 @@ int store_set_aside(int directory, const char *path, int64_t max_block,
 	CLEANUP(free) char *copy = NULL;
 	if (asprintf(&copy, "%s.salvage", path) < 0)
 		return -ENOMEM;
-	bool is_copied = max_block >= 0 && copy_remains(path, copy, max_block) == 0;
-	int err = move_away(directory, name);
-	if (err == 0 && is_copied && rename(copy, path) == 0)
+	int copied = max_block >= 0 ? copy_remains(path, copy, max_block) : -ECANCELED;
+	bool may_pass = copied == -ENOMEM || copied == -EMFILE || copied == -ENFILE;
+	int err = may_pass ? copied : move_away(directory, name);
+	if (err == 0 && copied == 0 && rename(copy, path) == 0)
 		return 1;
 	unlink(copy);
 	return err;

@@ -132,7 +132,7 @@ static size_t add_window(struct upload *upload, unsigned host, int64_t start_ns)
 	window->end_ns = start_ns + NS_PER_MINUTE;
 	must(ARRAY_PUSH(&window->spans,
 			(struct profile_span){ start_ns, window->end_ns, SAMPLES_PER_MINUTE,
-					       3 * SAMPLES_PER_MINUTE, 0, N_CPUS }));
+					       3 * SAMPLES_PER_MINUTE, 0, N_CPUS, 0 }));
 
 	struct importer importer = { .target = window };
 	unsigned each = SAMPLES_PER_MINUTE * (100 - AGENT_PERCENT) / 100 / N_PROCESSES;

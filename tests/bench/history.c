@@ -252,8 +252,10 @@ static part_array copy_summaries(sqlite3 *model, sqlite3 *db, int64_t parent, in
 		part_array children = copy_summaries(model, db, part->id, level, shift_ns);
 		CLEANUP(profile_free)
 		struct profile *summary = shifted_summary(model, part->id, shift_ns);
-		CHECK(sql_end(db,
-			      sql_begin(db) ?: store_summary(db, summary, part->level, &children)));
+		byte_array bytes;
+		CHECK(block_encode(summary, true, &bytes, &part->extent));
+		CHECK(sql_end(db, sql_begin(db) ?: store_summary(db, part, &bytes, &children)));
+		ARRAY_RELEASE(&bytes);
 		part->id = sqlite3_last_insert_rowid(db);
 		ARRAY_RELEASE(&children);
 	}

@@ -182,8 +182,9 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 	warn_if(warnings, history->dropped_samples, "%lu samples never reached the disk.",
 		history->dropped_samples);
 	warn_if(warnings, history->set_aside[0],
-		"The history was damaged. It is kept as %s, and all that could be read of it was taken over.",
-		history->set_aside);
+		"The history was damaged. It is kept as %s, and %s.", history->set_aside,
+		history->was_salvaged ? "all that could be read of it was taken over"
+				      : "a new one was begun; profctl -i reads the old one");
 	warn_if(warnings, governor->hz != governor->configured_hz,
 		"The rate is down from %lu to %lu Hz, because %s.", governor->configured_hz,
 		governor->hz, governor->reason);

@@ -79,6 +79,9 @@ static void a_name_shows_as_much_as_tells_it_apart(void **state UNUSED)
 	       "f (a/api/v.py), f (b/api/v.py), f (web/v.py), f (/v.py), f (v.py)");
 	expect("p::/x/shop/v.py p::/x/workshop/v.py", "f (shop/v.py), f (workshop/v.py)");
 	expect("p::/x/step_1.py p::/x/step_2.py", "f (step_1.py), f (step_2.py)");
+	expect("p::/x/2fa/a.py p::/x/3ds/a.py", "f (2fa/a.py), f (3ds/a.py)");
+	expect("p::/x/01_load/a.py p::/x/02_load/a.py", "f (01_load/a.py), f (02_load/a.py)");
+	expect("p::/x/v41/a.py p::/x/v42/a.py", "f (a.py), f (a.py)");
 	expect("p::/x/v1/api.py p::/x/v2/api.py", "f (v1/api.py), f (v2/api.py)");
 }
 

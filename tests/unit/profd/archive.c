@@ -159,6 +159,30 @@ static void an_event_covers_only_the_time_in_which_it_was_on(void **state)
 	assert_int_equal(wall->samples.items->weight, 4);
 }
 
+static void no_summary_spans_the_switch_of_an_event(void **state)
+{
+	struct rig *rig = *state;
+	rig->start_ns -= rig->start_ns % NS_PER_HOUR;
+	run(rig, 0, 20);
+	add_tick(rig, 1);
+	assert_int_equal(archive_finish(&rig->archive), 0);
+	kill_worker(rig);
+	rig->shared.written = (struct moment){ 0 };
+	assert_true(event_list_add(&rig->shared.setup.settings.events, "off-cpu"));
+	start_worker(rig);
+	run(rig, 21, 40);
+	add_tick(rig, 30);
+	assert_int_equal(archive_finish(&rig->archive), 0);
+	history_close(TAKE(rig->archive.history));
+
+	char command[PATH_MAX + 256];
+	snprintf(command, sizeof(command),
+		 "test $(sqlite3 %s/" HISTORY_FILE
+		 " 'SELECT count(*) FROM parts WHERE level = 3') = 2",
+		 rig->shared.setup.settings.state_directory);
+	assert_int_equal(system(command), 0);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -166,6 +190,7 @@ int main(void)
 		TEST(a_suspend_is_a_gap_between_spans),
 		TEST(what_dead_workers_had_not_written_is_lost_once),
 		TEST(an_event_covers_only_the_time_in_which_it_was_on),
+		TEST(no_summary_spans_the_switch_of_an_event),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
