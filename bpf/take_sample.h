@@ -171,7 +171,10 @@ static __always_inline void write_head(struct bpf_dynptr *output, struct scratch
 		write_runtime_walk(output, labels_offset + labels_size, &record->runtime);
 }
 
-/* No event tells of a process that is moved into the cgroup, and its maps go when it exits. */
+/*
+ * No event tells of a process that is moved into the cgroup, and an old one's files may be unread.
+ * Its maps, and the way to those files, go when it exits.
+ */
 static __always_inline bool needs_listing_now(const struct sample_record *record)
 {
 	struct sampler_control *control = first_value(&controls);

@@ -87,6 +87,21 @@ unloads_plugin() {
 	expect_exactly ';spin\b' "${PLUGIN/unloads/pauses}"
 }
 
+@test "a large program that is older than the daemon is read only once a sample needs it" {
+	echo '.text; .fill 8000000, 1, 0xcc; .section .note.GNU-stack' >large.s
+	compile lives lives.c large.s
+	there 'mv lives mnt'
+	spawn "${THERE[@]}" sh -c 'mnt/lives waits; touch ended; exec sleep 600'
+	wait_for member_named lives >pid
+	wait_for is_stopped "$(<pid)"
+	start_daemon
+	status_is '.tables.file_bytes < 4000000'
+	kill -CONT "$(<pid)"
+	wait_for test -e ended
+	fold
+	expect_exactly ';spin\b' "lives;$MAIN;waits;burn;spin"
+}
+
 @test "code with no unwind table is read after its mount has gone" {
 	compile nest nest.c -fno-asynchronous-unwind-tables
 	# So few samples wake no one before the program has ended.
@@ -99,7 +114,7 @@ unloads_plugin() {
 @test "a program from a mount is read once, however often it runs" {
 	compile nest nest.c
 	start_daemon
-	there 'cp nest mnt; for _ in $(seq 60); do mnt/nest 2; done'
+	there 'cp nest mnt; for _ in $(seq 60); do mnt/nest 2; done; mnt/nest'
 	fold
 	FEWEST=100 expect_exactly ';spin\b' "nest;$NEST"
 	status_is '.tables.file_loads < 20'

@@ -80,10 +80,8 @@ static void run_census(struct job *base)
 static void finish_census(struct job *base)
 {
 	struct census_job *job = (struct census_job *)base;
-	ARRAY_FOR_EACH(pid, &job->pids) {
+	ARRAY_FOR_EACH(pid, &job->pids)
 		process_table_get(job->processes->table, *pid);
-		set_known(job->processes, *pid, true);
-	}
 	ARRAY_RELEASE(&job->pids);
 	free(job);
 }

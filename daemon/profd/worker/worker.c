@@ -119,7 +119,9 @@ static void do_upkeep(struct worker *worker)
 	process_table_expire(worker->pipeline.processes.table, now_ns);
 	ledger_do_upkeep(&worker->pipeline.ledger);
 	pipeline_expire(&worker->pipeline);
-	files_expire(worker->pipeline.files, now_ns);
+	struct sampler_control *control = worker->pipeline.control;
+	if (files_expire(worker->pipeline.files, now_ns))
+		memset(control->known_pids, 0, sizeof(control->known_pids));
 	jit_names_expire(worker->pipeline.jit_names);
 	count_missed_samples(worker);
 	if (!worker->settings.is_recording)
@@ -204,8 +206,7 @@ static void run(struct worker *worker, const struct waker *waker)
 			spell_start_ns = now_ns;
 		if (is_batching)
 			event_ns = now_ns;
-		worker->pipeline.control->wakes_for_newcomers =
-			!is_batching && worker->settings.cgroup[0];
+		worker->pipeline.control->wakes_for_newcomers = !is_batching;
 		int64_t until_write_ns =
 			worker->archive.next_write_ns - worker->archive.last.monotonic_ns;
 		int64_t due_ns = MIN(upkeep_ns + interval_ns,
