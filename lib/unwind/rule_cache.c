@@ -105,7 +105,7 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 	else if (ret->kind == RULE_NONE)
 		*ret = rule_without_table(region, address, is_return);
 	bool needs_code = ret->kind == RULE_NONE || (ret->flags & (RULE_THROWS | RULE_RESUMES));
-	return !needs_code || code_region_is_readable(region);
+	return (!needs_code || code_region_is_readable(region)) && !code_region_awaits_code(region);
 }
 
 struct cached_rule *rule_cache_fill(struct rule_cache *cache, uint64_t key, uint32_t pid,

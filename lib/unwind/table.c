@@ -101,7 +101,7 @@ size_t code_region_read(const struct code_region *region, uint64_t address, void
 			size_t size)
 {
 	const struct unwind_table *table = region->table;
-	for (size_t i = 0; i < table->n_segments; i++) {
+	for (size_t i = 0; i < table->n_segments && code_region_is_readable(region); i++) {
 		const struct code_segment *segment = &table->segments[i];
 		uint64_t inside = address - segment->address;
 		if (inside >= segment->size)

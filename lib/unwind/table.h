@@ -46,6 +46,9 @@ struct code_region {
 	struct unwind_table *table; /* NULL where there is no file to read */
 	int fd;	     /* for reading instructions: the file, or a copy of them; or -1 */
 	void *owner; /* the caller's */
+	/* With no @fd, where @owner is noted if its instructions are needed; NULL if that is no
+	 * use. */
+	void **lacking;
 };
 
 #define CODE_REGION_EMPTY ((struct code_region){ .fd = -1 })
@@ -53,7 +56,15 @@ struct code_region {
 /* If not, what code_region_read() seems to say of its instructions must not be remembered. */
 static inline bool code_region_is_readable(const struct code_region *region)
 {
+	if (region->fd < 0 && region->lacking)
+		*region->lacking = region->owner;
 	return region->fd >= 0;
+}
+
+/* Whether the walk has lacked instructions that the caller can get, and will be made again. */
+static inline bool code_region_awaits_code(const struct code_region *region)
+{
+	return region->lacking && *region->lacking;
 }
 
 /*

@@ -111,6 +111,21 @@ unloads_plugin() {
 	FEWEST=20 expect_exactly ';spin\b' "nest;$NEST"
 }
 
+@test "code that does not fit in memory is read through its mapping, which keeps nothing busy" {
+	echo '.text; .fill 20000000, 1, 0xcc; .section .note.GNU-stack' >large.s
+	compile nest nest.c large.s -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+	start_daemon --max-memory 64M
+	there 'mv nest mnt'
+	spawn "${THERE[@]}" mnt/nest 60000
+	wait_for status_is '.samples.kept > 300'
+	fold
+	expect_exactly ';spin\b' "nest;$NEST"
+	status_is '.tables.file_bytes < 16000000 and .warnings == []'
+	kill $!
+	wait $! || true
+	"${THERE[@]}" umount mnt
+}
+
 @test "a program from a mount is read once, however often it runs" {
 	compile nest nest.c
 	start_daemon

@@ -4,7 +4,6 @@
 #include "profd/monitor/attachments.h"
 #include "profd/settings.h"
 
-/* Opens each counter of @settings on @cpu, within @cgroup_fd unless that is -1. Logs why it fails.
- */
+/* Opens each counter of @settings on @cpu. Logs why it fails. */
 int counters_open(attachments *list, const struct settings *settings, int cpu,
 		  const struct bpf_program *program);

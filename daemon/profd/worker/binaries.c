@@ -7,6 +7,9 @@
 #define IDLE_WHEN_LARGE_NS (2 * NS_PER_MINUTE)
 #define IDLE_WHEN_SPARE_NS (10 * NS_PER_S)
 #define IDLE_WHEN_FULL_NS (1 * NS_PER_S)
+/* A process that has lasted this long will most likely be there to lend its code. */
+#define CODE_COPY_NS (10 * NS_PER_S)
+#define SMALL_CODE_BYTES (1 * MIB)
 
 enum {
 	MAX_UNMAPPED = 512 /* kept in case they are run again */
@@ -35,6 +38,7 @@ struct binary *binaries_get(struct binaries *binaries, const struct opened_file 
 		binary->key = TAKE(key);
 		snprintf(binary->identity, sizeof(binary->identity), "%s", file->identity);
 		binary->is_copied = file->fd < 0;
+		binary->may_borrow = file->fd < 0 && !file->facts.may_stall && !file->facts.start;
 		binary->code_fd = -1;
 	}
 	binary->n_files++;
@@ -48,17 +52,40 @@ static uint64_t loaded_bytes(const struct binary *binary)
 			     : 0;
 }
 
+static void drop_code(struct binaries *binaries, struct binary *binary)
+{
+	binaries->bytes -= MIN(binary->code_bytes, binaries->bytes);
+	binaries->spare_bytes -=
+		binary->is_spare ? MIN(binary->code_bytes, binaries->spare_bytes) : 0;
+	binaries->code_bytes -= binary->code_bytes;
+	binaries->n_code_fds -= binary->code_fd >= 0;
+	close_cleanup(&binary->code_fd);
+	binary->code_fd = -1;
+	binary->code_bytes = 0;
+}
+
+/* The largest go first, down to @min_bytes each. */
+static void evict_code(struct binaries *binaries, int64_t loaded_before_ns, uint64_t min_bytes,
+		       uint64_t wanted_bytes)
+{
+	for (uint64_t floor = 16 * MIB; floor >= min_bytes && binaries->bytes > wanted_bytes;
+	     floor /= 4)
+		for (struct binary *binary = binaries->by_key; binary; binary = binary->hh.next)
+			if (binary->may_borrow && binary->code_bytes >= floor &&
+			    binary->loaded_ns < loaded_before_ns && binaries->bytes > wanted_bytes)
+				drop_code(binaries, binary);
+}
+
 static void unload(struct binaries *binaries, struct binary *binary)
 {
+	drop_code(binaries, binary);
 	uint64_t bytes = loaded_bytes(binary);
 	binaries->bytes -= MIN(bytes, binaries->bytes);
 	binaries->spare_bytes -= binary->is_spare ? MIN(bytes, binaries->spare_bytes) : 0;
-	binaries->n_code_fds -= binary->code_fd >= 0;
 	binaries->has_dropped_copy |= binary->is_copied && binary->n_files;
 	unwinder_forget(binaries->unwinder, binary->table);
-	loaded_file_release(&(struct loaded_file){ .table = TAKE(binary->table),
-						   .symbols = TAKE(binary->symbols),
-						   .code_fd = TAKE_FD(binary->code_fd) });
+	loaded_file_release(&(struct loaded_file){
+		.table = TAKE(binary->table), .symbols = TAKE(binary->symbols), .code_fd = -1 });
 	binary->state = BINARY_UNLOADED;
 }
 
@@ -118,7 +145,9 @@ bool binaries_make_room(struct binaries *binaries, uint64_t bytes, bool is_for_s
 	uint64_t room = room_for_tables(binaries);
 	if (is_for_sample && bytes <= room && binaries->bytes + bytes > room) {
 		count_afresh(binaries);
-		evict_spares(binaries, INT64_MAX, 0);
+		evict_code(binaries, INT64_MAX, 1, room - bytes);
+		if (binaries->bytes + bytes > room)
+			evict_spares(binaries, INT64_MAX, 0);
 		evict(binaries, now_ns - IDLE_WHEN_FULL_NS, MAX(room - bytes, 1));
 	}
 	return binaries->bytes + bytes <= room;
@@ -129,7 +158,8 @@ int binaries_install(struct binaries *binaries, struct binary *binary, struct lo
 {
 	uint64_t bytes = unwind_table_bytes(loaded->table) + symtab_bytes(loaded->symbols);
 	if (loaded->code_fd >= 0 &&
-	    !binaries_make_room(binaries, bytes + loaded->code_bytes, !binary->is_spare, now_ns)) {
+	    !binaries_make_room(binaries, bytes + loaded->code_bytes,
+				!binary->is_spare && !binary->may_borrow, now_ns)) {
 		close(TAKE_FD(loaded->code_fd));
 		loaded->code_bytes = 0;
 	}
@@ -144,8 +174,9 @@ int binaries_install(struct binaries *binaries, struct binary *binary, struct lo
 	binary->code_fd = loaded->code_fd;
 	binary->code_bytes = loaded->code_bytes;
 	binary->state = BINARY_LOADED;
-	binary->used_ns = now_ns;
+	binary->used_ns = binary->loaded_ns = now_ns;
 	binaries->bytes += bytes;
+	binaries->code_bytes += binary->code_bytes;
 	binaries->spare_bytes += binary->is_spare ? bytes : 0;
 	binaries->n_code_fds += binary->code_fd >= 0;
 	return 0;
@@ -155,6 +186,7 @@ bool binaries_expire(struct binaries *binaries, int64_t now_ns)
 {
 	count_afresh(binaries);
 	evict_spares(binaries, now_ns - IDLE_WHEN_SPARE_NS, KEPT_SPARE_BYTES);
+	evict_code(binaries, now_ns - CODE_COPY_NS, SMALL_CODE_BYTES, COMFORTABLE_BYTES);
 	uint64_t room = room_for_tables(binaries);
 	if (binaries->bytes > room)
 		evict(binaries, now_ns - IDLE_WHEN_FULL_NS, MAX(room, 1));

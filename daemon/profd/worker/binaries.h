@@ -25,6 +25,8 @@ struct binary {
 	bool is_spare;	/* loaded in case its file goes, and no sample has needed it yet */
 	int code_fd;	/* or -1 */
 	uint64_t code_bytes;
+	bool may_borrow; /* its files can lend their instructions, so the copy need not stay */
+	int64_t loaded_ns;
 	unsigned n_files;
 	int64_t used_ns;
 	UT_hash_handle hh;
@@ -37,6 +39,7 @@ struct binaries {
 	struct binary *by_key;
 	uint64_t bytes;
 	uint64_t spare_bytes;	 /* of those */
+	uint64_t code_bytes;	 /* likewise */
 	uint64_t reserved_bytes; /* besides those: what the owner holds within the same limit */
 	size_t n_code_fds;
 	bool has_dropped_copy;
@@ -49,7 +52,7 @@ struct binaries {
 struct binary *binaries_get(struct binaries *binaries, const struct opened_file *file,
 			    const char *path);
 
-/* Whether @bytes more fit. For a sample, they may take the place of what is idle. */
+/* Whether @bytes more fit. For a sample, they may take the place of code, and of what is idle. */
 bool binaries_make_room(struct binaries *binaries, uint64_t bytes, bool is_for_sample,
 			int64_t now_ns);
 

@@ -128,7 +128,8 @@ static uint64_t promise_memory(struct service *service, const struct caller *cal
 {
 	uint64_t limit = history_max_query_bytes(service->history);
 	pthread_mutex_lock(&service->lock);
-	uint64_t taken = resident_bytes() + service->promised_bytes + limit / SPARE_DIVISOR;
+	uint64_t taken = resident_bytes() + service->copy_bytes + service->promised_bytes +
+			 limit / SPARE_DIVISOR;
 	uint64_t bytes = MAX((limit - MIN(taken, limit)) / 4 * 3, limit / LEAST_QUERY_DIVISOR);
 	if (!caller->sees_everything)
 		bytes = MIN(bytes, limit / RESTRICTED_QUERY_DIVISOR);

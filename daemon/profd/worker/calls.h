@@ -16,7 +16,8 @@ struct service {
 	/* By whether the caller sees everything, so that others cannot starve those who do. */
 	sem_t query_turns[2];
 	pthread_mutex_t lock;
-	uint64_t promised_bytes; /* to the queries that are running */
+	_Atomic uint64_t copy_bytes; /* that the worker holds beside its resident memory */
+	uint64_t promised_bytes;     /* to the queries that are running */
 };
 
 struct caller {

@@ -83,7 +83,7 @@ static void run_open(struct job *base)
 {
 	struct file_job *job = (struct file_job *)base;
 	struct file_finder finder = make_finder(job);
-	job->err = file_open(&finder, job->binary ? &job->facts : NULL, &job->opened);
+	job->err = file_open(&finder, job->binary ? &job->facts : NULL, false, &job->opened);
 	job->opened_ns = finder.asked_ns;
 }
 
@@ -274,6 +274,42 @@ static void finish_load(struct job *base)
 	end_job(job);
 }
 
+static void run_borrow(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct file_finder finder = make_finder(job);
+	job->err = file_open(&finder, &job->facts, true, &job->opened);
+}
+
+/* The samples that wait read what they need, which the rule cache then keeps. */
+static void finish_borrow(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+	struct files *files = job->files;
+	struct file *file = job->file;
+	if (!job->err && job->opened.facts.contents == job->facts.contents &&
+	    !job->opened.facts.start)
+		files->borrowed = (struct borrowed_file){ job->binary, job->opened.fd };
+	else
+		file->retry_borrow_ns = files->now_ns + RETRY_NS;
+	file->is_borrowing = false;
+	files->on_progress(files->context, file);
+	files->borrowed.binary = NULL;
+	close_cleanup(&job->opened.fd);
+	end_job(job);
+}
+
+void file_jobs_borrow(struct files *files, struct file *file)
+{
+	file->is_borrowing =
+		start_job((struct file_job){ .job = { .run = run_borrow, .finish = finish_borrow },
+					     .files = files,
+					     .file = file,
+					     .is_awaited = true,
+					     .opened.fd = -1 },
+			  LANE_SYSTEM);
+}
+
 static void start_open(struct files *files, struct file *file, bool is_awaited)
 {
 	*(is_awaited ? &file->is_sought : &file->is_opening) =
@@ -332,8 +368,8 @@ void file_jobs_load(struct files *files, struct file *file)
 	struct binaries *binaries = &files->binaries;
 	const struct file_facts *facts = &file->facts;
 	bool with_code = file->fd < 0 && may_keep_code(files, file) &&
-			 binaries_make_room(binaries, facts->table_bytes + facts->code_bytes, true,
-					    files->now_ns);
+			 binaries_make_room(binaries, facts->table_bytes + facts->code_bytes,
+					    !file->binary->may_borrow, files->now_ns);
 	if (file->fd >= 0 || with_code ||
 	    binaries_make_room(binaries, facts->table_bytes, true, files->now_ns)) {
 		start_load(files, file, true, with_code);

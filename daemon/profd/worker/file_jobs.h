@@ -12,3 +12,6 @@ void file_jobs_secure(struct files *files, struct file *file);
 /* For a sample. Opening a file again tells whether its contents are still the same. */
 void file_jobs_open(struct files *files, struct file *file);
 void file_jobs_load(struct files *files, struct file *file);
+
+/* Opens it only for as long as the samples that wait for its instructions take to read them. */
+void file_jobs_borrow(struct files *files, struct file *file);

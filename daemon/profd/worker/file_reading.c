@@ -21,7 +21,8 @@ static int copy_own_vdso(void)
 	return fd < 0 || pwrite(fd, header, size, 0) < 0 ? -errno : TAKE_FD(fd);
 }
 
-int file_open(struct file_finder *finder, const struct file_facts *known, struct opened_file *ret)
+int file_open(struct file_finder *finder, const struct file_facts *known, bool keeps_any,
+	      struct opened_file *ret)
 {
 	const struct request *request = &finder->request;
 	bool is_vdso = request->kind == REQUEST_VDSO;
@@ -43,7 +44,7 @@ int file_open(struct file_finder *finder, const struct file_facts *known, struct
 	*busy = 0;
 	if (err < 0)
 		return err;
-	if (file.facts.may_be_held)
+	if (file.facts.may_be_held || keeps_any)
 		file.fd = TAKE_FD(fd);
 	*ret = file;
 	return 0;

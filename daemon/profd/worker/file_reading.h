@@ -25,9 +25,10 @@ struct loaded_file {
 
 /*
  * -ENOEXEC if it holds no code, and -EOWNERDEAD if it has crashed a worker before. @known is what
- * an earlier opening gave, or NULL.
+ * an earlier opening gave, or NULL. With @keeps_any, even a file that may not be held stays open.
  */
-int file_open(struct file_finder *finder, const struct file_facts *known, struct opened_file *ret);
+int file_open(struct file_finder *finder, const struct file_facts *known, bool keeps_any,
+	      struct opened_file *ret);
 
 /*
  * Reads the held file @fd, or with -1 a copy that it makes, of large code too if @with_code.

@@ -3,6 +3,11 @@
 
 #include "profd/worker/files.h"
 
+struct borrowed_file {
+	const struct binary *binary; /* or NULL */
+	int fd;
+};
+
 struct files {
 	struct errands *errands;
 	struct binaries binaries;
@@ -13,6 +18,8 @@ struct files {
 	struct file_counts counts; /* whose @n_open is of the held files alone */
 	uint64_t record_bytes;
 	uint64_t eager_bytes; /* of the copies being made that no sample has asked for */
+	struct borrowed_file borrowed;
+	void *lacking; /* the file whose instructions the walk in progress has needed, or NULL */
 	size_t max_open;
 	size_t n_jobs;
 	int64_t now_ns;

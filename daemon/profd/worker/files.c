@@ -198,11 +198,28 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
 	binary->is_spare = false;
 	ret->table = binary->table;
 	ret->fd = binary->is_copied ? binary->code_fd : file->fd;
+	if (UNLIKELY(ret->fd < 0) && binary == files->borrowed.binary) {
+		ret->fd = files->borrowed.fd;
+	} else if (ret->fd < 0 && binary->may_borrow && file->retry_borrow_ns <= files->now_ns) {
+		file->use = (struct file_use){ *lineage, mapping->start, mapping->end,
+					       mapping->file_offset };
+		ret->lacking = &files->lacking;
+	}
 	if (code_region_place(ret, mapping->file_offset - file->facts.start, mapping->is_copy,
 			      runtime_address))
 		return REGION_FOUND;
 	*ret = anonymous;
 	return REGION_ANONYMOUS;
+}
+
+const void *files_end_walk(struct files *files, bool may_wait)
+{
+	struct file *file = TAKE(files->lacking);
+	if (!file || !may_wait)
+		return NULL;
+	if (!file->is_borrowing)
+		file_jobs_borrow(files, file);
+	return file->is_borrowing ? file : NULL;
 }
 
 int64_t files_last_new_ns(const struct files *files)
@@ -246,5 +263,7 @@ struct file_counts files_count(const struct files *files)
 	struct file_counts counts = files->counts;
 	counts.n_open = file_table_n_open(files);
 	counts.table_bytes = files->binaries.bytes + files->binaries.reserved_bytes;
+	counts.copy_bytes = files->binaries.code_bytes + files->binaries.reserved_bytes -
+			    MIN(files->record_bytes, files->binaries.reserved_bytes);
 	return counts;
 }

@@ -46,10 +46,11 @@ struct file {
 	bool has_no_code; /* not ELF: a JIT compiler's memory, most likely */
 	bool is_opening;  /* unasked, through its process */
 	bool was_mapped_while_opening;
-	bool is_sought;	   /* for a sample, which may take a while */
+	bool is_sought; /* for a sample, which may take a while */
+	bool is_borrowing;
 	int64_t mapped_ns; /* its latest mapping's, or 0 if it is known only from listings */
-	int64_t retry_ns, retry_load_ns; /* after a failure */
-	struct file_use use;		 /* the latest */
+	int64_t retry_ns, retry_load_ns, retry_borrow_ns; /* after a failure */
+	struct file_use use;				  /* the latest */
 	struct file_facts facts;
 	struct file *first; /* itself, or else counted */
 	struct file_family family;
@@ -63,6 +64,7 @@ struct file_counts {
 	size_t n_files;
 	size_t n_open;
 	uint64_t table_bytes;
+	uint64_t copy_bytes; /* of those: in files of memory, which the resident size leaves out */
 	uint64_t n_loads;
 	uint64_t n_unreadable; /* attempts that failed, by cause */
 	uint64_t n_without_room;
@@ -93,6 +95,12 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
 				   const struct lineage *lineage, uint64_t runtime_address,
 				   int64_t time_ns, struct code_region *ret,
 				   const void **ret_awaited);
+
+/*
+ * To be called after each walk. If that lacked instructions which are still to be had, and
+ * @may_wait, this returns what to wait for before the walk is made again.
+ */
+const void *files_end_walk(struct files *files, bool may_wait);
 
 /* When a file that is new to us was last mapped. Such files tend to come together, and go soon. */
 int64_t files_last_new_ns(const struct files *files);

@@ -10,6 +10,10 @@
 #define MAX_WAITING_BYTES (64 * MIB)
 #define MIN_HINT_BYTES (8 * KIB)
 
+enum {
+	MAX_BORROWINGS = 8 /* of files' instructions, for one sample */
+};
+
 /* A sample with what it needs of its process, which may be gone before the sample is done. */
 struct placed_sample {
 	const struct sample_record *record;
@@ -18,6 +22,7 @@ struct placed_sample {
 	int64_t born_ns, executed_ns;
 	bool has_compiled_code;
 	bool is_provisional;
+	uint8_t n_borrowings;
 	int cpu;
 	const void *awaited;
 	struct entry *entry; /* in the ledger, for a wait or an allocation */
@@ -213,7 +218,15 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 		sample_snapshot(record, &snapshot);
 		struct attempt attempt = { pipeline, sample, may_wait };
 		const struct code_map code = { find_code, &attempt };
-		if (unwind(pipeline->unwinder, pipeline->mode, &snapshot, &code, &user) < 0 ||
+		int err = unwind(pipeline->unwinder, pipeline->mode, &snapshot, &code, &user);
+		const void *lender = files_end_walk(pipeline->files,
+						    may_wait && err >= 0 &&
+							    sample->n_borrowings < MAX_BORROWINGS);
+		if (lender) {
+			sample->awaited = lender;
+			sample->n_borrowings++;
+		}
+		if (err < 0 || lender ||
 		    mixed_stack_prepare(&pipeline->mixed_stack, record, &user, &code) < 0)
 			return -EAGAIN;
 	}

@@ -130,8 +130,9 @@ static json_t *cost_json(const struct worker *worker)
 {
 	return json_pack("{sI sI sI sI sI}", "monitor_cpu_ns", NUMBER(cpu_time_ns(getppid())),
 			 "worker_cpu_ns", NUMBER(cpu_time_ns(0)), "resident_bytes",
-			 NUMBER(resident_bytes(getpid()) + resident_bytes(getppid())), "ring_bytes",
-			 NUMBER(rings_bytes(worker->rings)), "stack_bytes",
+			 NUMBER(resident_bytes(getpid()) + resident_bytes(getppid()) +
+				files_count(worker->pipeline.files).copy_bytes),
+			 "ring_bytes", NUMBER(rings_bytes(worker->rings)), "stack_bytes",
 			 NUMBER(worker->shared->totals.stack_bytes));
 }
 

@@ -110,6 +110,7 @@ static void answer_questions(struct worker *worker)
 	    !jit_names_settle(pipeline->jit_names, asked_ns, is_late))
 		return;
 	archive_take(&worker->archive);
+	worker->server.service.copy_bytes = files_count(pipeline->files).copy_bytes;
 	mailbox_answer(&worker->mailbox, asked_ns, status_text(worker));
 }
 
