@@ -348,42 +348,72 @@ static int add_name(struct builder *builder, struct run run)
 	return err;
 }
 
-/* A place in a tree of bare names, and the first function that was found there. */
+/* Places in a tree of bare names under the processes' names, and the first function found at each.
+ */
 struct meeting_places {
 	INTERNED(struct profile_node) places;
 	ARRAY(uint32_t) functions;
+	struct placed_node {
+		uint32_t comm; /* + 1: under which it was last met */
+		uint32_t place;
+	} * by_node;
+	ARRAY(uint32_t) path;
 };
 
 static void meeting_places_release_cleanup(struct meeting_places *tree)
 {
 	INTERNED_RELEASE(&tree->places);
 	ARRAY_RELEASE(&tree->functions);
+	ARRAY_RELEASE(&tree->path);
+	free(tree->by_node);
 }
 
-/* Marks in @meets, by name, where two binaries' functions have the same stack above them. */
-static int find_meetings(const struct function_set *set, const struct profile *profile, bool *meets)
+/* Returns the place + 1, so that 0 is above them all. */
+static int add_place(struct meeting_places *tree, uint32_t parent, uint32_t name, uint32_t function)
 {
-	CLEANUP(meeting_places_release) struct meeting_places tree = { 0 };
-	CLEANUP(free) uint32_t *places = calloc(profile->nodes.n, sizeof(*places));
-	if (!places)
+	int place = INTERN(&tree->places, &((struct profile_node){ parent, name }));
+	if (place < 0 ||
+	    (place == (int)tree->functions.n && ARRAY_PUSH(&tree->functions, function) < 0))
 		return -ENOMEM;
-	for (size_t id = 1; id < profile->nodes.n; id++) {
-		const struct profile_node *node = &profile->nodes.items[id];
-		uint32_t function = set->by_frame[SIDE_MAIN][node->frame];
-		const struct function_entry *entry = &set->functions.items[function];
-		int place = INTERN(&tree.places,
-				   &((struct profile_node){ places[node->parent], entry->name }));
-		if (place < 0 ||
-		    (place == (int)tree.functions.n && ARRAY_PUSH(&tree.functions, function) < 0))
+	return place + 1;
+}
+
+static int place_sample(const struct function_set *set, const struct profile *profile,
+			const struct profile_sample *sample, struct meeting_places *tree,
+			bool *meets)
+{
+	uint32_t comm = profile->labels.items[sample->labels].comm, id = sample->stack;
+	for (; id && tree->by_node[id].comm != comm + 1; id = profile->nodes.items[id].parent)
+		if (ARRAY_PUSH(&tree->path, id) < 0)
 			return -ENOMEM;
-		places[id] = place + 1;
+	int place = id ? (int)tree->by_node[id].place : add_place(tree, 0, comm, 0);
+	while (place >= 0 && tree->path.n) {
+		id = tree->path.items[--tree->path.n];
+		uint32_t function = set->by_frame[SIDE_MAIN][profile->nodes.items[id].frame];
+		const struct function_entry *entry = &set->functions.items[function];
+		place = add_place(tree, place, entry->name, function);
+		if (place < 0)
+			break;
+		tree->by_node[id] = (struct placed_node){ comm + 1, place };
 		const struct function_entry *first =
-			&set->functions.items[tree.functions.items[place]];
+			&set->functions.items[tree->functions.items[place - 1]];
 		meets[entry->name] |= first->binary != entry->binary &&
 				      first->n_binary_components[NAME_UNDER_PROGRAM] &&
 				      entry->n_binary_components[NAME_UNDER_PROGRAM];
 	}
-	return 0;
+	return MIN(place, 0);
+}
+
+/* Marks in @meets, by name, where two binaries' functions have the same process's name and callers.
+ */
+static int find_meetings(const struct function_set *set, const struct profile *profile, bool *meets)
+{
+	CLEANUP(meeting_places_release)
+	struct meeting_places tree = { .by_node = calloc(profile->nodes.n, sizeof(*tree.by_node)) };
+	int err = tree.by_node ? 0 : -ENOMEM;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		err = err ?: place_sample(set, profile, sample, &tree, meets);
+	return err;
 }
 
 static int name_within_stacks(struct function_set *set, const struct profile *profile)

@@ -48,6 +48,16 @@ CHANGES='[.rows[] | [.function, .before_samples, .after_samples]] | sort'
 	json_is '[.rows[].file | select(test("libfoo"))] | length == 2' deploy top --by file
 }
 
+@test "a folded line names no library that its process's name tells apart" {
+	make_recording two.profd <<-EOF
+		span|100|200|0|0
+		100|200|1|pid=1 comm=one|main;init@/lib/libfoo.so.1
+		100|200|2|pid=2 comm=two|main;init@/lib/libbar.so.1
+	EOF
+	printf 'one;main;init 1\ntwo;main;init 2\n' >expected
+	output_is ctl export -i two.profd <expected
+}
+
 @test "every export keeps namesakes apart" {
 	make_deploy
 	for format in folded speedscope callgrind perf-script pprof svg html; do
