@@ -143,12 +143,17 @@ lets_go_of() {
 	! holds "$1"
 }
 
-@test "a deleted plug-in is let go while its process lives on" {
+# stop_host_in SCENE: $! is its pid.
+stop_host_in() {
 	compile plugin_host plugin_host.c
 	compile library.so library.c -shared -fPIC
 	start_daemon
-	spawn ./plugin_host unloads ./library.so
+	spawn ./plugin_host "$1" ./library.so
 	wait_for is_stopped $!
+}
+
+@test "a deleted plug-in is let go while its process lives on" {
+	stop_host_in unloads
 	rm library.so
 	wait_for lets_go_of library.so
 	fold
@@ -156,11 +161,7 @@ lets_go_of() {
 }
 
 @test "a library that is let go for being deleted still has its names when it first runs" {
-	compile plugin_host plugin_host.c
-	compile library.so library.c -shared -fPIC
-	start_daemon
-	spawn ./plugin_host pauses ./library.so
-	wait_for is_stopped $!
+	stop_host_in pauses
 	ctl status >/dev/null
 	rm library.so
 	wait_for lets_go_of library.so
