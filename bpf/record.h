@@ -116,10 +116,7 @@ struct sample_cause {
 	__u32 event;  /* its place among those that are on; the timer's is 0 */
 	__u32 stride; /* it was the one taken of so many */
 	union {
-		struct {
-			__u64 weight;
-			__u64 nominal_period;
-		};
+		__u64 weight;
 		struct {
 			__u64 start_ns;
 			__u32 thread; /* its id in the first pid namespace */
@@ -237,9 +234,7 @@ struct sampler_control {
 
 /* Whole cache lines for each CPU. */
 struct sampler_cpu {
-	/* From the daemon: a timer keeps reporting its first period after a change. */
-	__u64 period_ns;
-	__u64 nominal_period_ns;
+	__u64 period_ns; /* from the daemon: the mean gap between ticks */
 	__u64 idle;
 	__u64 ring_full;
 	__u64 no_scratch; /* too many programs were interrupted in mid-sample */
@@ -247,5 +242,5 @@ struct sampler_cpu {
 	__u64 n_ticks;	  /* of the timer, whoever was running */
 	__u64 sampled_ns; /* the periods of those that found work in scope */
 	__u64 lost_ticks; /* the timer's part of @ring_full and @no_scratch */
-	__u64 padding[7];
+	__u64 padding[8];
 };

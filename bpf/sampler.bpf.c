@@ -30,8 +30,7 @@ int profd_sample(struct tick *tick)
 		cpu->idle++;
 		return 0;
 	}
-	struct sample_cause cause = { .weight = cpu->period_ns,
-				      .nominal_period = cpu->nominal_period_ns };
+	struct sample_cause cause = { .weight = cpu->period_ns };
 	cpu->sampled_ns += cause.weight;
 	if (!take_sample(tick, &cause, interrupted_kernel(tick), SHARE_OF_TIMER))
 		cpu->lost_ticks++;

@@ -24,6 +24,7 @@ enum {
 	MAX_SUSPECTS = 64,
 	STRIKES_TO_SKIP = 2,
 	MAX_CPUS = 8192,
+	N_CPU_TIMERS = 2,
 };
 
 enum loss_reason {
@@ -65,10 +66,15 @@ struct suspect {
 
 struct cpu_descriptors {
 	int number;
-	int timer_fd; /* -1 for an isolated CPU */
+	int timer_fds[N_CPU_TIMERS]; /* -1 for an isolated CPU */
 	int side_band_fd;
 	int ring_fd;
 };
+
+static inline bool cpu_is_sampled(const struct cpu_descriptors *cpu)
+{
+	return cpu->timer_fds[0] >= 0;
+}
 
 /* Written afresh for each worker. The descriptors have the same numbers in both processes. */
 struct worker_setup {

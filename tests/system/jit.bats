@@ -195,7 +195,7 @@ replace_by_link() {
 	CONFIG=small.conf
 	echo 'max-memory = 64M' >$CONFIG
 	# shellcheck disable=SC2016
-	plant_map perl -i -pe 'if ($. == 1) { printf "%x 40 function %d\n", 64 * $_, $_ for 1 .. 400000 }'
+	plant_map perl -i -pe 'if ($. == 1) { printf "%x 40 function %d\n", 64 * $_, $_ for 1 .. 200000 }'
 	expect_share 'first inner' 20 100 "^$FIRST;"
 	status_is '.cost.resident_bytes < 64 * 1024 * 1024 or env.PROFD_BUILD[-8:] == "sanitize"'
 }

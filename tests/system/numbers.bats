@@ -30,10 +30,11 @@ setup() {
 		. > 0.9 and . < 1.1"
 }
 
-@test "a program that wakes often is not undercounted" {
-	record ./shares restless >charged_us
-	profctl top -i out.profd --by comm --json >top.json
-	expect_json top.json ".summary.weight / 1000 / $(<charged_us) | . > 0.8 and . < 1.25"
+@test "the work of a program that wakes often is counted at its true size" {
+	HZ=999 record ./shares restless >ran_us
+	local n
+	n=$(weight ';nibble(?!.*_\[k\])')
+	((n * 1000 > $(<ran_us) * 78 / 100 && n * 1000 < $(<ran_us) * 125 / 100))
 }
 
 @test "CPU time that the kernel keeps from the sampler is reported as lost" {

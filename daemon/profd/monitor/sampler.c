@@ -155,7 +155,7 @@ int sampler_new(const struct settings *settings, const struct cgroup_scope *scop
 					     settings, sysconf(_SC_NPROCESSORS_ONLN)),
 				     .n_cpus = n_cpus };
 	for (int i = 0; i < n_cpus; i++)
-		sampler->cpus[i] = (struct cpu){ .fds = { i, -1, -1, -1 },
+		sampler->cpus[i] = (struct cpu){ .fds = { i, { -1, -1 }, -1, -1 },
 						 .new_cgroup_fd = -1,
 						 .canary_fd = -1 };
 
@@ -174,8 +174,8 @@ int sampler_start(struct sampler *sampler)
 
 static void close_events(struct cpu *cpu)
 {
-	int *fds[] = { &cpu->fds.timer_fd, &cpu->fds.side_band_fd, &cpu->new_cgroup_fd,
-		       &cpu->canary_fd };
+	int *fds[] = { &cpu->fds.timer_fds[0], &cpu->fds.timer_fds[1], &cpu->fds.side_band_fd,
+		       &cpu->new_cgroup_fd, &cpu->canary_fd };
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
 		close_cleanup(fds[i]);
 		*fds[i] = -1;
@@ -213,18 +213,20 @@ static int open_side_band(const struct sampler *sampler, int cpu, int *ret_fd)
 	return err == -ENOENT ? open_event(ring, -1, cpu, ret_fd) : err;
 }
 
-static int open_timer(const struct sampler *sampler, struct cpu *cpu)
+static int open_timers(const struct sampler *sampler, struct cpu *cpu)
 {
 	const struct perf_event_attr timer = { .config = PERF_COUNT_SW_CPU_CLOCK,
 					       .sample_period = sampler->period_ns,
 					       .disabled = 1 };
 	const struct perf_event_attr canary = { .config = PERF_COUNT_SW_DUMMY,
 						.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED };
-	int err = open_event(canary, -1, cpu->fds.number, &cpu->canary_fd)
-			  ?: open_event(timer, -1, cpu->fds.number, &cpu->fds.timer_fd);
-	if (!err && ioctl(cpu->fds.timer_fd, PERF_EVENT_IOC_SET_BPF,
-			  bpf_program__fd(sampler->bpf->progs.profd_sample)) < 0)
-		err = -errno;
+	int err = open_event(canary, -1, cpu->fds.number, &cpu->canary_fd);
+	for (int *fd = cpu->fds.timer_fds; !err && fd < cpu->fds.timer_fds + N_CPU_TIMERS; fd++) {
+		err = open_event(timer, -1, cpu->fds.number, fd);
+		if (!err && ioctl(*fd, PERF_EVENT_IOC_SET_BPF,
+				  bpf_program__fd(sampler->bpf->progs.profd_sample)) < 0)
+			err = -errno;
+	}
 	return err;
 }
 
@@ -235,7 +237,7 @@ static int open_events(const struct sampler *sampler, struct cpu *cpu)
 	int err = open_side_band(sampler, number, &cpu->fds.side_band_fd);
 	if (!err &&
 	    (!sampler->lists.is_isolated[number] || sampler->settings->samples_isolated_cpus))
-		err = open_timer(sampler, cpu);
+		err = open_timers(sampler, cpu);
 	if (err < 0)
 		close_events(cpu);
 	return err;
@@ -284,7 +286,7 @@ int sampler_open_cpus(struct sampler *sampler)
 		int err = open_events(sampler, &sampler->cpus[i]);
 		if (err < 0 && err != -ENODEV) /* which an offline CPU gives */
 			return explain_open_failure(err);
-		if (sampler->cpus[i].fds.timer_fd >= 0 &&
+		if (cpu_is_sampled(&sampler->cpus[i].fds) &&
 		    counters_open(&sampler->cpus[i].counters, sampler->settings, i,
 				  sampler->bpf->progs.profd_count) < 0)
 			return -EINVAL;
@@ -325,7 +327,7 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 		const struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
 		if (cpu->side_band_fd >= 0)
 			setup->cpus[setup->n_cpus++] = *cpu;
-		setup->n_sampled_cpus += cpu->timer_fd >= 0;
+		setup->n_sampled_cpus += cpu_is_sampled(cpu);
 	}
 }
 

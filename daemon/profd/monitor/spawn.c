@@ -64,7 +64,8 @@ static int execute(const struct spawner *spawner, const struct worker_setup *set
 			  ?: pass(&actions, setup->channel_fds, N_CHANNELS);
 	for (const struct cpu_descriptors *cpu = setup->cpus;
 	     !err && cpu < setup->cpus + setup->n_cpus; cpu++)
-		err = pass(&actions, (int[]){ cpu->timer_fd, cpu->side_band_fd, cpu->ring_fd }, 3);
+		err = pass(&actions, cpu->timer_fds, N_CPU_TIMERS)
+			      ?: pass(&actions, (int[]){ cpu->side_band_fd, cpu->ring_fd }, 2);
 
 	char shared_fd[16];
 	snprintf(shared_fd, sizeof(shared_fd), "%d", spawner->shared_fd);

@@ -94,7 +94,7 @@ static json_t *isolated_json(const struct worker_setup *setup)
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < setup->n_cpus; i++)
-		if (setup->cpus[i].timer_fd < 0)
+		if (!cpu_is_sampled(&setup->cpus[i]))
 			json_array_append_new(list, json_integer(setup->cpus[i].number));
 	return list;
 }

@@ -6,13 +6,13 @@
 
 #include "base/clock.h"
 
+/* The slower timer's part of the rate. It is never a round one, nor near a half. */
+#define MIN_SLOW_PART 0.34
+#define MAX_SLOW_PART 0.39
+
 enum {
-	/* A change throws away the period in progress, so it must be rare beside the samples. */
-	MIN_SAMPLES_PER_CHANGE = 90,
-	/* Never nominal: work with the nominal period then drifts past the timer within a second.
-	 */
-	MIN_OFFSET_PER_MILLE = 10,
-	MAX_OFFSET_PER_MILLE = 40,
+	/* A change throws away the periods in progress, so it must be rare beside the samples. */
+	MIN_SAMPLES_PER_CHANGE = 1000,
 };
 
 int timers_init(struct timers *timers, const struct worker_setup *setup)
@@ -33,8 +33,8 @@ static void count_skipped(struct timers *timers, int cpu)
 	if (!timer->started_ns)
 		return;
 	int64_t period_ns = (int64_t)shared->period_ns;
-	/* The latest tick may be on its way. */
-	int64_t n_due = (clock_ns(CLOCK_MONOTONIC) - timer->started_ns - period_ns / 2) / period_ns;
+	/* Each timer is somewhere within its period. */
+	int64_t n_due = (clock_ns(CLOCK_MONOTONIC) - timer->started_ns) / period_ns - N_CPU_TIMERS;
 	int64_t n_skipped = MAX(n_due - (int64_t)(shared->n_ticks - timer->n_ticks), 0);
 	timer->n_ticks -= n_skipped;
 	timers->skipped_ns += n_skipped * period_ns;
@@ -50,22 +50,16 @@ static void begin_counting(struct timers *timers, int cpu)
 
 static void set_period(struct timers *timers, const struct cpu_descriptors *cpu, int64_t now_ns)
 {
-	if (cpu->timer_fd < 0)
+	if (!cpu_is_sampled(cpu))
 		return;
 	count_skipped(timers, cpu->number);
-	struct sampler_cpu *shared = &timers->cpus[cpu->number];
-	uint64_t nominal_ns = NS_PER_S / timers->hz;
-	uint64_t offset_ns =
-		nominal_ns * MIN_OFFSET_PER_MILLE / 1000 +
-		random() % (nominal_ns * (MAX_OFFSET_PER_MILLE - MIN_OFFSET_PER_MILLE) / 1000);
-	/* Long and short in turn, so that counts of samples stay true to the nominal rate. */
-	bool was_long =
-		shared->period_ns ? shared->period_ns > shared->nominal_period_ns : cpu->number % 2;
-	uint64_t period_ns = was_long ? nominal_ns - offset_ns : nominal_ns + offset_ns;
-	if (ioctl(cpu->timer_fd, PERF_EVENT_IOC_PERIOD, &period_ns) == 0) {
-		shared->period_ns = period_ns;
-		shared->nominal_period_ns = nominal_ns;
-	}
+	uint64_t period_ns = NS_PER_S / timers->hz;
+	double slow = MIN_SLOW_PART + (MAX_SLOW_PART - MIN_SLOW_PART) * (double)random() / RAND_MAX;
+	const double parts[N_CPU_TIMERS] = { slow, 1 - slow };
+	for (size_t i = 0; i < N_CPU_TIMERS; i++)
+		ioctl(cpu->timer_fds[i], PERF_EVENT_IOC_PERIOD,
+		      &(uint64_t){ (uint64_t)((double)period_ns / parts[i]) });
+	timers->cpus[cpu->number].period_ns = period_ns;
 	timers->by_cpu[cpu->number] = (struct cpu_timer){ .changed_ns = now_ns };
 	begin_counting(timers, cpu->number);
 }
@@ -86,12 +80,14 @@ int timers_enable(struct timers *timers, bool is_enabled)
 	timers->is_enabled = is_enabled;
 	for (size_t i = 0; i < timers->setup->n_cpus; i++) {
 		const struct cpu_descriptors *cpu = &timers->setup->cpus[i];
-		if (cpu->timer_fd < 0)
+		if (!cpu_is_sampled(cpu))
 			continue;
 		count_skipped(timers, cpu->number);
-		if (ioctl(cpu->timer_fd,
-			  is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
-			return -errno;
+		for (size_t j = 0; j < N_CPU_TIMERS; j++)
+			if (ioctl(cpu->timer_fds[j],
+				  is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+				  0) < 0)
+				return -errno;
 		begin_counting(timers, cpu->number);
 	}
 	return 0;

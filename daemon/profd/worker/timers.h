@@ -1,5 +1,8 @@
-/* Each CPU's sampling timer: its rate, and the small changes that keep it out of step with any
- * workload. */
+/*
+ * Each CPU's sampling timers. Two share its rate unevenly, so that the gaps between ticks vary. One
+ * alone falls into step with a program that naps, because its interrupt ends a nap within its
+ * slack.
+ */
 #pragma once
 
 #include "profd/link.h"
@@ -40,7 +43,7 @@ int timers_init(struct timers *timers, const struct worker_setup *setup);
 void timers_set_rate(struct timers *timers, uint64_t hz, int64_t now_ns);
 int timers_enable(struct timers *timers, bool is_enabled);
 
-/* Gives a new period to each CPU that has been busy since its last one. */
+/* Gives new periods to each CPU that has been busy since its last ones. */
 void timers_vary(struct timers *timers, int64_t now_ns);
 
 struct unsent_counts timers_count(const struct timers *timers);

@@ -15,7 +15,7 @@ enum {
 static uint64_t nominal_period(const struct event_spec *spec, const struct sample_cause *cause)
 {
 	if (spec->source == SOURCE_TIMER)
-		return cause->nominal_period;
+		return cause->weight;
 	if (spec->source == SOURCE_HEAP)
 		return 0;
 	if (spec->source != SOURCE_COUNTER)

@@ -38,7 +38,6 @@ static struct sample_record *take_record(const struct tracee *tracee)
 	size_t size = snapshot.stacks[0].size & ~7;
 	struct sample_record *record = malloc(sizeof(*record) + size);
 	*record = (struct sample_record){ .cause.weight = NS_PER_S / RATE_HZ,
-					  .cause.nominal_period = NS_PER_S / RATE_HZ,
 					  .flags = SAMPLE_HAS_USER,
 					  .process_start_ns = 1,
 					  .entry_sp = tracee->entry_sp,

@@ -77,15 +77,32 @@ FUNCTION void accounted(void)
 	print_charge();
 }
 
-/* It runs for some microseconds at a time. */
+static int64_t monotonic_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Returns the nanoseconds that it ran, without the interruptions. */
+FUNCTION int64_t nibble(void)
+{
+	int64_t ran_ns = 0;
+	for (int64_t last_ns = monotonic_ns(), next_ns; ran_ns < 15000; last_ns = next_ns) {
+		next_ns = monotonic_ns();
+		ran_ns += next_ns - last_ns < 1000 ? next_ns - last_ns : 0;
+	}
+	return ran_ns;
+}
+
+/* Prints its own count of microseconds. The kernel's includes the way from a wake-up to the switch.
+ */
 FUNCTION void restless(void)
 {
-	for (int i = 0; i < 20000; i++) {
-		for (volatile int j = 0; j < 10000; j++)
-			;
-		usleep(1);
-	}
-	print_charge();
+	int64_t ran_ns = 0;
+	for (; ran_ns < 400000000; usleep(1))
+		ran_ns += nibble();
+	printf("%ld\n", ran_ns / 1000);
 }
 
 /* The kernel runs no sampling program while it copies a map's value. */
