@@ -15,7 +15,7 @@ struct archive {
 	char *events; /* for a span */
 	struct moment span_start, last;
 	struct moment being_written;
-	size_t taken_size; /* of the live table after the last take */
+	size_t taken_size;     /* of the live table after the last take */
 	uint64_t n_dropped;    /* by this worker's history */
 	int64_t next_write_ns; /* CLOCK_MONOTONIC */
 	bool is_writing;

@@ -94,8 +94,8 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 		rings[setup->n_cpus].memory =
 			mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	}
-	for (size_t i = 0; i < N_CHANNELS; i++)
-		setup->channel_fds[i] = file_service_start(-1);
+	if (file_service_start(-1, setup->channel_fds) < 0)
+		abort();
 	int notify_fd = eventfd(0, 0);
 	worker->errands = errands_new(worker->shared, notify_fd);
 	if (rings_open(setup, &worker->rings) < 0 ||
