@@ -125,6 +125,20 @@ static size_t move_addresses(struct walk *walk, Dwarf_Die *die, uint32_t from, u
 	return n;
 }
 
+/* Or NULL. In elfutils 0.188, dwarf_decl_file() aborts on a split unit. */
+static const char *declared_in(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	Dwarf_Files *files;
+	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
 /* Returns the scope of a function or an inlined call, or 0 if it holds no address. */
 static int enter(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 {
@@ -135,7 +149,7 @@ static int enter(struct walk *walk, Dwarf_Die *die, uint32_t parent)
 	if (!parent)
 		walk->n_claimed += n;
 	int name = add_name(walk, die);
-	int home = add_string(walk, basename(dwarf_decl_file(die) ?: ""));
+	int home = add_string(walk, basename(declared_in(die) ?: ""));
 	struct source_scope scope = { .parent = parent, .name = name, .home = home };
 	if (name < 0 || home < 0 ||
 	    (parent && add_position(walk, number(die, DW_AT_call_file, UINT64_MAX),
