@@ -200,6 +200,20 @@ replace_by_link() {
 	status_is '.cost.resident_bytes < 64 * 1024 * 1024 or env.PROFD_BUILD[-8:] == "sanitize"'
 }
 
+@test "samples that were held for their names when the worker died count as lost" {
+	start_daemon --recording
+	local pid
+	pid=$(worker)
+	spawn node -e 'for (let i = 0; i < 5e8; i++); process.kill(process.pid, "SIGSTOP")'
+	wait_for is_stopped $!
+	# Until the spans of that time have been written. A question would end the holding.
+	wait_for test "$STATE/history.db-wal" -nt /proc/$!
+	kill -KILL "$pid"
+	wait_for status_is '.worker.restarts == 1'
+	fold
+	status_is ".samples.kept == $(weight) and .lost_by_reason[\"worker-restart\"] > 100"
+}
+
 expect_javascript() {
 	expect_share ";_start;.*;node::Start.*serve [^;]*_\\[j\\];.*compare [^;]*compiled\\.js:\\d+:\\d+_\\[j\\]" 60 100 '^node;.*node::Start'
 	expect_share "$TRUNCATED" 0 2

@@ -51,6 +51,11 @@ void jit_names_set_limit(struct jit_names *names, uint64_t max_bytes)
 	names->table.max_bytes = max_bytes / 12;
 }
 
+size_t jit_names_count_held(const struct jit_names *names)
+{
+	return names->context.holding.n_samples;
+}
+
 void jit_names_set_time(struct jit_names *names, int64_t now_ns)
 {
 	names->context.now_ns = now_ns;

@@ -46,6 +46,8 @@ const void *jit_names_awaited(struct jit_names *names, const struct jit_sample *
 int jit_names_apply(struct jit_names *names, const struct jit_sample *details,
 		    struct profile_sample *sample);
 
+size_t jit_names_count_held(const struct jit_names *names);
+
 /* Before each drain. */
 void jit_names_set_time(struct jit_names *names, int64_t now_ns);
 

@@ -89,7 +89,8 @@ static void drain(struct worker *worker)
 		worker->archive.next_write_ns = now.monotonic_ns;
 
 	ledger_advance(&pipeline->ledger, pipeline->now_ns, unsent.lost_notes);
-	now.kept = totals_kept(pipeline->totals);
+	/* A span must not vouch for samples that would die with the worker. */
+	now.kept = totals_kept(pipeline->totals) - jit_names_count_held(pipeline->jit_names);
 	now.lost = totals_lost(pipeline->totals) + unsent_lost(&unsent) +
 		   pipeline->totals->skipped + unsent.lost_notes +
 		   pipeline->ledger.outlet.n_dropped;
