@@ -161,7 +161,7 @@ FUNCTION void strings(void)
 		memset(text, 'a', n);
 		text[n] = '\0';
 		memmove(copy, text, n + 1);
-		MUST(strlen(text) == n && !strcmp(strcpy(copy, text), text) &&
+		MUST(strlen(text) == n && !strcmp(stpcpy(copy, text) - n, text) &&
 		     !memcmp(text, copy, n));
 		MUST(!strchr(text, 'b') && !strrchr(text, 'b') && !memchr(text, 'b', n));
 		MUST(!strncasecmp(text, copy, n) && strcspn(text, "bc") == n);
