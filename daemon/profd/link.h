@@ -87,6 +87,7 @@ struct worker_setup {
 	uint32_t host_id;
 	int64_t started_ns;
 	uint32_t n_restarts;
+	pid_t opener_pid;
 	int control_fd, listen_fd, cpus_map_fd, control_map_fd;
 	int scan_ring_fd;     /* or -1 */
 	int cgroup_usage_fd;  /* or -1 */

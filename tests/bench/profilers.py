@@ -61,7 +61,8 @@ class Daemon:
         if "sampling" not in line:
             raise SystemExit(line)
         self.start_s = time.monotonic() - started
-        self.pids = [self.process.pid, self.status()["worker"]["pid"]]
+        children = subprocess.check_output(["pgrep", "-P", str(self.process.pid)])
+        self.pids = [self.process.pid, *map(int, children.split())]
 
     def status(self):
         return json.loads(subprocess.check_output([*self.profctl, "status", "--json"]))
@@ -104,11 +105,14 @@ def measure_profd(build, folder, script, seconds, hz=999, settle=0, options=()):
         time.sleep(0.5)
         with running(watched, script, folder):
             time.sleep(settle)
-            before = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.descriptors("run_cnt"), daemon.wakeups())
+            # The program also runs for ticks that are out of scope, so its runs are not samples.
+            taken_before = daemon.status()["samples"]["taken"]
+            before = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.wakeups())
             time.sleep(seconds)
-            after = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.descriptors("run_cnt"), daemon.wakeups())
-            memory = daemon.memory_bytes(daemon.status())
-        steady_us, steady_bpf_ns, steady_n, wakeups = (b - a for a, b in zip(before, after))
+            after = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.wakeups())
+            status = daemon.status()
+            memory, steady_n = daemon.memory_bytes(status), status["samples"]["taken"] - taken_before
+        steady_us, steady_bpf_ns, wakeups = (b - a for a, b in zip(before, after))
         status = daemon.status()
         subprocess.run(own.command(*daemon.profctl, "export", "--format", "folded", "--no-inline", "-S", "-1h"),
                        **QUIET)

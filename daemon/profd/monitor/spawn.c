@@ -88,6 +88,7 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 	setup->cgroup_usage_fd = usage_fd;
 	pid_t opener = file_service_start(spawner->scope->fd, setup->channel_fds);
 	int err = MIN(opener, 0);
+	setup->opener_pid = opener;
 
 	memcpy(&spawner->shared->setup, setup, offsetof(struct worker_setup, cpus[setup->n_cpus]));
 	spawner->shared->heartbeat_ns = clock_ns(CLOCK_MONOTONIC);

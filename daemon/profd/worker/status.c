@@ -128,9 +128,12 @@ static json_t *unwind_json(const struct worker *worker)
 
 static json_t *cost_json(const struct worker *worker)
 {
-	return json_pack("{sI sI sI sI sI}", "monitor_cpu_ns", NUMBER(cpu_time_ns(getppid())),
-			 "worker_cpu_ns", NUMBER(cpu_time_ns(0)), "resident_bytes",
+	pid_t opener = worker->shared->setup.opener_pid;
+	return json_pack("{sI sI sI sI sI}", "monitor_cpu_ns",
+			 NUMBER(cpu_time_ns(getppid()) + cpu_time_ns(opener)), "worker_cpu_ns",
+			 NUMBER(cpu_time_ns(0)), "resident_bytes",
 			 NUMBER(resident_bytes(getpid()) + resident_bytes(getppid()) +
+				resident_bytes(opener) +
 				files_count(worker->pipeline.files).copy_bytes),
 			 "ring_bytes", NUMBER(rings_bytes(worker->rings)), "stack_bytes",
 			 NUMBER(worker->shared->totals.stack_bytes));
