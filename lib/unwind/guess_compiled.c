@@ -51,6 +51,19 @@ static enum unwind_step step_to_compiled(struct walk *walk, const struct frame_s
 	return STEP_FRAME_POINTER;
 }
 
+/*
+ * The instructions read as zeros if their page was being moved, or they end just before one that
+ * is absent. Then nothing tells whether the function has made its frame, or a return lies on top.
+ */
+static bool may_lack_frame_unseen(struct walk *walk)
+{
+	const struct snapshot *snapshot = walk->snapshot;
+	static const uint8_t unread[sizeof(snapshot->code)];
+	return walk->n_frames == 1 && memcmp(snapshot->code, unread, sizeof(unread)) == 0 &&
+	       (holds_compiled_address(walk, walk->frame.sp) ||
+		holds_compiled_address(walk, walk->frame.sp + snapshot->architecture->word_size));
+}
+
 static enum unwind_step step(struct walk *walk)
 {
 	const struct architecture *architecture = walk->snapshot->architecture;
@@ -58,6 +71,8 @@ static enum unwind_step step(struct walk *walk)
 	if (walk->n_frames == 1 && jit_frameless_rule(walk->snapshot, &rule) &&
 	    guess_by_rule(walk, &rule, EVIDENCE_CODE))
 		return STEP_CODE;
+	if (may_lack_frame_unseen(walk))
+		return STEP_NONE;
 
 	/* A frame pointer that is off the stack is none, and only then is the search worth its
 	 * cost. */

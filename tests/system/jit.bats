@@ -41,6 +41,12 @@ expect_unnamed_because() {
 	LEAST=30 expect_named "$SECOND" second
 }
 
+@test "code whose next instructions cannot be read never loses its caller" {
+	record "${PRIVATE_TMP[@]}" ./compiler map edge
+	expect_some 'second inner' 100
+	expect_none ';burn;second inner'
+}
+
 @test "a perf map in a container goes by the pid that the process knows" {
 	start_daemon
 	in_cgroup unshare --pid --fork --mount-proc "${PRIVATE_TMP[@]}" ./compiler map plain

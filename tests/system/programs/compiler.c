@@ -131,6 +131,18 @@ static void run_waiting(void)
 		((void (*)(int, int (*)(useconds_t)))(code + MOVED))(10000, usleep);
 }
 
+/* The bytes after the inner function's cannot be read, and so neither can its own. */
+static void run_at_edge(void)
+{
+	size_t offset = 4096 - INNER - sizeof(inner);
+	memcpy(code + offset, outer, sizeof(outer));
+	memcpy(code + offset + INNER, inner, sizeof(inner));
+	announce(offset, "second outer");
+	announce(offset + INNER, "second inner");
+	fflush(names);
+	run_second(offset);
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argv[argc - 1];
@@ -140,8 +152,9 @@ int main(int argc, char **argv)
 		become_one_of_many();
 	if (strcmp(argv[1], "none") != 0 && !is_late)
 		open_names();
-	code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+	code = mmap(NULL, 8192, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
+	mprotect(code + 4096, 4096, PROT_NONE);
 	memcpy(code, outer, sizeof(outer));
 	memcpy(code + INNER, inner, sizeof(inner));
 	announce_both("first outer", "first inner", is_prompt);
@@ -163,6 +176,8 @@ int main(int argc, char **argv)
 		raise(SIGSTOP);
 	} else if (strcmp(scene, "waiting") == 0) {
 		run_waiting();
+	} else if (strcmp(scene, "edge") == 0) {
+		run_at_edge();
 	} else if (strcmp(scene, "deleted") == 0) {
 		unlink(path);
 	} else if (strcmp(scene, "exec") == 0) {
