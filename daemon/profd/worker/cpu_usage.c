@@ -22,7 +22,7 @@ static int64_t of_process(pid_t pid)
 	struct timespec time;
 	if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
 		return -ESRCH;
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
+	return timespec_ns(time);
 }
 
 static int64_t of_cgroup(int fd)

@@ -56,10 +56,13 @@ static void set_period(struct timers *timers, const struct cpu_descriptors *cpu,
 	uint64_t period_ns = NS_PER_S / timers->hz;
 	double slow = MIN_SLOW_PART + (MAX_SLOW_PART - MIN_SLOW_PART) * (double)random() / RAND_MAX;
 	const double parts[N_CPU_TIMERS] = { slow, 1 - slow };
-	for (size_t i = 0; i < N_CPU_TIMERS; i++)
-		ioctl(cpu->timer_fds[i], PERF_EVENT_IOC_PERIOD,
-		      &(uint64_t){ (uint64_t)((double)period_ns / parts[i]) });
-	timers->cpus[cpu->number].period_ns = period_ns;
+	bool is_set = true;
+	for (size_t i = 0; is_set && i < N_CPU_TIMERS; i++) {
+		uint64_t own_ns = (uint64_t)((double)period_ns / parts[i]);
+		is_set = ioctl(cpu->timer_fds[i], PERF_EVENT_IOC_PERIOD, &own_ns) == 0;
+	}
+	if (is_set)
+		timers->cpus[cpu->number].period_ns = period_ns;
 	timers->by_cpu[cpu->number] = (struct cpu_timer){ .changed_ns = now_ns };
 	begin_counting(timers, cpu->number);
 }
