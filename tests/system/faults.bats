@@ -159,6 +159,21 @@ stalls() {
 	stalls 'READ profd-worker'
 }
 
+@test "large stacks, many times the room for waiting samples, are whole after a stall" {
+	compile frames frames.c
+	SERVED=frames mount_fuse
+	echo 'max-memory = 128M' >small.conf
+	CONFIG=small.conf start_daemon
+	echo 'READ profd-worker' >stall
+	spawn nsenter --target "$MOUNTER" --mount --wd mnt/slow wide_then_stop 200000
+	wait_for is_stopped $!
+	wait_for test -e stalled
+	rm stall
+	fold --comm slow
+	expect_none "$TRUNCATED;slow\\+0x"
+	expect_exactly ';spin\b' "slow;$MAIN;wide_then_stop;wide;burn;spin"
+}
+
 # has_weight EVENT PATTERN
 has_weight() {
 	fold -e "$1" --comm slow && expect_some "$2" 1

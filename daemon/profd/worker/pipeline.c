@@ -1,6 +1,7 @@
 #include "profd/worker/pipeline.h"
 
 #include <utlist.h>
+#include <zstd.h>
 
 #include "profd/kernel_clock.h"
 #include "profd/worker/memory_shares.h"
@@ -8,10 +9,12 @@
 #include "profd/worker/thread_labels.h"
 
 #define MAX_WAITING_BYTES (64 * MIB)
+#define SCRATCH_BYTES (4 * MIB) /* of which only what is touched takes memory */
 #define MIN_HINT_BYTES (8 * KIB)
 
 enum {
-	MAX_BORROWINGS = 8 /* of files' instructions, for one sample */
+	MAX_BORROWINGS = 8, /* of files' instructions, for one sample */
+	BEST_PACKING = 64,  /* with less room than this leaves, compressing is wasted */
 };
 
 /* A sample with what it needs of its process, which may be gone before the sample is done. */
@@ -31,6 +34,7 @@ struct placed_sample {
 struct waiting_sample {
 	struct placed_sample sample;
 	size_t size;
+	size_t record_size, packed_size; /* the second is 0 unless its stacks are compressed */
 	struct waiting_sample *prev, *next;
 	struct sample_record record; /* with all that follows it */
 };
@@ -271,12 +275,25 @@ static void discard(struct pipeline *pipeline, struct waiting_sample *waiting)
 	free(waiting);
 }
 
+static int attempt_again(struct pipeline *pipeline, struct waiting_sample *waiting, bool may_wait)
+{
+	if (!waiting->packed_size)
+		return attempt_sample(pipeline, &waiting->sample, may_wait);
+	size_t stack_bytes = sample_stack_bytes(&waiting->record);
+	size_t head_size = waiting->record_size - stack_bytes;
+	const char *packed = (char *)waiting + offsetof(struct waiting_sample, record);
+	waiting->sample.record = memcpy(pipeline->scratch, packed, head_size);
+	ZSTD_decompressDCtx(pipeline->unpacker, pipeline->scratch + head_size, stack_bytes,
+			    packed + head_size, waiting->packed_size);
+	return attempt_sample(pipeline, &waiting->sample, may_wait);
+}
+
 static void retry(struct pipeline *pipeline, struct waiting_sample *list, const void *awaited)
 {
 	struct waiting_sample *waiting, *next;
 	DL_FOREACH_SAFE(list, waiting, next)
 		if (waiting->sample.awaited == awaited &&
-		    attempt_sample(pipeline, &waiting->sample, true) != -EAGAIN)
+		    attempt_again(pipeline, waiting, true) != -EAGAIN)
 			discard(pipeline, waiting);
 }
 
@@ -290,7 +307,7 @@ static void on_progress(void *context, const void *awaited)
 static void give_up(struct pipeline *pipeline, struct waiting_sample *waiting)
 {
 	struct placed_sample *sample = &waiting->sample;
-	attempt_sample(pipeline, sample, false);
+	attempt_again(pipeline, waiting, false);
 	if (!TAKE(sample->entry) ||
 	    pipeline->provisional_bytes + waiting->size > pipeline->max_waiting_bytes / 4) {
 		discard(pipeline, waiting);
@@ -302,20 +319,44 @@ static void give_up(struct pipeline *pipeline, struct waiting_sample *waiting)
 	pipeline->provisional_bytes += waiting->size;
 }
 
+/*
+ * Large stacks would fill the queue while one library is read, so past a quarter of it they are
+ * compressed. Returns their size in the scratch buffer, or 0.
+ */
+static size_t pack_stacks(struct pipeline *pipeline, const char *stacks, size_t size)
+{
+	if (pipeline->waiting_bytes < pipeline->max_waiting_bytes / 4 ||
+	    pipeline->waiting_bytes + size / BEST_PACKING > pipeline->max_waiting_bytes)
+		return 0;
+	size_t packed =
+		ZSTD_compressCCtx(pipeline->packer, pipeline->scratch, size, stacks, size, -1);
+	return ZSTD_isError(packed) ? 0 : packed;
+}
+
 static void set_aside(struct pipeline *pipeline, struct placed_sample *sample, size_t record_size)
 {
-	size_t size = offsetof(struct waiting_sample, record) + record_size;
+	size_t stack_bytes = sample_stack_bytes(sample->record);
+	size_t head_size = record_size - stack_bytes;
+	const char *stacks = (const char *)sample->record + head_size;
+	size_t packed_size =
+		record_size <= SCRATCH_BYTES ? pack_stacks(pipeline, stacks, stack_bytes) : 0;
+	size_t size =
+		offsetof(struct waiting_sample, record) + head_size + (packed_size ?: stack_bytes);
 	struct waiting_sample *waiting =
 		pipeline->waiting_bytes + size <= pipeline->max_waiting_bytes ? malloc(size) : NULL;
 	if (!waiting) {
 		attempt_sample(pipeline, sample, false);
 		return;
 	}
+	char *copy = (char *)waiting + offsetof(struct waiting_sample, record);
 	waiting->sample = *sample;
-	waiting->sample.record = memcpy((char *)waiting + offsetof(struct waiting_sample, record),
-					sample->record, record_size);
+	waiting->sample.record = memcpy(copy, sample->record, head_size);
+	memcpy(copy + head_size, packed_size ? pipeline->scratch : stacks,
+	       packed_size ?: stack_bytes);
 	waiting->sample.space = address_space_copy(&sample->space);
 	waiting->size = size;
+	waiting->record_size = record_size;
+	waiting->packed_size = packed_size;
 	DL_APPEND(pipeline->waiting, waiting);
 	pipeline->n_waiting++;
 	pipeline->waiting_bytes += size;
@@ -415,12 +456,16 @@ int pipeline_init(struct pipeline *pipeline, struct shared_state *shared,
 	pipeline->kernel_names = kernel_names_new(errands, on_progress, pipeline);
 	pipeline->jit_names =
 		jit_names_new(errands, live, &shared->totals, shared->setup.settings.is_recording);
+	pipeline->packer = ZSTD_createCCtx();
+	pipeline->unpacker = ZSTD_createDCtx();
+	pipeline->scratch = malloc(SCRATCH_BYTES);
 	/* They were known to an earlier worker. */
 	pipeline->mixed_stack.codes.known =
 		memset(control->known_codes, 0, sizeof(control->known_codes));
 	memset(control->known_pids, 0, sizeof(control->known_pids));
 	if (!pipeline->jit_names || !pipeline->unwinder || !pipeline->files || !pipeline->labels ||
-	    !pipeline->kernel_names)
+	    !pipeline->kernel_names || !pipeline->packer || !pipeline->unpacker ||
+	    !pipeline->scratch)
 		return -ENOMEM;
 	jit_names_set_listener(pipeline->jit_names, on_progress, pipeline);
 	pipeline->processes = (struct processes){ .errands = errands,

@@ -42,6 +42,9 @@ struct pipeline {
 	/* Given up and counted, but the one sample of a wait or a block that may last for days. */
 	struct waiting_sample *provisional;
 	uint64_t provisional_bytes;
+	struct ZSTD_CCtx_s *packer;
+	struct ZSTD_DCtx_s *unpacker;
+	char *scratch;			     /* for one record */
 	uint32_t stack_needs[N_STACK_HINTS]; /* behind each hint */
 	struct user_names user_names;
 	struct mixed_stack mixed_stack;

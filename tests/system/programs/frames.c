@@ -28,6 +28,12 @@ FUNCTION void wide(void)
 	burn(BURN_MS);
 }
 
+FUNCTION void wide_then_stop(void)
+{
+	wide();
+	raise(SIGSTOP);
+}
+
 FUNCTION void wide_twice(void)
 {
 	char *untouched = alloca(size + 1);
@@ -133,6 +139,7 @@ int main(int argc, char **argv)
 	size = argc > 2 ? atoi(argv[2]) : 0;
 	SCENE(deep);
 	SCENE(wide);
+	SCENE(wide_then_stop);
 	SCENE(wide_twice);
 	SCENE(realigned);
 	SCENE(ends_in_call);
