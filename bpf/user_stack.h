@@ -8,7 +8,7 @@ enum {
 	RED_ZONE_BYTES = 128,
 	PIECE_BYTES = 512, /* copies start and end on a multiple of this */
 	MAX_PIECES = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES + 2 * STACK_PAGE_BYTES / PIECE_BYTES,
-	/* The kernel maps nothing this close below the main stack. */
+	/* The kernel maps nothing this close below the main stack, less its random offset. */
 	MAIN_STACK_REACH = 128 * 1024 * 1024,
 	THREAD_STACK_REACH = 2 * MAX_STACK_COPY_BYTES,
 	/* The outermost frames may lie a little above a stack's nominal top. */
@@ -47,8 +47,10 @@ static __always_inline __u64 find_top(__u64 sp, const struct stack_search *searc
 {
 	if (is_within(sp, record->goroutine.stack_low, record->goroutine.stack_high))
 		return record->goroutine.stack_high;
-	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, search->entry_sp + TOP_MARGIN_BYTES))
-		return search->entry_sp + TOP_MARGIN_BYTES;
+	__u64 main_top = search->entry_sp + TOP_MARGIN_BYTES;
+	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, main_top) &&
+	    !is_within(search->thread_pointer, sp, main_top))
+		return main_top;
 	if (is_within(sp, search->go.system_low, search->go.system_high) &&
 	    !is_library_thread(sp, search))
 		return search->go.system_high + TOP_MARGIN_BYTES;

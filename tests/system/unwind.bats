@@ -71,6 +71,13 @@ scene() {
 	expect_exactly ';spin\b' "frames;$THREAD;thread_body;wide;burn;spin"
 }
 
+@test "a 32-bit thread's stack is not taken for the main one, which may lie close above it" {
+	compile frames frames.c -m32
+	# Where the stacks lie is random.
+	record sh -c 'for run in 1 2 3 4 5; do ./frames threads 220000; done'
+	expect_exactly ';spin\b' "frames;$THREAD;thread_body;wide;burn;spin"
+}
+
 @test "a thread on a stack that the program supplies" {
 	scene frames thread_on_own_stack 100000
 	expect_exactly ';spin\b' "frames;$THREAD;thread_body;wide;burn;spin"
