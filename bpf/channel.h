@@ -2,8 +2,8 @@
 /* The maps through which the programs and the daemon talk. */
 #pragma once
 
+#include "abi/record.h"
 #include "kernel_types.h"
-#include "record.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);

@@ -2,7 +2,7 @@
 /* Finds a Go thread's two stacks: its goroutine's, and the system stack on which C runs. */
 #pragma once
 
-#include "record.h"
+#include "abi/record.h"
 #include "user_memory.h"
 
 /* The start of Go's runtime.g, which is the same in every release. */

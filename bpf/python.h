@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "python_layout.h"
+#include "abi/python_layout.h"
 #include "runtime_output.h"
 #include "user_stack.h"
 

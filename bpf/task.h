@@ -2,8 +2,8 @@
 /* Says who is running. It is read here because the process may be gone when the daemon looks. */
 #pragma once
 
+#include "abi/record.h"
 #include "kernel_types.h"
-#include "record.h"
 
 enum {
 	MAX_PID_NAMESPACE_DEPTH = 32,

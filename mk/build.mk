@@ -5,25 +5,35 @@ compile = $(CC) $(SOURCE_FLAGS) $(HARDENING_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS
 link = $(CC) $(HARDENING_LDFLAGS) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # What each layer and program is linked with, users before what they use.
-LAYERS := fleet rpc store format unwind runtime symbol profile object proc base
+LAYERS := query fleet rpc store format analysis debuginfo pipeline interval binary ring runtime unwind \
+	symbol profile object proc base
 USES_base := base
 USES_proc := proc base
 USES_object := object base
 USES_profile := profile base
 USES_symbol := symbol object profile base
-USES_runtime := runtime profile object base
-USES_unwind := unwind object proc base
-USES_format := format profile base
+USES_unwind := unwind object base
+USES_runtime := runtime unwind profile object proc base
+USES_ring := ring unwind object proc base
+USES_binary := binary runtime unwind symbol profile object proc base
+USES_interval := interval profile proc base
+USES_pipeline := pipeline interval binary ring runtime unwind symbol profile object proc base
+USES_debuginfo := debuginfo $(USES_symbol)
+USES_analysis := analysis profile base
+USES_format := format analysis profile base
 USES_store := store profile base
 USES_rpc := rpc profile base
-USES_fleet := fleet format profile base
-USES_profd := rpc store unwind runtime symbol profile object proc base
-USES_profctl := fleet rpc store format symbol profile object base
-USES_profd-push := fleet rpc format profile base
+USES_fleet := fleet $(USES_format)
+USES_query := query fleet rpc store $(USES_format)
+USES_profd := rpc store $(USES_pipeline)
+USES_profctl := query fleet rpc store format analysis $(USES_debuginfo)
+USES_profd-push := fleet rpc $(USES_format)
 
-OBJECTS_profd := $(call objects,daemon/profd/*.c daemon/profd/*/*.c)
-OBJECTS_profctl := $(call objects,daemon/profctl/*.c daemon/profctl/*/*.c)
-OBJECTS_profd-push := $(call objects,daemon/profd-push/*.c)
+# A folder's sources, with those of the folders within it.
+below = $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c
+OBJECTS_profd := $(call objects,$(call below,daemon/profd))
+OBJECTS_profctl := $(call objects,$(call below,daemon/profctl))
+OBJECTS_profd-push := $(call objects,$(call below,daemon/profd-push))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 archives = $(patsubst %,$(BUILD)/lib%.a,$(1))
@@ -36,7 +46,8 @@ $(PROGRAMS): $(BUILD)/%: $$(call inputs,$$*)
 	$(link) $(LIBS_$*)
 
 # The directory is listed so that a deleted source leaves its archive.
-$(call archives,$(LAYERS)): $(BUILD)/lib%.a: $$(call objects,lib/$$*/*.c) $$(wildcard lib/$$*)
+$(call archives,$(LAYERS)): $(BUILD)/lib%.a: $$(call objects,$$(call below,lib/$$*)) \
+		$$(wildcard lib/$$* lib/$$*/*/)
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $(filter %.o,$^)
 
@@ -45,11 +56,11 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/variant
 	$(compile) -MD -MP -c $< -o $@
 
 # The compiler does not report what .incbin reads.
-$(call objects,lib/format/*.c): $(wildcard lib/format/*.js lib/format/*.css lib/format/web/*)
+$(call objects,lib/format/*.c lib/format/web/*.c): $(filter-out %.c %.h,$(wildcard lib/format/web/*))
 
 $(OBJECTS_profd): | $(SKELETONS)
 
-$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h)
+$(BUILD)/generated/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h bpf/*/*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c $< -o $@
 

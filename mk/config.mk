@@ -27,7 +27,7 @@ endif
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DPROFD_VERSION='"$(VERSION)"' $(WARNINGS) -pthread \
 	-Ilib -Ibpf -Idaemon -isystem $(BUILD)/generated $(ELFUTILS_CFLAGS)
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 \
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__TARGET_ARCH_x86 -Ibpf \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 HARDENING_CFLAGS := -fPIE -fstack-protector-strong -fstack-clash-protection -Wformat-security

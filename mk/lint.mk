@@ -52,7 +52,7 @@ lint-tidy:
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard $(TIDY)))
 
-$(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard daemon/profd/*.c daemon/profd/*/*.c)): $(SKELETONS)
+$(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard $(call below,daemon/profd))): $(SKELETONS)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS)
 	@mkdir -p $(@D)

@@ -4,10 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "abi/record.h"
 #include "base/clock.h"
 #include "base/duration.h"
 #include "base/key_file.h"
-#include "record.h"
 #include "rpc/protocol.h"
 #include "unwind/unwinder.h"
 

@@ -7,8 +7,8 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "abi/runtime_record.h"
 #include "base/reader.h"
-#include "runtime_record.h"
 
 struct code_key {
 	uint64_t id;

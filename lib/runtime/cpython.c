@@ -1,6 +1,6 @@
+#include "abi/python_layout.h"
 #include "object/image.h"
 #include "object/symbol_address.h"
-#include "python_layout.h"
 #include "runtime/runtime.h"
 
 #define EVALUATION_FUNCTION "_PyEval_EvalFrameDefault"
@@ -42,7 +42,7 @@ static bool agrees_with_binary(const struct python_layout *layout, const struct 
 	return image_uint(image, state + FREE_THREADED_PLACE, 8) == layout->is_free_threaded;
 }
 
-static bool recognise(const struct object_file *file, struct interpreter *ret)
+static bool recognise(const struct object_file *file, struct runtime_binary *ret)
 {
 	/* The section is there since 3.10. An older Python is known only so as to say that it is.
 	 */
@@ -115,13 +115,16 @@ static bool is_hidden(const char *name, const char *file)
 	return strcmp(name, "__init__") == 0 && strcmp(file, "__init__") == 0;
 }
 
-const struct runtime cpython_runtime = {
-	.id = RUNTIME_CPYTHON,
-	/* With its .cold and .warm parts, and the handlers of a build that dispatches by tail
-	   calls. */
+static const struct interpreter interpreter = {
+	/* With its .cold and .warm parts, and the handlers of a build that uses tail calls. */
 	.evaluation_functions =
 		(const char *const[]){ EVALUATION_FUNCTION "*", "_TAIL_CALL_*", NULL },
-	.recognise = recognise,
 	.find_line = find_line,
 	.is_hidden = is_hidden,
+};
+
+const struct runtime cpython_runtime = {
+	.id = RUNTIME_CPYTHON,
+	.recognise = recognise,
+	.interpreter = &interpreter,
 };

@@ -2,7 +2,7 @@
 #include "object/symbol_address.h"
 #include "runtime/runtime.h"
 
-static bool recognise(const struct object_file *file, struct interpreter *ret)
+static bool recognise(const struct object_file *file, struct runtime_binary *ret)
 {
 	ret->gap = GAP_NAMES_UNREACHABLE;
 	return strstr(basename(file->path), "pypy") &&

@@ -2,32 +2,52 @@
 
 #include <fnmatch.h>
 
-static const struct runtime *const runtimes[] = { &pypy_runtime, &cpython_runtime };
+const struct runtime *const runtime_table[] = { &pypy_runtime, &cpython_runtime, &go_runtime,
+						NULL };
 
 const struct runtime *runtime_of(const struct runtime_walk *walk)
 {
-	for (size_t i = 0; walk->runtime != RUNTIME_NONE && i < ARRAY_SIZE(runtimes); i++)
-		if (runtimes[i]->id == walk->runtime)
-			return runtimes[i];
+	for (size_t i = 0; walk->runtime != RUNTIME_NONE && runtime_table[i]; i++)
+		if (runtime_table[i]->id == walk->runtime)
+			return runtime_table[i];
 	return NULL;
 }
 
-struct interpreter interpreter_identify(const struct object_file *file)
+int runtimes_load(const struct object_file *file, UNUSED struct unwind_table *table,
+		  struct binary_runtimes *ret)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
-		struct interpreter found = { .runtime = runtimes[i] };
-		if (runtimes[i]->recognise(file, &found))
-			return found;
+	*ret = (struct binary_runtimes){ 0 };
+	for (size_t i = 0; runtime_table[i] && ret->n < ARRAY_SIZE(ret->items); i++) {
+		struct runtime_binary found = { .runtime = runtime_table[i] };
+		if (found.runtime->recognise && found.runtime->recognise(file, &found))
+			ret->items[ret->n++] = found;
 	}
-	return (struct interpreter){ 0 };
+	return 0;
 }
 
-bool interpreter_evaluates_in(const struct interpreter *interpreter, const char *symbol)
+enum frame_gap runtimes_gap(const struct binary_runtimes *runtimes, const char *symbol)
 {
-	if (!interpreter->runtime || interpreter->gap)
-		return false;
-	for (const char *const *glob = interpreter->runtime->evaluation_functions; *glob; glob++)
-		if (fnmatch(*glob, symbol, 0) == 0)
-			return true;
-	return false;
+	for (size_t i = 0; i < runtimes->n; i++) {
+		const struct runtime_binary *binary = &runtimes->items[i];
+		const struct interpreter *interpreter = binary->runtime->interpreter;
+		if (binary->gap)
+			return binary->gap;
+		for (size_t j = 0; symbol && interpreter && interpreter->evaluation_functions[j];
+		     j++)
+			if (fnmatch(interpreter->evaluation_functions[j], symbol, 0) == 0)
+				return GAP_FRAMES_UNREAD;
+	}
+	return GAP_NONE;
+}
+
+const struct runtime_binary *runtimes_find_walked(const struct binary_runtimes *runtimes,
+						  const struct runtime_walk *walk)
+{
+	for (size_t i = 0; i < runtimes->n; i++) {
+		const struct runtime_binary *binary = &runtimes->items[i];
+		if (!binary->gap && binary->runtime->id == walk->runtime &&
+		    binary->layout == walk->layout)
+			return binary;
+	}
+	return NULL;
 }

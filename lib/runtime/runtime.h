@@ -1,48 +1,70 @@
 /*
- * The interpreters that profd knows. A runtime has a file here, which recognises its binaries and
- * reads its line tables, and one in bpf/, which walks its frames.
+ * The runtimes that profd knows, each declared once, in a table. A runtime fills in the hooks that
+ * it needs, and no code outside this folder and bpf/runtime knows one from another.
  */
 #pragma once
 
+#include "abi/process_config.h"
+#include "abi/runtime_record.h"
 #include "base/reader.h"
-#include "object/object_file.h"
 #include "profile/profile.h"
-#include "runtime_record.h"
+#include "unwind/table.h"
 
-struct runtime;
-
-/* What a binary is. Zeroed, it is no interpreter. */
-struct interpreter {
+/* What a binary is of one runtime. */
+struct runtime_binary {
 	const struct runtime *runtime;
-	uint8_t layout;	    /* the one that a walk must have used */
-	enum frame_gap gap; /* why its frames cannot be read at all */
+	enum frame_gap gap;		 /* why its frames cannot be read at all */
+	uint32_t layout;		 /* the one that a walk must have used */
+	uint64_t words[N_RUNTIME_WORDS]; /* from recognise(), for attach() */
 };
 
-struct runtime {
-	enum runtime_id id; /* RUNTIME_NONE if nothing can walk its frames */
+/* Zeroed, the binary is of none. */
+struct binary_runtimes {
+	size_t n;
+	struct runtime_binary items[MAX_PROCESS_RUNTIMES];
+};
+
+/* Names the frames that BPF has walked. */
+struct interpreter {
 	/* Globs for the symbols of the functions that give way to frames. Ends with NULL. */
 	const char *const *evaluation_functions;
-	/* Whether @file is this runtime. If so, it sets the layout or the gap. */
-	bool (*recognise)(const struct object_file *file, struct interpreter *ret);
 	/* 0 if it is unknown. */
 	uint32_t (*find_line)(struct reader lines, uint32_t first_line, uint32_t position);
 	/* Whether this code is the interpreter's own, which its tracebacks leave out too. */
 	bool (*is_hidden)(const char *name, const char *file);
 };
 
-extern const struct runtime cpython_runtime, pypy_runtime;
+struct runtime {
+	enum runtime_id id; /* RUNTIME_NONE if BPF has no part in it */
+
+	/* Whether @file is of this runtime. It runs on a job's thread. */
+	bool (*recognise)(const struct object_file *file, struct runtime_binary *ret);
+
+	/*
+	 * What BPF is to know of a process that runs @binary, at @bias from its own addresses. It
+	 * fills all of a zeroed @ret, or returns false. It is called for each sample.
+	 */
+	bool (*attach)(const struct runtime_binary *binary, uint64_t bias,
+		       struct runtime_config *ret);
+
+	const struct interpreter *interpreter;
+	const struct compiler *compiler; /* names code that is in no file: see compiler.h */
+};
+
+/* Ends with NULL. */
+extern const struct runtime *const runtime_table[];
+extern const struct runtime cpython_runtime, go_runtime, pypy_runtime;
 
 /* NULL if there is none. */
 const struct runtime *runtime_of(const struct runtime_walk *walk);
 
-struct interpreter interpreter_identify(const struct object_file *file);
+/* Finds the runtimes of @file, whose unwind table has been loaded. */
+int runtimes_load(const struct object_file *file, struct unwind_table *table,
+		  struct binary_runtimes *ret);
 
-bool interpreter_evaluates_in(const struct interpreter *interpreter, const char *symbol);
+/* Why a function of the binary stands in the place of the program's own. @symbol may be NULL. */
+enum frame_gap runtimes_gap(const struct binary_runtimes *runtimes, const char *symbol);
 
-/* Whether @walk read this interpreter's frames, and read them rightly. */
-static inline bool interpreter_fits(const struct interpreter *interpreter,
-				    const struct runtime_walk *walk)
-{
-	return interpreter->runtime && !interpreter->gap &&
-	       interpreter->runtime->id == walk->runtime && interpreter->layout == walk->layout;
-}
+/* The one whose frames @walk read, if it read them rightly; or NULL. */
+const struct runtime_binary *runtimes_find_walked(const struct binary_runtimes *runtimes,
+						  const struct runtime_walk *walk);

@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (const struct code *code = table.codes; code; code = code->hh.next) {
 		assert(code_table_find(&table, 1, code->key.id) == code);
 		assert(strlen(code->name) + strlen(code->file) < code->bytes);
-		cpython_runtime.find_line(code->lines, code->first_line, code->key.id % 64);
+		cpython_runtime.interpreter->find_line(code->lines, code->first_line,
+						       code->key.id % 64);
 	}
 	code_table_release(&table);
 	assert(!table.codes && !table.bytes);

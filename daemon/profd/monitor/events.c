@@ -1,9 +1,9 @@
 #include "profd/monitor/events.h"
 
+#include "abi/record.h"
 #include "profd/log.h"
 #include "profd/monitor/heap_probes.h"
 #include "profd/monitor/wait_scanner.h"
-#include "record.h"
 #include "sampler.skel.h"
 
 _Static_assert((int)MAX_EVENTS == (int)MAX_EVENT_SPECS, "the BPF program has room for each event");

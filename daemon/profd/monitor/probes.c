@@ -5,9 +5,9 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "abi/record.h"
 #include "profd/log.h"
 #include "profd/monitor/probe_reader.h"
-#include "record.h"
 
 #define TRACEFS "/sys/kernel/tracing"
 #define WEIGHED_PROVIDER "profd" /* that of <profd.h> */

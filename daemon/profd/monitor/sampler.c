@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "abi/record.h"
 #include "base/clock.h"
 #include "profd/log.h"
 #include "profd/monitor/counters.h"
 #include "profd/monitor/cpu_lists.h"
 #include "profd/monitor/events.h"
-#include "record.h"
 #include "sampler.skel.h"
 
 struct cpu {

@@ -5,9 +5,9 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "abi/record.h"
 #include "base/clock.h"
 #include "base/macro.h"
-#include "record.h"
 
 #define MIN_PERIOD_NS (20 * NS_PER_MS)
 

@@ -170,7 +170,7 @@ int binaries_install(struct binaries *binaries, struct binary *binary, struct lo
 	}
 	binary->table = loaded->table;
 	binary->symbols = loaded->symbols;
-	binary->interpreter = loaded->interpreter;
+	binary->runtimes = loaded->runtimes;
 	binary->code_fd = loaded->code_fd;
 	binary->code_bytes = loaded->code_bytes;
 	binary->state = BINARY_LOADED;

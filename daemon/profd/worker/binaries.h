@@ -20,7 +20,7 @@ struct binary {
 	enum binary_state state;
 	struct unwind_table *table;
 	struct symtab *symbols;
-	struct interpreter interpreter;
+	struct binary_runtimes runtimes;
 	bool is_copied; /* its files are not held open, so it keeps their instructions */
 	bool is_spare;	/* loaded in case its file goes, and no sample has needed it yet */
 	int code_fd;	/* or -1 */

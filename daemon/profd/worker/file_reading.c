@@ -81,8 +81,7 @@ static int read_tables(const struct file_finder *finder, int fd, struct loaded_f
 		{ .kind = REQUEST_DEBUG_FILE, .lineage = finder->request.lineage },
 	};
 	object_file_find_debug(object, open_debug_file, &search);
-	loaded->interpreter = interpreter_identify(object);
-	return unwind_table_load(object, &loaded->table) ?: symtab_load(object, &loaded->symbols);
+	return unwind_table_load(object, &loaded->table) ?: runtimes_load(object, loaded->table, &loaded->runtimes) ?: symtab_load(object, &loaded->symbols);
 }
 
 static int check_contents(int fd, const struct file_facts *facts)

@@ -18,7 +18,7 @@ struct opened_file {
 struct loaded_file {
 	struct unwind_table *table;
 	struct symtab *symbols;
-	struct interpreter interpreter;
+	struct binary_runtimes runtimes;
 	int code_fd; /* a copy of its instructions, at their offsets in the file; or -1 */
 	uint64_t code_bytes;
 };

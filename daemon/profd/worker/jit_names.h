@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/worker/errands.h"
 #include "profd/worker/live.h"
-#include "record.h"
 
 struct jit_names;
 

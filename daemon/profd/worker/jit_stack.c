@@ -1,6 +1,6 @@
 #include "profd/worker/jit_stack.h"
 
-#include "record.h"
+#include "abi/record.h"
 #include "unwind/unwinder.h"
 
 static enum frame_gap explain_gap(const struct jit_source *sources)

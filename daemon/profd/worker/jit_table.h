@@ -1,8 +1,8 @@
 /* The processes that may have compiled code, as many as fit in a limit. */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/worker/jit_process.h"
-#include "record.h"
 
 /* Zeroed but for the first two fields, it is empty. */
 struct jit_table {

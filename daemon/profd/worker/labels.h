@@ -1,8 +1,8 @@
 /* Gives a sample its labels: the task, and the cgroup with its unit and container. */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/worker/live.h"
-#include "record.h"
 
 struct labels;
 

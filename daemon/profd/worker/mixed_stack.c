@@ -1,7 +1,7 @@
 #include "profd/worker/mixed_stack.h"
 
 #include "profd/worker/files.h"
-#include "profd/worker/sample.h"
+#include "ring/record.h"
 
 /* Going outwards through both stacks. */
 struct mixer {
@@ -28,8 +28,9 @@ static bool is_on_stack(const struct sample_record *record, uint64_t address)
 /* Returns their number. They are in the order of the native stack, innermost first. */
 static size_t find_runs(const struct sample_record *record, struct run runs[MAX_RUNTIME_FRAMES])
 {
-	const struct runtime_frame *frame = sample_runtime_frames(record),
-				   *end = frame + MIN(record->runtime.n_frames, MAX_RUNTIME_FRAMES);
+	struct interpreter_stack walked = record_interpreter_stack(record);
+	const struct runtime_frame *frame = walked.frames,
+				   *end = frame + MIN(walked.walk.n_frames, MAX_RUNTIME_FRAMES);
 	size_t n = 0;
 	for (bool is_other = false; frame < end; frame++) {
 		if (frame->kind == RUNTIME_OTHER_INTERPRETER) {
@@ -76,11 +77,13 @@ static int name_place(struct mixer *mixer, const struct runtime *runtime,
 	struct profile_frame frame = {
 		.name = name,
 		.source = source,
-		.line = runtime->find_line(code->lines, code->first_line, place->position),
+		.line = runtime->interpreter->find_line(code->lines, code->first_line,
+							place->position),
 		.kind = FRAME_INTERPRETED,
 	};
-	int id =
-		runtime->is_hidden(code->name, code->file) ? 0 : profile_add_frame(profile, &frame);
+	int id = runtime->interpreter->is_hidden(code->name, code->file)
+			 ? 0
+			 : profile_add_frame(profile, &frame);
 	if (id >= 0 && code->lines.size)
 		*cached =
 			(struct cached_place){ place->value, pid, place->position, generation, id };
@@ -135,13 +138,14 @@ static bool holds_mark(const struct mixer *mixer, const struct unwound_frame *fr
 	return address >= frame->sp && address < top;
 }
 
-static const struct interpreter *find_interpreter(const struct mixer *mixer,
-						  const struct unwound_frame *frame)
+static const struct runtime_binary *find_interpreter(const struct mixer *mixer,
+						     const struct unwound_frame *frame)
 {
-	const struct interpreter *interpreter =
-		frame->has_table ? &((const struct file *)frame->owner)->binary->interpreter : NULL;
-	return interpreter && interpreter_fits(interpreter, &mixer->record->runtime) ? interpreter
-										     : NULL;
+	struct runtime_walk walk = record_interpreter_stack(mixer->record).walk;
+	return frame->has_table
+		       ? runtimes_find_walked(
+				 &((const struct file *)frame->owner)->binary->runtimes, &walk)
+		       : NULL;
 }
 
 static int add_native(struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
@@ -152,7 +156,7 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 	if (holds_mark(mixer, frame, top, is_evaluator)) {
 		/* A stripped binary has no name for the cold part, but the mark proves what it is.
 		 */
-		const struct interpreter *interpreter =
+		const struct runtime_binary *interpreter =
 			is_evaluator || (named.flags & FRAME_UNNAMED)
 				? find_interpreter(mixer, frame)
 				: NULL;
@@ -189,17 +193,17 @@ int mixed_stack_prepare(struct mixed_stack *stack, const struct sample_record *r
 			const struct unwind_result *native, const struct code_map *code)
 {
 	stack->beyond_cut = NULL;
-	if (native->stop == UNWIND_COMPLETE || !record->runtime.n_frames)
+	struct runtime_walk walk = record_interpreter_stack(record).walk;
+	if (native->stop == UNWIND_COMPLETE || !walk.n_frames)
 		return 0;
 	struct code_region region = CODE_REGION_EMPTY;
-	enum region_status status = code->find(code->context, record->runtime.interpreter, &region);
+	enum region_status status = code->find(code->context, walk.interpreter, &region);
 	if (status == REGION_PENDING)
 		return -EAGAIN;
 	/* With no binary to be had, the walk's own checks of every frame's code must do. */
 	if (status != REGION_FOUND ||
-	    interpreter_fits(&((const struct file *)region.owner)->binary->interpreter,
-			     &record->runtime))
-		stack->beyond_cut = runtime_of(&record->runtime);
+	    runtimes_find_walked(&((const struct file *)region.owner)->binary->runtimes, &walk))
+		stack->beyond_cut = runtime_of(&walk);
 	return 0;
 }
 

@@ -1,8 +1,8 @@
 /* Puts an interpreter's frames in the places of the native frames that were running them. */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/worker/user_names.h"
-#include "record.h"
 #include "runtime/code_table.h"
 
 enum {

@@ -5,8 +5,8 @@
 
 #include "profd/kernel_clock.h"
 #include "profd/worker/memory_shares.h"
-#include "profd/worker/sample.h"
 #include "profd/worker/thread_labels.h"
+#include "ring/snapshot.h"
 
 #define MAX_WAITING_BYTES (64 * MIB)
 #define SCRATCH_BYTES (4 * MIB) /* of which only what is touched takes memory */
@@ -78,7 +78,7 @@ static int add_stack(struct pipeline *pipeline, const struct sample_record *reco
 		stack_push(&builder,
 			   profile_add_truncation(live->profile, unwind_stop_name(user->stop)));
 	struct mixed_stack *mixed = &pipeline->mixed_stack;
-	bool is_mixed = record->runtime.n_frames;
+	bool is_mixed = record_interpreter_stack(record).walk.n_frames;
 	if (is_mixed && mixed_stack_build(mixed, &pipeline->user_names, live, record, user) < 0)
 		return -ENOMEM;
 	for (size_t i = is_mixed ? mixed->n_frames : user->n_frames; i-- > 0;)
@@ -86,9 +86,10 @@ static int add_stack(struct pipeline *pipeline, const struct sample_record *reco
 					      : user_names_frame(&pipeline->user_names, live,
 								 &user->frames[i]));
 	/* All but the first are return addresses. */
-	for (size_t i = record->n_kernel_frames; i-- > 0;)
-		stack_push(&builder, kernel_names_frame(pipeline->kernel_names, live,
-							sample_kernel_frames(record)[i] - !!i));
+	for (size_t i = record_kernel_stack(record).n; i-- > 0;)
+		stack_push(&builder,
+			   kernel_names_frame(pipeline->kernel_names, live,
+					      record_kernel_stack(record).frames[i] - !!i));
 	return builder.stack;
 }
 
@@ -106,9 +107,10 @@ static int find_origin(struct pipeline *pipeline, const struct placed_sample *sa
 	int stack = add_stack(pipeline, record, user);
 	int labels = labels_get(pipeline->labels, pipeline->live, &record->task,
 				sample->executed_ns, pipeline->wall_offset_ns);
-	if (labels >= 0 && record->labels_size)
-		labels = thread_labels_add(profile, labels, sample_thread_labels(record),
-					   record->labels_size);
+	if (labels >= 0 && record_thread_labels(record).size)
+		labels = thread_labels_add(profile, labels,
+					   (const void *)record_thread_labels(record).data,
+					   record_thread_labels(record).size);
 	if (stack < 0 || labels < 0)
 		return -ENOMEM;
 	*ret = (struct origin){ trim_stack(profile, source_of(pipeline, record), stack), labels };
@@ -198,7 +200,7 @@ static void update_hint(struct pipeline *pipeline, const struct sample_record *r
 	    user->frames[user->n_frames - 1].sp - record->stacks[STACK_OUTER].address <
 		    record->stacks[STACK_OUTER].size)
 		used = MAX_STACK_COPY_BYTES;
-	uint64_t own_depth = sample_own_stack_depth(record, user);
+	uint64_t own_depth = record_own_stack_depth(record, user);
 	uint64_t wanted = user->wants_more_stack && !own_depth ? 4 * copied : 2 * used;
 	uint32_t *need = &pipeline->stack_needs[record->task.pid % N_STACK_HINTS];
 	bool is_new = hint->pid != record->task.pid;
@@ -219,7 +221,7 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 	struct unwind_result user = { .stop = UNWIND_COMPLETE };
 	if (record->flags & SAMPLE_HAS_USER) {
 		struct snapshot snapshot;
-		sample_snapshot(record, &snapshot);
+		record_snapshot(record, &snapshot);
 		struct attempt attempt = { pipeline, sample, may_wait };
 		const struct code_map code = { find_code, &attempt };
 		int err = unwind(pipeline->unwinder, pipeline->mode, &snapshot, &code, &user);
@@ -234,8 +236,9 @@ static int attempt_sample(struct pipeline *pipeline, struct placed_sample *sampl
 		    mixed_stack_prepare(&pipeline->mixed_stack, record, &user, &code) < 0)
 			return -EAGAIN;
 	}
-	if (may_wait && !kernel_names_ready(pipeline->kernel_names, sample_kernel_frames(record),
-					    record->n_kernel_frames, pipeline->now_ns)) {
+	if (may_wait &&
+	    !kernel_names_ready(pipeline->kernel_names, record_kernel_stack(record).frames,
+				record_kernel_stack(record).n, pipeline->now_ns)) {
 		sample->awaited = pipeline->kernel_names;
 		return -EAGAIN;
 	}
@@ -367,20 +370,19 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 {
 	struct totals *totals = pipeline->totals;
 	totals->read++;
-	if (!sample_is_whole(record, size) || record->cause.event >= pipeline->events.n ||
+	if (!record_is_whole(record, size) || record->cause.event >= pipeline->events.n ||
 	    (int64_t)record->time_ns < pipeline->started_ns) {
 		totals->lost[LOSS_WORKER_RESTART]++;
 		return;
 	}
 	totals->stack_bytes += sample_stack_bytes(record);
-	if (record->cgroup_names_size)
+	if (record_cgroup_names(record).size)
 		labels_learn_cgroup(pipeline->labels, record->task.cgroup_id,
-				    sample_cgroup_names(record), record->cgroup_names_size);
+				    (const char *)record_cgroup_names(record).data,
+				    record_cgroup_names(record).size);
 
-	if (record->runtime.definitions_size)
-		code_table_learn(
-			&pipeline->mixed_stack.codes, record->task.pid,
-			reader_over(sample_definitions(record), record->runtime.definitions_size));
+	code_table_learn(&pipeline->mixed_stack.codes, record->task.pid,
+			 record_interpreter_stack(record).definitions);
 
 	struct process *process = processes_identify(&pipeline->processes, record);
 	struct placed_sample sample = { .record = record, .cpu = cpu };

@@ -3,10 +3,10 @@
 
 #include <linux/perf_event.h>
 
+#include "abi/record.h"
 #include "profd/worker/files.h"
 #include "profd/worker/jit_names.h"
 #include "profd/worker/listings.h"
-#include "record.h"
 
 /* PERF_RECORD_MMAP2, as linux/perf_event.h lays it out. */
 struct mmap_event {

@@ -3,8 +3,8 @@
 
 #include <linux/perf_event.h>
 
+#include "abi/record.h"
 #include "profd/link.h"
-#include "record.h"
 
 /* Records are borrowed for the call. */
 struct ring_reader {

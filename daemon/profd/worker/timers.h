@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/link.h"
-#include "record.h"
 
 struct cpu_timer {
 	int64_t changed_ns;

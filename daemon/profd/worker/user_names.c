@@ -54,10 +54,8 @@ static int name_in_binary(struct user_names *names, struct live *live, const str
 	named->flags = has_namesake ? FRAME_OWN_SOURCE : is_named ? 0 : FRAME_UNNAMED;
 	/* This gap is closed when the function gives way to its frames. */
 	if (!names->is_native_only)
-		frame_set_gap(named, is_named && interpreter_evaluates_in(&binary->interpreter,
-									  symbol.name)
-					     ? GAP_FRAMES_UNREAD
-					     : binary->interpreter.gap);
+		frame_set_gap(named,
+			      runtimes_gap(&binary->runtimes, is_named ? symbol.name : NULL));
 	if (is_named)
 		*cached = (struct cached_function){ serial,	  live->generation,
 						    symbol.start, symbol.end,

@@ -1,8 +1,8 @@
 /* The waits that are going on. Each becomes off-cpu samples as time passes, and when it ends. */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/worker/held.h"
-#include "record.h"
 
 struct wait;
 

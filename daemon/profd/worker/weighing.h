@@ -1,9 +1,9 @@
 /* What a sample comes to, by its event: its weight, its unit, and where its stack ends. */
 #pragma once
 
+#include "abi/record.h"
 #include "profd/worker/live.h"
 #include "profile/event_spec.h"
-#include "record.h"
 
 struct weighing {
 	const struct event_list *events;

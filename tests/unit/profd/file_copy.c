@@ -12,7 +12,7 @@ static void load(int fd, struct loaded_file *ret, char build_id[BUILD_ID_TEXT_SI
 	assert_int_equal(object_file_open(fd, "subject", &object), 0);
 	assert_int_equal(unwind_table_load(object, &ret->table), 0);
 	assert_int_equal(symtab_load(object, &ret->symbols), 0);
-	ret->interpreter = interpreter_identify(object);
+	assert_int_equal(runtimes_load(object, ret->table, &ret->runtimes), 0);
 	memcpy(build_id, object->build_id, BUILD_ID_TEXT_SIZE);
 }
 
@@ -42,8 +42,8 @@ static uint64_t expect_same(const char *path)
 	load(fd, &files[0], build_ids[0]);
 	load(copy_fd, &files[1], build_ids[1]);
 	assert_string_equal(build_ids[0], build_ids[1]);
-	assert_int_equal(files[0].interpreter.gap, files[1].interpreter.gap);
-	assert_int_equal(files[0].interpreter.layout, files[1].interpreter.layout);
+	assert_int_equal(files[0].runtimes.items[0].gap, files[1].runtimes.items[0].gap);
+	assert_int_equal(files[0].runtimes.items[0].layout, files[1].runtimes.items[0].layout);
 	const struct cfi_image *cfi = &files[0].table->cfi;
 	assert_int_equal(cfi->size, files[1].table->cfi.size);
 

@@ -80,11 +80,13 @@ static void lines_are_those_that_python_gives(UNUSED void **state)
 		for (uint32_t position = 0, line; position < head[2]; position++) {
 			assert_true(fread(&line, sizeof(line), 1, python));
 			if (line)
-				assert_int_equal(
-					cpython_runtime.find_line(lines, head[0], position), line);
+				assert_int_equal(cpython_runtime.interpreter->find_line(
+							 lines, head[0], position),
+						 line);
 			n_checked += line > 0;
 		}
-		assert_int_equal(cpython_runtime.find_line(lines, head[0], head[2]), 0);
+		assert_int_equal(cpython_runtime.interpreter->find_line(lines, head[0], head[2]),
+				 0);
 	}
 	assert_int_equal(pclose(python), 0);
 	assert_true(n_checked > 10000);

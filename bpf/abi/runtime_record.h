@@ -7,6 +7,7 @@
 enum runtime_id {
 	RUNTIME_NONE,
 	RUNTIME_CPYTHON,
+	RUNTIME_GO,
 };
 
 enum {

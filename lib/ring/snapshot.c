@@ -1,4 +1,4 @@
-#include "profd/worker/sample.h"
+#include "ring/snapshot.h"
 
 #include <sys/syscall.h>
 
@@ -8,15 +8,7 @@ enum {
 	I386_SYS_CLONE = 120
 };
 
-bool sample_is_whole(const struct sample_record *record, size_t size)
-{
-	return size >= sizeof(*record) &&
-	       size == sizeof(*record) + record->n_kernel_frames * sizeof(uint64_t) +
-			       record->cgroup_names_size + record->labels_size +
-			       runtime_walk_size(&record->runtime) + sample_stack_bytes(record);
-}
-
-void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
+void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 {
 	/* Where each DWARF register was saved. */
 	static const uint8_t saved_as[2][N_REGISTERS] = {
@@ -39,16 +31,16 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 
 	/* The syscall instruction leaves its return address in rcx. Starting a handler changes only
 	 * rip. */
-	int64_t call = record->n_kernel_frames ? (int64_t)saved[SAVED_SYSCALL] : -1;
+	int64_t call = record_kernel_stack(record).n ? (int64_t)saved[SAVED_SYSCALL] : -1;
 	ret->in_system_call = call >= 0 && !is_32_bit && saved[SAVED_CX] == saved[SAVED_IP];
 	ret->is_newborn = !saved[SAVED_AX] &&
 			  (call == SYS_clone3 || call == (is_32_bit ? I386_SYS_CLONE : SYS_clone));
 
-	const struct sample_goroutine *goroutine = &record->goroutine;
+	const struct sample_goroutine *goroutine = record_goroutine(record);
 	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
 					     goroutine->saved_sp, goroutine->saved_pc,
 					     goroutine->system_sp };
-	const uint8_t *bytes = sample_definitions(record) + record->runtime.definitions_size;
+	const uint8_t *bytes = record_stacks(record);
 	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {
 		const struct stack_extent *extent = &record->stacks[i];
@@ -58,7 +50,7 @@ void sample_snapshot(const struct sample_record *record, struct snapshot *ret)
 	}
 }
 
-uint64_t sample_own_stack_depth(const struct sample_record *record,
+uint64_t record_own_stack_depth(const struct sample_record *record,
 				const struct unwind_result *walk)
 {
 	if (!(record->flags & SAMPLE_OFF_OWN_STACK))

@@ -2,7 +2,8 @@
 /* What the BPF program and the daemon share: a sample's layout, and the maps that steer it. */
 #pragma once
 
-#include "runtime_record.h"
+#include "abi/process_config.h"
+#include "abi/runtime_record.h"
 
 enum {
 	STACK_PAGE_BYTES = 4096,
@@ -229,6 +230,7 @@ struct sampler_control {
 	struct stack_hint hints[N_STACK_HINTS];
 	__u64 known_cgroups[N_KNOWN_CGROUPS];
 	__u64 known_codes[N_KNOWN_CODES];
+	struct process_config processes[N_CONFIG_SETS][N_CONFIG_WAYS];
 	__u8 known_pids[N_KNOWN_PIDS]; /* flags, so two pids in one slot cannot keep waking it */
 };
 

@@ -1,0 +1,3 @@
+#include "runtime/runtime.h"
+
+const struct runtime go_runtime = { .id = RUNTIME_GO };
