@@ -11,3 +11,12 @@ $(DAEMON_BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o \
 benchmarks: $(DAEMON_BENCHMARKS)
 bench: all benchmarks
 	@env -u MAKEFLAGS -u MAKELEVEL python3 tests/bench/bench.py $(BUILD) $(BENCH)
+
+# Its own process, because bench.py has the kernel time every BPF program, which slows them.
+.PHONY: bench-events
+bench-events: all
+	@python3 tests/bench/events.py $(BUILD)
+
+ifeq ($(BENCH),)
+bench: | bench-events
+endif

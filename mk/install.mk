@@ -49,3 +49,18 @@ uninstall:
 	rm -f "$(COMPLETIONS)/profctl" "$(COMPLETIONS)/profd"
 	rm -f $(foreach page,$(MAN_PAGES),$(call man_path,$(page)))
 	rm -f $(foreach schema,$(SCHEMAS),"$(ROOT)/share/profd/$(schema)")
+
+# What applications use.
+.PHONY: install-events uninstall-events
+install: install-events
+uninstall: uninstall-events
+
+install-events: $$(HEAP_LIBRARY)
+	install -D -m 644 $(HEAP_LIBRARY) "$(ROOT)/lib/profd/libprofd-heap.so"
+	install -D -m 644 include/profd.h "$(ROOT)/include/profd.h"
+	install -D -m 644 include/profd.pc.in "$(ROOT)/share/pkgconfig/profd.pc"
+	sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' "$(ROOT)/share/pkgconfig/profd.pc"
+
+uninstall-events:
+	rm -f "$(ROOT)/lib/profd/libprofd-heap.so" "$(ROOT)/include/profd.h" "$(ROOT)/share/pkgconfig/profd.pc"
+	test ! -d "$(ROOT)/lib/profd" || rmdir --ignore-fail-on-non-empty "$(ROOT)/lib/profd"

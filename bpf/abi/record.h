@@ -4,6 +4,7 @@
 
 #include "abi/process_config.h"
 #include "abi/runtime_record.h"
+#include "arch/x86_64_registers.h"
 
 enum {
 	STACK_PAGE_BYTES = 4096,
@@ -16,32 +17,6 @@ enum {
 };
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU /* its inode */
-
-/* The order of the kernel's struct pt_regs, which is ABI. */
-enum saved_register {
-	SAVED_R15,
-	SAVED_R14,
-	SAVED_R13,
-	SAVED_R12,
-	SAVED_BP,
-	SAVED_BX,
-	SAVED_R11,
-	SAVED_R10,
-	SAVED_R9,
-	SAVED_R8,
-	SAVED_AX,
-	SAVED_CX,
-	SAVED_DX,
-	SAVED_SI,
-	SAVED_DI,
-	SAVED_SYSCALL,
-	SAVED_IP,
-	SAVED_CS,
-	SAVED_FLAGS,
-	SAVED_SP,
-	SAVED_SS,
-	N_SAVED_REGISTERS,
-};
 
 enum sample_flag {
 	SAMPLE_HAS_USER = 1 << 0, /* there is a user context, and the registers are its */

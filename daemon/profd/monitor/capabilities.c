@@ -2,7 +2,7 @@
 
 #include <sys/capability.h>
 
-#include "profd/monitor/sampler.h"
+#include "profd/monitor/sampling/sampler.h"
 
 #define CAPABILITY(number) (1ULL << (number))
 

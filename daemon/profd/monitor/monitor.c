@@ -23,7 +23,7 @@
 struct monitor {
 	const struct options *options;
 	struct settings settings;
-	struct premises premises;
+	struct service_setup service;
 	struct cgroup_scope scope;
 	struct sampler *sampler;
 	struct spawner spawner;
@@ -252,18 +252,18 @@ static int set_up(struct monitor *monitor)
 	int err = open_loop(monitor) ?: kernel_check(settings->allow_unsafe_kernel)
 			  ?: cgroup_scope_open(&monitor->scope, settings->cgroup)
 ?: sampler_new(settings, &monitor->scope, &monitor->sampler)
-			  ?: premises_open(&monitor->premises, settings);
+			  ?: service_setup_open(&monitor->service, settings);
 	if (err < 0)
 		return err;
 	/* Reading the kernel's types took megabytes that are free again. */
 	malloc_trim(0);
 
 	monitor->spawner = (struct spawner){ .settings = settings,
-					     .premises = &monitor->premises,
+					     .service = &monitor->service,
 					     .scope = &monitor->scope,
 					     .sampler = monitor->sampler };
 	err = spawner_open(&monitor->spawner)
-		      ?: capabilities_keep_for_monitor(monitor->premises.has_account) ?: sampler_start(monitor->sampler);
+		      ?: capabilities_keep_for_monitor(monitor->service.has_account) ?: sampler_start(monitor->sampler);
 	if (!err && monitor->scope.watch_fd >= 0)
 		err = sd_event_add_io(monitor->loop, NULL, monitor->scope.watch_fd, EPOLLIN,
 				      on_new_directory, monitor);
@@ -276,7 +276,7 @@ static int set_up(struct monitor *monitor)
 int monitor_main(const struct options *options)
 {
 	struct monitor monitor = { .options = options,
-				   .premises.listen_fd = -1,
+				   .service.listen_fd = -1,
 				   .scope = { .fd = -1, .watch_fd = -1 },
 				   .control_fd = -1 };
 	if (options_load_settings(options, &monitor.settings) < 0)
@@ -287,7 +287,7 @@ int monitor_main(const struct options *options)
 	close_control(&monitor);
 	sd_event_source_unref(monitor.check_source);
 	sd_event_unref(monitor.loop);
-	premises_close(&monitor.premises);
+	service_setup_close(&monitor.service);
 	sampler_free(monitor.sampler);
 	cgroup_scope_close(&monitor.scope);
 	return status < 0 ? EXIT_FAILURE : status;

@@ -9,7 +9,7 @@
 
 #include "base/file_view.h"
 #include "profd/kernel_clock.h"
-#include "profd/monitor/file_service.h"
+#include "profd/monitor/files/file_service.h"
 
 #define OPENER_EXIT_NS (500 * NS_PER_MS)
 
@@ -29,17 +29,17 @@ int spawner_open(struct spawner *spawner)
 
 static void describe(const struct spawner *spawner, struct worker_setup *setup)
 {
-	const struct premises *premises = spawner->premises;
+	const struct service_setup *service = spawner->service;
 	setup->settings = *spawner->settings;
-	setup->has_account = premises->has_account;
-	setup->uid = premises->uid;
-	setup->gid = premises->gid;
-	setup->reader_gid = premises->reader_gid;
+	setup->has_account = service->has_account;
+	setup->uid = service->uid;
+	setup->gid = service->gid;
+	setup->reader_gid = service->reader_gid;
 	setup->owner_uid = geteuid();
 	setup->host_id = host_id();
 	setup->started_ns = spawner->started_ns;
 	setup->n_restarts = spawner->n_spawned;
-	setup->listen_fd = premises->listen_fd;
+	setup->listen_fd = service->listen_fd;
 	sampler_describe(spawner->sampler, setup);
 }
 

@@ -1,12 +1,12 @@
 /* Starts a worker with its opener, and learns from one that died. */
 #pragma once
 
-#include "profd/monitor/premises.h"
-#include "profd/monitor/sampler.h"
+#include "profd/monitor/sampling/sampler.h"
+#include "profd/monitor/service_setup.h"
 
 struct spawner {
 	const struct settings *settings;
-	const struct premises *premises;
+	const struct service_setup *service;
 	const struct cgroup_scope *scope;
 	const struct sampler *sampler;
 	int shared_fd;

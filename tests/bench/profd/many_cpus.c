@@ -8,8 +8,8 @@
 
 #include "../../support/tracee.h"
 #include "base/clock.h"
-#include "profd/monitor/file_service.h"
-#include "profd/monitor/sampler.h"
+#include "profd/monitor/files/file_service.h"
+#include "profd/monitor/sampling/sampler.h"
 #include "profd/worker/state.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* What the monitor will open for a worker, and what it will not. Each request goes by a channel. */
-#include "profd/monitor/file_service.h"
+#include "profd/monitor/files/file_service.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "profd/config_file.h"
-#include "profd/monitor/cpu_lists.h"
+#include "profd/monitor/sampling/cpu_lists.h"
 #include "profd/worker/governor.h"
 #include "profd/worker/shortfall.h"
 #include "unwind/unwinder.h"

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Finds a Go thread's two stacks: its goroutine's, and the system stack on which C runs. */
+#pragma once
+
+#include "abi/record.h"
+#include "core/user_memory.h"
+
+/* The start of Go's runtime.g, which is the same in every release. */
+struct go_g {
+	__u64 stack_low;
+	__u64 stack_high;
+	__u64 unused[4];
+	__u64 m;
+	__u64 saved_sp;
+	__u64 saved_pc;
+	__u64 saved_g;
+};
+
+/* Go's m.curg moves between releases, within these words of an m. */
+enum {
+	GO_FIRST_CURG_WORD = 22,
+	GO_N_CURG_WORDS = 4,
+};
+
+enum {
+	GO_USUAL_G_OFFSET = 8, /* below the thread pointer */
+	GO_SIGNAL_STACK_BYTES = 32 * 1024,
+	MAX_G_OFFSET = 1024 * 1024,
+	G_WORDS_PER_SAMPLE = 2048,
+	N_G_SLOTS = 1024,
+};
+
+struct go_thread {
+	__u64 system_low;
+	__u64 system_high;
+	__u64 is_on_system_g;
+};
+
+/* Where a process keeps its g, if the C linker has put it among other thread-local variables. */
+struct g_slot {
+	__u64 program; /* which run of which program */
+	__u32 offset;  /* or how far the search has got */
+	__u32 is_found;
+};
+
+/* Direct-mapped by pid. A stale or torn entry does no harm, since each g is checked. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, N_G_SLOTS);
+	__type(key, __u32);
+	__type(value, struct g_slot);
+} g_slots SEC(".maps");
+
+static __always_inline bool read_g(__u64 address, struct go_g *g)
+{
+	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
+}
+
+static __always_inline bool has_stack(const struct go_g *g)
+{
+	return g->stack_low < g->stack_high && g->stack_high - g->stack_low <= 1ULL << 31;
+}
+
+/*
+ * Any word may be offered as @address: it is believed only if the g and its m point at each other.
+ * Returns that m or 0, and leaves its system g in @g.
+ */
+static __always_inline __u64 find_m(__u64 address, struct go_g *g)
+{
+	if (!read_g(address, g) || !has_stack(g) || !g->m)
+		return 0;
+	__u64 m = g->m;
+	return read_g(user_word(m), g) && has_stack(g) && g->m == m ? m : 0;
+}
+
+struct g_search {
+	__u64 thread_pointer;
+	struct g_slot slot;
+};
+
+/* For bpf_loop(), so 1 ends it. */
+static long try_next_g_offset(__u32 index, void *context)
+{
+	(void)index;
+	struct g_search *search = context;
+	struct go_g g;
+	__u64 word;
+	search->slot.offset += sizeof(word);
+	if (bpf_probe_read_user(&word, sizeof(word),
+				(void *)(search->thread_pointer - search->slot.offset))) {
+		search->slot.offset = MAX_G_OFFSET;
+		return 1;
+	}
+	search->slot.is_found = find_m(word, &g) != 0;
+	return search->slot.is_found;
+}
+
+/*
+ * How far below @thread_pointer the running thread's g would be. A program is searched once, a part
+ * at a time, and only on a thread that has a signal stack of the size that Go gives to each of its
+ * own.
+ */
+__noinline int find_g_offset(__u64 thread_pointer)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 key = task->tgid;
+	__u64 program = (task->group_leader->start_boottime + task->self_exec_id) ^ (__u64)key
+											    << 40;
+	key %= N_G_SLOTS;
+	struct g_slot *slot = bpf_map_lookup_elem(&g_slots, &key);
+	if (!slot)
+		return GO_USUAL_G_OFFSET;
+	struct g_search search = { thread_pointer, *slot };
+	if (search.slot.program != program)
+		search.slot = (struct g_slot){ .program = program };
+	if (!search.slot.is_found && search.slot.offset < MAX_G_OFFSET &&
+	    task->sas_ss_size == GO_SIGNAL_STACK_BYTES) {
+		bpf_loop(G_WORDS_PER_SAMPLE, try_next_g_offset, &search, 0);
+		*slot = search.slot;
+	}
+	return search.slot.is_found ? (int)search.slot.offset : GO_USUAL_G_OFFSET;
+}
+
+/* Leaves both as they are on any other thread. */
+static __always_inline void find_go_stacks(__u64 thread_pointer, struct go_thread *thread,
+					   struct sample_goroutine *goroutine)
+{
+	struct go_g g;
+	__u64 address = user_word(thread_pointer - (__u32)find_g_offset(thread_pointer));
+	__u64 m = find_m(address, &g);
+	if (!m)
+		return;
+	*thread = (struct go_thread){ g.stack_low, g.stack_high, address == user_word(m) };
+	__u64 system_sp = g.saved_sp;
+
+	for (int i = 0; i < GO_N_CURG_WORDS; i++) {
+		__u64 current = user_word(m + 8 * (GO_FIRST_CURG_WORD + i));
+		if (!read_g(current, &g) || g.m != m || g.saved_g != current)
+			continue;
+		/* When Go moves a stack, it stores the new low end while the rest is still old. */
+		if (!has_stack(&g) || is_within(thread->system_low, g.stack_low, g.stack_high))
+			g.stack_low = g.saved_sp;
+		*goroutine = (struct sample_goroutine){ g.stack_low, g.stack_high, g.saved_sp,
+							g.saved_pc, system_sp };
+		return;
+	}
+}

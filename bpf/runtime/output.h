@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Where a runtime's walk puts its frames and definitions, until the sample is sent. */
+#pragma once
+
+#include "core/channel.h"
+
+enum {
+	MAX_TEXT_BYTES = 1024,
+	MAX_LINES_BYTES = 16 * 1024,
+	MAX_DEFINITIONS_BYTES = 32 * 1024, /* the most that a per-CPU value may be */
+};
+
+struct frame_buffer {
+	struct runtime_walk walk;
+	struct runtime_frame frames[MAX_RUNTIME_FRAMES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct frame_buffer);
+} runtime_frames SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u8[MAX_DEFINITIONS_BYTES]);
+} definitions SEC(".maps");
+
+/* A definition's parts, in the process's memory. */
+struct code_source {
+	struct code_definition head;
+	__u64 name_address, file_address, lines_address;
+};
+
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+static __always_inline bool is_nearly_full(const struct frame_buffer *buffer)
+{
+	return buffer->walk.n_frames >= MAX_RUNTIME_FRAMES - 2;
+}
+
+static __always_inline void add_frame(struct frame_buffer *buffer, enum runtime_frame_kind kind,
+				      __u64 value, __u32 position)
+{
+	__u64 n = buffer->walk.n_frames;
+	barrier_var(n);
+	if (n < MAX_RUNTIME_FRAMES) {
+		buffer->frames[n] = (struct runtime_frame){ value, position, kind };
+		buffer->walk.n_frames = n + 1;
+	}
+}
+
+static __always_inline bool is_known_code(__u64 id)
+{
+	struct sampler_control *control = first_value(&controls);
+	return control && control->known_codes[id % N_KNOWN_CODES] == id;
+}
+
+/* Returns whether there was room for the most that it may be, and it could be read. */
+static __always_inline bool copy_part(__u8 *bytes, __u64 offset, __u64 address, __u64 size,
+				      __u64 max_size)
+{
+	barrier_var(offset);
+	barrier_var(size);
+	return offset <= MAX_DEFINITIONS_BYTES - max_size && size <= max_size &&
+	       bpf_probe_read_user(bytes + offset, size, (void *)address) == 0;
+}
+
+/* The lines give way when room is short, and then the next sample that has this code tries again.
+ */
+static __always_inline void define_code(struct frame_buffer *buffer, struct code_source *code)
+{
+	struct sampler_control *control = first_value(&controls);
+	__u8 *bytes = first_value(&definitions);
+	struct code_definition *head = &code->head;
+	__u64 start = buffer->walk.definitions_size, name = start + sizeof(*head);
+	__u64 file = name + head->name.size, lines = file + head->file.size;
+	if (!control || !bytes ||
+	    !copy_part(bytes, name, code->name_address, head->name.size, MAX_TEXT_BYTES) ||
+	    !copy_part(bytes, file, code->file_address, head->file.size, MAX_TEXT_BYTES))
+		return;
+	if (copy_part(bytes, lines, code->lines_address, head->lines_size, MAX_LINES_BYTES))
+		control->known_codes[head->id % N_KNOWN_CODES] = head->id;
+	else
+		head->lines_size = 0;
+
+	start &= MAX_DEFINITIONS_BYTES - 8;
+	barrier_var(start);
+	if (start > MAX_DEFINITIONS_BYTES - sizeof(*head))
+		return;
+	*(struct code_definition *)(bytes + start) = *head;
+	buffer->walk.definitions_size = (lines + head->lines_size + 7) & ~7;
+}

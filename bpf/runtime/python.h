@@ -1,0 +1,359 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/*
+ * Walks CPython's frames. It needs to be told nothing of a process, so the first sample counts: a
+ * thread's state is among its pthread keys, points back at the thread, and leads to a code object
+ * whose type gives the version away.
+ */
+#pragma once
+
+#include "abi/python_layout.h"
+#include "core/user_stack.h"
+#include "runtime/output.h"
+
+enum {
+	/* Within the thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
+	GLIBC_KEYS = 0x310,
+	MUSL_KEYS_POINTER = 0x80,
+	N_KEY_WORDS = 64,
+
+	/* As much of each as any version needs, and every version has. */
+	THREAD_STATE_BYTES = 160,
+	FRAME_BYTES = 80,
+	CODE_BYTES = 160,
+	REFERENCE_TAG = 1,
+	CODE_UNIT_BYTES = 2,
+
+	N_SEEN_CODES = 64,
+	MAX_SEARCH_STEPS = 512, /* through other interpreters and their threads */
+};
+
+/* A copy of a structure, in which any one-byte offset is safe. */
+struct fields {
+	__u8 bytes[256];
+};
+
+/* Recursion meets the same code many times. Only within one walk is its address enough. */
+struct seen_code {
+	__u64 address, id, n_units, walk_number;
+};
+
+struct python_walk {
+	struct python_layout layout; /* the last one that fitted */
+	__u32 layout_number;
+	__u64 seed; /* of the process's ids */
+	__u64 frame, cframe;
+	__u64 thread_pointer;
+	__u64 own_interpreter, next_interpreter, next_state; /* of the search */
+	__u64 code_type;
+	__u64 number;
+	struct seen_code code; /* of the frame at hand */
+	__u64 file, file_mark;
+	__u64 keys[N_KEY_WORDS];
+	struct fields frame_fields, code_fields;
+	struct seen_code seen[N_SEEN_CODES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct python_walk);
+} python_walks SEC(".maps");
+
+static __always_inline bool read_fields(struct fields *fields, __u64 address, __u32 size)
+{
+	return is_pointer(address) && bpf_probe_read_user(fields, size, (void *)address) == 0;
+}
+
+static __always_inline __u64 word_at(const struct fields *fields, __u8 offset)
+{
+	return *(const __u64 *)(fields->bytes + (offset & 0xf8));
+}
+
+static __always_inline __u32 int_at(const struct fields *fields, __u8 offset)
+{
+	return *(const __u32 *)(fields->bytes + (offset & 0xfc));
+}
+
+static __always_inline __u64 follow(__u64 object, __u32 offset)
+{
+	return is_pointer(object) ? user_word(object + offset) : 0;
+}
+
+/* Returns where the characters are, and describes those that fit. 0 for an unusual string. */
+static __always_inline __u64 find_text(const struct python_layout *layout, __u64 string,
+				       struct runtime_text *text, __u64 *ret_hash)
+{
+	enum {
+		KIND = 7,
+		COMPACT = 8,
+		ASCII = 16
+	};
+	struct {
+		__u64 length, hash, state;
+	} head;
+	if (bpf_probe_read_user(&head, sizeof(head), (void *)(string + layout->head_size)))
+		return 0;
+	__u32 state = head.state >> layout->string.kind_shift;
+	__u64 size = head.length * (state & KIND);
+	*text = (struct runtime_text){ size < MAX_TEXT_BYTES ? size : MAX_TEXT_BYTES,
+				       state & KIND };
+	*ret_hash = head.hash;
+	if (!(state & COMPACT))
+		return 0;
+	return string + (state & ASCII ? layout->string.ascii_data : layout->string.wide_data);
+}
+
+/* Something of what a string says: its hash, or if no one has needed that, its end. */
+__noinline __u64 python_text_mark(__u64 string)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	struct runtime_text text = { 0 };
+	__u64 hash = 0, end[3];
+	__u64 data = walk ? find_text(&walk->layout, string, &text, &hash) : 0;
+	if (!data || hash != ~0ULL)
+		return hash;
+	bpf_probe_read_user(end, sizeof(end), (void *)(data + text.size - sizeof(end)));
+	return mix(mix(mix(text.size, end[0]), end[1]), end[2]);
+}
+
+/* New code often gets the address of freed code, and its strings those of the old strings. */
+static __always_inline __u64 identify_code(struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->layout;
+	const struct fields *code = &walk->code_fields;
+	__u64 name = word_at(code, layout->code.name), file = word_at(code, layout->code.file);
+	__u64 id = mix(mix(mix(walk->seed, walk->code.address), name), file);
+	id = mix(mix(id, word_at(code, layout->code.lines)), word_at(code, layout->head_size));
+	id = mix(id, int_at(code, layout->code.first_line));
+	if (layout->code.serial)
+		return mix(id, int_at(code, layout->code.serial));
+	if (file != walk->file) {
+		walk->file = file;
+		walk->file_mark = python_text_mark(file);
+	}
+	return mix(mix(id, walk->file_mark), python_text_mark(name));
+}
+
+__noinline int python_define_code(void)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	if (!walk || !buffer)
+		return 0;
+	const struct python_layout *layout = &walk->layout;
+	const struct fields *fields = &walk->code_fields;
+	__u64 hash, lines = word_at(fields, layout->code.lines) + layout->head_size;
+	__u64 lines_size = user_word(lines);
+	struct code_source code = {
+		.head = { .id = walk->code.id,
+			  .first_line = int_at(fields, layout->code.first_line),
+			  .lines_size =
+				  lines_size < MAX_LINES_BYTES ? lines_size : MAX_LINES_BYTES },
+		.lines_address = lines + 2 * sizeof(__u64), /* past the length and the hash */
+	};
+	code.name_address =
+		find_text(layout, word_at(fields, layout->code.name), &code.head.name, &hash);
+	code.file_address =
+		find_text(layout, word_at(fields, layout->code.file), &code.head.file, &hash);
+	if (code.name_address && code.file_address)
+		define_code(buffer, &code);
+	return 0;
+}
+
+static __always_inline __u32 find_position(const struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->layout;
+	__u64 bytecode = walk->code.address + layout->code.bytecode;
+	__u64 copy = layout->frame.copy_number
+			     ? int_at(&walk->frame_fields, layout->frame.copy_number)
+			     : 0;
+	if (copy)
+		bytecode =
+			follow(user_word(walk->code.address + layout->code.copies), 8 * (1 + copy));
+	__u64 position = (word_at(&walk->frame_fields, layout->frame.instruction) - bytecode) /
+			 CODE_UNIT_BYTES;
+	return position < walk->code.n_units ? position : POSITION_UNKNOWN;
+}
+
+/* Adds the frame in frame_fields. Returns whether it has code. */
+__noinline int python_add_frame(void)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	if (!walk || !buffer)
+		return false;
+	__u64 code = word_at(&walk->frame_fields, walk->layout.frame.code) & ~REFERENCE_TAG;
+	struct seen_code *seen = &walk->seen[mix(0, code) % N_SEEN_CODES];
+	if (seen->address == code && seen->walk_number == walk->number) {
+		walk->code = *seen;
+	} else {
+		if (!read_fields(&walk->code_fields, code, CODE_BYTES) ||
+		    word_at(&walk->code_fields, walk->layout.head_size - 8) != walk->code_type)
+			return false;
+		walk->code.address = code;
+		walk->code.n_units = word_at(&walk->code_fields, walk->layout.head_size);
+		walk->code.walk_number = walk->number;
+		walk->code.id = identify_code(walk);
+		*seen = walk->code;
+		if (!is_known_code(walk->code.id))
+			python_define_code();
+	}
+	add_frame(buffer, RUNTIME_CODE, walk->code.id, find_position(walk));
+	return true;
+}
+
+/* Goes to the innermost frame of the thread state in frame_fields. */
+static __always_inline void enter_state(struct python_walk *walk,
+					const struct python_layout *layout)
+{
+	walk->frame = word_at(&walk->frame_fields, layout->thread.frame);
+	walk->cframe = layout->cframe.previous ? walk->frame : 0;
+	if (walk->cframe)
+		walk->frame = follow(walk->cframe, layout->cframe.frame);
+}
+
+/*
+ * A thread has a state in each interpreter that it has entered, and nothing leads from one to
+ * another. So all the interpreters' threads are searched, a step at a time. Returns whether it
+ * ends.
+ */
+__noinline int python_seek_state(void)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	if (!walk || !buffer)
+		return true;
+	const struct python_layout *layout = &walk->layout;
+	if (!read_fields(&walk->frame_fields, walk->next_state, THREAD_STATE_BYTES)) {
+		__u64 interpreter = walk->next_interpreter;
+		walk->next_interpreter = follow(interpreter, layout->interpreter.next);
+		walk->next_state = interpreter == walk->own_interpreter
+					   ? 0
+					   : follow(interpreter, layout->interpreter.threads);
+		return !interpreter;
+	}
+	walk->next_state = word_at(&walk->frame_fields, PYTHON_THREAD_NEXT);
+	if (word_at(&walk->frame_fields, layout->thread.id) == walk->thread_pointer)
+		enter_state(walk, layout);
+	if (walk->frame)
+		add_frame(buffer, RUNTIME_OTHER_INTERPRETER, 0, 0);
+	return false;
+}
+
+/* The list's start has moved between releases. Failing it, the older interpreters will do. */
+static __always_inline void begin_search(struct python_walk *walk)
+{
+	const struct python_layout *layout = &walk->layout;
+	__u64 own = word_at(&walk->frame_fields, PYTHON_THREAD_INTERPRETER);
+	__u64 runtime = follow(own, layout->interpreter.runtime);
+	__u64 newest = follow(runtime, layout->interpreter.newest);
+	if (newest == own || !newest || follow(newest, layout->interpreter.runtime) != runtime)
+		newest = follow(own, layout->interpreter.next);
+	walk->own_interpreter = own;
+	walk->next_interpreter = newest;
+	walk->next_state = 0;
+}
+
+/* For bpf_loop(), so 1 ends it. */
+static long python_step(__u32 index, void *context)
+{
+	(void)index, (void)context;
+	struct python_walk *walk = first_value(&python_walks);
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	if (!walk || !buffer)
+		return 1;
+	if (!walk->frame)
+		return python_seek_state() ? 1 : 0;
+	if (!read_fields(&walk->frame_fields, walk->frame, FRAME_BYTES))
+		return 1;
+	if (is_nearly_full(buffer)) {
+		add_frame(buffer, RUNTIME_RUN_CUT, walk->cframe, 0);
+		return 1;
+	}
+	const struct python_layout *layout = &walk->layout;
+	bool ends_run = walk->frame_fields.bytes[layout->frame.entry] >= layout->frame.entry_value;
+	bool is_shim = ends_run && layout->frame.entry_is_shim;
+	if (!is_shim && !python_add_frame())
+		return 1;
+	if (ends_run) {
+		/* Both a shim and a cframe are local variables of the evaluation function. */
+		add_frame(buffer, RUNTIME_RUN_END, is_shim ? walk->frame : walk->cframe, 0);
+		walk->cframe = follow(walk->cframe, layout->cframe.previous);
+	}
+	walk->frame = word_at(&walk->frame_fields, layout->frame.previous);
+	return 0;
+}
+
+/* Whether the would-be thread state in frame_fields has this layout. If so, the walk is ready. */
+__noinline int python_try_layout(__u32 number, __u64 thread_pointer)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	__u64 index = number;
+	barrier_var(index);
+	if (!walk || index >= N_PYTHON_LAYOUTS)
+		return false;
+	const struct python_layout *layout = &python_layouts[index];
+	if (word_at(&walk->frame_fields, layout->thread.id) != thread_pointer)
+		return false;
+	enter_state(walk, layout);
+
+	/* The first frame may be a shim, which has no code. */
+	__u64 frame = walk->frame;
+	for (int i = 0; i < 2; i++, frame = follow(frame, layout->frame.previous)) {
+		__u64 code = follow(frame, layout->frame.code) & ~REFERENCE_TAG;
+		walk->code_type = follow(code, layout->head_size - 8);
+		if (follow(walk->code_type, layout->head_size + PYTHON_TYPE_BASIC_SIZE) ==
+		    layout->code.bytecode) {
+			walk->layout = *layout;
+			walk->layout_number = number;
+			return true;
+		}
+	}
+	return false;
+}
+
+__noinline int python_try_thread_state(__u64 address, __u64 thread_pointer)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	if (!walk || !read_fields(&walk->frame_fields, address, THREAD_STATE_BYTES))
+		return false;
+	__u32 first = walk->layout_number;
+	for (__u32 i = 0; i < N_PYTHON_LAYOUTS; i++)
+		if (python_try_layout((first + i) % N_PYTHON_LAYOUTS, thread_pointer))
+			return true;
+	return false;
+}
+
+static __always_inline bool find_thread_state(struct python_walk *walk, __u64 thread_pointer)
+{
+	__u64 keys = user_word(thread_pointer + MUSL_KEYS_POINTER) ?: thread_pointer + GLIBC_KEYS;
+	if (!is_pointer(keys) || bpf_probe_read_user(walk->keys, sizeof(walk->keys), (void *)keys))
+		return false;
+	for (int i = 0; i < N_KEY_WORDS; i++)
+		if (walk->keys[i] >> 16 && python_try_thread_state(walk->keys[i], thread_pointer))
+			return true;
+	return false;
+}
+
+/* Returns whether the thread is running Python. @seed tells its process from every other. */
+__noinline int python_walk(__u64 thread_pointer, __u64 seed)
+{
+	struct python_walk *walk = first_value(&python_walks);
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	if (!walk || !buffer || !find_thread_state(walk, thread_pointer))
+		return false;
+	buffer->walk = (struct runtime_walk){
+		.runtime = RUNTIME_CPYTHON,
+		.layout = walk->layout_number,
+		.interpreter =
+			follow(walk->code_type, walk->layout.head_size + PYTHON_TYPE_DESTRUCTOR),
+	};
+	begin_search(walk);
+	walk->thread_pointer = thread_pointer;
+	walk->seed = seed;
+	walk->file = 0;
+	walk->number++;
+	bpf_loop(MAX_RUNTIME_FRAMES + MAX_SEARCH_STEPS, python_step, NULL, 0);
+	return true;
+}

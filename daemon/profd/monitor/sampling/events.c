@@ -1,0 +1,70 @@
+#include "profd/monitor/sampling/events.h"
+
+#include "abi/record.h"
+#include "profd/log.h"
+#include "profd/monitor/sampling/heap_probes.h"
+#include "profd/monitor/sampling/wait_scanner.h"
+#include "sampler.skel.h"
+
+_Static_assert((int)MAX_EVENTS == (int)MAX_EVENT_SPECS, "the BPF program has room for each event");
+
+void events_choose_programs(struct sampler_bpf *bpf, const struct event_list *events)
+{
+	const struct event_spec *waits = event_list_find(events, SOURCE_WAITS);
+	bool has_heap = event_list_find(events, SOURCE_HEAP);
+	bool has_counter = event_list_find(events, SOURCE_COUNTER);
+	bool has_tracepoint = event_list_find(events, SOURCE_TRACEPOINT);
+	bool has_uprobe =
+		event_list_find(events, SOURCE_UPROBE) || event_list_find(events, SOURCE_USDT);
+
+	bpf_program__set_autoload(bpf->progs.profd_count, has_counter);
+	bpf_program__set_autoload(bpf->progs.profd_trace, has_tracepoint);
+	bpf_program__set_autoload(bpf->progs.profd_uprobe, has_uprobe);
+	bpf_map__set_autocreate(bpf->maps.hit_paces, has_counter || has_tracepoint || has_uprobe);
+	bpf_program__set_autoload(bpf->progs.profd_allocate, has_heap);
+	bpf_program__set_autoload(bpf->progs.profd_release, has_heap);
+
+	bpf_program__set_autoload(bpf->progs.profd_switch, waits);
+	bpf_program__set_autoload(bpf->progs.profd_wake, waits);
+	bpf_program__set_autoload(bpf->progs.profd_scan, waits);
+	bpf_map__set_autocreate(bpf->maps.thread_waits, waits);
+	bpf_map__set_autocreate(bpf->maps.wait_paces, waits);
+	bpf_map__set_autocreate(bpf->maps.scan_scratch, waits);
+	bpf_map__set_autocreate(bpf->maps.scan_ring, waits);
+	bpf->rodata->wait_event = waits ? waits - events->items : 0;
+	if (events->n == 1)
+		bpf_map__set_max_entries(bpf->maps.scratches, 1);
+}
+
+static int attach_waits(struct sampler_bpf *bpf, attachments *list)
+{
+	int err = attachments_take(list, bpf_program__attach_trace(bpf->progs.profd_wake))
+			  ?: attachments_take(list,
+					      bpf_program__attach_trace(bpf->progs.profd_switch));
+	if (!err &&
+	    !(bpf->links.profd_scan = bpf_program__attach_iter(bpf->progs.profd_scan, NULL)))
+		err = -errno;
+	return err < 0 ? log_error(err, "cannot follow the scheduler") : 0;
+}
+
+int events_attach(struct sampler_bpf *bpf, const struct settings *settings, int cgroup_fd,
+		  attachments *list, struct heap_files *heap_files)
+{
+	const struct probe_programs programs = { .tracepoint = bpf->progs.profd_trace,
+						 .uprobe = bpf->progs.profd_uprobe,
+						 .allocate = bpf->progs.profd_allocate,
+						 .release = bpf->progs.profd_release };
+	int err = probes_attach(list, settings, &programs)
+			  ?: heap_probes_attach(list, settings, cgroup_fd, &programs, heap_files);
+	return err < 0 || !event_list_find(&settings->events, SOURCE_WAITS)
+		       ? err
+		       : attach_waits(bpf, list);
+}
+
+int events_start(const struct sampler_bpf *bpf)
+{
+	if (!bpf->links.profd_scan)
+		return 0;
+	return wait_scanner_start(bpf_link__fd(bpf->links.profd_scan),
+				  bpf_map__fd(bpf->maps.controls));
+}

@@ -1,0 +1,348 @@
+#include "profd/monitor/sampling/sampler.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/capability.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "abi/record.h"
+#include "base/clock.h"
+#include "profd/log.h"
+#include "profd/monitor/sampling/counters.h"
+#include "profd/monitor/sampling/cpu_lists.h"
+#include "profd/monitor/sampling/events.h"
+#include "sampler.skel.h"
+
+struct cpu {
+	struct cpu_descriptors fds;
+	int new_cgroup_fd; /* the side band of a cgroup that was made again */
+	int canary_fd;	   /* counts time for as long as the CPU stays online */
+	uint64_t canary_ns;
+	attachments counters;
+};
+
+struct sampler {
+	const struct settings *settings;
+	struct sampler_bpf *bpf;
+	attachments probes;
+	struct heap_files heap_files;
+	const struct cgroup_scope *scope;
+	bool hears_outsiders;
+	uint64_t period_ns;
+	uint64_t ring_bytes;
+	struct cpu_lists lists;
+	int n_cpus; /* possible ones */
+	struct cpu cpus[];
+};
+
+bool perf_needs_admin(void)
+{
+	return read_number_at(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid") > 2;
+}
+
+/* A ring holds a few of the largest stacks, and the usual ones through a long wait for a CPU. */
+uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online)
+{
+	uint64_t wanted = MAX(settings->frequency_hz * (settings->is_recording ? 16 : 4) * KIB,
+			      4 * settings->stack_bytes);
+	/* Other events come in bursts. */
+	if (settings->events.n > 1)
+		wanted = MAX(wanted, settings->is_recording ? 32 * MIB : 16 * MIB);
+	uint64_t allowed = MAX(MIN(32 * MIB, 128 * MIB / n_online), 2 * settings->stack_bytes);
+	uint64_t bytes = 64 * KIB;
+	while (bytes < MIN(wanted, allowed))
+		bytes *= 2;
+	return bytes;
+}
+
+static int open_event(struct perf_event_attr attributes, int cgroup_fd, int cpu, int *ret_fd)
+{
+	attributes.type = PERF_TYPE_SOFTWARE;
+	attributes.size = sizeof(attributes);
+	*ret_fd = (int)syscall(SYS_perf_event_open, &attributes, cgroup_fd, cpu, -1,
+			       PERF_FLAG_FD_CLOEXEC | (cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0));
+	return *ret_fd < 0 ? -errno : 0;
+}
+
+/* It cannot be where the perf_event controller is on cgroup v1, or is not built. */
+static bool can_bind_to(int cgroup_fd)
+{
+	CLEANUP(close) int fd = -1;
+	int err = open_event((struct perf_event_attr){ .config = PERF_COUNT_SW_DUMMY }, cgroup_fd,
+			     sched_getcpu(), &fd);
+	return err != -ENOENT && err != -EINVAL;
+}
+
+static bool may_load_bpf(void)
+{
+	cap_t capabilities = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+	cap_get_flag(capabilities, CAP_BPF, CAP_EFFECTIVE, &value);
+	cap_free(capabilities);
+	return value == CAP_SET;
+}
+
+/* Without the privilege, libbpf's guesses at the cause would only mislead. */
+static int print_warning(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_WARN && may_load_bpf() ? vfprintf(stderr, format, arguments) : 0;
+}
+
+static int load_program(struct sampler *sampler, const struct settings *settings)
+{
+	struct stat namespace;
+	char self[16] = "";
+	if (stat("/proc/self/ns/pid", &namespace) < 0 ||
+	    readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid()) {
+		log_message("/proc does not show this pid namespace; mount a /proc of its own");
+		return -ENOENT;
+	}
+	libbpf_set_print(print_warning);
+	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
+	if (!bpf)
+		return log_error(-errno, "cannot open the BPF program");
+	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
+	bpf->rodata->is_native_only = settings->is_native_only;
+	bpf->rodata->only_pid = settings->only_pid;
+	bpf->bss->only_cgroup = sampler->scope->id;
+	bpf_program__set_autoload(bpf->progs.profd_member, sampler->hears_outsiders);
+	events_choose_programs(bpf, &settings->events);
+	bpf_map__set_max_entries(bpf->maps.rings, sampler->n_cpus);
+	bpf_map__set_max_entries(bpf->maps.cpus, sampler->n_cpus);
+
+	int err = sampler_bpf__load(bpf);
+	if (err == -EPERM)
+		log_message("cannot load the BPF program: run as root, or with the capabilities "
+			    "that profd(8) lists, CAP_BPF and CAP_PERFMON among them");
+	else if (err < 0 && access("/sys/kernel/btf/vmlinux", R_OK) < 0)
+		log_message("cannot load the BPF program: the kernel lacks CONFIG_DEBUG_INFO_BTF");
+	else if (err < 0)
+		log_error(err, "cannot load the BPF program");
+	return err;
+}
+
+static int attach_programs(struct sampler *sampler)
+{
+	int err = sampler->hears_outsiders
+			  ? attachments_take(
+				    &sampler->probes,
+				    bpf_program__attach_trace(sampler->bpf->progs.profd_member))
+			  : 0;
+	return err < 0 ? log_error(err, "cannot follow the cgroup's processes")
+		       : events_attach(sampler->bpf, sampler->settings, sampler->scope->fd,
+				       &sampler->probes, &sampler->heap_files);
+}
+
+int sampler_new(const struct settings *settings, const struct cgroup_scope *scope,
+		struct sampler **ret)
+{
+	int n_cpus = libbpf_num_possible_cpus();
+	if (n_cpus < 0 || n_cpus > MAX_CPUS)
+		return log_error(n_cpus < 0 ? n_cpus : -E2BIG, "cannot count the CPUs");
+	struct sampler *sampler = malloc(sizeof(*sampler) + n_cpus * sizeof(struct cpu));
+	if (!sampler)
+		return log_error(-ENOMEM, "cannot start");
+	*sampler = (struct sampler){ .settings = settings,
+				     .scope = scope,
+				     .hears_outsiders = scope->fd >= 0 && !can_bind_to(scope->fd),
+				     .period_ns = NS_PER_S / settings->frequency_hz,
+				     .ring_bytes = sampler_ring_bytes(
+					     settings, sysconf(_SC_NPROCESSORS_ONLN)),
+				     .n_cpus = n_cpus };
+	for (int i = 0; i < n_cpus; i++)
+		sampler->cpus[i] = (struct cpu){ .fds = { i, { -1, -1 }, -1, -1 },
+						 .new_cgroup_fd = -1,
+						 .canary_fd = -1 };
+
+	int err = load_program(sampler, settings) ?: attach_programs(sampler);
+	if (err < 0)
+		sampler_free(sampler);
+	else
+		*ret = sampler;
+	return err;
+}
+
+int sampler_start(struct sampler *sampler)
+{
+	return events_start(sampler->bpf);
+}
+
+static void close_events(struct cpu *cpu)
+{
+	int *fds[] = { &cpu->fds.timer_fds[0], &cpu->fds.timer_fds[1], &cpu->fds.side_band_fd,
+		       &cpu->new_cgroup_fd, &cpu->canary_fd };
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
+		close_cleanup(fds[i]);
+		*fds[i] = -1;
+	}
+	cpu->canary_ns = 0;
+	attachments_release(&cpu->counters);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	for (int i = 0; i < sampler->n_cpus; i++) {
+		close_events(&sampler->cpus[i]);
+		close_cleanup(&sampler->cpus[i].fds.ring_fd);
+	}
+	attachments_release(&sampler->probes);
+	sampler_bpf__destroy(sampler->bpf);
+	free(sampler);
+}
+
+static int open_side_band(const struct sampler *sampler, int cpu, int *ret_fd)
+{
+	const struct perf_event_attr ring = { .config = PERF_COUNT_SW_DUMMY,
+					      .sample_type = PERF_SAMPLE_TIME,
+					      .sample_id_all = 1,
+					      .use_clockid = 1,
+					      .clockid = CLOCK_BOOTTIME,
+					      .watermark = 1,
+					      .wakeup_watermark = 1 };
+	struct perf_event_attr all = ring;
+	all.mmap = all.mmap2 = all.comm = all.comm_exec = all.task = all.ksymbol = 1;
+	int err = open_event(all, sampler->hears_outsiders ? -1 : sampler->scope->fd, cpu, ret_fd);
+	/* The cgroup has gone, and the next one of its name will need a ring. */
+	return err == -ENOENT ? open_event(ring, -1, cpu, ret_fd) : err;
+}
+
+static int open_timers(const struct sampler *sampler, struct cpu *cpu)
+{
+	const struct perf_event_attr timer = { .config = PERF_COUNT_SW_CPU_CLOCK,
+					       .sample_period = sampler->period_ns,
+					       .disabled = 1 };
+	const struct perf_event_attr canary = { .config = PERF_COUNT_SW_DUMMY,
+						.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED };
+	int err = open_event(canary, -1, cpu->fds.number, &cpu->canary_fd);
+	for (int *fd = cpu->fds.timer_fds; !err && fd < cpu->fds.timer_fds + N_CPU_TIMERS; fd++) {
+		err = open_event(timer, -1, cpu->fds.number, fd);
+		if (!err && ioctl(*fd, PERF_EVENT_IOC_SET_BPF,
+				  bpf_program__fd(sampler->bpf->progs.profd_sample)) < 0)
+			err = -errno;
+	}
+	return err;
+}
+
+/* An isolated CPU keeps its side band, which interrupts nothing, since its processes may move. */
+static int open_events(const struct sampler *sampler, struct cpu *cpu)
+{
+	int number = cpu->fds.number;
+	int err = open_side_band(sampler, number, &cpu->fds.side_band_fd);
+	if (!err &&
+	    (!sampler->lists.is_isolated[number] || sampler->settings->samples_isolated_cpus))
+		err = open_timers(sampler, cpu);
+	if (err < 0)
+		close_events(cpu);
+	return err;
+}
+
+static int explain_open_failure(int err)
+{
+	if (err != -EACCES && err != -EPERM)
+		return log_error(err, "cannot open a perf event");
+	log_message("cannot open a perf event: %s; see profd(8)",
+		    perf_needs_admin()
+			    ? "kernel.perf_event_paranoid is above 2, which needs CAP_SYS_ADMIN"
+			    : "it needs CAP_PERFMON");
+	return err;
+}
+
+/* All at once, because each update of this kind of map waits for every CPU. */
+static int add_rings(struct sampler *sampler)
+{
+	CLEANUP(free) int *numbers = calloc(2 * (size_t)sampler->n_cpus, sizeof(int));
+	if (!numbers)
+		return -ENOMEM;
+	int *fds = numbers + sampler->n_cpus;
+	uint32_t n = 0;
+	for (int i = 0; i < sampler->n_cpus; i++) {
+		struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
+		if (cpu->side_band_fd < 0 || cpu->ring_fd >= 0)
+			continue;
+		cpu->ring_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "profd_ring", 0, 0,
+					      sampler->ring_bytes, NULL);
+		if (cpu->ring_fd < 0)
+			return cpu->ring_fd;
+		numbers[n] = i;
+		fds[n++] = cpu->ring_fd;
+	}
+	return n ? bpf_map_update_batch(bpf_map__fd(sampler->bpf->maps.rings), numbers, fds, &n,
+					NULL)
+		 : 0;
+}
+
+int sampler_open_cpus(struct sampler *sampler)
+{
+	cpu_lists_read(&sampler->lists);
+	for (int i = 0; i < sampler->n_cpus; i++) {
+		close_events(&sampler->cpus[i]);
+		int err = open_events(sampler, &sampler->cpus[i]);
+		if (err < 0 && err != -ENODEV) /* which an offline CPU gives */
+			return explain_open_failure(err);
+		if (cpu_is_sampled(&sampler->cpus[i].fds) &&
+		    counters_open(&sampler->cpus[i].counters, sampler->settings, i,
+				  sampler->bpf->progs.profd_count) < 0)
+			return -EINVAL;
+	}
+	int err = add_rings(sampler);
+	return err < 0 ? log_error(err, "cannot make the ring buffers") : 0;
+}
+
+bool sampler_cpus_changed(struct sampler *sampler)
+{
+	struct cpu_lists lists;
+	cpu_lists_read(&lists);
+	bool changed = memcmp(&lists, &sampler->lists, sizeof(lists)) != 0;
+	for (struct cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->n_cpus; cpu++) {
+		uint64_t count_and_time[2];
+		if (cpu->canary_fd < 0 ||
+		    read(cpu->canary_fd, count_and_time, sizeof(count_and_time)) <= 0)
+			continue;
+		changed |= count_and_time[1] == cpu->canary_ns;
+		cpu->canary_ns = count_and_time[1];
+	}
+	return changed;
+}
+
+void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
+{
+	setup->cpus_map_fd = bpf_map__fd(sampler->bpf->maps.cpus);
+	setup->control_map_fd = bpf_map__fd(sampler->bpf->maps.controls);
+	setup->scan_ring_fd = bpf_map__autocreate(sampler->bpf->maps.scan_ring)
+				      ? bpf_map__fd(sampler->bpf->maps.scan_ring)
+				      : -1;
+	setup->heap_files = sampler->heap_files;
+	setup->ring_bytes = sampler->ring_bytes;
+	setup->n_possible_cpus = sampler->n_cpus;
+	setup->hears_outsiders = sampler->hears_outsiders;
+	setup->n_cpus = setup->n_sampled_cpus = 0;
+	for (int i = 0; i < sampler->n_cpus; i++) {
+		const struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
+		if (cpu->side_band_fd >= 0)
+			setup->cpus[setup->n_cpus++] = *cpu;
+		setup->n_sampled_cpus += cpu_is_sampled(cpu);
+	}
+}
+
+int sampler_follow_cgroup(struct sampler *sampler)
+{
+	sampler->bpf->bss->only_cgroup = sampler->scope->id;
+	for (struct cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->n_cpus; cpu++) {
+		if (sampler->hears_outsiders || cpu->fds.side_band_fd < 0)
+			continue;
+		CLEANUP(close) UNUSED int old_fd = TAKE_FD(cpu->new_cgroup_fd);
+		int err = open_side_band(sampler, cpu->fds.number, &cpu->new_cgroup_fd);
+		if (err < 0)
+			return err;
+		if (ioctl(cpu->new_cgroup_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fds.side_band_fd) < 0)
+			return -errno;
+	}
+	return 0;
+}

@@ -1,0 +1,68 @@
+#include "profd/monitor/sampling/wait_scanner.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "abi/record.h"
+#include "base/clock.h"
+#include "base/macro.h"
+
+#define MIN_PERIOD_NS (20 * NS_PER_MS)
+
+enum {
+	PERIOD_PER_COST = 50, /* so scans take at most 2% of a CPU */
+};
+
+struct scanner {
+	int link_fd;
+	volatile struct sampler_control *control;
+};
+
+/* Returns the CPU time that it took. */
+static int64_t scan(const struct scanner *scanner)
+{
+	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	scanner->control->wants_scan = false;
+	CLEANUP(close) int fd = bpf_iter_create(scanner->link_fd);
+	/* The program writes nothing, but the kernel pauses after a million tasks. */
+	for (char byte; fd >= 0 && read(fd, &byte, 1) < 0 && errno == EAGAIN;)
+		;
+	if (fd < 0)
+		scanner->control->wants_scan = true;
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+static void *run(void *argument)
+{
+	const struct scanner *scanner = argument;
+	unsigned seed = (unsigned)clock_ns(CLOCK_MONOTONIC);
+	int64_t period_ns = MIN_PERIOD_NS, slot_ns = clock_ns(CLOCK_MONOTONIC);
+	for (;;) {
+		scanner->control->scan_period_ns = period_ns;
+		/* Each at a random moment of its period, lest it fall into step with a workload. */
+		slot_ns = MAX(slot_ns + period_ns, clock_ns(CLOCK_MONOTONIC) - period_ns);
+		int64_t due_ns = slot_ns + rand_r(&seed) % period_ns;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+				&(struct timespec){ due_ns / NS_PER_S, due_ns % NS_PER_S }, NULL);
+		if (!scanner->control->wants_scan)
+			continue;
+		/* One scan that copied many stacks says little of the next. */
+		int64_t wanted_ns = PERIOD_PER_COST * scan(scanner);
+		period_ns = MAX(MIN(wanted_ns, period_ns + period_ns / 8), MIN_PERIOD_NS);
+	}
+	return NULL;
+}
+
+int wait_scanner_start(int iterator_link_fd, int control_map_fd)
+{
+	static struct scanner scanner;
+	scanner.link_fd = fcntl(iterator_link_fd, F_DUPFD_CLOEXEC, 0);
+	scanner.control = mmap(NULL, sizeof(*scanner.control), PROT_READ | PROT_WRITE, MAP_SHARED,
+			       control_map_fd, 0);
+	if (scanner.link_fd < 0 || scanner.control == MAP_FAILED)
+		return -errno;
+	pthread_t thread;
+	return -(pthread_create(&thread, NULL, run, &scanner) ?: pthread_detach(thread));
+}
