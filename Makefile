@@ -1,9 +1,11 @@
 define HELP
 make               build $(BUILD)/profd and $(BUILD)/profctl
-make deps          install what the build, the tests and the linters lack (Debian, Ubuntu)
+make deps          install what the build lacks, and no more (Debian, Ubuntu)
+make deps GOAL...  install what those goals lack too, and make them; FOR="GOAL..." only installs
 make demo          profile a real program with a private profd, and draw a flame graph
 make check         run the tests on the main, sanitized and old-elfutils builds
 make check-build   run them on one build; check-unit and check-system run one half
+make check-sim     run the pipeline on scripted records and a fake clock, with no root
 make check-fleet   test profd-push and fleet queries against a real ClickHouse
 make check-vm      test the package under systemd in QEMU, on KERNELS="6.1 6.12"
 make check-package run lintian, and install from the source archive and from a clone
@@ -25,13 +27,13 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 all:
 
-ifeq ($(filter deps,$(MAKECMDGOALS)),deps)
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
 
 # What is installed decides how to build, so the other goals go to a make that starts afterwards.
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: after-deps $(OTHER_GOALS)
 deps:
-	@scripts/install-deps .deps
+	@scripts/install-deps .deps $(OTHER_GOALS) $(FOR)
 after-deps: deps
 	@$(MAKE) $(OTHER_GOALS)
 $(OTHER_GOALS): after-deps

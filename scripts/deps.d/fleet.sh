@@ -2,9 +2,9 @@
 # What profd-push is built with, and the ClickHouse that `make check-fleet` runs.
 
 # The same libcurl as Debian's libdebuginfod uses, unless another is there already.
-pkg-config --exists libcurl 2>/dev/null || packages+=(libcurl4-gnutls-dev)
-packages+=(curl:curl openssl:openssl)
-extras+=(install_clickhouse)
+pkg-config --exists libcurl 2>/dev/null || need build libcurl4-gnutls-dev
+need 'fleet bench-fleet' curl:curl install_clickhouse
+need fleet openssl:openssl
 
 # Installing Debian's package would start a server, so it is only unpacked, with what it lacks here.
 install_clickhouse() {

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # The optimiser whose programs move their own text onto huge pages.
 
-packages+=(bolt-19)
+need check bolt-19

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # The interpreters and compilers whose frames profd names.
 
-packages+=(libpython3-dev pypy3:pypy3 default-jdk-headless:javac)
-extras+=(install_pythons)
+need 'check lint' libpython3-dev
+need check pypy3:pypy3 default-jdk-headless:javac
+need 'check bench' install_pythons
 
 # Debian has one version of CPython, and conda-forge has the rest.
 install_pythons() {

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
 # Libraries full of hand-written assembly, and a compiler whose code keeps no frame pointer.
 
-packages+=(libssl-dev libgmp-dev libgcrypt20-dev nettle-dev libturbojpeg0-dev luajit:luajit)
+need 'check lint' libssl-dev libgmp-dev libgcrypt20-dev nettle-dev libturbojpeg0-dev
+need check luajit:luajit

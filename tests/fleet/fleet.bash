@@ -22,7 +22,7 @@ teardown_file() {
 
 # need_cluster NAME...: the servers last as long as the file's tests, and are emptied for each.
 need_cluster() {
-	have_clickhouse || cannot_run "ClickHouse is not unpacked; run make deps"
+	have_clickhouse || cannot_run "ClickHouse is not unpacked; run make deps check-fleet"
 	[[ -e $CLICKHOUSE_HOME/$1/url ]] || start_cluster "$@"
 	local name table
 	for name; do

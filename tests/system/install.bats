@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# make install, make uninstall and the demo.
+# make deps, make install, make uninstall and the demo.
 
 load harness
 
@@ -11,6 +11,73 @@ make_in_root() {
 
 installed_files() {
 	find "a root" ! -type d -printf '%P %m\n' | LC_ALL=C sort
+}
+
+# asked_for ARGUMENT...: what `make deps` would install on a bare machine, one a line. It runs on a
+# copy, with nothing on the PATH but installers that only take notes, and makes no other goal.
+asked_for() {
+	local bare=$BATS_TEST_TMPDIR/bare name
+	if [[ ! -d $bare ]]; then
+		mkdir -p "$bare/bin"
+		cp -r "$SOURCE_ROOT"/{Makefile,scripts} "$bare"
+		for name in make env dirname head mktemp rm grep awk true; do
+			ln -s "$(type -P "$name")" "$bare/bin"
+		done
+		for name in apt-get micromamba npm sudo; do
+			printf '#!/bin/sh\nprintf "%%s\\n" "$@" >>"%s"\n' "$bare/notes" >"$bare/bin/$name"
+			chmod +x "$bare/bin/$name"
+		done
+	fi
+	: >"$bare/notes"
+	PATH=$bare/bin make -s -C "$bare" MAKE=true deps "$@" >/dev/null 2>&1 || return
+	grep -vE '^[-/]|^(apt-get|env|update|install|download|create|conda-forge)$|^(APT|DPkg|DEBIAN)' \
+		"$bare/notes" | LC_ALL=C sort -u
+}
+
+@test "for the build, the demo or an install, deps brings the Build-Depends and a compiler alone" {
+	asked_for >build
+	local goal
+	for goal in all demo install; do
+		diff build <(asked_for "$goal")
+	done
+	# bpftool may be found in /usr/sbin, whatever the PATH.
+	diff <(grep -vx bpftool build) <({
+		printf '%s\n' gcc libc6-dev binutils elfutils=0.194
+		sed -nE '/^Build-Depends:/,/^[A-Z]/s/^ ([^ ,]+).*/\1/p' "$SOURCE_ROOT/debian/control" |
+			sed -E '/^(debhelper|dh-|bpftool)/d; s/pkgconf/pkg-config/'
+	} | LC_ALL=C sort)
+}
+
+@test "each other goal brings its own packages, and not the others'" {
+	asked_for >build
+	[ "$(asked_for check-sim | grep -vxFf build)" = libcmocka-dev ]
+	local goal wanted marks='chromium|clickhouse-server|debhelper|lintian|qemu-system-x86|shellcheck'
+	marks+='|bats|libclang-rt-dev|python=3.13|rustc'
+	while read -r goal wanted; do
+		asked_for "$goal" >asked
+		run -1 grep -vxFf asked build
+		[ "$(grep -xE "$marks" asked | xargs)" = "$wanted" ] || fail "$goal: $(xargs <asked)"
+	done <<-'END'
+		check bats chromium libclang-rt-dev python=3.13 rustc
+		check-fleet bats clickhouse-server
+		check-fuzz libclang-rt-dev
+		check-package bats debhelper lintian
+		check-vm debhelper qemu-system-x86
+		lint shellcheck
+		bench python=3.13 rustc
+		soak bats
+		deb debhelper
+	END
+}
+
+@test "CI installs for every step that it takes" {
+	local declared steps
+	declared=$(sed -n "s/^step deps FOR='\(.*\)'$/\1/p" "$SOURCE_ROOT/.ci/run")
+	mapfile -t steps < <(grep -oP '\bstep (-s )?\K[a-z][a-z-]+' "$SOURCE_ROOT/.ci/run")
+	[[ ${steps[*]} == *lint*check-vm* ]]
+	asked_for FOR="$declared" >asked
+	grep -qx qemu-system-x86 asked
+	diff asked <(asked_for "${steps[@]}")
 }
 
 @test "install puts each file in its place, and uninstall takes them all away" {
