@@ -24,9 +24,9 @@ USES_format := format analysis profile base
 USES_store := store profile base
 USES_rpc := rpc profile base
 USES_fleet := fleet $(USES_format)
-USES_query := query fleet rpc store $(USES_format)
+USES_query := query fleet rpc store format analysis $(USES_debuginfo)
 USES_profd := rpc store $(USES_pipeline)
-USES_profctl := query fleet rpc store format analysis $(USES_debuginfo)
+USES_profctl := $(USES_query)
 USES_profd-push := fleet rpc $(USES_format)
 
 # A folder's sources, with those of the folders within it.
@@ -56,7 +56,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/variant
 	$(compile) -MD -MP -c $< -o $@
 
 # The compiler does not report what .incbin reads.
-$(call objects,lib/format/*.c lib/format/web/*.c): $(filter-out %.c %.h,$(wildcard lib/format/web/*))
+$(call objects,lib/format/web/*.c): $(filter-out %.c %.h,$(wildcard lib/format/web/*))
 
 $(OBJECTS_profd): | $(SKELETONS)
 

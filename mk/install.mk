@@ -6,7 +6,7 @@ UNIT_DIRECTORY ?= $(PREFIX)/lib/systemd/system
 ROOT = $(DESTDIR)$(PREFIX)
 UNITS = $(DESTDIR)$(UNIT_DIRECTORY)
 SERVICES := profd profd-push
-SCHEMAS := $(notdir $(wildcard lib/fleet/schema/*.sql))
+SCHEMAS := $(notdir $(wildcard lib/fleet/clickhouse/schema/*.sql))
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 MAN_PAGES := $(notdir $(wildcard man/*.[1-8]))
 man_path = "$(ROOT)/share/man/man$(subst .,,$(suffix $(1)))/$(1)"
@@ -38,7 +38,7 @@ install: all
 	$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) $(call man_path,$(page)) &&) true
 	install -D -m 644 -t "$(COMPLETIONS)" completion/profctl completion/profd
 	install -D -m 644 -t "$(UNITS)" systemd/profd.socket
-	install -D -m 644 -t "$(ROOT)/share/profd" $(addprefix lib/fleet/schema/,$(SCHEMAS))
+	install -D -m 644 -t "$(ROOT)/share/profd" $(addprefix lib/fleet/clickhouse/schema/,$(SCHEMAS))
 ifeq ($(DESTDIR),)
 	@echo "To start profd: systemd-sysusers && systemctl daemon-reload && systemctl enable --now profd"
 endif

@@ -40,7 +40,7 @@ SUITE_memory := $(filter-out $(call system_tests,install numbers ctl-completion 
 	$(SUITE_all))
 # These reach libelf or libdw.
 SUITE_elfutils := $(filter $(call system_tests,unwind% assembly layout go names-inlined names-symbols) \
-	$(foreach layer,object symbol unwind,$(BUILD)/tests/unit/$(layer)/%) %/inline,$(SUITE_all))
+	$(foreach layer,object symbol debuginfo unwind,$(BUILD)/tests/unit/$(layer)/%) %/inline,$(SUITE_all))
 
 check-build: all $(TEST_TOOLS) $(filter $(UNIT_TESTS),$(SUITE_$(SUITE)))
 	$(run_tests) $(SUITE_$(SUITE))

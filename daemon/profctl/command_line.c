@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <getopt.h>
 
-#include "profctl/message.h"
+#include "profctl/cli/message.h"
 #include "profctl/timespec.h"
 
 enum {

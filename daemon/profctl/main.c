@@ -2,7 +2,7 @@
 #include <locale.h>
 #include <string.h>
 
-#include "profctl/message.h"
+#include "profctl/cli/message.h"
 #include "rpc/protocol.h"
 
 static const struct verb {

@@ -5,7 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
-#include "format/units.h"
+#include "format/text/units.h"
 #include "profd-push/status.h"
 
 #define MAX_BACK_OFF_NS (5 * NS_PER_MINUTE)

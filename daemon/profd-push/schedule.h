@@ -1,7 +1,7 @@
 /* When each engine is fed. */
 #pragma once
 
-#include "profd-push/feed.h"
+#include "profd-push/sender.h"
 
 /* Sends what is finished now, with no second try. Gives an exit status. */
 int schedule_once(struct feed *feeds, size_t n);

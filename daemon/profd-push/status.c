@@ -3,9 +3,9 @@
 #include <err.h>
 
 #include "base/clock.h"
-#include "format/text.h"
-#include "format/units.h"
-#include "profd-push/feed.h"
+#include "base/text/escape.h"
+#include "format/text/units.h"
+#include "profd-push/sender.h"
 
 #define GRACE_NS NS_PER_MINUTE
 

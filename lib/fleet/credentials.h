@@ -1,7 +1,7 @@
 /* A file with one line: USER:PASSWORD for basic authentication, or else a bearer token. */
 #pragma once
 
-#include "fleet/error.h"
+#include "base/error.h"
 
 enum {
 	MAX_CREDENTIALS_BYTES = 4096

@@ -1,7 +1,7 @@
 /* POST requests to one server, with verified TLS and a time limit. Redirects are not followed. */
 #pragma once
 
-#include "fleet/error.h"
+#include "base/error.h"
 #include "format/protobuf.h"
 
 /* The strings are borrowed for as long as the client lives. */

@@ -6,8 +6,8 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
-#include "format/pprof.h"
-#include "format/text.h"
+#include "base/text/escape.h"
+#include "format/pprof/write.h"
 #include "profile/import.h"
 
 /*

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "fleet/host_identity.h"
 #include "fleet/http.h"
-#include "fleet/origin.h"
 #include "profile/profile.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* Valgrind's callgrind format: costs by source line, with samples standing in for calls. */
 #include <inttypes.h>
 
-#include "format/calls.h"
-#include "format/functions.h"
-#include "format/summary.h"
+#include "analysis/call_graph.h"
+#include "analysis/functions/function_set.h"
+#include "analysis/summary.h"
 #include "format/writers.h"
 
 /* Each numbers its names by itself. */

@@ -6,9 +6,9 @@
 
 #include <sys/gmon_out.h>
 
-#include "format/calls.h"
-#include "format/frames.h"
-#include "format/summary.h"
+#include "analysis/call_graph.h"
+#include "analysis/frames.h"
+#include "analysis/summary.h"
 #include "format/writers.h"
 
 enum {

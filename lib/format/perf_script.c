@@ -1,8 +1,8 @@
 /* The text of `perf script`, which the Firefox Profiler, FlameScope and speedscope read. */
 #include <inttypes.h>
 
-#include "format/functions.h"
-#include "format/summary.h"
+#include "analysis/functions/function_set.h"
+#include "analysis/summary.h"
 #include "format/writers.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* speedscope's own format: one sampled profile, with a level for the process's name. */
 #include <inttypes.h>
 
-#include "format/call_tree.h"
+#include "analysis/call_tree.h"
 #include "format/writers.h"
 
 static int write_json(FILE *out, json_t *owned)

@@ -1,7 +1,7 @@
 /* The writers in the table of formats, a file each. */
 #pragma once
 
-#include "format/call_tree.h"
+#include "analysis/call_tree.h"
 #include "format/format.h"
 
 typedef int format_writer(const struct profile *profile, const struct format_options *options,

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "profile/fold_labels.h"
-#include "profile/fold_stacks.h"
+#include "profile/fold/labels.h"
+#include "profile/fold/stacks.h"
 #include "profile/range.h"
 #include "profile/selector.h"
 #include "profile/sums.h"

@@ -8,7 +8,7 @@
 #include "store/query.h"
 #include "store/retention.h"
 #include "store/rollup.h"
-#include "store/set_aside.h"
+#include "store/salvage/set_aside.h"
 
 #define DEFAULT_QUERY_BYTES (512 * MIB)
 

@@ -6,7 +6,7 @@
 #include "profile/import.h"
 #include "store/history.h"
 #include "store/query.h"
-#include "store/salvage.h"
+#include "store/salvage/salvage.h"
 
 enum {
 	READ_SIZE = 64 * KIB,

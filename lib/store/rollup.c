@@ -1,6 +1,6 @@
 #include "store/rollup.h"
 
-#include "profile/fold.h"
+#include "profile/fold/fold.h"
 #include "profile/shrink.h"
 #include "store/scan.h"
 

@@ -10,7 +10,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "fleet/upload.h"
+#include "fleet/clickhouse/upload.h"
 #include "format/gzip.h"
 #include "profile/import.h"
 

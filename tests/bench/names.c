@@ -2,8 +2,8 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "debuginfo/source_map.h"
 #include "symbol/kernel.h"
-#include "symbol/source_map.h"
 #include "symbol/symtab_build.h"
 
 enum {

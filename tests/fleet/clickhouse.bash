@@ -2,7 +2,7 @@
 # $CLICKHOUSE_HOME, and has the users default, with no password, and pusher and reader.
 
 CLICKHOUSE_ROOT=$(realpath -m "${BASH_SOURCE[0]%/*}/../../.deps/clickhouse")
-SCHEMAS=$(realpath "${BASH_SOURCE[0]%/*}/../../lib/fleet/schema")
+SCHEMAS=$(realpath "${BASH_SOURCE[0]%/*}/../../lib/fleet/clickhouse/schema")
 PASSWORD='pa55:w0rd#x'
 export no_proxy=127.0.0.1,localhost
 

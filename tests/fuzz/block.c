@@ -5,7 +5,7 @@
 #include "base/reader.h"
 #include "profile/codec.h"
 #include "profile/columns.h"
-#include "profile/fold.h"
+#include "profile/fold/fold.h"
 #include "profile/merge.h"
 
 enum {

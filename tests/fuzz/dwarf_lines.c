@@ -1,5 +1,5 @@
 /* A DWARF line program. Seed it with a .debug_line section. */
-#include "symbol/dwarf_lines.h"
+#include "debuginfo/dwarf_lines.h"
 
 #include <assert.h>
 

@@ -1,8 +1,8 @@
 /* The walk over an ELF file's DWARF. Whatever it finds must pass the check of its reader. */
 #include <assert.h>
 
+#include "debuginfo/source_map.h"
 #include "memory_file.h"
-#include "symbol/source_map.h"
 
 enum {
 	N_ADDRESSES = 512

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
-#include "fleet/result.h"
+#include "fleet/clickhouse/result.h"
 #include "profile/codec.h"
 
 static struct reader next_reply(struct reader *input)

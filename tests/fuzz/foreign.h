@@ -4,9 +4,9 @@
 #include <assert.h>
 #include <locale.h>
 
-#include "format/foreign.h"
+#include "analysis/summary.h"
 #include "format/format.h"
-#include "format/summary.h"
+#include "format/input.h"
 #include "profile/merge.h"
 
 enum {

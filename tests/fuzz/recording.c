@@ -3,7 +3,7 @@
 
 #include "memory_file.h"
 #include "store/query.h"
-#include "store/salvage.h"
+#include "store/salvage/salvage.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

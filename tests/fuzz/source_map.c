@@ -1,5 +1,5 @@
 /* What a child that reads debug files replies. The first byte is the number of addresses. */
-#include "symbol/source_map.h"
+#include "debuginfo/source_map.h"
 
 #include <assert.h>
 

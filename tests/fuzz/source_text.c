@@ -1,5 +1,5 @@
 /* A source file, as annotate splits it into lines. */
-#include "profctl/source_text.h"
+#include "debuginfo/source_text.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 #include "profctl/doctor/confinement.h"
 
-#include "profctl/listing.h"
+#include "profctl/print/rows.h"
 
 /* Each is a key of the status's "confinement", and the name of a check. */
 static const struct {

@@ -1,10 +1,10 @@
 /* profctl doctor: why does profd not start, or why are some stacks poor, and what mends it? */
-#include "format/units.h"
+#include "format/text/units.h"
+#include "profctl/cli/message.h"
 #include "profctl/doctor/confinement.h"
 #include "profctl/doctor/host.h"
 #include "profctl/doctor/stacks.h"
-#include "profctl/listing.h"
-#include "profctl/message.h"
+#include "profctl/print/rows.h"
 
 #define MAX_LOST_SHARE 0.01
 

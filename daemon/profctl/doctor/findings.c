@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdarg.h>
 
-#include "profctl/listing.h"
+#include "profctl/print/rows.h"
 
 enum {
 	INDENT = sizeof("warning  ") - 1,

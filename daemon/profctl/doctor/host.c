@@ -3,7 +3,7 @@
 #include <linux/capability.h>
 
 #include "base/kernel_version.h"
-#include "profctl/listing.h"
+#include "profctl/print/rows.h"
 
 enum {
 	DEFAULT_HZ = 99,

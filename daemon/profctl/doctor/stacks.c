@@ -1,8 +1,8 @@
 #include "profctl/doctor/stacks.h"
 
-#include "format/units.h"
+#include "format/text/units.h"
 #include "profctl/doctor/remedies.h"
-#include "profctl/listing.h"
+#include "profctl/print/rows.h"
 
 /* Below this share of the stacks a flaw is no warning, and what would be a note goes unsaid. */
 #define MIN_SHARE 0.01

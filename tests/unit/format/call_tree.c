@@ -3,8 +3,8 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "format/flame.h"
-#include "format/ranking.h"
+#include "analysis/ranking.h"
+#include "format/web/flame.h"
 #include "format/writers.h"
 
 #include <cmocka.h>

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 
 #include "base/clock.h"
-#include "format/text.h"
-#include "format/units.h"
+#include "base/text/escape.h"
+#include "format/text/units.h"
 
 #include <cmocka.h>
 

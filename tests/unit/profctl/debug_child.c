@@ -1,4 +1,4 @@
-#include "profctl/debug_child.h"
+#include "profctl/debug/child.h"
 
 #include <sys/socket.h>
 

@@ -1,4 +1,4 @@
-#include "profctl/inline.h"
+#include "debuginfo/inlined_frames.h"
 
 #include "../object/workshop.h"
 

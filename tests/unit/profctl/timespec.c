@@ -1,9 +1,9 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+#include "analysis/timeline.h"
 #include "base/clock.h"
 #include "base/macro.h"
-#include "profctl/series.h"
 #include "profctl/timespec.h"
 
 #include <cmocka.h>

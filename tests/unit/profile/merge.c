@@ -1,7 +1,7 @@
 #include "profile/merge.h"
 
 #include "generate.h"
-#include "profile/fold.h"
+#include "profile/fold/fold.h"
 
 #define MINUTE ((struct time_range){ T0, T0 + NS_PER_MINUTE })
 

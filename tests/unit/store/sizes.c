@@ -1,5 +1,5 @@
 /* Whatever the samples hold, backlog, summaries and answers stay within their sizes, and true. */
-#include "profile/fold_labels.h"
+#include "profile/fold/labels.h"
 #include "profile/import.h"
 #include "profile/shrink.h"
 #include "rig.h"

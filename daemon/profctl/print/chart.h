@@ -1,0 +1,13 @@
+/* A timeline as a chart of plain text, which survives being pasted into a ticket. */
+#pragma once
+
+#include "analysis/timeline.h"
+
+/* Series beyond this many have no letter of their own, and are drawn with the rest. */
+enum {
+	MAX_CHART_SERIES = 26,
+};
+
+void print_chart(const struct timeline *timeline, int64_t step_ns,
+		 const struct sample_groups *groups, const struct summary *summary,
+		 const char *event);

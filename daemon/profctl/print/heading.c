@@ -1,0 +1,311 @@
+#include "profctl/print/heading.h"
+
+#include "base/clock.h"
+#include "base/text/escape.h"
+#include "format/text/units.h"
+#include "profctl/cli/message.h"
+#include "profctl/timespec.h"
+
+static const struct {
+	enum profile_loss loss;
+	const char *name;
+	const char *sentence;
+} losses[] = {
+	{ PROFILE_WIDENED, "widened",
+	  "The range was widened to whole windows of rolled-up history." },
+	{ PROFILE_NO_ADDRESSES, "no-addresses",
+	  "Detail is reduced: some samples have no addresses, and so no inlined functions." },
+	{ PROFILE_NO_THREADS, "no-threads",
+	  "Detail is reduced: some samples have no thread and no CPU number." },
+	{ PROFILE_FOLDED_STACKS, "folded-stacks",
+	  "Detail is reduced: in part of the range, rare stacks are counted in their callers, with [folded] for the frames that were cut." },
+	{ PROFILE_POOLED_PROCESSES, "pooled-processes",
+	  "Detail is reduced: in part of the range, light processes of one name are summed, with no pid." },
+	{ PROFILE_SPREAD_TIMES, "spread-times",
+	  "Detail is reduced: some samples are spread evenly over their rolled-up window." },
+	{ PROFILE_FOLDED_LABELS, "folded-labels",
+	  "Detail is reduced: in part of the range, rare values of free-form labels are summed as [other]." },
+	{ PROFILE_COARSE_TIMES, "coarse-times",
+	  "Detail is reduced: the answer is large, so its times are rounded; a shorter range has finer ones." },
+	{ PROFILE_DAMAGED, "damaged",
+	  "Some stored data is damaged. It is left out, and its time counts as not sampled." },
+	{ PROFILE_ISOLATED_CPUS, "isolated-cpus",
+	  "Isolated CPUs were not sampled; the setting isolated-cpus takes them in." },
+};
+
+enum emptiness {
+	NOT_EMPTY,
+	EMPTY_OFF,
+	EMPTY_LOST,
+	EMPTY_IDLE,
+	EMPTY_NO_MATCH,
+};
+
+static const char *const emptiness_names[] = { NULL, "off", "lost", "idle", "no-match" };
+
+static enum emptiness emptiness(const struct selection *selection, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	if (summary->count)
+		return NOT_EMPTY;
+	if (!summary->covered_ns)
+		return EMPTY_OFF;
+	/* With no filter, the samples that a span counts are another event's, or beyond the range.
+	 */
+	if (summary->kept && (selection_has_filter(selection) || answer->source->own_only))
+		return EMPTY_NO_MATCH;
+	return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
+}
+
+static void explain_uncovered(struct source *recording)
+{
+	struct question all = { .source = recording, .until_ns = INT64_MAX };
+	if (question_close_range(&all) != 0)
+		return;
+	if (all.since_ns < all.until_ns)
+		print_message("%s does not cover that time; it goes from %s",
+			      source_name(recording), range_text(all.since_ns, all.until_ns).text);
+	else
+		print_message("%s is empty; record it again", source_name(recording));
+}
+
+/* Whether a span says so. Those of older stores, and of other tools' files, cannot. */
+static bool was_surely_on(const struct profile *profile)
+{
+	ARRAY_FOR_EACH(span, &profile->spans)
+		if (span->events)
+			return true;
+	return false;
+}
+
+/* An event has a record for each of its rates. */
+static bool is_first_of_its_name(const struct profile *profile, size_t event)
+{
+	size_t first = 1;
+	while (profile->events.items[first].name != profile->events.items[event].name)
+		first++;
+	return first == event;
+}
+
+/* Says so if the range has no sample of @event at all, and which events it has. */
+static bool explain_missing_event(const struct answer *answer, const char *event)
+{
+	struct selector all = { .since_ns = answer->profile->start_ns,
+				.until_ns = answer->profile->end_ns,
+				.no_stacks = true };
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
+	    source_is_fleet(answer->source) || answer->source->foreign.profile ||
+	    source_query(answer->source, &all, &profile) != 0)
+		return false;
+
+	char names[512] = "";
+	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
+		uint32_t name = profile->events.items[id].name;
+		if (strcmp(profile_string(profile, name), event) == 0 ||
+		    (strcmp(profile_string(profile, name), EVENT_WALL) == 0 &&
+		     strcmp(event, EVENT_OFF_CPU) == 0))
+			return false;
+		if (is_first_of_its_name(profile, id) && length < sizeof(names))
+			length += snprintf(names + length, sizeof(names) - length, "%s%s",
+					   length ? ", " : "", profile_string(profile, name));
+	}
+	print_message("there is no %s in that time%s%s; an event is sampled only if %s names it",
+		      event, *names ? ", only " : "", names,
+		      answer->source->path ? "profctl record -e" : "profd -e or profd.conf");
+	return true;
+}
+
+static void explain_idleness(const struct answer *answer)
+{
+	if (strcmp(answer->event, EVENT_CPU) != 0)
+		print_message("%s was being sampled, and there was none in that time",
+			      answer->event);
+	else if (answer->summary.kept)
+		print_message(
+			"no CPU time was sampled in that time; for time spent waiting, give -e off-cpu");
+	else
+		print_message(
+			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
+}
+
+static void explain_emptiness(const struct selection *selection, const struct answer *answer)
+{
+	enum emptiness reason = emptiness(selection, answer);
+	bool was_sampling = reason != EMPTY_OFF || answer->was_event_off;
+	/* Without its waits, wall time would pass for whole. */
+	if (was_sampling &&
+	    (strcmp(answer->event, EVENT_WALL) == 0
+		     ? explain_missing_event(answer, EVENT_OFF_CPU)
+		     : reason != NOT_EMPTY && explain_missing_event(answer, answer->event)))
+		return;
+	switch (reason) {
+	case NOT_EMPTY:
+		break;
+	case EMPTY_OFF:
+		if (answer->source->path)
+			explain_uncovered(answer->source);
+		else if (source_is_fleet(answer->source))
+			print_message(
+				"no such host has sent anything for that time, or it had that event off; a window comes once it is over, and 'profd-push --status' on a host shows its lag");
+		else
+			print_message(
+				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
+		break;
+	case EMPTY_LOST:
+		print_message("every %s of that time was lost%s; 'profctl status' says why",
+			      answer->summary.kept ? "such sample" : "sample",
+			      answer->summary.kept ? ", if there was one" : "");
+		break;
+	case EMPTY_IDLE:
+		explain_idleness(answer);
+		break;
+	case EMPTY_NO_MATCH:
+		print_message(
+			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran",
+			count_text(answer->summary.kept).text);
+		break;
+	}
+}
+
+static void write_range(FILE *out, const struct answer *answer)
+{
+	const struct profile *profile = answer->profile;
+	int64_t length_ns = profile->end_ns - profile->start_ns;
+	int64_t covered_ns = answer->summary.covered_ns;
+	fprintf(out, "%s (%s", range_text(profile->start_ns, profile->end_ns).text,
+		duration_text(length_ns).text);
+	if (covered_ns && length_ns - covered_ns > length_ns / 100)
+		fprintf(out, ", of which profd sampled %s%s", duration_text(covered_ns).text,
+			strcmp(answer->event, EVENT_CPU) == 0 ? "" : " for this event");
+	fputc(')', out);
+	if (answer->n_hosts)
+		fprintf(out, " on %s host%s", count_text(answer->n_hosts).text,
+			answer->n_hosts == 1 ? "" : "s");
+	fputc('\n', out);
+}
+
+static void write_totals(FILE *out, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	if (summary->count == 0) {
+		fprintf(out, "No samples; %s lost\n",
+			percent_text(summary_lost_share(summary)).text);
+		return;
+	}
+	fprintf(out, "%s of ", weight_text(summary->weight, summary->unit).text);
+	text_write(out, strcmp(answer->event, EVENT_CPU) == 0 ? "CPU time" : answer->event,
+		   TEXT_LINE);
+	if (has_cores(summary))
+		fprintf(out, " (%s cores)",
+			rate_text(rate_of(summary->weight, summary->covered_ns, UNIT_CPU_NS),
+				  UNIT_CPU_NS)
+				.text);
+	fprintf(out, " in %s sample%s; %s lost", count_text(summary->count).text,
+		summary->count == 1 ? "" : "s", percent_text(summary_lost_share(summary)).text);
+	if (answer->has_stack_shares)
+		fprintf(out, ", %s truncated, %s unnamed\n",
+			percent_text(answer->truncated_share).text,
+			percent_text(answer->unnamed_share).text);
+	else
+		fputs("; stacks were not read\n", out);
+}
+
+/* A recording's export has every event, and each gets a line. */
+static void write_each_total(FILE *out, const struct answer *answer, const char *prefix)
+{
+	const struct profile *profile = answer->profile;
+	size_t n_lines = 0;
+	for (size_t id = 1; answer->has_all_events && id < profile->events.n; id++) {
+		uint32_t name = profile->events.items[id].name;
+		struct answer part = *answer;
+		if (!is_first_of_its_name(profile, id) ||
+		    summarize_event(profile, name, &part.summary) < 0 || !part.summary.count)
+			continue;
+		part.event = profile_string(profile, name);
+		part.truncated_share = share_of(part.summary.truncated, part.summary.count);
+		part.unnamed_share = share_of(part.summary.unnamed, part.summary.count);
+		fputs(prefix, out);
+		write_totals(out, &part);
+		n_lines++;
+	}
+	if (!n_lines) {
+		fputs(prefix, out);
+		write_totals(out, answer);
+	}
+}
+
+char *report_caption(const struct answer *answer, const char *prefix)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	if (!out)
+		return NULL;
+	if (answer->profile->end_ns > answer->profile->start_ns) {
+		fputs(prefix, out);
+		write_range(out, answer);
+	}
+	if (answer->summary.covered_ns || answer->summary.count)
+		write_each_total(out, answer, prefix);
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
+		if (answer->profile->losses & losses[i].loss)
+			fprintf(out, "%s%s\n", prefix, losses[i].sentence);
+	if (answer->source->own_only)
+		fprintf(out,
+			"%sOnly your own processes are shown; for all, use sudo or join the group profd.\n",
+			prefix);
+	fclose(out);
+	return text;
+}
+
+void report_open(const struct selection *selection, const struct answer *answer, const char *prefix)
+{
+	CLEANUP(free) char *caption = report_caption(answer, prefix);
+	if (caption)
+		fputs(caption, stderr);
+	explain_emptiness(selection, answer);
+}
+
+int report_begin(struct selection *selection, struct question question, struct answer *ret)
+{
+	int status = question_from_selection(selection, &question);
+	if (status == 0)
+		status = ask(selection, &question, ret);
+	if (status == 0)
+		report_open(selection, ret, "");
+	return status;
+}
+
+json_t *cores_json(uint64_t weight, int64_t covered_ns, enum event_unit unit)
+{
+	return unit == UNIT_CPU_NS && covered_ns ? json_real(rate_of(weight, covered_ns, unit))
+						 : NULL;
+}
+
+json_t *report_summary(const struct selection *selection, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	const struct profile *profile = answer->profile;
+
+	json_t *reductions = json_array();
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
+		if (profile->losses & losses[i].loss)
+			json_array_append_new(reductions, json_string(losses[i].name));
+	json_t *cores = cores_json(summary->weight, summary->covered_ns, summary->unit);
+	json_t *truncated = NULL, *unnamed = NULL;
+	if (answer->has_stack_shares) {
+		truncated = json_real(answer->truncated_share);
+		unnamed = json_real(answer->unnamed_share);
+	}
+	return json_pack("{sI sI sI so ss sI sI so? sf so? so? so sb ss? so*}", "start_ns",
+			 (json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns,
+			 "sampled_ns", (json_int_t)summary->covered_ns, "event",
+			 text_json(answer->event), "weight_unit", unit_name(summary->unit),
+			 "weight", (json_int_t)summary->weight, "samples",
+			 (json_int_t)summary->count, "cores", cores, "lost_share",
+			 summary_lost_share(summary), "truncated_share", truncated, "unnamed_share",
+			 unnamed, "reductions", reductions, "own_only", answer->source->own_only,
+			 "empty", emptiness_names[emptiness(selection, answer)], "hosts",
+			 source_is_fleet(answer->source) ? json_integer(answer->n_hosts) : NULL);
+}

@@ -1,0 +1,209 @@
+#include "profctl/print/output.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "format/folded/repeated_comm.h"
+#include "format/web/heat_grid.h"
+#include "profctl/cli/message.h"
+#include "profctl/cli/progress.h"
+#include "query/memory_file.h"
+#include "store/recording.h"
+
+bool output_is_stdout(const struct output *output)
+{
+	return !output->path || strcmp(output->path, "-") == 0;
+}
+
+int output_check(const struct output *output, const char *input_path)
+{
+	if (output_is_stdout(output) && output->format->flags & (FORMAT_BINARY | FORMAT_GRAPH) &&
+	    isatty(STDOUT_FILENO))
+		return FAIL_USAGE("this is not for a terminal; name a file, as in -o out%s",
+				  output->format->extensions[0]);
+
+	struct stat in, out;
+	if (!output_is_stdout(output) && input_path && stat(input_path, &in) == 0 &&
+	    stat(output->path, &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+		return FAIL_USAGE("%s is the recording that is being read; write to another file",
+				  output->path);
+	return 0;
+}
+
+int output_choose_graph(struct output *output)
+{
+	if (output_is_stdout(output) || !strchr(basename(output->path), '.'))
+		output->format = format_by_name("svg");
+	else
+		output->format = format_by_extension(output->path);
+	if (!output->format || !(output->format->flags & FORMAT_GRAPH))
+		return FAIL_USAGE("%s: a flame graph's name ends in .html or .svg", output->path);
+	return 0;
+}
+
+/* The step hangs on the range, and steps are counted from its start. */
+static int ask_for_heat_map(struct selection *selection, struct question question,
+			    struct answer *ret)
+{
+	int status =
+		question_from_selection(selection, &question) ?: question_close_range(&question);
+	if (status)
+		return status;
+	question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;
+	status = ask(selection, &question, ret);
+	if (status == 0)
+		report_open(selection, ret, "");
+	return status;
+}
+
+int output_ask(const struct output *output, struct selection *selection,
+	       const struct key_list *keys, struct answer *ret)
+{
+	static const struct key_list threads = { .items = { "thread" }, .n = 1 };
+	uint32_t flags = output->format->flags;
+	int status =
+		output_check(output, selection->source.path) ?: source_open(&selection->source);
+	if (status)
+		return status;
+
+	struct question question = {
+		.lossless = flags & (FORMAT_LOSSLESS | FORMAT_TIMES | FORMAT_ONE_FILE),
+		.stacks = flags & (FORMAT_LOSSLESS | FORMAT_ONE_FILE) ? STACKS_AS_TAKEN
+								      : STACKS_INLINED,
+		.keys = flags & FORMAT_THREADS ? &threads : keys,
+	};
+	if (!(flags & FORMAT_LOSSLESS) && !selection->filter.event) {
+		selection->filter.event = strdup(source_default_event(&selection->source));
+		if (!selection->filter.event)
+			return FAIL_NO_MEMORY();
+	}
+	if (flags & FORMAT_HEAT_MAP && !selection->source.foreign.profile)
+		return ask_for_heat_map(selection, question, ret);
+	return report_begin(selection, question, ret);
+}
+
+static int write_recording(const struct profile *profile, FILE *out)
+{
+	CLEANUP(fclose) FILE *file = memory_file_new();
+	if (!file)
+		return -errno;
+	return recording_write(profile, memory_file_path(file).text)
+		       ?: copy_stream(file, out, SIZE_MAX);
+}
+
+struct job {
+	const struct format *format;
+	const struct profile *profile;
+	struct format_options options;
+};
+
+static int write_stream(const struct job *job, FILE *out)
+{
+	int err = job->format->write(job->profile, &job->options, out);
+	if (err >= 0 && (fflush(out) != 0 || ferror(out)))
+		return errno ? -errno : -EIO;
+	return err;
+}
+
+/* A recording holds all that its maker may see, so it is private, as those of record are. */
+static mode_t new_file_mode(const struct format *format)
+{
+	mode_t mask = umask(0);
+	umask(mask);
+	return (format->flags & FORMAT_LOSSLESS ? S_IRUSR | S_IWUSR : DEFFILEMODE) & ~mask;
+}
+
+static int replace_file(const struct job *job, const char *path, mode_t mode)
+{
+	CLEANUP(free) char *draft = NULL;
+	if (asprintf(&draft, "%s.XXXXXX", path) < 0)
+		return -ENOMEM;
+	int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+
+	CLEANUP(fclose) FILE *out = fdopen(fd, "w");
+	int err = out ? write_stream(job, out) : -ENOMEM;
+	if (!out)
+		close(fd);
+	if (err >= 0 && (fchmod(fd, mode) < 0 || rename(draft, path) < 0))
+		err = -errno;
+	if (err < 0)
+		unlink(draft);
+	return err;
+}
+
+static int write_file(const struct job *job, const char *path)
+{
+	struct stat info;
+	if (lstat(path, &info) < 0)
+		return replace_file(job, path, new_file_mode(job->format));
+	if (S_ISREG(info.st_mode))
+		return replace_file(job, path, info.st_mode & ACCESSPERMS);
+
+	/* A device, a pipe or a link is to be written through, not replaced. */
+	CLEANUP(fclose) FILE *out = fopen(path, "we");
+	return out ? write_stream(job, out) : -errno;
+}
+
+static char *make_caption(const struct answer *answer, const struct answer *base)
+{
+	if (!base)
+		return report_caption(answer, "");
+	CLEANUP(free) char *before = report_caption(base, BEFORE_PREFIX);
+	CLEANUP(free) char *after = report_caption(answer, AFTER_PREFIX);
+	char *both;
+	return before && after && asprintf(&both, "%s%s", before, after) >= 0 ? both : NULL;
+}
+
+int output_write(const struct output *output, const struct answer *answer,
+		 const struct answer *base, const struct key_list *keys)
+{
+	if (output->format->flags & FORMAT_GRAPH && !answer->summary.count &&
+	    !(base && base->summary.count))
+		return FAIL("there is nothing to draw, so no flame graph was written");
+
+	char host[HOST_NAME_MAX + 1] = "the fleet", title[NAME_MAX + 64];
+	if (!source_is_fleet(answer->source))
+		gethostname(host, sizeof(host));
+	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
+	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
+		 answer->source->path ? basename(source_name(answer->source)) : host);
+	CLEANUP(free) char *caption = make_caption(answer, base);
+	if (!caption)
+		return FAIL_NO_MEMORY();
+	if (output->format->flags & FORMAT_COMM_ROOT && (!keys || lists_key(keys, "comm")) &&
+	    (drop_repeated_first_names(answer->profile) < 0 ||
+	     (base && drop_repeated_first_names(base->profile) < 0)))
+		return FAIL_NO_MEMORY();
+
+	struct job job = {
+		.format = output->format,
+		.profile = answer->profile,
+		.options = {
+			.title = title,
+			.caption = caption,
+			.group_keys = keys ? keys->items : (const char *const[]){ "comm" },
+			.n_group_keys = keys ? keys->n : 1,
+			.base = base ? base->profile : NULL,
+			.executable = output->executable,
+			.executable_is_32_bit = output->executable_is_32_bit,
+			.write_recording = write_recording,
+		},
+	};
+	/* Its line would land amid the text. */
+	if (!output_is_stdout(output) || !isatty(STDOUT_FILENO))
+		progress_begin("Writing");
+	int err = output_is_stdout(output) ? write_stream(&job, stdout)
+					   : write_file(&job, output->path);
+	progress_end();
+	if (err < 0)
+		return FAIL("cannot write %s: %s",
+			    output_is_stdout(output) ? "to standard output" : output->path,
+			    strerror(-err));
+	if (!output_is_stdout(output))
+		print_message("wrote %s%s", output->path,
+			      output->format->flags & FORMAT_GRAPH ? "; open it in a browser" : "");
+	return 0;
+}

@@ -1,0 +1,31 @@
+/* Writing a profile to a file or to stdout. Failures print, and give an exit status. */
+#pragma once
+
+#include "format/format.h"
+#include "profctl/print/heading.h"
+
+struct output {
+	const char *path; /* NULL or "-" for stdout */
+	const struct format *format;
+	uint32_t executable; /* as in format_options */
+	bool executable_is_32_bit;
+};
+
+bool output_is_stdout(const struct output *output);
+
+/* Refuses, before any work is done, to fill a terminal or to overwrite @input_path. */
+int output_check(const struct output *output, const char *input_path);
+
+/* Checks that @output, if it has a file name, is named like a flame graph, and sets its format. */
+int output_choose_graph(struct output *output);
+
+/* output_check(), and report_begin() with the detail that the format holds. @keys may be NULL. */
+int output_ask(const struct output *output, struct selection *selection,
+	       const struct key_list *keys, struct answer *ret);
+
+/*
+ * Writes @answer, or how it differs from @base if that is not NULL. @keys, if not NULL, are the
+ * labels at a graph's root. A file is replaced only by a complete one.
+ */
+int output_write(const struct output *output, const struct answer *answer,
+		 const struct answer *base, const struct key_list *keys);

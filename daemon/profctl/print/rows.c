@@ -1,0 +1,109 @@
+#include "profctl/print/rows.h"
+
+#include <sys/ioctl.h>
+
+#include "format/text/units.h"
+#include "profctl/cli/message.h"
+
+size_t terminal_width(void)
+{
+	struct winsize size;
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : SIZE_MAX;
+}
+
+bool wants_color(void)
+{
+	return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") &&
+	       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
+}
+
+uint64_t count_field(const json_t *object, const char *field)
+{
+	json_int_t value = json_integer_value(json_object_get(object, field));
+	return MAX(value, 0);
+}
+
+const char *string_field(const json_t *object, const char *field)
+{
+	return json_string_value(json_object_get(object, field)) ?: "";
+}
+
+int add_row(json_t *rows, json_t *row)
+{
+	return json_array_append_new(rows, row) < 0 ? FAIL_NO_MEMORY() : 0;
+}
+
+int print_json(json_t *document)
+{
+	/* Escaping all but ASCII keeps the C1 controls in a name from reaching a terminal. */
+	CLEANUP(free)
+	char *text =
+		json_dumps(document, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+	json_decref(document);
+	if (!text)
+		return FAIL_NO_MEMORY();
+	puts(text);
+	return 0;
+}
+
+json_t *listing_json(const struct selection *selection, const struct answer *answer, json_t *rows,
+		     size_t n_rows)
+{
+	return json_pack("{so sO sI}", "summary", report_summary(selection, answer), "rows", rows,
+			 "more_rows", (json_int_t)(n_rows - json_array_size(rows)));
+}
+
+void note_hidden_rows(const json_t *rows, size_t n_rows)
+{
+	fflush(stdout);
+	if (n_rows > json_array_size(rows))
+		fprintf(stderr, "%s more; '-n all' shows them\n",
+			count_text(n_rows - json_array_size(rows)).text);
+}
+
+void print_table(const struct table *table, const json_t *rows, size_t n_rows)
+{
+	if (n_rows == 0)
+		return;
+	fputc('\n', stderr);
+	table_write(stdout, table, rows, terminal_width());
+	note_hidden_rows(rows, n_rows);
+}
+
+void add_label_columns(struct table *table, const struct key_list *keys)
+{
+	for (size_t i = 0; i < keys->n; i++)
+		table_add_column(table, keys->items[i], keys->items[i], CELL_LABEL);
+}
+
+json_t *labels_json(const struct key_list *keys, const char *const *values)
+{
+	json_auto_t *labels = json_object();
+	for (size_t i = 0; i < keys->n; i++) {
+		json_t *value = values[i] && *values[i] ? text_json(values[i]) : json_null();
+		if (json_object_set_new(labels, keys->items[i], value) < 0)
+			return NULL;
+	}
+	return TAKE(labels);
+}
+
+json_t *node_labels_json(const struct call_tree *tree, uint32_t node, const struct key_list *keys)
+{
+	const char *values[MAX_KEYS] = { 0 };
+	for (; node; node = tree->nodes.items[node].parent)
+		if (tree->nodes.items[node].depth <= keys->n)
+			values[tree->nodes.items[node].depth - 1] =
+				call_name(tree, tree->nodes.items[node].function);
+	return labels_json(keys, values);
+}
+
+void print_labels(json_t *labels)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(labels, key, value) {
+		printf("  %s=", key);
+		text_write(stdout, json_string_value(value) ?: "-", TEXT_LINE);
+	}
+	putchar('\n');
+}

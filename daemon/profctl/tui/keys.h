@@ -1,0 +1,22 @@
+/* What the keys do. */
+#pragma once
+
+#include "profctl/tui/state.h"
+
+enum {
+	MAX_KEYS_PER_BINDING = 5
+};
+
+extern const struct binding {
+	int keys[MAX_KEYS_PER_BINDING];
+	int (*act)(struct live *live, int key);
+	const char *name; /* NULL after the last */
+	const char *help;
+	const char *hint; /* for the bottom line, or NULL */
+} bindings[];
+
+/* @key is from getch(). Returns 0 or -ENOMEM. */
+int press_key(struct live *live, int key);
+
+/* Puts the cursor of the current view on its row in a new sheet. */
+void place_cursor(struct live *live);

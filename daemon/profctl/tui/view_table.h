@@ -1,0 +1,50 @@
+/* The rows of one view, ready to draw. */
+#pragma once
+
+#include "profctl/tui/view.h"
+
+enum {
+	MAX_CELLS = MAX_KEYS + 2,
+	MAX_SHARES = 2,
+};
+
+enum row_role {
+	ROW_ITEM,
+	ROW_SUBJECT, /* where the cursor starts */
+	ROW_HEADING, /* the cursor skips it; its cells are a title and perhaps a note */
+};
+
+struct row {
+	enum row_role role;
+	double shares[MAX_SHARES];
+	uint64_t weight;
+	const char *cells[MAX_CELLS]; /* borrowed from the sheet; the last is the name */
+	uint32_t kind;		      /* of the function, or CALL_GROUP */
+	uint32_t function;	      /* in the tree, or 0 */
+	uint32_t group;
+	uint64_t identity; /* the same in the next sheet */
+};
+
+struct sheet_order {
+	bool by_total;
+	bool by_name;
+};
+
+struct sheet {
+	ARRAY(struct row) rows;
+	size_t n_unfiltered;
+	const char *share_headings[MAX_SHARES];
+	size_t n_shares;
+	size_t main_share; /* the one that ranks the rows, and that the bars show */
+	const char *cell_headings[MAX_CELLS];
+	size_t n_cells;
+	struct call_tree *tree;
+	json_t *texts; /* keeps alive what the cells borrow, besides the tree */
+};
+
+/* Replaces what @sheet holds. Failures print, and give an exit status. */
+int sheet_fill(struct sheet *sheet, const struct profile *profile, const struct view *view,
+	       struct sheet_order order);
+
+/* For CLEANUP(sheet_release). */
+void sheet_release_cleanup(struct sheet *sheet);

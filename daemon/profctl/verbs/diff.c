@@ -1,0 +1,201 @@
+/* profctl diff: what changed between two ranges or two recordings. */
+#include "analysis/change.h"
+#include "format/text/units.h"
+#include "profctl/cli/comparison.h"
+#include "profctl/cli/grouping.h"
+#include "profctl/cli/message.h"
+#include "profctl/print/output.h"
+
+struct diff_options {
+	struct listing listing;
+	struct grouping by;
+	bool by_total;
+	struct output output;
+	struct comparison comparison;
+};
+
+#define AT(member) offsetof(struct diff_options, member)
+
+static const struct flag flags[] = {
+	{ 0, "at", "TIME", "compare what follows TIME with what precedes it", flag_text,
+	  AT(comparison.at) },
+	{ 0, "window", "TIME", "how much on each side of --at (default: 30m)", flag_duration,
+	  AT(comparison.window_ns) },
+	{ 0, "base", "FILE", "compare with this recording", flag_text, AT(comparison.base.path) },
+	{ 0, "base-since", "TIME", "compare with the range that starts then", flag_text,
+	  AT(comparison.base_since) },
+	{ 0, "base-until", "TIME", "compare with the range that ends then", flag_text,
+	  AT(comparison.base_until) },
+	{ 0, "by", "KEYS", "what a row is (default: function)", flag_grouping, AT(by) },
+	{ 0, "sort", "self|total", "compare own cost (default), or with callees", flag_sort,
+	  AT(by_total) },
+	{ 'o', "output", "FILE", "draw a differential flame graph too, an .svg", flag_text,
+	  AT(output.path) },
+	LIMIT_FLAG(struct diff_options, "at most N rows, or 'all' (default: 20)"),
+	JSON_FLAG(struct diff_options),
+	{ 0 },
+};
+
+static const struct command_help help = {
+	"Ranks functions by the change in the cores that they use. By default, the selected range\n"
+	"is compared with the one just before it.\n"
+	"Keys: function, file, " STANDARD_KEYS ".",
+	"  profctl diff --at 14:05 --window 30m -u api\n"
+	"  profctl diff -S 03:00 -U 04:00 --base-since 'yesterday 03:00' --by unit\n"
+	"  profctl diff --base old.profd -i new.profd -o change.svg\n",
+};
+
+struct differences {
+	const struct diff_options *options;
+	const struct call_tree *tree;
+};
+
+static const struct call_cost *compared_cost(const struct differences *differences,
+					     const struct rank *rank)
+{
+	return differences->options->by_total ? &rank->total : &rank->self;
+}
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+	const struct differences *differences = context;
+	const struct rank *a = left, *b = right;
+	return descending(change_size(change_of(differences->tree, compared_cost(differences, a))),
+			  change_size(change_of(differences->tree, compared_cost(differences, b))))
+		       ?: descending(b->group, a->group)
+		       ?: descending(b->function, a->function);
+}
+
+/* Leaves out the functions that only call others, if it is their own cost that is compared. */
+static void order_ranks(struct differences *differences, ranking *ranks)
+{
+	size_t n = 0;
+	ARRAY_FOR_EACH(rank, ranks) {
+		const struct call_cost *cost = compared_cost(differences, rank);
+		if (cost->count[SIDE_BASE] || cost->count[SIDE_MAIN])
+			ranks->items[n++] = *rank;
+	}
+	ranks->n = n;
+	if (n)
+		qsort_r(ranks->items, n, sizeof(*ranks->items), compare_ranks, differences);
+}
+
+static json_t *change_json(const struct call_tree *tree, const struct call_cost *cost)
+{
+	struct change change = change_of(tree, cost);
+	return json_pack("{sf sf sf sf sb sI sI}", "change", change.after - change.before, "before",
+			 change.before, "after", change.after, "noise", change.noise,
+			 "within_noise", change_is_noise(change), "before_samples",
+			 (json_int_t)cost->count[SIDE_BASE], "after_samples",
+			 (json_int_t)cost->count[SIDE_MAIN]);
+}
+
+static void print_changes(const struct differences *differences, const json_t *rows, size_t n_rows)
+{
+	const struct call_tree *tree = differences->tree;
+	struct table table = { .unit = call_tree_unit(tree) };
+	struct change whole = change_of(tree, &tree->nodes.items->total);
+	fprintf(stderr, "Change: %s%s in all%s\n",
+		change_text(whole.after - whole.before, table.unit).text,
+		table.unit == UNIT_CPU_NS ? " cores" : "",
+		change_is_noise(whole) ? ", which is within sampling noise" : "");
+
+	table_add_column(&table, "change", "change", CELL_CHANGE);
+	table_add_column(&table, "within_noise", "", CELL_NOISE);
+	table_add_column(&table, "before", "before", CELL_RATE);
+	table_add_column(&table, "after", "after", CELL_RATE);
+	add_grouping_columns(&table, &differences->options->by);
+	print_table(&table, rows, n_rows);
+}
+
+static int print_diff(const struct diff_options *options, const struct selection *selection,
+		      const struct answer *before, const struct answer *after)
+{
+	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
+	CLEANUP(ranking_release) ranking ranks = { 0 };
+	int status = rank_rows(&options->by, after->profile, before->profile, &tree, &ranks);
+	if (status)
+		return status;
+	struct differences differences = { options, tree };
+	order_ranks(&differences, &ranks);
+
+	json_auto_t *rows = json_array();
+	for (size_t i = 0; i < MIN(ranks.n, options->listing.limit); i++) {
+		json_t *change = change_json(tree, compared_cost(&differences, &ranks.items[i]));
+		if (add_row(rows, grouped_row(&options->by, tree, &ranks.items[i], change)))
+			return EXIT_FAILURE;
+	}
+	if (!options->listing.json) {
+		print_changes(&differences, rows, ranks.n);
+		return 0;
+	}
+	return print_json(json_pack("{so so so sO sI}", "before", report_summary(selection, before),
+				    "after", report_summary(selection, after), "overall",
+				    change_json(tree, &tree->nodes.items->total), "rows", rows,
+				    "more_rows", (json_int_t)(ranks.n - json_array_size(rows))));
+}
+
+static int check_graph(struct diff_options *options, const struct selection *selection)
+{
+	if (options->listing.json && output_is_stdout(&options->output))
+		return FAIL_USAGE("the graph and --json cannot both go to standard output");
+	return output_choose_graph(&options->output)
+		       ?: output_check(&options->output, selection->source.path)
+		       ?: output_check(&options->output, options->comparison.base.path);
+}
+
+static int run_diff(struct diff_options *options, struct selection *selection)
+{
+	/* After a deploy the old binary is gone, so inlined frames would appear on one side only.
+	 */
+	bool needs_stacks = options->output.path || options->by.identity != CALLS_NONE;
+	struct question after = {
+		.keys = &options->by.labels,
+		.stacks = needs_stacks ? STACKS_AS_TAKEN : STACKS_UNUSED,
+	};
+	struct question before = after;
+	CLEANUP(answer_release) struct answer earlier = { 0 };
+	CLEANUP(answer_release) struct answer later = { 0 };
+	int status = plan_comparison(&options->comparison, selection, &before, &after);
+	if (status == 0)
+		status = ask(selection, &after, &later);
+	struct selection base_selection = *selection;
+	base_selection.patterns.later = later.profile;
+	if (status == 0)
+		status = ask(&base_selection, &before, &earlier);
+	if (status)
+		return status;
+
+	report_open(selection, &earlier, BEFORE_PREFIX);
+	report_open(selection, &later, AFTER_PREFIX);
+	if ((earlier.summary.count && !earlier.summary.covered_ns) ||
+	    (later.summary.count && !later.summary.covered_ns))
+		return FAIL(
+			"diff compares rates, and a file that does not say what time it covers has none");
+	if (!earlier.summary.covered_ns || !later.summary.covered_ns)
+		return FAIL(
+			"there is nothing to compare: profd must have been sampling that event on both sides");
+	if (earlier.summary.count && later.summary.count &&
+	    earlier.summary.unit != later.summary.unit)
+		return FAIL("%s and %s measure different things; give -e an event that both have",
+			    earlier.event, later.event);
+	if (!options->output.path || !output_is_stdout(&options->output))
+		status = print_diff(options, selection, &earlier, &later);
+	if (status || !options->output.path)
+		return status;
+	return output_write(&options->output, &later, &earlier,
+			    options->by.labels.n ? &options->by.labels : NULL);
+}
+
+int verb_diff(const struct global_options *global, int argc, char **argv)
+{
+	struct diff_options options = { .listing.limit = 20, .by.identity = CALLS_BY_NAME };
+	CLEANUP(selection_release) struct selection selection = selection_new(global);
+	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	if (status == 0 && options.output.path)
+		status = check_graph(&options, &selection);
+	if (status == 0)
+		status = run_diff(&options, &selection);
+	source_release(&options.comparison.base);
+	return status;
+}

@@ -1,0 +1,36 @@
+/* profctl flamegraph: all the stacks, as one picture. */
+#include "profctl/print/output.h"
+
+struct flamegraph_options {
+	struct output output;
+	struct key_list by;
+};
+
+static const struct flag flags[] = {
+	{ 'o', "output", "FILE", "write to FILE, .html or .svg (default: SVG on stdout)", flag_text,
+	  offsetof(struct flamegraph_options, output.path) },
+	{ 0, "by", "LABELS", "the levels above the stacks (default: comm)", flag_keys,
+	  offsetof(struct flamegraph_options, by) },
+	{ 0 },
+};
+
+static const struct command_help help = {
+	"Draws a flame graph as one file, for any browser: click to zoom, and type / to search.\n"
+	"The .html adds a heat map of time, an inverted view, callers and callees, and a table.\n"
+	"Labels: " STANDARD_KEYS ".",
+	"  profctl flamegraph -o now.html\n"
+	"  profctl flamegraph -S 03:10 -U 03:15 --by unit,comm -o night.svg\n",
+};
+
+int verb_flamegraph(const struct global_options *global, int argc, char **argv)
+{
+	struct flamegraph_options options = { .by = BY_COMM };
+	CLEANUP(selection_release) struct selection selection = selection_new(global);
+	CLEANUP(answer_release) struct answer answer = { 0 };
+	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	if (status == 0)
+		status = output_choose_graph(&options.output);
+	if (status == 0)
+		status = output_ask(&options.output, &selection, &options.by, &answer);
+	return status ? status : output_write(&options.output, &answer, NULL, &options.by);
+}

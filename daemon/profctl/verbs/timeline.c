@@ -1,0 +1,125 @@
+/* profctl timeline: CPU over time. */
+#include "format/text/units.h"
+#include "profctl/cli/message.h"
+#include "profctl/print/chart.h"
+#include "profctl/print/rows.h"
+#include "profctl/timespec.h"
+
+struct timeline_options {
+	struct listing listing;
+	struct key_list by;
+	int64_t step_ns;
+};
+
+static const struct flag flags[] = {
+	{ 0, "by", "LABELS", "split each bar by these", flag_keys,
+	  offsetof(struct timeline_options, by) },
+	{ 0, "step", "TIME", "the length of a row (default: to fit a screen)", flag_duration,
+	  offsetof(struct timeline_options, step_ns) },
+	LIMIT_FLAG(struct timeline_options, "tell the N busiest apart (default: 5)"),
+	JSON_FLAG(struct timeline_options),
+	{ 0 },
+};
+
+static const struct command_help help = {
+	"Charts the cores in use over time, and shows when profd was off.\n"
+	"Labels: " STANDARD_KEYS ".",
+	"  profctl timeline -S -6h --by unit\n"
+	"  profctl timeline -S 03:00 -U 03:30 --step 1m -u nginx\n",
+};
+
+/* Whether the start of the range is a moment that was asked for, and not just so long ago. */
+static bool has_fixed_start(const struct selection *selection, const struct question *question)
+{
+	const char *text = selection->since ?: selection->until;
+	int64_t first_ns, second_ns;
+	return question->source->path ||
+	       (text && parse_time(text, selection->now_ns, &first_ns) == 0 &&
+		parse_time(text, selection->now_ns + 1, &second_ns) == 0 && first_ns == second_ns);
+}
+
+static int fail_too_many_steps(int64_t step_ns)
+{
+	return FAIL_USAGE("steps of %s make more than %d rows; give a longer --step",
+			  duration_text(step_ns).text, MAX_STEPS);
+}
+
+static int plan_steps(struct selection *selection, int64_t step_ns, struct question *question)
+{
+	int status = question_from_selection(selection, question);
+	if (status == 0)
+		status = question_close_range(question);
+	if (status)
+		return status;
+
+	int64_t length_ns = question->until_ns - question->since_ns;
+	question->step_ns = step_ns ?: choose_step(length_ns);
+	if ((length_ns - 1) / question->step_ns >= MAX_STEPS)
+		return fail_too_many_steps(step_ns);
+	if (!has_fixed_start(selection, question) && question->step_ns < length_ns)
+		question->since_ns = round_down_time(question->since_ns, question->step_ns);
+	return 0;
+}
+
+static json_t *step_json(const struct timeline *timeline, const struct step *step,
+			 enum event_unit unit)
+{
+	json_auto_t *weights = json_array();
+	for (size_t i = 0; i < timeline->series.n; i++)
+		if (json_array_append_new(weights, json_integer(step_weights(timeline, step)[i])) <
+		    0)
+			return NULL;
+	return json_pack("{sI sI sI sI sI sI so? sO}", "start_ns", (json_int_t)step->start_ns,
+			 "end_ns", (json_int_t)step->end_ns, "sampled_ns",
+			 (json_int_t)step->covered_ns, "samples", (json_int_t)step->samples, "lost",
+			 (json_int_t)step->lost, "weight", (json_int_t)step->weight, "cores",
+			 cores_json(step->weight, step->covered_ns, unit), "series_weights",
+			 weights);
+}
+
+static int print_timeline_json(const struct selection *selection, const struct answer *answer,
+			       const struct timeline *timeline, const struct sample_groups *groups)
+{
+	json_auto_t *rows = json_array();
+	json_auto_t *all_series = json_array();
+	ARRAY_FOR_EACH(step, &timeline->steps)
+		if (add_row(rows, step_json(timeline, step, answer->summary.unit)))
+			return EXIT_FAILURE;
+	ARRAY_FOR_EACH(series, &timeline->series)
+		if (add_row(all_series,
+			    json_pack("{so sI}", "labels", group_labels_json(groups, series->group),
+				      "weight", (json_int_t)series->weight)))
+			return EXIT_FAILURE;
+	return print_json(json_pack("{so sO sO}", "summary", report_summary(selection, answer),
+				    "series", all_series, "rows", rows));
+}
+
+int verb_timeline(const struct global_options *global, int argc, char **argv)
+{
+	struct timeline_options options = { .listing.limit = 5 };
+	struct question question = { .keys = &options.by, .stacks = STACKS_UNUSED };
+	CLEANUP(selection_release) struct selection selection = selection_new(global);
+	CLEANUP(answer_release) struct answer answer = { 0 };
+	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &options.by };
+	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	if (status == 0)
+		status = plan_steps(&selection, options.step_ns, &question);
+	if (status == 0)
+		status = ask(&selection, &question, &answer);
+	if (status == 0 && options.by.n)
+		status = group_samples(&groups, answer.profile);
+	if (status)
+		return status;
+
+	CLEANUP(timeline_release) struct timeline timeline = { 0 };
+	int err = timeline_build(answer.profile, question.since_ns, question.step_ns, &groups,
+				 options.listing.limit, &timeline);
+	if (err < 0)
+		return err == -E2BIG ? fail_too_many_steps(question.step_ns) : FAIL_NO_MEMORY();
+	report_open(&selection, &answer, "");
+	if (options.listing.json)
+		return print_timeline_json(&selection, &answer, &timeline, &groups);
+	if (timeline.steps.n)
+		print_chart(&timeline, question.step_ns, &groups, &answer.summary, answer.event);
+	return 0;
+}

@@ -1,0 +1,162 @@
+/* profctl top: the hottest functions, files or labels. */
+#include "profctl/cli/message.h"
+#include "profctl/tui/tui.h"
+
+#define DEFAULT_WINDOW_NS (10 * NS_PER_S)
+#define DEFAULT_INTERVAL_NS NS_PER_S
+#define MIN_INTERVAL_NS (100 * NS_PER_MS)
+
+struct top_options {
+	struct listing listing;
+	struct grouping by;
+	bool by_total;
+	bool follow;
+	int64_t window_ns;
+	int64_t interval_ns;
+};
+
+static const struct flag flags[] = {
+	{ 0, "by", "KEYS", "what a row is (default: function,file)", flag_grouping,
+	  offsetof(struct top_options, by) },
+	{ 0, "sort", "self|total", "rank by own cost (default), or with callees", flag_sort,
+	  offsetof(struct top_options, by_total) },
+	{ 'f', "follow", NULL, "a live table; press ? there for its keys", flag_true,
+	  offsetof(struct top_options, follow) },
+	{ 0, "window", "TIME", "with -f, show the last TIME (default: 10s)", flag_duration,
+	  offsetof(struct top_options, window_ns) },
+	{ 0, "interval", "TIME", "with -f, refresh every TIME (default: 1s)", flag_duration,
+	  offsetof(struct top_options, interval_ns) },
+	LIMIT_FLAG(struct top_options, "at most N rows, or 'all' (default: 20)"),
+	JSON_FLAG(struct top_options),
+	{ 0 },
+};
+
+static const struct command_help help = {
+	"Lists what used the most CPU. SELF is spent in a function itself, and TOTAL includes\n"
+	"what it calls.\n"
+	"Keys: function, file, " STANDARD_KEYS ".",
+	"  profctl top -f\n"
+	"  profctl top --by unit,comm\n"
+	"  profctl top -u nginx -S 03:10 -U 03:15\n"
+	"  profctl top --by comm,function --focus '^malloc$'\n",
+};
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+	const struct rank *a = left, *b = right;
+	const struct top_options *options = context;
+	uint64_t self_a = a->self.weight[SIDE_MAIN], self_b = b->self.weight[SIDE_MAIN];
+	uint64_t total_a = a->total.weight[SIDE_MAIN], total_b = b->total.weight[SIDE_MAIN];
+	int by_self = descending(self_a, self_b), by_total = descending(total_a, total_b);
+	int order = options->by_total ? by_total ?: by_self : by_self ?: by_total;
+	return order ?: descending(b->group, a->group) ?: descending(b->function, a->function);
+}
+
+static struct table make_table(const struct top_options *options, const struct summary *summary)
+{
+	enum event_unit unit = summary->unit;
+	struct table table = { .unit = unit };
+	bool has_callees = options->by.identity != CALLS_NONE;
+	table_add_column(&table, "share", has_callees ? "self" : "share", CELL_SHARE);
+	if (has_callees)
+		table_add_column(&table, "total_share", "total", CELL_SHARE);
+	if (has_cores(summary))
+		table_add_column(&table, options->by_total ? "total_cores" : "cores", "cores",
+				 CELL_RATE);
+	table_add_column(&table, options->by_total ? "total_weight" : "weight",
+			 unit_is_time(unit) ? "time" : "amount", CELL_WEIGHT);
+	add_grouping_columns(&table, &options->by);
+	return table;
+}
+
+static int print_top(struct top_options *options, const struct selection *selection,
+		     const struct answer *answer)
+{
+	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
+	CLEANUP(ranking_release) ranking ranks = { 0 };
+	int status = rank_rows(&options->by, answer->profile, NULL, &tree, &ranks);
+	if (status == 0 && ranks.n)
+		qsort_r(ranks.items, ranks.n, sizeof(*ranks.items), compare_ranks, options);
+
+	json_auto_t *rows = json_array();
+	for (size_t i = 0; status == 0 && i < MIN(ranks.n, options->listing.limit); i++)
+		status = add_row(rows, grouped_row(&options->by, tree, &ranks.items[i],
+						   costs_json(&answer->summary, &ranks.items[i])));
+	if (status)
+		return status;
+	if (options->listing.json)
+		return print_json(listing_json(selection, answer, rows, ranks.n));
+	struct table table = make_table(options, &answer->summary);
+	print_table(&table, rows, ranks.n);
+	return 0;
+}
+
+static enum stack_need stack_need(const struct top_options *options)
+{
+	return options->by.identity == CALLS_NONE ? STACKS_UNUSED : STACKS_INLINED;
+}
+
+/* Without a terminal, one table follows another. */
+static int print_tables(struct top_options *options, struct feed *feed)
+{
+	/* Nobody can choose another view, so only this one's needs count. */
+	feed->question.stacks = stack_need(options);
+	struct feed_detail detail = { .inlined = !feed_is_moving(feed) &&
+						 !feed->selection->no_inline };
+	for (;; feed_advance(feed)) {
+		int status = feed_ask(feed, detail);
+		if (status)
+			return status;
+		report_open(feed->selection, &feed->answer, "");
+		status = print_top(options, feed->selection, &feed->answer);
+		if (status || !feed_is_moving(feed))
+			return status;
+		if (!options->listing.json)
+			putchar('\n');
+		if (fflush(stdout) != 0)
+			return FAIL("cannot write to standard output: %s", strerror(errno));
+		struct timespec due = { feed->due_ns / NS_PER_S, feed->due_ns % NS_PER_S };
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+	}
+}
+
+static int follow(struct top_options *options, struct selection *selection)
+{
+	CLEANUP(feed_release)
+	struct feed feed = { .selection = selection,
+			     .window_ns = options->window_ns ?: DEFAULT_WINDOW_NS,
+			     .interval_ns = options->interval_ns ?: DEFAULT_INTERVAL_NS,
+			     .question.keys = &options->by.labels };
+	if (feed.interval_ns < MIN_INTERVAL_NS || feed.interval_ns > NS_PER_DAY)
+		return FAIL_USAGE("--interval goes from 100ms to 1d");
+	if (options->window_ns && (selection->since || !feed_is_moving(&feed)))
+		return FAIL_USAGE(
+			"--window ends now, so it cannot go with --since, --until or --input");
+	int status = feed_open(&feed);
+	if (status)
+		return status;
+	status = options->listing.json ? LIVE_NO_TERMINAL
+				       : live_run(&feed, &options->by, options->by_total);
+	return status == LIVE_NO_TERMINAL ? print_tables(options, &feed) : status;
+}
+
+int verb_top(const struct global_options *global, int argc, char **argv)
+{
+	struct top_options options = { .listing.limit = 20, .by.identity = CALLS_BY_NAME_AND_FILE };
+	CLEANUP(selection_release) struct selection selection = selection_new(global);
+	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	if (status)
+		return status;
+	if (options.follow && source_is_fleet(&selection.source))
+		return FAIL_USAGE(
+			"a fleet has only finished windows, so -f cannot go with --fleet");
+	if (options.follow)
+		return follow(&options, &selection);
+	if (options.window_ns || options.interval_ns)
+		return FAIL_USAGE("--window and --interval go with -f; otherwise, say -S -30s");
+
+	struct question question = { .keys = &options.by.labels, .stacks = stack_need(&options) };
+	CLEANUP(answer_release) struct answer answer = { 0 };
+	status = report_begin(&selection, question, &answer);
+	return status ? status : print_top(&options, &selection, &answer);
+}

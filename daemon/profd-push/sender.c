@@ -1,0 +1,223 @@
+#include "profd-push/sender.h"
+
+#include <err.h>
+
+#include "base/clock.h"
+#include "format/text/units.h"
+#include "profd-push/spool.h"
+
+/* For samples that were taken just before a window's end to reach the history. */
+#define MAX_SETTLE_NS (5 * NS_PER_S)
+/* Room for the request's time and the server's clock. */
+#define AGE_MARGIN_NS (2 * NS_PER_MINUTE)
+
+/* ClickHouse makes a part of each insert, so a backlog goes in few of them. */
+#define MAX_UPLOAD_BYTES (8 * MIB)
+enum {
+	MAX_UPLOAD_WINDOWS = 60
+};
+
+const char *engine_name(enum engine_id engine)
+{
+	return engine == ENGINE_CLICKHOUSE ? "clickhouse" : "pyroscope";
+}
+
+static const char *or_null(const char *text)
+{
+	return *text ? text : NULL;
+}
+
+int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,
+	      int64_t now_ns, struct fleet_error *error)
+{
+	feed->engine = engine;
+	feed->settings = settings;
+	int err = cursor_load(settings->state_directory, engine_name(engine), &feed->cursor, error);
+	if (err < 0 && err != -ENOENT)
+		return err;
+	feed->has_begun = err == 0;
+	if (!feed->has_begun)
+		cursor_move(&feed->cursor, now_ns - settings->backfill_ns, settings->interval_ns);
+
+	const struct http_options options = {
+		.url = settings->servers[engine].url,
+		.credentials_path = or_null(settings->servers[engine].credentials_path),
+		.ca_path = or_null(settings->ca_path),
+		.timeout_ns = settings->timeout_ns,
+	};
+	return http_new(&options, &feed->http, error);
+}
+
+void feed_release(struct feed *feed)
+{
+	http_free(TAKE(feed->http));
+	upload_release_cleanup(&feed->upload);
+}
+
+static int64_t settle_ns(const struct cursor *cursor)
+{
+	return MIN(cursor->interval_ns, MAX_SETTLE_NS);
+}
+
+static int64_t due_ns(const struct cursor *cursor)
+{
+	return cursor->sent_until_ns + cursor->interval_ns + settle_ns(cursor);
+}
+
+int64_t feed_due_ns(const struct feed *feed)
+{
+	return due_ns(&feed->cursor);
+}
+
+void feed_rewind(struct feed *feed, int64_t time_ns)
+{
+	if (time_ns >= feed->cursor.sent_until_ns)
+		return;
+	warnx("%s: the clock has stepped back, so the last %s will be sent again",
+	      engine_name(feed->engine), duration_text(feed->cursor.sent_until_ns - time_ns).text);
+	cursor_move(&feed->cursor, time_ns, feed->settings->interval_ns);
+}
+
+static int save(const struct feed *feed, struct fleet_error *error)
+{
+	return feed->has_begun ? cursor_save(feed->settings->state_directory,
+					     engine_name(feed->engine), &feed->cursor, error)
+			       : 0;
+}
+
+/* Moves on to @time_ns, and by one window at least. @loss is why that loses history, or NULL. */
+static void pass_over(struct feed *feed, int64_t time_ns, const char *loss)
+{
+	struct cursor *cursor = &feed->cursor;
+	int64_t from_ns = cursor->sent_until_ns;
+	cursor_move(cursor, MAX(time_ns, from_ns + cursor->interval_ns),
+		    feed->settings->interval_ns);
+	if (!loss || !feed->has_begun)
+		return;
+	cursor->expired_ns += cursor->sent_until_ns - from_ns;
+	warnx("%s: %s of history will never be sent: %s", engine_name(feed->engine),
+	      duration_text(cursor->sent_until_ns - from_ns).text, loss);
+}
+
+static int pass_gap(struct feed *feed, int64_t now_ns, struct fleet_error *error)
+{
+	struct time_range range = { feed->cursor.sent_until_ns, now_ns - settle_ns(&feed->cursor) };
+	struct gap gap;
+	int err = spool_find_gap(feed->settings->socket, range, &gap, error);
+	if (err == 0)
+		pass_over(feed, gap.end_ns, gap.has_expired ? "profd no longer has it" : NULL);
+	return err;
+}
+
+static bool is_empty(const struct profile *window)
+{
+	return !window->spans.n && !window->samples.n;
+}
+
+static struct origin origin_of(const struct feed *feed)
+{
+	return (struct origin){ feed->settings->host, feed->settings->labels };
+}
+
+/* Sends @first, and those that follow it without a gap. */
+static int send_to_clickhouse(struct feed *feed, const struct profile *first, int64_t now_ns,
+			      struct fleet_error *error)
+{
+	struct origin origin = origin_of(feed);
+	struct cursor next = feed->cursor;
+	CLEANUP(profile_free) struct profile *later = NULL;
+	const struct profile *window = first;
+	for (unsigned n = 1; window && !is_empty(window); n++, window = later) {
+		upload_add(&feed->upload, window, &origin, next.interval_ns,
+			   clock_ns(CLOCK_REALTIME));
+		cursor_move(&next, window->end_ns, feed->settings->interval_ns);
+		profile_free(TAKE(later));
+		/* If this fails, so will the next turn, which says why. */
+		if (n < MAX_UPLOAD_WINDOWS && upload_bytes(&feed->upload) < MAX_UPLOAD_BYTES &&
+		    due_ns(&next) <= now_ns)
+			spool_read(feed->settings->socket, &next, &later, error);
+	}
+	int err = upload_send(&feed->upload, feed->http, error);
+	if (err == 0)
+		feed->cursor = next;
+	return err;
+}
+
+/* Pyroscope cannot replace anything, so each request that it has taken is noted. */
+static int send_to_pyroscope(struct feed *feed, const struct profile *window,
+			     struct fleet_error *error)
+{
+	struct cursor *cursor = &feed->cursor;
+	if (window->start_ns < cursor->sent_until_ns) {
+		pass_over(feed, window->end_ns, "profd has merged it with what was sent before");
+		return 0;
+	}
+	struct origin origin = origin_of(feed);
+	CLEANUP(pyroscope_requests_release) pyroscope_requests requests = { 0 };
+	if (pyroscope_plan(window, &origin, &requests) < 0)
+		return fleet_no_memory(error);
+
+	size_t next = requests.n;
+	while (next && strcmp(requests.items[next - 1].id, cursor->last_request) != 0)
+		next--;
+	if (!next && *cursor->last_request) {
+		pass_over(feed, window->end_ns, "a part of it was sent, and it has changed since");
+		return 0;
+	}
+	for (; next < requests.n; next++) {
+		const struct pyroscope_request *request = &requests.items[next];
+		int err =
+			pyroscope_send(feed->http, or_null(feed->settings->tenant), request, error);
+		if (err == -EBADMSG) {
+			warnx("pyroscope: %s samples were refused: %s",
+			      count_text(request->n_samples).text, error->message);
+			cursor->refused_samples += (int64_t)request->n_samples;
+		} else if (err < 0) {
+			return err;
+		}
+		memcpy(cursor->last_request, request->id, sizeof(request->id));
+		err = save(feed, error);
+		if (err < 0)
+			return err;
+	}
+	pass_over(feed, window->end_ns, NULL);
+	return 0;
+}
+
+static int take_turn(struct feed *feed, int64_t now_ns, struct fleet_error *error)
+{
+	struct cursor *cursor = &feed->cursor;
+	/* A window is at least its own length old when it is sent. */
+	int64_t oldest_ns = MIN(now_ns - feed->settings->pyroscope_max_age_ns + AGE_MARGIN_NS,
+				now_ns - 2 * cursor->interval_ns);
+	CLEANUP(profile_free) struct profile *window = NULL;
+	int err = spool_read(feed->settings->socket, cursor, &window, error);
+	if (!window)
+		return err;
+	if (is_empty(window))
+		return pass_gap(feed, now_ns, error);
+	if (feed->engine == ENGINE_PYROSCOPE && cursor->sent_until_ns < oldest_ns) {
+		pass_over(feed, oldest_ns, "it is older than pyroscope-max-age");
+		return 0;
+	}
+
+	/* From here on, a crash must not lead to a fresh start at another time. */
+	if (!feed->has_begun) {
+		feed->has_begun = true;
+		err = save(feed, error);
+	}
+	if (err < 0)
+		return err;
+	return feed->engine == ENGINE_CLICKHOUSE ? send_to_clickhouse(feed, window, now_ns, error)
+						 : send_to_pyroscope(feed, window, error);
+}
+
+int feed_advance(struct feed *feed, int64_t now_ns, struct fleet_error *error)
+{
+	int err = take_turn(feed, now_ns, error);
+	snprintf(feed->cursor.error, sizeof(feed->cursor.error), "%s",
+		 err < 0 ? error->message : "");
+	struct fleet_error unsaid;
+	int save_err = save(feed, err < 0 ? &unsaid : error);
+	return err ?: save_err;
+}

@@ -1,0 +1,34 @@
+/*
+ * Feeds one engine from profd's history. The cursor moves only after the engine has taken what lies
+ * before it, so a crash at any moment leads to the same windows being sent again.
+ */
+#pragma once
+
+#include "fleet/clickhouse/upload.h"
+#include "profd-push/cursor.h"
+#include "profd-push/settings.h"
+
+struct feed {
+	enum engine_id engine;
+	const struct push_settings *settings;
+	struct http *http;
+	struct cursor cursor;
+	bool has_begun; /* otherwise what is passed over was never due, and is not counted */
+	struct upload upload;
+};
+
+const char *engine_name(enum engine_id engine);
+
+/* @feed starts zeroed, and is released in any case. */
+int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,
+	      int64_t now_ns, struct fleet_error *error);
+void feed_release(struct feed *feed);
+
+/* When the cursor's window will be finished. */
+int64_t feed_due_ns(const struct feed *feed);
+
+/* Sends some of the windows that were finished at @now_ns, and saves how that went. */
+int feed_advance(struct feed *feed, int64_t now_ns, struct fleet_error *error);
+
+/* The clock has stepped back, so the time since @time_ns may gain samples. */
+void feed_rewind(struct feed *feed, int64_t time_ns);

@@ -1,0 +1,22 @@
+/* How a cost differs between the two sides of a call tree. Rates are those of rate_of(). */
+#pragma once
+
+#include "analysis/call_tree.h"
+
+struct change {
+	double before;
+	double after;
+	double noise; /* sampling alone makes a larger difference about 3 times in 1,000 */
+};
+
+struct change change_of(const struct call_tree *tree, const struct call_cost *cost);
+
+static inline double change_size(struct change change)
+{
+	return __builtin_fabs(change.after - change.before);
+}
+
+static inline bool change_is_noise(struct change change)
+{
+	return change_size(change) <= change.noise;
+}

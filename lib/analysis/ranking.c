@@ -1,0 +1,53 @@
+#include "analysis/ranking.h"
+
+/* What is known of one function while the tree is walked. */
+struct sighting {
+	size_t rank;	  /* index + 1; stale if it belongs to an earlier group */
+	uint32_t on_path; /* how often it is among the current node's callers */
+};
+
+int rank_functions(const struct call_tree *tree, ranking *ret)
+{
+	CLEANUP(free) struct sighting *sightings = calloc(tree->functions.n, sizeof(*sightings));
+	CLEANUP(free) uint32_t *path = calloc(tree->max_depth + 1, sizeof(*path));
+	if (!sightings || !path)
+		return -ENOMEM;
+
+	uint32_t group = 0, n_on_path = 0;
+	size_t first_of_group = 0;
+	ARRAY_FOR_EACH(node, &tree->nodes) {
+		while (n_on_path > node->depth)
+			sightings[path[--n_on_path]].on_path--;
+		path[n_on_path++] = node->function;
+		struct sighting *sighting = &sightings[node->function];
+		bool is_outermost = sighting->on_path++ == 0;
+
+		if (node->depth <= tree->n_groups) {
+			group = node - tree->nodes.items;
+			first_of_group = ret->n;
+			continue;
+		}
+		if (sighting->rank <= first_of_group) {
+			struct rank new_rank = { .group = group, .function = node->function };
+			if (ARRAY_PUSH(ret, new_rank) < 0)
+				return -ENOMEM;
+			sighting->rank = ret->n;
+		}
+		struct rank *rank = &ret->items[sighting->rank - 1];
+		call_cost_add(&rank->self, &node->self);
+		if (is_outermost)
+			call_cost_add(&rank->total, &node->total);
+	}
+	return 0;
+}
+
+int rank_groups(const struct call_tree *tree, ranking *ret)
+{
+	for (uint32_t i = 0; i < tree->nodes.n; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		struct rank rank = { .group = i, .self = node->total, .total = node->total };
+		if (node->depth == tree->n_groups && ARRAY_PUSH(ret, rank) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}

@@ -1,0 +1,136 @@
+#include "analysis/timeline.h"
+
+#include "profctl/print/rows.h"
+#include "profile/range.h"
+
+enum {
+	STEPS_ON_SCREEN = 36,
+};
+
+int64_t choose_step(int64_t length_ns)
+{
+	static const int64_t steps_ns[] = {
+		10 * NS_PER_MS,	    20 * NS_PER_MS,    50 * NS_PER_MS,	   100 * NS_PER_MS,
+		200 * NS_PER_MS,    500 * NS_PER_MS,   NS_PER_S,	   2 * NS_PER_S,
+		5 * NS_PER_S,	    10 * NS_PER_S,     30 * NS_PER_S,	   NS_PER_MINUTE,
+		2 * NS_PER_MINUTE,  5 * NS_PER_MINUTE, 10 * NS_PER_MINUTE, 15 * NS_PER_MINUTE,
+		30 * NS_PER_MINUTE, NS_PER_HOUR,       2 * NS_PER_HOUR,	   3 * NS_PER_HOUR,
+		6 * NS_PER_HOUR,    12 * NS_PER_HOUR,
+	};
+	int64_t least_ns = (length_ns - 1) / STEPS_ON_SCREEN + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(steps_ns); i++)
+		if (steps_ns[i] >= least_ns)
+			return steps_ns[i];
+	return ((least_ns - 1) / NS_PER_DAY + 1) * NS_PER_DAY;
+}
+
+int64_t round_down_time(int64_t time_ns, int64_t step_ns)
+{
+	struct tm local = { 0 };
+	localtime_r(&(time_t){ time_ns / NS_PER_S }, &local);
+	int64_t into_ns = (time_ns + local.tm_gmtoff * NS_PER_S) % MIN(step_ns, NS_PER_DAY);
+	return into_ns < 0 || into_ns >= time_ns ? time_ns : time_ns - into_ns;
+}
+
+/* The first step starts at or before the profile, which may have been widened past the origin. */
+struct grid {
+	int64_t first_ns;
+	int64_t step_ns;
+	size_t n;
+};
+
+static size_t step_index(const struct grid *grid, int64_t time_ns)
+{
+	size_t index = MAX(time_ns - grid->first_ns, 0) / grid->step_ns;
+	return MIN(index, grid->n - 1);
+}
+
+static void add_span(struct timeline *timeline, const struct grid *grid,
+		     const struct profile_span *span)
+{
+	struct time_range whole = span_range(span);
+	for (size_t i = step_index(grid, whole.start_ns); i <= step_index(grid, whole.end_ns);
+	     i++) {
+		struct step *step = &timeline->steps.items[i];
+		struct time_range part = range_intersection(
+			whole, (struct time_range){ step->start_ns, step->end_ns });
+		if (range_is_empty(part))
+			continue;
+		step->covered_ns += MIN(part.end_ns, span->end_ns) - part.start_ns;
+		step->lost += share_before(span->lost, whole, part.end_ns) -
+			      share_before(span->lost, whole, part.start_ns);
+	}
+}
+
+static int compare_series(const void *left, const void *right)
+{
+	const struct series *a = left, *b = right;
+	return descending(a->weight, b->weight) ?: descending(b->group, a->group);
+}
+
+static int choose_series(struct timeline *timeline, const struct profile *profile,
+			 const struct sample_groups *groups, size_t max_series)
+{
+	for (uint32_t group = 0; group < groups->values.n; group++)
+		if (ARRAY_PUSH(&timeline->series, (struct series){ .group = group }) < 0)
+			return -ENOMEM;
+	if (timeline->series.n == 0)
+		return 0;
+	for (size_t i = 0; i < profile->samples.n; i++)
+		timeline->series.items[groups->of_sample[i]].weight +=
+			profile->samples.items[i].weight;
+	qsort(timeline->series.items, timeline->series.n, sizeof(struct series), compare_series);
+	timeline->series.n = MIN(timeline->series.n, MIN(max_series, MAX_SERIES));
+	return 0;
+}
+
+static int add_samples(struct timeline *timeline, const struct grid *grid,
+		       const struct profile *profile, const struct sample_groups *groups)
+{
+	size_t n_series = timeline->series.n;
+	timeline->weights = calloc(grid->n * n_series + 1, sizeof(*timeline->weights));
+	if (!timeline->weights)
+		return -ENOMEM;
+	for (size_t i = 0; i < profile->samples.n; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		size_t index = step_index(grid, sample->time_ns);
+		timeline->steps.items[index].samples += sample->count;
+		timeline->steps.items[index].weight += sample->weight;
+		for (size_t j = 0; j < n_series; j++)
+			if (timeline->series.items[j].group == groups->of_sample[i])
+				timeline->weights[index * n_series + j] += sample->weight;
+	}
+	return 0;
+}
+
+int timeline_build(const struct profile *profile, int64_t origin_ns, int64_t step_ns,
+		   const struct sample_groups *groups, size_t max_series, struct timeline *ret)
+{
+	if (profile->end_ns <= profile->start_ns)
+		return 0;
+	ret->has_damage = profile->losses & PROFILE_DAMAGED;
+	struct grid grid = { .step_ns = MIN(step_ns, MAX_TIME_NS / 2) };
+	int64_t into_ns = (profile->start_ns - origin_ns) % grid.step_ns;
+	grid.first_ns = profile->start_ns - (into_ns < 0 ? into_ns + grid.step_ns : into_ns);
+	grid.n = (profile->end_ns - grid.first_ns - 1) / grid.step_ns + 1;
+	if (grid.n > MAX_STEPS)
+		return -E2BIG;
+
+	for (int64_t start_ns = grid.first_ns; ret->steps.n < grid.n; start_ns += grid.step_ns) {
+		struct step step = { .start_ns = MAX(start_ns, profile->start_ns),
+				     .end_ns = MIN(start_ns + grid.step_ns, profile->end_ns) };
+		if (ARRAY_PUSH(&ret->steps, step) < 0)
+			return -ENOMEM;
+	}
+	ARRAY_FOR_EACH(span, &profile->spans)
+		add_span(ret, &grid, span);
+	int err = choose_series(ret, profile, groups, max_series);
+	return err < 0 ? err : add_samples(ret, &grid, profile, groups);
+}
+
+void timeline_release_cleanup(struct timeline *timeline)
+{
+	ARRAY_RELEASE(&timeline->steps);
+	ARRAY_RELEASE(&timeline->series);
+	free(timeline->weights);
+}

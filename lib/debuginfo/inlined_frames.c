@@ -1,0 +1,339 @@
+#include "debuginfo/inlined_frames.h"
+
+#include "object/sorted.h"
+#include "profctl/debug/debuginfod.h"
+#include "profile/fold/stacks.h"
+
+enum {
+	/* A report takes about 100 bytes for each. Beyond it, rare stacks are folded first. */
+	MAX_EXPANDED_NODES = 5 << 20,
+};
+
+/* A frame to look up. */
+struct wanted {
+	uint64_t address;
+	uint32_t file;
+	uint32_t frame;
+};
+
+/* What the samples say about one file. */
+struct file_use {
+	uint64_t n_samples; /* with their leaf in it */
+	uint32_t pid;
+	bool is_done; /* its frames have their lines already */
+};
+
+/* The wanted frames of one file. */
+struct batch {
+	size_t first;
+	size_t n;
+	uint64_t n_samples;
+};
+
+/* The frames that take the place of one, outermost first. */
+struct chain {
+	uint32_t first;
+	uint32_t n;
+};
+
+struct expansion {
+	struct profile *profile;
+	bool is_for_names;
+	struct file_use *uses; /* by file */
+	struct chain *chains;  /* by frame; empty for one that stays */
+	size_t n_chains;
+	ARRAY(struct wanted) wanted;
+	ARRAY(struct batch) batches;
+	ARRAY(uint64_t) addresses;
+	ARRAY(struct debug_job) jobs; /* by batch */
+	ARRAY(uint32_t) links;	      /* the frames of all chains */
+};
+
+static int survey_files(struct expansion *expansion)
+{
+	const struct profile *profile = expansion->profile;
+	CLEANUP(free) bool *seen = calloc(profile->nodes.n, sizeof(*seen));
+	if (!seen)
+		return -ENOMEM;
+	/* The latest process is the likeliest to be alive. */
+	for (size_t i = profile->samples.n; i-- > 0;) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		const struct profile_node *nodes = profile->nodes.items;
+		uint32_t id = sample->stack;
+		expansion->uses[profile->frames.items[nodes[id].frame].file].n_samples +=
+			sample->count;
+		for (; id && !seen[id]; id = nodes[id].parent) {
+			seen[id] = true;
+			struct file_use *use =
+				&expansion->uses[profile->frames.items[nodes[id].frame].file];
+			use->pid = use->pid ?: profile->labels.items[sample->labels].pid;
+		}
+	}
+	ARRAY_FOR_EACH(frame, &expansion->profile->frames)
+		if (frame->kind == FRAME_INLINED || (frame->kind == FRAME_NATIVE && frame->line))
+			expansion->uses[frame->file].is_done = true;
+	return 0;
+}
+
+static int compare_wanted(const void *left, const void *right)
+{
+	const struct wanted *a = left, *b = right;
+	return COMPARE(a->file, b->file) ?: COMPARE(a->address, b->address);
+}
+
+static int compare_batches(const void *left, const void *right)
+{
+	const struct batch *a = left, *b = right;
+	return COMPARE(b->n_samples, a->n_samples) ?: COMPARE(a->first, b->first);
+}
+
+/* Or 0. Old history keeps no addresses, but a frame with no name says where its function starts. */
+static uint64_t address_to_look_up(const struct expansion *expansion,
+				   const struct profile_frame *frame)
+{
+	if (!expansion->is_for_names)
+		return expansion->uses[frame->file].is_done ? 0 : frame->address;
+	if (!(frame->flags & FRAME_UNNAMED))
+		return 0;
+	const char *offset = strrchr(profile_string(expansion->profile, frame->name), '+');
+	return frame->address ?: offset ? strtoull(offset, NULL, 16) : 0;
+}
+
+/* The hottest file comes first, in case the time for downloads runs out. */
+static int make_batches(struct expansion *expansion)
+{
+	const struct profile *profile = expansion->profile;
+	for (uint32_t id = 1; id < profile->frames.n; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
+		uint64_t address =
+			frame->kind == FRAME_NATIVE ? address_to_look_up(expansion, frame) : 0;
+		if (address && profile->files.items[frame->file].build_id &&
+		    ARRAY_PUSH(&expansion->wanted, (struct wanted){ address, frame->file, id }) < 0)
+			return -ENOMEM;
+	}
+	struct wanted *wanted = expansion->wanted.items;
+	if (!wanted)
+		return 0;
+	qsort(wanted, expansion->wanted.n, sizeof(*wanted), compare_wanted);
+
+	for (size_t first = 0, end = 0; first < expansion->wanted.n; first = end) {
+		while (end < expansion->wanted.n && wanted[end].file == wanted[first].file)
+			end++;
+		uint64_t n_samples = expansion->uses[wanted[first].file].n_samples;
+		if (ARRAY_PUSH(&expansion->batches,
+			       (struct batch){ first, end - first, n_samples }) < 0)
+			return -ENOMEM;
+	}
+	qsort(expansion->batches.items, expansion->batches.n, sizeof(struct batch),
+	      compare_batches);
+	return 0;
+}
+
+/* The jobs borrow the profile's strings, so none may be added until they have all run. */
+static int make_jobs(struct expansion *expansion)
+{
+	const struct profile *profile = expansion->profile;
+	if (ARRAY_RESERVE(&expansion->addresses, expansion->wanted.n) < 0)
+		return -ENOMEM;
+	ARRAY_FOR_EACH(batch, &expansion->batches) {
+		const struct wanted *wanted = &expansion->wanted.items[batch->first];
+		uint64_t *addresses = &expansion->addresses.items[batch->first];
+		size_t n = 0;
+		for (size_t i = 0; i < batch->n; i++)
+			if (!n || addresses[n - 1] != wanted[i].address)
+				addresses[n++] = wanted[i].address;
+
+		const struct profile_file *file = &profile->files.items[wanted->file];
+		struct debug_request request = {
+			.path = profile_string(profile, file->path),
+			.identity = profile_string(profile, file->build_id),
+			.pid = expansion->uses[wanted->file].pid,
+			.addresses = { addresses, n },
+			.is_for_names = expansion->is_for_names,
+		};
+		if (ARRAY_PUSH(&expansion->jobs, (struct debug_job){ .request = request }) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* @strings gives the profile's id for each string of @map. */
+static int expand_frame(struct expansion *expansion, uint32_t id, const struct source_map *map,
+			const uint32_t *strings, struct source_place place)
+{
+	/* Innermost first. A call with no name is left out, and counts as part of its caller. */
+	struct source_place levels[MAX_SCOPE_DEPTH];
+	size_t n = 0;
+	for (int depth = 1; map->scopes.items[place.scope].parent; depth++) {
+		const struct source_scope *scope = &map->scopes.items[place.scope];
+		if (depth == MAX_SCOPE_DEPTH)
+			return 0;
+		if (scope->name)
+			levels[n++] = place;
+		place = (struct source_place){ .scope = scope->parent, .position = scope->call };
+	}
+	levels[n++] = place;
+
+	struct profile_frame frame = expansion->profile->frames.items[id];
+	struct chain chain = { .first = expansion->links.n, .n = n };
+	while (n--) {
+		uint32_t name = strings[map->scopes.items[levels[n].scope].name];
+		if (name && (frame.kind == FRAME_INLINED || (frame.flags & FRAME_UNNAMED))) {
+			frame.name = name;
+			frame.flags &= ~FRAME_UNNAMED;
+		}
+		/* With no line, what the symbol table said of the source is the best there is. */
+		if (levels[n].position.file || frame.kind == FRAME_INLINED) {
+			frame.source = strings[levels[n].position.file];
+			frame.flags &= ~FRAME_OWN_SOURCE;
+			frame.flags |=
+				expansion->is_for_names || source_map_is_at_home(map, levels[n])
+					? FRAME_OWN_SOURCE
+					: 0;
+		}
+		if (!expansion->is_for_names)
+			frame.line = levels[n].position.line;
+		int link = profile_add_frame(expansion->profile, &frame);
+		if (link < 0 || ARRAY_PUSH(&expansion->links, link) < 0)
+			return -ENOMEM;
+		frame.kind = FRAME_INLINED;
+		frame.method = METHOD_NONE;
+	}
+	expansion->chains[id] = chain;
+	return 0;
+}
+
+static int expand_batch(struct expansion *expansion, const struct batch *batch,
+			const struct source_map *map)
+{
+	CLEANUP(free) uint32_t *strings = calloc(map->strings.offsets.n, sizeof(*strings));
+	if (!strings)
+		return -ENOMEM;
+	for (size_t i = 1; i < map->strings.offsets.n; i++) {
+		int id = profile_add_string(expansion->profile, string_table_get(&map->strings, i));
+		if (id < 0)
+			return -ENOMEM;
+		strings[i] = id;
+	}
+
+	const struct wanted *wanted = &expansion->wanted.items[batch->first];
+	const struct source_place *place = map->places.items;
+	int err = 0;
+	for (size_t i = 0; !err && i < batch->n; i++) {
+		place += i && wanted[i].address != wanted[i - 1].address;
+		err = expand_frame(expansion, wanted[i].frame, map, strings, *place);
+	}
+	return err;
+}
+
+/* Folding may have added a frame, which has none. */
+static struct chain chain_of(const struct expansion *expansion, uint32_t frame)
+{
+	return frame < expansion->n_chains ? expansion->chains[frame] : (struct chain){ 0 };
+}
+
+/* Sets *@ret to which nodes the samples need, and *@ret_n to how many those will become. */
+static int find_used_nodes(const struct expansion *expansion, bool **ret, size_t *ret_n)
+{
+	const struct profile *profile = expansion->profile;
+	bool *used = calloc(profile->nodes.n, sizeof(*used));
+	if (!used)
+		return -ENOMEM;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		used[sample->stack] = true;
+	used[0] = true;
+	*ret_n = 0;
+	for (size_t id = profile->nodes.n; id-- > 0;) {
+		const struct profile_node *node = &profile->nodes.items[id];
+		used[node->parent] |= used[id];
+		*ret_n += used[id] ? MAX(chain_of(expansion, node->frame).n, 1) : 0;
+	}
+	free(*ret);
+	*ret = used;
+	return 0;
+}
+
+/* Distinct frames have distinct chains, so the new nodes are distinct without any hashing. */
+static int rebuild_stacks(struct expansion *expansion)
+{
+	struct profile *profile = expansion->profile;
+	CLEANUP(free) bool *used = NULL;
+	size_t n_nodes = 0, n_kept = profile->nodes.n, limit = MAX(n_kept, MAX_EXPANDED_NODES);
+	int err = find_used_nodes(expansion, &used, &n_nodes);
+	while (err == 0 && n_nodes > limit && n_kept) {
+		n_kept = n_kept * limit / n_nodes * 3 / 4;
+		err = fold_stacks(profile, n_kept, true)
+			      ?: find_used_nodes(expansion, &used, &n_nodes);
+	}
+	if (err < 0)
+		return err;
+	CLEANUP(free) uint32_t *new_ids = calloc(profile->nodes.n + 1, sizeof(*new_ids));
+	__typeof__(profile->nodes) nodes = { 0 };
+	if (!new_ids || n_nodes > INT32_MAX || ARRAY_RESERVE(&nodes, n_nodes) < 0 || !nodes.items)
+		return -ENOMEM;
+
+	for (size_t id = 0; id < profile->nodes.n; id++) {
+		if (!used[id])
+			continue;
+		const struct profile_node *old = &profile->nodes.items[id];
+		struct chain chain = chain_of(expansion, old->frame);
+		const uint32_t *frames =
+			chain.n ? &expansion->links.items[chain.first] : &old->frame;
+		uint32_t last = new_ids[old->parent];
+		for (size_t i = 0; i < MAX(chain.n, 1); i++) {
+			nodes.items[nodes.n] = (struct profile_node){ last, frames[i] };
+			last = nodes.n++;
+		}
+		new_ids[id] = last;
+	}
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		sample->stack = new_ids[sample->stack];
+	INTERNED_RELEASE(&profile->nodes);
+	profile->nodes = nodes;
+	return 0;
+}
+
+static int expand(struct expansion *expansion, const struct inline_options *options)
+{
+	int err = survey_files(expansion) ?: make_batches(expansion) ?: make_jobs(expansion);
+	struct debug_job *jobs = expansion->jobs.items;
+	size_t n = expansion->jobs.n;
+	if (err || !n)
+		return err;
+	err = debug_jobs_run(jobs, n);
+	if (!err && options->debuginfod && !expansion->is_for_names)
+		err = debuginfod_complete_jobs(jobs, n, options->debuginfod_limit_ns);
+
+	for (size_t i = 0; !err && i < n; i++)
+		if (jobs[i].state == JOB_ANSWERED)
+			err = expand_batch(expansion, &expansion->batches.items[i], &jobs[i].map);
+	return err || !expansion->links.n ? err : rebuild_stacks(expansion);
+}
+
+static int refine_frames(struct profile **profile, const struct inline_options *options,
+			 bool is_for_names)
+{
+	CLEANUP(free) struct file_use *uses = calloc((*profile)->files.n, sizeof(*uses));
+	CLEANUP(free) struct chain *chains = calloc((*profile)->frames.n, sizeof(*chains));
+	struct expansion expansion = { .profile = *profile,
+				       .is_for_names = is_for_names,
+				       .uses = uses,
+				       .chains = chains,
+				       .n_chains = (*profile)->frames.n };
+	int err = uses && chains ? expand(&expansion, options) : -ENOMEM;
+
+	ARRAY_FOR_EACH(job, &expansion.jobs)
+		debug_job_release(job);
+	ARRAY_RELEASE(&expansion.jobs);
+	ARRAY_RELEASE(&expansion.wanted);
+	ARRAY_RELEASE(&expansion.batches);
+	ARRAY_RELEASE(&expansion.addresses);
+	ARRAY_RELEASE(&expansion.links);
+	return err;
+}
+
+int add_inlined_frames(struct profile **profile, const struct inline_options *options)
+{
+	int err = refine_frames(profile, options, true);
+	return err || options->is_names_only ? err : refine_frames(profile, options, false);
+}

@@ -1,0 +1,303 @@
+#include "fleet/clickhouse/conditions.h"
+
+#include "analysis/functions/function_set.h"
+#include "fleet/host_identity.h"
+
+#define GLOB_MARKS "*?["
+
+enum {
+	KERNEL_COMM_LENGTH = 15,
+	MAX_SPELT_DIRECTORIES = 4,
+};
+
+#define AT(member) offsetof(struct profile_labels, member)
+
+const struct label_column label_columns[] = {
+	{ "pid", true, AT(pid) },
+	{ "uid", true, AT(uid) },
+	{ "comm", false, AT(comm) },
+	{ "unit", false, AT(unit) },
+	{ "cgroup", false, AT(cgroup) },
+	{ "container", false, AT(container) },
+	{ 0 },
+};
+
+static void put_text(struct message *pattern, const char *text)
+{
+	put_raw(pattern, text, strlen(text));
+}
+
+static void put_literal(struct message *pattern, const char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++) {
+		if (strchr("\\.+*?()|[]{}^$", text[i]))
+			put_text(pattern, "\\");
+		put_raw(pattern, &text[i], 1);
+	}
+}
+
+/* Returns how much of @glob, which starts with '[', it took; 0 if that opens no set. */
+static size_t put_set(struct message *pattern, const char *glob)
+{
+	bool is_negated = glob[1] == '!' || glob[1] == '^';
+	const char *first = glob + 1 + is_negated, *end = *first ? strchr(first + 1, ']') : NULL;
+	if (!end)
+		return 0;
+	put_text(pattern, is_negated ? "[^" : "[");
+	put_literal(pattern, first, end - first);
+	put_text(pattern, "]");
+	return end + 1 - glob;
+}
+
+/* The writers of one alternative. They match as those of profile/selector.c do. */
+typedef void pattern_writer(struct message *pattern, const char *text);
+
+static void put_glob(struct message *pattern, const char *glob)
+{
+	put_text(pattern, "^");
+	for (size_t taken; *glob; glob += taken ?: 1) {
+		taken = *glob == '[' ? put_set(pattern, glob) : 0;
+		if (*glob == '*' || *glob == '?')
+			put_text(pattern, *glob == '*' ? ".*" : ".");
+		else if (!taken)
+			put_literal(pattern, glob, 1);
+	}
+	put_text(pattern, "$");
+}
+
+static void put_unit(struct message *pattern, const char *unit)
+{
+	put_glob(pattern, unit);
+	put_text(pattern, "|^");
+	put_literal(pattern, unit, strlen(unit));
+	put_text(pattern, "\\.service$");
+}
+
+static void put_cgroup(struct message *pattern, const char *path)
+{
+	path += strspn(path, "/");
+	size_t length = strlen(path);
+	while (length && path[length - 1] == '/')
+		length--;
+	put_text(pattern, "^/*");
+	put_literal(pattern, path, length);
+	put_text(pattern, length ? "(/|$)" : "");
+}
+
+static void put_container(struct message *pattern, const char *prefix)
+{
+	put_text(pattern, "(?i)^");
+	put_literal(pattern, prefix, strlen(prefix));
+}
+
+static void add_match(struct statement *statement, const char *column,
+		      const selector_strings *texts, pattern_writer *write)
+{
+	CLEANUP(message_release) struct message pattern = { 0 };
+	ARRAY_FOR_EACH(text, texts) {
+		put_text(&pattern, "(?:");
+		write(&pattern, *text);
+		put_text(&pattern, ")|");
+	}
+	/*
+	 * This matches nothing. With an alternative at the top, ClickHouse leaves the pattern to
+	 * RE2, and does not first look for a substring that old releases pick wrongly.
+	 */
+	put_text(&pattern, "[^\\s\\S]");
+
+	struct value_table *table = statement_add_strings(statement);
+	put_sized_string(&table->rows, (const char *)pattern.bytes.items, pattern.bytes.n);
+	table->rows.failed |= pattern.failed;
+	statement_add(statement, "match(%s, (SELECT value FROM %s))", column, table->name);
+}
+
+static void add_pattern_condition(struct statement *statement, const char *column,
+				  const selector_strings *texts, pattern_writer *write)
+{
+	if (!texts->n)
+		return;
+	statement_add(statement, " AND ");
+	add_match(statement, column, texts, write);
+}
+
+/* Gives the rows of the values that pass. */
+static struct message *add_list_condition(struct statement *statement, const char *expression)
+{
+	struct value_table *table = statement_add_strings(statement);
+	statement_add(statement, " AND %s IN %s", expression, table->name);
+	return &table->rows;
+}
+
+void add_host_condition(struct statement *statement, const struct fleet_filter *filter)
+{
+	bool has_glob = false;
+	ARRAY_FOR_EACH(host, &filter->hosts)
+		has_glob |= strpbrk(*host, GLOB_MARKS) != NULL;
+	if (has_glob) {
+		add_pattern_condition(statement, "host", &filter->hosts, put_glob);
+	} else if (filter->hosts.n) {
+		/* This one can use the index. */
+		struct message *rows = add_list_condition(statement, "host");
+		ARRAY_FOR_EACH(host, &filter->hosts)
+			put_string(rows, *host);
+	}
+}
+
+void add_label_value(struct statement *statement, const char *key, size_t length)
+{
+	struct value_table *table = statement_add_strings(statement);
+	put_sized_string(&table->rows, key, length);
+	statement_add(statement, "arrayFirst((v, k) -> k IN %s, label_values, label_keys)",
+		      table->name);
+}
+
+static struct sized_string key_of(const char *pair)
+{
+	return (struct sized_string){ pair, strcspn(pair, "=") };
+}
+
+static bool have_same_key(const char *pair, const char *other)
+{
+	return is_string(key_of(pair), other, key_of(other).length);
+}
+
+static bool is_first_of_its_key(const selector_strings *pairs, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (have_same_key(pairs->items[i], pairs->items[index]))
+			return false;
+	return true;
+}
+
+/* Any of the values that @pairs give for the key of @pair passes. */
+static void add_pair_condition(struct statement *statement, const selector_strings *pairs,
+			       const char *pair)
+{
+	const struct label_column *column = label_columns;
+	while (column->name && !have_same_key(column->name, pair))
+		column++;
+	statement_add(statement, " AND ");
+	if (column->name || have_same_key(HOST_LABEL, pair))
+		statement_add(statement, "toString(%s)", column->name ?: "host");
+	else
+		add_label_value(statement, pair, key_of(pair).length);
+
+	struct value_table *table = statement_add_strings(statement);
+	statement_add(statement, " IN %s", table->name);
+	ARRAY_FOR_EACH(other, pairs)
+		if (have_same_key(*other, pair) && strchr(*other, '='))
+			put_string(&table->rows, strchr(*other, '=') + 1);
+}
+
+const char *fleet_question_problem(const struct fleet_question *question)
+{
+	const struct selector *selector = question->selector;
+	struct selector bare = *selector;
+	bare.detail = 0;
+	if (selector_needs_threads(&bare))
+		return "a fleet keeps no threads and no CPU numbers; ask the host itself";
+	size_t n_keys = 0;
+	for (size_t i = 0; i < selector->labels.n && n_keys <= MAX_FLEET_KEYS; i++)
+		n_keys += is_first_of_its_key(&selector->labels, i);
+	return MAX(n_keys, question->n_keys) > MAX_FLEET_KEYS
+		       ? "a fleet can be asked about at most 16 labels at once"
+		       : NULL;
+}
+
+static void add_event_condition(struct statement *statement, const struct selector *selector)
+{
+	/* A level would be summed over the windows like the rest. */
+	if (!selector->event) {
+		statement_add(statement, " AND weight_unit != %d", UNIT_HELD_BYTES);
+		return;
+	}
+	struct message *rows = add_list_condition(statement, "event");
+	bool is_wall = selector_names_event(selector, EVENT_WALL);
+	put_string(rows, is_wall ? EVENT_CPU : selector->event);
+	if (is_wall)
+		put_string(rows, EVENT_OFF_CPU);
+}
+
+void add_label_conditions(struct statement *statement, const struct selector *selector)
+{
+	add_event_condition(statement, selector);
+
+	struct message *rows =
+		selector->pids.n ? add_list_condition(statement, "toString(pid)") : NULL;
+	for (size_t i = 0; rows && i < selector->pids.n; i++) {
+		char number[16];
+		snprintf(number, sizeof(number), "%u", selector->pids.items[i]);
+		put_string(rows, number);
+	}
+	rows = selector->comms.n ? add_list_condition(statement, "comm") : NULL;
+	for (size_t i = 0; rows && i < selector->comms.n; i++) {
+		const char *comm = selector->comms.items[i];
+		put_string(rows, comm);
+		put_sized_string(rows, comm, strnlen(comm, KERNEL_COMM_LENGTH));
+	}
+
+	if (selector->units.n)
+		statement_add(statement, " AND notEmpty(unit)");
+	add_pattern_condition(statement, "unit", &selector->units, put_unit);
+	add_pattern_condition(statement, "cgroup", &selector->cgroups, put_cgroup);
+	add_pattern_condition(statement, "container", &selector->containers, put_container);
+	for (size_t i = 0; i < selector->labels.n; i++)
+		if (is_first_of_its_key(&selector->labels, i))
+			add_pair_condition(statement, &selector->labels, selector->labels.items[i]);
+}
+
+static void put_function(struct message *pattern, const char *text)
+{
+	put_text(pattern, "^");
+	put_literal(pattern, text, strlen(text));
+	put_text(pattern, pattern_is_only_a_name(text) ? "$" : "$|");
+	put_text(pattern, pattern_is_only_a_name(text) ? "" : text);
+}
+
+/* What reports may call a frame. How much of a path they show is not known until they are made. */
+static void add_spellings(struct statement *statement, const selector_strings *patterns)
+{
+	bool has_path = false;
+	ARRAY_FOR_EACH(text, patterns)
+		has_path |= pattern_spells_out(*text) || strstr(*text, " (") || strchr(*text, '/');
+	statement_add(statement, "[name");
+	for (int n = 0; n < (has_path ? MAX_SPELT_DIRECTORIES + 1 : 1); n++) {
+		statement_add(
+			statement,
+			", kind = %d OR bitAnd(flags, %d) != 0 ? concat(name, ' (', extract(source, '(?:[^/]*/){0,%d}[^/]*$'), ')') : name",
+			FRAME_INTERPRETED, FRAME_OWN_SOURCE, n);
+		if (has_path)
+			statement_add(
+				statement,
+				", concat(name, ' (', extract(file, '(?:[^/]*/){0,%d}[^/]*$'), ')')",
+				n);
+	}
+	if (has_path)
+		statement_add(statement,
+			      ", concat(name, ' (', extract(file, '[^/]*$'), ':', source, ')')");
+	statement_add(statement, "]");
+}
+
+static void add_stack_condition(struct statement *statement, const char *operator,
+				const selector_strings * patterns, unsigned first_day)
+{
+	if (!patterns->n)
+		return;
+	statement_add(
+		statement,
+		" AND stack GLOBAL %s (SELECT DISTINCT id FROM stacks ARRAY JOIN frame_ids AS frame"
+		" PREWHERE toUInt16(last_used) >= %u"
+		" WHERE frame GLOBAL IN (SELECT id FROM frames ARRAY JOIN ",
+		operator, first_day);
+	add_spellings(statement, patterns);
+	statement_add(statement, " AS spelling WHERE ");
+	add_match(statement, "spelling", patterns, put_function);
+	statement_add(statement, "))");
+}
+
+void add_stack_conditions(struct statement *statement, const struct fleet_filter *filter,
+			  unsigned first_day)
+{
+	add_stack_condition(statement, "IN", &filter->focus, first_day);
+	add_stack_condition(statement, "NOT IN", &filter->ignore, first_day);
+}

@@ -1,0 +1,28 @@
+/* A question's selectors as conditions of a statement. Each one added starts with " AND". */
+#pragma once
+
+#include "fleet/clickhouse/query.h"
+#include "fleet/clickhouse/statement.h"
+
+/* The labels that have a column of their own in the table samples, and their name is its name. */
+struct label_column {
+	const char *name;
+	bool is_number;
+	size_t offset; /* in struct profile_labels */
+};
+
+/* Ends with a NULL name. The host is not among them. */
+extern const struct label_column label_columns[];
+
+/* For the tables windows and samples. */
+void add_host_condition(struct statement *statement, const struct fleet_filter *filter);
+
+/* For samples: all of @selector but its range. */
+void add_label_conditions(struct statement *statement, const struct selector *selector);
+
+/* For a row's column stack, which was used on or after @first_day of the epoch. */
+void add_stack_conditions(struct statement *statement, const struct fleet_filter *filter,
+			  unsigned first_day);
+
+/* Adds an expression: a row's value of the free-form label whose name has @length bytes. */
+void add_label_value(struct statement *statement, const char *key, size_t length);

@@ -1,0 +1,322 @@
+#include "fleet/clickhouse/query.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "fleet/clickhouse/conditions.h"
+#include "fleet/clickhouse/event_bits.h"
+#include "fleet/clickhouse/result.h"
+#include "fleet/host_identity.h"
+
+#define START_NS "toInt64(toUInt32(start)) * 1000000000"
+#define LAST_NS "(toInt64(toUInt32(start)) + seconds) * 1000000000 - 1"
+
+enum {
+	MAX_WINDOW_S = 3600
+};
+
+struct inquiry {
+	struct http *http;
+	const struct fleet_question *question;
+	struct fleet_error *error;
+	struct result result;
+	struct time_range first_step; /* once the windows are known */
+};
+
+static struct reader reader_of(const struct message *rows)
+{
+	return reader_over(rows->bytes.items, rows->bytes.n);
+}
+
+/* For what the functions of result.h return. */
+static int checked(const struct inquiry *inquiry, int err)
+{
+	if (err == -EBADMSG)
+		return fleet_fail(inquiry->error, err,
+				  "the reply makes no sense; is that ClickHouse's HTTP port?");
+	if (err == -E2BIG)
+		return fleet_fail(inquiry->error, err, "the answer is too large");
+	return err < 0 ? fleet_no_memory(inquiry->error) : 0;
+}
+
+static int run(struct inquiry *inquiry, struct statement *statement, struct message *rows)
+{
+	return clickhouse_select(inquiry->http, statement, rows, inquiry->error);
+}
+
+/* DateTime has 32 bits. */
+static uint32_t seconds_of(int64_t time_ns)
+{
+	return MIN(MAX(time_ns / NS_PER_S, 0), INT32_MAX);
+}
+
+static void add_starts(struct statement *statement, struct time_range starts)
+{
+	statement_add(statement, " start >= toDateTime(%u) AND start <= toDateTime(%u)",
+		      seconds_of(starts.start_ns), seconds_of(starts.end_ns - 1));
+}
+
+/* Those that count and overlap the range. Their length is known only after FINAL has chosen. */
+static void add_windows(struct statement *statement, const struct fleet_question *question)
+{
+	const struct selector *selector = question->selector;
+	statement_add(statement, " FROM windows FINAL WHERE");
+	add_starts(statement, (struct time_range){ selector->since_ns - MAX_WINDOW_S * NS_PER_S,
+						   selector->until_ns });
+	statement_add(statement, " AND seconds > 0 AND toUInt32(start) + seconds > %u",
+		      seconds_of(selector->since_ns));
+	if (selector->event)
+		statement_add(statement, " AND bitAnd(losses, %u) = 0",
+			      event_off_bit(selector->event, strlen(selector->event)));
+	add_host_condition(statement, question->filter);
+}
+
+static int ask_for_windows(struct inquiry *inquiry)
+{
+	CLEANUP(statement_release) struct statement statement = { 0 };
+	CLEANUP(message_release) struct message rows = { 0 };
+	statement_add(&statement, "SELECT start, seconds, max(sampled_ns), toUInt32(sum(cpus)),"
+				  " sum(kept), sum(idle), sum(lost), groupBitOr(losses)");
+	add_windows(&statement, inquiry->question);
+	statement_add(&statement, " GROUP BY start, seconds ORDER BY start, seconds");
+	return run(inquiry, &statement, &rows)
+		       ?: checked(inquiry, result_read_windows(&inquiry->result, reader_of(&rows)));
+}
+
+static int count_hosts(struct inquiry *inquiry, uint64_t *ret)
+{
+	CLEANUP(statement_release) struct statement statement = { 0 };
+	CLEANUP(message_release) struct message rows = { 0 };
+	statement_add(&statement, "SELECT uniqExact(host)");
+	add_windows(&statement, inquiry->question);
+	int err = run(inquiry, &statement, &rows);
+	struct reader reader = reader_of(&rows);
+	*ret = reader_uint(&reader, 8);
+	return err;
+}
+
+static bool reads_stacks(const struct fleet_question *question)
+{
+	return !question->selector->no_stacks || question->filter->focus.n ||
+	       question->filter->ignore.n;
+}
+
+/* Adds the number of the step that holds @time, which is START_NS or LAST_NS. */
+static void add_step(struct statement *statement, const struct inquiry *inquiry, const char *time)
+{
+	statement_add(statement, "intDiv(%s - (%" PRId64 "), %" PRId64 ")", time,
+		      inquiry->first_step.start_ns,
+		      inquiry->first_step.end_ns - inquiry->first_step.start_ns);
+}
+
+/* Steps are counted from the start of the range, and go on before it. */
+static struct time_range step_at(const struct selector *selector, int64_t first_ns)
+{
+	int64_t step_ns = MIN(MAX(selector->step_ns, 1), MAX_TIME_NS);
+	int64_t into_ns = (first_ns - MAX(selector->since_ns, 0)) % step_ns;
+	int64_t start_ns = first_ns - (into_ns < 0 ? into_ns + step_ns : into_ns);
+	return (struct time_range){ start_ns, start_ns + step_ns };
+}
+
+/* What is held does not add up over time, so only a host's last window of each step counts. */
+static void add_batch_condition(struct statement *statement, const struct inquiry *inquiry)
+{
+	const struct selector *selector = inquiry->question->selector;
+	bool is_level = selector_names_event(selector, EVENT_HEAP_LIVE);
+	statement_add(statement, " AND batch GLOBAL IN (SELECT %s",
+		      is_level ? "argMax(batch, start)" : "batch");
+	add_windows(statement, inquiry->question);
+	if (is_level)
+		statement_add(statement, " GROUP BY host");
+	if (is_level && selector->step_ns > STEP_EXACT) {
+		statement_add(statement, ", ");
+		add_step(statement, inquiry, START_NS);
+	}
+	statement_add(statement, ")");
+}
+
+/*
+ * Without @is_exact it is faster, and a repeated insert may count twice. Rows with one key are
+ * equal, so PREWHERE may choose among them before FINAL does.
+ */
+static void add_samples(struct statement *statement, const struct inquiry *inquiry, bool is_exact)
+{
+	const struct fleet_question *question = inquiry->question;
+	struct time_range starts = inquiry->result.extent;
+	statement_add(statement, " FROM samples%s", is_exact ? " FINAL" : "");
+	if (reads_stacks(question))
+		statement_add(statement, " ARRAY JOIN stack_ids AS stack, leaf_ids AS leaf,"
+					 " counts AS n, weights AS weight");
+	statement_add(statement, " PREWHERE");
+	add_starts(statement, starts);
+	add_host_condition(statement, question->filter);
+	add_label_conditions(statement, question->selector);
+	add_batch_condition(statement, inquiry);
+	if (question->filter->focus.n || question->filter->ignore.n)
+		statement_add(statement, " WHERE 1");
+	add_stack_conditions(statement, question->filter, starts.start_ns / NS_PER_DAY);
+}
+
+/* The range that a sum is spread over: its window, or a moment if that lies within one step. */
+static void add_times(struct statement *statement, const struct inquiry *inquiry)
+{
+	struct time_range step = inquiry->first_step;
+	statement_add(statement, ", toInt64(if(((");
+	add_step(statement, inquiry, START_NS);
+	statement_add(statement, " AS step) = ");
+	add_step(statement, inquiry, LAST_NS);
+	statement_add(statement,
+		      " AS fits), greatest(step * %" PRId64 " + (%" PRId64 "), toInt64(%" PRId64
+		      ")), " START_NS ")) AS from_ns",
+		      step.end_ns - step.start_ns, step.start_ns, inquiry->result.extent.start_ns);
+	statement_add(statement, ", toInt64(if(fits, from_ns, " LAST_NS ") + 1) AS to_ns");
+}
+
+/*
+ * Adds what tells sums apart besides their stack, as result_read_sums() expects it, and then the
+ * names of those columns to @names.
+ */
+static void add_keys(struct statement *statement, const struct inquiry *inquiry,
+		     struct statement *names)
+{
+	const struct fleet_question *question = inquiry->question;
+	statement_add(names, "event, weight_unit, period");
+	for (const struct label_column *column = label_columns; column->name; column++)
+		if (question_keeps(question, column->name))
+			statement_add(names, ", %s", column->name);
+	if (question_keeps(question, HOST_LABEL))
+		statement_add(names, ", host");
+	put_raw(&statement->text, names->text.bytes.items, names->text.bytes.n);
+
+	if (question->all_labels) {
+		statement_add(statement,
+			      ", arrayMap(i -> if(i %% 2 = 1, label_keys[intDiv(i + 1, 2)],"
+			      " label_values[intDiv(i, 2)]),"
+			      " arrayEnumerate(arrayConcat(label_keys, label_values))) AS pairs");
+		statement_add(names, ", pairs");
+	}
+	for (size_t i = 0; !question->all_labels && i < question->n_keys; i++) {
+		if (!is_free_form(question->keys[i]))
+			continue;
+		statement_add(statement, ", ");
+		add_label_value(statement, question->keys[i], strlen(question->keys[i]));
+		statement_add(statement, " AS label%zu", i);
+		statement_add(names, ", label%zu", i);
+	}
+	if (question->selector->step_ns > 0) {
+		add_times(statement, inquiry);
+		statement_add(names, ", from_ns, to_ns");
+	}
+	statement->text.failed |= names->text.failed;
+}
+
+/* The heaviest stacks, as many as make about max_sums sums. */
+static int choose_stacks(struct inquiry *inquiry, struct message *ids)
+{
+	CLEANUP(statement_release) struct statement statement = { 0 };
+	CLEANUP(statement_release) struct statement names = { 0 };
+	CLEANUP(message_release) struct message rows = { 0 };
+	const struct fleet_question *question = inquiry->question;
+	if (question->n_keys || question->all_labels || question->selector->step_ns > 0) {
+		statement_add(&statement, "SELECT stack, uniq(");
+		add_keys(&statement, inquiry, &names);
+		statement_add(&statement, ")");
+	} else {
+		statement_add(&statement, "SELECT stack, toUInt64(1)");
+	}
+	add_samples(&statement, inquiry, false);
+	statement_add(&statement, " GROUP BY stack ORDER BY sum(weight) DESC, stack LIMIT %d",
+		      MAX_FLEET_STACKS);
+	int err = run(inquiry, &statement, &rows);
+
+	/* The empty stack needs no room, and keeps the table from being empty. */
+	PUT_FIXED(ids, uint64_t, 0);
+	struct reader reader = reader_of(&rows);
+	for (uint64_t n_sums = 0; reader_left(&reader) && n_sums < question->max_sums;) {
+		PUT_FIXED(ids, uint64_t, reader_uint(&reader, 8));
+		n_sums += reader_uint(&reader, 8);
+	}
+	return err ?: checked(inquiry, ids->failed ? -ENOMEM : 0);
+}
+
+static int ask_for_sums(struct inquiry *inquiry)
+{
+	CLEANUP(statement_release) struct statement statement = { 0 };
+	CLEANUP(statement_release) struct statement names = { 0 };
+	CLEANUP(message_release) struct message rows = { 0 };
+	statement_add(&statement, "SELECT ");
+	add_keys(&statement, inquiry, &names);
+	if (!inquiry->question->selector->no_stacks) {
+		CLEANUP(message_release) struct message ids = { 0 };
+		int err = choose_stacks(inquiry, &ids);
+		if (err < 0)
+			return err;
+		const char *chosen = statement_add_ids(&statement, (void *)ids.bytes.items,
+						       ids.bytes.n / sizeof(uint64_t));
+		statement_add(&statement, ", if(stack IN %s, stack, 0) AS whole_stack", chosen);
+		statement_add(&statement, ", if(stack IN %s, 0, leaf) AS only_leaf", chosen);
+		statement_add(&names, ", whole_stack, only_leaf");
+	}
+	statement_add(&statement, reads_stacks(inquiry->question)
+					  ? ", sum(n), sum(weight)"
+					  : ", sum(total_count), sum(total_weight)");
+	add_samples(&statement, inquiry, true);
+	statement_add(&statement, " GROUP BY ");
+	put_raw(&statement.text, names.text.bytes.items, names.text.bytes.n);
+	statement.text.failed |= names.text.failed;
+	return run(inquiry, &statement, &rows)
+		       ?: checked(inquiry, result_read_sums(&inquiry->result, reader_of(&rows)));
+}
+
+/* Until parts are merged, each host's copy of a row is there. */
+static int look_up(struct inquiry *inquiry, const char *select, const struct id_table *wanted,
+		   struct message *rows)
+{
+	if (!wanted->ids.n)
+		return 0;
+	CLEANUP(statement_release) struct statement statement = { 0 };
+	const char *ids = statement_add_ids(&statement, wanted->ids.items, wanted->ids.n);
+	statement_add(&statement, "%s PREWHERE id IN %s GROUP BY id", select, ids);
+	return run(inquiry, &statement, rows);
+}
+
+static int ask_for_names(struct inquiry *inquiry)
+{
+	struct result *result = &inquiry->result;
+	CLEANUP(message_release) struct message stacks = { 0 };
+	CLEANUP(message_release) struct message frames = { 0 };
+	int err =
+		look_up(inquiry, "SELECT id, any(frame_ids) FROM stacks", &result->stacks, &stacks)
+			?: checked(inquiry, result_note_frames(result, reader_of(&stacks)));
+	err = err
+		      ?: look_up(inquiry,
+				 "SELECT id, any(kind), any(flags), any(name), any(file), any(source) FROM frames",
+				 &result->frames, &frames);
+	return err
+		       ?: checked(inquiry,
+				  result_read_frames(result, reader_of(&frames))
+					  ?: result_read_stacks(result, reader_of(&stacks)));
+}
+
+int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,
+		uint64_t *ret_n_hosts, struct fleet_error *error)
+{
+	const char *problem = fleet_question_problem(question);
+	if (problem)
+		return fleet_fail(error, -EINVAL, "%s", problem);
+
+	struct inquiry inquiry = {
+		.http = http, .question = question, .error = error, .result.question = question
+	};
+	uint64_t n_hosts = 0;
+	int err = ask_for_windows(&inquiry);
+	if (err == 0 && !range_is_empty(inquiry.result.extent)) {
+		inquiry.first_step = step_at(question->selector, inquiry.result.extent.start_ns);
+		err = count_hosts(&inquiry, &n_hosts) ?: ask_for_sums(&inquiry) ?: ask_for_names(&inquiry);
+	}
+	err = err ?: checked(&inquiry, result_finish(&inquiry.result, ret));
+	result_release_cleanup(&inquiry.result);
+	if (err == 0)
+		*ret_n_hosts = n_hosts;
+	return err;
+}

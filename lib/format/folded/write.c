@@ -1,0 +1,84 @@
+/* Folded stacks, as flamegraph.pl reads them. */
+#include <inttypes.h>
+
+#include "analysis/call_tree.h"
+#include "base/clock.h"
+#include "format/writers.h"
+
+static uint64_t divide_rounding(uint64_t value, uint64_t divisor)
+{
+	return value / divisor + (value % divisor > (divisor - 1) / 2);
+}
+
+static uint64_t line_weight(const struct summary *summary, const struct call_cost *cost)
+{
+	uint64_t weight = cost->weight[SIDE_MAIN];
+	if (summary->unit == UNIT_BYTES || summary->unit == UNIT_HELD_BYTES ||
+	    (summary->unit == UNIT_COUNT && summary->longest_period <= 1))
+		return weight;
+	if (summary->unit == UNIT_WAIT_NS)
+		return divide_rounding(weight, NS_PER_US);
+	/* Another tool's samples may weigh anything. */
+	if (!summary->shortest_period)
+		return weight;
+	/* A counter's sample may stand for several. */
+	if (summary->unit == UNIT_COUNT || summary->shortest_period != summary->longest_period)
+		return divide_rounding(weight, summary->shortest_period);
+	return cost->count[SIDE_MAIN];
+}
+
+struct line {
+	ARRAY(char) text;
+};
+
+static void line_release_cleanup(struct line *line)
+{
+	ARRAY_RELEASE(&line->text);
+}
+
+static int append(struct line *line, const char *part)
+{
+	size_t length = strlen(part);
+	if (ARRAY_RESERVE(&line->text, length + 1) < 0)
+		return -ENOMEM;
+	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the room is reserved
+	memcpy(line->text.items + line->text.n, part, length + 1);
+	line->text.n += length;
+	return 0;
+}
+
+int write_folded(const struct profile *profile, UNUSED const struct format_options *options,
+		 FILE *out)
+{
+	const struct call_tree_options by_comm = {
+		.group_keys = (const char *const[]){ "comm" },
+		.n_group_keys = 1,
+		.style = TEXT_FOLDED,
+	};
+	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
+	int err = call_tree_new(profile, NULL, &by_comm, &tree);
+	if (err < 0)
+		return err;
+	CLEANUP(free) size_t *ends = calloc(tree->max_depth + 1, sizeof(*ends));
+	if (!ends)
+		return -ENOMEM;
+
+	/* Nodes come depth first, so a line keeps the start of the one before. */
+	CLEANUP(line_release) struct line line = { 0 };
+	for (size_t i = 1; i < tree->nodes.n; i++) {
+		const struct call_node *node = &tree->nodes.items[i];
+		const char *name = call_name(tree, node->function);
+		line.text.n = ends[node->depth - 1];
+		if (append(&line, node->depth > 1 ? ";" : "") < 0 ||
+		    append(&line, *name ? name : UNKNOWN_NAME) < 0 ||
+		    append(&line, call_kind_suffix(tree->functions.items[node->function].kind)) < 0)
+			return -ENOMEM;
+		ends[node->depth] = line.text.n;
+		if (!node->self.count[SIDE_MAIN])
+			continue;
+		fwrite(line.text.items, 1, line.text.n, out);
+		fprintf(out, " %" PRIu64 "\n",
+			line_weight(&tree->summaries[SIDE_MAIN], &node->self));
+	}
+	return 0;
+}

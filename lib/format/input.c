@@ -1,0 +1,82 @@
+#include "format/input.h"
+
+#include <stdarg.h>
+#include <zlib.h>
+
+#include "format/text/units.h"
+
+enum {
+	READ_SIZE = 64 * KIB,
+};
+
+typedef ARRAY(uint8_t) contents;
+
+DEFINE_CLEANUP(gzFile, gzclose)
+
+static void contents_release_cleanup(contents *bytes)
+{
+	ARRAY_RELEASE(bytes);
+}
+
+int foreign_fail(struct foreign *foreign, int err, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(foreign->problem, sizeof(foreign->problem), format, arguments);
+	va_end(arguments);
+	return err;
+}
+
+int foreign_add_sample(struct foreign *foreign, struct profile_sample sample, uint64_t *total)
+{
+	if (sample.weight > MAX_FOREIGN_WEIGHT - *total)
+		return foreign_fail(foreign, -EFBIG, "its weights add up to more than 2^62");
+	if (profile_bytes(foreign->profile) > MAX_FOREIGN_PROFILE_BYTES)
+		return foreign_fail(foreign, -EFBIG, "it needs more than %s of memory",
+				    bytes_text(MAX_FOREIGN_PROFILE_BYTES).text);
+	*total += sample.weight;
+	return ARRAY_PUSH(&foreign->profile->samples, sample);
+}
+
+static int read_all(const char *path, contents *bytes, struct foreign *foreign)
+{
+	CLEANUP(gzclose) gzFile file = gzopen(path, "rbe");
+	if (!file)
+		return -errno;
+	for (;;) {
+		if (ARRAY_RESERVE(bytes, READ_SIZE) < 0)
+			return -ENOMEM;
+		int n = gzread(file, bytes->items + bytes->n, READ_SIZE), status;
+		gzerror(file, &status);
+		if (status == Z_ERRNO)
+			return -errno;
+		if (n < 0 || status != Z_OK)
+			return foreign_fail(foreign, -EBADMSG,
+					    "its gzip data is damaged or cut short");
+		if (n == 0)
+			return 0;
+		bytes->n += n;
+		/* Neither format starts so, and the input may have no end. */
+		if (bytes->items[0] == '\0')
+			return -EMEDIUMTYPE;
+		if (bytes->n > MAX_FOREIGN_BYTES)
+			return foreign_fail(foreign, -EFBIG, "it holds more than %s",
+					    bytes_text(MAX_FOREIGN_BYTES).text);
+	}
+}
+
+int foreign_read(const char *path, struct foreign *ret)
+{
+	CLEANUP(contents_release) contents bytes = { 0 };
+	int err = read_all(path, &bytes, ret);
+	if (err < 0)
+		return err;
+	if (!bytes.n)
+		return foreign_fail(ret, -EBADMSG, "it is empty");
+	if (bytes.n >= 2 && memcmp(bytes.items, "\xff\xfe", 2) == 0)
+		return foreign_fail(ret, -EBADMSG, "it is UTF-16; save it as UTF-8");
+	/* Text has no NUL, and pprof always has one: the length of its first string. */
+	if (memchr(bytes.items, '\0', bytes.n))
+		return foreign_read_pprof(bytes.items, bytes.n, ret);
+	return foreign_read_folded(bytes.items, bytes.n, ret);
+}

@@ -1,0 +1,259 @@
+#include "query/source.h"
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "profctl/cli/message.h"
+#include "profile/merge.h"
+#include "query/memory_file.h"
+#include "store/database.h"
+#include "store/recording.h"
+
+void source_release(struct source *source)
+{
+	if (source->copy)
+		fclose(TAKE(source->copy));
+	foreign_release_cleanup(&source->foreign);
+	fleet_source_release(&source->fleet);
+}
+
+static bool is_stdin(const struct source *source)
+{
+	return strcmp(source->path, "-") == 0;
+}
+
+const char *source_name(const struct source *source)
+{
+	return is_stdin(source) ? "standard input" : source->path;
+}
+
+int fail_daemon_call(const char *socket_path, int err, const struct rpc_error *error)
+{
+	if (err == -EREMOTE && strcmp(error->name, RPC_ERROR_PERMISSION) == 0)
+		return FAIL("no permission: %s; run profctl with sudo", error->message);
+	if (err == -EREMOTE && (strcmp(error->name, RPC_ERROR_METHOD) == 0 ||
+				strcmp(error->name, RPC_ERROR_PARAMETER) == 0))
+		return FAIL(
+			"profd did not understand the question (%s); if it was upgraded, restart it",
+			error->message);
+
+	switch (err) {
+	case -EREMOTE:
+		return FAIL("profd could not answer: %s", error->message);
+	case -ENOENT:
+	case -ECONNREFUSED:
+		return FAIL(
+			"the daemon is not running: nothing listens on %s; start it with 'systemctl start profd', or profile without it with 'profctl record'",
+			socket_path);
+	case -EACCES:
+	case -EPERM:
+		return FAIL(
+			"no permission to connect to %s; run profctl with sudo, or join the group that owns that socket",
+			socket_path);
+	case -ETIMEDOUT:
+		return FAIL("profd did not answer in time; see 'journalctl -u profd'");
+	case -ECONNRESET:
+		return FAIL(
+			"profd hung up before it had answered; try again, and see 'journalctl -u profd'");
+	case -EPROTONOSUPPORT:
+		return FAIL("profd is newer than this profctl; use the profctl that came with it");
+	case -EPROTO:
+		return FAIL("the reply from %s makes no sense; is that profd's socket?",
+			    socket_path);
+	default:
+		return FAIL("cannot ask profd at %s: %s", socket_path, strerror(-err));
+	}
+}
+
+static int fail_recording(const char *name, int err)
+{
+	switch (err) {
+	case -EMEDIUMTYPE:
+		return FAIL(
+			"%s is not a profd recording, a pprof file or folded stacks; 'profctl record' makes a recording",
+			name);
+	case -EBADMSG:
+		return FAIL(
+			"%s is damaged or cut short, and none of it can be read; copy or record it again",
+			name);
+	case -EPROTONOSUPPORT:
+		return FAIL("%s was written by a newer profd; upgrade profctl to read it", name);
+	case -EACCES:
+		return FAIL(
+			"no permission to read %s%s; run profctl with sudo, or ask the file's owner",
+			name,
+			access(name, R_OK) == 0 ? LOG_SUFFIX ", which has its newest samples" : "");
+	case -EFBIG:
+		return FAIL("%s holds more than 2 GiB, the most that a recording may", name);
+	case -EBUSY:
+		return FAIL("a running profd is writing %s; leave out -i, and ask the daemon",
+			    name);
+	default:
+		return FAIL("cannot read %s: %s", name, strerror(-err));
+	}
+}
+
+static int copy_to_memory(FILE *in, FILE **ret)
+{
+	CLEANUP(fclose) FILE *copy = memory_file_new();
+	int err = copy ? copy_stream(in, copy, MAX_RECORDING_BYTES) : -errno;
+	if (err == 0)
+		*ret = TAKE(copy);
+	return err;
+}
+
+static int copy_if_pipe(struct source *source)
+{
+	struct stat info;
+	if (source->copy)
+		return 0;
+	if (is_stdin(source))
+		return copy_to_memory(stdin, &source->copy);
+	if (stat(source->path, &info) < 0)
+		return -errno;
+	if (!S_ISFIFO(info.st_mode))
+		return S_ISDIR(info.st_mode) ? -EISDIR : 0;
+	CLEANUP(fclose) FILE *pipe = fopen(source->path, "re");
+	return pipe ? copy_to_memory(pipe, &source->copy) : -errno;
+}
+
+/* Of a file that is cut short or damaged, what comes before that is worth having. */
+static int unpack(gzFile packed, FILE **ret)
+{
+	CLEANUP(fclose) FILE *copy = memory_file_new();
+	if (!copy || gzrewind(packed) < 0)
+		return -errno;
+	char chunk[4 * KIB];
+	size_t total = 0;
+	for (int size; (size = gzread(packed, chunk, sizeof(chunk))) > 0;) {
+		total += size;
+		if (total > MAX_RECORDING_BYTES)
+			return -EFBIG;
+		if (fwrite(chunk, size, 1, copy) != 1)
+			return -errno;
+	}
+	if (fflush(copy) != 0)
+		return -errno;
+	if (*ret)
+		fclose(*ret);
+	*ret = TAKE(copy);
+	return 0;
+}
+
+/* Returns 1 if @path is a recording, and else 0. One that is gzipped gets an unpacked copy. */
+static int open_recording(struct source *source, const char *path)
+{
+	uint8_t start[DATABASE_HEADER_SIZE];
+	gzFile file = gzopen(path, "rbe");
+	if (!file)
+		return 0;
+	int size = gzread(file, start, sizeof(start));
+	int found = size > 0 && database_has_magic(start, size);
+	if (found && !gzdirect(file))
+		found = unpack(file, &source->copy) ?: 1;
+	gzclose(file);
+	return found;
+}
+
+static int open_file(struct source *source, const char *path)
+{
+	int found = open_recording(source, path);
+	if (found)
+		return found < 0 ? fail_recording(source_name(source), found) : 0;
+	int err = foreign_read(path, &source->foreign);
+	if (err < 0 && *source->foreign.problem)
+		return FAIL("cannot read %s: %s", source_name(source), source->foreign.problem);
+	return err < 0 ? fail_recording(source_name(source), err) : 0;
+}
+
+int source_open(struct source *source)
+{
+	if (!source->path || source->is_open)
+		return 0;
+	if (is_stdin(source) && isatty(STDIN_FILENO))
+		return FAIL_USAGE(
+			"standard input is a terminal; pipe a recording in, or name its file");
+	int err = copy_if_pipe(source);
+	if (err < 0)
+		return fail_recording(source_name(source), err);
+	int status = open_file(source,
+			       source->copy ? memory_file_path(source->copy).text : source->path);
+	if (status)
+		foreign_release_cleanup(&source->foreign);
+	source->is_open = status == 0;
+	return status;
+}
+
+const char *source_default_event(const struct source *source)
+{
+	const struct foreign *foreign = &source->foreign;
+	return foreign->profile ? profile_string(foreign->profile, foreign->default_event)
+				: EVENT_CPU;
+}
+
+static int check_event(const struct source *source, const struct selector *selector)
+{
+	const struct profile *profile = source->foreign.profile;
+	char names[256] = "";
+	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
+		if (selector_passes_event(selector, profile, id))
+			return 0;
+		if (length < sizeof(names))
+			length += snprintf(names + length, sizeof(names) - length, "%s%s",
+					   length ? ", " : "",
+					   profile_string(profile, profile->events.items[id].name));
+	}
+	return FAIL_USAGE("%s has no event '%s'; give -e one of: %s", source_name(source),
+			  selector->event ?: "", names);
+}
+
+/* Its samples have no times, so a range takes all of them or none, and steps share them evenly. */
+static int query_foreign(const struct source *source, struct selector selector,
+			 struct profile **ret)
+{
+	const struct profile *profile = source->foreign.profile;
+	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
+	if (!profile->spans.n && (selector.since_ns || selector.until_ns != INT64_MAX))
+		return FAIL("%s does not say what time it covers, so it has no ranges and no rates",
+			    source_name(source));
+	const struct profile_span *span = profile->spans.items;
+	bool overlaps = profile->spans.n && span->start_ns < selector.until_ns &&
+			selector.since_ns < span->end_ns;
+	if (overlaps && (selector.since_ns > span->start_ns || selector.until_ns < span->end_ns))
+		return FAIL(
+			"the samples of %s have no times, so a range cannot take a part of them",
+			source_name(source));
+
+	struct time_range range = part.range;
+	if (overlaps) {
+		part.range = (struct time_range){ span->start_ns, span->end_ns };
+		part.is_window = selector.step_ns > STEP_EXACT;
+	}
+	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
+	if (merger)
+		merger_set_limit(merger, answer_size_limit(&selector));
+	if (!merger || merger_add(merger, profile, &part) < 0)
+		return FAIL_NO_MEMORY();
+	*ret = merger_finish(merger, range);
+	return 0;
+}
+
+int source_query(struct source *source, const struct selector *selector, struct profile **ret)
+{
+	if (source_is_fleet(source))
+		return fleet_source_query(&source->fleet, selector, ret);
+	if (!source->path) {
+		struct rpc_error error;
+		int err = rpc_query(source->socket_path, selector, ret, &source->own_only, &error);
+		return err < 0 ? fail_daemon_call(source->socket_path, err, &error) : 0;
+	}
+
+	int status = source_open(source);
+	if (status)
+		return status;
+	if (source->foreign.profile)
+		return check_event(source, selector) ?: query_foreign(source, *selector, ret);
+	int err = recording_query(source->copy ? memory_file_path(source->copy).text : source->path,
+				  selector, ret);
+	return err < 0 ? fail_recording(source_name(source), err) : 0;
+}

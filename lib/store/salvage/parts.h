@@ -1,0 +1,27 @@
+/*
+ * Rebuilds the table of contents. A part has no checksum, but all that matters of it is stored
+ * twice: in its row, and in the indexes. Where the two differ, the one is taken that fits its data
+ * and the parts around it. The result keeps the rules of part.h, so no sample counts twice.
+ */
+#pragma once
+
+#include "store/part.h"
+#include "store/salvage/rows.h"
+
+struct mention;
+
+/* Zeroed, it is empty. */
+struct contents {
+	ARRAY(struct mention) mentions;
+};
+
+void contents_release(struct contents *contents);
+
+/* Ignores a row that is not about a part. */
+int contents_add_row(struct contents *contents, const struct row *row);
+
+/* For a summary whose checksum is right. */
+int contents_add_summary(struct contents *contents, int64_t id, struct time_range extent);
+
+/* Writes the parts to @db, which has the blocks and summaries. */
+int contents_store(struct contents *contents, sqlite3 *db);
