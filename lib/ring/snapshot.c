@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
 
 enum {
 	I386_SYS_CLONE = 120

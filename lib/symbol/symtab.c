@@ -1,5 +1,5 @@
 #include "object/go_table.h"
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 /* Assembly can nest functions, so one that holds an address may not be the last to start. */
 enum {

@@ -1,6 +1,6 @@
 #include "unwind/go_rule.h"
 
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
 
 static const struct {
 	const char *name;

@@ -1,7 +1,7 @@
 #include "unwind/guess.h"
 
-#include "unwind/return_search.h"
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
+#include "unwind/arch/x86_search.h"
 
 enum {
 	MAX_WORDS_TO_ROOT = 24,

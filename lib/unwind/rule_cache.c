@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "unwind/arch/x86.h"
 #include "unwind/go_rule.h"
-#include "unwind/x86.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CACHE_BYTES (sizeof(struct cached_rule) * N_RULE_SETS * N_RULE_WAYS)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "unwind/tracker.h"
+#include "unwind/elfutils/tracker.h"
 
 enum {
 	N_RULE_SETS = 1 << 16,

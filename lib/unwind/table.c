@@ -1,6 +1,6 @@
 #include "unwind/table.h"
 
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
 
 static int read_segments(struct unwind_table *table, const struct image *image)
 {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "object/go_table.h"
-#include "unwind/cfi_image.h"
+#include "unwind/elfutils/cfi_image.h"
 #include "unwind/rule_program.h"
 
 struct code_segment {

@@ -1,6 +1,6 @@
 #include "unwind/unwinder.h"
 
-#include "unwind/stacktrace_compat.h"
+#include "unwind/elfutils/stacktrace_compat.h"
 #include "unwind/walk.h"
 
 struct unwinder {

@@ -1,10 +1,10 @@
 /* The walk by cached rules. */
 #include "unwind/walk.h"
 
+#include "unwind/arch/x86.h"
+#include "unwind/arch/x86_search.h"
 #include "unwind/go_rule.h"
 #include "unwind/guess.h"
-#include "unwind/return_search.h"
-#include "unwind/x86.h"
 
 enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 				    const struct code_region **ret)

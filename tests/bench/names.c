@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "debuginfo/source_map.h"
+#include "symbol/elf/symtab_build.h"
 #include "symbol/kernel.h"
-#include "symbol/symtab_build.h"
 
 enum {
 	N_ADDRESSES = 20000,

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "memory_file.h"
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 static int open_nothing(void *context UNUSED, const char *path)
 {

@@ -1,5 +1,5 @@
 /* The index of an .eh_frame or .debug_frame section. The first byte says which, and for what. */
-#include "unwind/frame_index.h"
+#include "unwind/elfutils/frame_index.h"
 
 #include <assert.h>
 

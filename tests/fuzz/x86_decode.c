@@ -1,5 +1,5 @@
 /* The x86 decoder. An instruction is decided by its own bytes, and needs every one of them. */
-#include "unwind/x86_decode.h"
+#include "unwind/arch/x86_decode.h"
 
 #include <assert.h>
 

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 
 #include "proc/maps.h"
+#include "unwind/arch/x86.h"
 #include "unwind/unwinder.h"
-#include "unwind/x86.h"
 
 enum {
 	TRACEE_MAX_STACK = 256 * KIB

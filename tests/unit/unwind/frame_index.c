@@ -1,11 +1,11 @@
 /* Which entries reach elfutils: each limit on their instructions, at its edge. */
-#include "unwind/frame_index.h"
+#include "unwind/elfutils/frame_index.h"
 
 #include <dwarf.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "unwind/frame_instructions.h"
+#include "unwind/elfutils/frame_instructions.h"
 
 #include <cmocka.h>
 

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "unwind/x86_decode.h"
+#include "unwind/arch/x86_decode.h"
 
 #include <cmocka.h>
 

@@ -1,5 +1,5 @@
 /* Names from ELF symbol tables, which are streamed: a huge one is never in memory whole. */
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 enum {
 	VERSION_HIDDEN = 0x8000,

@@ -1,4 +1,4 @@
-#include "unwind/cfi_image.h"
+#include "unwind/elfutils/cfi_image.h"
 
 #include <dwarf.h>
 

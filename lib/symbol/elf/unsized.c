@@ -2,7 +2,7 @@
  * Assembly often leaves a function's size at 0. Its extent is certain in two cases: an unwind entry
  * starts with it, or its table lists local functions too, so that nothing unlisted can follow it.
  */
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 enum {
 	/* Version 1, a relative pointer, a 4-byte count, and pairs of offsets from the header. */

@@ -2,8 +2,8 @@
  * Unwinds code that has no table, such as musl and hand-written assembly. It runs the function
  * forward to a return, and sees where the stack pointer and the preserved registers come from.
  */
-#include "unwind/x86.h"
-#include "unwind/x86_explorer.h"
+#include "unwind/arch/x86.h"
+#include "unwind/arch/x86_explorer.h"
 
 enum {
 	MAX_INSTRUCTIONS_TO_REFUTE = 512

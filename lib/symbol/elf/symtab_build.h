@@ -6,7 +6,7 @@
 
 #include "object/image.h"
 #include "object/sorted.h"
-#include "symbol/namesakes.h"
+#include "symbol/elf/namesakes.h"
 #include "symbol/symtab.h"
 
 /* Functions beyond this many go unnamed. */

@@ -1,6 +1,6 @@
-#include "unwind/jit_rule.h"
+#include "unwind/arch/x86_jit.h"
 
-#include "unwind/x86_decode.h"
+#include "unwind/arch/x86_decode.h"
 
 enum {
 	SP = 4, /* as instructions number them */

@@ -2,7 +2,7 @@
  * Names for PLT stubs. Linkers differ in the order and shape of their stubs, but each stub jumps
  * through a GOT slot, and the relocation of that slot says where to.
  */
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 enum {
 	MAX_PLT_BYTES = 4 * MIB, /* all sections together */

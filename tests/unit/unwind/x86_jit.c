@@ -1,7 +1,7 @@
-#include "unwind/jit_rule.h"
+#include "unwind/arch/x86_jit.h"
 
 #include "../object/workshop.h"
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1
 #define HOTSPOT_SAVE "\x48\x89\x6c\x24\x10" /* mov [rsp + 16], rbp */

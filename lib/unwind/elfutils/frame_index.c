@@ -1,9 +1,9 @@
-#include "unwind/frame_index.h"
+#include "unwind/elfutils/frame_index.h"
 
 #include <dwarf.h>
 
 #include "object/sorted.h"
-#include "unwind/frame_instructions.h"
+#include "unwind/elfutils/frame_instructions.h"
 
 enum {
 	MAX_CIE_BYTES = 256

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "object/image.h"
-#include "unwind/frame_index.h"
+#include "unwind/elfutils/frame_index.h"
 
 struct indexed_section {
 	struct frame_section section;

@@ -1,8 +1,8 @@
-#include "unwind/stacktrace_compat.h"
+#include "unwind/elfutils/stacktrace_compat.h"
 
 #include <linux/perf_event.h>
 
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
 
 #if !HAS_REAL_TRACKER
 

@@ -2,9 +2,9 @@
  * Steps from code that was made at run time. Its frame pointer may be an outer frame's, left alone
  * by code that keeps none, and to follow that would leave callers out.
  */
+#include "unwind/arch/x86_jit.h"
+#include "unwind/arch/x86_search.h"
 #include "unwind/guess.h"
-#include "unwind/jit_rule.h"
-#include "unwind/return_search.h"
 
 enum {
 	MAX_FRAME_BYTES = 1 * MIB,

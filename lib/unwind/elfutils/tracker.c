@@ -1,7 +1,7 @@
-#include "unwind/tracker.h"
+#include "unwind/elfutils/tracker.h"
 
-#include "unwind/cfi_rule.h"
-#include "unwind/stacktrace_compat.h"
+#include "unwind/elfutils/cfi_rule.h"
+#include "unwind/elfutils/stacktrace_compat.h"
 
 enum {
 	MAX_DWFLS = 16,

@@ -1,7 +1,7 @@
 /* MiniDebugInfo: an xz-compressed ELF file, in a section, with the symbols that .dynsym lacks. */
 #include <lzma.h>
 
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 enum {
 	MAX_UNPACKED_BYTES = 64 * MIB,

@@ -1,4 +1,4 @@
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 enum {
 	RADIX_BITS = 8,

@@ -1,4 +1,4 @@
-#include "unwind/x86_decode.h"
+#include "unwind/arch/x86_decode.h"
 
 #include "base/reader.h"
 

@@ -1,7 +1,7 @@
-#include "unwind/return_search.h"
+#include "unwind/arch/x86_search.h"
 
+#include "unwind/arch/x86.h"
 #include "unwind/guess.h"
-#include "unwind/x86.h"
 
 enum {
 	MAX_FRAME_BYTES = 4 * KIB,

@@ -1,6 +1,6 @@
-#include "unwind/x86_explorer.h"
+#include "unwind/arch/x86_explorer.h"
 
-#include "unwind/x86_decode.h"
+#include "unwind/arch/x86_decode.h"
 
 static bool fetch(struct explorer *explorer, uint64_t address, struct x86_instruction *ret)
 {

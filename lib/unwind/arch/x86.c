@@ -1,6 +1,6 @@
-#include "unwind/x86.h"
+#include "unwind/arch/x86.h"
 
-#include "unwind/x86_decode.h"
+#include "unwind/arch/x86_decode.h"
 
 static const struct architecture x86_64 = {
 	.word_size = 8,

@@ -1,8 +1,8 @@
-#include "symbol/namesakes.h"
+#include "symbol/elf/namesakes.h"
 
 #include <ctype.h>
 
-#include "symbol/symtab_build.h"
+#include "symbol/elf/symtab_build.h"
 
 #define ANONYMOUS_NAMESPACE "_GLOBAL__N"
 

@@ -1,4 +1,4 @@
-#include "unwind/frame_instructions.h"
+#include "unwind/elfutils/frame_instructions.h"
 
 #include <dwarf.h>
 

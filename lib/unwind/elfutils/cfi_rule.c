@@ -1,4 +1,4 @@
-#include "unwind/cfi_rule.h"
+#include "unwind/elfutils/cfi_rule.h"
 
 #include <dwarf.h>
 
