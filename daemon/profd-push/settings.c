@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/clock.h"
-#include "base/duration.h"
 #include "base/key_file.h"
+#include "base/time/duration.h"
 #include "rpc/protocol.h"
 
 enum {

@@ -6,8 +6,8 @@
 
 #include "abi/record.h"
 #include "base/clock.h"
-#include "base/duration.h"
 #include "base/key_file.h"
+#include "base/time/duration.h"
 #include "rpc/protocol.h"
 #include "unwind/unwinder.h"
 

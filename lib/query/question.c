@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/time/timespec.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/progress.h"
-#include "profctl/timespec.h"
 #include "profile/codec.h"
 #include "profile/spans.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/macro.h"
-#include "profctl/timespec.h"
+#include "base/time/timespec.h"
 
 #define NOW_NS (1743292800 * NS_PER_S) /* an hour before Europe's clocks skip one */
 

@@ -1,7 +1,7 @@
 #include "profctl/cli/comparison.h"
 
+#include "base/time/timespec.h"
 #include "profctl/cli/message.h"
-#include "profctl/timespec.h"
 
 #define DEFAULT_WINDOW_NS (30 * NS_PER_MINUTE)
 

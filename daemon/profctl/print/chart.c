@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "base/time/timespec.h"
 #include "format/text/units.h"
 #include "profctl/print/rows.h"
-#include "profctl/timespec.h"
 
 #define OTHER_MARK '.'
 

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text/escape.h"
+#include "base/time/timespec.h"
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
-#include "profctl/timespec.h"
 
 static const struct {
 	enum profile_loss loss;

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/task_state.h"
+#include "profctl/cli/command_line.h"
 #include "profctl/cli/message.h"
-#include "profctl/command_line.h"
 #include "profctl/record/command.h"
 #include "profctl/record/heap.h"
 #include "profctl/record/output.h"

@@ -1,11 +1,11 @@
 /* profctl status: is the daemon healthy, and what does it cost? */
 #include <stdarg.h>
 
+#include "base/time/timespec.h"
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
 #include "profctl/print/prometheus.h"
 #include "profctl/print/rows.h"
-#include "profctl/timespec.h"
 
 struct status_options {
 	struct listing listing;

@@ -1,9 +1,9 @@
 /* profctl timeline: CPU over time. */
+#include "base/time/timespec.h"
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
 #include "profctl/print/chart.h"
 #include "profctl/print/rows.h"
-#include "profctl/timespec.h"
 
 struct timeline_options {
 	struct listing listing;

@@ -8,7 +8,7 @@
 #include <pcre2.h>
 
 #include "analysis/functions/function_set.h"
-#include "profctl/command_line.h"
+#include "profctl/cli/command_line.h"
 
 struct pattern {
 	const char *text; /* borrowed */

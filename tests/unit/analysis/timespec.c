@@ -4,7 +4,7 @@
 #include "analysis/timeline.h"
 #include "base/clock.h"
 #include "base/macro.h"
-#include "profctl/timespec.h"
+#include "base/time/timespec.h"
 
 #include <cmocka.h>
 

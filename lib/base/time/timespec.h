@@ -1,7 +1,7 @@
 /* Times, as people type them for journalctl. Errors: -EINVAL, -ERANGE. */
 #pragma once
 
-#include "base/duration.h"
+#include "base/time/duration.h"
 
 /*
  * "now", "-5m", "+1h", "5 min ago", "@1700000000.5", or a day, a time of day or both, and then

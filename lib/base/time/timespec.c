@@ -1,11 +1,11 @@
-#include "profctl/timespec.h"
+#include "base/time/timespec.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "profctl/civil_time.h"
+#include "base/time/civil_time.h"
 
 #define ZONE_DIRECTORY "/usr/share/zoneinfo"
 

@@ -1,11 +1,11 @@
-#include "profctl/command_line.h"
+#include "profctl/cli/command_line.h"
 
 #include <assert.h>
 #include <ctype.h>
 #include <getopt.h>
 
+#include "base/time/timespec.h"
 #include "profctl/cli/message.h"
-#include "profctl/timespec.h"
 
 enum {
 	MAX_FLAGS = 48,

@@ -1,11 +1,11 @@
-#include "profctl/civil_time.h"
+#include "base/time/civil_time.h"
 
 #include <ctype.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
 
-#include "base/duration.h"
+#include "base/time/duration.h"
 
 enum {
 	FIRST_YEAR = 1970,
