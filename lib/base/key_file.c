@@ -7,15 +7,6 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-char *trim(char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-		*--end = '\0';
-	return text;
-}
-
 static bool is_comment_mark(char c)
 {
 	return c == '#' || c == ';';

@@ -1,7 +1,7 @@
 /* Files of "key = value" lines, as people type and save them. */
 #pragma once
 
-#include "base/macro.h"
+#include "base/lines.h"
 
 /* Each line in turn of a text that key_file_read() gave, which is changed on the way. */
 struct key_file {
@@ -22,6 +22,3 @@ bool key_file_next(struct key_file *file);
 
 /* Whether @typed is @key in any case, and with '_' or ' ' for '-'. */
 bool key_matches(const char *key, const char *typed);
-
-/* Cuts white space off both ends. */
-char *trim(char *text);

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/lines.h"
 
 enum {
 	TAB_WIDTH = 4,
@@ -12,29 +12,27 @@ enum {
 /* From libiberty, which installs no header for it. */
 void *md5_buffer(const char *buffer, size_t length, void *result);
 
-/* Returns the new size. */
-static size_t drop_returns(char *bytes, size_t size)
+static int digest(struct source_text *text, size_t size)
 {
+	CLEANUP(free) char *plain = malloc(size + 1);
+	if (!plain)
+		return -ENOMEM;
 	size_t n = 0;
 	for (size_t i = 0; i < size; i++)
-		if (bytes[i] != '\r' || bytes[i + 1] != '\n')
-			bytes[n++] = bytes[i];
-	bytes[n] = '\0';
-	return n;
+		if (text->bytes[i] != '\r' || text->bytes[i + 1] != '\n')
+			plain[n++] = text->bytes[i];
+	md5_buffer(text->bytes, size, text->md5);
+	md5_buffer(plain, n, text->plain_md5);
+	return 0;
 }
 
-/* Compilers take a lone CR for a line end too. */
 static int split_lines(struct source_text *text, size_t size)
 {
-	char *next = text->bytes, *end = next + size;
-	if (strncmp(next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		next += strlen(BYTE_ORDER_MARK);
-	while (next < end) {
-		if (ARRAY_PUSH(&text->lines, next) < 0)
+	for (struct text_span rest = { text->bytes, text->bytes + size }; rest.start < rest.end;) {
+		struct text_span line = take_line(&rest);
+		text->bytes[line.end - text->bytes] = '\0';
+		if (ARRAY_PUSH(&text->lines, line.start) < 0)
 			return -ENOMEM;
-		while (next < end && *next != '\n' && *next != '\r')
-			next++;
-		*next++ = '\0';
 	}
 	return 0;
 }
@@ -52,10 +50,7 @@ int source_text_read(int fd, struct source_text *ret)
 	ssize_t size = pread(fd, ret->bytes, status.st_size, 0);
 	if (size < 0)
 		return -errno;
-	md5_buffer(ret->bytes, size, ret->md5);
-	size_t plain_size = drop_returns(ret->bytes, size);
-	md5_buffer(ret->bytes, plain_size, ret->plain_md5);
-	return split_lines(ret, plain_size);
+	return digest(ret, size) ?: split_lines(ret, size);
 }
 
 bool source_text_has_md5(const struct source_text *text, const uint8_t md5[MD5_SIZE])

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/key_file.h"
+#include "base/lines.h"
 
 static void write_base64(char *out, const char *text)
 {
@@ -31,11 +31,11 @@ int credentials_read(const char *path, struct credentials *ret, struct fleet_err
 {
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
 	CLEANUP(free) char *text = NULL;
-	int err = file ? key_file_read(file, &text) : -errno;
+	const char *problem = file ? read_lines(file, &text) : strerror(errno);
 	/* Not by name, for someone may have typed the password in its place. */
 	if (!text)
 		return fleet_fail(error, -EACCES, "cannot read the file of credentials: %s",
-				  key_file_problem(err));
+				  problem);
 
 	const char *line = trim(text), *colon = strchr(line, ':');
 	if (!is_one_line(line, colon != NULL))

@@ -1,10 +1,10 @@
 #include "base/time/timespec.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/lines.h"
 #include "base/time/civil_time.h"
 
 #define ZONE_DIRECTORY "/usr/share/zoneinfo"
@@ -158,15 +158,6 @@ static bool cut_suffix(char *text, const char *suffix)
 		return false;
 	text[length - suffix_length] = '\0';
 	return true;
-}
-
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-	while (length > 0 && isspace((unsigned char)text[length - 1]))
-		text[--length] = '\0';
-	text += skip_spaces(text) - text;
-	return text;
 }
 
 /* In this era, its length tells the unit: the journal has seconds, and in JSON microseconds. */

@@ -3,13 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
 	MAX_EXPONENT = 9999,
 };
 
-static struct text_span trim(struct text_span text)
+static struct text_span trim_blanks(struct text_span text)
 {
 	while (text.start < text.end && isblank((uint8_t)*text.start))
 		text.start++;
@@ -25,21 +23,9 @@ static bool take_one_of(struct text_span *text, const char *wanted)
 	return is_there;
 }
 
-/* Lines end in LF, CRLF or CR. */
-struct text_span take_line(struct text_span *rest)
+struct text_span take_trimmed_line(struct text_span *rest)
 {
-	struct text_span line = { rest->start, rest->start };
-	while (line.end < rest->end && *line.end != '\n' && *line.end != '\r')
-		line.end++;
-	rest->start = line.end;
-	take_one_of(rest, "\r");
-	take_one_of(rest, "\n");
-	/* Files joined with cat have one at the start of each. */
-	size_t mark = strlen(BYTE_ORDER_MARK);
-	if ((size_t)(line.end - line.start) >= mark &&
-	    memcmp(line.start, BYTE_ORDER_MARK, mark) == 0)
-		line.start += mark;
-	return trim(line);
+	return trim_blanks(take_line(rest));
 }
 
 /* Digits beyond those that fit only tell the size. */
@@ -83,7 +69,7 @@ bool take_last_number(struct text_span *line, struct decimal *ret)
 		word--;
 	if (word == line->start || !parse_decimal((struct text_span){ word, line->end }, ret))
 		return false;
-	*line = trim((struct text_span){ line->start, word });
+	*line = trim_blanks((struct text_span){ line->start, word });
 	return true;
 }
 

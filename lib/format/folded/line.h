@@ -1,12 +1,7 @@
 /* The lines of a file of folded stacks, however an editor or another tool has saved them. */
 #pragma once
 
-#include "base/macro.h"
-
-struct text_span {
-	const char *start;
-	const char *end;
-};
+#include "base/lines.h"
 
 /* @digits times ten to the @exponent. @digits ends in no 0 while @exponent is negative. */
 struct decimal {
@@ -14,8 +9,8 @@ struct decimal {
 	int exponent;
 };
 
-/* Takes a line off *@rest, without its end, a byte-order mark or the spaces around it. */
-struct text_span take_line(struct text_span *rest);
+/* take_line(), less the spaces around it. */
+struct text_span take_trimmed_line(struct text_span *rest);
 
 /* Takes the last word off *@line, if it is a number such as 12, 0.25 or 1e+06 and follows a space.
  */

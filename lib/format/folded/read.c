@@ -66,7 +66,7 @@ static int survey(struct text_span rest, struct foreign *foreign, struct layout 
 	struct column last = { 0 }, both = { 0 };
 	size_t n_stacks = 0, n_with_two = 0, n_with_caller = 0, n_with_numbered_caller = 0;
 	for (size_t number = 1; rest.start < rest.end; number++) {
-		struct text_span line = take_line(&rest);
+		struct text_span line = take_trimmed_line(&rest);
 		struct decimal weight;
 		if (is_blank_or_comment(line))
 			continue;
@@ -186,7 +186,7 @@ int foreign_read_folded(const void *bytes, size_t size, struct foreign *ret)
 	ret->profile = profile_new();
 	err = ret->profile ? add_events(ret, reader.layout, reader.events) : -ENOMEM;
 	for (size_t number = 1; err == 0 && rest.start < rest.end; number++) {
-		struct text_span line = take_line(&rest);
+		struct text_span line = take_trimmed_line(&rest);
 		err = is_blank_or_comment(line) ? 0 : read_line(&reader, line);
 		if (err == -E2BIG)
 			return foreign_fail(ret, -EFBIG, "line %zu has more than %d frames", number,
