@@ -1,8 +1,6 @@
 /* profd-push sends profd's history to ClickHouse or Pyroscope: see profd-push(8). */
-#include <assert.h>
 #include <err.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <locale.h>
 #include <signal.h>
 #include <sys/file.h>
@@ -15,8 +13,6 @@
 
 enum {
 	EXIT_USAGE = 2, /* the options or the settings make no sense */
-	MAX_OPTIONS = 32,
-	FIRST_SETTING = 256, /* getopt's code for it */
 };
 
 struct request {
@@ -24,68 +20,32 @@ struct request {
 	bool once, status, json;
 };
 
-static void print_help(void)
-{
-	fputs("Usage: profd-push [OPTION]...\n\n"
-	      "Sends profd's history to ClickHouse or Pyroscope, a window at a time.\n\nOptions:\n"
-	      "      --config FILE                  the settings (default: " DEFAULT_CONFIG_PATH
-	      ")\n"
-	      "      --once                         send what is finished, and exit\n"
-	      "      --status                       print the lag, and what was never sent\n"
-	      "      --json                         with --status, print JSON\n"
-	      "  -h, --help                         this text\n"
-	      "      --version                      the version\n"
-	      "\nSettings, which are also the keys of the file:\n",
-	      stdout);
-	for (const struct push_setting *setting = push_setting_table; setting->name; setting++) {
-		int width = printf("      --%s %s", setting->name, setting->argument);
-		printf("%*s%s\n", 37 - width, "", setting->help);
-	}
-	fputs("\nSee profd-push(8).\n", stdout);
-}
+#define AT(member) offsetof(struct request, member)
 
-/* Without @settings, it passes over their options. It exits on a fault, and after --help. */
+static const struct flag request_flags[] = {
+	{ 0, "config", "FILE", "the settings (default: " DEFAULT_CONFIG_PATH ")", flag_text,
+	  AT(config_path) },
+	{ 0, "once", NULL, "send what is finished, and exit", flag_true, AT(once) },
+	{ 0, "status", NULL, "print the lag, and what was never sent", flag_true, AT(status) },
+	{ 0, "json", NULL, "with --status, print JSON", flag_true, AT(json) },
+	{ 0 },
+};
+
+/* It exits on a fault, and after --help. */
 static void read_options(int argc, char **argv, struct request *request,
 			 struct push_settings *settings)
 {
-	struct option options[MAX_OPTIONS] = {
-		{ "config", required_argument, NULL, 'c' }, { "once", no_argument, NULL, 'o' },
-		{ "status", no_argument, NULL, 's' },	    { "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },	    { "version", no_argument, NULL, 'V' },
+	const struct flag_group groups[] = {
+		{ "Options", request_flags, request },
+		{ "Settings, which are also the keys of the file", push_setting_flags, settings },
+		{ 0 },
 	};
-	struct option *next = options;
-	while (next->name)
-		next++;
-	for (int i = 0; push_setting_table[i].name; i++) {
-		assert(next + 1 < options + MAX_OPTIONS);
-		*next++ = (struct option){ push_setting_table[i].name, required_argument, NULL,
-					   FIRST_SETTING + i };
-	}
-
-	optind = 0;
-	for (int at = 1, code; (code = getopt_long(argc, argv, "+:h", options, NULL)) >= 0;
-	     at = optind) {
-		if (code == 'h' || code == 'V') {
-			code == 'h' ? print_help() : (void)puts("profd-push " PROFD_VERSION);
-			exit(EXIT_SUCCESS);
-		}
-		if (code == ':' || code == '?')
-			errx(EXIT_USAGE, "%.*s %s; see 'profd-push --help'",
-			     (int)strcspn(argv[at], "="), argv[at],
-			     code == ':' ? "needs a value" : "is not an option");
-		request->config_path = code == 'c' ? optarg : request->config_path;
-		request->once |= code == 'o';
-		request->status |= code == 's';
-		request->json |= code == 'j';
-		if (code < FIRST_SETTING || !settings)
-			continue;
-		const struct push_setting *setting = &push_setting_table[code - FIRST_SETTING];
-		const char *problem = push_setting_apply(setting, optarg, settings);
-		if (problem)
-			errx(EXIT_USAGE, "--%s: %s", setting->name, problem);
-	}
-	if (optind < argc)
-		errx(EXIT_USAGE, "it takes only options; see 'profd-push --help'");
+	struct options_fault fault;
+	int result = options_parse(&push_program, groups, argc, argv, stdout, &fault);
+	if (result == OPTIONS_ANSWERED)
+		exit(EXIT_SUCCESS);
+	if (result < 0)
+		errx(EXIT_USAGE, "%s", fault.text);
 	if ((request->json && !request->status) || (request->once && request->status))
 		errx(EXIT_USAGE, "--json goes with --status, and --once does not");
 }
@@ -177,8 +137,9 @@ int main(int argc, char **argv)
 
 	struct request request = { 0 };
 	struct push_settings settings;
+	/* The options name the file and outrank it, so they are read before it and after. */
+	read_options(argc, argv, &request, &(struct push_settings){ 0 });
 	push_settings_init(&settings);
-	read_options(argc, argv, &request, NULL);
 	if (read_config(request.config_path, &settings) < 0)
 		return EXIT_USAGE;
 	read_options(argc, argv, &request, &settings);

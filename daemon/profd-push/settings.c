@@ -3,12 +3,16 @@
 #include <ctype.h>
 
 #include "base/clock.h"
-#include "base/key_file.h"
-#include "base/time/duration.h"
+#include "base/lines.h"
 #include "rpc/protocol.h"
 
-enum {
-	MAX_FAULTS_SHOWN = 20
+const struct program push_program = {
+	.name = "profd-push",
+	.version = PROFD_VERSION,
+	.manual = "profd-push(8)",
+	.keys_manual = "profd-push(8)",
+	.hides_values = true,
+	.help.about = "Sends profd's history to ClickHouse or Pyroscope, a window at a time.",
 };
 
 static const char *copy_text(const char *value, char *field, size_t size)
@@ -19,29 +23,24 @@ static const char *copy_text(const char *value, char *field, size_t size)
 	return (size_t)snprintf(field, size, "%s", value) < size ? NULL : "it is too long";
 }
 
-static const char *parse_path(const char *value, void *field)
+static const char *flag_optional_path(const char *value, void *field)
 {
 	return copy_text(value, field, PATH_MAX);
 }
 
-static const char *parse_needed_path(const char *value, void *field)
+static const char *flag_url(const char *value, void *field)
 {
-	return *value ? parse_path(value, field) : "it is empty";
+	return (*value ? http_url_problem(value) : NULL) ?: flag_optional_path(value, field);
 }
 
-static const char *parse_url(const char *value, void *field)
-{
-	return (*value ? http_url_problem(value) : NULL) ?: parse_path(value, field);
-}
-
-static const char *parse_name(const char *value, void *field)
+static const char *flag_name(const char *value, void *field)
 {
 	return copy_text(value, field, MAX_NAME_BYTES + 1);
 }
 
-static const char *parse_host(const char *value, void *field)
+static const char *flag_host(const char *value, void *field)
 {
-	return *value ? parse_name(value, field) : "it is empty";
+	return *value ? flag_name(value, field) : "it is empty";
 }
 
 /* A label of the host by one of these names could not be told from profd's own. */
@@ -56,7 +55,7 @@ static bool is_taken(const char *key)
 	return false;
 }
 
-static const char *parse_label(const char *text, void *field)
+static const char *flag_label(const char *text, void *field)
 {
 	char pair[2 * MAX_NAME_BYTES + 2], *value = pair, *labels = field;
 	const char *problem = copy_text(text, pair, sizeof(pair));
@@ -81,70 +80,65 @@ static const char *parse_label(const char *text, void *field)
 	return NULL;
 }
 
-/* With a unit, for "14" would hardly mean seconds. */
-static bool take_duration(const char *value, int64_t min_ns, int64_t max_ns, int64_t *ret_ns)
-{
-	return parse_duration(value, ret_ns) == 0 && *ret_ns >= min_ns && *ret_ns <= max_ns &&
-	       (!*ret_ns || value[strspn(value, DIGITS ". ")]);
-}
-
-static const char *parse_interval(const char *value, void *field)
+static const char *flag_interval(const char *value, void *field)
 {
 	int64_t *ns = field;
-	return take_duration(value, NS_PER_S, NS_PER_HOUR, ns) && *ns % NS_PER_S == 0 &&
+	return parse_duration_within(value, NS_PER_S, NS_PER_HOUR, ns) && *ns % NS_PER_S == 0 &&
 			       NS_PER_HOUR % *ns == 0
 		       ? NULL
 		       : "expected whole seconds that divide an hour, such as 10s, 1m or 5m";
 }
 
-static const char *parse_backfill(const char *value, void *field)
+static const char *flag_backfill(const char *value, void *field)
 {
-	return take_duration(value, 0, 3660 * NS_PER_DAY, field)
+	return parse_duration_within(value, 0, 3660 * NS_PER_DAY, field)
 		       ? NULL
 		       : "expected a time from 0 to 3660d, such as 1h or 14d";
 }
 
-static const char *parse_timeout(const char *value, void *field)
+static const char *flag_timeout(const char *value, void *field)
 {
-	return take_duration(value, NS_PER_S, NS_PER_HOUR, field) ? NULL
-								  : "expected a time from 1s to 1h";
+	return parse_duration_within(value, NS_PER_S, NS_PER_HOUR, field)
+		       ? NULL
+		       : "expected a time from 1s to 1h";
 }
 
-static const char *parse_max_age(const char *value, void *field)
+static const char *flag_max_age(const char *value, void *field)
 {
-	return take_duration(value, 10 * NS_PER_MINUTE, 3660 * NS_PER_DAY, field)
+	return parse_duration_within(value, 10 * NS_PER_MINUTE, 3660 * NS_PER_DAY, field)
 		       ? NULL
 		       : "expected a time from 10m to 3660d";
 }
 
 #define AT(member) offsetof(struct push_settings, member)
 
-const struct push_setting push_setting_table[] = {
-	{ "clickhouse", "URL", "send to this ClickHouse's HTTP port", parse_url,
+const struct flag push_setting_flags[] = {
+	{ 0, "clickhouse", "URL", "send to this ClickHouse's HTTP port", flag_url,
 	  AT(servers[ENGINE_CLICKHOUSE].url) },
-	{ "clickhouse-credentials", "FILE", "a file that holds USER:PASSWORD", parse_path,
-	  AT(servers[ENGINE_CLICKHOUSE].credentials_path) },
-	{ "pyroscope", "URL", "send to this Pyroscope", parse_url,
+	{ 0, "clickhouse-credentials", "FILE", "a file that holds USER:PASSWORD",
+	  flag_optional_path, AT(servers[ENGINE_CLICKHOUSE].credentials_path) },
+	{ 0, "pyroscope", "URL", "send to this Pyroscope", flag_url,
 	  AT(servers[ENGINE_PYROSCOPE].url) },
-	{ "pyroscope-credentials", "FILE", "a file that holds USER:PASSWORD, or a token",
-	  parse_path, AT(servers[ENGINE_PYROSCOPE].credentials_path) },
-	{ "pyroscope-tenant", "ID", "its X-Scope-OrgID", parse_name, AT(tenant) },
-	{ "pyroscope-max-age", "TIME", "the oldest data that it takes (default: 1h)", parse_max_age,
-	  AT(pyroscope_max_age_ns) },
-	{ "ca-file", "FILE", "trust these certificate authorities alone", parse_path, AT(ca_path) },
-	{ "host", "NAME", "this host's name in the fleet (default: its own)", parse_host,
+	{ 0, "pyroscope-credentials", "FILE", "a file that holds USER:PASSWORD, or a token",
+	  flag_optional_path, AT(servers[ENGINE_PYROSCOPE].credentials_path) },
+	{ 0, "pyroscope-tenant", "ID", "its X-Scope-OrgID", flag_name, AT(tenant) },
+	{ 0, "pyroscope-max-age", "TIME", "the oldest data that it takes (default: 1h)",
+	  flag_max_age, AT(pyroscope_max_age_ns) },
+	{ 0, "ca-file", "FILE", "trust these certificate authorities alone", flag_optional_path,
+	  AT(ca_path) },
+	{ 0, "host", "NAME", "this host's name in the fleet (default: its own)", flag_host,
 	  AT(host) },
-	{ "label", "KEY=VALUE", "add this to every sample; may be repeated", parse_label,
+	{ 0, "label", "KEY=VALUE", "add this to every sample; may be repeated", flag_label,
 	  AT(labels) },
-	{ "interval", "TIME", "the length of a window (default: 1m)", parse_interval,
+	{ 0, "interval", "TIME", "the length of a window (default: 1m)", flag_interval,
 	  AT(interval_ns) },
-	{ "backfill", "TIME", "how far back the first start begins (default: 1h)", parse_backfill,
+	{ 0, "backfill", "TIME", "how far back the first start begins (default: 1h)", flag_backfill,
 	  AT(backfill_ns) },
-	{ "timeout", "TIME", "the limit on one request (default: 1m)", parse_timeout,
+	{ 0, "timeout", "TIME", "the limit on one request (default: 1m)", flag_timeout,
 	  AT(timeout_ns) },
-	{ "socket", "PATH", "profd's socket (default: " RPC_DEFAULT_SOCKET ")", parse_needed_path,
+	{ 0, "socket", "PATH", "profd's socket (default: " RPC_DEFAULT_SOCKET ")", flag_path,
 	  AT(socket) },
-	{ "state-dir", "DIR", "for the cursors (default: /var/lib/profd-push)", parse_needed_path,
+	{ 0, "state-dir", "DIR", "for the cursors (default: /var/lib/profd-push)", flag_path,
 	  AT(state_directory) },
 	{ 0 },
 };
@@ -160,42 +154,12 @@ void push_settings_init(struct push_settings *settings)
 	gethostname(settings->host, MAX_NAME_BYTES);
 }
 
-const char *push_setting_apply(const struct push_setting *setting, const char *value,
-			       struct push_settings *settings)
-{
-	return setting->parse(value, (char *)settings + setting->offset);
-}
-
-static bool apply_line(const struct key_file *file, const char *path,
-		       struct push_settings *settings, FILE *log)
-{
-	if (!file->value && strcasecmp(file->key, "[profd-push]") == 0)
-		return true;
-	const struct push_setting *setting = push_setting_table;
-	while (setting->name && !key_matches(setting->name, file->key))
-		setting++;
-	const char *problem = "unknown key; see profd-push(8)";
-	if (!file->value)
-		problem = "expected 'key = value'";
-	else if (setting->name)
-		problem = push_setting_apply(setting, file->value, settings);
-	if (problem)
-		fprintf(log, "profd-push: %s:%u: %s%s%s\n", path, file->line, setting->name ?: "",
-			setting->name ? ": " : "", problem);
-	return !problem;
-}
-
 int push_settings_read(FILE *file, const char *path, struct push_settings *settings, FILE *log)
 {
-	CLEANUP(free) char *text = NULL;
-	int err = key_file_read(file, &text);
-	if (err < 0) {
-		fprintf(log, "profd-push: cannot read %s: %s\n", path, key_file_problem(err));
-		return err;
-	}
-	unsigned n_faults = 0;
-	for (struct key_file lines = { .rest = text };
-	     n_faults < MAX_FAULTS_SHOWN && key_file_next(&lines);)
-		n_faults += !apply_line(&lines, path, settings, log);
-	return n_faults ? -EINVAL : 0;
+	struct options_fault faults[MAX_FILE_FAULTS];
+	size_t n =
+		options_read_file(&push_program, push_setting_flags, settings, file, path, faults);
+	for (size_t i = 0; i < n; i++)
+		fprintf(log, "profd-push: %s\n", faults[i].text);
+	return n ? -EINVAL : 0;
 }

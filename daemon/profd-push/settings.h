@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "base/options.h"
 #include "fleet/pyroscope.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/profd-push.conf"
@@ -35,23 +36,10 @@ struct push_settings {
 	int64_t pyroscope_max_age_ns;
 };
 
-struct push_setting {
-	const char *name;
-	const char *argument; /* for the help */
-	const char *help;
-	/* Returns what is wrong with @value, without quoting it: it may be a misplaced secret. */
-	const char *(*parse)(const char *value, void *field);
-	size_t offset;
-};
-
-/* Ends with a NULL name. */
-extern const struct push_setting push_setting_table[];
+extern const struct program push_program;
+extern const struct flag push_setting_flags[];
 
 void push_settings_init(struct push_settings *settings);
-
-/* What is wrong with @value, or NULL. */
-const char *push_setting_apply(const struct push_setting *setting, const char *value,
-			       struct push_settings *settings);
 
 /* Writes each fault to @log, with its line in @path. On failure @settings is partly changed. */
 int push_settings_read(FILE *file, const char *path, struct push_settings *settings, FILE *log);

@@ -13,10 +13,7 @@ int main(int argc, char **argv)
 	if (argc == 3 && strcmp(argv[1], WORKER_OPTION) == 0)
 		return worker_main((int)strtol(argv[2], NULL, 10));
 
-	struct options options = { 0 };
-	int status = options_parse(argc, argv, &options);
-	if (status < 0)
-		status = monitor_main(&options);
-	ARRAY_RELEASE(&options.given);
-	return status;
+	const struct options options = { argc, argv };
+	int status = options_check(&options);
+	return status < 0 ? monitor_main(&options) : status;
 }

@@ -1,197 +1,112 @@
 #include "profd/settings.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "abi/record.h"
 #include "base/clock.h"
-#include "base/key_file.h"
-#include "base/time/duration.h"
 #include "rpc/protocol.h"
 #include "unwind/unwinder.h"
 
-/* A decimal number and the rest of the text, with any spaces between them skipped. */
-static bool parse_number(const char *text, double *ret, const char **ret_unit)
+static const char *flag_frequency(const char *text, void *field)
 {
-	char *end;
-	*ret = strtod(text, &end);
-	*ret_unit = end + strspn(end, " \t");
-	return isdigit((unsigned char)text[0]) && end == text + strspn(text, "0123456789.");
+	return parse_count(text, "hz", 25000, field) ? NULL
+						     : "expected a whole number from 1 to 25000";
 }
 
-static bool parse_count(const char *text, const char *unit, uint64_t max, uint64_t *ret)
+/* An empty list stands for one that no option has named yet. */
+static const char *flag_events(const char *text, void *field)
 {
-	double number;
-	const char *rest;
-	if (!parse_number(text, &number, &rest) || (*rest && strcasecmp(rest, unit) != 0) ||
-	    number < 1 || number > (double)max || number != (double)(uint64_t)number)
-		return false;
-	*ret = (uint64_t)number;
-	return true;
+	struct event_list *list = field;
+	if (!list->n)
+		*list = (struct event_list)EVENT_LIST_CPU;
+	return event_list_add(list, text) ? NULL : "expected " EVENT_SPEC_EXPECTED;
 }
 
-static bool parse_size(const char *text, uint64_t min, uint64_t max, uint64_t *ret)
-{
-	static const char prefixes[] = "kmgt";
-	double bytes;
-	const char *unit;
-	if (!parse_number(text, &bytes, &unit))
-		return false;
-	const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
-	if (prefix) {
-		bytes *= (double)(KIB << 10 * (prefix - prefixes));
-		unit += 1 + (tolower((unsigned char)unit[1]) == 'i');
-	}
-	if ((*unit && strcasecmp(unit, "b") != 0) || bytes < (double)min || bytes > (double)max)
-		return false;
-	*ret = (uint64_t)bytes;
-	return true;
-}
-
-static bool parse_switch(const char *text, bool *ret)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*ret = i % 2;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool parse_path(const char *text, char path[PATH_MAX])
-{
-	return snprintf(path, PATH_MAX, "%s", text) < PATH_MAX;
-}
-
-static bool set_frequency(struct settings *settings, const char *value)
-{
-	return parse_count(value, "hz", 25000, &settings->frequency_hz);
-}
-
-static bool set_event(struct settings *settings, const char *value)
-{
-	return event_list_add(&settings->events, value);
-}
-
-static bool set_unwinder(struct settings *settings, const char *value)
+static const char *flag_unwinder(const char *text, void *field)
 {
 	for (unsigned mode = 0; mode < N_UNWIND_MODES; mode++) {
-		if (strcasecmp(value, unwind_mode_name(mode)) == 0) {
-			settings->unwinder = mode;
-			return true;
+		if (strcasecmp(text, unwind_mode_name(mode)) == 0) {
+			*(unsigned *)field = mode;
+			return NULL;
 		}
 	}
-	return false;
+	return "expected fast, libdwfl or verify";
 }
 
-static bool set_stack_size(struct settings *settings, const char *value)
+static const char *flag_stack_size(const char *text, void *field)
 {
-	return parse_size(value, 8 * KIB, MAX_STACK_COPY_BYTES, &settings->stack_bytes);
+	return parse_size(text, 8 * KIB, MAX_STACK_COPY_BYTES, field)
+		       ? NULL
+		       : "expected a size from 8K to 1M";
 }
 
-static bool set_max_age(struct settings *settings, const char *value)
+static const char *flag_max_age(const char *text, void *field)
 {
-	/* A bare number would be seconds, and "14" would then delete two weeks of history. */
-	return value[strspn(value, "0123456789. ")] &&
-	       parse_duration(value, &settings->max_age_ns) == 0 &&
-	       settings->max_age_ns >= NS_PER_MINUTE && settings->max_age_ns <= 3660 * NS_PER_DAY;
+	return parse_duration_within(text, NS_PER_MINUTE, 3660 * NS_PER_DAY, field)
+		       ? NULL
+		       : "expected a time with its unit, from 1min to 10 years, such as 14d";
 }
 
-static bool set_max_size(struct settings *settings, const char *value)
+static const char *flag_max_size(const char *text, void *field)
 {
-	return parse_size(value, 8 * MIB, 1024 * GIB, &settings->max_history_bytes);
+	return parse_size(text, 8 * MIB, 1024 * GIB, field)
+		       ? NULL
+		       : "expected a size from 8M to 1T, such as 1G";
 }
 
-static bool set_max_memory(struct settings *settings, const char *value)
+static const char *flag_max_memory(const char *text, void *field)
 {
-	return parse_size(value, 64 * MIB, 1024 * GIB, &settings->max_memory_bytes);
+	return parse_size(text, 64 * MIB, 1024 * GIB, field)
+		       ? NULL
+		       : "expected a size from 64M to 1T, such as 512M";
 }
 
-static bool set_cpu_budget(struct settings *settings, const char *value)
+static const char *flag_cpu_budget(const char *text, void *field)
 {
-	const char *unit;
-	return parse_number(value, &settings->cpu_budget_percent, &unit) &&
-	       (!*unit || strcmp(unit, "%") == 0) && settings->cpu_budget_percent > 0 &&
-	       settings->cpu_budget_percent <= 100;
+	return parse_number(text, "%", 100, field) ? NULL
+						   : "expected a percentage above 0 and up to 100";
 }
 
-static bool set_socket(struct settings *settings, const char *value)
+static const char *flag_pid(const char *text, void *field)
 {
-	return value[0] && parse_path(value, settings->socket);
+	return parse_count(text, "", INT32_MAX, field) ? NULL : "expected a process id";
 }
 
-static bool set_state_directory(struct settings *settings, const char *value)
-{
-	return value[0] && parse_path(value, settings->state_directory);
-}
+#define AT(member) offsetof(struct settings, member)
 
-static bool set_cgroup(struct settings *settings, const char *value)
-{
-	/* An empty variable in a script must not widen the profile to the whole machine. */
-	return value[0] && parse_path(value, settings->cgroup);
-}
+const struct flag setting_flags[] = {
+	{ 'F', "frequency", "HZ", "samples a second on each CPU (99)", flag_frequency,
+	  AT(frequency_hz) },
+	{ 'e', "event", "EVENT", "sample this as well as CPU time; may be repeated", flag_events,
+	  AT(events) },
+	/* Not empty: an empty variable in a script must not widen the profile to the whole machine.
+	 */
+	{ 0, "cgroup", "DIR", "sample only this cgroup and those below it", flag_path, AT(cgroup) },
+	{ 0, "socket", "PATH", "where to listen (" RPC_DEFAULT_SOCKET ")", flag_path, AT(socket) },
+	{ 0, "state-dir", "DIR", "where to keep the history (/var/lib/profd)", flag_path,
+	  AT(state_directory) },
+	{ 0, "max-age", "TIME", "how long to keep history (14d)", flag_max_age, AT(max_age_ns) },
+	{ 0, "max-size", "SIZE", "how much disk history may take (1G)", flag_max_size,
+	  AT(max_history_bytes) },
+	{ 0, "max-memory", "SIZE", "the cap on tables, and on one answer (512M)", flag_max_memory,
+	  AT(max_memory_bytes) },
+	{ 0, "cpu-budget", "PERCENT", "sample less often past this share of the machine (5)",
+	  flag_cpu_budget, AT(cpu_budget_percent) },
+	{ 0, "stack-size", "SIZE", "the most stack to copy for a sample (256K)", flag_stack_size,
+	  AT(stack_bytes) },
+	{ 0, "unwinder", "MODE", "fast, libdwfl or verify (fast)", flag_unwinder, AT(unwinder) },
+	{ 0, "native-only", NULL, "show an interpreter's own functions, and not Python's",
+	  flag_true, AT(is_native_only) },
+	{ 0, "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", flag_true,
+	  AT(samples_isolated_cpus) },
+	{ 0, "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze",
+	  flag_true, AT(allow_unsafe_kernel) },
+	{ 0 },
+};
 
-static bool set_allow_unsafe_kernel(struct settings *settings, const char *value)
-{
-	return parse_switch(value, &settings->allow_unsafe_kernel);
-}
-
-static bool set_native_only(struct settings *settings, const char *value)
-{
-	return parse_switch(value, &settings->is_native_only);
-}
-
-static bool set_isolated_cpus(struct settings *settings, const char *value)
-{
-	return parse_switch(value, &settings->samples_isolated_cpus);
-}
-
-static bool set_recording(struct settings *settings, const char *value)
-{
-	return parse_switch(value, &settings->is_recording);
-}
-
-static bool set_pid(struct settings *settings, const char *value)
-{
-	return parse_count(value, "", INT32_MAX, &settings->only_pid);
-}
-
-const struct setting setting_table[] = {
-	{ "frequency", "HZ", "samples a second on each CPU (99)", "a whole number from 1 to 25000",
-	  set_frequency, .short_option = 'F' },
-	{ "event", "EVENT", "sample this as well as CPU time; may be repeated", EVENT_SPEC_EXPECTED,
-	  set_event, .short_option = 'e' },
-	{ "cgroup", "DIR", "sample only this cgroup and those below it", "a directory",
-	  .parse = set_cgroup },
-	{ "socket", "PATH", "where to listen (" RPC_DEFAULT_SOCKET ")", "a path",
-	  .parse = set_socket },
-	{ "state-dir", "DIR", "where to keep the history (/var/lib/profd)", "a directory",
-	  .parse = set_state_directory },
-	{ "max-age", "TIME", "how long to keep history (14d)",
-	  "a time with its unit, from 1min to 10 years, such as 14d", .parse = set_max_age },
-	{ "max-size", "SIZE", "how much disk history may take (1G)",
-	  "a size from 8M to 1T, such as 1G", .parse = set_max_size },
-	{ "max-memory", "SIZE", "the cap on tables, and on one answer (512M)",
-	  "a size from 64M to 1T, such as 512M", .parse = set_max_memory },
-	{ "cpu-budget", "PERCENT", "sample less often past this share of the machine (5)",
-	  "a percentage above 0 and up to 100", .parse = set_cpu_budget },
-	{ "stack-size", "SIZE", "the most stack to copy for a sample (256K)",
-	  "a size from 8K to 1M", .parse = set_stack_size },
-	{ "unwinder", "MODE", "fast, libdwfl or verify (fast)", "fast, libdwfl or verify",
-	  .parse = set_unwinder },
-	{ "native-only", NULL, "show an interpreter's own functions, and not Python's", "yes or no",
-	  .parse = set_native_only },
-	{ "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", "yes or no",
-	  .parse = set_isolated_cpus },
-	{ "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze", "yes or no",
-	  .parse = set_allow_unsafe_kernel },
-	{ "pid", "PID", "sample only this process", "a process id", set_pid,
-	  .is_option_only = true },
-	{ "recording", NULL, "keep every sample, for profctl record", "yes or no", set_recording,
-	  .is_option_only = true },
+const struct flag recording_flags[] = {
+	{ 0, "pid", "PID", "sample only this process", flag_pid, AT(only_pid) },
+	{ 0, "recording", NULL, "keep every sample", flag_true, AT(is_recording) },
 	{ 0 },
 };
 
@@ -207,14 +122,6 @@ struct settings settings_defaults(void)
 				  .events = EVENT_LIST_CPU,
 				  .socket = RPC_DEFAULT_SOCKET,
 				  .state_directory = "/var/lib/profd" };
-}
-
-const struct setting *setting_find(const char *name)
-{
-	for (const struct setting *setting = setting_table; setting->name; setting++)
-		if (key_matches(setting->name, name))
-			return setting;
-	return NULL;
 }
 
 const char *settings_update(struct settings *settings, const struct settings *fresh)

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "base/options.h"
 #include "profile/event_spec.h"
 
 /* It holds no pointer, so that it can be sent to the worker. */
@@ -27,23 +28,10 @@ struct settings {
 	uint64_t only_pid;
 };
 
-struct setting {
-	const char *name;
-	const char *argument; /* for the help; NULL for a switch */
-	const char *help;
-	const char *expected; /* for an error */
-	bool (*parse)(struct settings *settings, const char *value);
-	char short_option;
-	bool is_option_only;
-};
-
-/* Ends with a NULL name. */
-extern const struct setting setting_table[];
+/* Both fill a struct settings. Only the first are keys of the file. */
+extern const struct flag setting_flags[], recording_flags[];
 
 struct settings settings_defaults(void);
-
-/* In any case, and with '_' or ' ' for '-'. */
-const struct setting *setting_find(const char *name);
 
 /* Takes from @fresh what can change while running. Returns the name of a change that cannot. */
 const char *settings_update(struct settings *settings, const struct settings *fresh);
