@@ -13,7 +13,7 @@ static bool parse_header(const struct image *image, struct reader header, struct
 		return false;
 	size_t word = image->word_size;
 	/* Two bytes of padding, the size of the smallest instruction, and that of a pointer. */
-	if (reader_uint(&header, 4) != (word << 24 | 1 << 16))
+	if (reader_uint(&header, 4) != (word << 24 | image->machine->smallest_instruction << 16))
 		return false;
 
 	struct go_layout layout = { .version = version, .entry_size = word };
@@ -134,6 +134,8 @@ int go_layout_find(const struct image *image, struct go_layout *ret)
 {
 	Elf *elf = image->file->elf;
 	GElf_Shdr section;
+	if (!image->machine)
+		return -ENOENT;
 	if (object_find_section(elf, ".gopclntab", &section) ||
 	    object_find_section(elf, ".data.rel.ro.gopclntab", &section)) {
 		if (!parse_at(image, section.sh_addr, ret))

@@ -21,6 +21,7 @@ struct entry {
 
 struct go_table {
 	uint64_t base;
+	uint8_t code_unit;	     /* the bytes of the smallest instruction */
 	ARRAY(struct entry) entries; /* and one more, which starts where the last function ends */
 	ARRAY(char) names;
 	ARRAY(uint8_t) sp_tables;
@@ -63,13 +64,13 @@ static bool is_out_of_order(const struct loader *loader)
  * A table is pairs of a zigzag change in value and a distance in code, and ends at a change of 0
  * that is not the first.
  */
-static bool next_step(struct reader *steps, bool first, int64_t *value, uint64_t *address)
+static bool next_step(struct reader *steps, bool first, int64_t *value, uint64_t *units)
 {
 	uint32_t change = reader_uleb(steps);
 	if (!change && !first)
 		return false;
 	*value += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
-	*address += reader_uleb(steps);
+	*units += reader_uleb(steps);
 	return !steps->failed;
 }
 
@@ -87,8 +88,8 @@ static int copy_sp_table(struct loader *loader, uint32_t offset)
 	struct reader steps = loader_at(loader, PART_STEPS, loader->layout.pc_tables + offset,
 					MAX_SP_TABLE_BYTES);
 	int64_t value = 0;
-	uint64_t address = 0;
-	for (bool first = true; next_step(&steps, first, &value, &address);)
+	uint64_t units = 0;
+	for (bool first = true; next_step(&steps, first, &value, &units);)
 		first = false;
 
 	/* What is cut off here reads as an error later. */
@@ -127,24 +128,25 @@ static int copy_name(struct loader *loader, uint32_t offset)
 /* Before Go 1.17 the table has no flags, and the runtime knew these functions by heart. */
 static uint32_t flags_by_name(const char *name)
 {
-	static const struct {
-		const char *name;
-		uint32_t flags;
-	} known[] = {
-		{ "goexit", GO_TOP_FRAME },	 { "mstart", GO_TOP_FRAME },
-		{ "rt0_go", GO_TOP_FRAME },	 { "mcall", GO_WRITES_SP },
-		{ "morestack", GO_WRITES_SP },	 { "systemstack", GO_WRITES_SP },
-		{ "asmcgocall", GO_WRITES_SP },	 { "gogo", GO_WRITES_SP },
-		{ "jmpdefer", GO_WRITES_SP },	 { "clone", GO_WRITES_SP },
-		{ "nanotime1", GO_WRITES_SP },	 { "walltime1", GO_WRITES_SP },
-		{ "cgocallback", GO_WRITES_SP }, { "cgocallback_gofunc", GO_WRITES_SP },
+	static const char *const writers[] = {
+		"mcall",
+		"morestack",
+		"systemstack",
+		"asmcgocall",
+		"gogo",
+		"jmpdefer",
+		"clone",
+		"nanotime1",
+		"walltime1",
+		"cgocallback",
+		"cgocallback_gofunc",
 	};
 	static const char package[] = "runtime.";
 	if (strncmp(name, package, strlen(package)) != 0)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (strcmp(name + strlen(package), known[i].name) == 0)
-			return known[i].flags;
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+		if (strcmp(name + strlen(package), writers[i]) == 0)
+			return GO_WRITES_SP;
 	return 0;
 }
 
@@ -162,7 +164,7 @@ static int read_record(struct loader *loader, uint64_t offset, uint64_t entry_po
 	if (layout->version != GO_1_2) {
 		reader_bytes(&record, 16); /* pcfile, pcln, npcdata, cuOffset */
 		reader_bytes(&record, layout->version == GO_1_20 ? 5 : 1); /* startLine, funcID */
-		entry->flags = reader_uint(&record, 1) & (GO_TOP_FRAME | GO_WRITES_SP);
+		entry->flags = reader_uint(&record, 1) & GO_WRITES_SP;
 	}
 	if (record.failed)
 		return -EBADMSG;
@@ -227,6 +229,7 @@ int go_table_load(const struct object_file *file, struct go_table **ret)
 	CLEANUP(free) struct cursor *parts = calloc(N_PARTS, sizeof(*parts));
 	if (!table || !parts)
 		return -ENOMEM;
+	table->code_unit = image.machine->smallest_instruction;
 	loader.table = table;
 	loader.parts = parts;
 
@@ -306,9 +309,9 @@ int go_table_sp_offset(const struct go_table *table, const struct go_function *f
 	struct reader steps = reader_over(table->sp_tables.items, table->sp_tables.n);
 	reader_seek(&steps, function->sp_table);
 	int64_t value = -1;
-	uint64_t end = function->start;
+	uint64_t end = 0;
 	for (bool first = true; next_step(&steps, first, &value, &end); first = false)
-		if (address < end)
+		if ((address - function->start) / table->code_unit < end)
 			return value >= 0 && value <= INT_MAX ? (int)value : -EBADMSG;
 	return -ENOENT;
 }

@@ -7,7 +7,6 @@
 #include "object/object_file.h"
 
 enum go_function_flag {
-	GO_TOP_FRAME = 1 << 0, /* the runtime's own traceback ends here */
 	GO_WRITES_SP = 1 << 1, /* switches stacks, so the offsets may not hold */
 };
 

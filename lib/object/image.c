@@ -31,6 +31,7 @@ void image_init(struct image *image, const struct object_file *file)
 {
 	*image = (struct image){
 		.file = file,
+		.machine = MACHINE_PART(elf_machine, file->header.e_machine),
 		.source.fd = file->fd,
 		.word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
 	};
@@ -135,22 +136,23 @@ struct patch_target {
 	uint64_t address;
 	uint8_t *bytes;
 	size_t size;
-	size_t word_size;
+	const struct image *image;
 };
 
 static void patch(void *context, const struct relocation *relocation)
 {
 	const struct patch_target *target = context;
 	uint64_t offset = relocation->address - target->address;
-	if (relocation->type == R_X86_64_RELATIVE && relocation->has_addend &&
-	    offset < target->size && target->size - offset >= target->word_size)
-		memcpy(target->bytes + offset, &relocation->addend, target->word_size);
+	const struct image *image = target->image;
+	if (relocation->type == image->machine->relative && relocation->has_addend &&
+	    offset < target->size && target->size - offset >= image->word_size)
+		memcpy(target->bytes + offset, &relocation->addend, image->word_size);
 }
 
 void image_relocate(const struct image *image, uint64_t address, uint8_t *bytes, size_t size)
 {
-	struct patch_target target = { .address = address, .size = size };
+	struct patch_target target = { .address = address, .size = size, .image = image };
 	target.bytes = bytes;
-	target.word_size = image->word_size;
-	image_visit_relocations(image, patch, &target);
+	if (image->machine)
+		image_visit_relocations(image, patch, &target);
 }

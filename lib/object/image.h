@@ -1,6 +1,7 @@
 /* An ELF file as the loader sees it: segments and dynamic tables, which no strip can remove. */
 #pragma once
 
+#include "object/machine.h"
 #include "object/object_file.h"
 #include "object/source.h"
 
@@ -10,6 +11,7 @@ enum {
 
 struct image {
 	const struct object_file *file;
+	const struct elf_machine *machine; /* NULL if it is unknown */
 	struct byte_source source;
 	size_t word_size;
 	GElf_Phdr segments[MAX_IMAGE_SEGMENTS]; /* PT_LOAD only */

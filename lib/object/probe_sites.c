@@ -3,6 +3,8 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "object/machine.h"
+
 enum {
 	NT_STAPSDT = 3
 };
@@ -107,8 +109,7 @@ static int search_notes(struct search *search, Elf_Data *data)
 static int search_sections(struct search *search)
 {
 	GElf_Ehdr header;
-	if (!gelf_getehdr(search->elf, &header) ||
-	    (header.e_machine != EM_X86_64 && header.e_machine != EM_386) ||
+	if (!gelf_getehdr(search->elf, &header) || !MACHINE_PART(elf_machine, header.e_machine) ||
 	    (header.e_type != ET_EXEC && header.e_type != ET_DYN))
 		return -ENOEXEC;
 	bool wants_notes = search->target->provider;

@@ -25,7 +25,8 @@ struct probe_target {
 };
 
 /*
- * -ENOEXEC if it is no x86 program or library, -ENOENT if there is no such site, -E2BIG if there
- * are too many, and -ENOTSUP for an indirect function, whose symbol is only its resolver's.
+ * -ENOEXEC if it is no program or library of a known machine, -ENOENT if there is no such site,
+ * -E2BIG if there are too many, and -ENOTSUP for an indirect function, whose symbol is only its
+ * resolver's.
  */
 int probe_sites_find(int fd, const struct probe_target *target, struct probe_sites *ret);

@@ -2,12 +2,12 @@
  * Names for PLT stubs. Linkers differ in the order and shape of their stubs, but each stub jumps
  * through a GOT slot, and the relocation of that slot says where to.
  */
+#include "symbol/elf/plt.h"
+
 #include "symbol/elf/symtab_build.h"
 
 enum {
 	MAX_PLT_BYTES = 4 * MIB, /* all sections together */
-	SHORT_STUB_SIZE = 8,
-	STUB_SIZE = 16,
 };
 
 #define PLT_SUFFIX "@plt"
@@ -22,58 +22,21 @@ struct stub {
 
 struct plt {
 	const struct image *image;
-	bool is_i386;
-	uint64_t got; /* what %ebx holds in position-independent i386 code */
+	const struct plt_decoder *decoder;
+	uint64_t got;
 	ARRAY(struct stub) stubs;
 };
-
-static bool accept(struct reader *code, const char *bytes)
-{
-	size_t size = strlen(bytes);
-	if (reader_left(code) < size || memcmp(code->data + code->position, bytes, size) != 0)
-		return false;
-	code->position += size;
-	return true;
-}
-
-/* The slot that the stub at @address jumps through, or 0. Leaves @code after the jump. */
-static uint64_t decode_stub(const struct plt *plt, struct reader *code, uint64_t address)
-{
-	accept(code, plt->is_i386 ? "\xf3\x0f\x1e\xfb" : "\xf3\x0f\x1e\xfa"); /* endbr */
-	if (accept(code, plt->is_i386 ? "\xb9" : "\x41\xbb")) /* mold: mov $index, %ecx or %r11d */
-		reader_bytes(code, 4);
-	accept(code, "\xf2"); /* bnd */
-
-	uint64_t slot = 0;
-	if (accept(code, "\xff\x25")) { /* jmp *slot, or jmp *slot(%rip) */
-		slot = reader_int(code, 4);
-		slot += plt->is_i386 ? 0 : address + code->position;
-	} else if (plt->is_i386 && accept(code, "\xff\xa3")) { /* jmp *slot(%ebx) */
-		slot = plt->got + reader_int(code, 4);
-	}
-	if (code->failed)
-		return 0;
-	return plt->is_i386 ? (uint32_t)slot : slot;
-}
 
 static int decode_section(struct plt *plt, const GElf_Shdr *section)
 {
 	struct cursor cursor;
 	cursor_open(&cursor, &plt->image->source, section->sh_offset, section->sh_size);
 	for (uint64_t offset = 0; offset < cursor.size;) {
-		struct reader code = cursor_at(&cursor, offset, STUB_SIZE);
-		struct stub stub = { .start = section->sh_addr + offset, .size = SHORT_STUB_SIZE };
-		stub.slot = decode_stub(plt, &code, stub.start);
-		if (stub.slot) {
-			/* A short stub is padded by a nop, and a long one goes on to bind lazily.
-			 */
-			bool is_short = accept(&code, "\x66\x90") || accept(&code, "\x90") ||
-					accept(&code, "\xcc\xcc");
-			if (!is_short || code.position != SHORT_STUB_SIZE)
-				stub.size = MIN(STUB_SIZE, code.size);
-			if (ARRAY_PUSH(&plt->stubs, stub) < 0)
-				return -ENOMEM;
-		}
+		struct stub stub = { .start = section->sh_addr + offset };
+		stub.size = plt->decoder->decode(cursor_at(&cursor, offset, MAX_PLT_STUB_SIZE),
+						 stub.start, plt->got, &stub.slot);
+		if (stub.slot && ARRAY_PUSH(&plt->stubs, stub) < 0)
+			return -ENOMEM;
 		offset += stub.size;
 	}
 	return 0;
@@ -102,10 +65,10 @@ static int decode_sections(struct plt *plt)
 static void match_relocation(void *context, const struct relocation *relocation)
 {
 	struct plt *plt = context;
-	bool indirect = relocation->type == (plt->is_i386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE);
-	/* These two have the same numbers on i386. */
-	if (!indirect && relocation->type != R_X86_64_JUMP_SLOT &&
-	    relocation->type != R_X86_64_GLOB_DAT)
+	const struct elf_machine *machine = plt->image->machine;
+	bool indirect = relocation->type == machine->indirect;
+	if (!indirect && relocation->type != machine->jump_slot &&
+	    relocation->type != machine->global_data)
 		return;
 	size_t n = COUNT_UP_TO(&plt->stubs, slot, relocation->address);
 	struct stub *stub = &plt->stubs.items[n ? n - 1 : 0];
@@ -161,28 +124,15 @@ static int name_stubs(struct symtab *table, struct plt *plt)
 	return symtab_settle(table);
 }
 
-/* mold points %ebx at .got, where other linkers point it at .got.plt. */
-static uint64_t find_got(const struct image *image)
-{
-	static const char *const got_first[] = { ".got", ".got.plt" };
-	Elf *elf = image->file->elf;
-	GElf_Shdr header;
-	bool by_mold =
-		object_find_section(elf, ".plt", &header) &&
-		image_uint(image, header.sh_addr, 5) == 0x51fb1e0ff3; /* endbr32; push %ecx */
-	if (!by_mold && image->dynamic[DT_PLTGOT])
-		return image->dynamic[DT_PLTGOT];
-	return object_find_section(elf, got_first[!by_mold], &header) ? header.sh_addr : 0;
-}
-
 int symtab_add_plt(struct symtab *table, const struct image *image)
 {
-	int machine = image->file->header.e_machine;
-	if (machine != EM_X86_64 && machine != EM_386)
+	const struct plt_decoder *decoder =
+		MACHINE_PART(plt_decoder, image->file->header.e_machine);
+	if (!decoder)
 		return 0;
-	struct plt plt = { .image = image, .is_i386 = machine == EM_386 };
-	if (plt.is_i386)
-		plt.got = find_got(image);
+	struct plt plt = { .image = image,
+			   .decoder = decoder,
+			   .got = decoder->find_got ? decoder->find_got(image) : 0 };
 	int err = decode_sections(&plt);
 	if (!err && plt.stubs.n)
 		err = name_stubs(table, &plt);

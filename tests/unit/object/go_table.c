@@ -38,7 +38,7 @@ static void check(const char *flags, const char *strip)
 		deepest = MAX(deepest, go_table_sp_offset(table, &wide, address));
 	assert_in_range(deepest, 1000, 1100);
 
-	assert_true(function_named(table, "runtime.goexit").flags & GO_TOP_FRAME);
+	assert_int_equal(function_named(table, "runtime.goexit").flags, 0);
 	assert_true(function_named(table, "runtime.systemstack").flags & GO_WRITES_SP);
 	assert_false(go_table_find(table, 1, &wide));
 	assert_false(go_table_find(table, UINT64_MAX, &wide));
