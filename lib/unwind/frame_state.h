@@ -14,10 +14,24 @@ struct frame_state {
 	uint64_t pc;
 	uint64_t sp;
 	bool is_return; /* @pc is a return address, so the instruction at work lies before it */
-	uint32_t known;
-	uint32_t on_stack; /* @values holds where these were saved: most are never needed */
-	uint64_t values[N_REGISTERS];
+	uint64_t known;
+	uint64_t on_stack; /* @values holds where these were saved: most are never needed */
+	uint64_t values[MAX_REGISTERS];
 };
+
+static inline uint64_t register_bit(unsigned number)
+{
+	return 1ULL << number;
+}
+
+/* Makes @frame a caller of which nothing else is known. Searches do it often, so @values stay. */
+static inline void frame_set_caller(struct frame_state *frame, uint64_t pc, uint64_t sp)
+{
+	frame->pc = pc;
+	frame->sp = sp;
+	frame->is_return = true;
+	frame->known = frame->on_stack = 0;
+}
 
 static inline bool step_fails(struct stack_reader *stack, enum unwind_stop failure)
 {
@@ -91,13 +105,13 @@ static inline bool frame_register(const struct frame_state *frame, struct stack_
 static inline void frame_set_value(struct frame_state *frame, unsigned number, uint64_t value)
 {
 	frame->values[number] = value;
-	frame->known |= 1U << number;
-	frame->on_stack &= ~(1U << number);
+	frame->known |= register_bit(number);
+	frame->on_stack &= ~register_bit(number);
 }
 
 static inline void frame_set_saved(struct frame_state *frame, unsigned number, uint64_t address)
 {
 	frame->values[number] = address;
-	frame->known |= 1U << number;
-	frame->on_stack |= 1U << number;
+	frame->known |= register_bit(number);
+	frame->on_stack |= register_bit(number);
 }

@@ -39,15 +39,16 @@ struct rule go_rule(const struct unwind_table *table, uint64_t address)
 
 	const struct architecture *architecture = table->architecture;
 	struct rule rule = { .kind = function.flags & GO_WRITES_SP ? RULE_GO_SWITCH : RULE_OFFSET,
-			     .source = SOURCE_GO_TABLE,
+			     .source = RULE_FROM_RUNTIME,
 			     .flags = RULE_BEYOND_TRACKER,
+			     .return_slot = 1,
 			     .base_register = architecture->sp,
 			     .offset = offset + architecture->word_size };
 	/* On x86-64, every frame starts with the caller's frame pointer. */
 	if (offset && architecture->word_size == 8)
 		rule.slots[0] = 2;
 	/* C's way into Go saves C's other registers below that, rbx lowest. */
-	if (offset >= N_PRESERVED_REGISTERS * 8 && architecture->word_size == 8 &&
+	if (offset >= N_RULE_SLOTS * 8 && architecture->word_size == 8 &&
 	    strcmp(function.name, "crosscall2") == 0)
 		memcpy(rule.slots, (uint8_t[]){ 2, 7, 6, 5, 4, 3 }, sizeof(rule.slots));
 	for (size_t i = 0; i < ARRAY_SIZE(special_functions); i++) {

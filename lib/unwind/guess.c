@@ -1,20 +1,17 @@
 #include "unwind/guess.h"
 
-#include "unwind/arch/x86.h"
-#include "unwind/arch/x86_search.h"
-
 enum {
-	MAX_WORDS_TO_ROOT = 24,
 	MAX_FRAME_BYTES = 1 * MIB,
 };
 
 static enum call_kind examine_call(const struct code_region *region, uint64_t return_address)
 {
+	const struct architecture *architecture = region->table->architecture;
 	uint64_t target, function;
-	if (!x86_follows_call(region, return_address, &target))
+	if (!architecture->follows_call(region, return_address, &target))
 		return CALL_NONE;
 	if (!target || !unwind_table_function(region->table, target, &function) ||
-	    x86_jumps_on(region, target))
+	    architecture->jumps_on(region, target))
 		return CALL_TO_ANY;
 	return function == target ? CALL_TO_COVERED : CALL_TO_MIDDLE;
 }
@@ -63,56 +60,9 @@ bool guess_by_rule(struct walk *walk, const struct rule *rule, enum evidence evi
 
 bool guess_by_top_of_stack(struct walk *walk)
 {
-	const struct architecture *architecture = walk->snapshot->architecture;
-	const struct rule rule = { .base_register = architecture->sp,
-				   .offset = architecture->word_size };
+	const struct rule *rule = &walk->snapshot->architecture->frameless;
 	bool may_be_frameless = !walk->frame.is_return || walk->n_frames == 1;
-	return may_be_frameless && guess_by_rule(walk, &rule, EVIDENCE_TOP_OF_STACK);
-}
-
-struct rule frame_pointer_rule(const struct architecture *architecture)
-{
-	return (struct rule){ .base_register = architecture->fp,
-			      .offset = 2 * architecture->word_size,
-			      .slots = { 2 } };
-}
-
-/* Assembly may leave the frame pointer as its caller set it. V8's, which calls its like, does not.
- */
-static bool try_frame_pointer(struct walk *walk)
-{
-	const struct architecture *architecture = walk->snapshot->architecture;
-	const struct rule rule = frame_pointer_rule(architecture);
-	struct frame_state caller;
-	bool is_compiled;
-	if (!guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled))
-		return false;
-	struct site site = walk_locate(walk, &caller);
-	if (site.entry && !(site.entry->rule.flags & RULE_BEYOND_TRACKER) &&
-	    search_finds_owner(walk, caller.sp - rule.offset))
-		return false;
-	walk->frame = caller;
-	return true;
-}
-
-/* Start-up code calls functions that never return, so their instructions tell nothing. */
-static bool try_root_above(struct walk *walk)
-{
-	struct rule rule = { .base_register = walk->snapshot->architecture->sp };
-	for (int n = 1; n <= MAX_WORDS_TO_ROOT; n++) {
-		struct frame_state caller = walk->frame;
-		rule.offset = n * walk->snapshot->architecture->word_size;
-		struct site site;
-		if (!step_by_offset(&caller, &walk->stack, &rule))
-			return false;
-		if (guess_call_before(walk, &caller, &site) == CALL_NONE)
-			continue;
-		if (!walk_is_root(walk, &caller, &site.entry->rule))
-			return false;
-		walk->frame = caller;
-		return true;
-	}
-	return false;
+	return may_be_frameless && guess_by_rule(walk, rule, EVIDENCE_TOP_OF_STACK);
 }
 
 enum unwind_step guess_in_file(struct walk *walk, const struct rule *inferred)
@@ -124,8 +74,16 @@ enum unwind_step guess_in_file(struct walk *walk, const struct rule *inferred)
 		return STEP_FRAME_POINTER;
 	if (inferred && guess_by_rule(walk, &from_code, EVIDENCE_CODE))
 		return STEP_CODE;
-	if (guess_by_top_of_stack(walk) || try_frame_pointer(walk) || try_root_above(walk))
+	if (guess_by_top_of_stack(walk) || walk->snapshot->architecture->search_in_file(walk))
 		return STEP_FRAME_POINTER;
 	walk->stack.failure = UNWIND_NO_RULE;
 	return STEP_NONE;
+}
+
+enum unwind_step guess_in_compiled(struct walk *walk)
+{
+	enum unwind_step taken = walk->snapshot->architecture->search_in_compiled(walk);
+	if (taken == STEP_NONE)
+		walk->stack.failure = UNWIND_NO_RULE;
+	return taken;
 }

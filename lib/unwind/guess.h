@@ -21,7 +21,6 @@ bool guess_caller(struct walk *walk, const struct rule *rule, enum evidence evid
 bool guess_by_rule(struct walk *walk, const struct rule *rule, enum evidence evidence);
 
 bool guess_by_top_of_stack(struct walk *walk);
-struct rule frame_pointer_rule(const struct architecture *architecture);
 
 /* From a file's code. @inferred may be NULL. Returns STEP_NONE if no caller is credible. */
 enum unwind_step guess_in_file(struct walk *walk, const struct rule *inferred);

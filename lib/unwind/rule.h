@@ -1,10 +1,10 @@
 /*
- * How to get from one address to its caller. The CFA is the stack pointer's value before the call,
- * and unless a kind says otherwise the return address is the word below it.
+ * How to get from one address to its caller. The CFA is the stack pointer's value before the call.
+ * A slot is a count of words below the CFA.
  */
 #pragma once
 
-#include "unwind/frame_state.h"
+#include "base/macro.h"
 
 enum rule_kind {
 	RULE_NONE,	  /* nothing is known */
@@ -16,8 +16,7 @@ enum rule_kind {
 	RULE_PROGRAM,	  /* @offset is the id of one of the table's rule programs */
 	RULE_TRACKER,	  /* the table's rule is beyond us, and is left to elfutils' walk */
 	RULE_ROOT,	  /* there is no caller */
-	RULE_SIGNAL_STUB, /* the interrupted registers are in the signal frame at the stack pointer
-			   */
+	RULE_SIGNAL_STUB, /* a signal frame is on top of the stack, and @offset says which kind */
 	RULE_GO_SWITCH,	  /* RULE_OFFSET, on whichever of Go's stacks holds the frame */
 	RULE_GO_MORESTACK, /* off the goroutine's stack, the caller is where the goroutine stopped
 			    */
@@ -26,9 +25,9 @@ enum rule_kind {
 };
 
 enum rule_source {
-	SOURCE_CFI,
-	SOURCE_GO_TABLE,
-	SOURCE_CODE, /* read from the instructions, so its result must be verified */
+	RULE_FROM_CFI,
+	RULE_FROM_RUNTIME,
+	RULE_FROM_CODE, /* read from the instructions, so its result must be verified */
 };
 
 enum rule_flag {
@@ -51,71 +50,19 @@ enum call_kind {
 	CALL_TO_MIDDLE, /* of a table's function: an entry to hand-written code, such as a VM's */
 };
 
-/* The return address's slot. In an inferred rule, it marks a register that cannot be recovered. */
 enum {
-	SLOT_LOST = 1
+	N_RULE_SLOTS = 6,      /* all that fit in an entry of the cache */
+	SLOT_LOST = UINT8_MAX, /* in an inferred rule, for a register that cannot be recovered */
 };
 
 struct rule {
-	uint8_t kind;	/* enum rule_kind */
-	uint8_t source; /* enum rule_source */
-	uint8_t flags;	/* enum rule_flag */
-	uint8_t call;	/* enum call_kind */
+	uint8_t kind;	     /* enum rule_kind */
+	uint8_t source : 4;  /* enum rule_source */
+	uint8_t call : 4;    /* enum call_kind */
+	uint8_t flags;	     /* enum rule_flag */
+	uint8_t return_slot; /* 0 while the return address is still in its register */
 	int32_t offset;
 	uint8_t base_register;
 	uint8_t words_above;
-	/* How many words below the CFA each preserved register was saved, or 0. */
-	uint8_t slots[N_PRESERVED_REGISTERS];
+	uint8_t slots[N_RULE_SLOTS]; /* where each preserved register was saved, or 0 */
 };
-
-/*
- * Moves @frame to the caller of the frame whose CFA is @cfa. The registers that a call may change
- * stay known: a caller whose rule needs one, as OpenSSL's do, knows that its callee leaves it
- * alone.
- */
-static inline bool step_to_cfa(struct frame_state *frame, struct stack_reader *stack, uint64_t cfa,
-			       const struct rule *rule)
-{
-	const struct architecture *architecture = stack->snapshot->architecture;
-	uint64_t slot = cfa - architecture->word_size, pc;
-	if (!stack_read(stack, slot, &pc))
-		return cfa > frame->sp ? false : step_fails(stack, UNWIND_BAD_RULE);
-	/* Only another stack may lie below this one. */
-	if (UNLIKELY(cfa <= frame->sp) && in_one_copy(stack->snapshot, slot, frame->sp))
-		return step_fails(stack, UNWIND_BAD_RULE);
-	frame->pc = pc;
-	frame->sp = cfa;
-	frame->is_return = !(rule->flags & RULE_INTERRUPTS);
-	for (size_t i = 0; i < N_PRESERVED_REGISTERS; i++)
-		if (rule->slots[i])
-			frame_set_saved(frame, architecture->preserved[i],
-					cfa - (uint64_t)rule->slots[i] * architecture->word_size);
-	return true;
-}
-
-static inline bool step_by_offset(struct frame_state *frame, struct stack_reader *stack,
-				  const struct rule *rule)
-{
-	uint64_t base;
-	return frame_register(frame, stack, rule->base_register, &base) &&
-	       step_to_cfa(frame, stack, base + rule->offset, rule);
-}
-
-/* For RULE_OFFSET and RULE_SAVED_SP. */
-static inline bool step_by_inferred(struct frame_state *frame, struct stack_reader *stack,
-				    const struct rule *rule)
-{
-	const struct architecture *architecture = stack->snapshot->architecture;
-	uint64_t base;
-	if (!frame_register(frame, stack, rule->base_register, &base))
-		return false;
-	uint64_t cfa = base + rule->offset;
-	if ((rule->kind == RULE_SAVED_SP && !stack_read(stack, cfa, &cfa)) ||
-	    !step_to_cfa(frame, stack, cfa + (uint64_t)rule->words_above * architecture->word_size,
-			 rule))
-		return false;
-	for (size_t i = 0; i < architecture->n_preserved; i++)
-		if (rule->slots[i] == SLOT_LOST)
-			frame->known &= ~(1U << architecture->preserved[i]);
-	return true;
-}

@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "unwind/arch/x86.h"
 #include "unwind/go_rule.h"
 
 #define HUGE_PAGE_BYTES (2 * MIB)
@@ -29,37 +28,39 @@ void rule_cache_release(struct rule_cache *cache)
 static struct rule rule_without_table(const struct code_region *region, uint64_t address,
 				      bool is_return)
 {
+	const struct architecture *architecture = region->table->architecture;
 	struct rule rule = { .kind = RULE_SIGNAL_STUB };
-	if (!x86_in_signal_stub(region, address - is_return))
-		rule = x86_infer_rule(region, address, is_return);
+	if (!architecture->in_signal_stub(region, address - is_return))
+		rule = architecture->infer_rule(region, address, is_return);
 	rule.flags |= RULE_BEYOND_TRACKER;
-	if (x86_in_entry_code(region, address - is_return))
+	if (architecture->in_entry_code(region, address - is_return))
 		rule.flags |= RULE_NEAR_ENTRY;
 	return rule;
 }
 
 static bool is_frameless(const struct rule *rule, const struct architecture *architecture)
 {
-	static const uint8_t no_slots[N_PRESERVED_REGISTERS];
-	return rule->kind == RULE_OFFSET && rule->base_register == architecture->sp &&
-	       rule->offset == architecture->word_size &&
-	       memcmp(rule->slots, no_slots, sizeof(no_slots)) == 0;
+	const struct rule *frameless = &architecture->frameless;
+	return rule->kind == RULE_OFFSET && rule->base_register == frameless->base_register &&
+	       rule->offset == frameless->offset && rule->return_slot == frameless->return_slot &&
+	       memcmp(rule->slots, frameless->slots, sizeof(rule->slots)) == 0;
 }
 
 /* CFI is silent on a frame that is being overwritten, and in much assembly on all of its frame. */
 static void correct_cfi(const struct code_region *region, uint64_t address, bool is_return,
 			struct rule *rule)
 {
+	const struct architecture *architecture = region->table->architecture;
 	struct rule from_code = { .kind = RULE_NONE };
-	if ((rule->flags & RULE_THROWS) && x86_is_landing(region, address)) {
+	if ((rule->flags & RULE_THROWS) && architecture->is_landing(region, address)) {
 		/* After its last call, it overwrites a return address further up too. */
 		from_code = *rule;
 		from_code.kind =
 			is_return && rule->kind == RULE_OFFSET ? RULE_LANDING : RULE_LEAVING;
-	} else if (!is_return && is_frameless(rule, region->table->architecture)) {
-		from_code = x86_refute_frameless(region, address);
+	} else if (!is_return && is_frameless(rule, architecture)) {
+		from_code = architecture->refute_frameless(region, address);
 	} else if (!is_return && (rule->flags & RULE_RESUMES) && code_region_is_readable(region)) {
-		from_code = x86_refute_frameless(region, address);
+		from_code = architecture->refute_frameless(region, address);
 		from_code.kind = from_code.kind ?: RULE_LEAVING;
 	}
 	if (from_code.kind != RULE_NONE) {
@@ -75,7 +76,7 @@ static bool is_uncalled_start(const struct code_region *region, uint64_t address
 	uint8_t byte;
 	return unwind_table_function(region->table, address, &function) && function == address &&
 	       code_region_read(region, address - 1, &byte, 1) &&
-	       !x86_follows_call(region, address, &target);
+	       !region->table->architecture->follows_call(region, address, &target);
 }
 
 /* Returns whether the rule is worth keeping. */
@@ -97,7 +98,8 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 		is_return && !(ret->flags & RULE_STARTS_HERE) &&
 		(ret->kind == RULE_NONE || !unwind_table_function(table, address, &next_function) ||
 		 next_function == address);
-	struct rule stub = is_at_edge ? x86_stub_rule(region, address) : (struct rule){ 0 };
+	struct rule stub =
+		is_at_edge ? table->architecture->stub_rule(region, address) : (struct rule){ 0 };
 	if (stub.kind != RULE_NONE)
 		*ret = stub;
 	else if (is_at_edge && ret->kind != RULE_ROOT && is_uncalled_start(region, address))

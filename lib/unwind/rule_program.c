@@ -81,7 +81,7 @@ bool rule_program_supports(unsigned atom)
 	       apply_binary(atom, &left, 0);
 }
 
-struct machine {
+struct evaluation {
 	const struct frame_state *callee;
 	struct frame_state caller;
 	struct stack_reader *stack;
@@ -91,99 +91,105 @@ struct machine {
 	size_t depth;
 };
 
-static bool push(struct machine *machine, uint64_t value)
+static bool push(struct evaluation *evaluation, uint64_t value)
 {
-	if (machine->depth == MAX_DEPTH)
-		return step_fails(machine->stack, UNWIND_BAD_RULE);
-	machine->values[machine->depth++] = value & machine->word_mask;
+	if (evaluation->depth == MAX_DEPTH)
+		return step_fails(evaluation->stack, UNWIND_BAD_RULE);
+	evaluation->values[evaluation->depth++] = value & evaluation->word_mask;
 	return true;
 }
 
 /* The operations that pop a value. */
-static bool consume(struct machine *machine, const struct rule_operation *operation, uint64_t top)
+static bool consume(struct evaluation *evaluation, const struct rule_operation *operation,
+		    uint64_t top)
 {
 	switch (operation->atom) {
 	case DW_OP_deref:
-		return stack_read(machine->stack, top, &top) && push(machine, top);
+		return stack_read(evaluation->stack, top, &top) && push(evaluation, top);
 	case DW_OP_plus_uconst:
-		return push(machine, top + operation->operand);
+		return push(evaluation, top + operation->operand);
 	case DW_OP_drop:
 		return true;
 	case OP_SET_CFA:
-		machine->cfa = top;
+		evaluation->cfa = top;
 		break;
 	case OP_SET_SAVED:
-		frame_set_saved(&machine->caller, operation->register_number, top);
+		frame_set_saved(&evaluation->caller, operation->register_number, top);
 		break;
 	case OP_SET_VALUE:
-		frame_set_value(&machine->caller, operation->register_number, top);
+		frame_set_value(&evaluation->caller, operation->register_number, top);
 		break;
 	default:
-		if (!machine->depth)
-			return step_fails(machine->stack, UNWIND_BAD_RULE);
-		uint64_t left = machine->values[--machine->depth];
-		return apply_binary(operation->atom, &left, top) && push(machine, left);
+		if (!evaluation->depth)
+			return step_fails(evaluation->stack, UNWIND_BAD_RULE);
+		uint64_t left = evaluation->values[--evaluation->depth];
+		return apply_binary(operation->atom, &left, top) && push(evaluation, left);
 	}
-	machine->depth = 0;
+	evaluation->depth = 0;
 	return true;
 }
 
-static bool execute(struct machine *machine, const struct rule_operation *operation)
+static bool execute(struct evaluation *evaluation, const struct rule_operation *operation)
 {
 	uint64_t value;
 	switch (operation->atom) {
 	case DW_OP_constu:
-		return push(machine, operation->operand);
+		return push(evaluation, operation->operand);
 	case DW_OP_call_frame_cfa:
-		return push(machine, machine->cfa);
+		return push(evaluation, evaluation->cfa);
 	case DW_OP_bregx:
-		return frame_register(machine->callee, machine->stack, operation->register_number,
-				      &value) &&
-		       push(machine, value + operation->operand);
+		return frame_register(evaluation->callee, evaluation->stack,
+				      operation->register_number, &value) &&
+		       push(evaluation, value + operation->operand);
 	default:
-		if (!machine->depth)
-			return step_fails(machine->stack, UNWIND_BAD_RULE);
-		return consume(machine, operation, machine->values[--machine->depth]);
+		if (!evaluation->depth)
+			return step_fails(evaluation->stack, UNWIND_BAD_RULE);
+		return consume(evaluation, operation, evaluation->values[--evaluation->depth]);
 	}
 }
 
 /* The program counter and the stack pointer are needed at once, so they do not stay on the stack.
  */
-static bool settle(struct machine *machine, unsigned number, uint64_t *ret)
+static bool settle(struct evaluation *evaluation, unsigned number, uint64_t *ret)
 {
-	const struct frame_state *caller = &machine->caller;
+	const struct frame_state *caller = &evaluation->caller;
 	*ret = caller->values[number];
-	return !(caller->on_stack >> number & 1) || stack_read(machine->stack, *ret, ret);
+	return !(caller->on_stack >> number & 1) || stack_read(evaluation->stack, *ret, ret);
 }
 
 bool step_by_program(struct frame_state *frame, struct stack_reader *stack,
 		     const struct rule_programs *programs, const struct rule *rule)
 {
 	const struct architecture *architecture = stack->snapshot->architecture;
-	struct machine machine = { .callee = frame,
-				   .caller = *frame,
-				   .stack = stack,
-				   .word_mask = UINT64_MAX >> (64 - 8 * architecture->word_size) };
-	struct frame_state *caller = &machine.caller;
-	caller->known &= ~(1U << architecture->sp | 1U << architecture->pc);
+	struct evaluation evaluation = { .callee = frame,
+					 .caller = *frame,
+					 .stack = stack,
+					 .word_mask =
+						 UINT64_MAX >> (64 - 8 * architecture->word_size) };
+	struct frame_state *caller = &evaluation.caller;
+	caller->known &= ~(register_bit(architecture->sp) | register_bit(architecture->pc));
 
 	const struct rule_operation *operation =
 		programs->operations.items + programs->starts.items[rule->offset];
 	for (; operation->atom != OP_END; operation++)
-		if (!execute(&machine, operation))
+		if (!execute(&evaluation, operation))
 			return false;
 
 	if (!(caller->known >> architecture->sp & 1))
-		frame_set_value(caller, architecture->sp, machine.cfa);
+		frame_set_value(caller, architecture->sp, evaluation.cfa);
 	if (!(caller->known >> architecture->pc & 1))
 		return step_fails(stack, UNWIND_BAD_RULE);
-	if (!settle(&machine, architecture->pc, &caller->pc) ||
-	    !settle(&machine, architecture->sp, &caller->sp))
+	if (!settle(&evaluation, architecture->pc, &caller->pc) ||
+	    !settle(&evaluation, architecture->sp, &caller->sp))
 		return false;
 	/* The stack pointer alone may stand still, as in vfork, or move anywhere, as in longjmp. */
 	if (caller->pc == frame->pc && caller->sp == frame->sp)
 		return step_fails(stack, UNWIND_BAD_RULE);
 	caller->is_return = !(rule->flags & RULE_INTERRUPTS);
+	if (caller->is_return) {
+		caller->pc &= ~stack->snapshot->signature_mask;
+		caller->known &= ~register_bit(architecture->return_column);
+	}
 	*frame = *caller;
 	return true;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "unwind/rule.h"
+#include "unwind/rule_step.h"
 
 /* Our own operations, in DWARF's range for vendors. Each pops its result. */
 enum {

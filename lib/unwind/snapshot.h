@@ -3,24 +3,12 @@
 
 #include <string.h>
 
-#include "base/macro.h"
+#include "unwind/arch.h"
 
 enum {
-	N_REGISTERS = 17,
-	N_PRESERVED_REGISTERS = 6,
 	N_SNAPSHOT_STACKS = 3,
 	HOLE_BYTES = 4096,
 	SNAPSHOT_CODE_BYTES = 48,
-};
-
-/* Registers go by their DWARF numbers. */
-struct architecture {
-	uint8_t word_size;
-	uint8_t n_registers;
-	uint8_t sp, fp, pc;
-	uint8_t n_preserved;
-	uint8_t preserved[N_PRESERVED_REGISTERS]; /* across a call; the first is @fp */
-	uint8_t exception[2];			  /* in which a landing pad gets its exception */
 };
 
 struct stack_copy {
@@ -40,7 +28,8 @@ struct goroutine {
 struct snapshot {
 	const struct architecture *architecture;
 	uint32_t pid;
-	uint64_t registers[N_REGISTERS];
+	uint64_t registers[MAX_REGISTERS];
+	uint64_t signature_mask; /* the bits that sign a return address, and are no part of it */
 	struct stack_copy stacks[N_SNAPSHOT_STACKS]; /* the first holds the stack pointer */
 	uint64_t entry_sp;			     /* with which the program began */
 	struct goroutine goroutine;

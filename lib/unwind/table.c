@@ -1,7 +1,5 @@
 #include "unwind/table.h"
 
-#include "unwind/arch/x86.h"
-
 static int read_segments(struct unwind_table *table, const struct image *image)
 {
 	table->cfi.start = UINT64_MAX;
@@ -30,7 +28,7 @@ int unwind_table_load(const struct object_file *file, struct unwind_table **ret)
 		return -ENOMEM;
 	struct image image;
 	image_init(&image, file);
-	table->architecture = x86_architecture(file->header.e_machine);
+	table->architecture = architecture_of(file->header.e_machine);
 	if (!table->architecture || table->architecture->word_size != image.word_size)
 		return -ENOEXEC;
 	table->entry = file->header.e_entry;
@@ -40,7 +38,7 @@ int unwind_table_load(const struct object_file *file, struct unwind_table **ret)
 	if (go_table_load(file, &table->go) == -ENOMEM)
 		return -ENOMEM;
 	/* Go's .debug_frame says less than its own table, and knows nothing of stack switches. */
-	err = cfi_image_load(&table->cfi, &image, !table->go);
+	err = cfi_image_load(&table->cfi, &image, table->architecture->own_cfi_opcode, !table->go);
 	if (err < 0)
 		return err;
 	*ret = TAKE(table);

@@ -52,9 +52,10 @@ static void begin_walk(struct walk *walk, struct unwinder *unwinder,
 			       .frame = { .pc = snapshot->registers[architecture->pc],
 					  .sp = snapshot->registers[architecture->sp],
 					  .is_return = snapshot->in_system_call,
-					  .known = UINT32_MAX } };
+					  .known = UINT64_MAX } };
 	unwinder->leaps.n = 0;
-	memcpy(walk->frame.values, snapshot->registers, sizeof(snapshot->registers));
+	memcpy(walk->frame.values, snapshot->registers,
+	       architecture->n_registers * sizeof(*snapshot->registers));
 }
 
 /* The tracker may stop early, for it cannot read below the stack pointer or on a second stack. */

@@ -31,18 +31,6 @@ struct code_map {
 	void *context;
 };
 
-/* How the unwinder got from a frame to its caller. */
-enum unwind_step {
-	STEP_NONE,
-	STEP_RULE,
-	STEP_PROGRAM,
-	STEP_TRACKER,
-	STEP_GO_TABLE,
-	STEP_CODE,
-	STEP_FRAME_POINTER,
-	N_UNWIND_STEPS,
-};
-
 struct unwound_frame {
 	uint64_t address; /* inside the instruction, less its region's bias */
 	uint64_t sp;

@@ -1,8 +1,6 @@
 /* The walk by cached rules. */
 #include "unwind/walk.h"
 
-#include "unwind/arch/x86.h"
-#include "unwind/arch/x86_search.h"
 #include "unwind/go_rule.h"
 #include "unwind/guess.h"
 
@@ -26,8 +24,11 @@ bool walk_is_looping(struct walk *walk)
 	const struct frame_state *frame = &walk->frame;
 	struct leap leap = { frame->pc, frame->sp };
 	if (frame->sp > walk->frames[walk->n_frames - 1].sp && frame->is_return) {
-		uint64_t slot = frame->sp - walk->snapshot->architecture->word_size, pc;
-		if (stack_peek(walk->snapshot, slot, &pc) && pc == frame->pc)
+		const struct snapshot *snapshot = walk->snapshot;
+		uint64_t below = (uint64_t)walk->return_slot * snapshot->architecture->word_size,
+			 pc;
+		if (stack_peek(snapshot, frame->sp - below, &pc) &&
+		    (pc & ~snapshot->signature_mask) == frame->pc)
 			return false;
 		/* An address that is taken from elsewhere could be taken again, all the way up. */
 		leap.sp = 0;
@@ -73,9 +74,11 @@ static bool step_in_go(struct walk *walk, const struct site *site)
 
 static enum unwind_step step_without_fp(struct walk *walk, const struct site *site)
 {
-	unsigned fp = walk->snapshot->architecture->fp;
+	const struct architecture *architecture = walk->snapshot->architecture;
+	unsigned fp = architecture->fp;
 	bool is_lost = site->entry->rule.base_register == fp && !(walk->frame.known >> fp & 1);
-	return is_lost && search_for_frame(walk, site) ? STEP_FRAME_POINTER : STEP_NONE;
+	return is_lost && architecture->search_for_frame(walk, site) ? STEP_FRAME_POINTER
+								     : STEP_NONE;
 }
 
 static enum unwind_step step(struct walk *walk, const struct site *site)
@@ -85,24 +88,27 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	if (!site->entry)
 		return guess_in_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
-	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == SOURCE_CFI))
+	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == RULE_FROM_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
-	if (rule->source == SOURCE_GO_TABLE)
+	if (rule->source == RULE_FROM_RUNTIME)
 		return step_in_go(walk, site) ? STEP_GO_TABLE : STEP_NONE;
 
+	const struct architecture *architecture = walk->snapshot->architecture;
 	switch (rule->kind) {
 	case RULE_PROGRAM:
+		walk->return_slot = rule->return_slot;
 		return step_by_program(frame, stack, &site->region->table->programs, rule)
 			       ? STEP_PROGRAM
 			       : STEP_NONE;
 	case RULE_SIGNAL_STUB:
-		return x86_step_signal_stub(frame, stack, rule->offset) ? STEP_PROGRAM : STEP_NONE;
+		return architecture->step_signal_stub(frame, stack, rule->offset) ? STEP_PROGRAM
+										  : STEP_NONE;
 	case RULE_TRACKER:
 		walk->needs_tracker = true;
 		stack->failure = UNWIND_BAD_RULE;
 		return STEP_NONE;
 	case RULE_LANDING:
-		return search_for_thrower(walk, rule) ? STEP_CODE : STEP_NONE;
+		return architecture->search_for_thrower(walk, rule) ? STEP_CODE : STEP_NONE;
 	case RULE_LEAVING:
 		stack->failure = UNWIND_NO_RULE;
 		return STEP_NONE;

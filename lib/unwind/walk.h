@@ -29,6 +29,7 @@ struct walk {
 	struct leaps *leaps;
 	struct goroutine goroutine; /* as it was when the current frame made its call */
 	enum unwind_stop stop;
+	uint8_t return_slot; /* of the last rule that a program or the tracker took */
 	bool is_pending;
 	bool needs_tracker;
 	bool met_go_scheduler;

@@ -10,8 +10,6 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "proc/maps.h"
-#include "unwind/arch/x86.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -69,11 +67,11 @@ static inline size_t tracee_read(const struct tracee *tracee, uint64_t address, 
 	return MAX(n, 0);
 }
 
-static inline int tracee_open_file(const struct tracee *tracee,
-				   const struct reported_mapping *mapping)
+static inline int tracee_open_file(const struct tracee *tracee, const struct code_region *mapping,
+				   const char *path)
 {
-	if (strcmp(mapping->path, "[vdso]") != 0)
-		return open(mapping->path, O_RDONLY | O_CLOEXEC);
+	if (strcmp(path, "[vdso]") != 0)
+		return open(path, O_RDONLY | O_CLOEXEC);
 	char bytes[64 * KIB];
 	int fd = memfd_create("vdso", MFD_CLOEXEC);
 	size_t size = tracee_read(tracee, mapping->start, bytes,
@@ -85,27 +83,26 @@ static inline int tracee_open_file(const struct tracee *tracee,
 static inline void tracee_load_code(struct tracee *tracee)
 {
 	CLEANUP(fclose) FILE *text = tracee_open(tracee, "maps");
-	reported_mappings mappings = { 0 };
-	maps_parse(text, &mappings);
-	ARRAY_FOR_EACH(mapping, &mappings) {
-		bool is_known = path_is_anonymous(mapping->path);
-		ARRAY_FOR_EACH(code, &tracee->code)
-			is_known |= code->region.start == mapping->start;
-		if (is_known)
+	for (char line[PATH_MAX + 128], path[sizeof(line)]; fgets(line, sizeof(line), text);) {
+		struct tracee_code code = { 0 };
+		char access[5];
+		if (sscanf(line, "%lx-%lx %4s %lx %*s %*s %[^\n]", &code.region.start,
+			   &code.region.end, access, &code.file_offset, path) != 5 ||
+		    access[2] != 'x')
 			continue;
-		struct tracee_code code = { { .start = mapping->start,
-					      .end = mapping->end,
-					      .fd = tracee_open_file(tracee, mapping) },
-					    mapping->file_offset,
-					    "" };
-		snprintf(code.name, sizeof(code.name), "%s", basename(mapping->path));
+		bool is_wanted = path[0] == '/' || strcmp(path, "[vdso]") == 0;
+		ARRAY_FOR_EACH(known, &tracee->code)
+			is_wanted &= known->region.start != code.region.start;
+		if (!is_wanted)
+			continue;
+		code.region.fd = tracee_open_file(tracee, &code.region, path);
+		snprintf(code.name, sizeof(code.name), "%.31s", basename(path));
 		CLEANUP(object_file_close) struct object_file *file = NULL;
-		if (object_file_open(code.region.fd, mapping->path, &file) < 0 ||
+		if (object_file_open(code.region.fd, path, &file) < 0 ||
 		    unwind_table_load(file, &code.region.table) < 0 ||
 		    ARRAY_PUSH(&tracee->code, code) < 0)
 			abort();
 	}
-	reported_mappings_release(&mappings);
 }
 
 /* For a code_map. A frame's owner is its struct tracee_code, whose region gets its bias here. */
@@ -131,11 +128,11 @@ static inline struct snapshot tracee_snapshot(const struct tracee *tracee, uint8
 {
 	struct user_regs_struct r;
 	ptrace(PTRACE_GETREGS, tracee->pid, NULL, &r);
-	struct snapshot wide = { .architecture = x86_architecture(EM_X86_64),
+	struct snapshot wide = { .architecture = architecture_of(EM_X86_64),
 				 .registers = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp,
 						r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
 						r.r14, r.r15, r.rip } };
-	struct snapshot narrow = { .architecture = x86_architecture(EM_386),
+	struct snapshot narrow = { .architecture = architecture_of(EM_386),
 				   .registers = { r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi,
 						  r.rdi, r.rip } };
 	struct snapshot snapshot = r.cs == 0x23 ? narrow : wide;

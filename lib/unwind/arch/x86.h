@@ -1,4 +1,4 @@
-/* What the unwinder knows of x86-64 and i386. Addresses are in a file's own address space. */
+/* What the files of x86-64 and i386 share. Addresses are in a file's own address space. */
 #pragma once
 
 #include "unwind/table.h"
@@ -30,41 +30,47 @@ enum i386_register {
 	I386_IP,
 };
 
-/* NULL for any machine but EM_X86_64 and EM_386. */
-const struct architecture *x86_architecture(unsigned elf_machine);
+/* A call pushes its return address, so that is always the word below the CFA. */
+#define X86_RULE(base, distance, ...)                                               \
+	{                                                                           \
+		.kind = RULE_OFFSET, .base_register = (base), .offset = (distance), \
+		.return_slot = 1, __VA_ARGS__                                       \
+	}
 
-/* Recognises the stubs that the kernel or libc put on a stack with no call: they start at @address.
- */
+/* The operations of struct architecture, which says what each does. */
 struct rule x86_stub_rule(const struct code_region *region, uint64_t address);
-
-/* The same for a thread that is running, anywhere within the stub that returns from a signal. */
 bool x86_in_signal_stub(const struct code_region *region, uint64_t address);
-
-/* @signal_frame is the offset of a RULE_SIGNAL_STUB. */
-bool x86_step_signal_stub(struct frame_state *frame, struct stack_reader *stack, int signal_frame);
-
-/* Whether a call precedes @return_address. Sets the target of a direct one, and otherwise 0. */
+bool x86_in_entry_code(const struct code_region *region, uint64_t address);
+bool x86_jumps_on(const struct code_region *region, uint64_t address);
+bool x86_is_landing(const struct code_region *region, uint64_t address);
 bool x86_follows_call(const struct code_region *region, uint64_t return_address,
 		      uint64_t *ret_target);
-
-/* Whether @address is in the straight run of instructions with which the file starts running. */
-bool x86_in_entry_code(const struct code_region *region, uint64_t address);
-
-/* Whether the code at @address goes straight on to an indirect jump, as a PLT stub does. */
-bool x86_jumps_on(const struct code_region *region, uint64_t address);
+struct rule x86_infer_rule(const struct code_region *region, uint64_t address, bool is_return);
+struct rule x86_refute_frameless(const struct code_region *region, uint64_t address);
+bool x86_step_signal_stub(struct frame_state *frame, struct stack_reader *stack, int signal_frame);
+bool x86_search_for_thrower(struct walk *walk, const struct rule *rule);
+bool x86_search_for_frame(struct walk *walk, const struct site *own);
+bool x86_search_in_file(struct walk *walk);
+enum unwind_step x86_search_in_compiled(struct walk *walk);
 
 /* Whether @function jumps into the function at @target, as by a tail call or to a cold part. */
 bool x86_may_jump_to(const struct code_region *region, uint64_t function, uint64_t target);
 
-/* For a RULE_THROWS: whether the function has begun to overwrite its frame by @address. */
-bool x86_is_landing(const struct code_region *region, uint64_t address);
-
-/* Works out a rule by following the instructions from @address to a return. */
-struct rule x86_infer_rule(const struct code_region *region, uint64_t address, bool is_return);
-
-/* For a thread at @address, whose table shows no frame. RULE_NONE unless the instructions differ.
- */
-struct rule x86_refute_frameless(const struct code_region *region, uint64_t address);
-
 /* The bytes that a prologue which sets the frame pointer takes below the return address, or 0. */
 uint64_t x86_frame_size(const struct code_region *region, uint64_t function);
+
+/* Steps from code that is in no file. */
+bool x86_search_for_return(struct walk *walk);
+
+/* Whether the frame at @fp may be that of a function in a file, which led to the current frame. */
+bool x86_search_finds_owner(struct walk *walk, uint64_t fp);
+
+/* For a thread whose next instructions show that its function's frame is not made, or is gone. */
+bool x86_jit_frameless_rule(const struct snapshot *snapshot, struct rule *ret);
+
+/* For PyPy's code, which uses the frame pointer for something else. */
+bool x86_jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack,
+		       struct rule *ret);
+
+/* If @fp is of a frame of HotSpot's interpreter that is calling Java: its stack pointer. Else 0. */
+uint64_t x86_jit_hotspot_call_sp(const struct snapshot *snapshot, uint64_t fp);

@@ -2,8 +2,7 @@
  * Steps from code that was made at run time. Its frame pointer may be an outer frame's, left alone
  * by code that keeps none, and to follow that would leave callers out.
  */
-#include "unwind/arch/x86_jit.h"
-#include "unwind/arch/x86_search.h"
+#include "unwind/arch/x86.h"
 #include "unwind/guess.h"
 
 enum {
@@ -13,7 +12,8 @@ enum {
 /* The current frame's own address does not count: HotSpot's adapters leave a copy of it. */
 static bool holds_compiled_address(struct walk *walk, uint64_t slot)
 {
-	struct frame_state caller = { .is_return = true };
+	struct frame_state caller;
+	frame_set_caller(&caller, 0, 0);
 	return stack_peek(walk->snapshot, slot, &caller.pc) && caller.pc != walk->frame.pc &&
 	       walk_locate(walk, &caller).status == REGION_ANONYMOUS;
 }
@@ -35,13 +35,12 @@ static enum unwind_step step_to_compiled(struct walk *walk, const struct frame_s
 					 uint64_t fp)
 {
 	const struct architecture *architecture = walk->snapshot->architecture;
-	uint64_t call_sp = jit_hotspot_call_sp(walk->snapshot, fp);
+	uint64_t call_sp = x86_jit_hotspot_call_sp(walk->snapshot, fp);
 	if (call_sp > walk->frame.sp) {
 		if (was_saved_since(walk, fp, call_sp))
 			return STEP_NONE;
 		/* The callee has saved nothing yet. */
-		const struct rule entered = { .base_register = architecture->fp,
-					      .offset = (int32_t)(call_sp - fp) };
+		const struct rule entered = X86_RULE(architecture->fp, (int32_t)(call_sp - fp));
 		if (walk->n_frames == 1 &&
 		    holds_compiled_address(walk, call_sp - architecture->word_size) &&
 		    guess_by_rule(walk, &entered, EVIDENCE_CODE))
@@ -64,11 +63,11 @@ static bool may_lack_frame_unseen(struct walk *walk)
 		holds_compiled_address(walk, walk->frame.sp + snapshot->architecture->word_size));
 }
 
-static enum unwind_step step(struct walk *walk)
+enum unwind_step x86_search_in_compiled(struct walk *walk)
 {
 	const struct architecture *architecture = walk->snapshot->architecture;
 	struct rule rule;
-	if (walk->n_frames == 1 && jit_frameless_rule(walk->snapshot, &rule) &&
+	if (walk->n_frames == 1 && x86_jit_frameless_rule(walk->snapshot, &rule) &&
 	    guess_by_rule(walk, &rule, EVIDENCE_CODE))
 		return STEP_CODE;
 	if (may_lack_frame_unseen(walk))
@@ -79,13 +78,13 @@ static enum unwind_step step(struct walk *walk)
 	uint64_t fp;
 	bool is_on_stack = frame_register(&walk->frame, &walk->stack, architecture->fp, &fp) &&
 			   fp - walk->frame.sp < MAX_FRAME_BYTES;
-	if (!is_on_stack && jit_pypy_rule(&walk->frame, &walk->stack, &rule) &&
+	if (!is_on_stack && x86_jit_pypy_rule(&walk->frame, &walk->stack, &rule) &&
 	    guess_by_rule(walk, &rule, EVIDENCE_CODE))
 		return STEP_CODE;
 
 	struct frame_state caller;
 	bool is_compiled;
-	rule = frame_pointer_rule(architecture);
+	rule = architecture->frame_pointer;
 	if (is_on_stack &&
 	    guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled)) {
 		if (is_compiled)
@@ -93,18 +92,10 @@ static enum unwind_step step(struct walk *walk)
 							   : step_to_compiled(walk, &caller, fp);
 		if (was_saved_since(walk, fp, fp))
 			return STEP_NONE;
-		if (!search_finds_owner(walk, fp)) {
+		if (!x86_search_finds_owner(walk, fp)) {
 			walk->frame = caller;
 			return STEP_FRAME_POINTER;
 		}
 	}
-	return search_for_return(walk) ? STEP_FRAME_POINTER : STEP_NONE;
-}
-
-enum unwind_step guess_in_compiled(struct walk *walk)
-{
-	enum unwind_step taken = step(walk);
-	if (taken == STEP_NONE)
-		walk->stack.failure = UNWIND_NO_RULE;
-	return taken;
+	return x86_search_for_return(walk) ? STEP_FRAME_POINTER : STEP_NONE;
 }

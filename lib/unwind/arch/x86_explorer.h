@@ -100,8 +100,8 @@ static inline struct value value_in(const struct path *path, unsigned number, in
 /* The instruction set's number of the architecture's preserved register at @index. */
 static inline unsigned preserved_register(const struct explorer *explorer, size_t index)
 {
-	static const uint8_t numbers[2][N_PRESERVED_REGISTERS] = { { FP, 3, 6, 7 },
-								   { FP, 3, 12, 13, 14, 15 } };
+	static const uint8_t numbers[2][N_RULE_SLOTS] = { { FP, 3, 6, 7 },
+							  { FP, 3, 12, 13, 14, 15 } };
 	return numbers[explorer->word_size == 8][index];
 }
 

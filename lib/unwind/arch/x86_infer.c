@@ -26,7 +26,7 @@ static uint8_t slot_at_return(const struct explorer *explorer, const struct path
 	if (!index && !value.offset && cfa.origin == ORIGIN_SP && is_same(from, at_start(FP)))
 		return 2;
 	int64_t slot = ((int64_t)cfa.offset - from.offset) / explorer->word_size;
-	return !value.offset && from.origin == cfa.origin && slot > 1 && slot <= UINT8_MAX
+	return !value.offset && from.origin == cfa.origin && slot > 1 && slot < SLOT_LOST
 		       ? slot
 		       : SLOT_LOST;
 }
@@ -47,7 +47,8 @@ static struct rule rule_at_return(const struct explorer *explorer, const struct 
 		return (struct rule){ .kind = RULE_NONE };
 
 	struct rule rule = { .kind = source.origin ? RULE_SAVED_SP : RULE_OFFSET,
-			     .source = SOURCE_CODE,
+			     .source = RULE_FROM_CODE,
+			     .return_slot = 1,
 			     .base_register = word_size == 8 ? dwarf_numbers[number] : number,
 			     .offset = base.offset,
 			     .words_above = source.origin ? cfa.offset / word_size : 0 };
@@ -62,10 +63,8 @@ static struct rule rule_before_switch(const struct explorer *explorer, const str
 	const struct architecture *architecture = explorer->region->table->architecture;
 	if (!explorer_has_switched(explorer, path))
 		return (struct rule){ .kind = RULE_LEAVING };
-	struct rule rule = { .kind = RULE_OFFSET,
-			     .source = SOURCE_CODE,
-			     .base_register = architecture->sp,
-			     .offset = architecture->word_size };
+	struct rule rule =
+		X86_RULE(architecture->sp, architecture->word_size, .source = RULE_FROM_CODE);
 	for (size_t i = 0; i < architecture->n_preserved; i++)
 		rule.slots[i] = is_unchanged(explorer, path, i) ? SLOT_LOST : 0;
 	return rule;
@@ -88,7 +87,7 @@ static bool infer(const struct code_region *region, uint64_t address, bool is_re
 			continue;
 		/* Start-up code, and a new thread's or coroutine's first frame, end like this. */
 		if (outcome == HALTS && !path.has_branched && !explorer.n_targets && n < 8)
-			*ret = (struct rule){ .kind = RULE_ROOT, .source = SOURCE_CODE };
+			*ret = (struct rule){ .kind = RULE_ROOT, .source = RULE_FROM_CODE };
 		else if (outcome == SWITCHES && !path.has_branched && !is_return)
 			*ret = rule_before_switch(&explorer, &path);
 		else if (outcome == RETURNS)

@@ -1,5 +1,5 @@
-#include "unwind/arch/x86_jit.h"
-
+/* Rules for code that was made at run time, where the frame pointer would skip a caller or fail. */
+#include "unwind/arch/x86.h"
 #include "unwind/arch/x86_decode.h"
 
 enum {
@@ -61,17 +61,16 @@ static bool decode_at(const struct snapshot *snapshot, size_t offset, struct x86
  * Follows a prologue to where it will put the frame pointer, or an epilogue to its return.
  * HotSpot's shorter prologue makes room first, and then sets the pointer in two steps.
  */
-bool jit_frameless_rule(const struct snapshot *snapshot, struct rule *ret)
+bool x86_jit_frameless_rule(const struct snapshot *snapshot, struct rule *ret)
 {
 	const struct architecture *architecture = snapshot->architecture;
 	const int word = architecture->word_size;
 	struct x86_instruction next;
-	*ret = (struct rule){ .base_register = architecture->sp, .offset = word };
+	*ret = architecture->frameless;
 	if (decode_at(snapshot, 0, &next) && addend(&next, BP) > 0 &&
 	    addend(&next, BP) < MAX_SHORT_FRAME) {
-		*ret = (struct rule){ .base_register = architecture->fp,
-				      .offset = (int32_t)addend(&next, BP) + 2 * word,
-				      .slots = { 2 } };
+		*ret = architecture->frame_pointer;
+		ret->offset += (int32_t)addend(&next, BP);
 		return true;
 	}
 	int64_t pushed = 0;
@@ -99,7 +98,8 @@ bool jit_frameless_rule(const struct snapshot *snapshot, struct rule *ret)
  * Each of its frames has one size, and near its top a record for the vmprof profiler, which holds
  * the frame's own address. Its helpers and the arguments of calls lie below.
  */
-bool jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack, struct rule *ret)
+bool x86_jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack,
+		       struct rule *ret)
 {
 	enum {
 		WORD = 8,
@@ -118,8 +118,7 @@ bool jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack, 
 		if (address != base || !stack_read(stack, base + (uint64_t)TAG_WORD * WORD, &tag) ||
 		    tag != COMPILED_TAG)
 			continue;
-		*ret = (struct rule){ .base_register = architecture->sp,
-				      .offset = (n + FRAME_WORDS) * WORD };
+		*ret = (struct rule)X86_RULE(architecture->sp, (n + FRAME_WORDS) * WORD);
 		/* It saves the other preserved registers right above, in the same order as ours. */
 		for (int i = 0; i < architecture->n_preserved; i++)
 			ret->slots[i] = FRAME_WORDS - SAVED_BP_WORD - i;
@@ -133,7 +132,7 @@ bool jit_pypy_rule(const struct frame_state *frame, struct stack_reader *stack, 
  * cleared when the call returns. Newer releases store that one as a count of words from the frame
  * pointer.
  */
-uint64_t jit_hotspot_call_sp(const struct snapshot *snapshot, uint64_t fp)
+uint64_t x86_jit_hotspot_call_sp(const struct snapshot *snapshot, uint64_t fp)
 {
 	enum {
 		WORD = 8,

@@ -1,5 +1,8 @@
-#include "unwind/arch/x86_search.h"
-
+/*
+ * Finds a caller among the words of a frame, where no rule and no frame pointer leads to it. A call
+ * pushes its return address, so the place of that gives the caller's stack pointer. Frames hold old
+ * return addresses too, so a word is taken only if nothing speaks for another.
+ */
 #include "unwind/arch/x86.h"
 #include "unwind/guess.h"
 
@@ -7,6 +10,7 @@ enum {
 	MAX_FRAME_BYTES = 4 * KIB,
 	MAX_SAVED_WORDS = 8, /* that a prologue pushes */
 	MAX_CHAIN_FRAMES = 64,
+	MAX_WORDS_TO_ROOT = 24,
 	CALL_ALIGNMENT = 16,
 	SMALL_FRAME_BYTES = 128,
 	LOWEST_CODE = 4 * KIB,
@@ -133,13 +137,12 @@ static bool has_rival(struct walk *walk, uint64_t slot, enum call_kind call,
 static bool read_caller(const struct walk *walk, uint64_t slot, struct frame_state *ret)
 {
 	const struct snapshot *snapshot = walk->snapshot;
-	*ret = (struct frame_state){ .sp = slot + snapshot->architecture->word_size,
-				     .is_return = true };
+	frame_set_caller(ret, 0, slot + snapshot->architecture->word_size);
 	return stack_peek(snapshot, slot, &ret->pc) && ret->pc > LOWEST_CODE &&
 	       (int64_t)ret->pc > 0 && !in_one_copy(snapshot, ret->pc, slot);
 }
 
-bool search_for_return(struct walk *walk)
+bool x86_search_for_return(struct walk *walk)
 {
 	size_t word_size = walk->snapshot->architecture->word_size;
 	uint64_t end = walk->frame.sp + MAX_FRAME_BYTES, limit = end, compiled_slot = 0;
@@ -177,7 +180,7 @@ bool search_for_return(struct walk *walk)
 	return false;
 }
 
-bool search_finds_owner(struct walk *walk, uint64_t fp)
+bool x86_search_finds_owner(struct walk *walk, uint64_t fp)
 {
 	const struct architecture *architecture = walk->snapshot->architecture;
 	uint64_t end = MIN(fp, walk->frame.sp + MAX_FRAME_BYTES);
@@ -196,7 +199,7 @@ bool search_finds_owner(struct walk *walk, uint64_t fp)
 }
 
 /* libgcc's struct _Unwind_Context for the frame itself has its CFA, and then its return address. */
-bool search_for_thrower(struct walk *walk, const struct rule *rule)
+bool x86_search_for_thrower(struct walk *walk, const struct rule *rule)
 {
 	size_t word_size = walk->snapshot->architecture->word_size;
 	uint64_t cfa, value;
@@ -219,7 +222,7 @@ bool search_for_thrower(struct walk *walk, const struct rule *rule)
 }
 
 /* The frame ends where its prologue says, or else where a call of this very function returns. */
-bool search_for_frame(struct walk *walk, const struct site *own)
+bool x86_search_for_frame(struct walk *walk, const struct site *own)
 {
 	size_t word_size = walk->snapshot->architecture->word_size;
 	const struct rule rule = own->entry->rule;
@@ -239,4 +242,46 @@ bool search_for_frame(struct walk *walk, const struct site *own)
 			return step_to_cfa(&walk->frame, &walk->stack, caller.sp, &rule);
 	}
 	return false;
+}
+
+/* Assembly may leave the frame pointer as its caller set it. V8's, which calls its like, does not.
+ */
+static bool try_frame_pointer(struct walk *walk)
+{
+	const struct rule rule = walk->snapshot->architecture->frame_pointer;
+	struct frame_state caller;
+	bool is_compiled;
+	if (!guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled))
+		return false;
+	struct site site = walk_locate(walk, &caller);
+	if (site.entry && !(site.entry->rule.flags & RULE_BEYOND_TRACKER) &&
+	    x86_search_finds_owner(walk, caller.sp - rule.offset))
+		return false;
+	walk->frame = caller;
+	return true;
+}
+
+/* Start-up code calls functions that never return, so their instructions tell nothing. */
+static bool try_root_above(struct walk *walk)
+{
+	struct rule rule = walk->snapshot->architecture->frameless;
+	for (int n = 1; n <= MAX_WORDS_TO_ROOT; n++) {
+		struct frame_state caller = walk->frame;
+		rule.offset = n * walk->snapshot->architecture->word_size;
+		struct site site;
+		if (!step_by_offset(&caller, &walk->stack, &rule))
+			return false;
+		if (guess_call_before(walk, &caller, &site) == CALL_NONE)
+			continue;
+		if (!walk_is_root(walk, &caller, &site.entry->rule))
+			return false;
+		walk->frame = caller;
+		return true;
+	}
+	return false;
+}
+
+bool x86_search_in_file(struct walk *walk)
+{
+	return try_frame_pointer(walk) || try_root_above(walk);
 }

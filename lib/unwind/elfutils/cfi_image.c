@@ -181,7 +181,8 @@ static int pack(struct cfi_image *image, const struct image *source,
 	return image->elf ? 0 : -ENOMEM;
 }
 
-int cfi_image_load(struct cfi_image *image, const struct image *source, bool with_debug_frame)
+int cfi_image_load(struct cfi_image *image, const struct image *source, unsigned own_opcode,
+		   bool with_debug_frame)
 {
 	struct frame_section *eh = &image->eh_frame.section;
 	struct file_range range = find_eh_frame(source, &eh->address);
@@ -192,13 +193,15 @@ int cfi_image_load(struct cfi_image *image, const struct image *source, bool wit
 	eh->size =
 		source_read(&source->source, range.offset, image->bytes + HEADERS_SIZE, range.size);
 	eh->word_size = source->word_size;
+	eh->own_opcode = own_opcode;
 
 	const Elf_Data *debug = with_debug_frame ? find_debug_frame(source->file) : NULL;
 	image->debug_frame.section = (struct frame_section){ .bytes = debug ? debug->d_buf : NULL,
 							     .size = debug ? debug->d_size : 0,
 							     .address = image->start,
 							     .word_size = source->word_size,
-							     .is_debug = true };
+							     .is_debug = true,
+							     .own_opcode = own_opcode };
 
 	frame_entries eh_entries = { 0 }, debug_entries = { 0 };
 	int err = frame_index_build(eh, &eh_entries)

@@ -23,7 +23,8 @@ struct cfi_image {
 };
 
 /* Fills in all but @start and @end. A file with no tables gives an image with none. */
-int cfi_image_load(struct cfi_image *image, const struct image *source, bool with_debug_frame);
+int cfi_image_load(struct cfi_image *image, const struct image *source, unsigned own_opcode,
+		   bool with_debug_frame);
 void cfi_image_release(struct cfi_image *image);
 
 /* The section that covers @address, or NULL. */

@@ -31,7 +31,14 @@ static uint8_t slot_of(const struct location *location, unsigned word_size)
 	    location->operations[1].atom != DW_OP_plus_uconst)
 		return 0;
 	uint64_t distance = -location->operations[1].number;
-	return distance % word_size || distance / word_size > UINT8_MAX ? 0 : distance / word_size;
+	return distance % word_size || distance / word_size >= SLOT_LOST ? 0 : distance / word_size;
+}
+
+/* Whether the return address is still in a register, as a call left it. */
+static bool is_unmoved(const struct location *return_address, int column,
+		       const struct architecture *architecture)
+{
+	return !return_address->n && column != architecture->pc;
 }
 
 static bool is_the_cfa(const struct location *location)
@@ -43,7 +50,7 @@ static bool is_the_cfa(const struct location *location)
 
 /*
  * A preserved register with no rule is taken as unchanged, even where libdw calls it undefined: its
- * defaults for x86-64 leave out rbx.
+ * defaults for a machine may leave one out.
  */
 static bool make_compact(Dwarf_Frame *frame, const struct architecture *architecture,
 			 const struct location *cfa, struct rule *rule)
@@ -73,7 +80,7 @@ struct program {
 
 static bool emit(struct program *program, unsigned atom, uint64_t number, uint64_t operand)
 {
-	if (program->n == MAX_PROGRAM_LENGTH || number >= N_REGISTERS)
+	if (program->n == MAX_PROGRAM_LENGTH || number >= MAX_REGISTERS)
 		return false;
 	program->operations[program->n++] = (struct rule_operation){ atom, number, operand };
 	return true;
@@ -114,6 +121,11 @@ static bool make_program(Dwarf_Frame *frame, const struct architecture *architec
 		struct location location;
 		if (!locate(frame, number == architecture->pc ? return_column : number, &location))
 			return false;
+		if (number == architecture->pc &&
+		    is_unmoved(&location, return_column, architecture) &&
+		    !(emit(program, DW_OP_bregx, return_column, 0) &&
+		      emit(program, OP_SET_VALUE, number, 0)))
+			return false;
 		if (!location.n)
 			continue;
 		unsigned last = location.operations[location.n - 1].atom;
@@ -150,15 +162,17 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 		return (struct rule){ .kind = RULE_NONE };
 
 	struct rule rule = { .kind = RULE_OFFSET,
+			     .return_slot = slot_of(&return_address, architecture->word_size),
 			     .flags = saves_exception_registers(frame, architecture) ? RULE_THROWS
 										     : 0 };
-	if (!is_signal && slot_of(&return_address, architecture->word_size) == 1 &&
+	bool is_in_register = return_column == architecture->return_column &&
+			      is_unmoved(&return_address, return_column, architecture);
+	if (!is_signal && (rule.return_slot || is_in_register) &&
 	    make_compact(frame, architecture, &cfa, &rule))
 		return rule;
 
 	struct location sp;
-	if (slot_of(&return_address, architecture->word_size) != 1 &&
-	    locate(frame, architecture->sp, &sp) && !is_the_cfa(&sp))
+	if (!rule.return_slot && locate(frame, architecture->sp, &sp) && !is_the_cfa(&sp))
 		rule.flags |= RULE_RESUMES;
 	struct program program;
 	program.n = 0;
@@ -167,5 +181,7 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 			 : -1;
 	return (struct rule){ .kind = id < 0 ? RULE_TRACKER : RULE_PROGRAM,
 			      .flags = is_signal ? RULE_INTERRUPTS | RULE_STARTS_HERE : rule.flags,
+			      .return_slot =
+				      rule.return_slot ?: architecture->frameless.return_slot,
 			      .offset = id };
 }

@@ -105,7 +105,8 @@ static void read_cie(struct parser *parser, uint64_t offset)
 	parser->has_augmentation = letters[0];
 	int encoding = letters[0] ? read_augmentation(body, letters + 1, section->word_size)
 				  : DW_EH_PE_absptr;
-	if (frame_instructions_are_modest(*body, number_size(encoding, section->word_size)))
+	if (frame_instructions_are_modest(*body, number_size(encoding, section->word_size),
+					  section->own_opcode))
 		parser->encoding = encoding;
 }
 
@@ -130,7 +131,8 @@ static bool is_modest(const struct parser *parser, struct reader rest)
 	if (parser->has_augmentation)
 		reader_bytes(&rest, reader_uleb(&rest));
 	return frame_instructions_are_modest(
-		rest, number_size(parser->encoding, parser->section->word_size));
+		rest, number_size(parser->encoding, parser->section->word_size),
+		parser->section->own_opcode);
 }
 
 static int compare_entries(const void *a, const void *b)

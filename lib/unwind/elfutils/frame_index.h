@@ -12,6 +12,7 @@ struct frame_section {
 	uint64_t address; /* of .eh_frame */
 	uint8_t word_size;
 	bool is_debug;
+	uint8_t own_opcode; /* see struct architecture */
 };
 
 /* As in the table of .eh_frame_hdr: both are relative to the section's address. */

@@ -49,12 +49,14 @@ static void skip_operand(struct reader *reader, char kind, size_t address_size)
 		reader_bytes(reader, number);
 }
 
-bool frame_instructions_are_modest(struct reader reader, size_t address_size)
+bool frame_instructions_are_modest(struct reader reader, size_t address_size, unsigned own_opcode)
 {
 	if (reader_left(&reader) > MAX_INSTRUCTION_BYTES)
 		return false;
 	for (unsigned n_saved = 0; reader_left(&reader);) {
 		unsigned opcode = reader_uint(&reader, 1);
+		if (opcode == own_opcode)
+			continue;
 		if (opcode > PACKED_OPERAND_MASK) {
 			if ((opcode & ~PACKED_OPERAND_MASK) == DW_CFA_offset)
 				reader_uleb(&reader);

@@ -14,6 +14,8 @@ enum {
 	MAX_SAVED_STATES = 64,
 };
 
-/* Whether the call frame instructions that are left in @reader are well formed, and within these.
+/*
+ * Whether the call frame instructions that are left in @reader are well formed, and within these.
+ * They may include the machine's @own_opcode, which means something else on another.
  */
-bool frame_instructions_are_modest(struct reader reader, size_t address_size);
+bool frame_instructions_are_modest(struct reader reader, size_t address_size, unsigned own_opcode);

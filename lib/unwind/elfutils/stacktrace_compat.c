@@ -2,7 +2,13 @@
 
 #include <linux/perf_event.h>
 
-#include "unwind/arch/x86.h"
+#include "unwind/snapshot.h"
+
+UNUSED static unsigned machine_of(Elf *elf)
+{
+	GElf_Ehdr header;
+	return gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE;
+}
 
 #if !HAS_REAL_TRACKER
 
@@ -30,7 +36,7 @@ void dwflst_tracker_end(Dwflst_Process_Tracker *tracker)
 
 struct sample {
 	const struct architecture *architecture;
-	Dwarf_Word registers[N_REGISTERS];
+	Dwarf_Word registers[MAX_REGISTERS];
 	const uint8_t *stack;
 	size_t stack_size;
 };
@@ -62,6 +68,7 @@ static bool read_memory(UNUSED Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *ret,
 
 static bool set_registers(Dwfl_Thread *thread, UNUSED void *argument)
 {
+	dwfl_thread_state_register_pc(thread, walked->registers[walked->architecture->pc]);
 	return dwfl_thread_state_registers(thread, 0, walked->architecture->n_registers,
 					   walked->registers);
 }
@@ -78,8 +85,7 @@ int dwflst_sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const vo
 	if (dwfl_pid(dwfl) < 0 && !dwfl_attach_state(dwfl, elf, pid, &callbacks, NULL))
 		return -1;
 	struct sample sample = {
-		.architecture =
-			x86_architecture(gelf_getclass(elf) == ELFCLASS64 ? EM_X86_64 : EM_386),
+		.architecture = architecture_of(machine_of(elf)),
 		.stack = stack,
 		.stack_size = stack_size,
 	};
@@ -101,7 +107,7 @@ int dwflst_sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const vo
 	bool wide = gelf_getclass(elf) == ELFCLASS64;
 	return dwflst_perf_sample_getframes(
 		dwfl, elf, pid, tid, stack, stack_size, registers, n_registers,
-		dwflst_perf_sample_preferred_regs_mask(wide ? EM_X86_64 : EM_386),
+		dwflst_perf_sample_preferred_regs_mask(machine_of(elf)),
 		wide ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32, callback, argument);
 }
 

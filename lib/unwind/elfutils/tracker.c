@@ -167,39 +167,34 @@ bool tracker_find_rule(struct tracker *tracker, uint32_t pid, const struct code_
 	return true;
 }
 
-struct walk {
+struct visit {
 	struct tracker *tracker;
 	unsigned sp_number;
-	tracker_visitor *visit;
+	tracker_visitor *visitor;
 	void *context;
 };
 
 static int visit_frame(Dwfl_Frame *frame, void *argument)
 {
-	struct walk *walk = argument;
+	struct visit *visit = argument;
 	Dwarf_Word pc, sp = 0;
 	/* Asking whether the frame is an activation would unwind it before its module is known. */
 	if (!dwfl_frame_pc(frame, &pc, NULL))
 		return DWARF_CB_ABORT;
-	dwfl_frame_reg(frame, walk->sp_number, &sp);
-	const struct code_region *region = walk->visit(walk->context, pc, sp);
-	if (!region || !get_module(walk->tracker->walking, region))
+	dwfl_frame_reg(frame, visit->sp_number, &sp);
+	const struct code_region *region = visit->visitor(visit->context, pc, sp);
+	if (!region || !get_module(visit->tracker->walking, region))
 		return DWARF_CB_ABORT;
-	*walk->tracker->busy_tag = region->table->tag;
+	*visit->tracker->busy_tag = region->table->tag;
 	return DWARF_CB_OK;
 }
 
 int tracker_walk(struct tracker *tracker, const struct snapshot *snapshot,
-		 const struct code_region *leaf, tracker_visitor *visit, void *context)
+		 const struct code_region *leaf, tracker_visitor *visitor, void *context)
 {
-	/* The DWARF numbers of the registers, in the order of perf's sample. */
-	static const int mappings[2][N_REGISTERS] = {
-		{ 0, 3, 1, 2, 6, 7, 5, 4, 8 },
-		{ 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 },
-	};
 	const struct architecture *architecture = snapshot->architecture;
-	const int *mapping = mappings[architecture->word_size == 8];
-	Dwarf_Word registers[N_REGISTERS];
+	const int *mapping = architecture->perf_order;
+	Dwarf_Word registers[MAX_REGISTERS];
 	for (size_t i = 0; i < architecture->n_registers; i++)
 		registers[i] = snapshot->registers[mapping[i]];
 
@@ -213,12 +208,12 @@ int tracker_walk(struct tracker *tracker, const struct snapshot *snapshot,
 		return -ENOMEM;
 	if (!get_module(slot, leaf))
 		return slot->is_stale ? -ESTALE : -ENOMEM;
-	struct walk walk = { tracker, architecture->sp, visit, context };
+	struct visit visit = { tracker, architecture->sp, visitor, context };
 	tracker->walking = slot;
 	dwflst_sample_getframes(slot->dwfl, leaf->table->cfi.elf, (pid_t)snapshot->pid,
 				(pid_t)snapshot->pid, copy->bytes + skip, size, registers,
 				architecture->n_registers, mapping, architecture->n_registers,
-				visit_frame, &walk);
+				visit_frame, &visit);
 	tracker->walking = NULL;
 	*tracker->busy_tag = 0;
 	return slot->is_stale ? -ESTALE : 0;

@@ -28,4 +28,4 @@ typedef const struct code_region *tracker_visitor(void *context, uint64_t pc, ui
  * -ESTALE if the process's Dwfl was out of date: a second walk will get a new one.
  */
 int tracker_walk(struct tracker *tracker, const struct snapshot *snapshot,
-		 const struct code_region *leaf, tracker_visitor *visit, void *context);
+		 const struct code_region *leaf, tracker_visitor *visitor, void *context);

@@ -22,6 +22,7 @@ static const struct code_region *visit(void *context, uint64_t pc, uint64_t sp)
 		return NULL;
 	}
 	frame->is_return = !(rule->flags & RULE_INTERRUPTS);
+	walk->return_slot = rule->return_slot;
 
 	const struct stack_copy *copy = &walk->snapshot->stacks[0];
 	walk->stack.bytes_used = MIN(sp - copy->address, copy->size);

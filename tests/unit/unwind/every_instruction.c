@@ -16,8 +16,9 @@ static void drop_rules(struct tracee *tracee)
 	struct frame_entry *entries = (struct frame_entry *)index->entries;
 	size_t n_kept = 0;
 	for (size_t i = 0; i < index->n_entries; i++)
-		if (x86_infer_rule(region, index->section.address + entries[i].start, false).kind !=
-		    RULE_OFFSET)
+		if (region->table->architecture
+			    ->infer_rule(region, index->section.address + entries[i].start, false)
+			    .kind != RULE_OFFSET)
 			entries[n_kept++] = entries[i];
 	assert_true(n_kept < index->n_entries / 5);
 	/* libdw searches the whole array. */

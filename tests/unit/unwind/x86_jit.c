@@ -1,5 +1,3 @@
-#include "unwind/arch/x86_jit.h"
-
 #include "../object/workshop.h"
 #include "unwind/arch/x86.h"
 
@@ -39,10 +37,10 @@ static void finds_the_return_address_before_and_after_a_frame(UNUSED void **stat
 		{ CODE(""), .offset = HAS_FRAME },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct snapshot snapshot = { .architecture = x86_architecture(EM_X86_64) };
+		struct snapshot snapshot = { .architecture = architecture_of(EM_X86_64) };
 		memcpy(snapshot.code, cases[i].code, cases[i].size);
 		struct rule rule;
-		bool is_frameless = jit_frameless_rule(&snapshot, &rule);
+		bool is_frameless = x86_jit_frameless_rule(&snapshot, &rule);
 		if (is_frameless
 			    ? rule.base_register != cases[i].base || rule.offset != cases[i].offset
 			    : cases[i].offset != HAS_FRAME)
