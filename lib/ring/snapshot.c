@@ -15,10 +15,8 @@ void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
 	memcpy(ret->code, record->code, sizeof(ret->code));
 
-	const struct sample_goroutine *goroutine = record_goroutine(record);
-	ret->goroutine = (struct goroutine){ goroutine->stack_low, goroutine->stack_high,
-					     goroutine->saved_sp, goroutine->saved_pc,
-					     goroutine->system_sp };
+	memset(ret->sections, 0, sizeof(ret->sections));
+	ret->sections[RUNTIME_GO] = record_goroutine(record);
 	const uint8_t *bytes = record_stacks(record);
 	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {

@@ -1,3 +1,4 @@
+#include "runtime/go_frames.h"
 #include "runtime/runtime.h"
 
-const struct runtime go_runtime = { .id = RUNTIME_GO };
+const struct runtime go_runtime = { .id = RUNTIME_GO, .stepper = &go_stepper };

@@ -13,7 +13,7 @@ const struct runtime *runtime_of(const struct runtime_walk *walk)
 	return NULL;
 }
 
-int runtimes_load(const struct object_file *file, UNUSED struct unwind_table *table,
+int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		  struct binary_runtimes *ret)
 {
 	*ret = (struct binary_runtimes){ 0 };
@@ -22,7 +22,12 @@ int runtimes_load(const struct object_file *file, UNUSED struct unwind_table *ta
 		if (found.runtime->recognise && found.runtime->recognise(file, &found))
 			ret->items[ret->n++] = found;
 	}
-	return 0;
+	/* A stepper decides for itself, since it can do with less than recognise() needs. */
+	int err = 0;
+	for (size_t i = 0; runtime_table[i] && !err && !table->stepper; i++)
+		if (runtime_table[i]->stepper)
+			err = unwind_table_offer(table, file, runtime_table[i]->stepper);
+	return err;
 }
 
 enum frame_gap runtimes_gap(const struct binary_runtimes *runtimes, const char *symbol)

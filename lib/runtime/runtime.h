@@ -47,6 +47,7 @@ struct runtime {
 	bool (*attach)(const struct runtime_binary *binary, uint64_t bias,
 		       struct runtime_config *ret);
 
+	const struct stepper *stepper; /* unwinds its code: see unwind/stepper.h */
 	const struct interpreter *interpreter;
 	const struct compiler *compiler; /* names code that is in no file: see compiler.h */
 };

@@ -17,11 +17,7 @@ enum rule_kind {
 	RULE_TRACKER,	  /* the table's rule is beyond us, and is left to elfutils' walk */
 	RULE_ROOT,	  /* there is no caller */
 	RULE_SIGNAL_STUB, /* a signal frame is on top of the stack, and @offset says which kind */
-	RULE_GO_SWITCH,	  /* RULE_OFFSET, on whichever of Go's stacks holds the frame */
-	RULE_GO_MORESTACK, /* off the goroutine's stack, the caller is where the goroutine stopped
-			    */
-	RULE_GO_CALLBACK,  /* on the goroutine's stack, the caller is on the system stack */
-	RULE_GO_MCALL,	   /* off the goroutine's stack, there is no caller */
+	RULE_RUNTIME,	  /* the step is the stepper's, and so is the meaning of @action */
 };
 
 enum rule_source {
@@ -33,12 +29,11 @@ enum rule_source {
 enum rule_flag {
 	RULE_INTERRUPTS = 1 << 0,     /* the caller made no call, and may be on another stack */
 	RULE_STARTS_HERE = 1 << 1,    /* the "return address" is the first byte of a stub */
-	RULE_GO_SCHEDULER = 1 << 2,   /* the thread may have taken up another goroutine */
-	RULE_NEAR_ENTRY = 1 << 3,     /* a root, if the stack is still as the program got it */
-	RULE_BEYOND_TRACKER = 1 << 4, /* elfutils' walk has no rule here */
-	RULE_THROWS = 1 << 5,	      /* its function hands an exception to a landing pad */
-	RULE_RESUMES = 1 << 6,	      /* it leads to where longjmp will land, not to a caller */
-	RULE_PAST_SWITCH = 1 << 7, /* inferred beyond an indirect jump, which may be a tail call */
+	RULE_NEAR_ENTRY = 1 << 2,     /* a root, if the stack is still as the program got it */
+	RULE_BEYOND_TRACKER = 1 << 3, /* elfutils' walk has no rule here */
+	RULE_THROWS = 1 << 4,	      /* its function hands an exception to a landing pad */
+	RULE_RESUMES = 1 << 5,	      /* it leads to where longjmp will land, not to a caller */
+	RULE_PAST_SWITCH = 1 << 6, /* inferred beyond an indirect jump, which may be a tail call */
 };
 
 /* What precedes a supposed return address. */
@@ -63,6 +58,9 @@ struct rule {
 	uint8_t return_slot; /* 0 while the return address is still in its register */
 	int32_t offset;
 	uint8_t base_register;
-	uint8_t words_above;
+	union {
+		uint8_t words_above;
+		uint8_t action;
+	};
 	uint8_t slots[N_RULE_SLOTS]; /* where each preserved register was saved, or 0 */
 };

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "unwind/go_rule.h"
-
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CACHE_BYTES (sizeof(struct cached_rule) * N_RULE_SETS * N_RULE_WAYS)
 _Static_assert(sizeof(struct cached_rule) * N_RULE_WAYS == 64, "a set is one cache line");
@@ -85,7 +83,8 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 {
 	const struct unwind_table *table = region->table;
 	uint64_t inside = address - is_return, function, next_function;
-	*ret = go_rule(table, inside);
+	*ret = table->stepper ? table->stepper->find_rule(table->stepper_table, inside)
+			      : (struct rule){ .kind = RULE_NONE };
 	const struct indexed_section *section =
 		ret->kind == RULE_NONE ? cfi_image_find(&table->cfi, inside, &function) : NULL;
 	if (section && !tracker_find_rule(tracker, pid, region, section, inside, ret))

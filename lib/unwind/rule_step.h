@@ -66,9 +66,12 @@ static inline bool step_by_inferred(struct frame_state *frame, struct stack_read
 	if (!frame_register(frame, stack, rule->base_register, &base))
 		return false;
 	uint64_t cfa = base + rule->offset;
-	if ((rule->kind == RULE_SAVED_SP && !stack_read(stack, cfa, &cfa)) ||
-	    !step_to_cfa(frame, stack, cfa + (uint64_t)rule->words_above * architecture->word_size,
-			 rule))
+	if (rule->kind == RULE_SAVED_SP) {
+		if (!stack_read(stack, cfa, &cfa))
+			return false;
+		cfa += (uint64_t)rule->words_above * architecture->word_size;
+	}
+	if (!step_to_cfa(frame, stack, cfa, rule))
 		return false;
 	for (size_t i = 0; i < architecture->n_preserved; i++)
 		if (rule->slots[i] == SLOT_LOST)

@@ -7,6 +7,7 @@
 
 enum {
 	N_SNAPSHOT_STACKS = 3,
+	MAX_RUNTIMES = 16,
 	HOLE_BYTES = 4096,
 	SNAPSHOT_CODE_BYTES = 48,
 };
@@ -18,13 +19,6 @@ struct stack_copy {
 	const uint64_t *holes; /* a bit for each unreadable page, from that of @address; or NULL */
 };
 
-/* The goroutine that a Go thread is working for, or zeros. */
-struct goroutine {
-	uint64_t stack_low, stack_high;
-	uint64_t saved_sp, saved_pc;
-	uint64_t system_sp; /* where the thread left its system stack */
-};
-
 struct snapshot {
 	const struct architecture *architecture;
 	uint32_t pid;
@@ -32,8 +26,8 @@ struct snapshot {
 	uint64_t signature_mask; /* the bits that sign a return address, and are no part of it */
 	struct stack_copy stacks[N_SNAPSHOT_STACKS]; /* the first holds the stack pointer */
 	uint64_t entry_sp;			     /* with which the program began */
-	struct goroutine goroutine;
-	uint8_t code[SNAPSHOT_CODE_BYTES]; /* at the program counter, or zeros */
+	const void *sections[MAX_RUNTIMES]; /* of the record, for steppers: by runtime, or NULL */
+	uint8_t code[SNAPSHOT_CODE_BYTES];  /* at the program counter, or zeros */
 	bool in_system_call; /* so the program counter is past the instruction at work */
 	bool is_newborn;     /* in the kernel, as the child of a clone */
 };

@@ -32,17 +32,31 @@ int unwind_table_load(const struct object_file *file, struct unwind_table **ret)
 	if (!table->architecture || table->architecture->word_size != image.word_size)
 		return -ENOEXEC;
 	table->entry = file->header.e_entry;
-	int err = read_segments(table, &image);
-	if (err < 0)
-		return err;
-	if (go_table_load(file, &table->go) == -ENOMEM)
-		return -ENOMEM;
-	/* Go's .debug_frame says less than its own table, and knows nothing of stack switches. */
-	err = cfi_image_load(&table->cfi, &image, table->architecture->own_cfi_opcode, !table->go);
+	int err = read_segments(table, &image)
+			  ?: cfi_image_load(&table->cfi, &image,
+					    table->architecture->own_cfi_opcode, true);
 	if (err < 0)
 		return err;
 	*ret = TAKE(table);
 	return 0;
+}
+
+int unwind_table_offer(struct unwind_table *table, const struct object_file *file,
+		       const struct stepper *stepper)
+{
+	int err = stepper->load(file, &table->stepper_table);
+	if (err < 0)
+		return err == -ENOMEM ? err : 0;
+	table->stepper = stepper;
+	if (!table->cfi.debug_frame.section.size)
+		return 0;
+
+	/* A runtime's .debug_frame says less than its own table, and nothing of stack switches. */
+	struct image image;
+	image_init(&image, file);
+	cfi_image_release(&table->cfi);
+	table->cfi = (struct cfi_image){ .start = table->cfi.start, .end = table->cfi.end };
+	return cfi_image_load(&table->cfi, &image, table->architecture->own_cfi_opcode, false);
 }
 
 void unwind_table_free(struct unwind_table *table)
@@ -50,25 +64,24 @@ void unwind_table_free(struct unwind_table *table)
 	if (!table)
 		return;
 	cfi_image_release(&table->cfi);
-	if (table->go)
-		go_table_free(table->go);
+	if (table->stepper)
+		table->stepper->release(table->stepper_table);
 	rule_programs_release(&table->programs);
 	free(table);
 }
 
 size_t unwind_table_bytes(const struct unwind_table *table)
 {
-	return sizeof(*table) + table->cfi.size + (table->go ? go_table_bytes(table->go) : 0) +
+	return sizeof(*table) + table->cfi.size +
+	       (table->stepper ? table->stepper->bytes(table->stepper_table) : 0) +
 	       rule_programs_bytes(&table->programs);
 }
 
 bool unwind_table_function(const struct unwind_table *table, uint64_t address, uint64_t *ret_start)
 {
-	struct go_function function;
-	if (!table->go || !go_table_find(table->go, address, &function))
-		return cfi_image_find(&table->cfi, address, ret_start);
-	*ret_start = function.start;
-	return true;
+	return (table->stepper &&
+		table->stepper->find_function(table->stepper_table, address, ret_start)) ||
+	       cfi_image_find(&table->cfi, address, ret_start);
 }
 
 /*

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "object/go_table.h"
 #include "unwind/elfutils/cfi_image.h"
 #include "unwind/rule_program.h"
+#include "unwind/stepper.h"
 
 struct code_segment {
 	uint64_t address;
@@ -17,7 +17,8 @@ struct code_segment {
 struct unwind_table {
 	const struct architecture *architecture;
 	struct cfi_image cfi;
-	struct go_table *go; /* or NULL */
+	const struct stepper *stepper; /* or NULL */
+	void *stepper_table;
 	struct rule_programs programs;
 	struct code_segment segments[MAX_IMAGE_SEGMENTS];
 	size_t n_segments;
@@ -29,6 +30,13 @@ struct unwind_table {
 
 /* -ENOEXEC for another machine's code. The result does not refer to @file. */
 int unwind_table_load(const struct object_file *file, struct unwind_table **ret);
+
+/*
+ * Gives @table, which has no stepper and is not yet in use, to @stepper if @file is its own.
+ * Returns 0 either way, or -ENOMEM, after which the table can only be freed.
+ */
+int unwind_table_offer(struct unwind_table *table, const struct object_file *file,
+		       const struct stepper *stepper);
 
 /* Call unwinder_forget() first, if an unwinder that has seen it lives on. */
 void unwind_table_free(struct unwind_table *table);

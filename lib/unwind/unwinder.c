@@ -7,6 +7,7 @@ struct unwinder {
 	struct tracker *tracker;
 	struct rule_cache rules;
 	struct leaps leaps;
+	struct stepper_state states[MAX_RUNTIMES];
 	struct unwound_frame frames[MAX_FRAMES];
 	struct unwound_frame reference[MAX_FRAMES];
 };
@@ -48,7 +49,7 @@ static void begin_walk(struct walk *walk, struct unwinder *unwinder,
 			       .stack = { .snapshot = snapshot },
 			       .frames = frames,
 			       .leaps = &unwinder->leaps,
-			       .goroutine = snapshot->goroutine,
+			       .states = unwinder->states,
 			       .frame = { .pc = snapshot->registers[architecture->pc],
 					  .sp = snapshot->registers[architecture->sp],
 					  .is_return = snapshot->in_system_call,

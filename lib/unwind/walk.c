@@ -1,7 +1,6 @@
 /* The walk by cached rules. */
 #include "unwind/walk.h"
 
-#include "unwind/go_rule.h"
 #include "unwind/guess.h"
 
 enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
@@ -48,28 +47,22 @@ bool walk_is_looping(struct walk *walk)
 	return true;
 }
 
-/* Once the thread has left a goroutine for good, the scheduler's frames belong to no goroutine. */
-static bool is_go_root(const struct walk *walk, const struct rule *rule)
+static bool step_in_runtime(struct walk *walk, const struct site *site)
 {
-	if ((rule->kind != RULE_GO_MCALL && rule->kind != RULE_GO_MORESTACK) ||
-	    go_on_goroutine(&walk->frame, &walk->goroutine))
-		return false;
-	return rule->kind == RULE_GO_MCALL || walk->met_go_scheduler || !walk->goroutine.saved_sp;
-}
-
-static bool step_in_go(struct walk *walk, const struct site *site)
-{
-	struct frame_state *frame = &walk->frame;
 	const struct rule *rule = &site->entry->rule;
-	walk->met_go_scheduler |= rule->flags & RULE_GO_SCHEDULER;
-	if (rule->kind == RULE_GO_SWITCH)
-		return go_step_switch(frame, &walk->stack, rule, site->region, &walk->goroutine);
-	if (rule->kind == RULE_GO_CALLBACK)
-		return go_step_callback(frame, &walk->stack, rule, site->region, &walk->goroutine);
-	if (rule->kind != RULE_GO_MORESTACK || go_on_goroutine(frame, &walk->goroutine))
-		return step_by_offset(frame, &walk->stack, rule);
-	go_resume(frame, &walk->goroutine);
-	return true;
+	if (LIKELY(rule->kind == RULE_OFFSET))
+		return step_by_offset(&walk->frame, &walk->stack, rule);
+
+	const struct stepper *stepper = site->region->table->stepper;
+	struct stepper_state *state = &walk->states[stepper->runtime];
+	if (!(walk->begun_states >> stepper->runtime & 1))
+		stepper->begin(state, walk->snapshot->sections[stepper->runtime]);
+	walk->begun_states |= 1U << stepper->runtime;
+	enum stepper_result result =
+		stepper->step(state, &walk->frame, &walk->stack, rule, site->region);
+	if (result == STEPPER_AT_ROOT)
+		walk->stack.failure = UNWIND_COMPLETE;
+	return result == STEPPER_AT_CALLER;
 }
 
 static enum unwind_step step_without_fp(struct walk *walk, const struct site *site)
@@ -91,7 +84,7 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == RULE_FROM_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
 	if (rule->source == RULE_FROM_RUNTIME)
-		return step_in_go(walk, site) ? STEP_GO_TABLE : STEP_NONE;
+		return step_in_runtime(walk, site) ? STEP_RUNTIME : STEP_NONE;
 
 	const struct architecture *architecture = walk->snapshot->architecture;
 	switch (rule->kind) {
@@ -141,9 +134,6 @@ void walk_by_rules(struct walk *walk)
 		if (!walk_add_frame(walk, &site))
 			break;
 		bool is_bare = !site.entry || (site.entry->rule.flags & RULE_BEYOND_TRACKER);
-		if (UNLIKELY(is_bare) && site.entry && is_go_root(walk, &site.entry->rule))
-			break;
-
 		enum unwind_step taken = step(walk, &site);
 		if (UNLIKELY(taken == STEP_NONE)) {
 			/* A new thread has no caller, and libc's table for clone leaves it out. */

@@ -27,12 +27,12 @@ struct walk {
 	struct unwound_frame *frames; /* room for MAX_FRAMES */
 	size_t n_frames;
 	struct leaps *leaps;
-	struct goroutine goroutine; /* as it was when the current frame made its call */
+	struct stepper_state *states; /* by runtime */
+	uint32_t begun_states;	      /* a bit for each */
 	enum unwind_stop stop;
 	uint8_t return_slot; /* of the last rule that a program or the tracker took */
 	bool is_pending;
 	bool needs_tracker;
-	bool met_go_scheduler;
 	struct code_region recent[N_RECENT_REGIONS]; /* a stack goes back and forth among a few */
 	size_t n_regions_found;
 };

@@ -4,6 +4,7 @@
  */
 #include "../support/tracee.h"
 #include "base/clock.h"
+#include "runtime/runtime.h"
 
 enum {
 	N_PASSES = 5
@@ -54,6 +55,13 @@ static void report(enum unwind_mode mode, struct tracee *tracee, const snapshots
 	       (double)first.n_frames / n, (double)first.n_complete / n);
 }
 
+static void load_runtimes(const struct object_file *file, struct unwind_table *table)
+{
+	struct binary_runtimes runtimes;
+	if (runtimes_load(file, table, &runtimes) < 0)
+		abort();
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
@@ -61,6 +69,7 @@ int main(int argc, char **argv)
 	static uint8_t stack[TRACEE_MAX_STACK];
 	struct tracee tracee;
 	tracee_start(&tracee, argv + 2);
+	tracee.on_table = load_runtimes;
 	snapshots all = { 0 };
 	while (all.n < strtoul(argv[1], NULL, 10) && tracee_run_for(&tracee, 300)) {
 		if (all.n % 64 == 0)

@@ -6,7 +6,9 @@
 
 #include <assert.h>
 
+#include "abi/record.h"
 #include "base/reader.h"
+#include "runtime/runtime.h"
 #include "unwind/unwinder.h"
 
 enum {
@@ -132,12 +134,14 @@ static inline void scene_unwind(struct scene *scene, struct reader *recipe)
 	if (~flags & 16)
 		snapshot.registers[architecture->sp] = STACK_ADDRESS + (flags & 32 ? 128 : 0);
 	snapshot.entry_sp = scene_word(scene, recipe);
+	struct sample_goroutine goroutine = { 0 };
 	if (flags & 64) {
-		snapshot.goroutine.stack_low = scene_word(scene, recipe);
-		snapshot.goroutine.stack_high = scene_word(scene, recipe);
-		snapshot.goroutine.saved_sp = scene_word(scene, recipe);
-		snapshot.goroutine.saved_pc = scene_word(scene, recipe);
-		snapshot.goroutine.system_sp = scene_word(scene, recipe);
+		snapshot.sections[RUNTIME_GO] = &goroutine;
+		goroutine.stack_low = scene_word(scene, recipe);
+		goroutine.stack_high = scene_word(scene, recipe);
+		goroutine.saved_sp = scene_word(scene, recipe);
+		goroutine.saved_pc = scene_word(scene, recipe);
+		goroutine.system_sp = scene_word(scene, recipe);
 	}
 	CLEANUP(free) uint8_t *first = scene_fill_stack(scene, recipe, sizes[0]);
 	CLEANUP(free) uint8_t *second = scene_fill_stack(scene, recipe, sizes[1]);
@@ -152,9 +156,12 @@ static inline void scene_unwind(struct scene *scene, struct reader *recipe)
 static inline int scene_add(struct scene *scene, int fd)
 {
 	CLEANUP(object_file_close) struct object_file *file = NULL;
-	int err = object_file_open(fd, "input", &file)
-			  ?: unwind_table_load(file, &scene->tables[scene->n_files]);
-	if (!err)
-		scene->fds[scene->n_files++] = fd;
-	return err;
+	CLEANUP(unwind_table_free) struct unwind_table *table = NULL;
+	struct binary_runtimes runtimes;
+	int err = object_file_open(fd, "input", &file) ?: unwind_table_load(file, &table) ?: runtimes_load(file, table, &runtimes);
+	if (err < 0)
+		return err;
+	scene->tables[scene->n_files] = TAKE(table);
+	scene->fds[scene->n_files++] = fd;
+	return 0;
 }

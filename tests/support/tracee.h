@@ -26,6 +26,8 @@ struct tracee {
 	pid_t pid;
 	uint64_t entry_sp;
 	ARRAY(struct tracee_code) code;
+	/* May be NULL. It is called for each file, as the daemon calls runtimes_load(). */
+	void (*on_table)(const struct object_file *file, struct unwind_table *table);
 };
 
 static inline FILE *tracee_open(const struct tracee *tracee, const char *name)
@@ -102,6 +104,8 @@ static inline void tracee_load_code(struct tracee *tracee)
 		    unwind_table_load(file, &code.region.table) < 0 ||
 		    ARRAY_PUSH(&tracee->code, code) < 0)
 			abort();
+		if (tracee->on_table)
+			tracee->on_table(file, code.region.table);
 	}
 }
 
