@@ -18,14 +18,13 @@ static struct path path_of(const char *directory, const char *engine, const char
 	return path;
 }
 
-int cursor_load(const char *directory, const char *engine, struct cursor *ret,
-		struct fleet_error *error)
+int cursor_load(const char *directory, const char *engine, struct cursor *ret, struct error *error)
 {
 	struct path path = path_of(directory, engine, "");
 	CLEANUP(fclose) FILE *file = fopen(path.text, "re");
 	int err = -errno;
 	if (!file)
-		return fleet_fail(error, err, "cannot read %s: %s", path.text, strerror(-err));
+		return error_set(error, err, "cannot read %s: %s", path.text, strerror(-err));
 
 	json_auto_t *json = json_loadf(file, 0, NULL);
 	json_int_t until_ns, interval_ns, expired_ns, refused;
@@ -36,7 +35,7 @@ int cursor_load(const char *directory, const char *engine, struct cursor *ret,
 	    interval_ns < NS_PER_S || interval_ns % NS_PER_S || NS_PER_HOUR % interval_ns ||
 	    until_ns < 0 || until_ns > MAX_TIME_NS || until_ns % interval_ns || expired_ns < 0 ||
 	    expired_ns > MAX_TIME_NS || refused < 0)
-		return fleet_fail(
+		return error_set(
 			error, -EBADMSG,
 			"%s is damaged; remove it, and sending begins anew, as far back as the setting backfill says",
 			path.text);
@@ -50,7 +49,7 @@ int cursor_load(const char *directory, const char *engine, struct cursor *ret,
 }
 
 int cursor_save(const char *directory, const char *engine, const struct cursor *cursor,
-		struct fleet_error *error)
+		struct error *error)
 {
 	json_auto_t *json =
 		json_pack(FIELDS, "sent_until_ns", (json_int_t)cursor->sent_until_ns, "interval_ns",
@@ -58,7 +57,7 @@ int cursor_save(const char *directory, const char *engine, const struct cursor *
 			  "expired_ns", (json_int_t)cursor->expired_ns, "refused_samples",
 			  (json_int_t)cursor->refused_samples, "error", cursor->error);
 	if (!json)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 
 	struct path path = path_of(directory, engine, ""),
 		    draft = path_of(directory, engine, ".new");
@@ -68,7 +67,7 @@ int cursor_save(const char *directory, const char *engine, const struct cursor *
 	    fflush(file) == 0 && fsync(fileno(file)) == 0 && rename(draft.text, path.text) == 0 &&
 	    fsync(folder) == 0)
 		return 0;
-	return fleet_fail(error, -EIO, "cannot write %s: %s", path.text, strerror(errno));
+	return error_set(error, -EIO, "cannot write %s: %s", path.text, strerror(errno));
 }
 
 void cursor_move(struct cursor *cursor, int64_t time_ns, int64_t interval_ns)

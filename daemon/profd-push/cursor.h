@@ -11,17 +11,15 @@ struct cursor {
 	char last_request[UUID_SIZE]; /* the last that Pyroscope took of the next window, or "" */
 	int64_t expired_ns;	      /* history that was gone, or too old, before it was sent */
 	int64_t refused_samples;
-	char error[sizeof(
-		((struct fleet_error *)NULL)->message)]; /* "" if the last try went well */
+	char error[sizeof(((struct error *)NULL)->message)]; /* "" if the last try went well */
 };
 
 /* -ENOENT if there is none yet. */
-int cursor_load(const char *directory, const char *engine, struct cursor *ret,
-		struct fleet_error *error);
+int cursor_load(const char *directory, const char *engine, struct cursor *ret, struct error *error);
 
 /* Replaces the file at once, and returns when it is on the disk. */
 int cursor_save(const char *directory, const char *engine, const struct cursor *cursor,
-		struct fleet_error *error);
+		struct error *error);
 
 /*
  * Moves to the window that holds @time_ns. Windows of one hour all have one length, so that a

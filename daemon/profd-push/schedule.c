@@ -42,7 +42,7 @@ int schedule_once(struct feed *feeds, size_t n)
 	int64_t now_ns = clock_ns(CLOCK_REALTIME);
 	int status = EXIT_SUCCESS;
 	for (struct feed *feed = feeds; feed < feeds + n; feed++) {
-		struct fleet_error error;
+		struct error error;
 		int err = 0;
 		feed_rewind(feed, now_ns);
 		while (err == 0 && feed_due_ns(feed) <= now_ns)
@@ -57,7 +57,7 @@ int schedule_once(struct feed *feeds, size_t n)
 
 static void take_turn(struct feed *feed, struct turn *turn, int64_t now_ns)
 {
-	struct fleet_error error;
+	struct error error;
 	if (feed_advance(feed, now_ns, &error) == 0) {
 		if (turn->n_failures)
 			warnx("%s: sending works again", engine_name(feed->engine));

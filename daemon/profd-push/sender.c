@@ -28,7 +28,7 @@ static const char *or_null(const char *text)
 }
 
 int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,
-	      int64_t now_ns, struct fleet_error *error)
+	      int64_t now_ns, struct error *error)
 {
 	feed->engine = engine;
 	feed->settings = settings;
@@ -78,7 +78,7 @@ void feed_rewind(struct feed *feed, int64_t time_ns)
 	cursor_move(&feed->cursor, time_ns, feed->settings->interval_ns);
 }
 
-static int save(const struct feed *feed, struct fleet_error *error)
+static int save(const struct feed *feed, struct error *error)
 {
 	return feed->has_begun ? cursor_save(feed->settings->state_directory,
 					     engine_name(feed->engine), &feed->cursor, error)
@@ -99,7 +99,7 @@ static void pass_over(struct feed *feed, int64_t time_ns, const char *loss)
 	      duration_text(cursor->sent_until_ns - from_ns).text, loss);
 }
 
-static int pass_gap(struct feed *feed, int64_t now_ns, struct fleet_error *error)
+static int pass_gap(struct feed *feed, int64_t now_ns, struct error *error)
 {
 	struct time_range range = { feed->cursor.sent_until_ns, now_ns - settle_ns(&feed->cursor) };
 	struct gap gap;
@@ -121,7 +121,7 @@ static struct origin origin_of(const struct feed *feed)
 
 /* Sends @first, and those that follow it without a gap. */
 static int send_to_clickhouse(struct feed *feed, const struct profile *first, int64_t now_ns,
-			      struct fleet_error *error)
+			      struct error *error)
 {
 	struct origin origin = origin_of(feed);
 	struct cursor next = feed->cursor;
@@ -144,8 +144,7 @@ static int send_to_clickhouse(struct feed *feed, const struct profile *first, in
 }
 
 /* Pyroscope cannot replace anything, so each request that it has taken is noted. */
-static int send_to_pyroscope(struct feed *feed, const struct profile *window,
-			     struct fleet_error *error)
+static int send_to_pyroscope(struct feed *feed, const struct profile *window, struct error *error)
 {
 	struct cursor *cursor = &feed->cursor;
 	if (window->start_ns < cursor->sent_until_ns) {
@@ -155,7 +154,7 @@ static int send_to_pyroscope(struct feed *feed, const struct profile *window,
 	struct origin origin = origin_of(feed);
 	CLEANUP(pyroscope_requests_release) pyroscope_requests requests = { 0 };
 	if (pyroscope_plan(window, &origin, &requests) < 0)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 
 	size_t next = requests.n;
 	while (next && strcmp(requests.items[next - 1].id, cursor->last_request) != 0)
@@ -184,7 +183,7 @@ static int send_to_pyroscope(struct feed *feed, const struct profile *window,
 	return 0;
 }
 
-static int take_turn(struct feed *feed, int64_t now_ns, struct fleet_error *error)
+static int take_turn(struct feed *feed, int64_t now_ns, struct error *error)
 {
 	struct cursor *cursor = &feed->cursor;
 	/* A window is at least its own length old when it is sent. */
@@ -212,12 +211,12 @@ static int take_turn(struct feed *feed, int64_t now_ns, struct fleet_error *erro
 						 : send_to_pyroscope(feed, window, error);
 }
 
-int feed_advance(struct feed *feed, int64_t now_ns, struct fleet_error *error)
+int feed_advance(struct feed *feed, int64_t now_ns, struct error *error)
 {
 	int err = take_turn(feed, now_ns, error);
 	snprintf(feed->cursor.error, sizeof(feed->cursor.error), "%s",
 		 err < 0 ? error->message : "");
-	struct fleet_error unsaid;
+	struct error unsaid;
 	int save_err = save(feed, err < 0 ? &unsaid : error);
 	return err ?: save_err;
 }

@@ -21,14 +21,14 @@ const char *engine_name(enum engine_id engine);
 
 /* @feed starts zeroed, and is released in any case. */
 int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,
-	      int64_t now_ns, struct fleet_error *error);
+	      int64_t now_ns, struct error *error);
 void feed_release(struct feed *feed);
 
 /* When the cursor's window will be finished. */
 int64_t feed_due_ns(const struct feed *feed);
 
 /* Sends some of the windows that were finished at @now_ns, and saves how that went. */
-int feed_advance(struct feed *feed, int64_t now_ns, struct fleet_error *error);
+int feed_advance(struct feed *feed, int64_t now_ns, struct error *error);
 
 /* The clock has stepped back, so the time since @time_ns may gain samples. */
 void feed_rewind(struct feed *feed, int64_t time_ns);

@@ -5,18 +5,18 @@
 #include "rpc/client.h"
 
 static int explain(const char *socket_path, int err, const struct rpc_error *refusal,
-		   struct fleet_error *error)
+		   struct error *error)
 {
 	if (err == -ENOENT || err == -ECONNREFUSED)
-		fleet_fail(error, 0, "profd is not running: nothing listens on %s", socket_path);
+		error_set(error, 0, "profd is not running: nothing listens on %s", socket_path);
 	else
-		fleet_fail(error, 0, "cannot ask profd at %s: %s", socket_path,
-			   err == -EREMOTE ? refusal->message : strerror(-err));
+		error_set(error, 0, "cannot ask profd at %s: %s", socket_path,
+			  err == -EREMOTE ? refusal->message : strerror(-err));
 	return err;
 }
 
 static int query(const char *socket_path, const struct selector *selector, struct profile **ret,
-		 struct fleet_error *error)
+		 struct error *error)
 {
 	CLEANUP(profile_free) struct profile *profile = NULL;
 	struct rpc_error refusal;
@@ -26,7 +26,7 @@ static int query(const char *socket_path, const struct selector *selector, struc
 		return explain(socket_path, err, &refusal, error);
 	/* A part would pass for the whole host. */
 	if (own_only) {
-		fleet_fail(
+		error_set(
 			error, 0,
 			"profd shows this user only its own processes; add it to the group profd");
 		return -EACCES;
@@ -37,13 +37,13 @@ static int query(const char *socket_path, const struct selector *selector, struc
 
 /* A short window may fall between two snapshots of a heap. A query for those alone looks back. */
 static int complete_levels(const char *socket_path, struct selector selector,
-			   struct profile **window, struct fleet_error *error)
+			   struct profile **window, struct error *error)
 {
 	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
 	CLEANUP(profile_free) struct profile *held = NULL;
 	struct selector only_held = selector;
 	only_held.event = EVENT_HEAP_LIVE;
-	int err = merger ? query(socket_path, &only_held, &held, error) : fleet_no_memory(error);
+	int err = merger ? query(socket_path, &only_held, &held, error) : error_no_memory(error);
 	if (err < 0 || !held->samples.n)
 		return err;
 
@@ -56,14 +56,14 @@ static int complete_levels(const char *socket_path, struct selector selector,
 	held->spans.n = 0;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
 	if (merger_add(merger, rest, &part) < 0 || merger_add(merger, held, &part) < 0)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 	profile_free(rest);
 	*window = merger_finish(merger, part.range);
 	return 0;
 }
 
 int spool_read(const char *socket_path, const struct cursor *cursor, struct profile **ret,
-	       struct fleet_error *error)
+	       struct error *error)
 {
 	int64_t step_ns = cursor->interval_ns;
 	struct selector selector = { .since_ns = cursor->sent_until_ns,
@@ -90,7 +90,7 @@ int spool_read(const char *socket_path, const struct cursor *cursor, struct prof
 }
 
 int spool_find_gap(const char *socket_path, struct time_range range, struct gap *ret,
-		   struct fleet_error *error)
+		   struct error *error)
 {
 	/* No event has this name, so only the spans come. */
 	struct selector selector = { .since_ns = range.start_ns,

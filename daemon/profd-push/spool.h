@@ -10,7 +10,7 @@
  * the cursor's interval.
  */
 int spool_read(const char *socket_path, const struct cursor *cursor, struct profile **ret,
-	       struct fleet_error *error);
+	       struct error *error);
 
 struct gap {
 	int64_t end_ns;
@@ -19,4 +19,4 @@ struct gap {
 
 /* Where history goes on within @range, which starts with an empty window; or else its end. */
 int spool_find_gap(const char *socket_path, struct time_range range, struct gap *ret,
-		   struct fleet_error *error);
+		   struct error *error);

@@ -52,7 +52,7 @@ int status_print(const struct push_settings *settings, bool as_json)
 		if (!*settings->servers[engine].url)
 			continue;
 		struct cursor cursor;
-		struct fleet_error error;
+		struct error error;
 		int err = cursor_load(settings->state_directory, engine_name(engine), &cursor,
 				      &error);
 		is_well &= err == 0 && is_up_to_date(&cursor, now_ns);

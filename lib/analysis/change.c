@@ -36,3 +36,31 @@ struct change change_of(const struct call_tree *tree, const struct call_cost *co
 		.noise = STANDARD_ERRORS * sqrt(variance) + coarsest,
 	};
 }
+
+struct change_order {
+	const struct call_tree *tree;
+	bool by_total;
+};
+
+static int compare_changes(const void *left, const void *right, void *context)
+{
+	const struct change_order *by = context;
+	const struct rank *a = left, *b = right;
+	int order = descending(change_size(change_of(by->tree, rank_cost(a, by->by_total))),
+			       change_size(change_of(by->tree, rank_cost(b, by->by_total))));
+	return order ?: descending(b->group, a->group) ?: descending(b->function, a->function);
+}
+
+void ranking_sort_by_change(ranking *ranks, const struct call_tree *tree, bool by_total)
+{
+	size_t n = 0;
+	ARRAY_FOR_EACH(rank, ranks) {
+		const struct call_cost *cost = rank_cost(rank, by_total);
+		if (cost->count[SIDE_BASE] || cost->count[SIDE_MAIN])
+			ranks->items[n++] = *rank;
+	}
+	ranks->n = n;
+	if (n)
+		qsort_r(ranks->items, n, sizeof(*ranks->items), compare_changes,
+			&(struct change_order){ tree, by_total });
+}

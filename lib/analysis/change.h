@@ -1,7 +1,7 @@
 /* How a cost differs between the two sides of a call tree. Rates are those of rate_of(). */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/ranking.h"
 
 struct change {
 	double before;
@@ -10,6 +10,12 @@ struct change {
 };
 
 struct change change_of(const struct call_tree *tree, const struct call_cost *cost);
+
+/*
+ * The largest change comes first. Unless @by_total, it leaves out the functions that only call
+ * others.
+ */
+void ranking_sort_by_change(ranking *ranks, const struct call_tree *tree, bool by_total);
 
 static inline double change_size(struct change change)
 {

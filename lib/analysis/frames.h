@@ -35,6 +35,15 @@ static inline const char *sampled_event(const struct profile *profile)
 	return profile_string(profile, profile->events.items[profile->samples.items->event].name);
 }
 
+/* An event has a record for each of its rates. */
+static inline bool is_first_of_its_name(const struct profile *profile, size_t event)
+{
+	size_t first = 1;
+	while (profile->events.items[first].name != profile->events.items[event].name)
+		first++;
+	return first == event;
+}
+
 /* As opposed to a library, the kernel or anonymous code, as far as the name tells. */
 static inline bool is_program(const char *path)
 {

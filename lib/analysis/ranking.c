@@ -1,5 +1,7 @@
 #include "analysis/ranking.h"
 
+const struct grouping by_function = { .identity = CALLS_BY_NAME_AND_FILE };
+
 /* What is known of one function while the tree is walked. */
 struct sighting {
 	size_t rank;	  /* index + 1; stale if it belongs to an earlier group */
@@ -41,7 +43,7 @@ int rank_functions(const struct call_tree *tree, ranking *ret)
 	return 0;
 }
 
-int rank_groups(const struct call_tree *tree, ranking *ret)
+static int rank_groups(const struct call_tree *tree, ranking *ret)
 {
 	for (uint32_t i = 0; i < tree->nodes.n; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
@@ -50,4 +52,40 @@ int rank_groups(const struct call_tree *tree, ranking *ret)
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+int rank_profile(const struct grouping *grouping, const struct profile *profile,
+		 const struct profile *base, struct call_tree **ret_tree, ranking *ret)
+{
+	const struct call_tree_options options = {
+		.group_keys = grouping->labels.items,
+		.n_group_keys = grouping->labels.n,
+		.identity = grouping->identity,
+		.shows_files = grouping->identity == CALLS_BY_NAME_AND_FILE,
+	};
+	int err = call_tree_new(profile, base, &options, ret_tree);
+	if (err < 0)
+		return err;
+	return grouping->identity == CALLS_NONE ? rank_groups(*ret_tree, ret)
+						: rank_functions(*ret_tree, ret);
+}
+
+static int compare_costs(const struct rank *a, const struct rank *b, bool by_total)
+{
+	return descending(rank_cost(a, by_total)->weight[SIDE_MAIN],
+			  rank_cost(b, by_total)->weight[SIDE_MAIN]);
+}
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+	const struct rank *a = left, *b = right;
+	const bool *by_total = context;
+	int order = compare_costs(a, b, *by_total) ?: compare_costs(a, b, !*by_total);
+	return order ?: descending(b->group, a->group) ?: descending(b->function, a->function);
+}
+
+void ranking_sort(ranking *ranks, bool by_total)
+{
+	if (ranks->n)
+		qsort_r(ranks->items, ranks->n, sizeof(*ranks->items), compare_ranks, &by_total);
 }

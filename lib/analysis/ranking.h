@@ -2,6 +2,16 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/keys.h"
+
+/* What a rank stands for: labels, and perhaps a function or a file as well. */
+struct grouping {
+	struct key_list labels;
+	enum call_identity identity;
+};
+
+/* Functions, and no labels. */
+extern const struct grouping by_function;
 
 struct rank {
 	uint32_t group;	   /* the tree's node for the innermost label, or its root */
@@ -14,7 +24,19 @@ typedef ARRAY(struct rank) ranking;
 
 /* In the order of the tree. *@ret starts zeroed, and is released in any case. */
 int rank_functions(const struct call_tree *tree, ranking *ret);
-int rank_groups(const struct call_tree *tree, ranking *ret);
+
+/* Makes the tree too. @base may be NULL. Both results start zeroed, and are released in any case.
+ */
+int rank_profile(const struct grouping *grouping, const struct profile *profile,
+		 const struct profile *base, struct call_tree **ret_tree, ranking *ret);
+
+static inline const struct call_cost *rank_cost(const struct rank *rank, bool by_total)
+{
+	return by_total ? &rank->total : &rank->self;
+}
+
+/* The costliest come first. */
+void ranking_sort(ranking *ranks, bool by_total);
 
 /* For CLEANUP(ranking_release). */
 static inline void ranking_release_cleanup(ranking *ranks)

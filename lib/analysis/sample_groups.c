@@ -1,8 +1,5 @@
 #include "analysis/sample_groups.h"
 
-#include "profctl/cli/message.h"
-#include "profctl/print/rows.h"
-
 static int find_group(struct sample_groups *groups, const struct profile *profile,
 		      const struct profile_sample *sample)
 {
@@ -22,11 +19,11 @@ int group_samples(struct sample_groups *groups, const struct profile *profile)
 {
 	groups->of_sample = calloc(profile->samples.n + 1, sizeof(*groups->of_sample));
 	if (!groups->of_sample)
-		return FAIL_NO_MEMORY();
+		return -ENOMEM;
 	for (size_t i = 0; i < profile->samples.n; i++) {
 		int group = find_group(groups, profile, &profile->samples.items[i]);
 		if (group < 0)
-			return FAIL_NO_MEMORY();
+			return -ENOMEM;
 		groups->of_sample[i] = group;
 	}
 	return 0;
@@ -37,13 +34,4 @@ void sample_groups_release_cleanup(struct sample_groups *groups)
 	string_table_release(&groups->strings);
 	INTERNED_RELEASE(&groups->values);
 	free(groups->of_sample);
-}
-
-json_t *group_labels_json(const struct sample_groups *groups, uint32_t group)
-{
-	const char *values[MAX_KEYS] = { 0 };
-	for (size_t i = 0; i < groups->keys->n; i++)
-		values[i] =
-			string_table_get(&groups->strings, groups->values.items[group].strings[i]);
-	return labels_json(groups->keys, values);
 }

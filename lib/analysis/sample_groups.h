@@ -1,8 +1,7 @@
-/* Samples sorted by the values of some labels, for a verb that needs more than a call tree keeps.
- */
+/* Samples sorted by the values of some labels, where a call tree keeps too little. */
 #pragma once
 
-#include "profctl/cli/selection.h"
+#include "analysis/keys.h"
 
 struct label_values {
 	uint32_t strings[MAX_KEYS];
@@ -16,11 +15,8 @@ struct sample_groups {
 	uint32_t *of_sample;		      /* the group of each sample */
 };
 
-/* A failure prints, and gives an exit status. */
+/* Returns 0 or -ENOMEM. */
 int group_samples(struct sample_groups *groups, const struct profile *profile);
 
 /* For CLEANUP(sample_groups_release). */
 void sample_groups_release_cleanup(struct sample_groups *groups);
-
-/* An object with a member for each key. A missing value is null. */
-json_t *group_labels_json(const struct sample_groups *groups, uint32_t group);

@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "analysis/frames.h"
 #include "profile/levels.h"
 
 static int64_t time_covered(const struct profile *profile)
@@ -48,8 +49,7 @@ int summarize_event(const struct profile *profile, uint32_t name, struct summary
 		const struct profile_event *event = &profile->events.items[sample->event];
 		if (event->name != name || !is_current(&levels, profile, sample))
 			continue;
-		const struct profile_frame *leaf =
-			&profile->frames.items[profile->nodes.items[sample->stack].frame];
+		const struct profile_frame *leaf = stack_leaf(profile, sample->stack);
 		if (summary.count == 0 || event->period < summary.shortest_period)
 			summary.shortest_period = event->period;
 		summary.longest_period = MAX(summary.longest_period, event->period);

@@ -1,4 +1,4 @@
-/* What a report opens with: how much a profile holds, and how far it can be trusted. */
+/* How much a profile holds, and how far it can be trusted. */
 #pragma once
 
 #include "base/clock.h"
@@ -35,6 +35,12 @@ static inline double share_of(uint64_t part, uint64_t whole)
 	return whole ? (double)part / (double)whole : 0;
 }
 
+/* For qsort(): the larger comes first. */
+static inline int descending(double a, double b)
+{
+	return (a < b) - (a > b);
+}
+
 static inline bool unit_is_time(enum event_unit unit)
 {
 	return unit == UNIT_CPU_NS || unit == UNIT_WAIT_NS;
@@ -49,6 +55,12 @@ static inline double rate_of(uint64_t weight, int64_t covered_ns, enum event_uni
 	if (unit == UNIT_HELD_BYTES)
 		return (double)weight;
 	return share_of(weight, covered_ns) * (unit_is_time(unit) ? 1 : NS_PER_S);
+}
+
+/* A profile from another tool may have no times, and then has no rates. */
+static inline bool has_cores(const struct summary *summary)
+{
+	return summary->unit == UNIT_CPU_NS && summary->covered_ns;
 }
 
 /* Idle samples are never lost, so they would only flatter this share. */

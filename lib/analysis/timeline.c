@@ -1,6 +1,5 @@
 #include "analysis/timeline.h"
 
-#include "profctl/print/rows.h"
 #include "profile/range.h"
 
 enum {
@@ -103,14 +102,14 @@ static int add_samples(struct timeline *timeline, const struct grid *grid,
 	return 0;
 }
 
-int timeline_build(const struct profile *profile, int64_t origin_ns, int64_t step_ns,
+int timeline_build(const struct profile *profile, int64_t from_ns, int64_t step_ns,
 		   const struct sample_groups *groups, size_t max_series, struct timeline *ret)
 {
 	if (profile->end_ns <= profile->start_ns)
 		return 0;
 	ret->has_damage = profile->losses & PROFILE_DAMAGED;
 	struct grid grid = { .step_ns = MIN(step_ns, MAX_TIME_NS / 2) };
-	int64_t into_ns = (profile->start_ns - origin_ns) % grid.step_ns;
+	int64_t into_ns = (profile->start_ns - from_ns) % grid.step_ns;
 	grid.first_ns = profile->start_ns - (into_ns < 0 ? into_ns + grid.step_ns : into_ns);
 	grid.n = (profile->end_ns - grid.first_ns - 1) / grid.step_ns + 1;
 	if (grid.n > MAX_STEPS)

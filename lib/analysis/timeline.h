@@ -1,4 +1,4 @@
-/* An answer cut into equal steps of time. */
+/* A profile cut into equal steps of time. */
 #pragma once
 
 #include "analysis/sample_groups.h"
@@ -37,10 +37,10 @@ int64_t choose_step(int64_t length_ns);
 int64_t round_down_time(int64_t time_ns, int64_t step_ns);
 
 /*
- * @profile's samples were summed in steps counted from @origin_ns. *@ret starts zeroed, and is
+ * @profile's samples were summed in steps counted from @from_ns. *@ret starts zeroed, and is
  * released in any case. Returns 0, -ENOMEM, or -E2BIG beyond MAX_STEPS.
  */
-int timeline_build(const struct profile *profile, int64_t origin_ns, int64_t step_ns,
+int timeline_build(const struct profile *profile, int64_t from_ns, int64_t step_ns,
 		   const struct sample_groups *groups, size_t max_series, struct timeline *ret);
 
 /* For CLEANUP(timeline_release). */

@@ -1,7 +1,5 @@
 #include "debuginfo/inlined_frames.h"
 
-#include "object/sorted.h"
-#include "profctl/debug/debuginfod.h"
 #include "profile/fold/stacks.h"
 
 enum {
@@ -9,25 +7,11 @@ enum {
 	MAX_EXPANDED_NODES = 5 << 20,
 };
 
-/* A frame to look up. */
-struct wanted {
-	uint64_t address;
-	uint32_t file;
-	uint32_t frame;
-};
-
 /* What the samples say about one file. */
 struct file_use {
 	uint64_t n_samples; /* with their leaf in it */
 	uint32_t pid;
 	bool is_done; /* its frames have their lines already */
-};
-
-/* The wanted frames of one file. */
-struct batch {
-	size_t first;
-	size_t n;
-	uint64_t n_samples;
 };
 
 /* The frames that take the place of one, outermost first. */
@@ -38,15 +22,11 @@ struct chain {
 
 struct expansion {
 	struct profile *profile;
-	bool is_for_names;
+	struct debug_batch batch;
 	struct file_use *uses; /* by file */
 	struct chain *chains;  /* by frame; empty for one that stays */
 	size_t n_chains;
-	ARRAY(struct wanted) wanted;
-	ARRAY(struct batch) batches;
-	ARRAY(uint64_t) addresses;
-	ARRAY(struct debug_job) jobs; /* by batch */
-	ARRAY(uint32_t) links;	      /* the frames of all chains */
+	ARRAY(uint32_t) links; /* the frames of all chains */
 };
 
 static int survey_files(struct expansion *expansion)
@@ -75,23 +55,11 @@ static int survey_files(struct expansion *expansion)
 	return 0;
 }
 
-static int compare_wanted(const void *left, const void *right)
-{
-	const struct wanted *a = left, *b = right;
-	return COMPARE(a->file, b->file) ?: COMPARE(a->address, b->address);
-}
-
-static int compare_batches(const void *left, const void *right)
-{
-	const struct batch *a = left, *b = right;
-	return COMPARE(b->n_samples, a->n_samples) ?: COMPARE(a->first, b->first);
-}
-
 /* Or 0. Old history keeps no addresses, but a frame with no name says where its function starts. */
 static uint64_t address_to_look_up(const struct expansion *expansion,
 				   const struct profile_frame *frame)
 {
-	if (!expansion->is_for_names)
+	if (!expansion->batch.is_for_names)
 		return expansion->uses[frame->file].is_done ? 0 : frame->address;
 	if (!(frame->flags & FRAME_UNNAMED))
 		return 0;
@@ -99,59 +67,21 @@ static uint64_t address_to_look_up(const struct expansion *expansion,
 	return frame->address ?: offset ? strtoull(offset, NULL, 16) : 0;
 }
 
-/* The hottest file comes first, in case the time for downloads runs out. */
-static int make_batches(struct expansion *expansion)
+static int list_lookups(struct expansion *expansion)
 {
 	const struct profile *profile = expansion->profile;
 	for (uint32_t id = 1; id < profile->frames.n; id++) {
 		const struct profile_frame *frame = &profile->frames.items[id];
+		const struct file_use *use = &expansion->uses[frame->file];
 		uint64_t address =
 			frame->kind == FRAME_NATIVE ? address_to_look_up(expansion, frame) : 0;
+		struct debug_lookup lookup = { .address = address,
+					       .priority = use->n_samples,
+					       .file = frame->file,
+					       .pid = use->pid,
+					       .frame = id };
 		if (address && profile->files.items[frame->file].build_id &&
-		    ARRAY_PUSH(&expansion->wanted, (struct wanted){ address, frame->file, id }) < 0)
-			return -ENOMEM;
-	}
-	struct wanted *wanted = expansion->wanted.items;
-	if (!wanted)
-		return 0;
-	qsort(wanted, expansion->wanted.n, sizeof(*wanted), compare_wanted);
-
-	for (size_t first = 0, end = 0; first < expansion->wanted.n; first = end) {
-		while (end < expansion->wanted.n && wanted[end].file == wanted[first].file)
-			end++;
-		uint64_t n_samples = expansion->uses[wanted[first].file].n_samples;
-		if (ARRAY_PUSH(&expansion->batches,
-			       (struct batch){ first, end - first, n_samples }) < 0)
-			return -ENOMEM;
-	}
-	qsort(expansion->batches.items, expansion->batches.n, sizeof(struct batch),
-	      compare_batches);
-	return 0;
-}
-
-/* The jobs borrow the profile's strings, so none may be added until they have all run. */
-static int make_jobs(struct expansion *expansion)
-{
-	const struct profile *profile = expansion->profile;
-	if (ARRAY_RESERVE(&expansion->addresses, expansion->wanted.n) < 0)
-		return -ENOMEM;
-	ARRAY_FOR_EACH(batch, &expansion->batches) {
-		const struct wanted *wanted = &expansion->wanted.items[batch->first];
-		uint64_t *addresses = &expansion->addresses.items[batch->first];
-		size_t n = 0;
-		for (size_t i = 0; i < batch->n; i++)
-			if (!n || addresses[n - 1] != wanted[i].address)
-				addresses[n++] = wanted[i].address;
-
-		const struct profile_file *file = &profile->files.items[wanted->file];
-		struct debug_request request = {
-			.path = profile_string(profile, file->path),
-			.identity = profile_string(profile, file->build_id),
-			.pid = expansion->uses[wanted->file].pid,
-			.addresses = { addresses, n },
-			.is_for_names = expansion->is_for_names,
-		};
-		if (ARRAY_PUSH(&expansion->jobs, (struct debug_job){ .request = request }) < 0)
+		    ARRAY_PUSH(&expansion->batch.lookups, lookup) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -186,12 +116,12 @@ static int expand_frame(struct expansion *expansion, uint32_t id, const struct s
 		if (levels[n].position.file || frame.kind == FRAME_INLINED) {
 			frame.source = strings[levels[n].position.file];
 			frame.flags &= ~FRAME_OWN_SOURCE;
-			frame.flags |=
-				expansion->is_for_names || source_map_is_at_home(map, levels[n])
-					? FRAME_OWN_SOURCE
-					: 0;
+			frame.flags |= expansion->batch.is_for_names ||
+						       source_map_is_at_home(map, levels[n])
+					       ? FRAME_OWN_SOURCE
+					       : 0;
 		}
-		if (!expansion->is_for_names)
+		if (!expansion->batch.is_for_names)
 			frame.line = levels[n].position.line;
 		int link = profile_add_frame(expansion->profile, &frame);
 		if (link < 0 || ARRAY_PUSH(&expansion->links, link) < 0)
@@ -203,9 +133,13 @@ static int expand_frame(struct expansion *expansion, uint32_t id, const struct s
 	return 0;
 }
 
-static int expand_batch(struct expansion *expansion, const struct batch *batch,
-			const struct source_map *map)
+/* Of @n lookups, which are all those of one job. */
+static int expand_frames(struct expansion *expansion, const struct debug_lookup *lookups, size_t n)
 {
+	const struct debug_job *job = &expansion->batch.jobs.items[lookups->job];
+	if (job->state != JOB_ANSWERED)
+		return 0;
+	const struct source_map *map = &job->map;
 	CLEANUP(free) uint32_t *strings = calloc(map->strings.offsets.n, sizeof(*strings));
 	if (!strings)
 		return -ENOMEM;
@@ -216,13 +150,10 @@ static int expand_batch(struct expansion *expansion, const struct batch *batch,
 		strings[i] = id;
 	}
 
-	const struct wanted *wanted = &expansion->wanted.items[batch->first];
-	const struct source_place *place = map->places.items;
 	int err = 0;
-	for (size_t i = 0; !err && i < batch->n; i++) {
-		place += i && wanted[i].address != wanted[i - 1].address;
-		err = expand_frame(expansion, wanted[i].frame, map, strings, *place);
-	}
+	for (size_t i = 0; !err && i < n; i++)
+		err = expand_frame(expansion, lookups[i].frame, map, strings,
+				   map->places.items[lookups[i].place]);
 	return err;
 }
 
@@ -293,47 +224,45 @@ static int rebuild_stacks(struct expansion *expansion)
 	return 0;
 }
 
-static int expand(struct expansion *expansion, const struct inline_options *options)
+static int expand(struct expansion *expansion, const struct debug_options *options,
+		  struct notes *notes)
 {
-	int err = survey_files(expansion) ?: make_batches(expansion) ?: make_jobs(expansion);
-	struct debug_job *jobs = expansion->jobs.items;
-	size_t n = expansion->jobs.n;
-	if (err || !n)
-		return err;
-	err = debug_jobs_run(jobs, n);
-	if (!err && options->debuginfod && !expansion->is_for_names)
-		err = debuginfod_complete_jobs(jobs, n, options->debuginfod_limit_ns);
-
-	for (size_t i = 0; !err && i < n; i++)
-		if (jobs[i].state == JOB_ANSWERED)
-			err = expand_batch(expansion, &expansion->batches.items[i], &jobs[i].map);
+	struct debug_batch *batch = &expansion->batch;
+	int err = survey_files(expansion) ?: list_lookups(expansion);
+	err = err ?: debug_batch_run(batch, expansion->profile, options, notes);
+	const struct debug_lookup *lookups = batch->lookups.items;
+	for (size_t job = 0, first = 0, end = 0; !err && job < batch->jobs.n; job++, first = end) {
+		while (end < batch->lookups.n && lookups[end].job == job)
+			end++;
+		err = expand_frames(expansion, lookups + first, end - first);
+	}
 	return err || !expansion->links.n ? err : rebuild_stacks(expansion);
 }
 
-static int refine_frames(struct profile **profile, const struct inline_options *options,
-			 bool is_for_names)
+static int replace_frames(struct profile *profile, bool is_for_names,
+			  const struct debug_options *options, struct notes *notes)
 {
-	CLEANUP(free) struct file_use *uses = calloc((*profile)->files.n, sizeof(*uses));
-	CLEANUP(free) struct chain *chains = calloc((*profile)->frames.n, sizeof(*chains));
-	struct expansion expansion = { .profile = *profile,
-				       .is_for_names = is_for_names,
+	CLEANUP(free) struct file_use *uses = calloc(profile->files.n, sizeof(*uses));
+	CLEANUP(free) struct chain *chains = calloc(profile->frames.n, sizeof(*chains));
+	struct expansion expansion = { .profile = profile,
+				       .batch.is_for_names = is_for_names,
 				       .uses = uses,
 				       .chains = chains,
-				       .n_chains = (*profile)->frames.n };
-	int err = uses && chains ? expand(&expansion, options) : -ENOMEM;
-
-	ARRAY_FOR_EACH(job, &expansion.jobs)
-		debug_job_release(job);
-	ARRAY_RELEASE(&expansion.jobs);
-	ARRAY_RELEASE(&expansion.wanted);
-	ARRAY_RELEASE(&expansion.batches);
-	ARRAY_RELEASE(&expansion.addresses);
+				       .n_chains = profile->frames.n };
+	int err = uses && chains ? expand(&expansion, options, notes) : -ENOMEM;
+	debug_batch_release(&expansion.batch);
 	ARRAY_RELEASE(&expansion.links);
 	return err;
 }
 
-int add_inlined_frames(struct profile **profile, const struct inline_options *options)
+int add_missing_names(struct profile *profile, const struct debug_options *options,
+		      struct notes *notes)
 {
-	int err = refine_frames(profile, options, true);
-	return err || options->is_names_only ? err : refine_frames(profile, options, false);
+	return replace_frames(profile, true, options, notes);
+}
+
+int add_inlined_frames(struct profile *profile, const struct debug_options *options,
+		       struct notes *notes)
+{
+	return replace_frames(profile, false, options, notes);
 }

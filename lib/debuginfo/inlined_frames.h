@@ -4,18 +4,18 @@
  */
 #pragma once
 
-#include "profile/profile.h"
-
-struct inline_options {
-	bool is_names_only;	     /* read no DWARF */
-	bool debuginfod;	     /* ask $DEBUGINFOD_URLS for debug files that are not here */
-	int64_t debuginfod_limit_ns; /* for all downloads together; 0 for the default */
-};
+#include "debuginfo/debug_batch.h"
 
 /*
- * Gives each native frame its source line, the FRAME_INLINED frames that it calls, and a name if it
- * has none, wherever a matching debug file is found. Renumbers the stacks, and leaves the frames
- * that it replaces unused. It forks, and may write to stderr. A missing or broken debug file is no
- * error. Returns 0 or -ENOMEM; *@profile stays valid either way.
+ * These replace frames wherever a matching debug file is found. They renumber the stacks, and leave
+ * the old frames unused. A missing or broken debug file is no error. They return 0 or -ENOMEM, and
+ * @profile stays valid either way.
  */
-int add_inlined_frames(struct profile **profile, const struct inline_options *options);
+
+/* Names the native frames that have no name. It reads no DWARF. */
+int add_missing_names(struct profile *profile, const struct debug_options *options,
+		      struct notes *notes);
+
+/* Gives each native frame its source line, and the FRAME_INLINED frames that it calls. */
+int add_inlined_frames(struct profile *profile, const struct debug_options *options,
+		       struct notes *notes);

@@ -3,34 +3,34 @@
 #include <fcntl.h>
 
 #include "base/file_view.h"
-#include "debuginfo/build_info.h"
 #include "debuginfo/dated_file.h"
+#include "debuginfo/source_check.h"
 
 enum {
 	MAX_SIBLINGS = 16
 };
 
 /* Whose source is wanted. Native code is the same in every process, and has no labels here. */
-struct wish {
+struct reference {
 	uint32_t file, source, labels;
 };
 
-/* What makes two editions one. */
-struct edition_key {
+/* What makes two versions one. */
+struct version_key {
 	uint64_t device, inode;
 	uint32_t file, source;
 	int32_t doubt, error;
 };
 
-struct editions {
+struct source_versions {
 	const struct profile *profile;
-	const struct edition_options *options;
+	const struct source_version_options *options;
 	uint32_t host;
-	struct builds builds;
-	INTERNED(struct wish) wishes;
-	ARRAY(uint32_t) granted; /* by wish: an edition */
-	INTERNED(struct edition_key) keys;
-	ARRAY(struct edition) all; /* by key */
+	struct debug_batch builds; /* of the function's binaries */
+	INTERNED(struct reference) references;
+	ARRAY(uint32_t) resolved; /* by reference: a version */
+	INTERNED(struct version_key) keys;
+	ARRAY(struct source_version) all; /* by key */
 };
 
 /* A file that may be the source, or why there is none. */
@@ -96,16 +96,16 @@ static struct candidate open_unchanged(int root_fd, const char *path, int64_t si
 }
 
 /* A process may read a script at any time from its start, and run it for months. */
-static struct candidate find_script(const struct editions *editions, const char *path,
+static struct candidate find_script(const struct source_versions *versions, const char *path,
 				    const struct profile_labels *labels)
 {
-	if (labels->host != editions->host)
+	if (labels->host != versions->host)
 		return without_file(labels->host ? DOUBT_OTHER_HOST : DOUBT_UNKNOWN_PROCESS);
 	CLEANUP(close) int root_fd = open_root_with_id(0, labels->root);
 	if (root_fd < 0)
 		root_fd = open_root_with_id(labels->pid, labels->root);
 	if (root_fd < 0)
-		root_fd = open_root_of_sibling(editions->profile, labels->root);
+		root_fd = open_root_of_sibling(versions->profile, labels->root);
 	if (root_fd < 0)
 		return without_file(DOUBT_OTHER_MOUNTS);
 	return open_unchanged(root_fd, path, labels->executed_ns, DOUBT_CHANGED_SINCE_START);
@@ -150,45 +150,48 @@ static struct candidate find_vouched(const char *directory, const char *path,
 	return without_file(DOUBT_UNREADABLE);
 }
 
-static void read_edition(struct edition *edition, int fd, const char *path,
+static void read_version(struct source_version *version, int fd, const char *path,
 			 const struct debug_job *job)
 {
-	edition->error = source_text_read(fd, &edition->text);
+	version->error = source_text_read(fd, &version->text);
 	enum checksum_verdict verdict =
-		job && !edition->error ? build_check_checksum(&job->map, path, &edition->text)
+		job && !version->error ? check_source_checksum(&job->map, path, &version->text)
 				       : CHECKSUM_ABSENT;
-	if (edition->error)
-		edition->doubt = DOUBT_UNREADABLE;
+	if (version->error)
+		version->doubt = DOUBT_UNREADABLE;
 	else if (verdict != CHECKSUM_ABSENT)
-		edition->doubt = verdict == CHECKSUM_AGREES ? DOUBT_NONE : DOUBT_CHECKSUM;
+		version->doubt = verdict == CHECKSUM_AGREES ? DOUBT_NONE : DOUBT_CHECKSUM;
 	/* A binary that was copied after an edit is newer than its source all the same. */
-	else if (job && edition_has_text(edition) &&
-		 !build_fits_columns(&job->map, path, &edition->text))
-		edition->doubt = DOUBT_MISFIT;
+	else if (job && source_version_has_text(version) &&
+		 !source_fits_columns(&job->map, path, &version->text))
+		version->doubt = DOUBT_MISFIT;
 }
 
-static int grant(struct editions *editions, const struct profile_frame *frame, uint32_t labels)
+static int resolve(struct source_versions *versions, const struct profile_frame *frame,
+		   uint32_t labels)
 {
-	const struct profile *profile = editions->profile;
+	const struct profile *profile = versions->profile;
 	const char *path = profile_string(profile, frame->source);
-	const struct debug_job *job = builds_find(&editions->builds, frame->file);
-	struct candidate candidate = find_vouched(editions->options->source_directory, path, job);
+	const struct debug_job *job = debug_batch_find(&versions->builds, frame->file);
+	struct candidate candidate = find_vouched(versions->options->source_directory, path, job);
 	if (candidate.fd < 0)
 		candidate = frame->kind == FRAME_INTERPRETED
-				    ? find_script(editions, path, &profile->labels.items[labels])
+				    ? find_script(versions, path, &profile->labels.items[labels])
 				    : find_compiled(job, path);
 	CLEANUP(close) int fd = candidate.fd;
 
-	struct edition edition = { frame->file, frame->source, candidate.doubt, MIN(fd, 0), { 0 } };
-	struct edition_key key = { candidate.date.device, candidate.date.inode, edition.file,
-				   edition.source,	  edition.doubt,	edition.error };
-	int id = INTERN(&editions->keys, &key);
-	if (id != (int)editions->all.n)
+	struct source_version version = {
+		frame->file, frame->source, candidate.doubt, MIN(fd, 0), { 0 }
+	};
+	struct version_key key = { candidate.date.device, candidate.date.inode, version.file,
+				   version.source,	  version.doubt,	version.error };
+	int id = INTERN(&versions->keys, &key);
+	if (id != (int)versions->all.n)
 		return id;
-	if (ARRAY_PUSH(&editions->all, edition) < 0)
+	if (ARRAY_PUSH(&versions->all, version) < 0)
 		return -ENOMEM;
 	if (fd >= 0)
-		read_edition(&editions->all.items[id], fd, path, job);
+		read_version(&versions->all.items[id], fd, path, job);
 	return id;
 }
 
@@ -204,42 +207,44 @@ static bool defines(const struct source_text *text, const char *qualified_name, 
 	return line;
 }
 
-static void check_line(const struct editions *editions, struct edition *edition,
+static void check_line(const struct source_versions *versions, struct source_version *version,
 		       const struct profile_frame *frame)
 {
-	if (!edition_has_text(edition))
+	if (!source_version_has_text(version))
 		return;
-	if (frame->line > edition->text.lines.n)
-		edition->doubt = DOUBT_TOO_SHORT;
+	if (frame->line > version->text.lines.n)
+		version->doubt = DOUBT_TOO_SHORT;
 	else if (frame->kind == FRAME_INTERPRETED &&
-		 !defines(&edition->text, profile_string(editions->profile, frame->name),
+		 !defines(&version->text, profile_string(versions->profile, frame->name),
 			  frame->line))
-		edition->doubt = DOUBT_MISFIT;
+		version->doubt = DOUBT_MISFIT;
 }
 
-int editions_find(struct editions *editions, const struct profile_frame *frame, uint32_t labels)
+int source_versions_find(struct source_versions *versions, const struct profile_frame *frame,
+			 uint32_t labels)
 {
-	struct wish wish = { frame->file, frame->source,
-			     frame->kind == FRAME_INTERPRETED ? labels : 0 };
-	int index = INTERN(&editions->wishes, &wish);
-	if (index == (int)editions->granted.n) {
-		int id = grant(editions, frame, labels);
-		if (id < 0 || ARRAY_PUSH(&editions->granted, id) < 0)
+	struct reference reference = { frame->file, frame->source,
+				       frame->kind == FRAME_INTERPRETED ? labels : 0 };
+	int index = INTERN(&versions->references, &reference);
+	if (index == (int)versions->resolved.n) {
+		int id = resolve(versions, frame, labels);
+		if (id < 0 || ARRAY_PUSH(&versions->resolved, id) < 0)
 			return -ENOMEM;
 	}
 	if (index < 0)
 		return index;
-	uint32_t id = editions->granted.items[index];
-	check_line(editions, &editions->all.items[id], frame);
+	uint32_t id = versions->resolved.items[index];
+	check_line(versions, &versions->all.items[id], frame);
 	return (int)id;
 }
 
-const struct edition *editions_get(const struct editions *editions, uint32_t id)
+const struct source_version *source_versions_get(const struct source_versions *versions,
+						 uint32_t id)
 {
-	return &editions->all.items[id];
+	return &versions->all.items[id];
 }
 
-char *edition_note(const struct edition *edition, const struct profile *profile)
+char *source_version_note(const struct source_version *version, const struct profile *profile)
 {
 	static const char *const reasons[] = {
 		[DOUBT_VOUCHED] =
@@ -259,43 +264,76 @@ char *edition_note(const struct edition *edition, const struct profile *profile)
 		[DOUBT_TOO_SHORT] = "it is shorter than the file that was compiled",
 		[DOUBT_MISFIT] = "its lines do not fit the code that ran",
 	};
-	const char *reason = reasons[edition->doubt];
-	if (edition_has_text(edition))
+	const char *reason = reasons[version->doubt];
+	if (source_version_has_text(version))
 		return reason ? strdup(reason) : NULL;
-	if (edition->doubt == DOUBT_UNREADABLE)
-		reason = edition->error == -EFBIG ? "it is larger than 64 MiB"
-						  : strerror(-edition->error);
+	if (version->doubt == DOUBT_UNREADABLE)
+		reason = version->error == -EFBIG ? "it is larger than 64 MiB"
+						  : strerror(-version->error);
 	char *note;
 	return asprintf(
 		       &note,
 		       "Cannot show %s: %s. If you have the source that ran, try annotate --source-dir.",
-		       profile_string(profile, edition->source), reason) < 0
+		       profile_string(profile, version->source), reason) < 0
 		       ? NULL
 		       : note;
 }
 
-struct editions *editions_new(const struct profile *profile, const uint32_t *functions,
-			      uint32_t function, const struct edition_options *options)
+static int list_lookups(struct source_versions *versions, const uint32_t *functions,
+			uint32_t function)
 {
-	struct editions *editions = malloc(sizeof(*editions));
-	if (!editions)
-		return NULL;
-	*editions = (struct editions){ .profile = profile, .options = options, .host = host_id() };
-	if (builds_read(profile, functions, function, &options->debug, &editions->builds) < 0)
-		editions_free(TAKE(editions));
-	return editions;
+	const struct profile *profile = versions->profile;
+	CLEANUP(free) bool *is_listed = calloc(profile->frames.n, sizeof(*is_listed));
+	if (!is_listed)
+		return -ENOMEM;
+	/* The latest process is the likeliest to be alive. */
+	for (size_t i = profile->samples.n; i-- > 0;) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		for (uint32_t node = sample->stack; node;
+		     node = profile->nodes.items[node].parent) {
+			uint32_t id = profile->nodes.items[node].frame;
+			const struct profile_frame *frame = &profile->frames.items[id];
+			if (is_listed[id] || functions[id] != function || !frame->line ||
+			    !frame->address || !profile->files.items[frame->file].build_id)
+				continue;
+			is_listed[id] = true;
+			uint32_t pid = profile->labels.items[sample->labels].pid;
+			struct debug_lookup lookup = { frame->address, .file = frame->file,
+						       .pid = pid };
+			if (ARRAY_PUSH(&versions->builds.lookups, lookup) < 0)
+				return -ENOMEM;
+		}
+	}
+	return 0;
 }
 
-void editions_free(struct editions *editions)
+struct source_versions *source_versions_new(const struct profile *profile,
+					    const uint32_t *functions, uint32_t function,
+					    const struct source_version_options *options,
+					    struct notes *notes)
 {
-	if (!editions)
+	struct source_versions *versions = malloc(sizeof(*versions));
+	if (!versions)
+		return NULL;
+	*versions = (struct source_versions){ .profile = profile,
+					      .options = options,
+					      .host = host_id() };
+	if (list_lookups(versions, functions, function) < 0 ||
+	    debug_batch_run(&versions->builds, profile, &options->debug, notes) < 0)
+		source_versions_free(TAKE(versions));
+	return versions;
+}
+
+void source_versions_free(struct source_versions *versions)
+{
+	if (!versions)
 		return;
-	ARRAY_FOR_EACH(edition, &editions->all)
-		source_text_release_cleanup(&edition->text);
-	builds_release(&editions->builds);
-	INTERNED_RELEASE(&editions->wishes);
-	ARRAY_RELEASE(&editions->granted);
-	INTERNED_RELEASE(&editions->keys);
-	ARRAY_RELEASE(&editions->all);
-	free(editions);
+	ARRAY_FOR_EACH(version, &versions->all)
+		source_text_release_cleanup(&version->text);
+	debug_batch_release(&versions->builds);
+	INTERNED_RELEASE(&versions->references);
+	ARRAY_RELEASE(&versions->resolved);
+	INTERNED_RELEASE(&versions->keys);
+	ARRAY_RELEASE(&versions->all);
+	free(versions);
 }

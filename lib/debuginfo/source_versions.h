@@ -1,11 +1,11 @@
 /*
- * Finds the text that a function's lines refer to. An edition is a source file as some of the
+ * Finds the text that a function's lines refer to. A version is a source file as some of the
  * function's samples knew it, and has its text only if that is known to be the code that ran, or
  * the user has vouched for it.
  */
 #pragma once
 
-#include "debuginfo/inlined_frames.h"
+#include "debuginfo/debug_batch.h"
 #include "debuginfo/source_text.h"
 
 enum doubt {
@@ -26,7 +26,7 @@ enum doubt {
 	DOUBT_MISFIT,
 };
 
-struct edition {
+struct source_version {
 	uint32_t file; /* as in a frame, and so is the next */
 	uint32_t source;
 	enum doubt doubt;
@@ -34,31 +34,35 @@ struct edition {
 	struct source_text text;
 };
 
-static inline bool edition_has_text(const struct edition *edition)
+static inline bool source_version_has_text(const struct source_version *version)
 {
-	return edition->doubt < DOUBT_UNREADABLE;
+	return version->doubt < DOUBT_UNREADABLE;
 }
 
 /* What to tell the user of it, or NULL. The caller frees it. */
-char *edition_note(const struct edition *edition, const struct profile *profile);
+char *source_version_note(const struct source_version *version, const struct profile *profile);
 
-struct edition_options {
+struct source_version_options {
 	const char *source_directory; /* or NULL */
-	struct inline_options debug;
+	struct debug_options debug;
 };
 
-struct editions;
+struct source_versions;
 
 /*
- * For the frames of @profile whose entry in @functions is @function. Borrows all. It forks, and may
- * write to stderr. NULL if memory runs out.
+ * For the frames of @profile whose entry in @functions is @function. Borrows all but
+ * @notes. NULL if memory runs out.
  */
-struct editions *editions_new(const struct profile *profile, const uint32_t *functions,
-			      uint32_t function, const struct edition_options *options);
-void editions_free(struct editions *editions);
+struct source_versions *source_versions_new(const struct profile *profile,
+					    const uint32_t *functions, uint32_t function,
+					    const struct source_version_options *options,
+					    struct notes *notes);
+void source_versions_free(struct source_versions *versions);
 
 /* The id for @frame, which has a line, in a sample with @labels; or -ENOMEM. */
-int editions_find(struct editions *editions, const struct profile_frame *frame, uint32_t labels);
+int source_versions_find(struct source_versions *versions, const struct profile_frame *frame,
+			 uint32_t labels);
 
 /* Borrowed until the next is found, which may also show that its text does not fit. */
-const struct edition *editions_get(const struct editions *editions, uint32_t id);
+const struct source_version *source_versions_get(const struct source_versions *versions,
+						 uint32_t id);

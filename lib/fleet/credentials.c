@@ -27,19 +27,19 @@ static bool is_one_line(const char *text, bool may_have_spaces)
 	return *text && strlen(text) <= MAX_CREDENTIALS_BYTES;
 }
 
-int credentials_read(const char *path, struct credentials *ret, struct fleet_error *error)
+int credentials_read(const char *path, struct credentials *ret, struct error *error)
 {
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
 	CLEANUP(free) char *text = NULL;
 	const char *problem = file ? read_lines(file, &text) : strerror(errno);
 	/* Not by name, for someone may have typed the password in its place. */
 	if (!text)
-		return fleet_fail(error, -EACCES, "cannot read the file of credentials: %s",
-				  problem);
+		return error_set(error, -EACCES, "cannot read the file of credentials: %s",
+				 problem);
 
 	const char *line = trim(text), *colon = strchr(line, ':');
 	if (!is_one_line(line, colon != NULL))
-		return fleet_fail(
+		return error_set(
 			error, -EINVAL,
 			"%s must hold one line of at most 4096 bytes: USER:PASSWORD, or a token",
 			path);

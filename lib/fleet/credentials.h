@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define fleet_error error
+
 enum {
 	MAX_CREDENTIALS_BYTES = 4096
 };
@@ -13,7 +15,7 @@ struct credentials {
 	char secret[MAX_CREDENTIALS_BYTES + 1]; /* the password or token */
 };
 
-int credentials_read(const char *path, struct credentials *ret, struct fleet_error *error);
+int credentials_read(const char *path, struct credentials *ret, struct error *error);
 
 /* Whether the @size bytes at @text give them away, as a server's complaint might. */
 bool credentials_appear_in(const struct credentials *credentials, const void *text, size_t size);

@@ -63,21 +63,21 @@ void http_free(struct http *http)
 	free(http);
 }
 
-int http_new(const struct http_options *options, struct http **ret, struct fleet_error *error)
+int http_new(const struct http_options *options, struct http **ret, struct error *error)
 {
 	const char *problem = http_url_problem(options->url);
 	if (problem)
-		return fleet_fail(error, -EINVAL, "%s", problem);
+		return error_set(error, -EINVAL, "%s", problem);
 	CLEANUP(http_free) struct http *http = calloc(1, sizeof(*http));
 	if (!http)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 	http->options = *options;
 	http->curl = curl_easy_init();
 	http->url = curl_url();
 	http->name = strndup(options->url, strcspn(options->url, "?#"));
 	if (!http->curl || !http->url || !http->name ||
 	    curl_url_set(http->url, CURLUPART_URL, options->url, 0) != CURLUE_OK)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 	*ret = TAKE(http);
 	return 0;
 }
@@ -166,7 +166,7 @@ static void set_options(struct http *http)
 }
 
 static int check_status(const struct http *http, const struct credentials *credentials,
-			const struct message *reply, struct fleet_error *error)
+			const struct message *reply, struct error *error)
 {
 	long status = 0;
 	curl_off_t retry_after_s = 0;
@@ -181,8 +181,8 @@ static int check_status(const struct http *http, const struct credentials *crede
 		length--;
 	if (credentials_appear_in(credentials, text, reply->bytes.n))
 		length = 0;
-	fleet_fail(error, 0, "%s answered with status %ld%s%.*s", http->name, status,
-		   length ? ": " : "", length, text ?: "");
+	error_set(error, 0, "%s answered with status %ld%s%.*s", http->name, status,
+		  length ? ": " : "", length, text ?: "");
 	error->http_status = status;
 	error->retry_after_ns =
 		MIN(MAX(retry_after_s, 0), MAX_RETRY_AFTER_NS / NS_PER_S) * NS_PER_S;
@@ -190,7 +190,7 @@ static int check_status(const struct http *http, const struct credentials *crede
 }
 
 int http_post(struct http *http, const struct http_request *request, struct message *reply,
-	      struct fleet_error *error)
+	      struct error *error)
 {
 	struct credentials credentials = { 0 };
 	const char *path = http->options.credentials_path;
@@ -205,7 +205,7 @@ int http_post(struct http *http, const struct http_request *request, struct mess
 	CLEANUP(curl_mime_free)
 	curl_mime *form = request->files ? make_form(curl, request->files) : NULL;
 	if (!url || !headers || (request->files && !form))
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 
 	set_options(http);
 	curl_easy_setopt(curl, CURLOPT_CURLU, url);
@@ -220,12 +220,12 @@ int http_post(struct http *http, const struct http_request *request, struct mess
 
 	CURLcode code = curl_easy_perform(curl);
 	if (reply->failed)
-		err = fleet_no_memory(error);
+		err = error_no_memory(error);
 	else if (code == CURLE_WRITE_ERROR)
-		err = fleet_fail(error, -E2BIG, "the answer is larger than 512 MiB");
+		err = error_set(error, -E2BIG, "the answer is larger than 512 MiB");
 	else if (code != CURLE_OK)
-		err = fleet_fail(error, -EIO, "no answer from %s: %s", http->name,
-				 *http->problem ? http->problem : curl_easy_strerror(code));
+		err = error_set(error, -EIO, "no answer from %s: %s", http->name,
+				*http->problem ? http->problem : curl_easy_strerror(code));
 	else
 		err = check_status(http, &credentials, reply, error);
 	/* It keeps its connections, and forgets what is about to be freed. */

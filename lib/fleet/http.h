@@ -40,7 +40,7 @@ struct http;
  * show it. */
 const char *http_url_problem(const char *text);
 
-int http_new(const struct http_options *options, struct http **ret, struct fleet_error *error);
+int http_new(const struct http_options *options, struct http **ret, struct error *error);
 void http_free(struct http *http);
 DEFINE_CLEANUP(struct http *, http_free)
 
@@ -49,4 +49,4 @@ DEFINE_CLEANUP(struct http *, http_free)
  * MAX_REPLY_BYTES, and -EIO if the exchange failed.
  */
 int http_post(struct http *http, const struct http_request *request, struct message *reply,
-	      struct fleet_error *error);
+	      struct error *error);

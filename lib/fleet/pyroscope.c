@@ -282,10 +282,10 @@ int pyroscope_plan(const struct profile *window, const struct origin *origin,
 }
 
 int pyroscope_send(struct http *http, const char *tenant, const struct pyroscope_request *request,
-		   struct fleet_error *error)
+		   struct error *error)
 {
 	if (!request->body.bytes.n)
-		return fleet_fail(error, -EBADMSG, "one stack alone is larger than 1 MiB");
+		return error_set(error, -EBADMSG, "one stack alone is larger than 1 MiB");
 	const struct http_field headers[] = {
 		{ "Content-Type", "application/proto" },
 		{ "Connect-Protocol-Version", "1" },
@@ -299,7 +299,7 @@ int pyroscope_send(struct http *http, const char *tenant, const struct pyroscope
 	CLEANUP(message_release) struct message reply = { 0 };
 	int err = http_post(http, &post, &reply, error);
 	if (err == 0 && !read_numbers(reader_over(reply.bytes.items, reply.bytes.n), NULL, 0))
-		return fleet_fail(error, -EPROTO, "the reply makes no sense; is that Pyroscope?");
+		return error_set(error, -EPROTO, "the reply makes no sense; is that Pyroscope?");
 	/*
 	 * Any other status is the server's trouble or a wrong setting, and no fault of the data. So
 	 * is the 400 that a TLS port gives to plain HTTP, which lacks the API's code.

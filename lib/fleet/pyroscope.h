@@ -35,4 +35,4 @@ int pyroscope_plan(const struct profile *window, const struct origin *origin,
 
 /* @tenant may be NULL. -EBADMSG if the server will never take @request. */
 int pyroscope_send(struct http *http, const char *tenant, const struct pyroscope_request *request,
-		   struct fleet_error *error);
+		   struct error *error);

@@ -6,7 +6,7 @@ enum {
 	KERNEL_COMM_LENGTH = 15
 };
 
-static void release_strings(selector_strings *strings)
+void selector_strings_release(selector_strings *strings)
 {
 	ARRAY_FOR_EACH(string, strings)
 		free(*string);
@@ -17,11 +17,11 @@ void selector_release(struct selector *selector)
 {
 	ARRAY_RELEASE(&selector->pids);
 	ARRAY_RELEASE(&selector->cpus);
-	release_strings(&selector->comms);
-	release_strings(&selector->units);
-	release_strings(&selector->cgroups);
-	release_strings(&selector->containers);
-	release_strings(&selector->labels);
+	selector_strings_release(&selector->comms);
+	selector_strings_release(&selector->units);
+	selector_strings_release(&selector->cgroups);
+	selector_strings_release(&selector->containers);
+	selector_strings_release(&selector->labels);
 	free(TAKE(selector->event));
 }
 
@@ -210,15 +210,22 @@ bool selector_needs_threads(const struct selector *selector)
 	       names_key(selector, "thread");
 }
 
-bool selector_needs_label_values(const struct selector *selector)
+bool is_standard_key(const char *key)
 {
 	static const char *const standard[] = { "pid",	  "tid",    "uid",  "cpu",	"comm",
 						"thread", "cgroup", "unit", "container" };
-	size_t n_standard = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
+		if (same_key(key, standard[i]))
+			return true;
+	return false;
+}
+
+bool selector_needs_label_values(const struct selector *selector)
+{
 	ARRAY_FOR_EACH(pair, &selector->labels)
-		for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
-			n_standard += same_key(*pair, standard[i]);
-	return selector->detail & DETAIL_LABEL_VALUES || n_standard < selector->labels.n;
+		if (!is_standard_key(*pair))
+			return true;
+	return selector->detail & DETAIL_LABEL_VALUES;
 }
 
 bool selector_names_pids(const struct selector *selector)

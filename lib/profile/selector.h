@@ -1,7 +1,7 @@
 /*
  * Which samples a question is about, and how much detail its answer needs. A sample must pass
  * every field that is set, and any one entry of a list. Patterns over stacks (--focus, --ignore)
- * are not here: they apply after profctl has added inlined frames.
+ * are not here: they apply once inlined frames have been added.
  */
 #pragma once
 
@@ -56,6 +56,11 @@ struct selector {
 
 /* Frees the lists and their strings. */
 void selector_release(struct selector *selector);
+void selector_strings_release(selector_strings *strings);
+
+/* Whether every sample has @key, as opposed to a free-form one. "=value" may follow it. */
+bool is_standard_key(const char *key);
+#define STANDARD_KEYS "comm, pid, thread, tid, uid, cpu, unit, cgroup, container"
 
 /*
  * The value of @key for @sample: pid, tid, uid, cpu, comm, thread, cgroup, unit, container or a

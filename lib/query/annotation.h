@@ -7,7 +7,7 @@
 #include "debuginfo/source_versions.h"
 
 struct annotation_options {
-	struct edition_options sources;
+	struct source_version_options sources;
 	size_t context;	 /* lines to show around each that has samples */
 	bool by_address; /* even if there is source */
 };
@@ -20,17 +20,5 @@ struct annotation_options {
  * the function's total. NULL if memory runs out.
  */
 json_t *annotate(const struct profile *profile, const struct call_tree *tree,
-		 const struct rank *function, const struct annotation_options *options);
-
-/* A section's source file, or else its binary. */
-const char *section_title(const json_t *section);
-
-/* What a row has in its two columns: a line's number and text, or an address and its line. */
-struct row_text {
-	char place[24];
-	const char *text;
-};
-struct row_text annotation_row_text(const json_t *row);
-
-/* Whether lines are left out between row @index of @rows and the one before. */
-bool follows_gap(const json_t *rows, size_t index);
+		 const struct rank *function, const struct annotation_options *options,
+		 struct notes *notes);

@@ -2,76 +2,66 @@
 
 #include <sys/stat.h>
 
-#include "base/clock.h"
-#include "base/time/timespec.h"
-#include "profctl/cli/message.h"
-#include "profctl/cli/progress.h"
+#include "debuginfo/inlined_frames.h"
 #include "profile/codec.h"
 #include "profile/spans.h"
 
-#define DEFAULT_RANGE_NS (5 * NS_PER_MINUTE)
 #define LONG_RANGE_NS (6 * NS_PER_HOUR)
 
-int read_time(const struct selection *selection, const char *option, const char *text,
-	      int64_t *ret_ns)
-{
-	int err = parse_time(text, selection->now_ns, ret_ns);
-	return err < 0 ? FAIL_USAGE("%s '%.200s': %s", option, text, time_error_text(err)) : 0;
-}
+enum {
+	MAX_FLEET_SUMS = 300000
+};
 
-int refuse_future(const struct selection *selection, const struct source *source,
-		  const char *option, int64_t time_ns)
+static void announce(const struct source *source, const char *work)
 {
-	if (source->path || time_ns < selection->now_ns)
-		return 0;
-	if (time_ns - selection->now_ns < NS_PER_MINUTE || time_ns - selection->now_ns > NS_PER_DAY)
-		return FAIL_USAGE("%s (%s) is not in the past", option,
-				  time_text(time_ns, TIME_FULL).text);
-	return FAIL_USAGE("%s (%s) is in the future; for last night, say 'yesterday %s'", option,
-			  time_text(time_ns, TIME_FULL).text, time_text(time_ns, "%R").text);
-}
-
-int question_from_selection(struct selection *selection, struct question *question)
-{
-	int64_t since_ns = 0, until_ns = INT64_MAX;
-	if ((selection->since && read_time(selection, "--since", selection->since, &since_ns)) ||
-	    (selection->until && read_time(selection, "--until", selection->until, &until_ns)))
-		return EXIT_USAGE;
-	if (selection->since && since_ns >= until_ns)
-		return FAIL_USAGE("--since (%s) must come before --until (%s)",
-				  time_text(since_ns, TIME_FULL).text,
-				  time_text(until_ns, TIME_FULL).text);
-
-	if (refuse_future(selection, &selection->source, "--since", since_ns))
-		return EXIT_USAGE;
-	if (!selection->source.path) {
-		until_ns = MIN(until_ns, selection->now_ns);
-		if (!selection->since)
-			since_ns = MAX(until_ns - DEFAULT_RANGE_NS, 0);
-	}
-	question->source = &selection->source;
-	question->since_ns = since_ns;
-	question->until_ns = until_ns;
-	return 0;
+	if (source->on_progress)
+		source->on_progress(work);
 }
 
 static void announce_reading(const struct source *source)
 {
 	/* What fills a pipe may be ssh, which asks for a password on the same terminal. */
 	struct stat info;
-	if (!source->path)
-		progress_begin(source_is_fleet(source) ? "Asking the fleet" : "Asking profd");
-	else if (source->copy || (stat(source->path, &info) == 0 && S_ISREG(info.st_mode)))
-		progress_begin("Reading %s", source_name(source));
+	char work[128];
+	if (!source->path) {
+		announce(source, source_is_fleet(source) ? "Asking the fleet" : "Asking profd");
+	} else if (source->copy || (stat(source->path, &info) == 0 && S_ISREG(info.st_mode))) {
+		snprintf(work, sizeof(work), "Reading %s", source_name(source));
+		announce(source, work);
+	}
 }
 
-static int read_samples(struct source *source, const struct selector *selector,
-			struct profile **ret)
+static int ask_fleet(const struct question *question, const struct selector *selector,
+		     struct answer *ret, struct error *error)
 {
-	announce_reading(source);
-	int status = source_query(source, selector, ret);
-	progress_end();
-	return status;
+	static const struct key_list export_keys = { .items = { "comm", "unit", "uid" }, .n = 3 };
+	const struct key_list *keys = question->keys;
+	/* There are no threads, so an export by thread gets their processes. */
+	if (!keys || (keys->n == 1 && selector->detail & DETAIL_THREADS))
+		keys = &export_keys;
+	const struct fleet_filter filter = { question->hosts, question->patterns.focus,
+					     question->patterns.ignore };
+	const struct fleet_question asked = {
+		.selector = selector,
+		.filter = &filter,
+		.keys = keys->items,
+		.n_keys = keys->n,
+		.all_labels = question->lossless,
+		.max_sums = MAX_FLEET_SUMS,
+	};
+	return source_query_fleet(question->source, &asked, &ret->profile, &ret->n_hosts, error);
+}
+
+/* Sets the profile of *@ret, and its number of hosts. */
+static int read_samples(const struct question *question, const struct selector *selector,
+			struct answer *ret, struct error *error)
+{
+	announce_reading(question->source);
+	int err = source_is_fleet(question->source)
+			  ? ask_fleet(question, selector, ret, error)
+			  : source_query(question->source, selector, &ret->profile, error);
+	announce(question->source, NULL);
+	return err;
 }
 
 /* Sets the range of @profile, where @question left it open, to that of its spans. */
@@ -91,7 +81,7 @@ static void draw_in_range(const struct question *question, struct profile *profi
 		profile->start_ns = MIN(first_ns, profile->end_ns);
 }
 
-int question_close_range(struct question *question)
+int question_close_range(struct question *question, struct error *error)
 {
 	if (!question->source->path || (question->since_ns != 0 && question->until_ns != INT64_MAX))
 		return 0;
@@ -100,13 +90,13 @@ int question_close_range(struct question *question)
 		.until_ns = question->until_ns,
 		.no_stacks = true,
 	};
-	CLEANUP(profile_free) struct profile *profile = NULL;
-	int status = read_samples(question->source, &selector, &profile);
-	if (status)
-		return status;
-	draw_in_range(question, profile);
-	question->since_ns = profile->start_ns;
-	question->until_ns = profile->end_ns;
+	CLEANUP(answer_release) struct answer all = { 0 };
+	int err = read_samples(question, &selector, &all, error);
+	if (err < 0)
+		return err;
+	draw_in_range(question, all.profile);
+	question->since_ns = all.profile->start_ns;
+	question->until_ns = all.profile->end_ns;
 	return 0;
 }
 
@@ -118,40 +108,45 @@ static int copy_profile(const struct profile *profile, struct profile **ret)
 	return err < 0 ? err : profile_decode(bytes, size, ret);
 }
 
-static bool needs_debug_files(const struct selection *selection, const struct question *question)
+/* ClickHouse applies the patterns itself, and has no addresses. */
+static bool applies_patterns(const struct question *question)
 {
-	return question->stacks == STACKS_INLINED || has_patterns(&selection->patterns);
+	return has_patterns(&question->patterns) && !source_is_fleet(question->source);
 }
 
-static bool needs_inlined_frames(const struct selection *selection, const struct question *question)
+static bool needs_debug_files(const struct question *question)
 {
-	return !selection->no_inline && needs_debug_files(selection, question);
+	return !source_is_fleet(question->source) &&
+	       (question->stacks == STACKS_INLINED || has_patterns(&question->patterns));
+}
+
+static bool needs_inlined_frames(const struct question *question)
+{
+	return !question->no_inline && needs_debug_files(question);
 }
 
 /* Adds inlined frames and applies the patterns, which see them even if the answer must not. */
-static int refine(const struct selection *selection, const struct question *question,
-		  struct profile **profile)
+static int refine(const struct question *question, struct answer *answer, struct error *error)
 {
+	if (!needs_debug_files(question))
+		return 0;
 	CLEANUP(profile_free) struct profile *copy = NULL;
-	struct profile **witness = profile;
-	int err = 0;
-	if (needs_debug_files(selection, question)) {
-		if (question->stacks == STACKS_AS_TAKEN) {
-			err = copy_profile(*profile, &copy);
-			witness = &copy;
-		}
-		struct inline_options options = selection->inline_options;
-		options.is_names_only = selection->no_inline;
-		if (err >= 0)
-			err = add_inlined_frames(witness, &options);
-	}
-	if (err >= 0 && has_patterns(&selection->patterns))
-		err = apply_patterns(&selection->patterns, *witness, *profile);
-	return err;
+	if (needs_inlined_frames(question))
+		announce(question->source, "Reading debug files (--no-inline skips this)");
+	int err = question->stacks == STACKS_AS_TAKEN ? copy_profile(answer->profile, &copy) : 0;
+	struct profile *expanded = copy ?: answer->profile;
+	err = err ?: add_missing_names(expanded, &question->debug, &answer->notes);
+	if (err == 0 && needs_inlined_frames(question))
+		err = add_inlined_frames(expanded, &question->debug, &answer->notes);
+	if (err == 0 && applies_patterns(question))
+		err = apply_patterns(&question->patterns, expanded, answer->profile, error);
+	announce(question->source, NULL);
+	return err == 0 || err == -ELOOP || err == -EINVAL ? err : error_answer_too_large(error);
 }
 
 /* Any word may be a free-form label, so only the samples can tell a slip of the finger. */
-static int check_keys(const struct key_list *keys, const struct profile *profile)
+static int check_keys(const struct key_list *keys, const struct profile *profile,
+		      struct error *error)
 {
 	for (size_t i = 0; keys && profile->samples.n && i < keys->n; i++) {
 		bool known = is_standard_key(keys->items[i]);
@@ -160,17 +155,17 @@ static int check_keys(const struct key_list *keys, const struct profile *profile
 			known = *profile_label(profile, &profile->samples.items[j], keys->items[i],
 					       scratch);
 		if (!known)
-			return FAIL_USAGE(
+			return ERROR_USAGE(
+				error,
 				"--by: no sample has the label '%s'; all have " STANDARD_KEYS,
 				keys->items[i]);
 	}
 	return 0;
 }
 
-static struct selector make_selector(const struct selection *selection,
-				     const struct question *question)
+static struct selector make_selector(const struct question *question)
 {
-	struct selector selector = selection->filter;
+	struct selector selector = question->filter;
 	selector.since_ns = question->since_ns;
 	selector.until_ns = question->until_ns;
 	selector.step_ns = question->lossless ? STEP_EXACT : question->step_ns;
@@ -182,36 +177,36 @@ static struct selector make_selector(const struct selection *selection,
 	    !question->lossless)
 		selector.step_ns = 0;
 
-	if (question->keys)
-		selector.detail |= keys_detail(question->keys);
+	if (question->keys && keys_need_threads(question->keys))
+		selector.detail |= DETAIL_THREADS;
 	for (size_t i = 0; question->keys && i < question->keys->n; i++)
 		if (!is_standard_key(question->keys->items[i]))
 			selector.detail |= DETAIL_LABEL_VALUES;
 	if (question->lossless)
 		selector.detail |= DETAIL_ADDRESSES | DETAIL_THREADS;
-	if (needs_inlined_frames(selection, question))
+	if (needs_inlined_frames(question))
 		selector.detail |= DETAIL_ADDRESSES;
-	selector.no_stacks =
-		question->stacks == STACKS_UNUSED && !has_patterns(&selection->patterns);
+	selector.no_stacks = question->stacks == STACKS_UNUSED && !applies_patterns(question);
 	return selector;
 }
 
 /* Totals are exact and quick only without stacks, so the stacks' quality may take a second look. */
-static int rate_stacks(struct source *source, struct selector selector, struct answer *answer)
+static int rate_stacks(const struct question *question, struct selector selector,
+		       struct answer *answer, struct error *error)
 {
 	struct summary summary = answer->summary;
 	if (selector.no_stacks && summary.count) {
-		if (source_is_fleet(source) ||
+		if (source_is_fleet(question->source) ||
 		    answer->profile->end_ns - answer->profile->start_ns > LONG_RANGE_NS)
 			return 0;
 		selector.no_stacks = false;
 		selector.step_ns = selector.detail = 0;
-		CLEANUP(profile_free) struct profile *profile = NULL;
-		int status = read_samples(source, &selector, &profile);
-		if (status)
-			return status;
-		if (summarize(profile, &summary) < 0)
-			return FAIL_NO_MEMORY();
+		CLEANUP(answer_release) struct answer stacks = { 0 };
+		int err = read_samples(question, &selector, &stacks, error);
+		if (err < 0)
+			return err;
+		if (summarize(stacks.profile, &summary) < 0)
+			return error_answer_too_large(error);
 	}
 	answer->has_stack_shares = true;
 	answer->truncated_share = share_of(summary.truncated, summary.count);
@@ -219,43 +214,77 @@ static int rate_stacks(struct source *source, struct selector selector, struct a
 	return 0;
 }
 
-int ask(const struct selection *selection, const struct question *question, struct answer *ret)
+bool question_has_filter(const struct question *question)
+{
+	const struct selector *filter = &question->filter;
+	return filter->pids.n || filter->cpus.n || filter->comms.n || filter->units.n ||
+	       filter->cgroups.n || filter->containers.n || filter->labels.n ||
+	       (filter->event && strcmp(filter->event, EVENT_CPU) != 0) ||
+	       has_patterns(&question->patterns);
+}
+
+static enum emptiness emptiness(const struct question *question, const struct summary *summary)
+{
+	if (summary->count)
+		return NOT_EMPTY;
+	if (!summary->covered_ns)
+		return EMPTY_OFF;
+	/* With no filter, the samples that a span counts are another event's, or out of range. */
+	if (summary->kept && (question_has_filter(question) || question->source->own_only))
+		return EMPTY_NO_MATCH;
+	return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
+}
+
+int ask(const struct question *question, struct answer *ret, struct error *error)
 {
 	announce_reading(question->source);
-	int status = source_open(question->source);
-	progress_end();
-	if (status)
-		return status;
-	struct selector selector = make_selector(selection, question);
-	struct fleet_source *fleet = &question->source->fleet;
-	fleet->keys = question->keys ? question->keys->items : NULL;
-	fleet->n_keys = question->keys ? question->keys->n : 0;
-	fleet->all_labels = question->lossless;
-	status = read_samples(question->source, &selector, &ret->profile);
-	if (status)
-		return status;
+	int err = source_open(question->source, error);
+	announce(question->source, NULL);
+	if (err < 0)
+		return err;
+	struct selector selector = make_selector(question);
+	err = read_samples(question, &selector, ret, error);
+	if (err < 0)
+		return err;
 	draw_in_range(question, ret->profile);
 	bool was_sampling = ret->profile->spans.n;
 	profile_keep_spans_of(ret->profile, selector.event);
 	ret->was_event_off = was_sampling && !ret->profile->spans.n;
 
-	if (needs_inlined_frames(selection, question))
-		progress_begin("Reading debug files (--no-inline skips this)");
-	int err = refine(selection, question, &ret->profile);
-	progress_end();
-	if (err == -ELOOP)
-		return FAIL("a --focus or --ignore pattern backtracks too much; simplify it");
-	if (err < 0 || summarize(ret->profile, &ret->summary) < 0)
-		return FAIL_NO_MEMORY();
+	err = refine(question, ret, error);
+	if (err < 0)
+		return err;
+	if (summarize(ret->profile, &ret->summary) < 0)
+		return error_answer_too_large(error);
 	ret->source = question->source;
-	ret->n_hosts = fleet->n_hosts;
+	ret->emptiness = emptiness(question, &ret->summary);
 	ret->has_all_events = !selector.event;
 	ret->event = selector.event ?: source_default_event(question->source);
-	return check_keys(question->keys, ret->profile)
-		       ?: rate_stacks(question->source, selector, ret);
+	return check_keys(question->keys, ret->profile, error)
+		       ?: rate_stacks(question, selector, ret, error);
+}
+
+int check_comparable(const struct answer *before, const struct answer *after, struct error *error)
+{
+	const struct summary *a = &before->summary, *b = &after->summary;
+	if ((a->count && !a->covered_ns) || (b->count && !b->covered_ns))
+		return error_set(
+			error, -EDOM,
+			"diff compares rates, and a file that does not say what time it covers has none");
+	if (!a->covered_ns || !b->covered_ns)
+		return error_set(
+			error, -ENODATA,
+			"there is nothing to compare: profd must have been sampling that event on both sides");
+	if (a->count && b->count && a->unit != b->unit)
+		return error_set(
+			error, -EDOM,
+			"%s and %s measure different things; give -e an event that both have",
+			before->event, after->event);
+	return 0;
 }
 
 void answer_release_cleanup(struct answer *answer)
 {
 	profile_free(answer->profile);
+	notes_release_cleanup(&answer->notes);
 }

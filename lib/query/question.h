@@ -1,31 +1,54 @@
-/* From a verb's selectors to the samples that they mean. Failures print, and give an exit status.
+/*
+ * A question in; an answer or an error out. Nothing here prints, and a failure leaves the source
+ * fit for the next question. The functions return 0 or a negative errno.
  */
 #pragma once
 
+#include "analysis/functions/patterns.h"
+#include "analysis/keys.h"
 #include "analysis/summary.h"
-#include "profctl/cli/selection.h"
+#include "debuginfo/debug_batch.h"
+#include "query/source.h"
 
 enum stack_need {
-	STACKS_INLINED,	 /* unless --no-inline */
-	STACKS_AS_TAKEN, /* inlined frames serve only --focus and --ignore */
-	STACKS_UNUSED,	 /* the verb needs only totals */
+	STACKS_INLINED,	 /* unless no_inline */
+	STACKS_AS_TAKEN, /* inlined frames serve only the patterns */
+	STACKS_UNUSED,	 /* only totals are needed */
 };
 
+/* It borrows all that it refers to, so a changed copy is another question. */
 struct question {
 	struct source *source;
 	int64_t since_ns; /* 0: from the start of a recording */
 	int64_t until_ns; /* INT64_MAX: to its end */
 	int64_t step_ns;
+	struct selector filter; /* only its lists, its event and its detail count */
+	struct patterns patterns;
+	selector_strings hosts; /* of a fleet: names or globs */
+
 	enum stack_need stacks;
-	const struct key_list *keys; /* the labels that the verb groups by, or NULL */
+	const struct key_list *keys; /* the labels that the answer will be grouped by, or NULL */
 	bool lossless;		     /* all the detail, and all events unless one is selected */
+	bool no_inline;		     /* debug files give only missing names */
+	struct debug_options debug;
+};
+
+/* Why an answer has no samples. */
+enum emptiness {
+	NOT_EMPTY,
+	EMPTY_OFF,
+	EMPTY_LOST,
+	EMPTY_IDLE,
+	EMPTY_NO_MATCH,
 };
 
 struct answer {
 	struct source *source;
 	struct profile *profile;
 	struct summary summary;
-	const char *event;     /* borrowed from the selection */
+	struct notes notes; /* of debug files that could not be read or had to be downloaded */
+	enum emptiness emptiness;
+	const char *event;     /* borrowed from the question or the source */
 	bool was_event_off;    /* all the while that profd was sampling */
 	bool has_all_events;   /* and not just that one */
 	bool has_stack_shares; /* not if a long range would be read for them alone */
@@ -34,22 +57,23 @@ struct answer {
 	uint64_t n_hosts; /* of a fleet */
 };
 
-/* Reads the @text of @option, such as "--since". */
-int read_time(const struct selection *selection, const char *option, const char *text,
-	      int64_t *ret_ns);
-
-/* The daemon knows nothing yet of a @time_ns that is to come. A recording's clock may differ. */
-int refuse_future(const struct selection *selection, const struct source *source,
-		  const char *option, int64_t time_ns);
-
-/* Fills in the source and the range of @question, as the selectors give them. */
-int question_from_selection(struct selection *selection, struct question *question);
+/* Whether anything but the time, the hosts and the default event can rule a sample out. */
+bool question_has_filter(const struct question *question);
 
 /* Replaces an open end of the range by the recording's own. */
-int question_close_range(struct question *question);
+int question_close_range(struct question *question, struct error *error);
 
-/* An answer without samples is no failure. *@ret starts zeroed, and is released in any case. */
-int ask(const struct selection *selection, const struct question *question, struct answer *ret);
+/*
+ * An answer without samples is no failure. *@ret starts zeroed, and is released in any case; after
+ * a failure only its notes count.
+ */
+int ask(const struct question *question, struct answer *ret, struct error *error);
+
+/* Fails unless the rates of two answers can be compared. */
+int check_comparable(const struct answer *before, const struct answer *after, struct error *error);
+
+/* Adds a note if @answer is empty, or lacks its waits. To tell why, it may ask the source again. */
+void explain_emptiness(const struct answer *answer, struct notes *notes);
 
 /* For CLEANUP(answer_release). */
 void answer_release_cleanup(struct answer *answer);

@@ -3,18 +3,20 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "profctl/cli/message.h"
+#include "base/clock.h"
 #include "profile/merge.h"
 #include "query/memory_file.h"
 #include "store/database.h"
 #include "store/recording.h"
+
+#define FLEET_TIMEOUT_NS (5 * NS_PER_MINUTE)
 
 void source_release(struct source *source)
 {
 	if (source->copy)
 		fclose(TAKE(source->copy));
 	foreign_release_cleanup(&source->foreign);
-	fleet_source_release(&source->fleet);
+	http_free(TAKE(source->http));
 }
 
 static bool is_stdin(const struct source *source)
@@ -27,69 +29,95 @@ const char *source_name(const struct source *source)
 	return is_stdin(source) ? "standard input" : source->path;
 }
 
-int fail_daemon_call(const char *socket_path, int err, const struct rpc_error *error)
+static int fail_daemon_call(const char *socket_path, int err, const struct rpc_error *refusal,
+			    struct error *error)
 {
-	if (err == -EREMOTE && strcmp(error->name, RPC_ERROR_PERMISSION) == 0)
-		return FAIL("no permission: %s; run profctl with sudo", error->message);
-	if (err == -EREMOTE && (strcmp(error->name, RPC_ERROR_METHOD) == 0 ||
-				strcmp(error->name, RPC_ERROR_PARAMETER) == 0))
-		return FAIL(
+	if (err == -EREMOTE && strcmp(refusal->name, RPC_ERROR_PERMISSION) == 0)
+		return error_set(error, err, "no permission: %s; run profctl with sudo",
+				 refusal->message);
+	if (err == -EREMOTE && (strcmp(refusal->name, RPC_ERROR_METHOD) == 0 ||
+				strcmp(refusal->name, RPC_ERROR_PARAMETER) == 0))
+		return error_set(
+			error, err,
 			"profd did not understand the question (%s); if it was upgraded, restart it",
-			error->message);
+			refusal->message);
 
 	switch (err) {
 	case -EREMOTE:
-		return FAIL("profd could not answer: %s", error->message);
+		return error_set(error, err, "profd could not answer: %s", refusal->message);
 	case -ENOENT:
 	case -ECONNREFUSED:
-		return FAIL(
+		return error_set(
+			error, err,
 			"the daemon is not running: nothing listens on %s; start it with 'systemctl start profd', or profile without it with 'profctl record'",
 			socket_path);
 	case -EACCES:
 	case -EPERM:
-		return FAIL(
+		return error_set(
+			error, err,
 			"no permission to connect to %s; run profctl with sudo, or join the group that owns that socket",
 			socket_path);
 	case -ETIMEDOUT:
-		return FAIL("profd did not answer in time; see 'journalctl -u profd'");
+		return error_set(error, err,
+				 "profd did not answer in time; see 'journalctl -u profd'");
 	case -ECONNRESET:
-		return FAIL(
+		return error_set(
+			error, err,
 			"profd hung up before it had answered; try again, and see 'journalctl -u profd'");
 	case -EPROTONOSUPPORT:
-		return FAIL("profd is newer than this profctl; use the profctl that came with it");
+		return error_set(
+			error, err,
+			"profd is newer than this profctl; use the profctl that came with it");
 	case -EPROTO:
-		return FAIL("the reply from %s makes no sense; is that profd's socket?",
-			    socket_path);
+		return error_set(error, err,
+				 "the reply from %s makes no sense; is that profd's socket?",
+				 socket_path);
 	default:
-		return FAIL("cannot ask profd at %s: %s", socket_path, strerror(-err));
+		return error_set(error, err, "cannot ask profd at %s: %s", socket_path,
+				 strerror(-err));
 	}
 }
 
-static int fail_recording(const char *name, int err)
+int daemon_status(const char *socket_path, json_t **ret, struct error *error)
 {
+	struct rpc_error refusal;
+	int err = rpc_status(socket_path, ret, &refusal);
+	return err < 0 ? fail_daemon_call(socket_path, err, &refusal, error) : 0;
+}
+
+static int fail_recording(const struct source *source, int err, struct error *error)
+{
+	const char *name = source_name(source);
 	switch (err) {
 	case -EMEDIUMTYPE:
-		return FAIL(
+		return error_set(
+			error, err,
 			"%s is not a profd recording, a pprof file or folded stacks; 'profctl record' makes a recording",
 			name);
 	case -EBADMSG:
-		return FAIL(
+		return error_set(
+			error, err,
 			"%s is damaged or cut short, and none of it can be read; copy or record it again",
 			name);
 	case -EPROTONOSUPPORT:
-		return FAIL("%s was written by a newer profd; upgrade profctl to read it", name);
+		return error_set(error, err,
+				 "%s was written by a newer profd; upgrade profctl to read it",
+				 name);
 	case -EACCES:
-		return FAIL(
+		return error_set(
+			error, err,
 			"no permission to read %s%s; run profctl with sudo, or ask the file's owner",
 			name,
 			access(name, R_OK) == 0 ? LOG_SUFFIX ", which has its newest samples" : "");
 	case -EFBIG:
-		return FAIL("%s holds more than 2 GiB, the most that a recording may", name);
+		return error_set(error, err,
+				 "%s holds more than 2 GiB, the most that a recording may", name);
 	case -EBUSY:
-		return FAIL("a running profd is writing %s; leave out -i, and ask the daemon",
-			    name);
+		return error_set(error, err,
+				 "a running profd is writing %s; leave out -i, and ask the daemon",
+				 name);
 	default:
-		return FAIL("cannot read %s: %s", name, strerror(-err));
+		return error_set(error, err, "cannot read %s: %s", name, strerror(-err));
 	}
 }
 
@@ -155,33 +183,35 @@ static int open_recording(struct source *source, const char *path)
 	return found;
 }
 
-static int open_file(struct source *source, const char *path)
+static int open_file(struct source *source, const char *path, struct error *error)
 {
 	int found = open_recording(source, path);
 	if (found)
-		return found < 0 ? fail_recording(source_name(source), found) : 0;
+		return found < 0 ? fail_recording(source, found, error) : 0;
 	int err = foreign_read(path, &source->foreign);
 	if (err < 0 && *source->foreign.problem)
-		return FAIL("cannot read %s: %s", source_name(source), source->foreign.problem);
-	return err < 0 ? fail_recording(source_name(source), err) : 0;
+		return error_set(error, err, "cannot read %s: %s", source_name(source),
+				 source->foreign.problem);
+	return err < 0 ? fail_recording(source, err, error) : 0;
 }
 
-int source_open(struct source *source)
+int source_open(struct source *source, struct error *error)
 {
 	if (!source->path || source->is_open)
 		return 0;
 	if (is_stdin(source) && isatty(STDIN_FILENO))
-		return FAIL_USAGE(
+		return ERROR_USAGE(
+			error,
 			"standard input is a terminal; pipe a recording in, or name its file");
 	int err = copy_if_pipe(source);
 	if (err < 0)
-		return fail_recording(source_name(source), err);
-	int status = open_file(source,
-			       source->copy ? memory_file_path(source->copy).text : source->path);
-	if (status)
+		return fail_recording(source, err, error);
+	err = open_file(source, source->copy ? memory_file_path(source->copy).text : source->path,
+			error);
+	if (err < 0)
 		foreign_release_cleanup(&source->foreign);
-	source->is_open = status == 0;
-	return status;
+	source->is_open = err == 0;
+	return err;
 }
 
 const char *source_default_event(const struct source *source)
@@ -191,7 +221,8 @@ const char *source_default_event(const struct source *source)
 				: EVENT_CPU;
 }
 
-static int check_event(const struct source *source, const struct selector *selector)
+static int check_event(const struct source *source, const struct selector *selector,
+		       struct error *error)
 {
 	const struct profile *profile = source->foreign.profile;
 	char names[256] = "";
@@ -203,24 +234,27 @@ static int check_event(const struct source *source, const struct selector *selec
 					   length ? ", " : "",
 					   profile_string(profile, profile->events.items[id].name));
 	}
-	return FAIL_USAGE("%s has no event '%s'; give -e one of: %s", source_name(source),
-			  selector->event ?: "", names);
+	return ERROR_USAGE(error, "%s has no event '%s'; give -e one of: %s", source_name(source),
+			   selector->event ?: "", names);
 }
 
 /* Its samples have no times, so a range takes all of them or none, and steps share them evenly. */
 static int query_foreign(const struct source *source, struct selector selector,
-			 struct profile **ret)
+			 struct profile **ret, struct error *error)
 {
 	const struct profile *profile = source->foreign.profile;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
 	if (!profile->spans.n && (selector.since_ns || selector.until_ns != INT64_MAX))
-		return FAIL("%s does not say what time it covers, so it has no ranges and no rates",
-			    source_name(source));
+		return error_set(
+			error, -ERANGE,
+			"%s does not say what time it covers, so it has no ranges and no rates",
+			source_name(source));
 	const struct profile_span *span = profile->spans.items;
 	bool overlaps = profile->spans.n && span->start_ns < selector.until_ns &&
 			selector.since_ns < span->end_ns;
 	if (overlaps && (selector.since_ns > span->start_ns || selector.until_ns < span->end_ns))
-		return FAIL(
+		return error_set(
+			error, -ERANGE,
 			"the samples of %s have no times, so a range cannot take a part of them",
 			source_name(source));
 
@@ -233,27 +267,51 @@ static int query_foreign(const struct source *source, struct selector selector,
 	if (merger)
 		merger_set_limit(merger, answer_size_limit(&selector));
 	if (!merger || merger_add(merger, profile, &part) < 0)
-		return FAIL_NO_MEMORY();
+		return error_answer_too_large(error);
 	*ret = merger_finish(merger, range);
 	return 0;
 }
 
-int source_query(struct source *source, const struct selector *selector, struct profile **ret)
+int source_query(struct source *source, const struct selector *selector, struct profile **ret,
+		 struct error *error)
 {
-	if (source_is_fleet(source))
-		return fleet_source_query(&source->fleet, selector, ret);
 	if (!source->path) {
-		struct rpc_error error;
-		int err = rpc_query(source->socket_path, selector, ret, &source->own_only, &error);
-		return err < 0 ? fail_daemon_call(source->socket_path, err, &error) : 0;
+		struct rpc_error refusal;
+		int err =
+			rpc_query(source->socket_path, selector, ret, &source->own_only, &refusal);
+		return err < 0 ? fail_daemon_call(source->socket_path, err, &refusal, error) : 0;
 	}
 
-	int status = source_open(source);
-	if (status)
-		return status;
+	int err = source_open(source, error);
+	if (err < 0)
+		return err;
 	if (source->foreign.profile)
-		return check_event(source, selector) ?: query_foreign(source, *selector, ret);
-	int err = recording_query(source->copy ? memory_file_path(source->copy).text : source->path,
-				  selector, ret);
-	return err < 0 ? fail_recording(source_name(source), err) : 0;
+		return check_event(source, selector, error)
+			       ?: query_foreign(source, *selector, ret, error);
+	err = recording_query(source->copy ? memory_file_path(source->copy).text : source->path,
+			      selector, ret);
+	return err < 0 ? fail_recording(source, err, error) : 0;
+}
+
+static const char *fleet_remedy(int err, const struct error *error)
+{
+	if (err == -E2BIG)
+		return "; ask about a shorter range or fewer hosts";
+	if (error->http_status == 401 || error->http_status == 403)
+		return "; --credentials FILE gives a user and a password";
+	if (error->http_status == 404)
+		return "; profd-push(8) says how to create the tables";
+	return "";
+}
+
+int source_query_fleet(struct source *source, const struct fleet_question *question,
+		       struct profile **ret, uint64_t *ret_n_hosts, struct error *error)
+{
+	source->fleet.timeout_ns = FLEET_TIMEOUT_NS;
+	int err = source->http ? 0 : http_new(&source->fleet, &source->http, error);
+	err = err ?: fleet_query(source->http, question, ret, ret_n_hosts, error);
+	if (err == 0 || error->is_usage)
+		return err;
+	return error_set(error, err, "cannot ask the fleet: %s%s", error->message,
+			 fleet_remedy(err, error));
 }

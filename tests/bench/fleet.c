@@ -191,7 +191,7 @@ int main(int argc, char **argv)
 		make_program(&programs[i], i);
 	measure_one_day();
 
-	struct fleet_error error;
+	struct error error;
 	CLEANUP(http_free) struct http *http = NULL;
 	/* One for all the hosts of a service, so that filling is quick. */
 	static struct upload uploads[N_SERVICES];

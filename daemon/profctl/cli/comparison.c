@@ -19,7 +19,6 @@ static int plan_around_moment(const struct comparison *comparison, struct select
 	if (status)
 		return status;
 
-	before->source = after->source = &selection->source;
 	before->since_ns = MAX(at_ns - window_ns, 0);
 	before->until_ns = after->since_ns = at_ns;
 	after->until_ns = MIN(at_ns, MAX_TIME_NS) + window_ns;
@@ -70,8 +69,7 @@ int plan_comparison(struct comparison *comparison, struct selection *selection,
 	bool is_other_file = comparison->base.path &&
 			     strcmp(comparison->base.path, selection->source.path ?: "") != 0;
 	before->source = is_other_file ? &comparison->base : &selection->source;
-	int status = question_from_selection(selection, after);
-	if (status == 0)
-		status = question_close_range(after);
-	return status ? status : plan_base_range(comparison, selection, after, before);
+	comparison->base.on_progress = selection->source.on_progress;
+	return read_closed_range(selection, after)
+		       ?: plan_base_range(comparison, selection, after, before);
 }

@@ -1,7 +1,7 @@
 /* Which two sets of samples diff compares. Failures print, and give an exit status. */
 #pragma once
 
-#include "query/question.h"
+#include "profctl/cli/selection.h"
 
 struct comparison {
 	const char *at;
@@ -11,6 +11,6 @@ struct comparison {
 	const char *base_until;
 };
 
-/* Fills in the source and the range of each question. */
+/* Sets the source and the range of each question, which is a copy of the selection's. */
 int plan_comparison(struct comparison *comparison, struct selection *selection,
 		    struct question *before, struct question *after);

@@ -1,13 +1,18 @@
 /* One line on stderr. Whatever the arguments hold, it reaches the terminal as plain text. */
 #pragma once
 
-#include "base/macro.h"
+#include "base/error.h"
 #include "profctl/verbs.h"
 
-/* Linked under another name, since cmocka prints its results through a print_message(). */
-PRINTF(1) void print_message(const char *format, ...) __asm__("profctl_print_message");
+PRINTF(1) void print_note(const char *format, ...);
+
+/* A line for each, which is then forgotten. top -f gives a stream other than stderr. */
+void write_notes(FILE *out, struct notes *notes);
+
+/* Gives the exit status for a library's result @err, and writes @error if that is a failure. */
+int write_failure(FILE *out, int err, const struct error *error);
 
 /* These print, and give the exit status. */
-#define FAIL(...) (print_message(__VA_ARGS__), EXIT_FAILURE)
-#define FAIL_USAGE(...) (print_message(__VA_ARGS__), EXIT_USAGE)
+#define FAIL(...) (print_note(__VA_ARGS__), EXIT_FAILURE)
+#define FAIL_USAGE(...) (print_note(__VA_ARGS__), EXIT_USAGE)
 #define FAIL_NO_MEMORY() FAIL("out of memory; ask for a shorter range")

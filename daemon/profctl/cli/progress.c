@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -63,15 +62,10 @@ static bool fit_text(const char *raw)
 	return out && text_write_cut(out, raw, TEXT_LINE, size.ws_col - DECORATION_WIDTH);
 }
 
-void progress_begin(const char *format, ...)
+void progress_show(const char *work)
 {
 	progress_end();
-	char raw[TEXT_SIZE / 4];
-	va_list arguments;
-	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
-	if (strcmp(getenv("TERM") ?: "dumb", "dumb") == 0 || !fit_text(raw))
+	if (!work || strcmp(getenv("TERM") ?: "dumb", "dumb") == 0 || !fit_text(work))
 		return;
 
 	sigset_t all, before;

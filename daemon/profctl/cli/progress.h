@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "base/macro.h"
-
-/* Replaces any line that is showing. */
-PRINTF(1) void progress_begin(const char *format, ...);
+/* Replaces any line that is showing by one about @work, or with NULL by none. */
+void progress_show(const char *work);
 
 /* Must come before any other output. It does nothing if no work has begun. */
 void progress_end(void);

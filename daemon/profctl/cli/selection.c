@@ -1,13 +1,16 @@
 #include "profctl/cli/selection.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/time/timespec.h"
 #include "profctl/cli/message.h"
-#include "rpc/protocol.h"
+#include "profctl/cli/progress.h"
+#include "profctl/debug/debuginfod.h"
+
+#define DEFAULT_RANGE_NS (5 * NS_PER_MINUTE)
 
 static const char *add_string(selector_strings *list, const char *text, size_t length)
 {
@@ -105,46 +108,44 @@ static const char *flag_cgroup(const char *text, void *field)
 
 static const char *flag_debuginfod(const char *text, void *field)
 {
-	struct inline_options *options = field;
-	options->debuginfod = true;
-	return text ? flag_duration(text, &options->debuginfod_limit_ns) : NULL;
+	struct debug_options *options = field;
+	options->run = debuginfod_jobs_run;
+	return text ? flag_duration(text, &options->download_limit_ns) : NULL;
 }
 
-/* ClickHouse needs a pattern as text, and whether it is asked is not known yet. */
-static const char *flag_focus(const char *text, void *field)
+static const char *flag_pattern(const char *text, void *field)
 {
-	struct selection *selection = field;
-	return flag_pattern(text, &selection->patterns.focus)
-		       ?: flag_string(*text ? text : "^", &selection->source.fleet.filter.focus);
-}
-
-static const char *flag_ignore(const char *text, void *field)
-{
-	struct selection *selection = field;
-	return flag_pattern(text, &selection->patterns.ignore)
-		       ?: flag_string(*text ? text : "^", &selection->source.fleet.filter.ignore);
+	static struct error error;
+	CLEANUP(pattern_release) struct pattern pattern = { 0 };
+	if (pattern_compile(text, &pattern, &error) < 0)
+		return error.message;
+	return flag_string(*text ? text : "^", field);
 }
 
 #define AT(member) offsetof(struct selection, member)
+#define ASKED(member) AT(question.member)
 
 static const struct flag selection_flags[] = {
 	{ 'S', "since", "TIME", "from TIME: -5m, 03:12, 'yesterday 23:50', @EPOCH", flag_text,
 	  AT(since) },
 	{ 'U', "until", "TIME", "up to TIME (default: the last 5 minutes)", flag_text, AT(until) },
-	{ 'p', "pid", "LIST", "these processes", flag_numbers, AT(filter.pids) },
-	{ 0, "comm", "NAME", "processes of this name", flag_string, AT(filter.comms) },
-	{ 'u', "unit", "UNIT", "this systemd unit, or glob", flag_string, AT(filter.units) },
-	{ 0, "cgroup", "PATH", "this cgroup and those below it", flag_cgroup, AT(filter.cgroups) },
+	{ 'p', "pid", "LIST", "these processes", flag_numbers, ASKED(filter.pids) },
+	{ 0, "comm", "NAME", "processes of this name", flag_string, ASKED(filter.comms) },
+	{ 'u', "unit", "UNIT", "this systemd unit, or glob", flag_string, ASKED(filter.units) },
+	{ 0, "cgroup", "PATH", "this cgroup and those below it", flag_cgroup,
+	  ASKED(filter.cgroups) },
 	{ 0, "container", "ID", "the container whose id starts with ID", flag_string,
-	  AT(filter.containers) },
-	{ 'C', "cpu", "LIST", "these CPUs, as in 0-3,8", flag_numbers, AT(filter.cpus) },
-	{ 'e', "event", "EVENT", "this event (default: cpu)", flag_event, AT(filter.event) },
-	{ 0, "label", "KEY=VALUE", "samples with this label", flag_label, AT(filter.labels) },
-	{ 0, "focus", "REGEX", "stacks with a function that matches", flag_focus, 0 },
-	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_ignore, 0 },
-	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, AT(no_inline) },
+	  ASKED(filter.containers) },
+	{ 'C', "cpu", "LIST", "these CPUs, as in 0-3,8", flag_numbers, ASKED(filter.cpus) },
+	{ 'e', "event", "EVENT", "this event (default: cpu)", flag_event, ASKED(filter.event) },
+	{ 0, "label", "KEY=VALUE", "samples with this label", flag_label, ASKED(filter.labels) },
+	{ 0, "focus", "REGEX", "stacks with a function that matches", flag_pattern,
+	  ASKED(patterns.focus) },
+	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_pattern,
+	  ASKED(patterns.ignore) },
+	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, ASKED(no_inline) },
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
-	  AT(inline_options) },
+	  ASKED(debug) },
 	{ 'i', "input", "FILE", "read a recording, pprof or folded file; - is stdin", flag_text,
 	  AT(source.path) },
 	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(source.socket_path) },
@@ -153,13 +154,12 @@ static const struct flag selection_flags[] = {
 
 static const struct flag fleet_flags[] = {
 	{ 0, "fleet", "URL", "ask the ClickHouse that profd-push fills", flag_text,
-	  AT(source.fleet.server.url) },
-	{ 0, "host", "NAME", "this host, or glob; see also --by host", flag_string,
-	  AT(source.fleet.filter.hosts) },
+	  AT(source.fleet.url) },
+	{ 0, "host", "NAME", "this host, or glob; see also --by host", flag_string, ASKED(hosts) },
 	{ 0, "credentials", "FILE", "a file that holds USER:PASSWORD", flag_text,
-	  AT(source.fleet.server.credentials_path) },
+	  AT(source.fleet.credentials_path) },
 	{ 0, "ca-file", "FILE", "trust these certificate authorities alone", flag_text,
-	  AT(source.fleet.server.ca_path) },
+	  AT(source.fleet.ca_path) },
 	{ 0 },
 };
 
@@ -170,24 +170,16 @@ static bool is_local_verb(const char *verb)
 	       strcmp(verb, "doctor") == 0;
 }
 
-static int settle_source(struct selection *selection)
+static int check_source(const struct selection *selection)
 {
-	const struct fleet_source *fleet = &selection->source.fleet;
-	if (!source_is_fleet(&selection->source))
-		return fleet->filter.hosts.n || fleet->server.credentials_path ||
-				       fleet->server.ca_path
-			       ? FAIL_USAGE(
-					 "--host, --credentials and --ca-file go with --fleet URL")
-			       : 0;
-	if (selection->source.path)
+	const struct http_options *fleet = &selection->source.fleet;
+	if (!fleet->url &&
+	    (selection->question.hosts.n || fleet->credentials_path || fleet->ca_path))
+		return FAIL_USAGE("--host, --credentials and --ca-file go with --fleet URL");
+	if (fleet->url && selection->source.path)
 		return FAIL_USAGE("ask either a fleet or a file: leave out --fleet or --input");
-	const char *problem = http_url_problem(fleet->server.url);
-	if (problem)
-		return FAIL_USAGE("--fleet: %s", problem);
-	/* ClickHouse applies the patterns, and has no addresses. */
-	patterns_release(&selection->patterns);
-	selection->no_inline = true;
-	return 0;
+	const char *problem = fleet->url ? http_url_problem(fleet->url) : NULL;
+	return problem ? FAIL_USAGE("--fleet: %s", problem) : 0;
 }
 
 struct selection selection_new(const struct global_options *global)
@@ -195,7 +187,8 @@ struct selection selection_new(const struct global_options *global)
 	return (struct selection){
 		.source.socket_path = global->socket_path,
 		.now_ns = clock_ns(CLOCK_REALTIME),
-		.filter = SELECTOR_ALL,
+		.source.on_progress = progress_show,
+		.question.debug.run = debug_jobs_run,
 	};
 }
 
@@ -208,72 +201,64 @@ int parse_selection(int argc, char **argv, const struct command_help *help,
 		{ "Many hosts", is_local_verb(argv[0]) ? NULL : fleet_flags, selection },
 		{ 0 },
 	};
-	return parse_command_line(argc, argv, help, groups) ?: settle_source(selection);
+	selection->question.source = &selection->source;
+	return parse_command_line(argc, argv, help, groups) ?: check_source(selection);
 }
 
 void selection_release_cleanup(struct selection *selection)
 {
 	source_release(&selection->source);
-	selector_release(&selection->filter);
-	patterns_release(&selection->patterns);
+	selector_release(&selection->question.filter);
+	selector_strings_release(&selection->question.patterns.focus);
+	selector_strings_release(&selection->question.patterns.ignore);
+	selector_strings_release(&selection->question.hosts);
 }
 
-bool selection_has_filter(const struct selection *selection)
+int read_time(const struct selection *selection, const char *option, const char *text,
+	      int64_t *ret_ns)
 {
-	const struct selector *filter = &selection->filter;
-	return filter->pids.n || filter->cpus.n || filter->comms.n || filter->units.n ||
-	       filter->cgroups.n || filter->containers.n || filter->labels.n ||
-	       (filter->event && strcmp(filter->event, EVENT_CPU) != 0) ||
-	       selection->source.fleet.filter.focus.n || selection->source.fleet.filter.ignore.n ||
-	       has_patterns(&selection->patterns);
+	int err = parse_time(text, selection->now_ns, ret_ns);
+	return err < 0 ? FAIL_USAGE("%s '%.200s': %s", option, text, time_error_text(err)) : 0;
 }
 
-bool lists_key(const struct key_list *keys, const char *key)
+int refuse_future(const struct selection *selection, const struct source *source,
+		  const char *option, int64_t time_ns)
 {
-	for (size_t i = 0; i < keys->n; i++)
-		if (strcmp(keys->items[i], key) == 0)
-			return true;
-	return false;
+	if (source->path || time_ns < selection->now_ns)
+		return 0;
+	if (time_ns - selection->now_ns < NS_PER_MINUTE || time_ns - selection->now_ns > NS_PER_DAY)
+		return FAIL_USAGE("%s (%s) is not in the past", option,
+				  time_text(time_ns, TIME_FULL).text);
+	return FAIL_USAGE("%s (%s) is in the future; for last night, say 'yesterday %s'", option,
+			  time_text(time_ns, TIME_FULL).text, time_text(time_ns, "%R").text);
 }
 
-const char *flag_keys(const char *text, void *field)
+int read_range(const struct selection *selection, struct question *question)
 {
-	struct key_list *keys = field;
-	if ((size_t)snprintf(keys->text, sizeof(keys->text), "%s", text) >= sizeof(keys->text))
-		return "too long";
-	for (; *text; text++)
-		if (!isprint((unsigned char)*text) || *text == '=')
-			return "expected labels, from " STANDARD_KEYS;
+	int64_t since_ns = 0, until_ns = INT64_MAX;
+	if ((selection->since && read_time(selection, "--since", selection->since, &since_ns)) ||
+	    (selection->until && read_time(selection, "--until", selection->until, &until_ns)))
+		return EXIT_USAGE;
+	if (selection->since && since_ns >= until_ns)
+		return FAIL_USAGE("--since (%s) must come before --until (%s)",
+				  time_text(since_ns, TIME_FULL).text,
+				  time_text(until_ns, TIME_FULL).text);
 
-	keys->n = 0;
-	char *rest = keys->text;
-	for (char *key; (key = strtok_r(rest, ", ", &rest));) {
-		if (keys->n == MAX_KEYS)
-			return "more than 8 labels";
-		if (is_standard_key(key) || strcasecmp(key, "host") == 0)
-			for (char *letter = key; *letter; letter++)
-				*letter = (char)tolower((unsigned char)*letter);
-		if (lists_key(keys, key))
-			return "a label is named twice";
-		keys->items[keys->n++] = key;
+	if (refuse_future(selection, &selection->source, "--since", since_ns))
+		return EXIT_USAGE;
+	if (!selection->source.path) {
+		until_ns = MIN(until_ns, selection->now_ns);
+		if (!selection->since)
+			since_ns = MAX(until_ns - DEFAULT_RANGE_NS, 0);
 	}
-	return keys->n ? NULL : "expected labels, from " STANDARD_KEYS;
+	question->since_ns = since_ns;
+	question->until_ns = until_ns;
+	return 0;
 }
 
-bool is_standard_key(const char *key)
+int read_closed_range(const struct selection *selection, struct question *question)
 {
-	for (const char *known = STANDARD_KEYS; *known; known += strspn(known, ", ")) {
-		size_t length = strcspn(known, ",");
-		if (strlen(key) == length && strncasecmp(known, key, length) == 0)
-			return true;
-		known += length;
-	}
-	return false;
-}
-
-uint32_t keys_detail(const struct key_list *keys)
-{
-	bool by_thread =
-		lists_key(keys, "tid") || lists_key(keys, "thread") || lists_key(keys, "cpu");
-	return by_thread ? DETAIL_THREADS : 0;
+	struct error error;
+	return read_range(selection, question)
+		       ?: write_failure(stderr, question_close_range(question, &error), &error);
 }

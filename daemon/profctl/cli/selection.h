@@ -1,20 +1,16 @@
-/* The selectors that every reading verb takes. */
+/* The options of every reading verb, as a question. Failures print, and give an exit status. */
 #pragma once
 
-#include "analysis/functions/patterns.h"
-#include "debuginfo/inlined_frames.h"
+#include "profctl/cli/command_line.h"
 #include "profctl/verbs.h"
-#include "query/source.h"
+#include "query/question.h"
 
 struct selection {
 	struct source source;
+	struct question question; /* but for its range; the selection owns its lists */
 	const char *since;
 	const char *until;
-	int64_t now_ns;		/* one moment for all relative times */
-	struct selector filter; /* only its lists and its event count */
-	struct patterns patterns;
-	bool no_inline;
-	struct inline_options inline_options;
+	int64_t now_ns; /* one moment for all relative times */
 };
 
 struct selection selection_new(const struct global_options *global);
@@ -26,30 +22,16 @@ int parse_selection(int argc, char **argv, const struct command_help *help,
 /* For CLEANUP(selection_release). */
 void selection_release_cleanup(struct selection *selection);
 
-/* Whether anything but the time and the default event can rule a sample out. */
-bool selection_has_filter(const struct selection *selection);
+/* Reads the @text of @option, such as "--since". */
+int read_time(const struct selection *selection, const char *option, const char *text,
+	      int64_t *ret_ns);
 
-/* The value of --by. */
-enum {
-	MAX_KEYS = 8,
-	MAX_KEYS_TEXT = 256,
-};
-struct key_list {
-	const char *items[MAX_KEYS];
-	size_t n;
-	char text[MAX_KEYS_TEXT];
-};
-flag_parser flag_keys;
-#define BY_COMM                             \
-	{                                   \
-		.items = { "comm" }, .n = 1 \
-	}
+/* The daemon knows nothing yet of a @time_ns that is to come. A recording's clock may differ. */
+int refuse_future(const struct selection *selection, const struct source *source,
+		  const char *option, int64_t time_ns);
 
-bool lists_key(const struct key_list *keys, const char *key);
+/* Gives @question the range of --since and --until. */
+int read_range(const struct selection *selection, struct question *question);
 
-/* Whether every sample has @key, as opposed to a free-form one. */
-bool is_standard_key(const char *key);
-#define STANDARD_KEYS "comm, pid, thread, tid, uid, cpu, unit, cgroup, container"
-
-/* The enum selector_detail that an answer needs in order to be grouped by @keys. */
-uint32_t keys_detail(const struct key_list *keys);
+/* The same, and an open end becomes the recording's own. */
+int read_closed_range(const struct selection *selection, struct question *question);

@@ -12,6 +12,8 @@
 
 struct session {
 	debuginfod_client *client;
+	struct notes *notes;
+	bool is_hidden;
 	int64_t left_ns;
 	size_t n_asked, n_found, n_late;
 	int error; /* the first that was not a plain "no such file" */
@@ -37,8 +39,11 @@ static int on_progress(debuginfod_client *client, long done, long total)
 	if (now_ns - session->drawn_ns < REDRAW_NS)
 		return 0;
 	if (!session->drawn_ns)
-		print_message("asking debuginfod about %s", session->path);
+		notes_add(session->notes, "asking debuginfod about %s", session->path);
 	session->drawn_ns = now_ns;
+	if (session->is_hidden)
+		return 0;
+	write_notes(stderr, session->notes);
 	if (isatty(STDERR_FILENO))
 		fprintf(stderr, CLEAR_LINE "  %.1f of %.1f MiB, %lld s left",
 			total > 0 ? (double)done / MIB : 0, (double)MAX(total, 0) / MIB,
@@ -82,7 +87,7 @@ static char *download(struct session *session, const struct debug_job *job)
 			 : debuginfod_find_debuginfo(session->client,
 						     (const unsigned char *)job->missing, 0, &path);
 	session->left_ns = session->deadline_ns - clock_ns(CLOCK_MONOTONIC);
-	if (session->drawn_ns && isatty(STDERR_FILENO))
+	if (session->drawn_ns && !session->is_hidden && isatty(STDERR_FILENO))
 		fputs(CLEAR_LINE, stderr);
 
 	session->n_asked++;
@@ -118,35 +123,43 @@ static void download_missing(struct session *session, struct debug_job *jobs, si
 static void summarize(const struct session *session)
 {
 	if (session->error)
-		print_message("debuginfod failed: %s; check " DEBUGINFOD_URLS_ENV_VAR,
-			      strerror(-session->error));
+		notes_add(session->notes, "debuginfod failed: %s; check " DEBUGINFOD_URLS_ENV_VAR,
+			  strerror(-session->error));
 	if (session->n_late)
-		print_message("debuginfod ran out of time with %zu of %zu files to go; "
-			      "--debuginfod=TIME allows more",
-			      session->n_late, session->n_asked);
+		notes_add(session->notes,
+			  "debuginfod ran out of time with %zu of %zu files to go; "
+			  "--debuginfod=TIME allows more",
+			  session->n_late, session->n_asked);
 	else if (session->n_asked)
-		print_message("debuginfod had %zu of %zu debug files", session->n_found,
-			      session->n_asked);
+		notes_add(session->notes, "debuginfod had %zu of %zu debug files", session->n_found,
+			  session->n_asked);
 }
 
-int debuginfod_complete_jobs(struct debug_job *jobs, size_t n, int64_t limit_ns)
+int debuginfod_jobs_run(struct debug_job *jobs, size_t n, const struct debug_options *options,
+			struct notes *notes)
 {
+	int err = debug_jobs_run(jobs, n, options, notes);
+	/* The lookup of lines comes next, and names the frames too. */
+	if (err < 0 || jobs->request.is_for_names)
+		return err;
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR) ?: "";
 	if (!urls[strspn(urls, " ")]) {
-		print_message("--debuginfod has no server to ask; set " DEBUGINFOD_URLS_ENV_VAR);
+		notes_add(notes, "--debuginfod has no server to ask; set " DEBUGINFOD_URLS_ENV_VAR);
 		return 0;
 	}
 	CLEANUP(debuginfod_end) debuginfod_client *client = debuginfod_begin();
 	if (!client)
 		return -ENOMEM;
-	struct session session = { .client = client, .left_ns = limit_ns ?: DEFAULT_LIMIT_NS };
+	struct session session = { .client = client,
+				   .notes = notes,
+				   .is_hidden = options->hides_downloads,
+				   .left_ns = options->download_limit_ns ?: DEFAULT_LIMIT_NS };
 	debuginfod_set_user_data(client, &session);
 	debuginfod_set_progressfn(client, on_progress);
 
-	int err = 0;
 	for (int round = 0; !err && round < MAX_DOWNLOADS; round++) {
 		download_missing(&session, jobs, n);
-		err = debug_jobs_run(jobs, n);
+		err = debug_jobs_run(jobs, n, options, notes);
 	}
 	summarize(&session);
 	return err;

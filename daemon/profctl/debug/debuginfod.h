@@ -3,8 +3,5 @@
 
 #include "profctl/debug/jobs.h"
 
-/*
- * Downloads what @jobs are missing, in their order, and runs them again. @limit_ns is for all
- * downloads together, or 0 for the default. Says on stderr how it goes. Returns 0 or -ENOMEM.
- */
-int debuginfod_complete_jobs(struct debug_job *jobs, size_t n, int64_t limit_ns);
+/* As debug_jobs_run(), and then downloads what the jobs are missing, in their order. */
+debug_runner debuginfod_jobs_run;

@@ -3,7 +3,6 @@
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
-#include "profctl/cli/message.h"
 #include "profctl/debug/child.h"
 
 enum {
@@ -22,9 +21,10 @@ struct job_list {
 	struct debug_job *items;
 	size_t n;
 	unsigned n_stalls;
+	struct notes *notes;
 };
 
-static void tell_failure(const struct debug_job *job, int error)
+static void note_failure(struct notes *notes, const struct debug_job *job, int error)
 {
 	char reason[128];
 	if (error == -ETIME)
@@ -35,7 +35,7 @@ static void tell_failure(const struct debug_job *job, int error)
 			 error == -EBADMSG     ? "it is damaged, or of an unknown kind"
 			 : error == -ETIMEDOUT ? "its file system does not answer"
 					       : strerror(-error));
-	print_message("cannot read the debug information of %s: %s", job->request.path, reason);
+	notes_add(notes, "cannot read the debug information of %s: %s", job->request.path, reason);
 }
 
 static bool is_beside(const char *path, const char *other)
@@ -47,12 +47,13 @@ static bool is_beside(const char *path, const char *other)
 /* A file system that stalls holds many files, and each would cost the same wait. */
 static void fail(struct job_list *jobs, struct debug_job *failed, int error)
 {
-	tell_failure(failed, error);
+	note_failure(jobs->notes, failed, error);
 	failed->state = JOB_FAILED;
 	if (error != -ETIMEDOUT)
 		return;
 	if (++jobs->n_stalls == MAX_STALLS)
-		print_message("no more debug files are read, since %d have stalled", MAX_STALLS);
+		notes_add(jobs->notes, "no more debug files are read, since %d have stalled",
+			  MAX_STALLS);
 	for (struct debug_job *job = jobs->items; job < jobs->items + jobs->n; job++)
 		if (job->state == JOB_PENDING &&
 		    (jobs->n_stalls >= MAX_STALLS ||
@@ -125,12 +126,13 @@ static void collect(struct job_list *jobs, struct debug_job *job, struct debug_c
 	ARRAY_RELEASE(&child->reply);
 }
 
-int debug_jobs_run(struct debug_job *jobs, size_t n)
+int debug_jobs_run(struct debug_job *jobs, size_t n, UNUSED const struct debug_options *options,
+		   struct notes *notes)
 {
 	CLEANUP(seccomp_release) scmp_filter_ctx filter = debug_child_filter();
 	if (!filter)
 		return -ENOMEM;
-	struct job_list list = { .items = jobs, .n = n };
+	struct job_list list = { .items = jobs, .n = n, .notes = notes };
 	settle_missing(&list, filter);
 
 	struct debug_child children[MAX_CHILDREN] = { 0 };
@@ -156,11 +158,4 @@ int debug_jobs_run(struct debug_job *jobs, size_t n)
 		}
 	}
 	return 0;
-}
-
-void debug_job_release(struct debug_job *job)
-{
-	for (size_t i = 0; i < MAX_DOWNLOADS; i++)
-		free(job->request.downloads[i]);
-	source_map_release(&job->map);
 }

@@ -9,7 +9,7 @@
 #define MAX_LOST_SHARE 0.01
 
 struct doctor_options {
-	struct listing listing;
+	struct row_options rows;
 };
 
 static const struct flag flags[] = {
@@ -97,7 +97,7 @@ static bool examine_host(const char *socket_path, struct findings *findings)
 
 static void judge_absence(const struct selection *selection, struct findings *findings)
 {
-	const selector_numbers *pids = &selection->filter.pids;
+	const selector_numbers *pids = &selection->question.filter.pids;
 	add_finding(findings, LEVEL_WARNING, "stacks", "There are no such samples to examine.");
 	if (selection->source.path)
 		add_remedy(findings, "'profctl top --by pid' shows what the recording holds.");
@@ -115,14 +115,13 @@ static void judge_absence(const struct selection *selection, struct findings *fi
 static int examine_stacks(struct selection *selection, struct findings *findings)
 {
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status =
-		report_begin(selection, (struct question){ .stacks = STACKS_INLINED }, &answer);
+	int status = ask_selection(selection, NULL, STACKS_INLINED, &answer);
 	if (status)
 		return status;
 	fputc('\n', stderr);
 	if (!answer.summary.count)
 		judge_absence(selection, findings);
-	else if (judge_stacks(&answer, !selection->no_inline, findings) < 0)
+	else if (judge_stacks(&answer, !selection->question.no_inline, findings) < 0)
 		return FAIL_NO_MEMORY();
 	return 0;
 }
@@ -137,7 +136,8 @@ int verb_doctor(const struct global_options *global, int argc, char **argv)
 
 	json_auto_t *list = json_array();
 	struct findings findings = { .list = list };
-	bool is_selective = selection_has_filter(&selection) || selection.since || selection.until;
+	bool is_selective =
+		question_has_filter(&selection.question) || selection.since || selection.until;
 	/* A recording may come from another machine, so this one says nothing about it. */
 	if (selection.source.path ||
 	    (examine_host(selection.source.socket_path, &findings) && is_selective))
@@ -147,7 +147,7 @@ int verb_doctor(const struct global_options *global, int argc, char **argv)
 	if (status)
 		return status;
 
-	if (options.listing.json)
+	if (options.rows.json)
 		status = print_json(json_pack("{sO}", "findings", list));
 	else
 		print_findings(&findings);

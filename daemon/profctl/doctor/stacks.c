@@ -93,8 +93,7 @@ static int survey_sample(struct survey *survey, const struct profile_sample *sam
 	uint32_t path = 0, last_known_path = 0;
 	int err = 0;
 	for (uint32_t id = sample->stack; id && !err; id = profile->nodes.items[id].parent) {
-		const struct profile_frame *frame =
-			&profile->frames.items[profile->nodes.items[id].frame];
+		const struct profile_frame *frame = stack_leaf(profile, id);
 		if (frame->kind == FRAME_TRUNCATED) {
 			/* An address in no mapping is in no file, so its callee's is blamed. */
 			const char *reason = profile_string(profile, frame->source);

@@ -1,6 +1,5 @@
 #include "profctl/print/heading.h"
 
-#include "base/clock.h"
 #include "base/text/escape.h"
 #include "base/time/timespec.h"
 #include "format/text/units.h"
@@ -33,140 +32,7 @@ static const struct {
 	  "Isolated CPUs were not sampled; the setting isolated-cpus takes them in." },
 };
 
-enum emptiness {
-	NOT_EMPTY,
-	EMPTY_OFF,
-	EMPTY_LOST,
-	EMPTY_IDLE,
-	EMPTY_NO_MATCH,
-};
-
 static const char *const emptiness_names[] = { NULL, "off", "lost", "idle", "no-match" };
-
-static enum emptiness emptiness(const struct selection *selection, const struct answer *answer)
-{
-	const struct summary *summary = &answer->summary;
-	if (summary->count)
-		return NOT_EMPTY;
-	if (!summary->covered_ns)
-		return EMPTY_OFF;
-	/* With no filter, the samples that a span counts are another event's, or beyond the range.
-	 */
-	if (summary->kept && (selection_has_filter(selection) || answer->source->own_only))
-		return EMPTY_NO_MATCH;
-	return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
-}
-
-static void explain_uncovered(struct source *recording)
-{
-	struct question all = { .source = recording, .until_ns = INT64_MAX };
-	if (question_close_range(&all) != 0)
-		return;
-	if (all.since_ns < all.until_ns)
-		print_message("%s does not cover that time; it goes from %s",
-			      source_name(recording), range_text(all.since_ns, all.until_ns).text);
-	else
-		print_message("%s is empty; record it again", source_name(recording));
-}
-
-/* Whether a span says so. Those of older stores, and of other tools' files, cannot. */
-static bool was_surely_on(const struct profile *profile)
-{
-	ARRAY_FOR_EACH(span, &profile->spans)
-		if (span->events)
-			return true;
-	return false;
-}
-
-/* An event has a record for each of its rates. */
-static bool is_first_of_its_name(const struct profile *profile, size_t event)
-{
-	size_t first = 1;
-	while (profile->events.items[first].name != profile->events.items[event].name)
-		first++;
-	return first == event;
-}
-
-/* Says so if the range has no sample of @event at all, and which events it has. */
-static bool explain_missing_event(const struct answer *answer, const char *event)
-{
-	struct selector all = { .since_ns = answer->profile->start_ns,
-				.until_ns = answer->profile->end_ns,
-				.no_stacks = true };
-	CLEANUP(profile_free) struct profile *profile = NULL;
-	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
-	    source_is_fleet(answer->source) || answer->source->foreign.profile ||
-	    source_query(answer->source, &all, &profile) != 0)
-		return false;
-
-	char names[512] = "";
-	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
-		uint32_t name = profile->events.items[id].name;
-		if (strcmp(profile_string(profile, name), event) == 0 ||
-		    (strcmp(profile_string(profile, name), EVENT_WALL) == 0 &&
-		     strcmp(event, EVENT_OFF_CPU) == 0))
-			return false;
-		if (is_first_of_its_name(profile, id) && length < sizeof(names))
-			length += snprintf(names + length, sizeof(names) - length, "%s%s",
-					   length ? ", " : "", profile_string(profile, name));
-	}
-	print_message("there is no %s in that time%s%s; an event is sampled only if %s names it",
-		      event, *names ? ", only " : "", names,
-		      answer->source->path ? "profctl record -e" : "profd -e or profd.conf");
-	return true;
-}
-
-static void explain_idleness(const struct answer *answer)
-{
-	if (strcmp(answer->event, EVENT_CPU) != 0)
-		print_message("%s was being sampled, and there was none in that time",
-			      answer->event);
-	else if (answer->summary.kept)
-		print_message(
-			"no CPU time was sampled in that time; for time spent waiting, give -e off-cpu");
-	else
-		print_message(
-			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
-}
-
-static void explain_emptiness(const struct selection *selection, const struct answer *answer)
-{
-	enum emptiness reason = emptiness(selection, answer);
-	bool was_sampling = reason != EMPTY_OFF || answer->was_event_off;
-	/* Without its waits, wall time would pass for whole. */
-	if (was_sampling &&
-	    (strcmp(answer->event, EVENT_WALL) == 0
-		     ? explain_missing_event(answer, EVENT_OFF_CPU)
-		     : reason != NOT_EMPTY && explain_missing_event(answer, answer->event)))
-		return;
-	switch (reason) {
-	case NOT_EMPTY:
-		break;
-	case EMPTY_OFF:
-		if (answer->source->path)
-			explain_uncovered(answer->source);
-		else if (source_is_fleet(answer->source))
-			print_message(
-				"no such host has sent anything for that time, or it had that event off; a window comes once it is over, and 'profd-push --status' on a host shows its lag");
-		else
-			print_message(
-				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
-		break;
-	case EMPTY_LOST:
-		print_message("every %s of that time was lost%s; 'profctl status' says why",
-			      answer->summary.kept ? "such sample" : "sample",
-			      answer->summary.kept ? ", if there was one" : "");
-		break;
-	case EMPTY_IDLE:
-		explain_idleness(answer);
-		break;
-	case EMPTY_NO_MATCH:
-		print_message(
-			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran",
-			count_text(answer->summary.kept).text);
-		break;
-	}
-}
 
 static void write_range(FILE *out, const struct answer *answer)
 {
@@ -235,7 +101,7 @@ static void write_each_total(FILE *out, const struct answer *answer, const char 
 	}
 }
 
-char *report_caption(const struct answer *answer, const char *prefix)
+char *make_caption(const struct answer *answer, const char *prefix)
 {
 	char *text = NULL;
 	size_t size;
@@ -259,21 +125,33 @@ char *report_caption(const struct answer *answer, const char *prefix)
 	return text;
 }
 
-void report_open(const struct selection *selection, const struct answer *answer, const char *prefix)
+void write_heading(FILE *out, const struct answer *answer, const char *prefix)
 {
-	CLEANUP(free) char *caption = report_caption(answer, prefix);
+	CLEANUP(free) char *caption = make_caption(answer, prefix);
 	if (caption)
-		fputs(caption, stderr);
-	explain_emptiness(selection, answer);
+		fputs(caption, out);
+	struct notes notes = { 0 };
+	explain_emptiness(answer, &notes);
+	write_notes(out, &notes);
 }
 
-int report_begin(struct selection *selection, struct question question, struct answer *ret)
+int ask_or_fail(FILE *out, const struct question *question, struct answer *ret)
 {
-	int status = question_from_selection(selection, &question);
+	struct error error;
+	int err = ask(question, ret, &error);
+	write_notes(out, &ret->notes);
+	return write_failure(out, err, &error);
+}
+
+int ask_selection(const struct selection *selection, const struct key_list *keys,
+		  enum stack_need stacks, struct answer *ret)
+{
+	struct question question = selection->question;
+	question.keys = keys;
+	question.stacks = stacks;
+	int status = read_range(selection, &question) ?: ask_or_fail(stderr, &question, ret);
 	if (status == 0)
-		status = ask(selection, &question, ret);
-	if (status == 0)
-		report_open(selection, ret, "");
+		write_heading(stderr, ret, "");
 	return status;
 }
 
@@ -283,7 +161,7 @@ json_t *cores_json(uint64_t weight, int64_t covered_ns, enum event_unit unit)
 						 : NULL;
 }
 
-json_t *report_summary(const struct selection *selection, const struct answer *answer)
+json_t *summary_json(const struct answer *answer)
 {
 	const struct summary *summary = &answer->summary;
 	const struct profile *profile = answer->profile;
@@ -306,6 +184,6 @@ json_t *report_summary(const struct selection *selection, const struct answer *a
 			 (json_int_t)summary->count, "cores", cores, "lost_share",
 			 summary_lost_share(summary), "truncated_share", truncated, "unnamed_share",
 			 unnamed, "reductions", reductions, "own_only", answer->source->own_only,
-			 "empty", emptiness_names[emptiness(selection, answer)], "hosts",
+			 "empty", emptiness_names[answer->emptiness], "hosts",
 			 source_is_fleet(answer->source) ? json_integer(answer->n_hosts) : NULL);
 }

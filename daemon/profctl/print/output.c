@@ -42,45 +42,36 @@ int output_choose_graph(struct output *output)
 	return 0;
 }
 
-/* The step hangs on the range, and steps are counted from its start. */
-static int ask_for_heat_map(struct selection *selection, struct question question,
-			    struct answer *ret)
-{
-	int status =
-		question_from_selection(selection, &question) ?: question_close_range(&question);
-	if (status)
-		return status;
-	question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;
-	status = ask(selection, &question, ret);
-	if (status == 0)
-		report_open(selection, ret, "");
-	return status;
-}
-
 int output_ask(const struct output *output, struct selection *selection,
 	       const struct key_list *keys, struct answer *ret)
 {
 	static const struct key_list threads = { .items = { "thread" }, .n = 1 };
-	uint32_t flags = output->format->flags;
-	int status =
-		output_check(output, selection->source.path) ?: source_open(&selection->source);
+	struct source *source = &selection->source;
+	struct error error;
+	int status = output_check(output, source->path)
+			     ?: write_failure(stderr, source_open(source, &error), &error);
 	if (status)
 		return status;
 
-	struct question question = {
-		.lossless = flags & (FORMAT_LOSSLESS | FORMAT_TIMES | FORMAT_ONE_FILE),
-		.stacks = flags & (FORMAT_LOSSLESS | FORMAT_ONE_FILE) ? STACKS_AS_TAKEN
-								      : STACKS_INLINED,
-		.keys = flags & FORMAT_THREADS ? &threads : keys,
-	};
-	if (!(flags & FORMAT_LOSSLESS) && !selection->filter.event) {
-		selection->filter.event = strdup(source_default_event(&selection->source));
-		if (!selection->filter.event)
-			return FAIL_NO_MEMORY();
+	uint32_t flags = output->format->flags;
+	struct question question = selection->question;
+	question.lossless = flags & (FORMAT_LOSSLESS | FORMAT_TIMES | FORMAT_ONE_FILE);
+	question.stacks =
+		flags & (FORMAT_LOSSLESS | FORMAT_ONE_FILE) ? STACKS_AS_TAKEN : STACKS_INLINED;
+	question.keys = flags & FORMAT_THREADS ? &threads : keys;
+	if (!(flags & FORMAT_LOSSLESS) && !question.filter.event)
+		question.filter.event = (char *)source_default_event(source);
+	if (flags & FORMAT_HEAT_MAP && !source->foreign.profile) {
+		/* The step hangs on the range, and steps are counted from its start. */
+		status = read_closed_range(selection, &question);
+		question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;
+	} else {
+		status = read_range(selection, &question);
 	}
-	if (flags & FORMAT_HEAT_MAP && !selection->source.foreign.profile)
-		return ask_for_heat_map(selection, question, ret);
-	return report_begin(selection, question, ret);
+	status = status ?: ask_or_fail(stderr, &question, ret);
+	if (status == 0)
+		write_heading(stderr, ret, "");
+	return status;
 }
 
 static int write_recording(const struct profile *profile, FILE *out)
@@ -147,12 +138,12 @@ static int write_file(const struct job *job, const char *path)
 	return out ? write_stream(job, out) : -errno;
 }
 
-static char *make_caption(const struct answer *answer, const struct answer *base)
+static char *whole_caption(const struct answer *answer, const struct answer *base)
 {
 	if (!base)
-		return report_caption(answer, "");
-	CLEANUP(free) char *before = report_caption(base, BEFORE_PREFIX);
-	CLEANUP(free) char *after = report_caption(answer, AFTER_PREFIX);
+		return make_caption(answer, "");
+	CLEANUP(free) char *before = make_caption(base, BEFORE_PREFIX);
+	CLEANUP(free) char *after = make_caption(answer, AFTER_PREFIX);
 	char *both;
 	return before && after && asprintf(&both, "%s%s", before, after) >= 0 ? both : NULL;
 }
@@ -170,7 +161,7 @@ int output_write(const struct output *output, const struct answer *answer,
 	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
 	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
 		 answer->source->path ? basename(source_name(answer->source)) : host);
-	CLEANUP(free) char *caption = make_caption(answer, base);
+	CLEANUP(free) char *caption = whole_caption(answer, base);
 	if (!caption)
 		return FAIL_NO_MEMORY();
 	if (output->format->flags & FORMAT_COMM_ROOT && (!keys || lists_key(keys, "comm")) &&
@@ -194,7 +185,7 @@ int output_write(const struct output *output, const struct answer *answer,
 	};
 	/* Its line would land amid the text. */
 	if (!output_is_stdout(output) || !isatty(STDOUT_FILENO))
-		progress_begin("Writing");
+		progress_show("Writing");
 	int err = output_is_stdout(output) ? write_stream(&job, stdout)
 					   : write_file(&job, output->path);
 	progress_end();
@@ -203,7 +194,7 @@ int output_write(const struct output *output, const struct answer *answer,
 			    output_is_stdout(output) ? "to standard output" : output->path,
 			    strerror(-err));
 	if (!output_is_stdout(output))
-		print_message("wrote %s%s", output->path,
-			      output->format->flags & FORMAT_GRAPH ? "; open it in a browser" : "");
+		print_note("wrote %s%s", output->path,
+			   output->format->flags & FORMAT_GRAPH ? "; open it in a browser" : "");
 	return 0;
 }

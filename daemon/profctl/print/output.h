@@ -19,7 +19,7 @@ int output_check(const struct output *output, const char *input_path);
 /* Checks that @output, if it has a file name, is named like a flame graph, and sets its format. */
 int output_choose_graph(struct output *output);
 
-/* output_check(), and report_begin() with the detail that the format holds. @keys may be NULL. */
+/* output_check(), and then as ask_selection(), with the detail that the format holds. */
 int output_ask(const struct output *output, struct selection *selection,
 	       const struct key_list *keys, struct answer *ret);
 

@@ -46,11 +46,10 @@ int print_json(json_t *document)
 	return 0;
 }
 
-json_t *listing_json(const struct selection *selection, const struct answer *answer, json_t *rows,
-		     size_t n_rows)
+json_t *rows_json(const struct answer *answer, json_t *rows, size_t n_rows)
 {
-	return json_pack("{so sO sI}", "summary", report_summary(selection, answer), "rows", rows,
-			 "more_rows", (json_int_t)(n_rows - json_array_size(rows)));
+	return json_pack("{so sO sI}", "summary", summary_json(answer), "rows", rows, "more_rows",
+			 (json_int_t)(n_rows - json_array_size(rows)));
 }
 
 void note_hidden_rows(const json_t *rows, size_t n_rows)
@@ -76,7 +75,7 @@ void add_label_columns(struct table *table, const struct key_list *keys)
 		table_add_column(table, keys->items[i], keys->items[i], CELL_LABEL);
 }
 
-json_t *labels_json(const struct key_list *keys, const char *const *values)
+static json_t *labels_json(const struct key_list *keys, const char *const *values)
 {
 	json_auto_t *labels = json_object();
 	for (size_t i = 0; i < keys->n; i++) {
@@ -85,6 +84,15 @@ json_t *labels_json(const struct key_list *keys, const char *const *values)
 			return NULL;
 	}
 	return TAKE(labels);
+}
+
+json_t *group_labels_json(const struct sample_groups *groups, uint32_t group)
+{
+	const char *values[MAX_KEYS] = { 0 };
+	for (size_t i = 0; i < groups->keys->n; i++)
+		values[i] =
+			string_table_get(&groups->strings, groups->values.items[group].strings[i]);
+	return labels_json(groups->keys, values);
 }
 
 json_t *node_labels_json(const struct call_tree *tree, uint32_t node, const struct key_list *keys)
@@ -106,4 +114,44 @@ void print_labels(json_t *labels)
 		text_write(stdout, json_string_value(value) ?: "-", TEXT_LINE);
 	}
 	putchar('\n');
+}
+
+json_t *costs_json(const struct summary *summary, const struct rank *rank)
+{
+	uint64_t self = rank->self.weight[SIDE_MAIN], total = rank->total.weight[SIDE_MAIN];
+	return json_pack("{sI sI sf so? sI sI sf so?}", "samples",
+			 (json_int_t)rank->self.count[SIDE_MAIN], "weight", (json_int_t)self,
+			 "share", share_of(self, summary->weight), "cores",
+			 cores_json(self, summary->covered_ns, summary->unit), "total_samples",
+			 (json_int_t)rank->total.count[SIDE_MAIN], "total_weight",
+			 (json_int_t)total, "total_share", share_of(total, summary->weight),
+			 "total_cores", cores_json(total, summary->covered_ns, summary->unit));
+}
+
+json_t *grouped_row(const struct grouping *grouping, const struct call_tree *tree,
+		    const struct rank *rank, json_t *costs)
+{
+	const char *name = call_name(tree, rank->function), *file = call_file(tree, rank->function);
+	const char *kind = call_kind_name(tree->functions.items[rank->function].kind);
+	if (grouping->identity == CALLS_BY_FILE)
+		file = name;
+	if (grouping->identity == CALLS_BY_FILE || grouping->identity == CALLS_NONE)
+		name = kind = NULL;
+
+	json_auto_t *row =
+		json_pack("{so ss* ss* ss*}", "labels",
+			  node_labels_json(tree, rank->group, &grouping->labels), "function", name,
+			  "kind", kind, "file", rank->function && *file ? file : NULL);
+	return json_object_update_new(row, costs) < 0 ? NULL : TAKE(row);
+}
+
+void add_grouping_columns(struct table *table, const struct grouping *grouping)
+{
+	add_label_columns(table, &grouping->labels);
+	if (grouping->identity == CALLS_BY_FILE)
+		table_add_column(table, "file", "file", CELL_PATH);
+	if (grouping->identity == CALLS_BY_NAME_AND_FILE)
+		table_add_column(table, "file", "file", CELL_FILE_NAME);
+	if (grouping->identity == CALLS_BY_NAME || grouping->identity == CALLS_BY_NAME_AND_FILE)
+		table_add_column(table, "function", "function", CELL_FUNCTION);
 }

@@ -1,22 +1,23 @@
 /* Printing rows, as a table or as JSON. Failures print, and give an exit status. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/sample_groups.h"
 #include "format/text/table.h"
+#include "profctl/cli/grouping.h"
 #include "profctl/print/heading.h"
 
-/* The options that every table has, for a struct that holds them as its member "listing". */
-struct listing {
+/* The options that every table has, for a struct that holds them as its member "rows". */
+struct row_options {
 	bool json;
 	size_t limit;
 };
-#define JSON_FLAG(type)                                                                \
-	{                                                                              \
-		0, "json", NULL, "print JSON", flag_true, offsetof(type, listing.json) \
+#define JSON_FLAG(type)                                                             \
+	{                                                                           \
+		0, "json", NULL, "print JSON", flag_true, offsetof(type, rows.json) \
 	}
-#define LIMIT_FLAG(type, help)                                                     \
-	{                                                                          \
-		'n', "limit", "N", help, flag_limit, offsetof(type, listing.limit) \
+#define LIMIT_FLAG(type, help)                                                  \
+	{                                                                       \
+		'n', "limit", "N", help, flag_limit, offsetof(type, rows.limit) \
 	}
 
 /* The width of stdout, or SIZE_MAX if it is no terminal. */
@@ -36,8 +37,7 @@ int add_row(json_t *rows, json_t *row);
 int print_json(json_t *document);
 
 /* The document that --json prints: @answer's summary, and @rows, the first of @n_rows. */
-json_t *listing_json(const struct selection *selection, const struct answer *answer, json_t *rows,
-		     size_t n_rows);
+json_t *rows_json(const struct answer *answer, json_t *rows, size_t n_rows);
 
 /* Says how many of @n_rows were left out of @rows, if any. */
 void note_hidden_rows(const json_t *rows, size_t n_rows);
@@ -47,17 +47,18 @@ void print_table(const struct table *table, const json_t *rows, size_t n_rows);
 
 void add_label_columns(struct table *table, const struct key_list *keys);
 
-/* An object with a member for each of @keys. An empty value is null. */
-json_t *labels_json(const struct key_list *keys, const char *const *values);
-
-/* The same, for the groups that lead to @node. */
+/* An object with a member for each key, of a group or a tree's @node. An empty value is null. */
+json_t *group_labels_json(const struct sample_groups *groups, uint32_t group);
 json_t *node_labels_json(const struct call_tree *tree, uint32_t node, const struct key_list *keys);
 
 /* Ends a line with "  key=value" for each of @labels. */
 void print_labels(json_t *labels);
 
-/* For qsort(): the larger comes first. */
-static inline int descending(double a, double b)
-{
-	return (a < b) - (a > b);
-}
+/* The self and total costs of @rank, as the fields of a row. */
+json_t *costs_json(const struct summary *summary, const struct rank *rank);
+
+/* A row that says what @rank stands for, followed by the fields of @costs, which it takes over. */
+json_t *grouped_row(const struct grouping *grouping, const struct call_tree *tree,
+		    const struct rank *rank, json_t *costs);
+
+void add_grouping_columns(struct table *table, const struct grouping *grouping);

@@ -130,8 +130,8 @@ void private_cgroup_remove(struct private_cgroup *cgroup)
 	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + REMOVE_TIMEOUT_NS;
 	while (cgroup->path && rmdir(cgroup->path) < 0 && errno != ENOENT) {
 		if (errno != EBUSY || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
-			print_message("cannot remove the cgroup %s: %s", cgroup->path,
-				      strerror(errno));
+			print_note("cannot remove the cgroup %s: %s", cgroup->path,
+				   strerror(errno));
 			break;
 		}
 		sweep(cgroup, 0);

@@ -25,7 +25,7 @@ static int exec_command(const struct command *command, const struct private_cgro
 	sigprocmask(SIG_SETMASK, &command->signal_mask, NULL);
 	execvp(command->argv[0], command->argv);
 	int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-	print_message("cannot run %s: %s", command->argv[0], strerror(errno));
+	print_note("cannot run %s: %s", command->argv[0], strerror(errno));
 	return status;
 }
 

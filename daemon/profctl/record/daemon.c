@@ -96,7 +96,7 @@ static void exec_profd(const char *path, const struct private_daemon *daemon,
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 	closefrom(STDERR_FILENO + 1);
 	execv(path, (char **)argv);
-	print_message("cannot run %s: %s", path, strerror(errno));
+	print_note("cannot run %s: %s", path, strerror(errno));
 }
 
 bool private_daemon_has_exited(const struct private_daemon *daemon)
@@ -175,14 +175,14 @@ static void report_status(const struct private_daemon *daemon)
 	json_t *warning;
 	json_array_foreach(json_object_get(status, "warnings"), i, warning)
 		if (json_is_string(warning))
-			print_message("warning: %s", json_string_value(warning));
+			print_note("warning: %s", json_string_value(warning));
 
 	json_int_t compared, disagreed;
 	if (json_unpack(status, "{s{sIsI}}", "unwind", "compared", &compared, "disagreed",
 			&disagreed) == 0 &&
 	    compared)
-		print_message("the two unwinders disagreed on %lld of %lld samples", disagreed,
-			      compared);
+		print_note("the two unwinders disagreed on %lld of %lld samples", disagreed,
+			   compared);
 }
 
 int private_daemon_stop(struct private_daemon *daemon)
@@ -211,6 +211,6 @@ void private_daemon_release(struct private_daemon *daemon)
 	if (daemon->pid)
 		end(daemon);
 	if (daemon->directory && nftw(daemon->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS) < 0)
-		print_message("cannot remove %s: %s", daemon->directory, strerror(errno));
+		print_note("cannot remove %s: %s", daemon->directory, strerror(errno));
 	free(TAKE(daemon->directory));
 }

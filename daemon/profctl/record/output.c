@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
+#include "query/memory_file.h"
 #include "store/history.h"
 #include "store/recording.h"
 
@@ -54,13 +55,7 @@ static int copy_file(const char *from, const char *to)
 		return -errno;
 	CLEANUP(fclose)
 	FILE *out = is_stdout(to) ? fdopen(dup(STDOUT_FILENO), "w") : fopen(to, "we");
-	if (!out)
-		return -errno;
-	char chunk[64 * KIB];
-	for (size_t size; (size = fread(chunk, 1, sizeof(chunk), in));)
-		if (fwrite(chunk, 1, size, out) != size)
-			return -errno;
-	return ferror(in) || fflush(out) != 0 ? -errno : 0;
+	return out ? copy_stream(in, out, SIZE_MAX) : -errno;
 }
 
 static void tell_of_event(const struct profile *profile, const struct event_spec *spec)
@@ -76,11 +71,11 @@ static void tell_of_event(const struct profile *profile, const struct event_spec
 		unit = event->unit;
 	}
 	if (weight)
-		print_message("it has %s of %s; add -e %s%s to see that",
-			      weight_text(weight, unit).text, name, name,
-			      spec->source == SOURCE_HEAP ? " or -e " EVENT_HEAP_LIVE : "");
+		print_note("it has %s of %s; add -e %s%s to see that",
+			   weight_text(weight, unit).text, name, name,
+			   spec->source == SOURCE_HEAP ? " or -e " EVENT_HEAP_LIVE : "");
 	else
-		print_message("it has nothing of %s", name);
+		print_note("it has nothing of %s", name);
 }
 
 /* Reading the file back is also the proof that it is whole. */
@@ -98,10 +93,10 @@ static int read_back(const char *file, const char *path, const struct event_list
 		kept += span->kept;
 		lost += span->lost;
 	}
-	print_message("wrote %s: %" PRIu64 " samples, %" PRIu64 " lost; %s%s",
-		      is_stdout(path) ? "to standard output" : path, kept, lost,
-		      kept ? "see profctl top -i " : "record for longer, or raise -F",
-		      kept ? path : "");
+	print_note("wrote %s: %" PRIu64 " samples, %" PRIu64 " lost; %s%s",
+		   is_stdout(path) ? "to standard output" : path, kept, lost,
+		   kept ? "see profctl top -i " : "record for longer, or raise -F",
+		   kept ? path : "");
 	for (size_t i = 1; i < events->n; i++)
 		tell_of_event(profile, &events->items[i]);
 	return 0;

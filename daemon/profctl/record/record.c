@@ -205,7 +205,7 @@ static int start(struct record *record)
 	if (record->command.argv)
 		return (heap ? preload_heap_library(heap) : 0)
 			       ?: command_start(&record->command, &record->cgroup);
-	print_message("recording; Ctrl-C ends it");
+	print_note("recording; Ctrl-C ends it");
 	return 0;
 }
 

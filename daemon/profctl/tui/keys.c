@@ -2,7 +2,7 @@
 
 #include <curses.h>
 
-#include "profctl/verbs/chosen_function.h"
+#include "analysis/functions/neighbours.h"
 
 #define CONTROL(letter) ((letter) - '@')
 
@@ -11,59 +11,59 @@ enum {
 	DELETE = 0x7f,
 };
 
-static const struct row *current_row(struct live *live)
+static const struct row *current_row(struct tui *tui)
 {
-	size_t cursor = current_view(&live->trail)->cursor;
-	if (cursor >= live->sheet.rows.n || live->sheet.rows.items[cursor].role == ROW_HEADING)
+	size_t cursor = current_view(&tui->stack)->cursor;
+	if (cursor >= tui->table.rows.n || tui->table.rows.items[cursor].role == ROW_HEADING)
 		return NULL;
-	return &live->sheet.rows.items[cursor];
+	return &tui->table.rows.items[cursor];
 }
 
 /* Goes to the nearest row that is no heading, and looks in @direction first. */
-static void move_cursor(struct live *live, ssize_t target, int direction)
+static void move_cursor(struct tui *tui, ssize_t target, int direction)
 {
-	ssize_t n = live->sheet.rows.n;
+	ssize_t n = tui->table.rows.n;
 	target = MAX(MIN(target, n - 1), 0);
-	current_view(&live->trail)->cursor = 0;
+	current_view(&tui->stack)->cursor = 0;
 	for (int tries = 0; tries < 2; tries++, direction = -direction)
 		for (ssize_t i = target; i >= 0 && i < n; i += direction)
-			if (live->sheet.rows.items[i].role != ROW_HEADING) {
-				current_view(&live->trail)->cursor = i;
+			if (tui->table.rows.items[i].role != ROW_HEADING) {
+				current_view(&tui->stack)->cursor = i;
 				return;
 			}
 }
 
-void place_cursor(struct live *live)
+void place_cursor(struct tui *tui)
 {
-	const struct view *view = current_view(&live->trail);
-	ARRAY_FOR_EACH(row, &live->sheet.rows)
+	const struct view *view = current_view(&tui->stack);
+	ARRAY_FOR_EACH(row, &tui->table.rows)
 		if (view->chosen ? row->identity == view->chosen : row->role == ROW_SUBJECT) {
-			move_cursor(live, row - live->sheet.rows.items, 1);
+			move_cursor(tui, row - tui->table.rows.items, 1);
 			return;
 		}
-	move_cursor(live, view->chosen ? view->cursor : 0, 1);
+	move_cursor(tui, view->chosen ? view->cursor : 0, 1);
 }
 
-static int travel(struct live *live, int key)
+static int travel(struct tui *tui, int key)
 {
-	struct view *view = current_view(&live->trail);
+	struct view *view = current_view(&tui->stack);
 	bool is_up =
 		key == KEY_UP || key == 'k' || key == KEY_PPAGE || key == KEY_HOME || key == 'g';
 	ssize_t distance = 1;
 	if (key == KEY_PPAGE || key == KEY_NPAGE)
-		distance = live->page_rows;
+		distance = tui->page_rows;
 	if (key == KEY_HOME || key == KEY_END || key == 'g' || key == 'G')
-		distance = live->sheet.rows.n;
-	move_cursor(live, (ssize_t)view->cursor + (is_up ? -distance : distance), is_up ? -1 : 1);
+		distance = tui->table.rows.n;
+	move_cursor(tui, (ssize_t)view->cursor + (is_up ? -distance : distance), is_up ? -1 : 1);
 	/* At the top of a list it stays at the top, whatever comes to be the hottest. */
-	view->chosen = view->cursor && current_row(live) ? current_row(live)->identity : 0;
+	view->chosen = view->cursor && current_row(tui) ? current_row(tui)->identity : 0;
 	return 0;
 }
 
-static int step_in(struct live *live, int key)
+static int step_in(struct tui *tui, int key)
 {
-	struct view *view = current_view(&live->trail);
-	const struct row *row = current_row(live);
+	struct view *view = current_view(&tui->stack);
+	const struct row *row = current_row(tui);
 	if (!row || view->kind == VIEW_LINES)
 		return 0;
 	enum call_identity identity = view->by->identity;
@@ -74,81 +74,82 @@ static int step_in(struct live *live, int key)
 	enum view_kind kind = !is_function			       ? VIEW_LIST
 			      : key == 'a' || row->role == ROW_SUBJECT ? VIEW_LINES
 								       : VIEW_CALLS;
-	const struct call_tree *tree = live->sheet.tree;
+	const struct call_tree *tree = tui->table.tree;
 	json_auto_t *labels = node_labels_json(tree, row->group, &view->by->labels);
 	view->chosen = row->identity;
-	live->is_stale = true;
+	tui->is_stale = true;
 	if (!is_function)
-		return trail_push(&live->trail, kind,
-				  row->function ? call_name(tree, row->function) : NULL, labels);
+		return view_stack_push(&tui->stack, kind,
+				       row->function ? call_name(tree, row->function) : NULL,
+				       labels);
 	CLEANUP(free)
 	char *name = identity == CALLS_BY_NAME ? strdup(call_name(tree, row->function))
-					       : full_name(tree, row->function);
-	return name ? trail_push(&live->trail, kind, name, labels) : -ENOMEM;
+					       : call_full_name(tree, row->function);
+	return name ? view_stack_push(&tui->stack, kind, name, labels) : -ENOMEM;
 }
 
-static int step_out(struct live *live, UNUSED int key)
+static int step_out(struct tui *tui, UNUSED int key)
 {
-	struct view *view = current_view(&live->trail);
+	struct view *view = current_view(&tui->stack);
 	if (*view->filter)
 		*view->filter = '\0';
-	else if (live->trail.n > 1)
-		trail_pop(&live->trail);
-	live->is_stale = true;
+	else if (tui->stack.n > 1)
+		view_stack_pop(&tui->stack);
+	tui->is_stale = true;
 	return 0;
 }
 
-static int choose_tab(struct live *live, int key)
+static int choose_tab(struct tui *tui, int key)
 {
-	size_t tab = trail_tab(&live->trail);
+	size_t tab = view_stack_tab(&tui->stack);
 	if (key == '\t')
 		tab = tab + 1 < N_TABS ? tab + 1 : 0;
 	else if (key == KEY_BTAB)
 		tab = (tab ?: N_TABS) - 1;
 	else
 		tab = key - '1';
-	trail_choose_tab(&live->trail, tab);
-	live->is_stale = true;
+	view_stack_choose_tab(&tui->stack, tab);
+	tui->is_stale = true;
 	return 0;
 }
 
-static int reorder(struct live *live, int key)
+static int reorder(struct tui *tui, int key)
 {
-	bool *choice = key == 't' ? &live->order.by_total : &live->order.by_name;
+	bool *choice = key == 't' ? &tui->order.by_total : &tui->order.by_name;
 	*choice = !*choice;
-	current_view(&live->trail)->chosen = 0;
-	live->is_stale = true;
+	current_view(&tui->stack)->chosen = 0;
+	tui->is_stale = true;
 	return 0;
 }
 
-static int toggle_inlined(struct live *live, UNUSED int key)
+static int toggle_inlined(struct tui *tui, UNUSED int key)
 {
-	live->wants_inlined = !live->wants_inlined;
-	live->is_stale = true;
+	tui->wants_inlined = !tui->wants_inlined;
+	tui->is_stale = true;
 	return 0;
 }
 
-static int toggle_pause(struct live *live, UNUSED int key)
+static int toggle_pause(struct tui *tui, UNUSED int key)
 {
-	live->is_paused = !live->is_paused;
+	tui->is_paused = !tui->is_paused;
 	return 0;
 }
 
-static int begin_filter(struct live *live, UNUSED int key)
+static int begin_filter(struct tui *tui, UNUSED int key)
 {
-	live->is_typing = true;
+	tui->is_typing = true;
 	return 0;
 }
 
-static int show_help(struct live *live, UNUSED int key)
+static int show_help(struct tui *tui, UNUSED int key)
 {
-	live->shows_help = true;
+	tui->shows_help = true;
 	return 0;
 }
 
-static int quit(struct live *live, UNUSED int key)
+static int quit(struct tui *tui, UNUSED int key)
 {
-	live->is_done = true;
+	tui->is_done = true;
 	return 0;
 }
 
@@ -191,9 +192,9 @@ const struct binding bindings[] = {
 	{ .name = NULL },
 };
 
-static void type_filter(struct live *live, int key)
+static void type_filter(struct tui *tui, int key)
 {
-	struct view *view = current_view(&live->trail);
+	struct view *view = current_view(&tui->stack);
 	size_t length = strlen(view->filter);
 	if (key == ESCAPE || key == CONTROL('U'))
 		length = 0;
@@ -204,11 +205,11 @@ static void type_filter(struct live *live, int key)
 		view->filter[length++] = (char)key;
 	view->filter[length] = '\0';
 	view->chosen = 0;
-	live->is_typing = key != ESCAPE && key != '\n' && key != KEY_ENTER;
-	live->is_stale = true;
+	tui->is_typing = key != ESCAPE && key != '\n' && key != KEY_ENTER;
+	tui->is_stale = true;
 }
 
-int press_key(struct live *live, int key)
+int press_key(struct tui *tui, int key)
 {
 	if (key == KEY_RESIZE || key == 0)
 		return 0;
@@ -216,18 +217,18 @@ int press_key(struct live *live, int key)
 		clearok(curscr, true);
 		return 0;
 	}
-	if (live->shows_help) {
-		live->shows_help = false;
+	if (tui->shows_help) {
+		tui->shows_help = false;
 		return 0;
 	}
-	live->is_typing &= key != KEY_UP && key != KEY_DOWN;
-	if (live->is_typing) {
-		type_filter(live, key);
+	tui->is_typing &= key != KEY_UP && key != KEY_DOWN;
+	if (tui->is_typing) {
+		type_filter(tui, key);
 		return 0;
 	}
 	for (const struct binding *binding = bindings; binding->name; binding++)
 		for (size_t i = 0; i < MAX_KEYS_PER_BINDING; i++)
 			if (binding->keys[i] == key)
-				return binding->act(live, key);
+				return binding->act(tui, key);
 	return 0;
 }

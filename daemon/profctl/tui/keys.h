@@ -9,14 +9,14 @@ enum {
 
 extern const struct binding {
 	int keys[MAX_KEYS_PER_BINDING];
-	int (*act)(struct live *live, int key);
+	int (*act)(struct tui *tui, int key);
 	const char *name; /* NULL after the last */
 	const char *help;
 	const char *hint; /* for the bottom line, or NULL */
 } bindings[];
 
 /* @key is from getch(). Returns 0 or -ENOMEM. */
-int press_key(struct live *live, int key);
+int press_key(struct tui *tui, int key);
 
-/* Puts the cursor of the current view on its row in a new sheet. */
-void place_cursor(struct live *live);
+/* Puts the cursor of the current view on its row in a new table. */
+void place_cursor(struct tui *tui);

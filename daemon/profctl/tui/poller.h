@@ -1,46 +1,43 @@
 /* The latest samples, asked for again and again. */
 #pragma once
 
-#include "query/question.h"
+#include "profctl/cli/selection.h"
 
 /* What is costly, and so is asked for only while the screen needs it. */
-struct feed_detail {
+struct poller_detail {
 	bool threads;
 	bool inlined;
 };
 
-struct feed {
+struct poller {
 	struct selection *selection;
 	int64_t window_ns; /* how far back a range reaches that has no --since */
 	int64_t interval_ns;
 	int64_t due_ns; /* of the next answer, on the monotonic clock */
 	struct question question;
-	struct feed_detail detail; /* of @answer */
+	struct poller_detail detail; /* of @answer */
 	struct answer answer;
 	char *caption; /* its opening lines, and whatever else was said about it */
 	char *failure; /* why it could not be renewed, or NULL */
 };
 
 /* Whether the range ends now, and not at --until or the end of a recording. */
-static inline bool feed_is_moving(const struct feed *feed)
+static inline bool poller_is_moving(const struct poller *poller)
 {
-	return !feed->selection->source.path && !feed->selection->until;
+	return !poller->selection->source.path && !poller->selection->until;
 }
 
 /* Sets the range. A failure prints, and gives an exit status. */
-int feed_open(struct feed *feed);
+int poller_open(struct poller *poller);
 
 /* Moves the range up to the present. */
-void feed_advance(struct feed *feed);
+void poller_advance(struct poller *poller);
 
-/* Replaces the answer, or keeps the old one and prints why. Gives an exit status. */
-int feed_ask(struct feed *feed, struct feed_detail detail);
+/* Replaces the answer, or keeps the old one and writes why to @out. Gives an exit status. */
+int poller_ask(FILE *out, struct poller *poller, struct poller_detail detail);
 
-/* The same, but what it would print goes to the caption or the failure. */
-int feed_ask_quietly(struct feed *feed, struct feed_detail detail);
+/* The same for a screen: it sets the caption or the failure. With no @detail, the answer stays. */
+int poller_refresh(struct poller *poller, const struct poller_detail *detail);
 
-/* Makes the caption for an answer from feed_ask(). */
-void feed_describe(struct feed *feed);
-
-/* For CLEANUP(feed_release). */
-void feed_release_cleanup(struct feed *feed);
+/* For CLEANUP(poller_release). */
+void poller_release_cleanup(struct poller *poller);

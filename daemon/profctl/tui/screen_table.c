@@ -36,23 +36,23 @@ static int claim(int *spare, int width)
 	return width;
 }
 
-static struct layout lay_out(const struct sheet *sheet)
+static struct layout lay_out(const struct view_table *table)
 {
 	struct layout layout = { 0 };
 	size_t widths[MAX_CELLS] = { 0 };
-	ARRAY_FOR_EACH(row, &sheet->rows) {
-		layout.peak = MAX(layout.peak, row->shares[sheet->main_share]);
-		for (size_t i = 0; row->role != ROW_HEADING && i + 1 < sheet->n_cells; i++)
+	ARRAY_FOR_EACH(row, &table->rows) {
+		layout.peak = MAX(layout.peak, row->shares[table->main_share]);
+		for (size_t i = 0; row->role != ROW_HEADING && i + 1 < table->n_cells; i++)
 			if (widths[i] < MAX_CELL_WIDTH)
 				widths[i] = MAX(widths[i], text_width(row->cells[i]));
 	}
 
 	int spare = COLS - SHARE_WIDTH - GAP - MIN_NAME_WIDTH;
-	layout.shares[sheet->main_share] = SHARE_WIDTH;
-	if (sheet->n_shares > 1)
-		layout.shares[!sheet->main_share] = claim(&spare, SHARE_WIDTH);
-	for (size_t i = 0; i + 1 < sheet->n_cells; i++) {
-		size_t width = MAX(widths[i], strlen(sheet->cell_headings[i]));
+	layout.shares[table->main_share] = SHARE_WIDTH;
+	if (table->n_shares > 1)
+		layout.shares[!table->main_share] = claim(&spare, SHARE_WIDTH);
+	for (size_t i = 0; i + 1 < table->n_cells; i++) {
+		size_t width = MAX(widths[i], strlen(table->cell_headings[i]));
 		layout.cells[i] = claim(&spare, MIN(width, MAX_CELL_WIDTH) + GAP);
 	}
 	layout.rate = claim(&spare, RATE_WIDTH);
@@ -75,75 +75,76 @@ static struct heading heading_text(const char *word, bool is_sorted)
 	return heading;
 }
 
-static void draw_headings(struct pen *pen, struct live *live, const struct layout *layout)
+static void draw_headings(struct screen_position *at, struct tui *tui, const struct layout *layout)
 {
-	const struct sheet *sheet = &live->sheet;
-	const struct summary *summary = &live->feed->answer.summary;
-	bool by_name = live->order.by_name && current_view(&live->trail)->kind != VIEW_LINES;
-	for (size_t i = 0; i < sheet->n_shares; i++)
-		pen_write_right(
-			pen, INK_BAND,
-			heading_text(sheet->share_headings[i], i == sheet->main_share && !by_name)
+	const struct view_table *table = &tui->table;
+	const struct summary *summary = &tui->poller->answer.summary;
+	bool by_name = tui->order.by_name && current_view(&tui->stack)->kind != VIEW_LINES;
+	for (size_t i = 0; i < table->n_shares; i++)
+		draw_text_right(
+			at, STYLE_BAND,
+			heading_text(table->share_headings[i], i == table->main_share && !by_name)
 				.text,
 			layout->shares[i]);
-	pen_write_right(pen, INK_BAND,
+	draw_text_right(at, STYLE_BAND,
 			has_cores(summary)	      ? "CORES"
 			: unit_is_time(summary->unit) ? "TIME"
 						      : "AMOUNT",
 			layout->rate);
-	pen_write_left(pen, INK_BAND, "", layout->bar ? layout->bar + 2 * GAP : GAP);
-	size_t name = sheet->n_cells - 1;
+	draw_text_left(at, STYLE_BAND, "", layout->bar ? layout->bar + 2 * GAP : GAP);
+	size_t name = table->n_cells - 1;
 	for (size_t i = 0; i < name; i++)
-		pen_write_left(pen, INK_BAND, heading_text(sheet->cell_headings[i], false).text,
+		draw_text_left(at, STYLE_BAND, heading_text(table->cell_headings[i], false).text,
 			       layout->cells[i]);
-	pen_write(pen, INK_BAND, heading_text(sheet->cell_headings[name], by_name).text);
-	pen_end_line(pen, INK_BAND);
+	draw_text(at, STYLE_BAND, heading_text(table->cell_headings[name], by_name).text);
+	draw_line_end(at, STYLE_BAND);
 }
 
-static enum ink heat(double share)
+static enum style heat(double share)
 {
-	return share >= HOT_SHARE ? INK_HOT : share >= WARM_SHARE ? INK_WARM : INK_GOOD;
+	return share >= HOT_SHARE ? STYLE_HOT : share >= WARM_SHARE ? STYLE_WARM : STYLE_GOOD;
 }
 
-static void draw_bar(struct pen *pen, double share, const struct layout *layout)
+static void draw_bar(struct screen_position *at, double share, const struct layout *layout)
 {
-	static const char *const blocks[EIGHTHS] = { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	static const char *const bar_ends[EIGHTHS] = { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
 	char bar[BAR_WIDTH * sizeof("█")] = "", *end = bar;
 	int left = share > 0 ? (int)ceil(share / layout->peak * BAR_WIDTH * EIGHTHS) : 0;
 	for (; left > 0; left -= EIGHTHS)
-		end = stpcpy(end, blocks[MIN(left, EIGHTHS) - 1]);
-	pen_write_left(pen, INK_PLAIN, "", GAP);
-	pen_write_left(pen, heat(share), bar, layout->bar);
+		end = stpcpy(end, bar_ends[MIN(left, EIGHTHS) - 1]);
+	draw_text_left(at, STYLE_PLAIN, "", GAP);
+	draw_text_left(at, heat(share), bar, layout->bar);
 }
 
-static void draw_name(struct pen *pen, const struct row *row, const char *name, bool shows_file)
+static void draw_name(struct screen_position *at, const struct row *row, const char *name,
+		      bool shows_file)
 {
-	static const enum ink inks[CALL_GROUP + 1] = {
-		[FRAME_KERNEL] = INK_KERNEL,  [FRAME_INLINED] = INK_INLINED,
-		[FRAME_JIT] = INK_GOOD,	      [FRAME_INTERPRETED] = INK_GOOD,
-		[FRAME_TRUNCATED] = INK_WARM,
+	static const enum style styles[CALL_GROUP + 1] = {
+		[FRAME_KERNEL] = STYLE_KERNEL,	[FRAME_INLINED] = STYLE_INLINED,
+		[FRAME_JIT] = STYLE_GOOD,	[FRAME_INTERPRETED] = STYLE_GOOD,
+		[FRAME_TRUNCATED] = STYLE_WARM,
 	};
-	enum ink ink = row->role == ROW_SUBJECT ? INK_STRONG : inks[row->kind];
+	enum style style = row->role == ROW_SUBJECT ? STYLE_STRONG : styles[row->kind];
 	const char *ending = kind_remark(call_kind_name(row->kind));
-	if (COLS - pen->x < MIN_NAME_WIDTH || (row->kind == FRAME_KERNEL && shows_file))
+	if (COLS - at->x < MIN_NAME_WIDTH || (row->kind == FRAME_KERNEL && shows_file))
 		ending = "";
 	/* Only the offset tells one unnamed function of a file from another. */
 	const char *offset = strrchr(name, '+');
-	if (offset && strncmp(offset, "+0x", 3) == 0 && pen->x + text_width(name) > (size_t)COLS &&
+	if (offset && strncmp(offset, "+0x", 3) == 0 && at->x + text_width(name) > (size_t)COLS &&
 	    strlen(offset) < MIN_NAME_WIDTH)
 		ending = offset;
-	size_t room = MAX(COLS - pen->x - (int)strlen(ending), 0);
-	pen_write_left(pen, ink, name, MIN(text_width(name), room));
-	pen_write(pen, ending == offset ? ink : INK_FAINT, ending);
+	size_t room = MAX(COLS - at->x - (int)strlen(ending), 0);
+	draw_text_left(at, style, name, MIN(text_width(name), room));
+	draw_text(at, ending == offset ? style : STYLE_FAINT, ending);
 }
 
-static void draw_row(struct pen *pen, const struct live *live, const struct row *row,
+static void draw_row(struct screen_position *at, const struct tui *tui, const struct row *row,
 		     const struct layout *layout, bool has_cursor)
 {
-	const struct sheet *sheet = &live->sheet;
-	const struct summary *summary = &live->feed->answer.summary;
-	for (size_t i = 0; i < sheet->n_shares; i++)
-		pen_write_right(pen, i == sheet->main_share ? INK_STRONG : INK_PLAIN,
+	const struct view_table *table = &tui->table;
+	const struct summary *summary = &tui->poller->answer.summary;
+	for (size_t i = 0; i < table->n_shares; i++)
+		draw_text_right(at, i == table->main_share ? STYLE_STRONG : STYLE_PLAIN,
 				row->shares[i] > 0 ? percent_text(row->shares[i]).text : "",
 				layout->shares[i]);
 	struct quantity cost =
@@ -151,18 +152,18 @@ static void draw_row(struct pen *pen, const struct live *live, const struct row 
 			? rate_text(rate_of(row->weight, summary->covered_ns, summary->unit),
 				    summary->unit)
 			: weight_text(row->weight, summary->unit);
-	pen_write_right(pen, INK_PLAIN, row->weight ? cost.text : "", layout->rate);
+	draw_text_right(at, STYLE_PLAIN, row->weight ? cost.text : "", layout->rate);
 	if (layout->bar)
-		draw_bar(pen, row->shares[sheet->main_share], layout);
-	pen_write(pen, INK_PLAIN, " ");
-	pen->is_inverse = has_cursor;
-	pen_write(pen, INK_PLAIN, " ");
-	for (size_t i = 0; i + 1 < sheet->n_cells; i++) {
-		pen_write_left(pen, INK_FAINT, row->cells[i], layout->cells[i] - GAP);
-		pen_write_left(pen, INK_PLAIN, "", MIN(layout->cells[i], GAP));
+		draw_bar(at, row->shares[table->main_share], layout);
+	draw_text(at, STYLE_PLAIN, " ");
+	at->is_inverse = has_cursor;
+	draw_text(at, STYLE_PLAIN, " ");
+	for (size_t i = 0; i + 1 < table->n_cells; i++) {
+		draw_text_left(at, STYLE_FAINT, row->cells[i], layout->cells[i] - GAP);
+		draw_text_left(at, STYLE_PLAIN, "", MIN(layout->cells[i], GAP));
 	}
-	size_t name = sheet->n_cells - 1;
-	draw_name(pen, row, row->cells[name],
+	size_t name = table->n_cells - 1;
+	draw_name(at, row, row->cells[name],
 		  name && layout->cells[name - 1] && *row->cells[name - 1] == '[');
 }
 
@@ -175,27 +176,27 @@ static void scroll_to_cursor(struct view *view, size_t n_rows, size_t page)
 	view->first_shown = MIN(view->first_shown, n_rows - MIN(n_rows, page));
 }
 
-void draw_sheet(struct pen *pen, struct live *live, int limit)
+void draw_table(struct screen_position *at, struct tui *tui, int limit)
 {
-	const struct sheet *sheet = &live->sheet;
-	struct view *view = current_view(&live->trail);
-	struct layout layout = lay_out(sheet);
-	draw_headings(pen, live, &layout);
-	live->page_rows = MAX(limit - pen->y, 1);
-	scroll_to_cursor(view, sheet->rows.n, live->page_rows);
+	const struct view_table *table = &tui->table;
+	struct view *view = current_view(&tui->stack);
+	struct layout layout = lay_out(table);
+	draw_headings(at, tui, &layout);
+	tui->page_rows = MAX(limit - at->y, 1);
+	scroll_to_cursor(view, table->rows.n, tui->page_rows);
 
-	for (size_t i = view->first_shown; i < sheet->rows.n && pen->y < limit; i++) {
-		const struct row *row = &sheet->rows.items[i];
+	for (size_t i = view->first_shown; i < table->rows.n && at->y < limit; i++) {
+		const struct row *row = &table->rows.items[i];
 		if (row->role == ROW_HEADING) {
-			pen_write(pen, INK_ACCENT, " ");
-			pen_write(pen, INK_ACCENT, row->cells[0]);
-			pen_write(pen, INK_WARM, row->cells[1] ?: "");
+			draw_text(at, STYLE_ACCENT, " ");
+			draw_text(at, STYLE_ACCENT, row->cells[0]);
+			draw_text(at, STYLE_WARM, row->cells[1] ?: "");
 		} else {
-			draw_row(pen, live, row, &layout, i == view->cursor);
+			draw_row(at, tui, row, &layout, i == view->cursor);
 		}
-		pen_end_line(pen, INK_PLAIN);
+		draw_line_end(at, STYLE_PLAIN);
 	}
-	if (!sheet->n_unfiltered && live->feed->answer.summary.count)
-		pen_write_lines(pen, INK_FAINT, "It has no samples in this range. Esc goes back.",
+	if (!table->n_unfiltered && tui->poller->answer.summary.count)
+		draw_text_lines(at, STYLE_FAINT, "It has no samples in this range. Esc goes back.",
 				limit);
 }

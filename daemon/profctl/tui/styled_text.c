@@ -11,77 +11,77 @@ static const struct {
 	short background;
 	attr_t with_color;
 	attr_t without;
-} inks[N_INKS] = {
-	[INK_FAINT] = { DEFAULT_COLOR, DEFAULT_COLOR, A_DIM, A_DIM },
-	[INK_STRONG] = { DEFAULT_COLOR, DEFAULT_COLOR, A_BOLD, A_BOLD },
-	[INK_BAND] = { COLOR_WHITE, COLOR_BLUE, A_BOLD, A_BOLD | A_UNDERLINE },
-	[INK_CURSOR] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
-	[INK_ACCENT] = { COLOR_CYAN, DEFAULT_COLOR, A_BOLD, A_BOLD },
-	[INK_GOOD] = { COLOR_GREEN, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
-	[INK_WARM] = { COLOR_YELLOW, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
-	[INK_HOT] = { COLOR_RED, DEFAULT_COLOR, A_BOLD, A_BOLD },
-	[INK_KERNEL] = { COLOR_MAGENTA, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
-	[INK_INLINED] = { COLOR_CYAN, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
+} styles[N_STYLES] = {
+	[STYLE_FAINT] = { DEFAULT_COLOR, DEFAULT_COLOR, A_DIM, A_DIM },
+	[STYLE_STRONG] = { DEFAULT_COLOR, DEFAULT_COLOR, A_BOLD, A_BOLD },
+	[STYLE_BAND] = { COLOR_WHITE, COLOR_BLUE, A_BOLD, A_BOLD | A_UNDERLINE },
+	[STYLE_CURSOR] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
+	[STYLE_ACCENT] = { COLOR_CYAN, DEFAULT_COLOR, A_BOLD, A_BOLD },
+	[STYLE_GOOD] = { COLOR_GREEN, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
+	[STYLE_WARM] = { COLOR_YELLOW, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
+	[STYLE_HOT] = { COLOR_RED, DEFAULT_COLOR, A_BOLD, A_BOLD },
+	[STYLE_KERNEL] = { COLOR_MAGENTA, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
+	[STYLE_INLINED] = { COLOR_CYAN, DEFAULT_COLOR, A_NORMAL, A_NORMAL },
 };
 
 static bool is_colored;
 
-void prepare_inks(void)
+void prepare_styles(void)
 {
 	is_colored =
 		wants_color() && has_colors() && start_color() == OK && use_default_colors() == OK;
-	for (short ink = INK_PLAIN + 1; is_colored && ink < N_INKS; ink++)
-		init_pair(ink, inks[ink].foreground, inks[ink].background);
+	for (short style = STYLE_PLAIN + 1; is_colored && style < N_STYLES; style++)
+		init_pair(style, styles[style].foreground, styles[style].background);
 }
 
-void pen_write_left(struct pen *pen, enum ink ink, const char *raw, int width)
+void draw_text_left(struct screen_position *at, enum style style, const char *raw, int width)
 {
-	width = MIN(width, COLS - pen->x);
+	width = MIN(width, COLS - at->x);
 	CLEANUP(free) char *text = NULL;
 	size_t size;
-	FILE *out = width > 0 && pen->y < LINES ? open_memstream(&text, &size) : NULL;
+	FILE *out = width > 0 && at->y < LINES ? open_memstream(&text, &size) : NULL;
 	if (!out)
 		return;
 	fprintf(out, "%*s", width - (int)text_write_cut(out, raw, TEXT_LINE, width), "");
 	fclose(out);
 
-	if (pen->is_inverse)
-		ink = INK_CURSOR;
-	attrset(is_colored ? COLOR_PAIR(ink) | inks[ink].with_color : inks[ink].without);
-	mvaddstr(pen->y, pen->x, text);
+	if (at->is_inverse)
+		style = STYLE_CURSOR;
+	attrset(is_colored ? COLOR_PAIR(style) | styles[style].with_color : styles[style].without);
+	mvaddstr(at->y, at->x, text);
 	attrset(A_NORMAL);
-	pen->x += width;
+	at->x += width;
 }
 
-void pen_write(struct pen *pen, enum ink ink, const char *raw)
+void draw_text(struct screen_position *at, enum style style, const char *raw)
 {
-	pen_write_left(pen, ink, raw, MIN(text_width(raw), (size_t)COLS));
+	draw_text_left(at, style, raw, MIN(text_width(raw), (size_t)COLS));
 }
 
-void pen_write_right(struct pen *pen, enum ink ink, const char *raw, int width)
+void draw_text_right(struct screen_position *at, enum style style, const char *raw, int width)
 {
 	int used = MIN(text_width(raw), (size_t)MAX(width, 0));
-	pen_write_left(pen, ink, "", width - used);
-	pen_write_left(pen, ink, raw, used);
+	draw_text_left(at, style, "", width - used);
+	draw_text_left(at, style, raw, used);
 }
 
-void pen_end_line(struct pen *pen, enum ink ink)
+void draw_line_end(struct screen_position *at, enum style style)
 {
-	pen_write_left(pen, ink, "", COLS);
-	*pen = (struct pen){ .y = pen->y + 1 };
+	draw_text_left(at, style, "", COLS);
+	*at = (struct screen_position){ .y = at->y + 1 };
 }
 
-void pen_write_lines(struct pen *pen, enum ink ink, const char *raw, int limit)
+void draw_text_lines(struct screen_position *at, enum style style, const char *raw, int limit)
 {
 	char *lines = strdupa(raw);
-	for (char *line; (line = strtok_r(lines, "\n", &lines)) && pen->y < limit;) {
+	for (char *line; (line = strtok_r(lines, "\n", &lines)) && at->y < limit;) {
 		for (char *word; (word = strsep(&line, " "));) {
-			if (pen->x && pen->x + 1 + text_width(word) > (size_t)COLS &&
-			    pen->y + 1 < limit)
-				pen_end_line(pen, INK_PLAIN);
-			pen_write(pen, ink, " ");
-			pen_write(pen, ink, word);
+			if (at->x && at->x + 1 + text_width(word) > (size_t)COLS &&
+			    at->y + 1 < limit)
+				draw_line_end(at, STYLE_PLAIN);
+			draw_text(at, style, " ");
+			draw_text(at, style, word);
 		}
-		pen_end_line(pen, INK_PLAIN);
+		draw_line_end(at, STYLE_PLAIN);
 	}
 }

@@ -5,37 +5,37 @@
 
 #include "base/macro.h"
 
-enum ink {
-	INK_PLAIN,
-	INK_FAINT,
-	INK_STRONG,
-	INK_BAND,
-	INK_CURSOR,
-	INK_ACCENT,
-	INK_GOOD,
-	INK_WARM,
-	INK_HOT,
-	INK_KERNEL,
-	INK_INLINED,
-	N_INKS,
+enum style {
+	STYLE_PLAIN,
+	STYLE_FAINT,
+	STYLE_STRONG,
+	STYLE_BAND,
+	STYLE_CURSOR,
+	STYLE_ACCENT,
+	STYLE_GOOD,
+	STYLE_WARM,
+	STYLE_HOT,
+	STYLE_KERNEL,
+	STYLE_INLINED,
+	N_STYLES,
 };
 
-/* Once curses has started. Without colours, inks differ as far as they must. */
-void prepare_inks(void);
+/* Once curses has started. Without colours, styles differ as far as they must. */
+void prepare_styles(void);
 
-struct pen {
+struct screen_position {
 	int y;
 	int x;
-	bool is_inverse; /* every ink gives way to the cursor's */
+	bool is_inverse; /* every style gives way to the cursor's */
 };
 
-/* These move the pen on. The text is cut to @width, or to the screen. */
-void pen_write(struct pen *pen, enum ink ink, const char *raw);
-void pen_write_left(struct pen *pen, enum ink ink, const char *raw, int width);
-void pen_write_right(struct pen *pen, enum ink ink, const char *raw, int width);
+/* These move @at on. The text is cut to @width, or to the screen. */
+void draw_text(struct screen_position *at, enum style style, const char *raw);
+void draw_text_left(struct screen_position *at, enum style style, const char *raw, int width);
+void draw_text_right(struct screen_position *at, enum style style, const char *raw, int width);
 
 /* Writes each line of @raw, broken between words, above the row @limit. */
-void pen_write_lines(struct pen *pen, enum ink ink, const char *raw, int limit);
+void draw_text_lines(struct screen_position *at, enum style style, const char *raw, int limit);
 
 /* Fills the rest of the line, and goes to the next. */
-void pen_end_line(struct pen *pen, enum ink ink);
+void draw_line_end(struct screen_position *at, enum style style);

@@ -24,45 +24,45 @@ static bool can_draw(void)
 	return can_move;
 }
 
-static struct feed_detail wanted_detail(struct live *live)
+static struct poller_detail wanted_detail(struct tui *tui)
 {
-	const struct view *view = current_view(&live->trail);
-	return (struct feed_detail){ .threads = view_needs_threads(view),
-				     .inlined = live->wants_inlined || view->kind == VIEW_LINES };
+	const struct view *view = current_view(&tui->stack);
+	return (struct poller_detail){ .threads = view_needs_threads(view),
+				       .inlined = tui->wants_inlined || view->kind == VIEW_LINES };
 }
 
-static bool is_running(const struct live *live)
+static bool is_running(const struct tui *tui)
 {
-	return feed_is_moving(live->feed) && !live->is_paused;
+	return poller_is_moving(tui->poller) && !tui->is_paused;
 }
 
-/* Brings the answer and the sheet up to date. */
-static int update(struct live *live)
+/* Brings the answer and the table up to date. Returns 0 or -ENOMEM. */
+static int update(struct tui *tui)
 {
-	struct feed *feed = live->feed;
-	struct feed_detail wanted = wanted_detail(live);
-	bool is_due = is_running(live) && clock_ns(CLOCK_MONOTONIC) >= feed->due_ns;
-	bool lacks_detail = live->is_stale && (wanted.inlined != feed->detail.inlined ||
-					       wanted.threads > feed->detail.threads);
+	struct poller *poller = tui->poller;
+	struct poller_detail wanted = wanted_detail(tui);
+	bool is_due = is_running(tui) && clock_ns(CLOCK_MONOTONIC) >= poller->due_ns;
+	bool lacks_detail = tui->is_stale && (wanted.inlined != poller->detail.inlined ||
+					      wanted.threads > poller->detail.threads);
 	if (lacks_detail)
-		draw_reading(live);
+		draw_reading(tui);
 	if (is_due)
-		feed_advance(feed);
+		poller_advance(poller);
 	if (is_due || lacks_detail)
-		live->is_stale |= feed_ask_quietly(feed, wanted) == 0;
-	if (!live->is_stale)
+		tui->is_stale |= poller_refresh(poller, &wanted) == 0;
+	if (!tui->is_stale)
 		return 0;
-	live->is_stale = false;
-	int status = sheet_fill(&live->sheet, feed->answer.profile, current_view(&live->trail),
-				live->order);
-	place_cursor(live);
-	return status;
+	tui->is_stale = false;
+	int err = view_table_fill(&tui->table, poller->answer.profile, current_view(&tui->stack),
+				  tui->order);
+	place_cursor(tui);
+	return err;
 }
 
-static int wait_ms(const struct live *live)
+static int wait_ms(const struct tui *tui)
 {
-	int64_t left_ns = live->feed->due_ns - clock_ns(CLOCK_MONOTONIC);
-	return is_running(live) ? MIN(MAX(left_ns / NS_PER_MS + 1, 0), MAX_WAIT_MS) : MAX_WAIT_MS;
+	int64_t left_ns = tui->poller->due_ns - clock_ns(CLOCK_MONOTONIC);
+	return is_running(tui) ? MIN(MAX(left_ns / NS_PER_MS + 1, 0), MAX_WAIT_MS) : MAX_WAIT_MS;
 }
 
 /* Under nohup, no signal says so. */
@@ -72,50 +72,50 @@ static bool has_hung_up(FILE *keyboard)
 	return poll(&terminal, 1, 0) > 0;
 }
 
-static int interact(struct live *live, FILE *keyboard)
+static int interact(struct tui *tui, FILE *keyboard)
 {
 	cbreak();
 	noecho();
 	curs_set(0);
 	keypad(stdscr, true);
 	set_escdelay(ESCAPE_DELAY_MS);
-	prepare_inks();
-	while (!live->is_done && !has_hung_up(keyboard)) {
-		int status = update(live);
-		if (status)
-			return status;
-		draw_screen(live);
-		timeout(wait_ms(live));
+	prepare_styles();
+	while (!tui->is_done && !has_hung_up(keyboard)) {
+		if (update(tui) < 0)
+			return EXIT_FAILURE;
+		draw_screen(tui);
+		timeout(wait_ms(tui));
 		int key = getch();
-		if (key != ERR && press_key(live, key) < 0)
+		if (key != ERR && press_key(tui, key) < 0)
 			return EXIT_FAILURE;
 	}
 	return 0;
 }
 
-int live_run(struct feed *feed, const struct grouping *by, bool by_total)
+int tui_run(struct poller *poller, const struct grouping *by, bool by_total)
 {
 	/* Standard input may be the recording. */
 	CLEANUP(fclose) FILE *keyboard = can_draw() ? fopen("/dev/tty", "re") : NULL;
 	if (!keyboard)
-		return LIVE_NO_TERMINAL;
+		return TUI_NO_TERMINAL;
 
 	/* Debug files are too slow to read at every refresh, unless the user asks for that. */
-	struct live live = { .feed = feed,
-			     .order.by_total = by_total,
-			     .wants_inlined = !feed_is_moving(feed) && !feed->selection->no_inline,
-			     .is_stale = true };
-	if (trail_push(&live.trail, VIEW_LIST, NULL, NULL) < 0)
+	struct tui tui = { .poller = poller,
+			   .order.by_total = by_total,
+			   .wants_inlined =
+				   !poller_is_moving(poller) && !poller->question.no_inline,
+			   .is_stale = true };
+	if (view_stack_push(&tui.stack, VIEW_LIST, NULL, NULL) < 0)
 		return FAIL_NO_MEMORY();
-	current_view(&live.trail)->by = by;
+	current_view(&tui.stack)->by = by;
 
-	int status = feed_ask(feed, wanted_detail(&live));
+	int status = poller_ask(stderr, poller, wanted_detail(&tui));
 	if (status == 0) {
 		/* A label that passed once is no slip of the finger, even if it goes away. */
-		feed->question.keys = NULL;
-		feed_describe(feed);
+		poller->question.keys = NULL;
+		poller_refresh(poller, NULL);
 		SCREEN *screen = newterm(NULL, stdout, keyboard);
-		status = screen ? interact(&live, keyboard) : EXIT_FAILURE;
+		status = screen ? interact(&tui, keyboard) : EXIT_FAILURE;
 		if (screen) {
 			endwin();
 			delscreen(screen);
@@ -123,7 +123,7 @@ int live_run(struct feed *feed, const struct grouping *by, bool by_total)
 		if (status)
 			status = FAIL_NO_MEMORY();
 	}
-	sheet_release_cleanup(&live.sheet);
-	trail_release_cleanup(&live.trail);
+	view_table_release_cleanup(&tui.table);
+	view_stack_release_cleanup(&tui.stack);
 	return status;
 }

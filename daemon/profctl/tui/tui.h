@@ -1,11 +1,11 @@
 /* profctl top -f on a terminal. */
 #pragma once
 
-#include "profctl/cli/grouping.h"
+#include "profctl/print/rows.h"
 #include "profctl/tui/poller.h"
 
 /* Returned if there is no terminal that can show it. Nothing has been asked or printed then. */
-#define LIVE_NO_TERMINAL (-1)
+#define TUI_NO_TERMINAL (-1)
 
 /* Runs until the user quits. Failures print, and give an exit status. */
-int live_run(struct feed *feed, const struct grouping *by, bool by_total);
+int tui_run(struct poller *poller, const struct grouping *by, bool by_total);

@@ -8,32 +8,33 @@ const struct tab tabs[N_TABS] = {
 	{ "Files", { .identity = CALLS_BY_FILE } },
 };
 
-int trail_push(struct trail *trail, enum view_kind kind, const char *subject, json_t *labels)
+int view_stack_push(struct view_stack *stack, enum view_kind kind, const char *subject,
+		    json_t *labels)
 {
-	json_auto_t *all = trail->n ? json_copy(current_view(trail)->labels) : json_object();
+	json_auto_t *all = stack->n ? json_copy(current_view(stack)->labels) : json_object();
 	CLEANUP(free) char *copy = subject ? strdup(subject) : NULL;
 	if (!all || (subject && !copy) || (labels && json_object_update(all, labels) < 0))
 		return -ENOMEM;
-	if (trail->n == MAX_VIEWS)
-		trail_pop(trail);
-	trail->views[trail->n++] = (struct view){
+	if (stack->n == MAX_VIEWS)
+		view_stack_pop(stack);
+	stack->views[stack->n++] = (struct view){
 		.kind = kind, .by = &tabs[0].by, .labels = TAKE(all), .subject = TAKE(copy)
 	};
 	return 0;
 }
 
-void trail_pop(struct trail *trail)
+void view_stack_pop(struct view_stack *stack)
 {
-	json_decref(current_view(trail)->labels);
-	free(current_view(trail)->subject);
-	trail->n--;
+	json_decref(current_view(stack)->labels);
+	free(current_view(stack)->subject);
+	stack->n--;
 }
 
-void trail_choose_tab(struct trail *trail, size_t tab)
+void view_stack_choose_tab(struct view_stack *stack, size_t tab)
 {
-	while (current_view(trail)->kind != VIEW_LIST || current_view(trail)->subject)
-		trail_pop(trail);
-	struct view *view = current_view(trail);
+	while (current_view(stack)->kind != VIEW_LIST || current_view(stack)->subject)
+		view_stack_pop(stack);
+	struct view *view = current_view(stack);
 	*view = (struct view){ .by = &tabs[tab].by, .labels = view->labels };
 }
 
@@ -45,9 +46,9 @@ static bool is_alike(const struct grouping *a, const struct grouping *b)
 	return is_same;
 }
 
-size_t trail_tab(const struct trail *trail)
+size_t view_stack_tab(const struct view_stack *stack)
 {
-	const struct view *view = &trail->views[trail->n - 1];
+	const struct view *view = &stack->views[stack->n - 1];
 	while (view->kind != VIEW_LIST)
 		view--;
 	size_t tab = 0;
@@ -61,13 +62,13 @@ bool view_needs_threads(const struct view *view)
 	const char *key;
 	json_t *value;
 	json_object_foreach(view->labels, key, value)
-		if (keys_detail(&(struct key_list){ .items = { key }, .n = 1 }))
+		if (keys_need_threads(&(struct key_list){ .items = { key }, .n = 1 }))
 			return true;
-	return keys_detail(&view->by->labels);
+	return keys_need_threads(&view->by->labels);
 }
 
-void trail_release_cleanup(struct trail *trail)
+void view_stack_release_cleanup(struct view_stack *stack)
 {
-	while (trail->n)
-		trail_pop(trail);
+	while (stack->n)
+		view_stack_pop(stack);
 }

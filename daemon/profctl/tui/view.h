@@ -1,7 +1,7 @@
-/* What the live table is showing, and the views that led there. */
+/* What the screen is showing, and the views that led there. */
 #pragma once
 
-#include "profctl/cli/grouping.h"
+#include "profctl/print/rows.h"
 
 enum {
 	MAX_VIEWS = 64, /* beyond that, a step in replaces the innermost */
@@ -26,7 +26,7 @@ struct view {
 	size_t first_shown;
 };
 
-struct trail {
+struct view_stack {
 	struct view views[MAX_VIEWS];
 	size_t n;
 };
@@ -36,22 +36,23 @@ extern const struct tab {
 	struct grouping by;
 } tabs[N_TABS];
 
-static inline struct view *current_view(struct trail *trail)
+static inline struct view *current_view(struct view_stack *stack)
 {
-	return &trail->views[trail->n - 1];
+	return &stack->views[stack->n - 1];
 }
 
 /* The new view has the current one's labels, and @labels if not NULL. Returns 0 or -ENOMEM. */
-int trail_push(struct trail *trail, enum view_kind kind, const char *subject, json_t *labels);
-void trail_pop(struct trail *trail);
+int view_stack_push(struct view_stack *stack, enum view_kind kind, const char *subject,
+		    json_t *labels);
+void view_stack_pop(struct view_stack *stack);
 
 /* Goes back to the innermost list, and groups it anew. */
-void trail_choose_tab(struct trail *trail, size_t tab);
+void view_stack_choose_tab(struct view_stack *stack, size_t tab);
 
 /* The tab that the innermost list is like, or N_TABS. */
-size_t trail_tab(const struct trail *trail);
+size_t view_stack_tab(const struct view_stack *stack);
 
 bool view_needs_threads(const struct view *view);
 
-/* For CLEANUP(trail_release). */
-void trail_release_cleanup(struct trail *trail);
+/* For CLEANUP(view_stack_release). */
+void view_stack_release_cleanup(struct view_stack *stack);

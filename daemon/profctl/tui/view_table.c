@@ -1,8 +1,9 @@
 #include "profctl/tui/view_table.h"
 
+#include "analysis/functions/neighbours.h"
 #include "format/text/units.h"
-#include "profctl/cli/message.h"
-#include "profctl/verbs/chosen_function.h"
+#include "profctl/debug/jobs.h"
+#include "profctl/print/source_rows.h"
 #include "query/annotation.h"
 
 static bool has_labels(const struct profile *profile, const struct profile_sample *sample,
@@ -27,19 +28,19 @@ static int narrow(const struct profile *profile, json_t *labels, struct profile 
 	memset(&ret->samples, 0, sizeof(ret->samples));
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		if (has_labels(profile, sample, labels) && ARRAY_PUSH(&ret->samples, *sample) < 0)
-			return FAIL_NO_MEMORY();
+			return -ENOMEM;
 	return 0;
 }
 
 /* Takes over @text. */
-static const char *keep_text(struct sheet *sheet, json_t *text)
+static const char *keep_text(struct view_table *table, json_t *text)
 {
-	return json_array_append_new(sheet->texts, text) < 0 ? "" : json_string_value(text);
+	return json_array_append_new(table->texts, text) < 0 ? "" : json_string_value(text);
 }
 
-static int add_heading(struct sheet *sheet, const char *text)
+static int add_heading(struct view_table *table, const char *text)
 {
-	return ARRAY_PUSH(&sheet->rows, (struct row){ .role = ROW_HEADING, .cells = { text } });
+	return ARRAY_PUSH(&table->rows, (struct row){ .role = ROW_HEADING, .cells = { text } });
 }
 
 static uint64_t hash_text(uint64_t seed, const char *text)
@@ -47,27 +48,27 @@ static uint64_t hash_text(uint64_t seed, const char *text)
 	return hash_u64(seed ^ hash_record(text, strlen(text)));
 }
 
-static int add_item(struct sheet *sheet, const struct view *view, struct row row)
+static int add_item(struct view_table *table, const struct view *view, struct row row)
 {
 	bool passes = row.role == ROW_SUBJECT;
-	for (size_t i = 0; i < sheet->n_cells; i++) {
+	for (size_t i = 0; i < table->n_cells; i++) {
 		row.identity = hash_text(row.identity + row.kind, row.cells[i]);
 		passes |= strcasestr(row.cells[i], view->filter) != NULL;
 	}
-	sheet->n_unfiltered++;
-	return passes ? ARRAY_PUSH(&sheet->rows, row) : 0;
+	table->n_unfiltered++;
+	return passes ? ARRAY_PUSH(&table->rows, row) : 0;
 }
 
-static void set_headings(struct sheet *sheet, const struct grouping *by, const char *first_share,
-			 const char *second_share)
+static void set_headings(struct view_table *table, const struct grouping *by,
+			 const char *first_share, const char *second_share)
 {
-	sheet->share_headings[0] = first_share;
-	sheet->share_headings[1] = second_share;
-	sheet->n_shares = second_share ? 2 : 1;
-	struct table table = { 0 };
-	add_grouping_columns(&table, by);
-	for (; sheet->n_cells < table.n_columns; sheet->n_cells++)
-		sheet->cell_headings[sheet->n_cells] = table.columns[sheet->n_cells].heading;
+	table->share_headings[0] = first_share;
+	table->share_headings[1] = second_share;
+	table->n_shares = second_share ? 2 : 1;
+	struct table plain = { 0 };
+	add_grouping_columns(&plain, by);
+	for (; table->n_cells < plain.n_columns; table->n_cells++)
+		table->cell_headings[table->n_cells] = plain.columns[table->n_cells].heading;
 }
 
 static struct row ranked_row(const struct call_tree *tree, const struct grouping *by,
@@ -89,16 +90,16 @@ static struct row ranked_row(const struct call_tree *tree, const struct grouping
 	return row;
 }
 
-struct comparison {
-	const struct sheet *sheet;
+struct row_sorting {
+	const struct view_table *table;
 	bool by_name;
 };
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct row *a = left, *b = right;
-	const struct comparison *how = context;
-	size_t name = how->sheet->n_cells - 1, main = how->sheet->main_share;
+	const struct row_sorting *how = context;
+	size_t name = how->table->n_cells - 1, main = how->table->main_share;
 	int by_name = strverscmp(a->cells[name], b->cells[name]);
 	int by_cost = descending(a->shares[main], b->shares[main])
 			      ?: descending(a->shares[!main], b->shares[!main]);
@@ -106,78 +107,78 @@ static int compare_rows(const void *left, const void *right, void *context)
 	       descending(a->identity, b->identity);
 }
 
-static void sort_from(struct sheet *sheet, size_t first, struct sheet_order order)
+static void sort_from(struct view_table *table, size_t first, struct row_order order)
 {
-	if (first < sheet->rows.n)
-		qsort_r(sheet->rows.items + first, sheet->rows.n - first, sizeof(struct row),
-			compare_rows, &(struct comparison){ sheet, order.by_name });
+	if (first < table->rows.n)
+		qsort_r(table->rows.items + first, table->rows.n - first, sizeof(struct row),
+			compare_rows, &(struct row_sorting){ table, order.by_name });
 }
 
-static int fill_list(struct sheet *sheet, const struct view *view, const ranking *ranks,
-		     struct sheet_order order)
+static int fill_list(struct view_table *table, const struct view *view, const ranking *ranks,
+		     struct row_order order)
 {
 	bool has_callees = view->by->identity != CALLS_NONE;
-	set_headings(sheet, view->by, has_callees ? "self" : "share", has_callees ? "total" : NULL);
-	sheet->main_share = has_callees && order.by_total;
-	uint64_t whole = sheet->tree->summaries[SIDE_MAIN].weight;
+	set_headings(table, view->by, has_callees ? "self" : "share", has_callees ? "total" : NULL);
+	table->main_share = has_callees && order.by_total;
+	uint64_t whole = table->tree->summaries[SIDE_MAIN].weight;
 	const char *file =
-		view->subject ? path_set_newest(&sheet->tree->set->binaries, view->subject) : NULL;
+		view->subject ? path_set_newest(&table->tree->set->binaries, view->subject) : NULL;
 	ARRAY_FOR_EACH(rank, ranks) {
-		if (file && strcmp(call_file(sheet->tree, rank->function), file) != 0)
+		if (file && strcmp(call_file(table->tree, rank->function), file) != 0)
 			continue;
-		struct row row = ranked_row(sheet->tree, view->by, rank);
+		struct row row = ranked_row(table->tree, view->by, rank);
 		row.shares[0] = share_of(rank->self.weight[SIDE_MAIN], whole);
 		row.shares[1] = share_of(rank->total.weight[SIDE_MAIN], whole);
 		row.weight = (order.by_total ? rank->total : rank->self).weight[SIDE_MAIN];
-		if (add_item(sheet, view, row) < 0)
+		if (add_item(table, view, row) < 0)
 			return -ENOMEM;
 	}
-	sort_from(sheet, 0, order);
+	sort_from(table, 0, order);
 	return 0;
 }
 
-static int add_neighbours(struct sheet *sheet, const struct view *view, const char *heading,
-			  const struct rank *own, const ranking *ranks, struct sheet_order order)
+static int add_neighbours(struct view_table *table, const struct view *view, const char *heading,
+			  const struct rank *own, const ranking *ranks, struct row_order order)
 {
-	if (ranks->n && add_heading(sheet, heading) < 0)
+	if (ranks->n && add_heading(table, heading) < 0)
 		return -ENOMEM;
-	size_t first = sheet->rows.n;
+	size_t first = table->rows.n;
 	ARRAY_FOR_EACH(rank, ranks) {
-		struct row row = ranked_row(sheet->tree, &by_function, rank);
+		struct row row = ranked_row(table->tree, &by_function, rank);
 		row.role = rank == own ? ROW_SUBJECT : ROW_ITEM;
 		row.weight = rank->total.weight[SIDE_MAIN];
 		row.shares[0] = share_of(row.weight, own->total.weight[SIDE_MAIN]);
-		row.shares[1] = share_of(row.weight, sheet->tree->summaries[SIDE_MAIN].weight);
+		row.shares[1] = share_of(row.weight, table->tree->summaries[SIDE_MAIN].weight);
 		/* A function may be its own caller and callee. */
 		row.identity = hash_text(row.identity, rank == own ? "" : heading);
-		if (add_item(sheet, view, row) < 0)
+		if (add_item(table, view, row) < 0)
 			return -ENOMEM;
 	}
-	sort_from(sheet, first, order);
+	sort_from(table, first, order);
 	return 0;
 }
 
-static int fill_calls(struct sheet *sheet, const struct view *view, struct neighbourhood *function,
-		      struct sheet_order order)
+static int fill_calls(struct view_table *table, const struct view *view,
+		      struct neighbourhood *function, struct row_order order)
 {
-	set_headings(sheet, &by_function, "share", "of all");
+	set_headings(table, &by_function, "share", "of all");
 	struct rank *own = &function->own;
 	double self = share_of(own->self.weight[SIDE_MAIN], own->total.weight[SIDE_MAIN]);
 	const char *heading = keep_text(
-		sheet, json_sprintf("This function, %s in its own code", percent_text(self).text));
+		table, json_sprintf("This function, %s in its own code", percent_text(self).text));
 	const ranking alone = { .items = own, .n = own->function != 0 };
-	return add_neighbours(sheet, view, "Called by", own, &function->callers, order) ?:
-	       add_neighbours(sheet, view, heading, own, &alone, order) ?:
-	       add_neighbours(sheet, view, "Calls", own, &function->callees, order);
+	return add_neighbours(table, view, "Called by", own, &function->callers, order) ?:
+	       add_neighbours(table, view, heading, own, &alone, order) ?:
+	       add_neighbours(table, view, "Calls", own, &function->callees, order);
 }
 
-static int add_section(struct sheet *sheet, const struct view *view, const json_t *section,
-		       bool is_first, struct sheet_order order)
+static int add_section(struct view_table *table, const struct view *view, const json_t *section,
+		       bool is_first, struct row_order order)
 {
 	const json_t *rows = json_object_get(section, "rows");
-	int err = add_heading(sheet, section_title(section));
+	int err = add_heading(table, section_title(section));
 	if (!err && *string_field(section, "note"))
-		err = ARRAY_PUSH(&sheet->rows,
+		err = ARRAY_PUSH(&table->rows,
 				 (struct row){ .role = ROW_HEADING,
 					       .cells = { "", string_field(section, "note") } });
 	for (size_t i = 0; !err && i < json_array_size(rows); i++) {
@@ -190,66 +191,67 @@ static int add_section(struct sheet *sheet, const struct view *view, const json_
 			.shares = { json_number_value(json_object_get(line, "share")),
 				    json_number_value(json_object_get(line, "total_share")) },
 			.weight = count_field(line, order.by_total ? "total_weight" : "weight"),
-			.cells = { keep_text(sheet, json_string(text.place)), text.text },
+			.cells = { keep_text(table, json_string(text.place)), text.text },
 			.identity = hash_text(0, section_title(section)),
 		};
 		if (follows_gap(rows, i) && !*view->filter)
-			err = add_heading(sheet, "");
-		err = err ?: add_item(sheet, view, row);
+			err = add_heading(table, "");
+		err = err ?: add_item(table, view, row);
 	}
 	return err;
 }
 
-static int fill_lines(struct sheet *sheet, const struct view *view, const struct profile *profile,
-		      const struct neighbourhood *function, struct sheet_order order)
+static int fill_lines(struct view_table *table, const struct view *view,
+		      const struct profile *profile, const struct neighbourhood *function,
+		      struct row_order order)
 {
-	set_headings(sheet, &by_function, "self", "total");
-	sheet->main_share = order.by_total;
-	sheet->cell_headings[0] = "line";
-	sheet->cell_headings[1] = "source";
-	json_t *sections = annotate(profile, sheet->tree, &function->own,
-				    &(struct annotation_options){ .context = DEFAULT_CONTEXT });
-	int err = json_array_append_new(sheet->texts, sections);
+	set_headings(table, &by_function, "self", "total");
+	table->main_share = order.by_total;
+	table->cell_headings[0] = "line";
+	table->cell_headings[1] = "source";
+	const struct annotation_options options = { .sources.debug.run = debug_jobs_run,
+						    .context = DEFAULT_CONTEXT };
+	/* The caption has told of any debug file that cannot be read. */
+	json_t *sections = annotate(profile, table->tree, &function->own, &options, NULL);
+	int err = json_array_append_new(table->texts, sections);
 	for (size_t i = 0; !err && i < json_array_size(sections); i++)
-		err = add_section(sheet, view, json_array_get(sections, i), i == 0, order);
+		err = add_section(table, view, json_array_get(sections, i), i == 0, order);
 	return err;
 }
 
-static int fill(struct sheet *sheet, const struct profile *profile, const struct view *view,
-		struct sheet_order order)
+static int fill(struct view_table *table, const struct profile *profile, const struct view *view,
+		struct row_order order)
 {
 	CLEANUP(ranking_release) ranking ranks = { 0 };
 	CLEANUP(neighbourhood_release) struct neighbourhood function = { 0 };
-	int status = rank_rows(view->by, profile, NULL, &sheet->tree, &ranks);
-	if (status)
-		return status;
+	if (rank_profile(view->by, profile, NULL, &table->tree, &ranks) < 0)
+		return -ENOMEM;
 	int err = view->kind == VIEW_LIST
-			  ? fill_list(sheet, view, &ranks, order)
-			  : find_neighbours(sheet->tree,
-					    find_by_full_name(sheet->tree, &ranks, view->subject),
+			  ? fill_list(table, view, &ranks, order)
+			  : find_neighbours(table->tree,
+					    find_by_full_name(table->tree, &ranks, view->subject),
 					    &function);
 	if (!err && view->kind == VIEW_CALLS)
-		err = fill_calls(sheet, view, &function, order);
+		err = fill_calls(table, view, &function, order);
 	if (!err && view->kind == VIEW_LINES)
-		err = fill_lines(sheet, view, profile, &function, order);
-	return err ? FAIL_NO_MEMORY() : 0;
+		err = fill_lines(table, view, profile, &function, order);
+	return err ? -ENOMEM : 0;
 }
 
-int sheet_fill(struct sheet *sheet, const struct profile *profile, const struct view *view,
-	       struct sheet_order order)
+int view_table_fill(struct view_table *table, const struct profile *profile,
+		    const struct view *view, struct row_order order)
 {
-	sheet_release_cleanup(sheet);
-	*sheet = (struct sheet){ .texts = json_array() };
+	view_table_release_cleanup(table);
+	*table = (struct view_table){ .texts = json_array() };
 	struct profile narrowed;
-	int status =
-		narrow(profile, view->labels, &narrowed) ?: fill(sheet, &narrowed, view, order);
+	int err = narrow(profile, view->labels, &narrowed) ?: fill(table, &narrowed, view, order);
 	ARRAY_RELEASE(&narrowed.samples);
-	return status;
+	return err;
 }
 
-void sheet_release_cleanup(struct sheet *sheet)
+void view_table_release_cleanup(struct view_table *table)
 {
-	ARRAY_RELEASE(&sheet->rows);
-	call_tree_free(sheet->tree);
-	json_decref(sheet->texts);
+	ARRAY_RELEASE(&table->rows);
+	call_tree_free(table->tree);
+	json_decref(table->texts);
 }

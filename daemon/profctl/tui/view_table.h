@@ -18,19 +18,19 @@ struct row {
 	enum row_role role;
 	double shares[MAX_SHARES];
 	uint64_t weight;
-	const char *cells[MAX_CELLS]; /* borrowed from the sheet; the last is the name */
+	const char *cells[MAX_CELLS]; /* borrowed from the table; the last is the name */
 	uint32_t kind;		      /* of the function, or CALL_GROUP */
 	uint32_t function;	      /* in the tree, or 0 */
 	uint32_t group;
-	uint64_t identity; /* the same in the next sheet */
+	uint64_t identity; /* the same in the next table */
 };
 
-struct sheet_order {
+struct row_order {
 	bool by_total;
 	bool by_name;
 };
 
-struct sheet {
+struct view_table {
 	ARRAY(struct row) rows;
 	size_t n_unfiltered;
 	const char *share_headings[MAX_SHARES];
@@ -42,9 +42,9 @@ struct sheet {
 	json_t *texts; /* keeps alive what the cells borrow, besides the tree */
 };
 
-/* Replaces what @sheet holds. Failures print, and give an exit status. */
-int sheet_fill(struct sheet *sheet, const struct profile *profile, const struct view *view,
-	       struct sheet_order order);
+/* Replaces what @table holds. Returns 0 or -ENOMEM. */
+int view_table_fill(struct view_table *table, const struct profile *profile,
+		    const struct view *view, struct row_order order);
 
-/* For CLEANUP(sheet_release). */
-void sheet_release_cleanup(struct sheet *sheet);
+/* For CLEANUP(view_table_release). */
+void view_table_release_cleanup(struct view_table *table);

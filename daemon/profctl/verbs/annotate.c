@@ -1,6 +1,7 @@
 /* profctl annotate: which of a function's lines are hot? */
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
+#include "profctl/print/source_rows.h"
 #include "profctl/verbs/chosen_function.h"
 #include "query/annotation.h"
 
@@ -13,7 +14,7 @@ enum {
 };
 
 struct annotate_options {
-	struct listing listing;
+	struct row_options rows;
 	const char *function;
 	struct annotation_options annotation;
 };
@@ -74,7 +75,7 @@ static void print_section(const json_t *section)
 	text_write(stdout, section_title(section), TEXT_LINE);
 	putchar('\n');
 	if (*string_field(section, "note"))
-		print_message("%s", string_field(section, "note"));
+		print_note("%s", string_field(section, "note"));
 
 	const json_t *rows = json_object_get(section, "rows");
 	const char *heading = *string_field(section, "source") ? "LINE" : "ADDRESS";
@@ -92,29 +93,31 @@ int verb_annotate(const struct global_options *global, int argc, char **argv)
 {
 	struct annotate_options options = { .annotation.context = DEFAULT_CONTEXT };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
-	CLEANUP(subject_release) struct subject subject = { 0 };
+	CLEANUP(chosen_function_release) struct chosen_function chosen = { 0 };
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
 	if (status)
 		return status;
-	if (selection.no_inline)
+	if (selection.question.no_inline)
 		return FAIL_USAGE("annotate needs the debug files that --no-inline skips");
-	status = find_subject(&selection, options.function, &subject);
+	status = choose_function(&selection, options.function, &chosen);
 	if (status)
 		return status;
 
-	options.annotation.sources.debug = selection.inline_options;
-	const struct neighbourhood *function = &subject.function;
-	json_auto_t *sections =
-		annotate(subject.answer.profile, subject.tree, &function->own, &options.annotation);
+	options.annotation.sources.debug = selection.question.debug;
+	const struct neighbourhood *function = &chosen.function;
+	struct notes notes = { 0 };
+	json_auto_t *sections = annotate(chosen.answer.profile, chosen.tree, &function->own,
+					 &options.annotation, &notes);
+	write_notes(stderr, &notes);
 	if (!sections)
 		return FAIL_NO_MEMORY();
-	if (options.listing.json)
-		return print_json(json_pack("{so so sO}", "summary",
-					    report_summary(&selection, &subject.answer), "function",
-					    neighbour_row(subject.tree, function, &function->own),
+	if (options.rows.json)
+		return print_json(json_pack("{so so sO}", "summary", summary_json(&chosen.answer),
+					    "function",
+					    neighbour_row(chosen.tree, function, &function->own),
 					    "sections", sections));
 	fputc('\n', stderr);
-	print_subject(&subject);
+	print_chosen_function(&chosen);
 	for (size_t i = 0; i < json_array_size(sections); i++)
 		print_section(json_array_get(sections, i));
 	return 0;

@@ -2,12 +2,12 @@
 #include "analysis/change.h"
 #include "format/text/units.h"
 #include "profctl/cli/comparison.h"
-#include "profctl/cli/grouping.h"
 #include "profctl/cli/message.h"
 #include "profctl/print/output.h"
+#include "profctl/print/rows.h"
 
 struct diff_options {
-	struct listing listing;
+	struct row_options rows;
 	struct grouping by;
 	bool by_total;
 	struct output output;
@@ -45,41 +45,6 @@ static const struct command_help help = {
 	"  profctl diff --base old.profd -i new.profd -o change.svg\n",
 };
 
-struct differences {
-	const struct diff_options *options;
-	const struct call_tree *tree;
-};
-
-static const struct call_cost *compared_cost(const struct differences *differences,
-					     const struct rank *rank)
-{
-	return differences->options->by_total ? &rank->total : &rank->self;
-}
-
-static int compare_ranks(const void *left, const void *right, void *context)
-{
-	const struct differences *differences = context;
-	const struct rank *a = left, *b = right;
-	return descending(change_size(change_of(differences->tree, compared_cost(differences, a))),
-			  change_size(change_of(differences->tree, compared_cost(differences, b))))
-		       ?: descending(b->group, a->group)
-		       ?: descending(b->function, a->function);
-}
-
-/* Leaves out the functions that only call others, if it is their own cost that is compared. */
-static void order_ranks(struct differences *differences, ranking *ranks)
-{
-	size_t n = 0;
-	ARRAY_FOR_EACH(rank, ranks) {
-		const struct call_cost *cost = compared_cost(differences, rank);
-		if (cost->count[SIDE_BASE] || cost->count[SIDE_MAIN])
-			ranks->items[n++] = *rank;
-	}
-	ranks->n = n;
-	if (n)
-		qsort_r(ranks->items, n, sizeof(*ranks->items), compare_ranks, differences);
-}
-
 static json_t *change_json(const struct call_tree *tree, const struct call_cost *cost)
 {
 	struct change change = change_of(tree, cost);
@@ -90,9 +55,9 @@ static json_t *change_json(const struct call_tree *tree, const struct call_cost 
 			 (json_int_t)cost->count[SIDE_MAIN]);
 }
 
-static void print_changes(const struct differences *differences, const json_t *rows, size_t n_rows)
+static void print_changes(const struct grouping *by, const struct call_tree *tree,
+			  const json_t *rows, size_t n_rows)
 {
-	const struct call_tree *tree = differences->tree;
 	struct table table = { .unit = call_tree_unit(tree) };
 	struct change whole = change_of(tree, &tree->nodes.items->total);
 	fprintf(stderr, "Change: %s%s in all%s\n",
@@ -104,40 +69,38 @@ static void print_changes(const struct differences *differences, const json_t *r
 	table_add_column(&table, "within_noise", "", CELL_NOISE);
 	table_add_column(&table, "before", "before", CELL_RATE);
 	table_add_column(&table, "after", "after", CELL_RATE);
-	add_grouping_columns(&table, &differences->options->by);
+	add_grouping_columns(&table, by);
 	print_table(&table, rows, n_rows);
 }
 
-static int print_diff(const struct diff_options *options, const struct selection *selection,
-		      const struct answer *before, const struct answer *after)
+static int print_diff(const struct diff_options *options, const struct answer *before,
+		      const struct answer *after)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	CLEANUP(ranking_release) ranking ranks = { 0 };
-	int status = rank_rows(&options->by, after->profile, before->profile, &tree, &ranks);
-	if (status)
-		return status;
-	struct differences differences = { options, tree };
-	order_ranks(&differences, &ranks);
+	if (rank_profile(&options->by, after->profile, before->profile, &tree, &ranks) < 0)
+		return FAIL_NO_MEMORY();
+	ranking_sort_by_change(&ranks, tree, options->by_total);
 
 	json_auto_t *rows = json_array();
-	for (size_t i = 0; i < MIN(ranks.n, options->listing.limit); i++) {
-		json_t *change = change_json(tree, compared_cost(&differences, &ranks.items[i]));
+	for (size_t i = 0; i < MIN(ranks.n, options->rows.limit); i++) {
+		json_t *change = change_json(tree, rank_cost(&ranks.items[i], options->by_total));
 		if (add_row(rows, grouped_row(&options->by, tree, &ranks.items[i], change)))
 			return EXIT_FAILURE;
 	}
-	if (!options->listing.json) {
-		print_changes(&differences, rows, ranks.n);
+	if (!options->rows.json) {
+		print_changes(&options->by, tree, rows, ranks.n);
 		return 0;
 	}
-	return print_json(json_pack("{so so so sO sI}", "before", report_summary(selection, before),
-				    "after", report_summary(selection, after), "overall",
+	return print_json(json_pack("{so so so sO sI}", "before", summary_json(before), "after",
+				    summary_json(after), "overall",
 				    change_json(tree, &tree->nodes.items->total), "rows", rows,
 				    "more_rows", (json_int_t)(ranks.n - json_array_size(rows))));
 }
 
 static int check_graph(struct diff_options *options, const struct selection *selection)
 {
-	if (options->listing.json && output_is_stdout(&options->output))
+	if (options->rows.json && output_is_stdout(&options->output))
 		return FAIL_USAGE("the graph and --json cannot both go to standard output");
 	return output_choose_graph(&options->output)
 		       ?: output_check(&options->output, selection->source.path)
@@ -146,41 +109,27 @@ static int check_graph(struct diff_options *options, const struct selection *sel
 
 static int run_diff(struct diff_options *options, struct selection *selection)
 {
-	/* After a deploy the old binary is gone, so inlined frames would appear on one side only.
-	 */
+	/* After a deploy the old binary is gone, so only one side would have inlined frames. */
 	bool needs_stacks = options->output.path || options->by.identity != CALLS_NONE;
-	struct question after = {
-		.keys = &options->by.labels,
-		.stacks = needs_stacks ? STACKS_AS_TAKEN : STACKS_UNUSED,
-	};
+	struct question after = selection->question;
+	after.keys = &options->by.labels;
+	after.stacks = needs_stacks ? STACKS_AS_TAKEN : STACKS_UNUSED;
 	struct question before = after;
 	CLEANUP(answer_release) struct answer earlier = { 0 };
 	CLEANUP(answer_release) struct answer later = { 0 };
-	int status = plan_comparison(&options->comparison, selection, &before, &after);
-	if (status == 0)
-		status = ask(selection, &after, &later);
-	struct selection base_selection = *selection;
-	base_selection.patterns.later = later.profile;
-	if (status == 0)
-		status = ask(&base_selection, &before, &earlier);
+	int status = plan_comparison(&options->comparison, selection, &before, &after)
+			     ?: ask_or_fail(stderr, &after, &later);
+	before.patterns.named_by = later.profile;
+	status = status ?: ask_or_fail(stderr, &before, &earlier);
 	if (status)
 		return status;
 
-	report_open(selection, &earlier, BEFORE_PREFIX);
-	report_open(selection, &later, AFTER_PREFIX);
-	if ((earlier.summary.count && !earlier.summary.covered_ns) ||
-	    (later.summary.count && !later.summary.covered_ns))
-		return FAIL(
-			"diff compares rates, and a file that does not say what time it covers has none");
-	if (!earlier.summary.covered_ns || !later.summary.covered_ns)
-		return FAIL(
-			"there is nothing to compare: profd must have been sampling that event on both sides");
-	if (earlier.summary.count && later.summary.count &&
-	    earlier.summary.unit != later.summary.unit)
-		return FAIL("%s and %s measure different things; give -e an event that both have",
-			    earlier.event, later.event);
-	if (!options->output.path || !output_is_stdout(&options->output))
-		status = print_diff(options, selection, &earlier, &later);
+	write_heading(stderr, &earlier, BEFORE_PREFIX);
+	write_heading(stderr, &later, AFTER_PREFIX);
+	struct error error;
+	status = write_failure(stderr, check_comparable(&earlier, &later, &error), &error);
+	if (status == 0 && (!options->output.path || !output_is_stdout(&options->output)))
+		status = print_diff(options, &earlier, &later);
 	if (status || !options->output.path)
 		return status;
 	return output_write(&options->output, &later, &earlier,
@@ -189,7 +138,7 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 
 int verb_diff(const struct global_options *global, int argc, char **argv)
 {
-	struct diff_options options = { .listing.limit = 20, .by.identity = CALLS_BY_NAME };
+	struct diff_options options = { .rows.limit = 20, .by.identity = CALLS_BY_NAME };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
 	if (status == 0 && options.output.path)

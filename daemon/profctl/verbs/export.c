@@ -79,7 +79,7 @@ static int choose_executable(struct export_options *options, const struct profil
 	const char *path = profile_string(profile, profile->files.items[file].path);
 	options->output.executable = file;
 	options->output.executable_is_32_bit = is_32_bit(path);
-	print_message("exporting the samples of %s; give gprof that file", path);
+	print_note("exporting the samples of %s; give gprof that file", path);
 	return 0;
 }
 
@@ -97,10 +97,8 @@ int verb_export(const struct global_options *global, int argc, char **argv)
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
-	if (status == 0)
-		status = choose_format(&options);
-	if (status == 0)
-		status = output_ask(&options.output, &selection, NULL, &answer);
+	status = status ?: choose_format(&options);
+	status = status ?: output_ask(&options.output, &selection, NULL, &answer);
 	if (status == 0 && options.output.format->flags & FORMAT_ONE_FILE)
 		status = choose_executable(&options, answer.profile);
 	return status ? status : output_write(&options.output, &answer, NULL, NULL);

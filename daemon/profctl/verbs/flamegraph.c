@@ -1,4 +1,5 @@
 /* profctl flamegraph: all the stacks, as one picture. */
+#include "profctl/cli/grouping.h"
 #include "profctl/print/output.h"
 
 struct flamegraph_options {
@@ -24,13 +25,11 @@ static const struct command_help help = {
 
 int verb_flamegraph(const struct global_options *global, int argc, char **argv)
 {
-	struct flamegraph_options options = { .by = BY_COMM };
+	struct flamegraph_options options = { .by = { .items = { "comm" }, .n = 1 } };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
-	if (status == 0)
-		status = output_choose_graph(&options.output);
-	if (status == 0)
-		status = output_ask(&options.output, &selection, &options.by, &answer);
+	status = status ?: output_choose_graph(&options.output);
+	status = status ?: output_ask(&options.output, &selection, &options.by, &answer);
 	return status ? status : output_write(&options.output, &answer, NULL, &options.by);
 }

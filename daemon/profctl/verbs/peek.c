@@ -4,7 +4,7 @@
 #include "profctl/verbs/chosen_function.h"
 
 struct peek_options {
-	struct listing listing;
+	struct row_options rows;
 	const char *function;
 };
 
@@ -22,24 +22,24 @@ static const struct command_help help = {
 	"  profctl peek 'spin_lock' -S -1h\n",
 };
 
-static int add_neighbours(json_t *rows, const struct subject *subject, const ranking *ranks,
+static int add_neighbours(json_t *rows, const struct chosen_function *chosen, const ranking *ranks,
 			  size_t limit)
 {
 	int status = 0;
 	for (size_t i = 0; status == 0 && i < MIN(ranks->n, limit); i++)
-		status = add_row(
-			rows, neighbour_row(subject->tree, &subject->function, &ranks->items[i]));
+		status = add_row(rows,
+				 neighbour_row(chosen->tree, &chosen->function, &ranks->items[i]));
 	return status;
 }
 
-static void print_neighbours(const struct subject *subject, const char *heading, const json_t *rows,
-			     size_t n_rows)
+static void print_neighbours(const struct chosen_function *chosen, const char *heading,
+			     const json_t *rows, size_t n_rows)
 {
 	if (n_rows == 0) {
 		printf("\nNo %s was sampled.\n", heading);
 		return;
 	}
-	struct table table = { .unit = subject->answer.summary.unit };
+	struct table table = { .unit = chosen->answer.summary.unit };
 	table_add_column(&table, "function_share", "share", CELL_SHARE);
 	table_add_column(&table, "total_share", "of all", CELL_SHARE);
 	table_add_column(&table, "total_weight", unit_is_time(table.unit) ? "time" : "amount",
@@ -53,31 +53,30 @@ static void print_neighbours(const struct subject *subject, const char *heading,
 
 int verb_peek(const struct global_options *global, int argc, char **argv)
 {
-	struct peek_options options = { .listing.limit = 10 };
+	struct peek_options options = { .rows.limit = 10 };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
-	CLEANUP(subject_release) struct subject subject = { 0 };
-	const struct neighbourhood *function = &subject.function;
+	CLEANUP(chosen_function_release) struct chosen_function chosen = { 0 };
+	const struct neighbourhood *function = &chosen.function;
 	json_auto_t *callers = json_array();
 	json_auto_t *callees = json_array();
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection) ?:
-		     find_subject(&selection, options.function, &subject) ?:
-		     add_neighbours(callers, &subject, &function->callers, options.listing.limit) ?:
-		     add_neighbours(callees, &subject, &function->callees, options.listing.limit);
+		     choose_function(&selection, options.function, &chosen) ?:
+		     add_neighbours(callers, &chosen, &function->callers, options.rows.limit) ?:
+		     add_neighbours(callees, &chosen, &function->callees, options.rows.limit);
 	if (status)
 		return status;
 
-	if (options.listing.json)
+	if (options.rows.json)
 		return print_json(
-			json_pack("{so so sO sO sI sI}", "summary",
-				  report_summary(&selection, &subject.answer), "function",
-				  neighbour_row(subject.tree, function, &function->own), "callers",
-				  callers, "callees", callees, "more_callers",
+			json_pack("{so so sO sO sI sI}", "summary", summary_json(&chosen.answer),
+				  "function", neighbour_row(chosen.tree, function, &function->own),
+				  "callers", callers, "callees", callees, "more_callers",
 				  (json_int_t)(function->callers.n - json_array_size(callers)),
 				  "more_callees",
 				  (json_int_t)(function->callees.n - json_array_size(callees))));
 	fputc('\n', stderr);
-	print_subject(&subject);
-	print_neighbours(&subject, "caller", callers, function->callers.n);
-	print_neighbours(&subject, "callee", callees, function->callees.n);
+	print_chosen_function(&chosen);
+	print_neighbours(&chosen, "caller", callers, function->callers.n);
+	print_neighbours(&chosen, "callee", callees, function->callees.n);
 	return 0;
 }

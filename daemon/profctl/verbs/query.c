@@ -6,7 +6,7 @@
 #define INDENT "    "
 
 struct query_options {
-	struct listing listing;
+	struct row_options rows;
 	struct key_list by;
 	size_t depth;
 };
@@ -64,7 +64,7 @@ static json_t *stack_json(const struct call_tree *tree, uint32_t leaf, const str
 			 frames_json(tree, leaf));
 }
 
-static void print_heading(const json_t *row, enum event_unit unit)
+static void print_stack_cost(const json_t *row, enum event_unit unit)
 {
 	printf("%s, %s", percent_text(json_number_value(json_object_get(row, "share"))).text,
 	       weight_text(json_integer_value(json_object_get(row, "weight")), unit).text);
@@ -87,8 +87,7 @@ static void print_frames(const json_t *frames, size_t depth)
 		printf(INDENT "(%zu more; '--depth all' shows them)\n", n - depth);
 }
 
-static int print_stacks(const struct query_options *options, const struct selection *selection,
-			const struct answer *answer)
+static int print_stacks(const struct query_options *options, const struct answer *answer)
 {
 	const struct call_tree_options shape = {
 		.group_keys = options->by.items,
@@ -108,15 +107,15 @@ static int print_stacks(const struct query_options *options, const struct select
 	qsort_r(leaves, n, sizeof(*leaves), compare_stacks, tree->nodes.items);
 
 	json_auto_t *rows = json_array();
-	for (size_t i = 0; i < MIN(n, options->listing.limit); i++)
+	for (size_t i = 0; i < MIN(n, options->rows.limit); i++)
 		if (add_row(rows, stack_json(tree, leaves[i], &options->by)))
 			return EXIT_FAILURE;
-	if (options->listing.json)
-		return print_json(listing_json(selection, answer, rows, n));
+	if (options->rows.json)
+		return print_json(rows_json(answer, rows, n));
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		fputc('\n', i ? stdout : stderr);
-		print_heading(json_array_get(rows, i), answer->summary.unit);
+		print_stack_cost(json_array_get(rows, i), answer->summary.unit);
 		print_frames(json_object_get(json_array_get(rows, i), "frames"), options->depth);
 	}
 	note_hidden_rows(rows, n);
@@ -125,12 +124,12 @@ static int print_stacks(const struct query_options *options, const struct select
 
 int verb_query(const struct global_options *global, int argc, char **argv)
 {
-	struct query_options options = { .listing.limit = 5, .by = BY_COMM, .depth = 20 };
+	struct query_options options = { .rows.limit = 5,
+					 .by = { .items = { "comm" }, .n = 1 },
+					 .depth = 20 };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
-	if (status == 0)
-		status =
-			report_begin(&selection, (struct question){ .keys = &options.by }, &answer);
-	return status ? status : print_stacks(&options, &selection, &answer);
+	int status = parse_selection(argc, argv, &help, flags, &options, &selection)
+			     ?: ask_selection(&selection, &options.by, STACKS_INLINED, &answer);
+	return status ?: print_stacks(&options, &answer);
 }

@@ -1,10 +1,10 @@
 /* profctl stats: how good each process's stacks are. */
-#include "analysis/sample_groups.h"
+#include "analysis/stack_quality.h"
 #include "profctl/cli/message.h"
 #include "profctl/print/rows.h"
 
 struct stats_options {
-	struct listing listing;
+	struct row_options rows;
 	struct key_list by;
 };
 
@@ -31,63 +31,12 @@ static const char *const method_names[N_FRAME_METHODS] = {
 	[METHOD_CODE] = "code",	      [METHOD_FRAME_POINTER] = "frame-pointer",
 };
 
-/* The samples of one row. */
-struct quality {
-	uint32_t group;
-	uint64_t samples;
-	uint64_t truncated;
-	uint64_t unnamed;
-	uint64_t frames;
-	uint64_t by_method[N_FRAME_METHODS];
-	json_t *by_reason;
-	uint64_t by_gap[N_FRAME_GAPS + 1];
-};
-
-static int count_reason(struct quality *quality, const char *raw, uint64_t count)
-{
-	CLEANUP(free) char *reason = text_clean(*raw ? raw : "unknown", TEXT_UNICODE);
-	if (!quality->by_reason)
-		quality->by_reason = json_object();
-	count += json_integer_value(json_object_get(quality->by_reason, reason));
-	return json_object_set_new(quality->by_reason, reason, json_integer(count));
-}
-
-static int count_sample(struct quality *quality, const struct profile *profile,
-			const struct profile_sample *sample)
-{
-	quality->samples += sample->count;
-	uint32_t gaps_seen = 1 << GAP_NONE;
-	for (uint32_t id = sample->stack; id; id = profile->nodes.items[id].parent) {
-		const struct profile_frame *frame =
-			&profile->frames.items[profile->nodes.items[id].frame];
-		if (frame->kind == FRAME_TRUNCATED) {
-			quality->truncated += sample->count;
-			return count_reason(quality, profile_string(profile, frame->source),
-					    sample->count);
-		}
-		if (id == sample->stack && frame->flags & FRAME_UNNAMED)
-			quality->unnamed += sample->count;
-		quality->frames += sample->count;
-		quality->by_method[frame->method] += sample->count;
-		unsigned gap = MIN(frame_gap(frame), N_FRAME_GAPS);
-		quality->by_gap[gap] += gaps_seen >> gap & 1 ? 0 : sample->count;
-		gaps_seen |= 1U << gap;
-	}
-	return 0;
-}
-
-static int compare_qualities(const void *left, const void *right)
-{
-	const struct quality *a = left, *b = right;
-	return descending(a->samples, b->samples) ?: descending(b->group, a->group);
-}
-
 static int set_count(json_t *counts, const char *key, uint64_t count)
 {
 	return count ? json_object_set_new(counts, key, json_integer(count)) : 0;
 }
 
-static json_t *quality_json(const struct quality *quality, const struct sample_groups *groups)
+static json_t *quality_json(const struct stack_quality *quality, const struct sample_groups *groups)
 {
 	json_auto_t *by_method = json_object(), *by_gap = json_object();
 	int err = 0;
@@ -108,42 +57,19 @@ static json_t *quality_json(const struct quality *quality, const struct sample_g
 			 "native_by_reason", by_gap);
 }
 
-static int make_rows(const struct profile *profile, const struct sample_groups *groups,
-		     size_t limit, json_t *rows)
-{
-	size_t n = groups->values.n;
-	CLEANUP(free) struct quality *qualities = calloc(n + 1, sizeof(*qualities));
-	if (!qualities)
-		return FAIL_NO_MEMORY();
-
-	int status = 0;
-	for (size_t i = 0; status == 0 && i < profile->samples.n; i++) {
-		struct quality *quality = &qualities[groups->of_sample[i]];
-		quality->group = groups->of_sample[i];
-		if (count_sample(quality, profile, &profile->samples.items[i]) < 0)
-			status = FAIL_NO_MEMORY();
-	}
-	qsort(qualities, n, sizeof(*qualities), compare_qualities);
-	for (size_t i = 0; i < n; i++) {
-		if (status == 0 && i < limit)
-			status = add_row(rows, quality_json(&qualities[i], groups));
-		json_decref(qualities[i].by_reason);
-	}
-	return status;
-}
-
-static int print_stats(const struct stats_options *options, const struct selection *selection,
-		       const struct answer *answer)
+static int print_stats(const struct stats_options *options, const struct answer *answer)
 {
 	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &options->by };
+	CLEANUP(stack_qualities_release) stack_qualities qualities = { 0 };
+	if (group_samples(&groups, answer->profile) < 0 ||
+	    measure_stacks(answer->profile, &groups, &qualities) < 0)
+		return FAIL_NO_MEMORY();
 	json_auto_t *rows = json_array();
-	int status = group_samples(&groups, answer->profile);
-	if (status == 0)
-		status = make_rows(answer->profile, &groups, options->listing.limit, rows);
-	if (status)
-		return status;
-	if (options->listing.json)
-		return print_json(listing_json(selection, answer, rows, groups.values.n));
+	for (size_t i = 0; i < MIN(qualities.n, options->rows.limit); i++)
+		if (add_row(rows, quality_json(&qualities.items[i], &groups)))
+			return EXIT_FAILURE;
+	if (options->rows.json)
+		return print_json(rows_json(answer, rows, qualities.n));
 
 	struct table table = { 0 };
 	add_label_columns(&table, &options->by);
@@ -159,21 +85,19 @@ static int print_stats(const struct stats_options *options, const struct selecti
 		has_gaps |= json_object_size(json_object_get(row, "native_by_reason")) > 0;
 	if (has_gaps)
 		table_add_column(&table, "native_by_reason", "only native because", CELL_BREAKDOWN);
-	print_table(&table, rows, groups.values.n);
+	print_table(&table, rows, qualities.n);
 	return 0;
 }
 
 int verb_stats(const struct global_options *global, int argc, char **argv)
 {
 	struct stats_options options = {
-		.listing.limit = 20,
+		.rows.limit = 20,
 		.by = { .items = { "pid", "comm" }, .n = 2 },
 	};
-	struct question question = { .keys = &options.by, .stacks = STACKS_AS_TAKEN };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
-	if (status == 0)
-		status = report_begin(&selection, question, &answer);
-	return status ? status : print_stats(&options, &selection, &answer);
+	int status = parse_selection(argc, argv, &help, flags, &options, &selection)
+			     ?: ask_selection(&selection, &options.by, STACKS_AS_TAKEN, &answer);
+	return status ?: print_stats(&options, &answer);
 }

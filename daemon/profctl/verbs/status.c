@@ -8,7 +8,7 @@
 #include "profctl/print/rows.h"
 
 struct status_options {
-	struct listing listing;
+	struct row_options rows;
 	bool prometheus;
 	const char *socket_path;
 };
@@ -176,17 +176,17 @@ int verb_status(const struct global_options *global, int argc, char **argv)
 	int exit_status = parse_command_line(argc, argv, &help, groups);
 	if (exit_status)
 		return exit_status;
-	if (options.prometheus && options.listing.json)
+	if (options.prometheus && options.rows.json)
 		return FAIL_USAGE("give --json or --prometheus, not both");
 
 	json_auto_t *status = NULL;
-	struct rpc_error error;
-	int err = rpc_status(options.socket_path, &status, &error);
+	struct error error;
+	int err = daemon_status(options.socket_path, &status, &error);
 	if (options.prometheus)
 		print_prometheus(status);
 	if (err < 0)
-		return fail_daemon_call(options.socket_path, err, &error);
-	if (options.listing.json)
+		return write_failure(stderr, err, &error);
+	if (options.rows.json)
 		return print_json(TAKE(status));
 	if (!options.prometheus)
 		print_status(status);

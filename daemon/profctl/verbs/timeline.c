@@ -6,7 +6,7 @@
 #include "profctl/print/rows.h"
 
 struct timeline_options {
-	struct listing listing;
+	struct row_options rows;
 	struct key_list by;
 	int64_t step_ns;
 };
@@ -46,9 +46,7 @@ static int fail_too_many_steps(int64_t step_ns)
 
 static int plan_steps(struct selection *selection, int64_t step_ns, struct question *question)
 {
-	int status = question_from_selection(selection, question);
-	if (status == 0)
-		status = question_close_range(question);
+	int status = read_closed_range(selection, question);
 	if (status)
 		return status;
 
@@ -77,8 +75,8 @@ static json_t *step_json(const struct timeline *timeline, const struct step *ste
 			 weights);
 }
 
-static int print_timeline_json(const struct selection *selection, const struct answer *answer,
-			       const struct timeline *timeline, const struct sample_groups *groups)
+static int print_timeline_json(const struct answer *answer, const struct timeline *timeline,
+			       const struct sample_groups *groups)
 {
 	json_auto_t *rows = json_array();
 	json_auto_t *all_series = json_array();
@@ -90,35 +88,35 @@ static int print_timeline_json(const struct selection *selection, const struct a
 			    json_pack("{so sI}", "labels", group_labels_json(groups, series->group),
 				      "weight", (json_int_t)series->weight)))
 			return EXIT_FAILURE;
-	return print_json(json_pack("{so sO sO}", "summary", report_summary(selection, answer),
-				    "series", all_series, "rows", rows));
+	return print_json(json_pack("{so sO sO}", "summary", summary_json(answer), "series",
+				    all_series, "rows", rows));
 }
 
 int verb_timeline(const struct global_options *global, int argc, char **argv)
 {
-	struct timeline_options options = { .listing.limit = 5 };
-	struct question question = { .keys = &options.by, .stacks = STACKS_UNUSED };
+	struct timeline_options options = { .rows.limit = 5 };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &options.by };
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
-	if (status == 0)
-		status = plan_steps(&selection, options.step_ns, &question);
-	if (status == 0)
-		status = ask(&selection, &question, &answer);
-	if (status == 0 && options.by.n)
-		status = group_samples(&groups, answer.profile);
+	struct question question = selection.question;
+	question.keys = &options.by;
+	question.stacks = STACKS_UNUSED;
+	status = status ?: plan_steps(&selection, options.step_ns, &question);
+	status = status ?: ask_or_fail(stderr, &question, &answer);
 	if (status)
 		return status;
+	if (options.by.n && group_samples(&groups, answer.profile) < 0)
+		return FAIL_NO_MEMORY();
 
 	CLEANUP(timeline_release) struct timeline timeline = { 0 };
 	int err = timeline_build(answer.profile, question.since_ns, question.step_ns, &groups,
-				 options.listing.limit, &timeline);
+				 options.rows.limit, &timeline);
 	if (err < 0)
 		return err == -E2BIG ? fail_too_many_steps(question.step_ns) : FAIL_NO_MEMORY();
-	report_open(&selection, &answer, "");
-	if (options.listing.json)
-		return print_timeline_json(&selection, &answer, &timeline, &groups);
+	write_heading(stderr, &answer, "");
+	if (options.rows.json)
+		return print_timeline_json(&answer, &timeline, &groups);
 	if (timeline.steps.n)
 		print_chart(&timeline, question.step_ns, &groups, &answer.summary, answer.event);
 	return 0;

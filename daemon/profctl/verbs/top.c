@@ -7,7 +7,7 @@
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
 
 struct top_options {
-	struct listing listing;
+	struct row_options rows;
 	struct grouping by;
 	bool by_total;
 	bool follow;
@@ -41,17 +41,6 @@ static const struct command_help help = {
 	"  profctl top --by comm,function --focus '^malloc$'\n",
 };
 
-static int compare_ranks(const void *left, const void *right, void *context)
-{
-	const struct rank *a = left, *b = right;
-	const struct top_options *options = context;
-	uint64_t self_a = a->self.weight[SIDE_MAIN], self_b = b->self.weight[SIDE_MAIN];
-	uint64_t total_a = a->total.weight[SIDE_MAIN], total_b = b->total.weight[SIDE_MAIN];
-	int by_self = descending(self_a, self_b), by_total = descending(total_a, total_b);
-	int order = options->by_total ? by_total ?: by_self : by_self ?: by_total;
-	return order ?: descending(b->group, a->group) ?: descending(b->function, a->function);
-}
-
 static struct table make_table(const struct top_options *options, const struct summary *summary)
 {
 	enum event_unit unit = summary->unit;
@@ -69,23 +58,21 @@ static struct table make_table(const struct top_options *options, const struct s
 	return table;
 }
 
-static int print_top(struct top_options *options, const struct selection *selection,
-		     const struct answer *answer)
+static int print_top(const struct top_options *options, const struct answer *answer)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	CLEANUP(ranking_release) ranking ranks = { 0 };
-	int status = rank_rows(&options->by, answer->profile, NULL, &tree, &ranks);
-	if (status == 0 && ranks.n)
-		qsort_r(ranks.items, ranks.n, sizeof(*ranks.items), compare_ranks, options);
+	if (rank_profile(&options->by, answer->profile, NULL, &tree, &ranks) < 0)
+		return FAIL_NO_MEMORY();
+	ranking_sort(&ranks, options->by_total);
 
 	json_auto_t *rows = json_array();
-	for (size_t i = 0; status == 0 && i < MIN(ranks.n, options->listing.limit); i++)
-		status = add_row(rows, grouped_row(&options->by, tree, &ranks.items[i],
-						   costs_json(&answer->summary, &ranks.items[i])));
-	if (status)
-		return status;
-	if (options->listing.json)
-		return print_json(listing_json(selection, answer, rows, ranks.n));
+	for (size_t i = 0; i < MIN(ranks.n, options->rows.limit); i++)
+		if (add_row(rows, grouped_row(&options->by, tree, &ranks.items[i],
+					      costs_json(&answer->summary, &ranks.items[i]))))
+			return EXIT_FAILURE;
+	if (options->rows.json)
+		return print_json(rows_json(answer, rows, ranks.n));
 	struct table table = make_table(options, &answer->summary);
 	print_table(&table, rows, ranks.n);
 	return 0;
@@ -97,52 +84,53 @@ static enum stack_need stack_need(const struct top_options *options)
 }
 
 /* Without a terminal, one table follows another. */
-static int print_tables(struct top_options *options, struct feed *feed)
+static int print_tables(struct top_options *options, struct poller *poller)
 {
 	/* Nobody can choose another view, so only this one's needs count. */
-	feed->question.stacks = stack_need(options);
-	struct feed_detail detail = { .inlined = !feed_is_moving(feed) &&
-						 !feed->selection->no_inline };
-	for (;; feed_advance(feed)) {
-		int status = feed_ask(feed, detail);
+	poller->question.stacks = stack_need(options);
+	struct poller_detail detail = { .inlined = !poller_is_moving(poller) &&
+						   !poller->selection->question.no_inline };
+	for (;; poller_advance(poller)) {
+		int status = poller_ask(stderr, poller, detail);
 		if (status)
 			return status;
-		report_open(feed->selection, &feed->answer, "");
-		status = print_top(options, feed->selection, &feed->answer);
-		if (status || !feed_is_moving(feed))
+		write_heading(stderr, &poller->answer, "");
+		status = print_top(options, &poller->answer);
+		if (status || !poller_is_moving(poller))
 			return status;
-		if (!options->listing.json)
+		if (!options->rows.json)
 			putchar('\n');
 		if (fflush(stdout) != 0)
 			return FAIL("cannot write to standard output: %s", strerror(errno));
-		struct timespec due = { feed->due_ns / NS_PER_S, feed->due_ns % NS_PER_S };
+		struct timespec due = { poller->due_ns / NS_PER_S, poller->due_ns % NS_PER_S };
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 	}
 }
 
 static int follow(struct top_options *options, struct selection *selection)
 {
-	CLEANUP(feed_release)
-	struct feed feed = { .selection = selection,
-			     .window_ns = options->window_ns ?: DEFAULT_WINDOW_NS,
-			     .interval_ns = options->interval_ns ?: DEFAULT_INTERVAL_NS,
-			     .question.keys = &options->by.labels };
-	if (feed.interval_ns < MIN_INTERVAL_NS || feed.interval_ns > NS_PER_DAY)
+	CLEANUP(poller_release)
+	struct poller poller = { .selection = selection,
+				 .window_ns = options->window_ns ?: DEFAULT_WINDOW_NS,
+				 .interval_ns = options->interval_ns ?: DEFAULT_INTERVAL_NS,
+				 .question = selection->question };
+	poller.question.keys = &options->by.labels;
+	if (poller.interval_ns < MIN_INTERVAL_NS || poller.interval_ns > NS_PER_DAY)
 		return FAIL_USAGE("--interval goes from 100ms to 1d");
-	if (options->window_ns && (selection->since || !feed_is_moving(&feed)))
+	if (options->window_ns && (selection->since || !poller_is_moving(&poller)))
 		return FAIL_USAGE(
 			"--window ends now, so it cannot go with --since, --until or --input");
-	int status = feed_open(&feed);
+	int status = poller_open(&poller);
 	if (status)
 		return status;
-	status = options->listing.json ? LIVE_NO_TERMINAL
-				       : live_run(&feed, &options->by, options->by_total);
-	return status == LIVE_NO_TERMINAL ? print_tables(options, &feed) : status;
+	status = options->rows.json ? TUI_NO_TERMINAL
+				    : tui_run(&poller, &options->by, options->by_total);
+	return status == TUI_NO_TERMINAL ? print_tables(options, &poller) : status;
 }
 
 int verb_top(const struct global_options *global, int argc, char **argv)
 {
-	struct top_options options = { .listing.limit = 20, .by.identity = CALLS_BY_NAME_AND_FILE };
+	struct top_options options = { .rows.limit = 20, .by.identity = CALLS_BY_NAME_AND_FILE };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
 	if (status)
@@ -155,8 +143,7 @@ int verb_top(const struct global_options *global, int argc, char **argv)
 	if (options.window_ns || options.interval_ns)
 		return FAIL_USAGE("--window and --interval go with -f; otherwise, say -S -30s");
 
-	struct question question = { .keys = &options.by.labels, .stacks = stack_need(&options) };
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	status = report_begin(&selection, question, &answer);
-	return status ? status : print_top(&options, &selection, &answer);
+	status = ask_selection(&selection, &options.by.labels, stack_need(&options), &answer);
+	return status ?: print_top(&options, &answer);
 }

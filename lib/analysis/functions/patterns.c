@@ -5,45 +5,22 @@
 DEFINE_CLEANUP(pcre2_match_data *, pcre2_match_data_free)
 
 enum verdict {
-	JUDGED = 1 << 0,
-	FOCUSED = 1 << 1,
-	IGNORED = 1 << 2,
+	FOCUSED = 1 << 0,
+	IGNORED = 1 << 1,
 };
 
-const char *flag_pattern(const char *text, void *field)
+int pattern_compile(const char *text, struct pattern *ret, struct error *error)
 {
-	static char problem[200];
-	pattern_list *list = field;
-	if (ARRAY_RESERVE(list, 1) < 0)
-		return strerror(ENOMEM);
-
 	int code;
 	size_t offset;
-	struct pattern pattern = { text,
-				   pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-						 PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL) };
-	if (pattern.code || pattern_is_only_a_name(text)) {
-		list->items[list->n++] = pattern;
-		return NULL;
-	}
+	*ret = (struct pattern){ text,
+				 pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+					       PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL) };
+	if (ret->code || pattern_is_only_a_name(text))
+		return 0;
 	PCRE2_UCHAR reason[120];
 	pcre2_get_error_message(code, reason, sizeof(reason));
-	snprintf(problem, sizeof(problem), "not a regular expression: %s, at offset %zu", reason,
-		 offset);
-	return problem;
-}
-
-static void release_list(pattern_list *list)
-{
-	ARRAY_FOR_EACH(pattern, list)
-		pcre2_code_free(pattern->code);
-	ARRAY_RELEASE(list);
-}
-
-void patterns_release(struct patterns *patterns)
-{
-	release_list(&patterns->focus);
-	release_list(&patterns->ignore);
+	return ERROR_USAGE(error, "not a regular expression: %s, at offset %zu", reason, offset);
 }
 
 struct attempt {
@@ -79,8 +56,8 @@ static bool is_name_of(const char *text, const struct function_set *set, uint32_
 	return function_is_spelt(set, id, unmarked ?: text);
 }
 
-static int pattern_match(const struct pattern *pattern, const struct function_set *set, uint32_t id,
-			 enum frame_kind kind)
+int pattern_match(const struct pattern *pattern, const struct function_set *set, uint32_t id,
+		  enum frame_kind kind)
 {
 	bool is_name = is_name_of(pattern->text, set, id, kind);
 	if (is_name || !pattern->code)
@@ -94,64 +71,78 @@ static int pattern_match(const struct pattern *pattern, const struct function_se
 	return search(pattern, shown) ?: strcmp(shown, bare) == 0 ? false : search(pattern, bare);
 }
 
-int patterns_match(const pattern_list *list, const struct function_set *set, uint32_t id,
-		   enum frame_kind kind)
-{
-	int result = false;
-	for (size_t i = 0; !result && i < list->n; i++)
-		result = pattern_match(&list->items[i], set, id, kind);
-	return result;
-}
+/* What the patterns make of one function in one kind of frame. */
+struct judgement {
+	bool is_used;
+	uint8_t verdict;
+};
 
-static int judge(const struct patterns *patterns, const struct function_set *set, uint32_t id,
-		 enum frame_kind kind)
+/* Adds @verdict to each judgement, by function and kind, that one of @texts matches. */
+static int judge(const selector_strings *texts, enum verdict verdict,
+		 const struct function_set *set, struct judgement *judgements, struct error *error)
 {
-	int focused = patterns_match(&patterns->focus, set, id, kind);
-	int ignored = patterns_match(&patterns->ignore, set, id, kind);
-	if (focused < 0 || ignored < 0)
-		return MIN(focused, ignored);
-	return JUDGED | (focused ? FOCUSED : 0) | (ignored ? IGNORED : 0);
-}
-
-/* Adds to each sample's verdict what its stack in @witness shows. */
-static int judge_samples(const struct patterns *patterns, const struct profile *witness,
-			 uint8_t *by_sample)
-{
-	CLEANUP(function_set_free) struct function_set *set = NULL;
-	if (function_set_new(patterns->later ?: witness, patterns->later ? witness : NULL, &set) <
-	    0)
-		return -ENOMEM;
-	const uint32_t *functions = set->by_frame[patterns->later ? SIDE_BASE : SIDE_MAIN];
-	CLEANUP(free) uint8_t *verdicts = calloc(set->functions.n, N_FRAME_KINDS);
-	CLEANUP(free) uint8_t *by_stack = calloc(witness->nodes.n, 1);
-	if (!verdicts || !by_stack)
-		return -ENOMEM;
-
-	for (size_t id = 1; id < witness->nodes.n; id++) {
-		const struct profile_node *node = &witness->nodes.items[id];
-		enum frame_kind kind = witness->frames.items[node->frame].kind;
-		uint8_t *known = &verdicts[(size_t)functions[node->frame] * N_FRAME_KINDS + kind];
-		int verdict = *known ?: judge(patterns, set, functions[node->frame], kind);
-		if (verdict < 0)
-			return verdict;
-		*known = verdict;
-		by_stack[id] = by_stack[node->parent] | verdict;
+	ARRAY_FOR_EACH(text, texts) {
+		CLEANUP(pattern_release) struct pattern pattern = { 0 };
+		int result = pattern_compile(*text, &pattern, error);
+		for (size_t i = 0; result >= 0 && i < set->functions.n * N_FRAME_KINDS; i++) {
+			if (!judgements[i].is_used || judgements[i].verdict & verdict)
+				continue;
+			result = pattern_match(&pattern, set, i / N_FRAME_KINDS, i % N_FRAME_KINDS);
+			judgements[i].verdict |= result > 0 ? verdict : 0;
+		}
+		if (result == -ELOOP)
+			return error_set(
+				error, result,
+				"a --focus or --ignore pattern backtracks too much; simplify it");
+		if (result < 0)
+			return result;
 	}
-
-	for (size_t i = 0; i < witness->samples.n; i++)
-		by_sample[i] |= by_stack[witness->samples.items[i].stack];
 	return 0;
 }
 
-int apply_patterns(const struct patterns *patterns, const struct profile *witness,
-		   struct profile *profile)
+static size_t judgement_of(const struct profile *profile, const uint32_t *functions, uint32_t stack)
 {
-	assert(witness->samples.n == profile->samples.n);
+	return (size_t)functions[profile->nodes.items[stack].frame] * N_FRAME_KINDS +
+	       stack_leaf(profile, stack)->kind;
+}
+
+/* Adds to each sample's verdict what its stack in @profile shows. */
+static int judge_samples(const struct patterns *patterns, const struct profile *profile,
+			 uint8_t *by_sample, struct error *error)
+{
+	const struct profile *other = patterns->named_by;
+	CLEANUP(function_set_free) struct function_set *set = NULL;
+	if (function_set_new(other ?: profile, other ? profile : NULL, &set) < 0)
+		return -ENOMEM;
+	const uint32_t *functions = set->by_frame[other ? SIDE_BASE : SIDE_MAIN];
+	CLEANUP(free)
+	struct judgement *judgements =
+		calloc(set->functions.n * N_FRAME_KINDS, sizeof(*judgements));
+	CLEANUP(free) uint8_t *by_stack = calloc(profile->nodes.n, 1);
+	if (!judgements || !by_stack)
+		return -ENOMEM;
+
+	for (size_t id = 1; id < profile->nodes.n; id++)
+		judgements[judgement_of(profile, functions, id)].is_used = true;
+	int err = judge(&patterns->focus, FOCUSED, set, judgements, error)
+			  ?: judge(&patterns->ignore, IGNORED, set, judgements, error);
+	for (size_t id = 1; id < profile->nodes.n; id++)
+		by_stack[id] = by_stack[profile->nodes.items[id].parent] |
+			       judgements[judgement_of(profile, functions, id)].verdict;
+	for (size_t i = 0; i < profile->samples.n; i++)
+		by_sample[i] |= by_stack[profile->samples.items[i].stack];
+	return err;
+}
+
+int apply_patterns(const struct patterns *patterns, const struct profile *expanded,
+		   struct profile *profile, struct error *error)
+{
+	assert(expanded->samples.n == profile->samples.n);
 	CLEANUP(free) uint8_t *by_sample = calloc(profile->samples.n + 1, 1);
-	int err = by_sample ? judge_samples(patterns, witness, by_sample) : -ENOMEM;
+	int err = by_sample ? judge_samples(patterns, expanded, by_sample, error) : -ENOMEM;
 	/* Debug files may spell a name otherwise than the report will. */
-	if (!err && witness != profile)
-		err = judge_samples(patterns, profile, by_sample);
+	if (!err && expanded != profile)
+		err = judge_samples(patterns, profile, by_sample, error);
 	if (err < 0)
 		return err;
 

@@ -8,29 +8,32 @@
 #include <pcre2.h>
 
 #include "analysis/functions/function_set.h"
-#include "profctl/cli/command_line.h"
+#include "base/error.h"
+#include "profile/selector.h"
 
 struct pattern {
 	const char *text; /* borrowed */
 	pcre2_code *code; /* NULL for a name that is no regular expression, as operator[] is not */
 };
 
-typedef ARRAY(struct pattern) pattern_list;
+/* -EINVAL if @text is neither. */
+int pattern_compile(const char *text, struct pattern *ret, struct error *error);
+
+/* For CLEANUP(pattern_release). */
+static inline void pattern_release_cleanup(struct pattern *pattern)
+{
+	pcre2_code_free(pattern->code);
+}
+
+/* Whether it matches function @id in a frame of @kind, or -ENOMEM, or -ELOOP as below. */
+int pattern_match(const struct pattern *pattern, const struct function_set *set, uint32_t id,
+		  enum frame_kind kind);
 
 struct patterns {
-	pattern_list focus;  /* if there are any, some frame must match one */
-	pattern_list ignore; /* no frame may match any */
-	const struct profile
-		*later; /* for the base of a comparison: the side that gives the names */
+	selector_strings focus;		/* if there are any, some frame must match one */
+	selector_strings ignore;	/* no frame may match any */
+	const struct profile *named_by; /* for the base of a comparison: the other side */
 };
-
-flag_parser flag_pattern; /* pattern_list */
-
-void patterns_release(struct patterns *patterns);
-
-/* Whether one of @list matches function @id in a frame of @kind, or -ENOMEM, or -ELOOP as below. */
-int patterns_match(const pattern_list *list, const struct function_set *set, uint32_t id,
-		   enum frame_kind kind);
 
 static inline bool has_patterns(const struct patterns *patterns)
 {
@@ -38,8 +41,9 @@ static inline bool has_patterns(const struct patterns *patterns)
 }
 
 /*
- * Drops the samples of @profile that fail. Their stacks are read from @witness, which is @profile
- * or has the same samples in the same order. -ELOOP if a pattern backtracks beyond PCRE2's limits.
+ * Drops the samples of @profile that fail. Their stacks are also read from @expanded, which is
+ * @profile or has the same samples in the same order. -ELOOP if a pattern backtracks beyond PCRE2's
+ * limits. -ENOMEM comes without a message.
  */
-int apply_patterns(const struct patterns *patterns, const struct profile *witness,
-		   struct profile *profile);
+int apply_patterns(const struct patterns *patterns, const struct profile *expanded,
+		   struct profile *profile, struct error *error);

@@ -14,6 +14,9 @@ struct label_column {
 /* Ends with a NULL name. The host is not among them. */
 extern const struct label_column label_columns[];
 
+/* Why @question cannot be put as conditions, or NULL. */
+const char *fleet_question_problem(const struct fleet_question *question);
+
 /* For the tables windows and samples. */
 void add_host_condition(struct statement *statement, const struct fleet_filter *filter);
 

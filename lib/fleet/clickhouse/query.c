@@ -18,7 +18,7 @@ enum {
 struct inquiry {
 	struct http *http;
 	const struct fleet_question *question;
-	struct fleet_error *error;
+	struct error *error;
 	struct result result;
 	struct time_range first_step; /* once the windows are known */
 };
@@ -32,11 +32,11 @@ static struct reader reader_of(const struct message *rows)
 static int checked(const struct inquiry *inquiry, int err)
 {
 	if (err == -EBADMSG)
-		return fleet_fail(inquiry->error, err,
-				  "the reply makes no sense; is that ClickHouse's HTTP port?");
+		return error_set(inquiry->error, err,
+				 "the reply makes no sense; is that ClickHouse's HTTP port?");
 	if (err == -E2BIG)
-		return fleet_fail(inquiry->error, err, "the answer is too large");
-	return err < 0 ? fleet_no_memory(inquiry->error) : 0;
+		return error_set(inquiry->error, err, "the answer is too large");
+	return err < 0 ? error_no_memory(inquiry->error) : 0;
 }
 
 static int run(struct inquiry *inquiry, struct statement *statement, struct message *rows)
@@ -299,11 +299,11 @@ static int ask_for_names(struct inquiry *inquiry)
 }
 
 int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,
-		uint64_t *ret_n_hosts, struct fleet_error *error)
+		uint64_t *ret_n_hosts, struct error *error)
 {
 	const char *problem = fleet_question_problem(question);
 	if (problem)
-		return fleet_fail(error, -EINVAL, "%s", problem);
+		return ERROR_USAGE(error, "%s", problem);
 
 	struct inquiry inquiry = {
 		.http = http, .question = question, .error = error, .result.question = question

@@ -29,13 +29,10 @@ struct fleet_question {
 	size_t max_sums;
 };
 
-/* Why fleet_query() would refuse @question with -EINVAL, or NULL. */
-const char *fleet_question_problem(const struct fleet_question *question);
-
 /*
  * The answer covers the windows that overlap the selector's range, and its spans those times at
  * which any selected host was sampling. A sample's host is its free-form label "host". There are no
  * threads, CPUs or addresses.
  */
 int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,
-		uint64_t *ret_n_hosts, struct fleet_error *error);
+		uint64_t *ret_n_hosts, struct error *error);

@@ -47,11 +47,11 @@ const char *statement_add_ids(struct statement *statement, const uint64_t *ids, 
 }
 
 int clickhouse_select(struct http *http, struct statement *statement, struct message *rows,
-		      struct fleet_error *error)
+		      struct error *error)
 {
 	statement_add(statement, " FORMAT RowBinary%c", '\0');
 	if (statement->text.failed)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 
 	struct http_field parameters[2 * MAX_VALUE_TABLES + 4] = {
 		{ "database", DEFAULT_DATABASE },
@@ -75,7 +75,7 @@ int clickhouse_select(struct http *http, struct statement *statement, struct mes
 }
 
 int clickhouse_insert(struct http *http, const char *target, const struct message *rows,
-		      struct fleet_error *error)
+		      struct error *error)
 {
 	if (!rows->failed && !rows->bytes.n)
 		return 0;
@@ -84,7 +84,7 @@ int clickhouse_insert(struct http *http, const char *target, const struct messag
 	size_t size;
 	if (rows->failed || asprintf(&query, "INSERT INTO %s FORMAT RowBinary", target) < 0 ||
 	    gzip_compress(rows->bytes.items, rows->bytes.n, &body, &size) < 0)
-		return fleet_no_memory(error);
+		return error_no_memory(error);
 
 	const struct http_field parameters[] = {
 		{ "database", DEFAULT_DATABASE },
@@ -104,7 +104,7 @@ int clickhouse_insert(struct http *http, const char *target, const struct messag
 	int err = http_post(http, &request, &reply, error);
 	/* A proxy's login page is no receipt. */
 	if (err == 0 && reply.bytes.n)
-		return fleet_fail(error, -EPROTO,
-				  "the reply makes no sense; is that ClickHouse's HTTP port?");
+		return error_set(error, -EPROTO,
+				 "the reply makes no sense; is that ClickHouse's HTTP port?");
 	return err;
 }

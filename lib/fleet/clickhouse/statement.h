@@ -35,8 +35,8 @@ const char *statement_add_ids(struct statement *statement, const uint64_t *ids, 
 
 /* Appends the result to @rows, as RowBinary. */
 int clickhouse_select(struct http *http, struct statement *statement, struct message *rows,
-		      struct fleet_error *error);
+		      struct error *error);
 
 /* @target is a table and its columns. Returns once every shard has stored its part of @rows. */
 int clickhouse_insert(struct http *http, const char *target, const struct message *rows,
-		      struct fleet_error *error);
+		      struct error *error);

@@ -296,7 +296,7 @@ size_t upload_bytes(const struct upload *upload)
 	       upload->windows.bytes.n;
 }
 
-int upload_send(struct upload *upload, struct http *http, struct fleet_error *error)
+int upload_send(struct upload *upload, struct http *http, struct error *error)
 {
 	/* Each table refers only to those before it. */
 	int err = clickhouse_insert(http, FRAMES, &upload->frames, error)

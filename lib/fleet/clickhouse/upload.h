@@ -26,4 +26,4 @@ void upload_add(struct upload *upload, const struct profile *window, const struc
 size_t upload_bytes(const struct upload *upload);
 
 /* Sends and forgets what was added. After a failure, each window is in whole or not at all. */
-int upload_send(struct upload *upload, struct http *http, struct fleet_error *error);
+int upload_send(struct upload *upload, struct http *http, struct error *error);

@@ -1,6 +1,7 @@
 #include "debuginfo/inlined_frames.h"
 
 #include "../object/workshop.h"
+#include "profctl/debug/jobs.h"
 
 /* The first instruction of work() is the store on line 3. */
 static const char source[] = "volatile int sink;\n"
@@ -62,7 +63,9 @@ static const char *stack_text(const struct profile *profile, size_t sample)
 
 static const char *expand(struct profile **profile)
 {
-	assert_int_equal(add_inlined_frames(profile, &(struct inline_options){ 0 }), 0);
+	const struct debug_options options = { .run = debug_jobs_run };
+	assert_int_equal(add_missing_names(*profile, &options, NULL), 0);
+	assert_int_equal(add_inlined_frames(*profile, &options, NULL), 0);
 	return stack_text(*profile, 0);
 }
 

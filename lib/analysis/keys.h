@@ -1,0 +1,28 @@
+/* The labels by whose values samples are grouped. */
+#pragma once
+
+#include "profile/selector.h"
+
+enum {
+	MAX_KEYS = 8,
+	MAX_KEYS_TEXT = 256,
+};
+
+struct key_list {
+	const char *items[MAX_KEYS]; /* for profile_label() */
+	size_t n;
+	char text[MAX_KEYS_TEXT]; /* room for the items */
+};
+
+static inline bool lists_key(const struct key_list *keys, const char *key)
+{
+	for (size_t i = 0; i < keys->n; i++)
+		if (strcmp(keys->items[i], key) == 0)
+			return true;
+	return false;
+}
+
+static inline bool keys_need_threads(const struct key_list *keys)
+{
+	return lists_key(keys, "tid") || lists_key(keys, "thread") || lists_key(keys, "cpu");
+}

@@ -1,0 +1,117 @@
+/* Puts in words why an answer is empty. */
+#include "base/time/timespec.h"
+#include "format/text/units.h"
+#include "query/question.h"
+
+static void explain_uncovered(struct source *recording, struct notes *notes)
+{
+	struct question all = { .source = recording, .until_ns = INT64_MAX };
+	struct error error;
+	if (question_close_range(&all, &error) < 0)
+		notes_add(notes, "%s", error.message);
+	else if (all.since_ns < all.until_ns)
+		notes_add(notes, "%s does not cover that time; it goes from %s",
+			  source_name(recording), range_text(all.since_ns, all.until_ns).text);
+	else
+		notes_add(notes, "%s is empty; record it again", source_name(recording));
+}
+
+/* Whether a span says so. Those of older stores, and of other tools' files, cannot. */
+static bool was_surely_on(const struct profile *profile)
+{
+	ARRAY_FOR_EACH(span, &profile->spans)
+		if (span->events)
+			return true;
+	return false;
+}
+
+/* Says so if the range has no sample of @event at all, and which events it has. */
+static bool explain_missing_event(const struct answer *answer, const char *event,
+				  struct notes *notes)
+{
+	struct selector all = { .since_ns = answer->profile->start_ns,
+				.until_ns = answer->profile->end_ns,
+				.no_stacks = true };
+	CLEANUP(profile_free) struct profile *profile = NULL;
+	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
+	    source_is_fleet(answer->source) || answer->source->foreign.profile)
+		return false;
+	struct error error;
+	if (source_query(answer->source, &all, &profile, &error) < 0) {
+		notes_add(notes, "%s", error.message);
+		return false;
+	}
+
+	char names[512] = "";
+	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
+		uint32_t name = profile->events.items[id].name;
+		if (strcmp(profile_string(profile, name), event) == 0 ||
+		    (strcmp(profile_string(profile, name), EVENT_WALL) == 0 &&
+		     strcmp(event, EVENT_OFF_CPU) == 0))
+			return false;
+		if (is_first_of_its_name(profile, id) && length < sizeof(names))
+			length += snprintf(names + length, sizeof(names) - length, "%s%s",
+					   length ? ", " : "", profile_string(profile, name));
+	}
+	notes_add(notes, "there is no %s in that time%s%s; an event is sampled only if %s names it",
+		  event, *names ? ", only " : "", names,
+		  answer->source->path ? "profctl record -e" : "profd -e or profd.conf");
+	return true;
+}
+
+static void explain_idleness(const struct answer *answer, struct notes *notes)
+{
+	if (strcmp(answer->event, EVENT_CPU) != 0)
+		notes_add(notes, "%s was being sampled, and there was none in that time",
+			  answer->event);
+	else if (answer->summary.kept)
+		notes_add(
+			notes,
+			"no CPU time was sampled in that time; for time spent waiting, give -e off-cpu");
+	else
+		notes_add(
+			notes,
+			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
+}
+
+void explain_emptiness(const struct answer *answer, struct notes *notes)
+{
+	enum emptiness reason = answer->emptiness;
+	bool was_sampling = reason != EMPTY_OFF || answer->was_event_off;
+	/* Without its waits, wall time would pass for whole. */
+	if (was_sampling &&
+	    (strcmp(answer->event, EVENT_WALL) == 0
+		     ? explain_missing_event(answer, EVENT_OFF_CPU, notes)
+		     : reason != NOT_EMPTY && explain_missing_event(answer, answer->event, notes)))
+		return;
+	switch (reason) {
+	case NOT_EMPTY:
+		break;
+	case EMPTY_OFF:
+		if (answer->source->path)
+			explain_uncovered(answer->source, notes);
+		else if (source_is_fleet(answer->source))
+			notes_add(
+				notes,
+				"no such host has sent anything for that time, or it had that event off; a window comes once it is over, and 'profd-push --status' on a host shows its lag");
+		else
+			notes_add(
+				notes,
+				"profd was off then, or that history has expired; 'profctl timeline -S -14d' shows when it was sampling");
+		break;
+	case EMPTY_LOST:
+		notes_add(notes, "every %s of that time was lost%s; 'profctl status' says why",
+			  answer->summary.kept ? "such sample" : "sample",
+			  answer->summary.kept ? ", if there was one" : "");
+		break;
+	case EMPTY_IDLE:
+		explain_idleness(answer, notes);
+		break;
+	case EMPTY_NO_MATCH:
+		notes_add(
+			notes,
+			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran",
+			count_text(answer->summary.kept).text);
+		break;
+	}
+}
