@@ -117,6 +117,7 @@ asked_for() {
 }
 
 @test "the installed programs record, with no library from the checkout" {
+	need_sampling
 	make_in_root install
 	local prefix="$PWD/a root/opt/profd"
 	ldd "$prefix/bin/profctl" "$prefix"/sbin/profd{,-push} >libraries
