@@ -104,17 +104,18 @@ static int refuse_option(const struct program *program, const struct flag_index 
 	if (known >= 0)
 		return FAULT(fault, "--%s takes no value", index->flags[known]->name);
 
-	char name[80] = { '-', (char)optopt };
-	if (!optopt)
-		snprintf(name, sizeof(name), "%.*s", (int)strcspn(argument, "="), argument);
-	for (int i = 0; !optopt && i < index->n; i++)
-		if (strncmp(index->flags[i]->name, name + 2, strlen(name + 2)) == 0)
-			return FAULT(fault, "%s is short for more than one option; see '%s --help'",
-				     name, index->command);
+	char letter[] = { '-', (char)optopt };
+	const char *name = optopt ? letter : argument;
+	int length = optopt ? 2 : (int)strcspn(argument, "=");
+	for (int i = 0; length > 2 && i < index->n; i++)
+		if (strncmp(index->flags[i]->name, name + 2, length - 2) == 0)
+			return FAULT(fault,
+				     "%.*s is short for more than one option; see '%s --help'",
+				     length, name, index->command);
 	if (program->verb)
-		return FAULT(fault, "%s has no option %s; see '%s --help'", program->verb, name,
-			     index->command);
-	return FAULT(fault, "%s is not an option; see '%s --help'", name, index->command);
+		return FAULT(fault, "%s has no option %.*s; see '%s --help'", program->verb, length,
+			     name, index->command);
+	return FAULT(fault, "%.*s is not an option; see '%s --help'", length, name, index->command);
 }
 
 static int take_operands(const struct program *program, const struct flag_index *index, int argc,

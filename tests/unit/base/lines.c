@@ -18,7 +18,7 @@ static void marks_and_line_ends_make_no_difference(UNUSED void **state)
 {
 	static const char *const texts[] = {
 		"a\n\n é \n", "a\n\n é ",   "a\r\n\r\n é \r\n",
-		"a\r\r é \r", "a\r\r\n é ", MARK "a\n\r\n" MARK " é ",
+		"a\r\r é \r", "a\r\r\n é ", (MARK "a\n\r\n" MARK " é "),
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		CLEANUP(free) char *text = NULL;
