@@ -5,8 +5,8 @@
  *
  * To add a machine NAME:
  * - Add its row to MACHINES in object/machine.h. The linker then names each part that is missing.
- * - Define NAME_architecture in arch/NAME.c, with every operation. One that answers false,
- *   RULE_NONE or STEP_NONE is a fair start: stacks that needed it are cut.
+ * - Define NAME_architecture in arch/NAME.c, with every operation. The searches may find nothing at
+ *   first, which only cuts stacks. Several of the others keep wrong frames out.
  * - Define the parts of the other layers, each in a file *_NAME.c beside its header:
  *   object/machine.h, symbol/elf/plt.h and runtime/go_frames.h.
  * - Give the BPF program its header in bpf/arch, which orders the registers of a record.

@@ -33,6 +33,15 @@ static inline void frame_set_caller(struct frame_state *frame, uint64_t pc, uint
 	frame->known = frame->on_stack = 0;
 }
 
+/* Guesses are tried on copies. This spares them the registers that only other machines have. */
+static inline void frame_copy(struct frame_state *to, const struct frame_state *from,
+			      const struct snapshot *snapshot)
+{
+	memcpy(to, from,
+	       offsetof(struct frame_state, values) +
+		       snapshot->architecture->n_registers * sizeof(*from->values));
+}
+
 static inline bool step_fails(struct stack_reader *stack, enum unwind_stop failure)
 {
 	stack->failure = failure;

@@ -33,7 +33,7 @@ enum call_kind guess_call_before(struct walk *walk, const struct frame_state *ca
 bool guess_caller(struct walk *walk, const struct rule *rule, enum evidence evidence,
 		  struct frame_state *ret, bool *ret_is_compiled)
 {
-	*ret = walk->frame;
+	frame_copy(ret, &walk->frame, walk->snapshot);
 	if (!step_by_inferred(ret, &walk->stack, rule))
 		return false;
 	/* A frame pointer into another stack may be left from before the switch. */
@@ -54,7 +54,7 @@ bool guess_by_rule(struct walk *walk, const struct rule *rule, enum evidence evi
 	bool is_compiled;
 	if (!guess_caller(walk, rule, evidence, &caller, &is_compiled))
 		return false;
-	walk->frame = caller;
+	frame_copy(&walk->frame, &caller, walk->snapshot);
 	return true;
 }
 

@@ -34,6 +34,7 @@ static inline bool step_to_cfa(struct frame_state *frame, struct stack_reader *s
 	uint64_t pc, word_size = architecture->word_size, saved = 0;
 	if (!read_return_address(frame, stack, cfa, rule, &pc))
 		return false;
+#pragma GCC unroll 6
 	for (size_t i = 0; i < N_RULE_SLOTS; i++) {
 		if (!rule->slots[i])
 			continue;

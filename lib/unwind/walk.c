@@ -18,16 +18,27 @@ enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 	return status;
 }
 
+/* Whether the current frame's address lay in the frame that has just been left. */
+static bool came_from_frame(const struct walk *walk)
+{
+	const struct snapshot *snapshot = walk->snapshot;
+	const struct architecture *architecture = snapshot->architecture;
+	const struct frame_state *frame = &walk->frame;
+	/* A program has noted where it found it. */
+	uint64_t words = walk->return_slot ?: architecture->frameless.return_slot, pc;
+	uint64_t address = frame->on_stack & register_bit(architecture->pc)
+				   ? frame->values[architecture->pc]
+				   : frame->sp - words * architecture->word_size;
+	return address >= walk->frames[walk->n_frames - 1].sp && address < frame->sp &&
+	       stack_peek(snapshot, address, &pc) && (pc & ~snapshot->signature_mask) == frame->pc;
+}
+
 bool walk_is_looping(struct walk *walk)
 {
 	const struct frame_state *frame = &walk->frame;
 	struct leap leap = { frame->pc, frame->sp };
 	if (frame->sp > walk->frames[walk->n_frames - 1].sp && frame->is_return) {
-		const struct snapshot *snapshot = walk->snapshot;
-		uint64_t below = (uint64_t)walk->return_slot * snapshot->architecture->word_size,
-			 pc;
-		if (stack_peek(snapshot, frame->sp - below, &pc) &&
-		    (pc & ~snapshot->signature_mask) == frame->pc)
+		if (came_from_frame(walk))
 			return false;
 		/* An address that is taken from elsewhere could be taken again, all the way up. */
 		leap.sp = 0;
@@ -89,7 +100,6 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	const struct architecture *architecture = walk->snapshot->architecture;
 	switch (rule->kind) {
 	case RULE_PROGRAM:
-		walk->return_slot = rule->return_slot;
 		return step_by_program(frame, stack, &site->region->table->programs, rule)
 			       ? STEP_PROGRAM
 			       : STEP_NONE;

@@ -30,7 +30,7 @@ struct walk {
 	struct stepper_state *states; /* by runtime */
 	uint32_t begun_states;	      /* a bit for each */
 	enum unwind_stop stop;
-	uint8_t return_slot; /* of the last rule that a program or the tracker took */
+	uint8_t return_slot; /* of the rule that the tracker took last, or 0 */
 	bool is_pending;
 	bool needs_tracker;
 	struct code_region recent[N_RECENT_REGIONS]; /* a stack goes back and forth among a few */

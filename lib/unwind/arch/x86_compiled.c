@@ -46,7 +46,7 @@ static enum unwind_step step_to_compiled(struct walk *walk, const struct frame_s
 		    guess_by_rule(walk, &entered, EVIDENCE_CODE))
 			return STEP_FRAME_POINTER;
 	}
-	walk->frame = *caller;
+	frame_copy(&walk->frame, caller, walk->snapshot);
 	return STEP_FRAME_POINTER;
 }
 

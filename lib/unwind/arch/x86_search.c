@@ -264,12 +264,12 @@ static bool try_frame_pointer(struct walk *walk)
 /* Start-up code calls functions that never return, so their instructions tell nothing. */
 static bool try_root_above(struct walk *walk)
 {
-	struct rule rule = walk->snapshot->architecture->frameless;
-	for (int n = 1; n <= MAX_WORDS_TO_ROOT; n++) {
-		struct frame_state caller = walk->frame;
-		rule.offset = n * walk->snapshot->architecture->word_size;
+	size_t word_size = walk->snapshot->architecture->word_size;
+	for (size_t n = 1; n <= MAX_WORDS_TO_ROOT; n++) {
+		struct frame_state caller;
 		struct site site;
-		if (!step_by_offset(&caller, &walk->stack, &rule))
+		frame_set_caller(&caller, 0, walk->frame.sp + n * word_size);
+		if (!stack_read(&walk->stack, caller.sp - word_size, &caller.pc))
 			return false;
 		if (guess_call_before(walk, &caller, &site) == CALL_NONE)
 			continue;

@@ -181,7 +181,6 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 			 : -1;
 	return (struct rule){ .kind = id < 0 ? RULE_TRACKER : RULE_PROGRAM,
 			      .flags = is_signal ? RULE_INTERRUPTS | RULE_STARTS_HERE : rule.flags,
-			      .return_slot =
-				      rule.return_slot ?: architecture->frameless.return_slot,
+			      .return_slot = rule.return_slot,
 			      .offset = id };
 }
