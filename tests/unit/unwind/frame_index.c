@@ -94,6 +94,7 @@ static void limits_states_expressions_and_size(UNUSED void **state)
 static void refuses_what_elfutils_might_read_otherwise(UNUSED void **state)
 {
 	expect(false, BYTES(DW_CFA_MIPS_advance_loc8));
+	expect(false, BYTES(DW_CFA_AARCH64_negate_ra_state));
 	expect(false, BYTES(DW_CFA_def_cfa, 7));
 	assert_int_equal(
 		count_indexed(false,
