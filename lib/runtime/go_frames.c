@@ -5,7 +5,7 @@
 #include "object/machine.h"
 #include "unwind/table.h"
 
-/* Where it has no other effect, each is an ordinary step. */
+/* Of a RULE_RUNTIME. Where its condition does not hold, the step is an ordinary one. */
 enum action {
 	GO_SWITCH,    /* the frame is on whichever of Go's stacks holds it */
 	GO_MORESTACK, /* off the goroutine's stack, the caller is where the goroutine stopped */

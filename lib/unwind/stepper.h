@@ -29,7 +29,8 @@ struct stepper {
 
 	/*
 	 * Addresses are the file's own. False, or RULE_NONE, for one that it does not cover. Any
-	 * other rule is RULE_FROM_RUNTIME and RULE_BEYOND_TRACKER, and a root or one of those two.
+	 * other rule is a RULE_OFFSET, a RULE_RUNTIME or a RULE_ROOT, with RULE_FROM_RUNTIME and
+	 * RULE_BEYOND_TRACKER.
 	 */
 	bool (*find_function)(const void *table, uint64_t address, uint64_t *ret_start);
 	struct rule (*find_rule)(const void *table, uint64_t address);

@@ -24,8 +24,8 @@ static bool came_from_frame(const struct walk *walk)
 	const struct snapshot *snapshot = walk->snapshot;
 	const struct architecture *architecture = snapshot->architecture;
 	const struct frame_state *frame = &walk->frame;
-	/* A program has noted where it found it. */
 	uint64_t words = walk->return_slot ?: architecture->frameless.return_slot, pc;
+	/* A rule program notes where it found the address, and the tracker does not. */
 	uint64_t address = frame->on_stack & register_bit(architecture->pc)
 				   ? frame->values[architecture->pc]
 				   : frame->sp - words * architecture->word_size;

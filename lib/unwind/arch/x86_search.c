@@ -32,6 +32,12 @@ struct chain {
 	bool uses_given_fp;
 };
 
+/* Hand-written code may have moved its return address from where the call put it. */
+static bool is_ordinary(const struct rule *rule)
+{
+	return rule->kind == RULE_OFFSET && rule->return_slot == 1;
+}
+
 /* Whether the direct call before @caller can have led to the function at @callee. */
 static bool may_have_called(const struct frame_state *caller, const struct code_region *region,
 			    uint64_t callee)
@@ -51,7 +57,7 @@ static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t
 	struct site site = walk_locate(walk, &frame);
 	for (int n = 0; n < MAX_CHAIN_FRAMES; n++) {
 		const struct rule *rule = site.entry ? &site.entry->rule : NULL;
-		if (!rule || rule->kind != RULE_OFFSET || walk_is_root(walk, &frame, rule)) {
+		if (!rule || !is_ordinary(rule) || walk_is_root(walk, &frame, rule)) {
 			if (!n && rule && rule->kind == RULE_NONE)
 				chain.verdict = CHAIN_UNKNOWN;
 			break;
@@ -227,7 +233,8 @@ bool x86_search_for_frame(struct walk *walk, const struct site *own)
 	size_t word_size = walk->snapshot->architecture->word_size;
 	const struct rule rule = own->entry->rule;
 	uint64_t function, bias = own->region->bias, sp = walk->frame.sp;
-	if (!unwind_table_function(own->region->table, walk->frame.pc - 1 - bias, &function))
+	if (!is_ordinary(&rule) ||
+	    !unwind_table_function(own->region->table, walk->frame.pc - 1 - bias, &function))
 		return false;
 	uint64_t size = x86_frame_size(own->region, function);
 	for (uint64_t slot = sp + size; slot - sp - size < MAX_FRAME_BYTES; slot += word_size) {
