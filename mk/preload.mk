@@ -2,7 +2,6 @@
 
 SOURCE_DIRECTORIES += include
 SOURCE_FLAGS += -Iinclude
-FUZZED_thread_labels := daemon/profd/worker/thread_labels.c
 HEAP_LIBRARY := $(BUILD)/libprofd-heap.so
 
 all: $(HEAP_LIBRARY)

@@ -7,15 +7,6 @@ union descriptor_message {
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-size_t length_undeleted(const char *path)
-{
-	static const char suffix[] = " (deleted)";
-	size_t length = strlen(path), suffix_length = strlen(suffix);
-	return length > suffix_length && strcmp(path + length - suffix_length, suffix) == 0
-		       ? length - suffix_length
-		       : length;
-}
-
 int message_send(int socket_fd, const void *bytes, size_t size, int passed_fd, int flags)
 {
 	union descriptor_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),

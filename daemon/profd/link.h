@@ -5,18 +5,14 @@
  */
 #pragma once
 
-#include <fnmatch.h>
 #include <stdatomic.h>
 
-#include "proc/maps.h"
-#include "proc/process_table.h"
+#include "pipeline/totals.h"
+#include "proc/host.h"
 #include "profd/heap_files.h"
 #include "profd/settings.h"
-#include "unwind/snapshot.h"
 
 #define WORKER_OPTION "--worker"
-/* profd runs from their mounts, so these cannot be unmounted in any case. */
-#define OWN_DIRECTORIES "/", "/usr/"
 
 enum {
 	N_CHANNELS = 12,
@@ -25,29 +21,6 @@ enum {
 	STRIKES_TO_SKIP = 2,
 	MAX_CPUS = 8192,
 	N_CPU_TIMERS = 2,
-};
-
-enum loss_reason {
-	LOSS_OUT_OF_MEMORY,
-	LOSS_WORKER_RESTART,
-	N_LOSS_REASONS,
-};
-
-/* Each sample that is read from a ring ends up in @kept or @lost. */
-struct totals {
-	uint64_t read;
-	uint64_t kept[N_UNWIND_STOPS];
-	uint64_t lost[N_LOSS_REASONS];
-	uint64_t kept_by_event[MAX_EVENT_SPECS];
-	uint64_t compared;
-	uint64_t disagreed;
-	uint64_t stack_bytes;
-	uint64_t lost_side_band_events;
-
-	uint64_t skipped; /* by the kernel, and so never read */
-	/* Kept, and then never written. */
-	uint64_t dropped;
-	uint64_t died_unwritten;
 };
 
 /* A moment, with the running totals up to it. */
@@ -110,56 +83,13 @@ struct shared_state {
 	struct worker_setup setup;
 };
 
-enum request_kind {
-	REQUEST_PIDS,	     /* those in scope, as 32-bit numbers */
-	REQUEST_MAPS,	     /* /proc/PID/maps */
-	REQUEST_MAPPED_FILE, /* by its range in a process, or else by its path and identity */
-	REQUEST_DEBUG_FILE,  /* by its path, if everyone may read it */
-	REQUEST_VDSO,	     /* a copy of a 32-bit process's */
-	REQUEST_KALLSYMS,
-	REQUEST_MODULES,
-	REQUEST_PERF_MAP, /* by the pid that the process knows, and its user */
-	REQUEST_JIT_DUMP, /* by its range in the process, or else by its path and identity */
-};
-
-static inline bool path_is_jit_dump(const char *path)
-{
-	return fnmatch("jit-*.dump", basename(path), 0) == 0 ||
-	       fnmatch("jit-*.dump (deleted)", basename(path), 0) == 0;
-}
-
-/* Where a file may be sought that its process no longer maps. */
-enum request_reach {
-	REACH_ANY_MOUNT,
-	REACH_OWN_MOUNTS,
-	REACH_NONE,
-};
-
-/*
- * The reply is an int, 0 or a negative errno, and with 0 a descriptor for reading. A mapped file's
- * is positioned at the ELF header, which in an archive is not the first byte.
- */
-struct request {
-	uint32_t kind;
-	struct lineage lineage;
-	uint32_t reach;
-	uint64_t start, end, file_offset;
-	uint32_t own_pid, pid_namespace;
-	uid_t uid;
-	struct file_identity identity;
-	uint64_t stat_inode; /* what the file had when it was last opened, or 0 */
-	char path[PATH_MAX];
-};
-
 /* Sends one message, and with it a copy of @passed_fd unless that is negative. */
 int message_send(int socket_fd, const void *bytes, size_t size, int passed_fd, int flags);
 
 /* Receives a message of just @size bytes. *@ret_fd is the descriptor that came with it, or -1. */
 int message_receive(int socket_fd, void *bytes, size_t size, int *ret_fd);
 
-/* The length of a path from the kernel, without what that adds to the name of a deleted file. */
-size_t length_undeleted(const char *path);
-
-/* @result is a descriptor, which stays the caller's, or a negative errno. */
+/* The reply to a request. @result is a descriptor, which stays the caller's, or a negative errno.
+ */
 int reply_send(int channel_fd, int result);
 int reply_receive(int channel_fd);

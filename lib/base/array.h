@@ -31,3 +31,7 @@
 #define ARRAY_BYTES(array) ((array)->capacity * sizeof(*(array)->items))
 
 int array_grow(void *items_pointer, size_t *capacity, size_t n, size_t extra, size_t item_size);
+
+enum {
+	HASHED_ITEM_OVERHEAD_BYTES = 24 /* malloc's header, and a part of a hash table's buckets */
+};

@@ -8,6 +8,7 @@ struct job_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t has_work;
 	struct job *waiting, *running, *done;
+	size_t n_uncollected, max_uncollected;
 	int notify_fd;
 	bool is_closing;
 	unsigned n_idle, n_threads, max_threads;
@@ -23,7 +24,13 @@ struct job_pool *job_pool_new(unsigned max_threads, int notify_fd)
 	pthread_cond_init(&pool->has_work, NULL);
 	pool->notify_fd = notify_fd;
 	pool->max_threads = max_threads;
+	pool->max_uncollected = SIZE_MAX;
 	return pool;
+}
+
+void job_pool_limit_backlog(struct job_pool *pool, size_t max_jobs)
+{
+	pool->max_uncollected = max_jobs;
 }
 
 static bool lane_is_busy(const struct job_pool *pool, uint64_t lane)
@@ -37,6 +44,8 @@ static bool lane_is_busy(const struct job_pool *pool, uint64_t lane)
 
 static struct job *next_job(const struct job_pool *pool)
 {
+	if (pool->n_uncollected >= pool->max_uncollected && !pool->is_closing)
+		return NULL;
 	struct job *job;
 	DL_FOREACH(pool->waiting, job)
 		if (!lane_is_busy(pool, job->lane))
@@ -76,6 +85,7 @@ static void *serve(void *argument)
 			continue;
 		}
 		move_job(&pool->waiting, &pool->running, job);
+		pool->n_uncollected++;
 		/* Two quick submissions may have roused the same thread. */
 		if (next_job(pool))
 			rouse_thread(pool);
@@ -102,6 +112,10 @@ struct job *job_pool_collect(struct job_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	struct job *done = TAKE(pool->done);
+	for (const struct job *job = done; job; job = job->next)
+		pool->n_uncollected--;
+	if (done && next_job(pool))
+		rouse_thread(pool);
 	pthread_mutex_unlock(&pool->lock);
 	return done;
 }

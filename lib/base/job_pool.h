@@ -21,6 +21,9 @@ struct job_pool *job_pool_new(unsigned max_threads, int notify_fd);
 /* Waits for every job, and finishes it. */
 void job_pool_free(struct job_pool *pool);
 
+/* No job starts while @max_jobs have started and are not yet collected. */
+void job_pool_limit_backlog(struct job_pool *pool, size_t max_jobs);
+
 void job_pool_submit(struct job_pool *pool, struct job *job);
 
 /* The jobs that have run, as a list for jobs_finish(). */

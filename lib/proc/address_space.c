@@ -1,7 +1,7 @@
 #include "proc/address_space.h"
 
 /* With the request that its owner queues for it. */
-#define LISTING_BYTES 192
+#define LISTING_BYTES 216
 
 struct listing *listing_new(struct mapping_pool *pool)
 {
@@ -32,6 +32,7 @@ void listing_unref(struct listing *listing)
 void listing_finish(struct listing *listing)
 {
 	listing->is_pending = false;
+	wait_list_wake(&listing->waiting);
 	listing_unref(listing);
 }
 

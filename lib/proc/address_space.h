@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/wait_list.h"
 #include "proc/mapping_tree.h"
 
 struct listing {
@@ -12,6 +13,7 @@ struct listing {
 	bool is_pending; /* /proc has not yet answered */
 	uint64_t life;	 /* of the process that it was asked for */
 	struct mapping_tree mappings;
+	struct wait_list waiting;
 };
 
 /* It is pending. */

@@ -1,5 +1,6 @@
 #include "proc/maps.h"
 
+#include <fnmatch.h>
 #include <sys/sysmacros.h>
 
 #include "proc/mapping_tree.h"
@@ -7,6 +8,21 @@
 static bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+size_t length_undeleted(const char *path)
+{
+	static const char suffix[] = " (deleted)";
+	size_t length = strlen(path), suffix_length = strlen(suffix);
+	return length > suffix_length && strcmp(path + length - suffix_length, suffix) == 0
+		       ? length - suffix_length
+		       : length;
+}
+
+bool path_is_jit_dump(const char *path)
+{
+	return fnmatch("jit-*.dump", basename(path), 0) == 0 ||
+	       fnmatch("jit-*.dump (deleted)", basename(path), 0) == 0;
 }
 
 bool path_is_anonymous(const char *path)

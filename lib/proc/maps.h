@@ -30,6 +30,11 @@ typedef struct {
 /* Whether @path is one of the kernel's names for memory with no file behind it. */
 bool path_is_anonymous(const char *path);
 
+bool path_is_jit_dump(const char *path);
+
+/* The length of a path from the kernel, without what that adds to the name of a deleted file. */
+size_t length_undeleted(const char *path);
+
 /*
  * Appends the executable mappings of the text of /proc/PID/maps. The last eighth of the limit is
  * kept for files, since a program's libraries come last.

@@ -7,6 +7,7 @@
 #define LINGER_NS (1 * NS_PER_S) /* for samples that were still being written at the exit */
 #define RELIST_INTERVAL_NS (5 * NS_PER_S)
 #define CENSUS_INTERVAL_NS (30 * NS_PER_S)
+#define CENSUS_AFTER_LOSS_NS (5 * NS_PER_S)
 #define IDLE_NS (5 * NS_PER_S)
 #define PROCESS_BYTES (sizeof(struct process) + 32) /* with malloc's header, and its buckets */
 
@@ -27,9 +28,10 @@ struct process_table {
 	struct process_source source;
 	struct mapping_pool pool;
 	size_t max_bytes;
-	struct process *processes;
-	struct process *exited; /* in order of exit */
+	struct process *processes; /* by pid, with the ended ones that are still held */
+	struct process *exited;	   /* in order of exit */
 	struct process *by_use;
+	size_t n_records, n_running;
 	uint32_t model_pid; /* the last with many mappings to be listed */
 	unsigned n_losses;
 	int64_t now_ns; /* the latest time that it was given */
@@ -52,38 +54,70 @@ void process_table_set_limit(struct process_table *table, size_t max_bytes)
 	table->max_bytes = max_bytes;
 }
 
-static void clear_exit(struct process_table *table, struct process *process)
+static void free_record(struct process *process)
 {
-	if (process->exited_ns)
-		DL_DELETE(table->exited, process);
-	process->exited_ns = 0;
+	struct process_table *table = process->table;
+	if (!process->is_replaced)
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
+		HASH_DEL(table->processes, process);
+	table->n_records--;
+	free(process);
 }
 
-static void remove_process(struct process_table *table, struct process *process)
+static void forget_mappings(struct process *process)
 {
-	clear_exit(table, process);
-	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
-	HASH_DEL(table->processes, process);
-	DL_DELETE2(table->by_use, process, older, newer);
+	if (process->older)
+		DL_DELETE2(process->table->by_use, process, older, newer);
+	process->older = NULL;
+	process->n_losses = process->table->n_losses - 1;
 	address_space_release(&process->space);
-	free(process);
+}
+
+static void end(struct process *process, int64_t time_ns)
+{
+	struct process_table *table = process->table;
+	if (process->exited_ns)
+		DL_DELETE(table->exited, process);
+	forget_mappings(process);
+	process->ended_ns = MAX(time_ns, 1);
+	table->n_running--;
+	if (!--process->n_references)
+		free_record(process);
+}
+
+struct process *process_ref(struct process *process)
+{
+	if (process)
+		process->n_references++;
+	return process;
+}
+
+void process_unref(struct process *process)
+{
+	if (!process)
+		return;
+	if (!--process->n_references)
+		free_record(process);
+	else if (process->n_references == 1 && !process->ended_ns && !process->older)
+		end(process, process->table->now_ns);
 }
 
 void process_table_free(struct process_table *table)
 {
 	while (table && table->processes)
-		remove_process(table, table->processes);
+		// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow uthash's lists
+		end(table->processes, table->now_ns);
 	free(table);
 }
 
 static size_t count_bytes(const struct process_table *table)
 {
-	return table->pool.bytes + HASH_COUNT(table->processes) * PROCESS_BYTES;
+	return table->pool.bytes + table->n_records * PROCESS_BYTES;
 }
 
 size_t process_table_count(const struct process_table *table)
 {
-	return HASH_COUNT(table->processes);
+	return table->n_running;
 }
 
 struct process_room process_table_room(const struct process_table *table)
@@ -102,7 +136,10 @@ static bool make_room(struct process_table *table, const struct process *kept, e
 				table->now_ns - oldest->used_ns < IDLE_NS))
 			return false;
 		table->n_forgotten += !oldest->exited_ns;
-		remove_process(table, oldest);
+		if (oldest->exited_ns || oldest->n_references == 1)
+			end(oldest, table->now_ns);
+		else
+			forget_mappings(oldest);
 	}
 	return true;
 }
@@ -126,34 +163,50 @@ static void note_use(struct process_table *table, struct process *process, int64
 	DL_APPEND2(table->by_use, process, older, newer);
 }
 
-static struct process *find(const struct process_table *table, uint32_t pid)
+static struct process *find_any(const struct process_table *table, uint32_t pid)
 {
 	struct process *process;
 	HASH_FIND(hh, table->processes, &pid, sizeof(pid), process);
 	return process;
 }
 
-bool process_table_has(const struct process_table *table, uint32_t pid)
+struct process *process_table_find(const struct process_table *table, uint32_t pid)
 {
-	return find(table, pid);
+	struct process *process = find_any(table, pid);
+	return process && !process->ended_ns ? process : NULL;
 }
 
-static struct process *add(struct process_table *table, uint32_t pid)
+/* Ends whichever had the pid. */
+static struct process *add(struct process_table *table, uint32_t pid, int64_t born_ns)
 {
+	struct process *old = find_any(table, pid);
+	if (old) {
+		HASH_DEL(table->processes, old);
+		old->is_replaced = true;
+	}
+	if (old && !old->ended_ns)
+		end(old, born_ns);
 	struct process *process =
-		make_room(table, NULL, CLAIM_FEW) ? calloc(1, sizeof(*process)) : NULL;
+		make_room(table, NULL, CLAIM_FEW) ? malloc(sizeof(*process)) : NULL;
 	if (!process)
 		return NULL;
-	process->lineage.pids[0] = pid;
+	table->now_ns = MAX(table->now_ns, born_ns);
+	*process = (struct process){ .lineage.pids[0] = pid,
+				     .space.seen.pool = &table->pool,
+				     .born_ns = born_ns,
+				     .table = table,
+				     .n_references = 1,
+				     .n_losses = table->n_losses,
+				     .life = ++table->n_lives,
+				     .used_ns = table->now_ns };
 	HASH_ADD(hh, table->processes, lineage.pids[0], sizeof(pid), process);
 	if (!process->hh.tbl) {
 		free(process);
 		return NULL;
 	}
-	process->space.seen.pool = &table->pool;
-	process->life = ++table->n_lives;
-	process->used_ns = table->now_ns;
 	DL_APPEND2(table->by_use, process, older, newer);
+	table->n_records++;
+	table->n_running++;
 	return process;
 }
 
@@ -161,7 +214,6 @@ static void start_afresh(struct process_table *table, struct process *process)
 {
 	address_space_release(&process->space);
 	process->n_losses = table->n_losses;
-	process->start_ns = 0;
 	process->program = NULL;
 	process->executed_ns = 0;
 	process->awaits_program = process->is_listing_ahead = false;
@@ -186,27 +238,16 @@ static void start_from_listing(struct process_table *table, struct process *proc
 
 struct process *process_table_get(struct process_table *table, uint32_t pid)
 {
-	struct process *process = find(table, pid);
-	if (process && process->n_losses == table->n_losses)
+	struct process *process = process_table_find(table, pid);
+	if (process && process->older && process->n_losses == table->n_losses)
 		return process;
-	process = process ?: add(table, pid);
+	process = process ?: add(table, pid, 0);
 	if (!process)
 		return NULL;
+	if (!process->older)
+		DL_APPEND2(table->by_use, process, older, newer);
 	start_from_listing(table, process);
 	process->is_listing_ahead = true;
-	return process;
-}
-
-static struct process *begin_life(struct process_table *table, uint32_t pid, int64_t time_ns)
-{
-	struct process *process = find(table, pid) ?: add(table, pid);
-	if (!process)
-		return NULL;
-	start_afresh(table, process);
-	clear_exit(table, process);
-	note_use(table, process, time_ns);
-	process->life = ++table->n_lives;
-	process->born_ns = time_ns;
 	return process;
 }
 
@@ -221,7 +262,7 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 		parent ? *parent : (struct process){ .space.seen.pool = &table->pool };
 	inherited.space = address_space_copy(&inherited.space);
 
-	struct process *child = begin_life(table, child_pid, time_ns);
+	struct process *child = add(table, child_pid, time_ns);
 	if (!child) {
 		address_space_release(&inherited.space);
 		return;
@@ -229,15 +270,17 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 	child->space = inherited.space;
 	child->program = inherited.program;
 	child->executed_ns = inherited.executed_ns;
-	child->relisted_ns = 0;
 	memcpy(child->lineage.pids + 1, inherited.lineage.pids, (N_LINEAGE - 1) * sizeof(uint32_t));
 }
 
 void process_table_exec(struct process_table *table, uint32_t pid, int64_t time_ns)
 {
-	struct process *process = begin_life(table, pid, time_ns);
+	const struct process *old = process_table_find(table, pid);
+	struct lineage lineage = old ? old->lineage : (struct lineage){ { pid } };
+	struct process *process = add(table, pid, time_ns);
 	if (!process)
 		return;
+	process->lineage = lineage;
 	process->awaits_program = true;
 	process->executed_ns = time_ns;
 }
@@ -283,11 +326,13 @@ void process_table_map(struct process_table *table, struct process *process,
 
 void process_table_exit(struct process_table *table, uint32_t pid, int64_t time_ns)
 {
-	struct process *process = find(table, pid);
+	struct process *process = process_table_find(table, pid);
 	if (!process)
 		return;
-	clear_exit(table, process);
-	process->exited_ns = time_ns;
+	if (process->exited_ns)
+		DL_DELETE(table->exited, process);
+	process->exited_ns = process->exited_ns ?: time_ns;
+	process->checked_ns = time_ns;
 	DL_APPEND(table->exited, process);
 }
 
@@ -297,21 +342,39 @@ void process_table_distrust(struct process_table *table, int64_t until_ns)
 	table->lost_until_ns = until_ns;
 }
 
+/* It forked or executed where we could not see, such as outside our cgroup. */
+static struct process *replace_unseen(struct process_table *table, struct process *old,
+				      int64_t born_ns)
+{
+	struct lineage lineage = old->lineage;
+	/* A listing from after the loss has what was lost, and there may be no other. */
+	bool keeps_listing = old->is_listing_ahead;
+	struct address_space space = address_space_copy(&old->space);
+	struct process *process = add(table, lineage.pids[0], born_ns);
+	if (!process) {
+		address_space_release(&space);
+		return NULL;
+	}
+	process->lineage = lineage;
+	process->space = space;
+	process->is_listing_ahead = true;
+	if (!keeps_listing)
+		start_from_listing(table, process);
+	return process;
+}
+
 struct process *process_table_identify(struct process_table *table, uint32_t pid, uint64_t start_ns,
 				       uint64_t exec_count, int64_t time_ns)
 {
 	struct process *process = process_table_get(table, pid);
 	if (!process || time_ns < process->born_ns)
 		return NULL;
-	/* It forked or executed where we could not see, such as outside our cgroup. */
-	if (process->start_ns &&
-	    (process->start_ns != start_ns || process->exec_count != exec_count)) {
-		process->life = ++table->n_lives;
-		/* A listing from after the loss has what was lost, and there may be no other. */
-		if (!process->is_listing_ahead)
-			start_from_listing(table, process);
-		process->born_ns = time_ns;
-	}
+	if (process->start_ns && process->start_ns != start_ns)
+		process = replace_unseen(table, process, MIN((int64_t)start_ns, time_ns));
+	else if (process->start_ns && process->exec_count != exec_count)
+		process = replace_unseen(table, process, time_ns);
+	if (!process)
+		return NULL;
 	note_use(table, process, time_ns);
 	process->is_listing_ahead &= time_ns < table->lost_until_ns;
 	process->start_ns = start_ns;
@@ -331,7 +394,7 @@ void process_table_relist(struct process_table *table, struct process *process, 
 bool process_table_wants_listing(struct process_table *table, uint32_t pid,
 				 const struct listing *listing)
 {
-	const struct process *process = find(table, pid);
+	const struct process *process = process_table_find(table, pid);
 	/* In a flood of events one loss follows another, and each brings a new listing. */
 	return process && (process->space.listed == listing ||
 			   (process->life == listing->life && listing->n_references > 1));
@@ -363,7 +426,8 @@ static void uncover_copy(struct address_space *space, const struct mapping *copy
 void process_table_fill_listing(struct process_table *table, uint32_t pid, struct listing *listing,
 				const struct mapping *mappings, size_t n, size_t n_left_out)
 {
-	struct process *process = find(table, pid), *model = find(table, table->model_pid);
+	struct process *process = process_table_find(table, pid),
+		       *model = process_table_find(table, table->model_pid);
 	struct mapping_tree *tree = &listing->mappings;
 	if (n >= MANY_MAPPINGS) {
 		if (model && model != process && model->space.listed)
@@ -395,7 +459,7 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid, struc
 bool process_table_defer_listing(struct process_table *table, uint32_t pid,
 				 const struct listing *listing)
 {
-	struct process *process = find(table, pid);
+	struct process *process = process_table_find(table, pid);
 	/* One reference is the process's, and one the caller's. */
 	if (process->space.listed != listing || listing->n_references > 2)
 		return false;
@@ -408,21 +472,22 @@ void process_table_expire(struct process_table *table, int64_t now_ns)
 	const struct process_source *source = &table->source;
 	table->now_ns = MAX(table->now_ns, now_ns);
 	make_room(table, NULL, CLAIM_FEW);
-	while (table->exited && now_ns - table->exited->exited_ns >= LINGER_NS) {
+	while (table->exited && now_ns - table->exited->checked_ns >= LINGER_NS) {
 		uint32_t pid = table->exited->lineage.pids[0];
 		if (source->is_running(source->context, pid))
 			process_table_exit(table, pid, now_ns);
 		else
-			remove_process(table, table->exited);
+			end(table->exited, now_ns);
 	}
 
 	/* An exit goes unseen if its event is lost, or the process has left our cgroup. */
-	if (now_ns - table->census_ns < CENSUS_INTERVAL_NS)
+	if (now_ns - table->census_ns <
+	    (table->lost_until_ns >= table->census_ns ? CENSUS_AFTER_LOSS_NS : CENSUS_INTERVAL_NS))
 		return;
 	table->census_ns = now_ns;
 	struct process *process, *next;
 	HASH_ITER(hh, table->processes, process, next)
-		if (!process->exited_ns &&
+		if (!process->exited_ns && !process->ended_ns &&
 		    !source->is_running(source->context, process->lineage.pids[0]))
 			process_table_exit(table, process->lineage.pids[0], now_ns);
 }

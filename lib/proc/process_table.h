@@ -2,8 +2,12 @@
  * The processes being profiled, fed with the kernel's events in time order. It does no I/O: what
  * it needs from /proc it asks of its owner. Not thread-safe.
  *
- * At its limit it forgets the processes that were used longest ago, which can be listed again. If
- * that is not enough, those with very many mappings go without some, anonymous ones first.
+ * A record is of one run of one program, so an exec ends it and begins another. Nothing else
+ * follows lifetimes: whoever keeps something about a process holds a reference, and reads its
+ * times.
+ *
+ * At its limit it forgets the mappings of the processes that were used longest ago, which can be
+ * listed again. If that is not enough, those with very many go without some, anonymous ones first.
  */
 #pragma once
 
@@ -14,6 +18,7 @@
 
 enum {
 	N_LINEAGE = 4,
+	MAX_COMPILERS = 2,
 	MAX_PROCESSES = 1 << 17,
 };
 
@@ -26,22 +31,42 @@ struct process {
 	struct lineage lineage; /* the first is its own pid */
 	struct address_space space;
 
-	uint64_t life;	     /* a number that changes with the program */
-	int64_t born_ns;     /* of its fork or its last exec, if we saw that */
+	int64_t born_ns;     /* of its fork or its exec, if we saw that */
 	int64_t executed_ns; /* of that exec, or of the one in a forebear, if we saw it */
-	int64_t exited_ns;
+	int64_t exited_ns;   /* of its main thread, or 0 */
+	int64_t ended_ns;    /* when it was found to be gone, or 0 */
+	bool is_replaced;    /* another has its pid */
+
+	/* As its samples say; 0 before the first. */
+	uint64_t start_ns;
+	uint64_t exec_count;
+	uint32_t own_pid, pid_namespace; /* as it knows itself */
+	uid_t uid;
+	int64_t monotonic_offset_ns;
+
+	/* What others keep about it. Each is theirs to free, and holds a reference. */
+	struct heap *heap;
+	void *compilers[MAX_COMPILERS];
+
+	/* The table's own. */
+	struct process_table *table;
+	unsigned n_references;
+	unsigned n_losses;  /* the table's, when @space was last trustworthy */
+	uint64_t life;	    /* a number that no other record has */
+	int64_t checked_ns; /* when it was last known to run, if it has exited */
 	int64_t relisted_ns;
 	int64_t used_ns;
-	uint64_t start_ns; /* with @exec_count, as its samples say; 0 before the first */
-	uint64_t exec_count;
 	const struct mapped_file *program; /* the file that it executed, only to be compared */
 	bool awaits_program;
 	bool is_listing_ahead; /* it is from after a loss of events, and the last sample is not */
-	unsigned n_losses;     /* the table's, when @space was last trustworthy */
 	struct process *prev, *next;   /* by exit */
-	struct process *older, *newer; /* by use */
+	struct process *older, *newer; /* by use, unless its mappings were forgotten */
 	UT_hash_handle hh;
 };
+
+/* Both take NULL. */
+struct process *process_ref(struct process *process);
+void process_unref(struct process *process);
 
 struct process_source {
 	/* Takes a reference to @listing, to hand to listing_finish(). */
@@ -57,15 +82,16 @@ struct process_room {
 	uint64_t n_left_out;  /* mappings, likewise */
 };
 
-struct process_table;
-
-/* Every copy of an address space must be released before the table is freed. */
+/* Every reference, and every copy of an address space, must be released before the table is freed.
+ */
 struct process_table *process_table_new(const struct process_source *source);
 void process_table_free(struct process_table *table);
 void process_table_set_limit(struct process_table *table, size_t max_bytes);
 size_t process_table_count(const struct process_table *table);
 struct process_room process_table_room(const struct process_table *table);
-bool process_table_has(const struct process_table *table, uint32_t pid);
+
+/* The one that runs with @pid, or NULL. */
+struct process *process_table_find(const struct process_table *table, uint32_t pid);
 
 /*
  * Adds a process that is new to us, and asks for its listing. NULL if memory runs out. Borrowed
@@ -107,5 +133,5 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid, struc
 bool process_table_defer_listing(struct process_table *table, uint32_t pid,
 				 const struct listing *listing);
 
-/* Forgets the processes that have gone. */
+/* Ends the processes that have gone. */
 void process_table_expire(struct process_table *table, int64_t now_ns);

@@ -86,6 +86,11 @@ static bool translate_frame(struct importer *importer, uint32_t *id)
 	       remember(&importer->frames, id, profile_add_frame(importer->target, &frame));
 }
 
+int import_frame(struct importer *importer, uint32_t frame)
+{
+	return translate_frame(importer, &frame) ? (int)frame : -ENOMEM;
+}
+
 int profile_add_folded_frame(struct profile *profile)
 {
 	int name = profile_add_string(profile, FOLDED_NAME);

@@ -32,6 +32,7 @@ int importer_follow(struct importer *importer, const struct profile *source);
 void importer_forget(struct importer *importer);
 
 /* Each returns the id in the target. */
+int import_frame(struct importer *importer, uint32_t frame);
 int import_stack(struct importer *importer, uint32_t stack);
 int import_labels(struct importer *importer, struct profile_labels labels);
 int import_event(struct importer *importer, struct profile_event event);

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 const struct runtime *const runtime_table[] = { &pypy_runtime, &cpython_runtime, &go_runtime,
-						NULL };
+						&jit_runtime, NULL };
 
 const struct runtime *runtime_of(const struct runtime_walk *walk)
 {

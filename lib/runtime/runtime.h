@@ -54,7 +54,7 @@ struct runtime {
 
 /* Ends with NULL. */
 extern const struct runtime *const runtime_table[];
-extern const struct runtime cpython_runtime, go_runtime, pypy_runtime;
+extern const struct runtime cpython_runtime, go_runtime, jit_runtime, pypy_runtime;
 
 /* NULL if there is none. */
 const struct runtime *runtime_of(const struct runtime_walk *walk);

@@ -2,7 +2,7 @@
  * All that a client may send, against a real history. Every reply is well formed, and nothing of
  * another user's or of a setuid process reaches a caller who may see only its own.
  */
-#include "profd/worker/calls.h"
+#include "profd/worker/server/methods.h"
 
 #include <assert.h>
 #include <sys/socket.h>
@@ -21,7 +21,7 @@ enum {
 };
 
 static struct service service;
-static struct mailbox mailbox;
+static struct catch_up catch_up;
 
 static void add_process(struct profile *live, const char *name, uint32_t uid, uint32_t flags)
 {
@@ -65,9 +65,9 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 	    history_take(history, live, true) < 0 || history_sync(history, span.end_ns) < 0)
 		abort();
 
-	mailbox_init(&mailbox, -1);
-	mailbox_answer(&mailbox, INT64_MAX, strdup("{}"));
-	service_init(&service, &mailbox, history);
+	catch_up_init(&catch_up, -1);
+	catch_up_answer(&catch_up, INT64_MAX, strdup("{}"));
+	service_init(&service, &catch_up, history);
 	/* Nobody reads the replies until the end. */
 	service.reply_limit_ns = 0;
 	return 0;
@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) < 0 ||
 	    write(fds[0], data, MIN(size, BUFFER_BYTES)) < 0 || shutdown(fds[0], SHUT_WR) < 0)
 		abort();
-	calls_serve(&service, &(struct caller){ .fd = fds[1], .uid = CALLER_UID });
+	methods_serve(&service, &(struct caller){ .fd = fds[1], .uid = CALLER_UID });
 	ssize_t n = recv(fds[0], replies, sizeof(replies), MSG_DONTWAIT);
 	assert(n > 0 || !size);
 	check_replies(reader_over(replies, MAX(n, 0)));

@@ -1,5 +1,5 @@
 /* A perf map and a jitdump, each read in two parts into a small map. */
-#include "symbol/jit_file.h"
+#include "runtime/jit/jit_file.h"
 
 #include <assert.h>
 

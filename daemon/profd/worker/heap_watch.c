@@ -3,7 +3,6 @@
 #include <ctype.h>
 
 #include "profd/log.h"
-#include "profd/worker/processes.h"
 
 /* Anyone may read the status, so only the log has the @path, which may be NULL. */
 static void complain(struct heap_watch *watch, uint32_t pid, const char *path)
@@ -29,17 +28,17 @@ void heap_watch_init(struct heap_watch *watch, const struct worker_setup *setup)
 		complain(watch, setup->heap_files.unprobed_pid, NULL);
 }
 
-void heap_watch_see(struct heap_watch *watch, const struct perf_event_header *event)
+void heap_watch_see(struct heap_watch *watch, const struct side_event *event)
 {
 	const struct heap_files *files = &watch->setup->heap_files;
-	const struct mmap_event *mapping = (const void *)event;
+	const struct reported_mapping *mapping = &event->mapping;
 	uint64_t only_pid = watch->setup->settings.only_pid;
-	if (!files->n || event->type != PERF_RECORD_MMAP2 || !mapping->pid ||
-	    (only_pid && mapping->pid != only_pid) || !is_heap_library(mapping->path))
+	if (!files->n || event->kind != SIDE_MAP || !event->pid ||
+	    (only_pid && event->pid != only_pid) || !is_heap_library(mapping->path))
 		return;
 	watch->was_loaded = true;
-	if (!heap_files_have(files, mapping->inode))
-		complain(watch, mapping->pid, mapping->path);
+	if (!heap_files_have(files, mapping->identity.inode))
+		complain(watch, event->pid, mapping->path);
 }
 
 const char *heap_watch_warning(const struct heap_watch *watch, const struct totals *totals)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "profd/worker/sandbox.h"
+#include "ring/rings.h"
 #include "rpc/protocol.h"
 
 #define NUMBER(value) ((json_int_t)(value))
@@ -59,12 +60,12 @@ static struct totals less_unwritten(struct totals totals)
 }
 
 static json_t *samples_json(const struct totals *totals, const struct unsent_counts *unsent,
-			    uint64_t n_waiting)
+			    uint64_t n_pending)
 {
 	uint64_t kept = totals_kept(totals), complete = totals->kept[UNWIND_COMPLETE];
 	uint64_t unread = unsent_lost(unsent) + totals->skipped;
 	/* Samples that came after the question may still wait for a file. */
-	uint64_t taken = unsent->idle + unread + totals->read - n_waiting;
+	uint64_t taken = unsent->idle + unread + totals->read - n_pending;
 	return json_pack("{sI sI sI sI sI sI}", "taken", NUMBER(taken), "kept", NUMBER(kept),
 			 "idle", NUMBER(unsent->idle), "lost",
 			 NUMBER(unread + totals_lost(totals) + totals->dropped), "complete",
@@ -99,12 +100,11 @@ static json_t *isolated_json(const struct worker_setup *setup)
 	return list;
 }
 
-static json_t *pending_json(const struct ledger *ledger)
+static json_t *intervals_json(const struct interval_counts *intervals)
 {
-	return json_pack("{sI sI sI sI}", "waits", NUMBER(waits_count(&ledger->waits)),
-			 "allocations", NUMBER(ledger->heaps.n_blocks), "untracked",
-			 NUMBER(ledger->outlet.n_dropped), "lost_ends",
-			 NUMBER(ledger->n_lost_notes));
+	return json_pack("{sI sI sI sI}", "waits", NUMBER(intervals->n_waits), "allocations",
+			 NUMBER(intervals->n_allocations), "untracked",
+			 NUMBER(intervals->n_dropped), "lost_ends", NUMBER(intervals->n_lost_ends));
 }
 
 static json_t *truncations_json(const struct totals *totals)
@@ -116,40 +116,38 @@ static json_t *truncations_json(const struct totals *totals)
 	return reasons;
 }
 
-static json_t *unwind_json(const struct worker *worker)
+static json_t *unwind_json(const struct worker *worker, const struct pipeline_status *pipeline)
 {
 	const struct totals *totals = &worker->shared->totals;
 	return json_pack("{ss ss sb sI sI sI}", "mode", unwind_mode_name(worker->settings.unwinder),
 			 "elfutils", unwind_elfutils_version(), "real_tracker",
 			 unwind_has_real_tracker(), "compared", NUMBER(totals->compared),
 			 "disagreed", NUMBER(totals->disagreed), "rule_misses",
-			 NUMBER(unwinder_rule_misses(worker->pipeline.unwinder)));
+			 NUMBER(pipeline->n_rule_misses));
 }
 
-static json_t *cost_json(const struct worker *worker)
+static json_t *cost_json(const struct worker *worker, uint64_t copy_bytes)
 {
 	pid_t opener = worker->shared->setup.opener_pid;
 	return json_pack("{sI sI sI sI sI}", "monitor_cpu_ns",
 			 NUMBER(cpu_time_ns(getppid()) + cpu_time_ns(opener)), "worker_cpu_ns",
 			 NUMBER(cpu_time_ns(0)), "resident_bytes",
 			 NUMBER(resident_bytes(getpid()) + resident_bytes(getppid()) +
-				resident_bytes(opener) +
-				files_count(worker->pipeline.files).copy_bytes),
+				resident_bytes(opener) + copy_bytes),
 			 "ring_bytes", NUMBER(rings_bytes(worker->rings)), "stack_bytes",
 			 NUMBER(worker->shared->totals.stack_bytes));
 }
 
-static json_t *tables_json(const struct worker *worker, const struct file_counts *files)
+static json_t *tables_json(const struct worker *worker, const struct pipeline_status *pipeline)
 {
-	const struct process_table *processes = worker->pipeline.processes.table;
-	struct process_room room = process_table_room(processes);
+	const struct file_counts *files = &pipeline->files;
+	struct process_room room = pipeline->processes;
 	return json_pack(
-		"{sI sI sI sI sI sI sI sI sI sI}", "processes",
-		NUMBER(process_table_count(processes)), "process_bytes", NUMBER(room.bytes),
-		"forgotten_processes", NUMBER(room.n_forgotten), "left_out_mappings",
-		NUMBER(room.n_left_out), "files", NUMBER(files->n_files), "open_files",
-		NUMBER(files->n_open), "file_bytes", NUMBER(files->table_bytes), "file_loads",
-		NUMBER(files->n_loads), "file_failures",
+		"{sI sI sI sI sI sI sI sI sI sI}", "processes", NUMBER(pipeline->n_processes),
+		"process_bytes", NUMBER(room.bytes), "forgotten_processes",
+		NUMBER(room.n_forgotten), "left_out_mappings", NUMBER(room.n_left_out), "files",
+		NUMBER(files->n_files), "open_files", NUMBER(files->n_open), "file_bytes",
+		NUMBER(files->table_bytes), "file_loads", NUMBER(files->n_loads), "file_failures",
 		NUMBER(files->n_unreadable + files->n_without_room + files->n_crashing),
 		"lost_side_band_events", NUMBER(worker->shared->totals.lost_side_band_events));
 }
@@ -174,12 +172,13 @@ PRINTF(3) static void warn_if(json_t *warnings, bool condition, const char *form
 	va_end(arguments);
 }
 
-static json_t *warnings_json(const struct worker *worker, const struct file_counts *files,
+static json_t *warnings_json(const struct worker *worker, const struct pipeline_status *pipeline,
 			     const struct history_status *history)
 {
 	json_t *warnings = json_array();
 	const struct governor *governor = &worker->governor;
-	int kernel_error = kernel_names_error(worker->pipeline.kernel_names);
+	const struct file_counts *files = &pipeline->files;
+	int kernel_error = pipeline->kernel_names_error;
 	warn_if(warnings, history->write_error,
 		"The history cannot be written: %s. Sampling and queries go on from memory.",
 		strerror(-history->write_error));
@@ -205,7 +204,7 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 				       : strerror(-kernel_error));
 	warn_if(warnings, files->n_without_room,
 		"Some files' tables did not fit, so stacks through them are cut. Raise max-memory.");
-	struct process_room room = process_table_room(worker->pipeline.processes.table);
+	struct process_room room = pipeline->processes;
 	warn_if(warnings, room.n_left_out,
 		"%lu mappings of code did not fit, so stacks through them are cut. Raise max-memory.",
 		room.n_left_out);
@@ -216,13 +215,13 @@ static json_t *warnings_json(const struct worker *worker, const struct file_coun
 		"A file that crashed the worker is being skipped, so stacks through it are cut.");
 	warn_if(warnings, worker->shared->totals.disagreed,
 		"The two unwinders disagreed on %lu stacks.", worker->shared->totals.disagreed);
-	const struct ledger *ledger = &worker->pipeline.ledger;
-	warn_if(warnings, ledger->n_lost_notes,
+	const struct interval_counts *intervals = &pipeline->intervals;
+	warn_if(warnings, intervals->n_lost_ends,
 		"The ends of %lu waits or allocations were lost, so off-cpu may be too low, and heap-live too high.",
-		ledger->n_lost_notes);
-	warn_if(warnings, ledger->outlet.n_dropped,
+		intervals->n_lost_ends);
+	warn_if(warnings, intervals->n_dropped,
 		"%lu waits or allocations found no room in a table, so off-cpu or heap-live is too low.",
-		ledger->outlet.n_dropped);
+		intervals->n_dropped);
 	const char *of_heap = heap_watch_warning(&worker->heap_watch, &worker->shared->totals);
 	warn_if(warnings, of_heap, "%s", of_heap ?: "");
 	return warnings;
@@ -234,37 +233,38 @@ char *status_text(struct worker *worker)
 	const struct totals totals = less_unwritten(worker->shared->totals);
 	const struct governor *governor = &worker->governor;
 	struct unsent_counts unsent = timers_count(&worker->timers);
-	struct file_counts files = files_count(worker->pipeline.files);
+	struct pipeline_status pipeline = pipeline_status(worker->pipeline);
 	struct history_status history;
-	history_get_status(worker->archive.history, &history);
+	history_get_status(worker->writer.history, &history);
 
 	const struct {
 		const char *name;
 		json_t *value;
 	} fields[] = {
 		{ "version", json_string(PROFD_VERSION) },
-		{ "started_ns", json_integer(setup->started_ns + worker->pipeline.wall_offset_ns) },
-		{ "uptime_ns", json_integer(worker->pipeline.now_ns - setup->started_ns) },
+		{ "started_ns",
+		  json_integer(setup->started_ns + worker->writer.last.wall_ns - worker->now_ns) },
+		{ "uptime_ns", json_integer(worker->now_ns - setup->started_ns) },
 		{ "scope", path_json(worker->settings.cgroup) },
 		{ "cpus", json_integer(setup->n_sampled_cpus) },
 		{ "cpus_left_out", isolated_json(setup) },
 		{ "rate",
 		  json_pack("{sI sI ss}", "configured_hz", NUMBER(governor->configured_hz),
 			    "current_hz", NUMBER(governor->hz), "reason", governor->reason) },
-		{ "samples", samples_json(&totals, &unsent, worker->pipeline.n_waiting) },
-		{ "events", events_json(&worker->pipeline.events, &totals) },
-		{ "pending", pending_json(&worker->pipeline.ledger) },
+		{ "samples", samples_json(&totals, &unsent, pipeline.n_pending) },
+		{ "events", events_json(&setup->settings.events, &totals) },
+		{ "pending", intervals_json(&pipeline.intervals) },
 		{ "lost_by_reason", losses_json(&totals, &unsent) },
 		{ "truncated_by_reason", truncations_json(&totals) },
-		{ "unwind", unwind_json(worker) },
-		{ "cost", cost_json(worker) },
-		{ "tables", tables_json(worker, &files) },
+		{ "unwind", unwind_json(worker, &pipeline) },
+		{ "cost", cost_json(worker, pipeline.files.copy_bytes) },
+		{ "tables", tables_json(worker, &pipeline) },
 		{ "monitor_pid", json_integer(getppid()) },
 		{ "worker",
 		  json_pack("{si sI}", "pid", getpid(), "restarts", NUMBER(setup->n_restarts)) },
 		{ "confinement", sandbox_status() },
 		{ "history", history_json(&history) },
-		{ "warnings", warnings_json(worker, &files, &history) },
+		{ "warnings", warnings_json(worker, &pipeline, &history) },
 	};
 	CLEANUP(json_decref) json_t *status = json_object();
 	int err = 0;

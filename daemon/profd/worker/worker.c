@@ -3,23 +3,29 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "profd/kernel_clock.h"
 #include "profd/log.h"
 #include "profd/worker/cpu_usage.h"
+#include "profd/worker/jobs.h"
+#include "profd/worker/poller.h"
+#include "profd/worker/ring_maps.h"
 #include "profd/worker/sandbox.h"
 #include "profd/worker/status.h"
-#include "profd/worker/waker.h"
 
 #define MIN_BATCH_NS (1 * NS_PER_MS)
 #define MAX_BATCH_NS (10 * NS_PER_MS)
 #define SPELL_GAP_NS (250 * NS_PER_MS) /* with no event, after which a new spell begins */
 #define UPKEEP_NS (1 * NS_PER_S)
 #define IDLE_UPKEEP_NS (4 * NS_PER_S)
-#define PATIENCE_NS (10 * NS_PER_S) /* of a sample that waits for a file */
-#define PATIENCE_WHEN_ASKED_NS (3 * NS_PER_S)
 #define PATIENCE_WITH_CLIENTS_NS (5 * NS_PER_S) /* when stopping */
+
+enum {
+	MAX_OPEN_FILES = 65536,
+	RESERVED_DESCRIPTORS = 192, /* for clients, the history and jobs */
+};
 
 static void on_sample(void *context, const struct sample_record *record, size_t size, int cpu)
 {
@@ -27,33 +33,20 @@ static void on_sample(void *context, const struct sample_record *record, size_t 
 	if (!record->cause.event && cpu != CPU_UNKNOWN)
 		worker->timers.by_cpu[cpu].n_samples++;
 	++*(record->cause.event ? &worker->n_others_read : &worker->n_ticks_read);
-	pipeline_add_sample(&worker->pipeline, record, size, cpu);
+	pipeline_add_sample(worker->pipeline, record, size, cpu);
 }
 
 static void on_note(void *context, const struct note_record *note)
 {
-	struct worker *worker = context;
-	if (note->kind == NOTE_MEMBER)
-		process_table_get(worker->pipeline.processes.table, note->id);
-	else
-		ledger_add_note(&worker->pipeline.ledger, note);
+	pipeline_add_note(((struct worker *)context)->pipeline, note);
 }
 
-static void on_event(void *context, const struct perf_event_header *event, int64_t time_ns)
+static void on_event(void *context, const struct side_event *event)
 {
 	struct worker *worker = context;
 	worker->n_events++;
-	if (worker->shared->setup.hears_outsiders &&
-	    processes_is_outsiders(&worker->pipeline.processes, event))
-		return;
-	heap_watch_see(&worker->heap_watch, event);
-	pipeline_add_event(&worker->pipeline, event, time_ns);
-}
-
-static void on_overflow(void *context)
-{
-	struct worker *worker = context;
-	process_table_distrust(worker->pipeline.processes.table, worker->pipeline.now_ns);
+	if (pipeline_add_event(worker->pipeline, event))
+		heap_watch_see(&worker->heap_watch, event);
 }
 
 static void count_missed_samples(struct worker *worker)
@@ -66,65 +59,65 @@ static void count_missed_samples(struct worker *worker)
 		shortfall_update(&worker->shortfall, &now, NS_PER_S / (int64_t)worker->timers.hz);
 }
 
+static void take(struct worker *worker, bool is_last)
+{
+	pipeline_flush(worker->pipeline);
+	struct profile *next =
+		history_writer_take(&worker->writer, pipeline_profile(worker->pipeline), is_last);
+	if (next)
+		pipeline_renew(worker->pipeline, next);
+}
+
+static int write_all(struct worker *worker)
+{
+	take(worker, true);
+	return history_writer_finish(&worker->writer);
+}
+
 static void drain(struct worker *worker)
 {
-	struct pipeline *pipeline = &worker->pipeline;
-	/* Collected first, so that all the events from before they ran are seen before they finish.
-	 */
-	struct job *errands = errands_collect(worker->errands);
+	struct pipeline *pipeline = worker->pipeline;
+	const struct totals *totals = &worker->shared->totals;
+	/* First, so that all the events from before they ran are seen before they finish. */
+	struct job *jobs = jobs_collect(worker->host);
 	struct unsent_counts unsent = timers_count(&worker->timers);
-	pipeline->now_ns = kernel_clock_ns(CLOCK_BOOTTIME);
+	worker->now_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	struct moment now = { .wall_ns = clock_ns(CLOCK_REALTIME),
 			      .monotonic_ns = clock_ns(CLOCK_MONOTONIC) };
-	pipeline->wall_offset_ns = now.wall_ns - pipeline->now_ns;
-	pipeline->ledger.outlet.wall_offset_ns = pipeline->wall_offset_ns;
 	worker->shared->heartbeat_ns = now.monotonic_ns;
 
-	jit_names_set_time(pipeline->jit_names, pipeline->now_ns);
-	rings_drain(worker->rings, pipeline->now_ns,
-		    &(struct ring_reader){ on_sample, on_event, on_overflow, worker, on_note });
-	jobs_finish(errands);
-	pipeline_give_up(pipeline, pipeline->now_ns - PATIENCE_NS);
-	if (jit_names_advance(pipeline->jit_names))
-		worker->archive.next_write_ns = now.monotonic_ns;
+	pipeline_set_time(pipeline, worker->now_ns, now.wall_ns - worker->now_ns);
+	rings_drain(worker->rings, worker->now_ns,
+		    &(struct ring_reader){ on_sample, on_note, on_event, worker });
+	jobs_finish(jobs);
+	bool is_overdue = pipeline_advance(pipeline, unsent.lost_notes);
 
-	ledger_advance(&pipeline->ledger, pipeline->now_ns, unsent.lost_notes);
-	/* A span must not vouch for samples that would die with the worker. */
-	now.kept = totals_kept(pipeline->totals) - jit_names_count_held(pipeline->jit_names);
-	now.lost = totals_lost(pipeline->totals) + unsent_lost(&unsent) +
-		   pipeline->totals->skipped + unsent.lost_notes +
-		   pipeline->ledger.outlet.n_dropped;
+	now.kept = totals_kept(totals);
+	now.lost = totals_lost(totals) + unsent_lost(&unsent) + totals->skipped +
+		   unsent.lost_notes + pipeline_status(pipeline).intervals.n_dropped;
 	now.idle = unsent.idle;
-	archive_advance(&worker->archive, &now);
+	if (history_writer_advance(&worker->writer, pipeline_profile(pipeline), &now) ||
+	    is_overdue) {
+		take(worker, false);
+		history_writer_write(&worker->writer);
+	}
 }
 
 static void answer_questions(struct worker *worker)
 {
-	struct pipeline *pipeline = &worker->pipeline;
-	int64_t asked_ns = mailbox_question(&worker->mailbox);
-	if (!asked_ns || asked_ns > pipeline->now_ns)
+	int64_t asked_ns = catch_up_question(&worker->catch_up);
+	if (!asked_ns || asked_ns > worker->now_ns ||
+	    !pipeline_settle(worker->pipeline, asked_ns, URGENCY_QUESTION))
 		return;
-	bool is_late = pipeline->now_ns - asked_ns >= PATIENCE_WHEN_ASKED_NS;
-	if (is_late)
-		pipeline_give_up(pipeline, asked_ns);
-	if (pipeline_is_behind(pipeline, asked_ns) ||
-	    !jit_names_settle(pipeline->jit_names, asked_ns, is_late))
-		return;
-	archive_take(&worker->archive);
-	worker->server.service.copy_bytes = files_count(pipeline->files).copy_bytes;
-	mailbox_answer(&worker->mailbox, asked_ns, status_text(worker));
+	take(worker, false);
+	worker->server.service.copy_bytes = pipeline_status(worker->pipeline).files.copy_bytes;
+	catch_up_answer(&worker->catch_up, asked_ns, status_text(worker));
 }
 
 static void do_upkeep(struct worker *worker)
 {
-	int64_t now_ns = worker->pipeline.now_ns;
-	process_table_expire(worker->pipeline.processes.table, now_ns);
-	ledger_do_upkeep(&worker->pipeline.ledger);
-	pipeline_expire(&worker->pipeline);
-	struct sampler_control *control = worker->pipeline.control;
-	if (files_expire(worker->pipeline.files, now_ns))
-		memset(control->known_pids, 0, sizeof(control->known_pids));
-	jit_names_expire(worker->pipeline.jit_names);
+	int64_t now_ns = worker->now_ns;
+	pipeline_expire(worker->pipeline);
 	count_missed_samples(worker);
 	if (!worker->settings.is_recording)
 		governor_update(&worker->governor,
@@ -132,22 +125,30 @@ static void do_upkeep(struct worker *worker)
 							worker->n_ticks_read,
 							timers_count(&worker->timers).lost_ticks,
 							worker->n_others_read });
-	worker->pipeline.control->hit_halvings = worker->governor.hit_halvings;
+	worker->control->hit_halvings = worker->governor.hit_halvings;
 	timers_set_rate(&worker->timers, worker->governor.hz, now_ns);
 	timers_vary(&worker->timers, now_ns);
-	if (errands_have_runaway(worker->errands)) {
+	if (jobs_have_runaway(worker->host)) {
 		/* A thread cannot be stopped alone. The monitor blames the file, and starts us
 		 * again. */
-		archive_finish(&worker->archive);
+		write_all(worker);
 		abort();
 	}
+}
+
+static struct pipeline_settings settings_for_pipeline(const struct settings *settings)
+{
+	return (struct pipeline_settings){ settings->unwinder, settings->is_native_only,
+					   settings->max_memory_bytes };
 }
 
 static void configure(struct worker *worker)
 {
 	const struct settings *settings = &worker->settings;
-	pipeline_configure(&worker->pipeline, settings);
-	archive_configure(&worker->archive, settings);
+	struct pipeline_settings for_pipeline = settings_for_pipeline(settings);
+	pipeline_configure(worker->pipeline, &for_pipeline);
+	worker->control->max_stack_bytes = settings->stack_bytes;
+	history_writer_configure(&worker->writer, settings);
 	governor_configure(&worker->governor, settings->frequency_hz,
 			   settings->cpu_budget_percent / 100 *
 				   MAX(worker->shared->setup.n_sampled_cpus, 1));
@@ -175,20 +176,20 @@ static bool read_control(struct worker *worker)
  */
 static int64_t batch_ns(const struct worker *worker, int64_t spell_start_ns)
 {
-	int64_t since_ns = MAX(spell_start_ns, files_last_new_ns(worker->pipeline.files));
-	return MIN(MAX((worker->pipeline.now_ns - since_ns) / 64, MIN_BATCH_NS), MAX_BATCH_NS);
+	int64_t since_ns = MAX(spell_start_ns, pipeline_last_new_file_ns(worker->pipeline));
+	return MIN(MAX((worker->now_ns - since_ns) / 64, MIN_BATCH_NS), MAX_BATCH_NS);
 }
 
-static void run(struct worker *worker, const struct waker *waker)
+static void run(struct worker *worker, const struct poller *poller)
 {
 	int64_t spell_start_ns = 0, event_ns = 0, upkeep_ns = 0, interval_ns = UPKEEP_NS;
 	uint64_t activity = 0;
 	for (;;) {
 		uint64_t n_events = worker->n_events;
-		if (mailbox_question(&worker->mailbox))
+		if (catch_up_question(&worker->catch_up))
 			count_missed_samples(worker);
 		drain(worker);
-		int64_t now_ns = worker->pipeline.now_ns;
+		int64_t now_ns = worker->now_ns;
 		if (worker->n_events + worker->shared->totals.read != activity)
 			interval_ns = UPKEEP_NS;
 		if (now_ns >= upkeep_ns + interval_ns) {
@@ -208,14 +209,13 @@ static void run(struct worker *worker, const struct waker *waker)
 			spell_start_ns = now_ns;
 		if (is_batching)
 			event_ns = now_ns;
-		worker->pipeline.control->wakes_for_newcomers = !is_batching;
+		worker->control->wakes_for_newcomers = !is_batching;
 		int64_t until_write_ns =
-			worker->archive.next_write_ns - worker->archive.last.monotonic_ns;
-		int64_t due_ns = MIN(upkeep_ns + interval_ns,
-				     jit_names_deadline(worker->pipeline.jit_names));
-		unsigned causes = waker_wait(waker, is_batching,
-					     is_batching ? batch_ns(worker, spell_start_ns)
-							 : MIN(due_ns - now_ns, until_write_ns));
+			worker->writer.next_write_ns - worker->writer.last.monotonic_ns;
+		int64_t due_ns = MIN(upkeep_ns + interval_ns, pipeline_deadline(worker->pipeline));
+		unsigned causes = poller_wait(poller, is_batching,
+					      is_batching ? batch_ns(worker, spell_start_ns)
+							  : MIN(due_ns - now_ns, until_write_ns));
 		if ((causes & WAKE_TERMINATE) || ((causes & WAKE_CONTROL) && !read_control(worker)))
 			return;
 		if (causes & WAKE_CLIENT)
@@ -228,26 +228,52 @@ static int stop(struct worker *worker)
 {
 	count_missed_samples(worker);
 	timers_enable(&worker->timers, false);
-	struct pipeline *pipeline = &worker->pipeline;
-	pipeline->control->are_events_on = false;
+	worker->control->are_events_on = false;
 	int64_t stopped_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	for (;; usleep(2000)) {
 		drain(worker);
 		answer_questions(worker);
-		int64_t waited_ns = pipeline->now_ns - stopped_ns;
-		if (!pipeline->waiting &&
-		    jit_names_settle(pipeline->jit_names, stopped_ns,
-				     waited_ns > PATIENCE_WHEN_ASKED_NS) &&
-		    (server_is_idle(&worker->server) || waited_ns > PATIENCE_WITH_CLIENTS_NS))
+		if (pipeline_settle(worker->pipeline, stopped_ns, URGENCY_END) &&
+		    !pipeline_status(worker->pipeline).n_pending &&
+		    (server_is_idle(&worker->server) ||
+		     worker->now_ns - stopped_ns > PATIENCE_WITH_CLIENTS_NS))
 			break;
 	}
-	int err = archive_finish(&worker->archive);
+	int err = write_all(worker);
 	if (server_is_idle(&worker->server))
-		history_close(worker->archive.history);
+		history_close(worker->writer.history);
 	return err;
 }
 
-static int start(struct worker *worker, struct waker *waker)
+static size_t count_spare_descriptors(void)
+{
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	CLEANUP(close) int first_free_fd = memfd_create("", MFD_CLOEXEC);
+	size_t n_free = MIN(limit.rlim_cur - first_free_fd, MAX_OPEN_FILES);
+	return n_free - MIN(n_free / 2, RESERVED_DESCRIPTORS);
+}
+
+static struct pipeline *start_pipeline(struct worker *worker)
+{
+	struct shared_state *shared = worker->shared;
+	const struct settings *settings = &worker->settings;
+	return pipeline_new(&(struct pipeline_setup){
+		.host = worker->host,
+		.totals = &shared->totals,
+		.control = worker->control,
+		.busy_tag = &shared->busy_tags[0],
+		.events = &settings->events,
+		.host_id = shared->setup.host_id,
+		.only_pid = settings->only_pid,
+		.max_open_files = count_spare_descriptors(),
+		.is_recording = settings->is_recording,
+		.hears_outsiders = shared->setup.hears_outsiders,
+		.settings = settings_for_pipeline(settings),
+	});
+}
+
+static int start(struct worker *worker, struct poller *poller)
 {
 	struct shared_state *shared = worker->shared;
 	const struct worker_setup *setup = &shared->setup;
@@ -258,30 +284,27 @@ static int start(struct worker *worker, struct waker *waker)
 	totals->lost[LOSS_WORKER_RESTART] +=
 		totals->read - totals_kept(totals) - totals_lost(totals);
 
-	int err = rings_open(setup, &worker->rings) ?: timers_init(&worker->timers, setup) ?: waker_open(waker, setup);
-	struct sampler_control *control = mmap(NULL, sizeof(*control), PROT_READ | PROT_WRITE,
-					       MAP_SHARED, setup->control_map_fd, 0);
-	if (err < 0 || control == MAP_FAILED)
+	int err = ring_maps_open(setup, &worker->rings) ?: timers_init(&worker->timers, setup) ?: poller_open(poller, setup);
+	worker->control = mmap(NULL, sizeof(*worker->control), PROT_READ | PROT_WRITE, MAP_SHARED,
+			       setup->control_map_fd, 0);
+	if (err < 0 || worker->control == MAP_FAILED)
 		return log_error(err ?: -errno, "cannot map the rings%s",
 				 err == -EPERM ? " (is RLIMIT_MEMLOCK too low?)" : "");
-	err = archive_open(&worker->archive, shared, waker->notify_fd);
+	err = history_writer_open(&worker->writer, shared, poller->notify_fd);
 	if (err < 0)
 		return err;
 
-	worker->errands = errands_new(shared, waker->notify_fd);
-	err = worker->errands ? pipeline_init(&worker->pipeline, shared, control, worker->errands,
-					      &worker->archive.live)
-			      : -ENOMEM;
-	if (err < 0)
-		return log_error(err, "cannot start the worker");
+	worker->host = jobs_new(shared, poller->notify_fd);
+	worker->pipeline = worker->host ? start_pipeline(worker) : NULL;
+	if (!worker->pipeline)
+		return log_error(-ENOMEM, "cannot start the worker");
 	heap_watch_init(&worker->heap_watch, setup);
-	mailbox_init(&worker->mailbox, waker->notify_fd);
+	catch_up_init(&worker->catch_up, poller->notify_fd);
 	worker->server.setup = setup;
-	service_init(&worker->server.service, &worker->mailbox, worker->archive.history);
+	service_init(&worker->server.service, &worker->catch_up, worker->writer.history);
 	configure(worker);
 	drain(worker);
-	waits_start(&worker->pipeline.ledger.waits, worker->pipeline.now_ns);
-	control->are_events_on = true;
+	pipeline_start_events(worker->pipeline);
 	err = timers_enable(&worker->timers, true);
 	if (err < 0)
 		return log_error(err, "cannot start the timers");
@@ -305,14 +328,14 @@ int worker_main(int shared_fd)
 		_exit(EXIT_FAILURE);
 	}
 	worker->shared = shared;
-	struct waker waker = { 0 };
-	int err = sandbox_enter(&worker->shared->setup) ?: start(worker, &waker);
+	struct poller poller = { 0 };
+	int err = sandbox_enter(&worker->shared->setup) ?: start(worker, &poller);
 	if (!err) {
-		run(worker, &waker);
+		run(worker, &poller);
 		err = stop(worker);
 	}
 	/*
-	 * Nothing is freed: an errand may be stuck in a file system, with pointers to all of it. It
+	 * Nothing is freed: a job may be stuck in a file system, with pointers to all of it. It
 	 * would keep open these too, whose end others wait for.
 	 */
 	close(worker->shared->setup.listen_fd);

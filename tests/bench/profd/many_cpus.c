@@ -10,7 +10,9 @@
 #include "base/clock.h"
 #include "profd/monitor/files/file_service.h"
 #include "profd/monitor/sampling/sampler.h"
-#include "profd/worker/state.h"
+#include "profd/worker/jobs.h"
+#include "profd/worker/ring_maps.h"
+#include "profd/worker/worker.h"
 
 enum {
 	N_CPUS = 256,
@@ -44,7 +46,7 @@ static struct sample_record *take_record(const struct tracee *tracee)
 					  .task = { .pid = tracee->pid },
 					  .stacks = { { .address = snapshot.stacks[0].address,
 							.size = size } } };
-	for (size_t i = 0; i < N_REGISTERS; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(saved_as); i++)
 		record->registers[saved_as[i]] = snapshot.registers[i];
 	memcpy(record + 1, stack, size);
 	return record;
@@ -97,27 +99,46 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 	if (file_service_start(-1, setup->channel_fds) < 0)
 		abort();
 	int notify_fd = eventfd(0, 0);
-	worker->errands = errands_new(worker->shared, notify_fd);
-	if (rings_open(setup, &worker->rings) < 0 ||
-	    archive_open(&worker->archive, worker->shared, notify_fd) < 0 ||
-	    pipeline_init(&worker->pipeline, worker->shared, &control, worker->errands,
-			  &worker->archive.live) < 0)
+	worker->host = jobs_new(worker->shared, notify_fd);
+	worker->pipeline = pipeline_new(&(struct pipeline_setup){
+		.host = worker->host,
+		.totals = &worker->shared->totals,
+		.control = &control,
+		.busy_tag = worker->shared->busy_tags,
+		.events = &setup->settings.events,
+		.only_pid = pid,
+		.max_open_files = 512,
+		.settings.max_memory_bytes = setup->settings.max_memory_bytes });
+	if (!worker->pipeline || ring_maps_open(setup, &worker->rings) < 0 ||
+	    history_writer_open(&worker->writer, worker->shared, notify_fd) < 0)
 		abort();
-	pipeline_configure(&worker->pipeline, &setup->settings);
 }
 
-static void drain(struct worker *worker, int64_t now_ns)
+static void take(struct worker *worker, bool is_last)
 {
-	struct pipeline *pipeline = &worker->pipeline;
-	pipeline->now_ns = now_ns;
+	struct profile *next =
+		history_writer_take(&worker->writer, pipeline_profile(worker->pipeline), is_last);
+	if (next)
+		pipeline_renew(worker->pipeline, next);
+}
+
+static void drain(struct worker *worker, int64_t now_ns, int64_t wall_offset_ns)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	pipeline_set_time(pipeline, now_ns, wall_offset_ns);
 	rings_drain(worker->rings, now_ns,
 		    &(struct ring_reader){ .on_sample = on_sample, .context = pipeline });
-	for (; pipeline->waiting; usleep(1000))
-		jobs_finish(errands_collect(worker->errands));
-	archive_advance(&worker->archive,
-			&(struct moment){ .wall_ns = now_ns + pipeline->wall_offset_ns,
-					  .monotonic_ns = now_ns,
-					  .kept = totals_kept(pipeline->totals) });
+	for (; pipeline_status(pipeline).n_pending; usleep(1000))
+		jobs_finish(jobs_collect(worker->host));
+	pipeline_advance(pipeline, 0);
+	if (history_writer_advance(
+		    &worker->writer, pipeline_profile(pipeline),
+		    &(struct moment){ .wall_ns = now_ns + wall_offset_ns,
+				      .monotonic_ns = now_ns,
+				      .kept = totals_kept(&worker->shared->totals) })) {
+		take(worker, false);
+		history_writer_write(&worker->writer);
+	}
 }
 
 int main(int argc, char **argv)
@@ -136,7 +157,7 @@ int main(int argc, char **argv)
 	set_up(&worker, rings, argv[1], tracee.pid);
 
 	int64_t now_ns = clock_ns(CLOCK_BOOTTIME), cpu_ns = 0;
-	worker.pipeline.wall_offset_ns = clock_ns(CLOCK_REALTIME) - now_ns - N_SECONDS * NS_PER_S;
+	int64_t wall_offset_ns = clock_ns(CLOCK_REALTIME) - now_ns - N_SECONDS * NS_PER_S;
 	uint64_t n_dropped = 0;
 	for (int tick = 1; tick <= N_SECONDS * RATE_HZ; tick++) {
 		for (int cpu = 0; cpu < N_CPUS; cpu++) {
@@ -150,10 +171,11 @@ int main(int argc, char **argv)
 			continue;
 		/* The other threads' time counts, and this thread's making of records does not. */
 		cpu_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		drain(&worker, now_ns);
+		drain(&worker, now_ns, wall_offset_ns);
 		cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	}
-	archive_finish(&worker.archive);
+	take(&worker, true);
+	history_writer_finish(&worker.writer);
 	cpu_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	printf("{\"cores\": %.4f, \"kept\": %lu, \"complete\": %lu, \"dropped\": %lu, \"ring_bytes\": %lu}\n",
 	       (double)cpu_ns / (N_SECONDS * NS_PER_S), totals_kept(&shared.totals),

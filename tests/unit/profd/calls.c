@@ -1,5 +1,5 @@
 /* The limits of time on a query and on its reply, shortened so that nobody waits 30 seconds. */
-#include "profd/worker/calls.h"
+#include "profd/worker/server/methods.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,7 +15,7 @@
 
 static char directory[] = "/tmp/profd-test.XXXXXX";
 static struct history *history;
-static struct mailbox mailbox;
+static struct catch_up catch_up;
 static struct service service;
 
 static const char *query(bool sees_everything)
@@ -25,7 +25,7 @@ static const char *query(bool sees_everything)
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, fds), 0);
 	assert_int_equal(write(fds[0], QUERY, sizeof(QUERY)), sizeof(QUERY));
 	shutdown(fds[0], SHUT_WR);
-	calls_serve(&service, &(struct caller){ fds[1], 1000, sees_everything });
+	methods_serve(&service, &(struct caller){ fds[1], 1000, sees_everything });
 	assert_true(read(fds[0], reply, sizeof(reply) - 1) > 0);
 	close(fds[0]);
 	close(fds[1]);
@@ -67,8 +67,8 @@ static void a_client_that_reads_nothing_is_dropped_with_its_other_calls(UNUSED v
 	assert_int_equal(write(fds[0], QUERY, sizeof(QUERY)), sizeof(QUERY));
 	/* Either would crash the query. */
 	service.history = NULL;
-	service.mailbox = NULL;
-	calls_serve(&service, &(struct caller){ .fd = fds[1] });
+	service.catch_up = NULL;
+	methods_serve(&service, &(struct caller){ .fd = fds[1] });
 	assert_int_equal(ioctl(fds[0], FIONREAD, &n_unread), 0);
 	assert_true(n_unread > 0);
 	close(fds[0]);
@@ -77,14 +77,14 @@ static void a_client_that_reads_nothing_is_dropped_with_its_other_calls(UNUSED v
 
 static int reset(UNUSED void **state)
 {
-	service_init(&service, &mailbox, history);
+	service_init(&service, &catch_up, history);
 	return 0;
 }
 
 static int set_up(UNUSED void **state)
 {
-	mailbox_init(&mailbox, -1);
-	mailbox_answer(&mailbox, INT64_MAX, NULL);
+	catch_up_init(&catch_up, -1);
+	catch_up_answer(&catch_up, INT64_MAX, NULL);
 	CLEANUP(profile_free) struct profile *live = profile_new();
 	struct profile_span span = { NS_PER_DAY, NS_PER_DAY + NS_PER_S, .n_cpus = 1 };
 	return !mkdtemp(directory) || chdir(directory) || ARRAY_PUSH(&live->spans, span) ||

@@ -1,0 +1,236 @@
+#include "pipeline/interleave.h"
+
+#include "binary/files.h"
+#include "ring/record.h"
+
+/* Going outwards through both stacks. */
+struct mixer {
+	struct interleaver *interleaver;
+	struct live_table *live;
+	struct frame_array *frames;
+	uint32_t pid;
+	struct runtime_walk walk;
+	const struct run *run, *end; /* those that have no place yet */
+	bool was_cut;
+	size_t n_idle_evaluators; /* the last frames added are evaluation functions with no run */
+};
+
+/* A thread may borrow another's state, and then the frames are on that thread's stack. */
+static bool is_on_stack(const struct sample_record *record, uint64_t address)
+{
+	bool is_above = false, is_below = false;
+	for (size_t i = 0; i < N_STACK_COPIES; i++) {
+		const struct stack_extent *extent = &record->stacks[i];
+		is_above |= extent->size && address >= extent->address;
+		is_below |= address < extent->address + extent->size;
+	}
+	return is_above && is_below;
+}
+
+/* Returns their number. They are in the order of the native stack, innermost first. */
+static size_t find_runs(const struct sample_record *record, struct run runs[MAX_RUNTIME_FRAMES])
+{
+	struct interpreter_stack walked = record_interpreter_stack(record);
+	const struct runtime_frame *frame = walked.frames,
+				   *end = frame + MIN(walked.walk.n_frames, MAX_RUNTIME_FRAMES);
+	size_t n = 0;
+	for (bool is_other = false; frame < end; frame++) {
+		if (frame->kind == RUNTIME_OTHER_INTERPRETER) {
+			is_other = true;
+			continue;
+		}
+		struct run run = { .first = frame };
+		while (frame < end && frame->kind == RUNTIME_CODE)
+			frame++;
+		run.end = frame;
+		run.mark = frame < end ? frame : NULL;
+		uint64_t address = run.mark ? run.mark->value : 0;
+		run.place = address ?: UINT64_MAX;
+		if (is_other && address && !is_on_stack(record, address))
+			continue;
+		size_t i = n++;
+		for (; is_other && i > 0 && runs[i - 1].place > run.place; i--)
+			runs[i] = runs[i - 1];
+		runs[i] = run;
+		if (!run.mark)
+			break;
+	}
+	return n;
+}
+
+static int name_place(struct mixer *mixer, const struct runtime *runtime,
+		      const struct runtime_frame *place)
+{
+	struct profile *profile = mixer->live->profile;
+	uint32_t pid = mixer->pid;
+	struct cached_place *cached =
+		&mixer->interleaver
+			 ->places[hash_u64(place->value + place->position) % N_CACHED_PLACES];
+	int id = live_recall(mixer->live, 0, cached->frame);
+	if (cached->code_id == place->value && cached->position == place->position &&
+	    cached->pid == pid && id >= 0)
+		return id;
+
+	const struct code *code = code_table_find(&mixer->interleaver->codes, pid, place->value);
+	if (!code)
+		return -ENOENT;
+	int name = profile_add_string(profile, code->name),
+	    source = profile_add_string(profile, code->file);
+	if (name < 0 || source < 0)
+		return -ENOMEM;
+	struct profile_frame frame = {
+		.name = name,
+		.source = source,
+		.line = runtime->interpreter->find_line(code->lines, code->first_line,
+							place->position),
+		.kind = FRAME_INTERPRETED,
+	};
+	id = runtime->interpreter->is_hidden(code->name, code->file)
+		     ? 0
+		     : profile_add_frame(profile, &frame);
+	if (id >= 0 && code->lines.size)
+		*cached = (struct cached_place){ place->value, pid, place->position,
+						 live_memo(mixer->live, 0, id) };
+	return id;
+}
+
+/* Adds all of the run, or with -ENOENT nothing. */
+static int add_run(struct mixer *mixer, const struct runtime *runtime)
+{
+	struct frame_array *frames = mixer->frames;
+	/* They are the instruction handlers of this same call, or a call that has yet to begin. */
+	size_t start = frames->n - mixer->n_idle_evaluators, n = frames->n;
+	int err = 0;
+	for (const struct runtime_frame *place = mixer->run->first; place < mixer->run->end;
+	     place++) {
+		int id = name_place(mixer, runtime, place);
+		err = MIN(err, id);
+		if (id > 0)
+			frames->ids[n++] = id;
+	}
+	if (err < 0)
+		return err;
+	memmove(frames->ids + start, frames->ids + frames->n,
+		(n - frames->n) * sizeof(*frames->ids));
+	frames->n = n - mixer->n_idle_evaluators;
+	return 0;
+}
+
+static int add_with_gap(struct mixer *mixer, struct profile_frame frame, enum frame_gap gap)
+{
+	frame_set_gap(&frame, gap);
+	int id = profile_add_frame(mixer->live->profile, &frame);
+	if (id >= 0)
+		mixer->frames->ids[mixer->frames->n++] = id;
+	return MIN(id, 0);
+}
+
+static bool has_mark(const struct mixer *mixer)
+{
+	return mixer->run < mixer->end && mixer->run->mark;
+}
+
+/* @top is where the frame ends, or 0 if that is unknown. */
+static bool holds_mark(const struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
+		       bool is_evaluator)
+{
+	if (!has_mark(mixer))
+		return false;
+	uint64_t address = mixer->run->mark->value;
+	if (!address || !top)
+		return is_evaluator && (!address || address >= frame->sp);
+	return address >= frame->sp && address < top;
+}
+
+static const struct runtime_binary *find_interpreter(const struct mixer *mixer,
+						     const struct unwound_frame *frame)
+{
+	return frame->has_table ? runtimes_find_walked(
+					  &((const struct file *)frame->owner)->binary->runtimes,
+					  &mixer->walk)
+				: NULL;
+}
+
+static int add_native(struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
+		      uint32_t id)
+{
+	const struct profile_frame named = id & COMPILED_FRAME
+						   ? (struct profile_frame){ 0 }
+						   : mixer->live->profile->frames.items[id];
+	bool is_evaluator = frame_gap(&named) == GAP_FRAMES_UNREAD;
+	if (holds_mark(mixer, frame, top, is_evaluator)) {
+		/* A stripped binary has no name for the cold part, but the mark proves what it is.
+		 */
+		const struct runtime_binary *interpreter =
+			is_evaluator || (named.flags & FRAME_UNNAMED)
+				? find_interpreter(mixer, frame)
+				: NULL;
+		int err = interpreter ? add_run(mixer, interpreter->runtime) : -ENOENT;
+		mixer->was_cut = mixer->run->mark->kind == RUNTIME_RUN_CUT;
+		mixer->n_idle_evaluators = 0;
+		mixer->run++;
+		if (err != -ENOENT)
+			return err ?: mixer->was_cut ? add_with_gap(mixer, named, GAP_TOO_DEEP) : 0;
+	} else if (is_evaluator && mixer->was_cut) {
+		return add_with_gap(mixer, named, GAP_TOO_DEEP);
+	} else if (is_evaluator && has_mark(mixer)) {
+		/* It is on its way in or out, and runs nothing. */
+		mixer->n_idle_evaluators++;
+		return add_with_gap(mixer, named, GAP_NONE);
+	}
+	mixer->n_idle_evaluators = 0;
+	mixer->frames->ids[mixer->frames->n++] = id;
+	return 0;
+}
+
+/* The native frames between these are unknown, but each run calls the next by way of them. */
+static int add_runs_beyond_cut(struct mixer *mixer, const struct runtime *runtime)
+{
+	int err = 0;
+	for (; !err && mixer->run < mixer->end; mixer->run++) {
+		err = add_run(mixer, runtime);
+		mixer->n_idle_evaluators = 0;
+	}
+	return err == -ENOENT ? 0 : err;
+}
+
+void interleave_prepare(struct interleaver *interleaver, const struct runtime_walk *walk,
+			const struct unwind_result *native, const struct code_map *code)
+{
+	interleaver->beyond_cut = NULL;
+	if (native->stop == UNWIND_COMPLETE || !walk->n_frames)
+		return;
+	struct code_region region = CODE_REGION_EMPTY;
+	enum region_status status = code->find(code->context, walk->interpreter, &region);
+	if (status == REGION_PENDING)
+		return;
+	/* With no binary to be had, the walk's own checks of every frame's code must do. */
+	if (status != REGION_FOUND ||
+	    runtimes_find_walked(&((const struct file *)region.owner)->binary->runtimes, walk))
+		interleaver->beyond_cut = runtime_of(walk);
+}
+
+int interleave(struct interleaver *interleaver, struct user_names *names,
+	       const struct sample_record *record, const struct unwind_result *native,
+	       struct frame_array *frames)
+{
+	struct mixer mixer = { .interleaver = interleaver,
+			       .live = names->live,
+			       .frames = frames,
+			       .pid = record->task.pid,
+			       .walk = record_interpreter_stack(record).walk,
+			       .run = interleaver->runs,
+			       .end = interleaver->runs + find_runs(record, interleaver->runs) };
+	int err = 0;
+	for (size_t i = 0; !err && i < native->n_frames; i++) {
+		const struct unwound_frame *frame = &native->frames[i];
+		int id = user_names_frame(names, frame, frames);
+		err = id < 0 ? id
+			     : add_native(&mixer, frame, i + 1 < native->n_frames ? frame[1].sp : 0,
+					  id);
+	}
+	return err
+		       ?: interleaver->beyond_cut
+			  ? add_runs_beyond_cut(&mixer, interleaver->beyond_cut)
+			  : 0;
+}

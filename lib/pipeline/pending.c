@@ -1,0 +1,329 @@
+#include "pipeline/pending.h"
+
+#include <utlist.h>
+#include <zstd.h>
+
+#include "pipeline/pending_stacks.h"
+#include "ring/record.h"
+
+#define SCRATCH_BYTES (4 * MIB) /* of which only what is touched takes memory */
+#define MAX_UNPACKED_BYTES (8 * MIB)
+
+enum {
+	MALLOC_HEADER_BYTES = 16,
+	FULL_PATIENCE = WAITS_FOR_READING | WAITS_FOR_WRITING,
+};
+
+/* Any may fill the queue. When it is full, each is sure of so many fifths. */
+enum claim {
+	CLAIM_PROVISIONAL,
+	CLAIM_UNWOUND,
+	CLAIM_RAW,
+	N_CLAIMS,
+};
+
+static const unsigned fifths[N_CLAIMS] = { 1, 2, 2 };
+
+struct raw_sample {
+	struct address_space space;
+	uint32_t stack_bytes;
+	uint32_t packed_bytes; /* of the stacks, or 0 if they are not compressed */
+	_Alignas(8) char record[];
+};
+
+struct entry {
+	struct waiter waiter;
+	struct entry *prev, *next;
+	struct sample sample;
+	struct raw_sample *raw; /* or NULL, and then it has the stack */
+	struct pending_stack stack;
+	uint32_t head_bytes; /* of the record, before its stacks */
+	bool is_overdue;
+};
+
+struct pending {
+	struct pending_setup setup;
+	struct entry *timely;	       /* the oldest first */
+	struct entry *overdue;	       /* provisional, or awaiting names in a recording */
+	uint64_t n_samples, n_overdue; /* neither counts the provisional ones */
+	uint64_t bytes[N_CLAIMS], max_bytes;
+	struct pending_stacks stacks;
+	ZSTD_CCtx *packer;
+	ZSTD_DCtx *unpacker;
+	_Alignas(8) char scratch[]; /* for one record */
+};
+
+static enum claim claim_of(const struct entry *entry)
+{
+	return entry->sample.is_provisional ? CLAIM_PROVISIONAL
+	       : entry->raw		    ? CLAIM_RAW
+					    : CLAIM_UNWOUND;
+}
+
+static uint64_t claimed_bytes(const struct pending *pending, enum claim claim)
+{
+	return pending->bytes[claim] + (claim == CLAIM_UNWOUND ? pending->stacks.bytes : 0);
+}
+
+static uint64_t all_bytes(const struct pending *pending)
+{
+	return pending->bytes[CLAIM_PROVISIONAL] + pending->bytes[CLAIM_RAW] +
+	       claimed_bytes(pending, CLAIM_UNWOUND);
+}
+
+/* @sign is -1 before the entry changes or goes, and 1 after. */
+static void count(struct pending *pending, const struct entry *entry, int64_t sign)
+{
+	const struct raw_sample *raw = entry->raw;
+	uint64_t bytes = sizeof(*entry) + MALLOC_HEADER_BYTES;
+	if (raw)
+		bytes += sizeof(*raw) + entry->head_bytes + (raw->packed_bytes ?: raw->stack_bytes);
+	pending->bytes[claim_of(entry)] += sign * bytes;
+	if (!entry->sample.is_provisional) {
+		pending->n_samples += sign;
+		pending->n_overdue += sign * entry->is_overdue;
+	}
+}
+
+static void free_raw(struct entry *entry)
+{
+	if (entry->raw)
+		address_space_release(&entry->raw->space);
+	free(TAKE(entry->raw));
+}
+
+static void discard(struct pending *pending, struct entry *entry)
+{
+	struct entry **list = entry->is_overdue ? &pending->overdue : &pending->timely;
+	count(pending, entry, -1);
+	DL_DELETE(*list, entry);
+	waiter_leave(&entry->waiter);
+	free_raw(entry);
+	pending_stacks_drop(&pending->stacks, entry->stack);
+	process_unref(entry->sample.event.process);
+	free(entry);
+}
+
+static const struct sample_record *unpack(struct pending *pending, const struct entry *entry)
+{
+	const struct raw_sample *raw = entry->raw;
+	if (!raw->packed_bytes)
+		return (const void *)raw->record;
+	ZSTD_decompressDCtx(pending->unpacker,
+			    mempcpy(pending->scratch, raw->record, entry->head_bytes),
+			    raw->stack_bytes, raw->record + entry->head_bytes, raw->packed_bytes);
+	return (const void *)pending->scratch;
+}
+
+static void wake(void *context, struct waiter *waiter);
+
+/* Returns whether it has been finished. If not, it waits for what it needs next. */
+static bool retry(struct pending *pending, struct entry *entry, unsigned patience)
+{
+	const struct pending_setup *setup = &pending->setup;
+	struct attempt attempt = { &entry->sample, patience, .frames = setup->frames };
+	if (entry->raw) {
+		attempt.record = unpack(pending, entry);
+		attempt.space = &entry->raw->space;
+	} else {
+		attempt.err = pending_stacks_get(entry->stack, setup->live, attempt.frames);
+	}
+	setup->attempt(setup->context, &attempt);
+	if (attempt.awaited && entry->raw && !attempt.record) {
+		count(pending, entry, -1);
+		free_raw(entry);
+		count(pending, entry, 1);
+		if (pending_stacks_put(&pending->stacks, setup->live, attempt.frames,
+				       &entry->stack) < 0) {
+			attempt.patience = 0;
+			setup->attempt(setup->context, &attempt);
+		}
+	}
+	if (!attempt.awaited)
+		return true;
+	waiter_leave(&entry->waiter);
+	wait_list_add(attempt.awaited, &entry->waiter, wake, pending);
+	return false;
+}
+
+static void wake(void *context, struct waiter *waiter)
+{
+	struct entry *entry = (struct entry *)waiter;
+	if (retry(context, entry, FULL_PATIENCE))
+		discard(context, entry);
+}
+
+static void drop(struct pending *pending, struct entry *entry)
+{
+	if (!entry->sample.is_provisional)
+		retry(pending, entry, 0);
+	discard(pending, entry);
+}
+
+/* The sample of an interval stays on its wait list, in case the rest of its stack still comes. */
+static void give_up(struct pending *pending, struct entry *entry, unsigned patience)
+{
+	bool is_finished = retry(pending, entry, patience);
+	if (is_finished && !entry->sample.event.kind) {
+		discard(pending, entry);
+		return;
+	}
+	count(pending, entry, -1);
+	DL_DELETE(pending->timely, entry);
+	DL_APPEND(pending->overdue, entry);
+	entry->is_overdue = true;
+	entry->sample.is_provisional = is_finished;
+	count(pending, entry, 1);
+}
+
+/* It frees some more than it must, since the search may be long. */
+static void keep_within_limit(struct pending *pending)
+{
+	uint64_t max_bytes = pending->max_bytes;
+	for (enum claim claim = 0; claim < N_CLAIMS && all_bytes(pending) > max_bytes; claim++) {
+		if (claimed_bytes(pending, claim) <= max_bytes / 5 * fifths[claim])
+			continue;
+		struct entry *lists[] = { pending->overdue, pending->timely }, *entry, *next;
+		for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+			DL_FOREACH_SAFE(lists[i], entry, next)
+				if (claim_of(entry) == claim &&
+				    all_bytes(pending) > max_bytes / 8 * 7)
+					drop(pending, entry);
+	}
+}
+
+/* Large stacks would fill the queue while one library is read, so past a point they are compressed.
+ */
+static struct raw_sample *copy_raw(struct pending *pending, const struct attempt *attempt,
+				   size_t head_bytes)
+{
+	const void *stacks = record_stacks(attempt->record);
+	size_t stack_bytes = sample_stack_bytes(attempt->record), packed_bytes = 0;
+	if (pending->bytes[CLAIM_RAW] >= MIN(pending->max_bytes / 8, MAX_UNPACKED_BYTES) &&
+	    head_bytes + stack_bytes <= SCRATCH_BYTES)
+		packed_bytes = ZSTD_compressCCtx(pending->packer, pending->scratch, stack_bytes,
+						 stacks, stack_bytes, -1);
+	if (ZSTD_isError(packed_bytes))
+		packed_bytes = 0;
+	struct raw_sample *raw = malloc(sizeof(*raw) + head_bytes + (packed_bytes ?: stack_bytes));
+	if (!raw)
+		return NULL;
+	*raw = (struct raw_sample){ address_space_copy(attempt->space), stack_bytes, packed_bytes };
+	memcpy(mempcpy(raw->record, attempt->record, head_bytes),
+	       packed_bytes ? pending->scratch : stacks, packed_bytes ?: stack_bytes);
+	return raw;
+}
+
+static bool set_aside(struct pending *pending, const struct attempt *attempt, size_t size)
+{
+	CLEANUP(free) struct entry *entry = malloc(sizeof(*entry));
+	if (!entry)
+		return false;
+	*entry = (struct entry){ .sample = *attempt->sample };
+	if (attempt->record) {
+		entry->head_bytes = size - sample_stack_bytes(attempt->record);
+		entry->raw = copy_raw(pending, attempt, entry->head_bytes);
+	} else {
+		pending_stacks_put(&pending->stacks, pending->setup.live, attempt->frames,
+				   &entry->stack);
+	}
+	if (!entry->raw && !entry->stack.table)
+		return false;
+	process_ref(entry->sample.event.process);
+	DL_APPEND(pending->timely, entry);
+	wait_list_add(attempt->awaited, &entry->waiter, wake, pending);
+	count(pending, TAKE(entry), 1);
+	return true;
+}
+
+void pending_add(struct pending *pending, struct sample *sample, const struct sample_record *record,
+		 size_t size)
+{
+	static const struct address_space no_space;
+	const struct pending_setup *setup = &pending->setup;
+	const struct process *process = sample->event.process;
+	struct attempt attempt = { sample, FULL_PATIENCE, record,
+				   process ? &process->space : &no_space, .frames = setup->frames };
+	setup->attempt(setup->context, &attempt);
+	if (!attempt.awaited)
+		return;
+	if (set_aside(pending, &attempt, size)) {
+		keep_within_limit(pending);
+		return;
+	}
+	attempt.patience = 0;
+	setup->attempt(setup->context, &attempt);
+}
+
+static bool has_timely_before(const struct pending *pending, int64_t time_ns)
+{
+	return pending->timely && pending->timely->sample.event.time_ns < time_ns;
+}
+
+void pending_advance(struct pending *pending, int64_t now_ns, uint64_t max_bytes)
+{
+	while (has_timely_before(pending, now_ns - PENDING_DEADLINE_NS))
+		give_up(pending, pending->timely,
+			pending->setup.is_recording ? WAITS_FOR_WRITING : 0);
+	pending->max_bytes = max_bytes;
+	keep_within_limit(pending);
+}
+
+bool pending_settle(struct pending *pending, int64_t before_ns, bool force)
+{
+	struct entry *entry, *next;
+	if (force && pending->n_overdue)
+		DL_FOREACH_SAFE(pending->overdue, entry, next)
+			if (!entry->sample.is_provisional)
+				drop(pending, entry);
+	while (force && has_timely_before(pending, before_ns))
+		give_up(pending, pending->timely, 0);
+	return !pending->n_overdue && !has_timely_before(pending, before_ns);
+}
+
+void pending_expire(struct pending *pending)
+{
+	struct entry *entry, *next;
+	if (pending->bytes[CLAIM_PROVISIONAL])
+		DL_FOREACH_SAFE(pending->overdue, entry, next)
+			if (entry->sample.is_provisional &&
+			    !intervals_find_stack(pending->setup.intervals, &entry->sample.event))
+				discard(pending, entry);
+}
+
+struct pending_status pending_status(const struct pending *pending)
+{
+	uint64_t fifth = pending->max_bytes / 5;
+	return (struct pending_status){
+		.n_samples = pending->n_samples,
+		.bytes = all_bytes(pending),
+		.needs_names =
+			all_bytes(pending) > 4 * fifth &&
+			claimed_bytes(pending, CLAIM_UNWOUND) > fifths[CLAIM_UNWOUND] * fifth,
+	};
+}
+
+struct pending *pending_new(const struct pending_setup *setup)
+{
+	struct pending *pending = malloc(sizeof(*pending) + SCRATCH_BYTES);
+	if (!pending)
+		return NULL;
+	*pending = (struct pending){ .setup = *setup,
+				     .packer = ZSTD_createCCtx(),
+				     .unpacker = ZSTD_createDCtx() };
+	if (!pending->packer || !pending->unpacker)
+		pending_free(TAKE(pending));
+	return pending;
+}
+
+void pending_free(struct pending *pending)
+{
+	if (!pending)
+		return;
+	while (pending->overdue || pending->timely)
+		drop(pending, pending->overdue ?: pending->timely);
+	pending_stacks_release(&pending->stacks);
+	ZSTD_freeCCtx(pending->packer);
+	ZSTD_freeDCtx(pending->unpacker);
+	free(pending);
+}

@@ -1,0 +1,328 @@
+#include "pipeline/pipeline.h"
+
+#include "pipeline/events.h"
+#include "pipeline/memory_shares.h"
+#include "pipeline/pending.h"
+#include "pipeline/processes.h"
+#include "pipeline/unwinding.h"
+
+#define QUESTION_NS (3 * NS_PER_S)
+#define OVERDUE_NS (3 * NS_PER_S / 2)
+
+struct pipeline {
+	struct totals *totals;
+	bool hears_outsiders;
+	uint64_t max_pending_bytes; /* with all that the compilers may leave unused */
+	int64_t started_ns; /* older samples were taken while no one followed the mappings */
+	int64_t now_ns;
+	bool has_overdue;
+	struct processes processes;
+	struct pending *pending;
+	struct compilers compilers;
+	struct compiler_status compiler_status;
+	struct intervals intervals;
+	struct events events;
+	struct live_table live;
+	struct unwinding unwinding;
+	struct frame_array unwound, named;
+};
+
+/* Returns the frames with the names of all compiled code, or NULL if the attempt cannot go on. */
+static const struct frame_array *name_compiled(struct pipeline *pipeline, struct attempt *attempt)
+{
+	const struct frame_array *frames = attempt->frames;
+	if (!frames->n_compiled)
+		return frames;
+	const struct interval_start *event = &attempt->sample->event;
+	/* All later intervals wait behind the sample of one. */
+	struct code_query query = { event->process, event->time_ns,
+				    .patience = attempt->patience &
+						(event->kind ? WAITS_FOR_READING : ~0U) };
+	struct frame_array *named = &pipeline->named;
+	named->labels = frames->labels;
+	named->n = 0;
+	for (size_t i = 0; i < frames->n; i++) {
+		if (!(frames->ids[i] & COMPILED_FRAME)) {
+			named->ids[named->n++] = frames->ids[i];
+			continue;
+		}
+		query.frame = frames->compiled[frames->ids[i] & ~COMPILED_FRAME];
+		query.ids = named->ids + named->n;
+		query.max_ids = MAX_STACK_FRAMES - named->n - (frames->n - 1 - i);
+		int n_ids = compilers_name(&pipeline->compilers, &query);
+		if (n_ids < 0) {
+			attempt->awaited = query.awaited;
+			return NULL;
+		}
+		named->n += n_ids;
+	}
+	return named;
+}
+
+static void attempt_sample(void *context, struct attempt *attempt)
+{
+	struct pipeline *pipeline = context;
+	struct sample *sample = attempt->sample;
+	attempt->awaited = NULL;
+	bool has_awaited_names = !attempt->record;
+	if (attempt->record)
+		unwinding_attempt(&pipeline->unwinding, attempt, pipeline->now_ns);
+	const struct frame_array *frames =
+		attempt->awaited || attempt->err ? NULL : name_compiled(pipeline, attempt);
+	if (attempt->awaited)
+		return;
+
+	bool is_kept = frames && events_add_sample(&pipeline->events, sample, frames) == 0;
+	if (sample->entry)
+		intervals_fill(&pipeline->intervals, TAKE(sample->entry), NULL);
+	if (sample->is_provisional)
+		return;
+	struct totals *totals = pipeline->totals;
+	++*(is_kept ? &totals->kept[sample->stop] : &totals->lost[LOSS_OUT_OF_MEMORY]);
+	totals->kept_by_event[sample->event.cause.event] += is_kept;
+	pipeline->has_overdue |=
+		has_awaited_names && pipeline->now_ns - sample->event.time_ns > OVERDUE_NS;
+}
+
+void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *record, size_t size,
+			 int cpu)
+{
+	struct totals *totals = pipeline->totals;
+	totals->read++;
+	if (!record_is_whole(record, size) || record->cause.event >= pipeline->events.list.n ||
+	    (int64_t)record->time_ns < pipeline->started_ns) {
+		totals->lost[LOSS_WORKER_RESTART]++;
+		return;
+	}
+	totals->stack_bytes += sample_stack_bytes(record);
+	unwinding_learn(&pipeline->unwinding, record);
+
+	struct process *process = processes_identify(&pipeline->processes, record);
+	struct sample sample = { .event = { record->cause, (int64_t)record->time_ns, process, cpu,
+					    events_interval_kind(&pipeline->events,
+								 record->cause.event) },
+				 .tid = record->task.tid };
+	if (sample.event.kind &&
+	    !(sample.entry = intervals_reserve(&pipeline->intervals, &sample.event))) {
+		totals->lost[LOSS_OUT_OF_MEMORY]++;
+		return;
+	}
+	pending_add(pipeline->pending, &sample, record, size);
+	if (sample.stop == UNWIND_NO_MAPPING && process)
+		process_table_relist(pipeline->processes.table, process, pipeline->now_ns);
+}
+
+void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note)
+{
+	struct process_table *table = pipeline->processes.table;
+	if (note->kind == NOTE_MEMBER)
+		process_table_get(table, note->id);
+	else
+		intervals_add_note(&pipeline->intervals, note,
+				   note->kind == NOTE_RELEASE ? process_table_find(table, note->id)
+							      : NULL);
+}
+
+bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event)
+{
+	struct process_table *table = pipeline->processes.table;
+	if (event->kind == SIDE_LOSS) {
+		pipeline->totals->lost_side_band_events += event->n_lost;
+		process_table_distrust(table, event->time_ns);
+	} else if (event->kind == SIDE_KERNEL_CODE || event->kind == SIDE_KERNEL_CODE_GONE) {
+		kernel_names_apply(pipeline->unwinding.kernel_names, event);
+	} else if (pipeline->hears_outsiders &&
+		   !process_table_find(table,
+				       event->kind == SIDE_FORK ? event->parent_pid : event->pid)) {
+		return false;
+	} else {
+		processes_apply(&pipeline->processes, event);
+		if (event->kind == SIDE_EXIT)
+			intervals_add_exit(&pipeline->intervals,
+					   process_table_find(table, event->pid), event->time_ns);
+	}
+	return true;
+}
+
+void pipeline_set_time(struct pipeline *pipeline, int64_t now_ns, int64_t wall_offset_ns)
+{
+	pipeline->now_ns = pipeline->compilers.context.now_ns = now_ns;
+	pipeline->live.wall_offset_ns = wall_offset_ns;
+}
+
+static void advance_pending(struct pipeline *pipeline)
+{
+	uint64_t used = MIN(pipeline->compiler_status.bytes, pipeline->compilers.context.max_bytes);
+	pending_advance(pipeline->pending, pipeline->now_ns, pipeline->max_pending_bytes - used);
+}
+
+bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
+{
+	if (pending_status(pipeline->pending).needs_names)
+		pipeline->compilers.context.hurry_ns = pipeline->now_ns;
+	pipeline->compiler_status = compilers_advance(&pipeline->compilers);
+	advance_pending(pipeline);
+	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
+	bool has_overdue = pipeline->has_overdue;
+	pipeline->has_overdue = false;
+	return has_overdue;
+}
+
+bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency urgency)
+{
+	if (since_ns > pipeline->compilers.context.hurry_ns) {
+		pipeline->compilers.context.hurry_ns = since_ns;
+		pipeline->compiler_status = compilers_advance(&pipeline->compilers);
+	}
+	int64_t limit_ns = urgency == URGENCY_QUESTION ? QUESTION_NS : PENDING_DEADLINE_NS;
+	return pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns);
+}
+
+int64_t pipeline_deadline(const struct pipeline *pipeline)
+{
+	return pipeline->compiler_status.deadline_ns;
+}
+
+int64_t pipeline_last_new_file_ns(const struct pipeline *pipeline)
+{
+	return files_last_new_ns(pipeline->unwinding.files);
+}
+
+void pipeline_expire(struct pipeline *pipeline)
+{
+	struct sampler_control *control = pipeline->unwinding.control;
+	process_table_expire(pipeline->processes.table, pipeline->now_ns);
+	intervals_flush(&pipeline->intervals, false);
+	pending_expire(pipeline->pending);
+	if (files_expire(pipeline->unwinding.files, pipeline->now_ns))
+		memset(control->known_pids, 0, sizeof(control->known_pids));
+	compilers_expire(&pipeline->compilers);
+}
+
+struct profile *pipeline_profile(const struct pipeline *pipeline)
+{
+	return pipeline->live.profile;
+}
+
+void pipeline_flush(struct pipeline *pipeline)
+{
+	intervals_flush(&pipeline->intervals, true);
+}
+
+void pipeline_renew(struct pipeline *pipeline, struct profile *next)
+{
+	struct importer importer = { .target = next, .keep_addresses = true, .keep_threads = true };
+	/* Ids of the old table would mean anything in the new one. */
+	if (importer_follow(&importer, pipeline->live.profile) < 0)
+		abort();
+	intervals_move(&pipeline->intervals, &importer);
+	importer_release(&importer);
+	live_replace(&pipeline->live, next);
+}
+
+struct pipeline_status pipeline_status(const struct pipeline *pipeline)
+{
+	const struct unwinding *unwinding = &pipeline->unwinding;
+	struct pending_status pending = pending_status(pipeline->pending);
+	return (struct pipeline_status){
+		.n_pending = pending.n_samples,
+		.pending_bytes = pending.bytes,
+		.intervals = intervals_count(&pipeline->intervals),
+		.files = files_count(unwinding->files),
+		.n_processes = process_table_count(pipeline->processes.table),
+		.processes = process_table_room(pipeline->processes.table),
+		.n_rule_misses = unwinder_rule_misses(unwinding->unwinder),
+		.kernel_names_error = kernel_names_error(unwinding->kernel_names),
+	};
+}
+
+void pipeline_start_events(struct pipeline *pipeline)
+{
+	waits_start(&pipeline->intervals.waits, pipeline->now_ns);
+	pipeline->unwinding.control->are_events_on = true;
+}
+
+void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings)
+{
+	struct unwinding *unwinding = &pipeline->unwinding;
+	unwinding->mode = settings->unwind_mode;
+	unwinding->user_names.is_native_only = settings->is_native_only;
+
+	uint64_t all = settings->max_memory_bytes;
+	files_set_limit(unwinding->files, memory_share(all, SHARE_FILES));
+	intervals_set_limit(&pipeline->intervals, memory_share(all, SHARE_INTERVALS));
+	processes_set_limit(&pipeline->processes, memory_share(all, SHARE_PROCESSES));
+	unwinding->interleaver.codes.max_bytes = memory_share(all, SHARE_INTERPRETED_CODE);
+	pipeline->compilers.context.max_bytes = memory_share(all, SHARE_COMPILED_CODE);
+	pipeline->max_pending_bytes =
+		memory_share(all, SHARE_PENDING) + memory_share(all, SHARE_COMPILED_CODE);
+	advance_pending(pipeline);
+}
+
+static bool start_unwinding(struct unwinding *unwinding, const struct pipeline_setup *setup,
+			    struct live_table *live)
+{
+	struct sampler_control *control = unwinding->control = setup->control;
+	/* They were known to an earlier worker. */
+	memset(control->known_codes, 0, sizeof(control->known_codes));
+	memset(control->known_pids, 0, sizeof(control->known_pids));
+	unwinding->totals = setup->totals;
+	unwinding->interleaver.codes.known = control->known_codes;
+	unwinding->hints.shared = control->hints;
+	unwinding->user_names.live = live;
+	unwinding->unwinder = unwinding->user_names.unwinder = unwinder_new(setup->busy_tag);
+	unwinding->files = files_new(setup->host, unwinding->unwinder, setup->max_open_files);
+	unwinding->labels = labels_new(control, setup->host_id);
+	unwinding->kernel_names = kernel_names_new(setup->host);
+	return unwinding->unwinder && unwinding->files && unwinding->labels &&
+	       unwinding->kernel_names;
+}
+
+struct pipeline *pipeline_new(const struct pipeline_setup *setup)
+{
+	struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
+	if (!pipeline)
+		return NULL;
+	struct live_table *live = &pipeline->live;
+	pipeline->totals = setup->totals;
+	pipeline->hears_outsiders = setup->hears_outsiders;
+	pipeline->started_ns = setup->host->now_ns(setup->host, CLOCK_BOOTTIME);
+	pipeline->events = (struct events){ .list = *setup->events,
+					    .live = live,
+					    .intervals = &pipeline->intervals };
+	pipeline->compilers.context =
+		(struct compiler_context){ setup->host, live, .is_recording = setup->is_recording };
+	intervals_init(&pipeline->intervals, live, setup->control);
+	live->profile = profile_new();
+	pipeline->pending = pending_new(
+		&(struct pending_setup){ live, &pipeline->intervals, &pipeline->unwound,
+					 setup->is_recording, attempt_sample, pipeline });
+	bool has_unwinding = start_unwinding(&pipeline->unwinding, setup, live);
+	pipeline->processes =
+		(struct processes){ setup->host, pipeline->unwinding.files, &pipeline->compilers,
+				    setup->control, .only_pid = setup->only_pid };
+	if (!live->profile || !pipeline->pending || !has_unwinding ||
+	    compilers_open(&pipeline->compilers) < 0 ||
+	    processes_start(&pipeline->processes,
+			    memory_share(setup->settings.max_memory_bytes, SHARE_PROCESSES)) < 0)
+		// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): its jobs still use it
+		return NULL;
+	pipeline_configure(pipeline, &setup->settings);
+	return pipeline;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	struct unwinding *unwinding = &pipeline->unwinding;
+	pending_free(pipeline->pending);
+	intervals_release(&pipeline->intervals);
+	compilers_close(&pipeline->compilers);
+	process_table_free(pipeline->processes.table);
+	files_free(unwinding->files);
+	unwinder_free(unwinding->unwinder);
+	kernel_names_free(unwinding->kernel_names);
+	labels_free(unwinding->labels);
+	code_table_release(&unwinding->interleaver.codes);
+	profile_free(pipeline->live.profile);
+	free(pipeline);
+}

@@ -1,0 +1,104 @@
+#include "pipeline/user_names.h"
+
+#include "binary/files.h"
+#include "symbol/demangle.h"
+
+static const enum frame_method methods[N_UNWIND_STEPS] = {
+	[STEP_NONE] = METHOD_NONE,
+	[STEP_RULE] = METHOD_RULE,
+	[STEP_PROGRAM] = METHOD_GENERAL_RULE,
+	[STEP_TRACKER] = METHOD_TRACKER,
+	[STEP_GO_TABLE] = METHOD_GO_TABLE,
+	[STEP_CODE] = METHOD_CODE,
+	[STEP_FRAME_POINTER] = METHOD_FRAME_POINTER,
+};
+
+static int add_offset_name(struct profile *profile, const char *path, uint64_t offset)
+{
+	char name[NAME_MAX + 32];
+	snprintf(name, sizeof(name), "%.*s+0x%lx", NAME_MAX, basename(path), offset);
+	return profile_add_string(profile, name);
+}
+
+/* Sets the name, the file, the source and the flags of @named. */
+static int name_in_binary(struct user_names *names, const struct binary *binary,
+			  struct profile_frame *named)
+{
+	struct live_table *live = names->live;
+	uint64_t address = named->address, start = address;
+	unwind_table_function(binary->table, address, &start);
+	uint32_t serial = binary->table->serial;
+	struct cached_function *cached =
+		&names->functions[hash_u64(start ^ (uint64_t)serial << 40) % N_CACHED_FUNCTIONS];
+	int name = live_recall(live, 0, cached->name);
+	if (cached->table_serial == serial && name >= 0 && address >= cached->start &&
+	    address < cached->end) {
+		named->name = name;
+		named->file = cached->file;
+		named->source = cached->source;
+		named->flags = cached->flags;
+		return 0;
+	}
+
+	struct symbol symbol;
+	char scratch[MAX_NAME_SIZE];
+	bool is_named = symtab_find(binary->symbols, address, &symbol);
+	name = is_named ? profile_add_string(live->profile, demangle(symbol.name, scratch))
+			: add_offset_name(live->profile, binary->path, start);
+	int file = profile_add_file(live->profile, binary->path, binary->identity);
+	bool has_namesake = is_named && symbol.source;
+	int source = has_namesake ? profile_add_string(live->profile, symbol.source) : 0;
+	if (name < 0 || file < 0 || source < 0)
+		return -ENOMEM;
+	named->name = name;
+	named->file = file;
+	named->source = source;
+	named->flags = has_namesake ? FRAME_OWN_SOURCE : is_named ? 0 : FRAME_UNNAMED;
+	/* This gap is closed when the function gives way to its frames. */
+	if (!names->is_native_only)
+		frame_set_gap(named,
+			      runtimes_gap(&binary->runtimes, is_named ? symbol.name : NULL));
+	if (is_named)
+		*cached = (struct cached_function){
+			symbol.start, symbol.end,  live_memo(live, 0, name), serial, file,
+			source,	      named->flags
+		};
+	return 0;
+}
+
+/* With no table, the unwinder gives an offset in the file, or else nothing. */
+static int name_without_table(struct profile *profile, const struct unwound_frame *frame,
+			      struct profile_frame *named)
+{
+	const struct file *file = frame->owner;
+	int name = file ? add_offset_name(profile, file->path, frame->address)
+			: profile_add_string(profile, "[unknown]");
+	int file_id = file ? profile_add_file(profile, file->path, "") : 0;
+	named->address = 0;
+	named->name = name;
+	named->file = file_id;
+	named->flags = FRAME_UNNAMED;
+	return name < 0 || file_id < 0 ? -ENOMEM : 0;
+}
+
+_Static_assert((int)N_UNWIND_STEPS <= N_MEMO_VARIANTS && (int)N_FRAME_METHODS <= N_MEMO_VARIANTS,
+	       "");
+
+int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
+			 struct frame_array *frames)
+{
+	if (!frame->owner && frame->address)
+		return frame_array_add_compiled(
+			frames, (struct compiled_frame){ frame->address, methods[frame->step] });
+	struct profile_frame named = { .address = frame->address,
+				       .kind = FRAME_NATIVE,
+				       .method = methods[frame->step] };
+	int err =
+		frame->has_table
+			? name_in_binary(names, ((const struct file *)frame->owner)->binary, &named)
+			: name_without_table(names->live->profile, frame, &named);
+	int id = err ?: profile_add_frame(names->live->profile, &named);
+	if (id >= 0)
+		unwinder_set_note(names->unwinder, frame, live_memo(names->live, frame->step, id));
+	return id;
+}
