@@ -8,11 +8,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* Softirqs run on a stack of their own, and are work even when they interrupt the idle task. */
 static __always_inline bool is_idle(struct task_struct *task, const struct tick *tick)
 {
-	enum {
-		MAX_KERNEL_STACK_BYTES = 16 * 1024
-	};
-	return task->pid == 0 && tick->registers[SAVED_SP] - (__u64)BPF_CORE_READ(task, stack) <
-					 MAX_KERNEL_STACK_BYTES;
+	return task->pid == 0 && arch_sp(tick->registers) - (__u64)BPF_CORE_READ(task, stack) <
+					 ARCH_KERNEL_STACK_BYTES;
 }
 
 SEC("perf_event")
@@ -32,7 +29,7 @@ int profd_sample(struct tick *tick)
 	}
 	struct sample_cause cause = { .weight = cpu->period_ns };
 	cpu->sampled_ns += cause.weight;
-	if (!take_sample(tick, &cause, interrupted_kernel(tick), SHARE_OF_TIMER))
+	if (!take_sample(tick, &cause, arch_in_kernel(tick->registers), SHARE_OF_TIMER))
 		cpu->lost_ticks++;
 	return 0;
 }

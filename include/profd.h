@@ -49,10 +49,10 @@ extern "C" {
 /* clang-format on */
 
 /* Counts @weight towards the event usdt:FILE:profd:NAME. @name is a string literal. */
-#define profd_tracepoint(name, weight)                                      \
-	do {                                                                \
-		uint64_t profd_weight_ = (weight);                          \
-		PROFD_PROBE_("profd", name, "8@%%rdi", "D"(profd_weight_)); \
+#define profd_tracepoint(name, weight)                       \
+	do {                                                 \
+		uint64_t profd_weight_ = (weight);           \
+		PROFD_PROBE1_("profd", name, profd_weight_); \
 	} while (0)
 
 /* profd reads this from outside, so the layout can never change. */
@@ -70,9 +70,7 @@ struct profd_labels_ {
 };
 
 enum {
-	PROFD_MAGIC_ = 0x6c627031,
-	PROFD_TAG_ = 13,
-	PROFD_ALIGNMENT_ = 16
+	PROFD_MAGIC_ = 0x6c627031
 };
 
 /* Weak, so that all the files of a program, and the libraries that it links, share one. */
@@ -80,6 +78,19 @@ extern __thread struct profd_labels_ profd_labels_v1;
 /* NOLINTNEXTLINE(misc-definitions-in-headers) */
 __attribute__((weak, visibility("default"),
 	       aligned(16))) __thread struct profd_labels_ profd_labels_v1;
+
+/* Each architecture gives PROFD_PROBE1_, PROFD_PROBE3_ and profd_own_labels_(). */
+#ifdef __x86_64__
+
+/* The arguments have 64 bits, and go where a function's would. */
+#define PROFD_PROBE1_(provider, name, a) PROFD_PROBE_(provider, name, "8@%%rdi", "D"(a))
+#define PROFD_PROBE3_(provider, name, a, b, c) \
+	PROFD_PROBE_(provider, name, "8@%%rdi 8@%%rsi 8@%%rdx", "D"(a), "S"(b), "d"(c))
+
+enum {
+	PROFD_TAG_ = 13,
+	PROFD_ALIGNMENT_ = 16
+};
 
 static inline long profd_arch_prctl_(long request, uintptr_t argument)
 {
@@ -116,6 +127,8 @@ static inline struct profd_labels_ *profd_own_labels_(void)
 		profd_publish_(labels);
 	return labels;
 }
+
+#endif /* __x86_64__ */
 
 /*
  * Gives the calling thread the label @key, or takes it away if @value is NULL or empty. Both are

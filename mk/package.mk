@@ -1,7 +1,8 @@
 # The source archive, the Debian package, and their tests.
 
 TARBALL := $(BUILD)/profd-$(VERSION).tar.gz
-DEB := $(BUILD)/profd_$(VERSION)_amd64.deb
+DEB_SUFFIX := _$(VERSION)_$(shell dpkg --print-architecture 2>/dev/null).deb
+DEB := $(BUILD)/profd$(DEB_SUFFIX)
 DEB_WORK := $(BUILD)/deb
 DEB_SOURCES := Makefile LICENSE README.md CHANGELOG.md bpf completion daemon debian docs include lib man mk systemd
 
@@ -20,7 +21,7 @@ $(DEB): $(shell find $(DEB_SOURCES))
 	cd $(DEB_WORK)/source && env -u MAKEFLAGS -u MAKELEVEL -u SANITIZE BUILD=../objects \
 		dpkg-buildpackage --build=binary --no-sign --no-pre-clean >../log 2>&1 || \
 		{ cat ../log; exit 1; }
-	cp $(DEB_WORK)/*_$(VERSION)_amd64.deb $(BUILD)/
+	cp $(DEB_WORK)/*$(DEB_SUFFIX) $(BUILD)/
 
 check-package: $(DEB)
 	@PROFD_DEB=$(abspath $(DEB)) scripts/run-tests $(BUILD)/package.tap $(wildcard tests/package/*.bats)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* Where each version of CPython keeps what we read, on x86-64. A test checks it against their
- * headers. */
+/* Where 64-bit CPython keeps what we read. A test checks it against each version's headers. */
 #pragma once
 
 #include <linux/types.h>

@@ -4,10 +4,10 @@
 
 #include "abi/process_config.h"
 #include "abi/runtime_record.h"
-#include "arch/x86_64_registers.h"
+#include "arch/arch.h"
 
 enum {
-	STACK_PAGE_BYTES = 4096,
+	STACK_PAGE_BYTES = ARCH_MIN_PAGE_BYTES,
 	MAX_STACK_COPY_BYTES = 1024 * 1024,
 	N_HOLE_WORDS = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES / 64 + 1,
 	MAX_KERNEL_FRAMES = 127,
@@ -71,8 +71,6 @@ struct sample_goroutine {
 /* As <profd.h> lays them out in applications, so this can never change. */
 enum {
 	THREAD_LABELS_MAGIC = 0x6c627031,
-	THREAD_LABELS_ALIGNMENT = 16,
-	THREAD_LABELS_TAG = 13, /* added to their address, so that it is like no other GS base */
 	MAX_THREAD_LABELS = 8,
 };
 

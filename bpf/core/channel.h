@@ -11,7 +11,7 @@ struct {
 	__array(
 		values, struct {
 			__uint(type, BPF_MAP_TYPE_RINGBUF);
-			__uint(max_entries, STACK_PAGE_BYTES);
+			__uint(max_entries, ARCH_MIN_PAGE_BYTES);
 		});
 } rings SEC(".maps");
 

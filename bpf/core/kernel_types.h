@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* The kernel's fields that we read. libbpf finds their real offsets by name (CO-RE). */
+/* The kernel's helpers, and the fields that we read. libbpf finds their real offsets by name
+ * (CO-RE). */
 #pragma once
 
 #include <linux/bpf.h>
@@ -15,6 +16,14 @@
 #define bpf_dynptr_data ((void *(*)(struct bpf_dynptr *, __u64, __u64))BPF_FUNC_dynptr_data)
 #define bpf_dynptr_write \
 	((long (*)(struct bpf_dynptr *, __u64, void *, __u64, __u64))BPF_FUNC_dynptr_write)
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 value;
+	bpf_probe_read_user(&value, sizeof(value), (void *)address);
+	return value;
+}
 
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
@@ -151,21 +160,6 @@ struct pid {
 	struct upid numbers[1];
 };
 
-struct desc_struct {
-	__u16 limit0;
-};
-
-struct thread_struct {
-	struct desc_struct tls_array[1];
-	unsigned long fsbase;
-	unsigned long gsbase;
-};
-
-struct pt_regs {
-	unsigned long ip;
-	unsigned long sp;
-};
-
 struct sched_entity {
 	__u64 sum_exec_runtime;
 };
@@ -193,7 +187,6 @@ struct task_struct {
 	char comm[16];
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
-	struct thread_struct thread;
 };
 
 struct bpf_iter__task {

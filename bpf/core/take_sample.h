@@ -9,8 +9,6 @@
 #include "runtime/dispatch.h"
 
 enum {
-	USER_PRIVILEGE = 3,
-	USER_32_BIT_CS = 0x23,
 	N_SCRATCHES = 4,
 };
 
@@ -19,11 +17,6 @@ struct tick {
 	__u64 registers[N_SAVED_REGISTERS];
 	__u64 period;
 };
-
-static __always_inline bool interrupted_kernel(const struct tick *tick)
-{
-	return (tick->registers[SAVED_CS] & USER_PRIVILEGE) != USER_PRIVILEGE;
-}
 
 struct scratch {
 	struct sample_record record;
@@ -83,10 +76,10 @@ static __always_inline bool describe_registers(struct task_struct *task,
 	bpf_probe_read_kernel(record->registers, sizeof(record->registers),
 			      (void *)bpf_task_pt_regs(task));
 	/* The kernel's own workers within a process, such as vhost's, never enter user mode. */
-	if (!record->registers[SAVED_SP] && !record->registers[SAVED_IP])
+	if (!arch_sp(record->registers) && !arch_ip(record->registers))
 		return false;
 	record->flags |= SAMPLE_HAS_USER;
-	if ((__u16)record->registers[SAVED_CS] == USER_32_BIT_CS)
+	if (arch_is_32_bit(record->registers))
 		record->flags |= SAMPLE_32_BIT;
 	record->entry_sp = task->mm->start_stack;
 	return true;
@@ -133,8 +126,7 @@ __noinline int describe_runtime(__u32 slot)
 	struct sample_record *record = &scratch->record;
 	copy_own_pid(task, record);
 	record->monotonic_offset_ns = monotonic_offset_ns(task);
-	bpf_probe_read_user(record->code, sizeof(record->code),
-			    (void *)record->registers[SAVED_IP]);
+	bpf_probe_read_user(record->code, sizeof(record->code), (void *)arch_ip(record->registers));
 	if (slot == 0)
 		walk_runtimes(task, record);
 	if (record->runtime.n_frames)

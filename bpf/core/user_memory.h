@@ -2,7 +2,7 @@
 /* Reads a task's own memory. */
 #pragma once
 
-#include "core/kernel_types.h"
+#include "arch/arch.h"
 
 /* Only a program that may sleep can read a task that @is_other than the running one. */
 static __always_inline long read_task_memory(struct task_struct *task, bool is_other, void *bytes,
@@ -10,13 +10,6 @@ static __always_inline long read_task_memory(struct task_struct *task, bool is_o
 {
 	return is_other ? bpf_copy_from_user_task(bytes, size, (void *)address, task, 0)
 			: bpf_probe_read_user(bytes, size, (void *)address);
-}
-
-static __always_inline __u64 user_word(__u64 address)
-{
-	__u64 value;
-	bpf_probe_read_user(&value, sizeof(value), (void *)address);
-	return value;
 }
 
 static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)
@@ -27,5 +20,5 @@ static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)
 /* Most words are no pointer at all, and a read that faults is slow. */
 static __always_inline bool is_pointer(__u64 address)
 {
-	return is_within(address, 1 << 16, 1ULL << 47) && address % 8 == 0;
+	return is_within(address, 1 << 16, 1ULL << ARCH_ADDRESS_BITS) && address % 8 == 0;
 }

@@ -5,7 +5,6 @@
 #include "runtime/go.h"
 
 enum {
-	RED_ZONE_BYTES = 128,
 	PIECE_BYTES = 512, /* copies start and end on a multiple of this */
 	MAX_PIECES = MAX_STACK_COPY_BYTES / STACK_PAGE_BYTES + 2 * STACK_PAGE_BYTES / PIECE_BYTES,
 	/* The kernel maps nothing this close below the main stack, less its random offset. */
@@ -17,7 +16,8 @@ enum {
 
 struct stack_search {
 	__u64 entry_sp;
-	__u64 thread_pointer; /* 0 unless a thread library put the stack right below it */
+	__u64 descriptor; /* the thread's, or 0 unless a thread library put the stack right below it
+			   */
 	__u64 max_bytes;
 	__u64 hinted_bytes;
 	__u64 hinted_own_bytes;
@@ -27,19 +27,16 @@ struct stack_search {
 static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __u64 top,
 				       __u64 max_bytes)
 {
-	extent->address = (sp - RED_ZONE_BYTES) & -(__u64)PIECE_BYTES;
+	extent->address = (sp - ARCH_RED_ZONE_BYTES) & -(__u64)PIECE_BYTES;
 	__u64 size = (top - extent->address + PIECE_BYTES - 1) & -(__u64)PIECE_BYTES;
 	extent->size = size < max_bytes ? size : max_bytes;
 }
 
-/*
- * Of a thread that C made, Go may know only the part around C's call. A thread library's pointer
- * points at itself, and that of Go's own threads does not.
- */
+/* Of a thread that C made, Go may know only the part around C's call. */
 static __always_inline bool is_library_thread(__u64 sp, const struct stack_search *search)
 {
-	return search->thread_pointer - sp < search->max_bytes &&
-	       user_word(search->thread_pointer) == search->thread_pointer;
+	return search->descriptor - sp < search->max_bytes &&
+	       arch_is_library_descriptor(search->descriptor);
 }
 
 static __always_inline __u64 find_top(__u64 sp, const struct stack_search *search,
@@ -49,48 +46,19 @@ static __always_inline __u64 find_top(__u64 sp, const struct stack_search *searc
 		return record->goroutine.stack_high;
 	__u64 main_top = search->entry_sp + TOP_MARGIN_BYTES;
 	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, main_top) &&
-	    !is_within(search->thread_pointer, sp, main_top))
+	    !is_within(search->descriptor, sp, main_top))
 		return main_top;
 	if (is_within(sp, search->go.system_low, search->go.system_high) &&
 	    !is_library_thread(sp, search))
 		return search->go.system_high + TOP_MARGIN_BYTES;
-	if (search->thread_pointer - sp < search->max_bytes)
-		return search->thread_pointer;
+	if (search->descriptor - sp < search->max_bytes)
+		return search->descriptor;
 	record->flags |= SAMPLE_TOP_GUESSED;
 	if (search->hinted_bytes)
 		return sp + search->hinted_bytes;
 	/* Until the daemon has looked, a thread with large frames is likelier than a coroutine. */
-	return sp + (search->thread_pointer - sp < THREAD_STACK_REACH ? search->max_bytes
-								      : UNHINTED_STACK_BYTES);
-}
-
-/*
- * The stack pointer that a signal on the alternate stack interrupted, or 0. Its frame lies at a
- * fixed distance below the saved FPU state, whose size varies, and holds a pointer to that state.
- */
-static __always_inline __u64 find_interrupted_sp(__u64 top)
-{
-	enum {
-		FPU_ALIGNMENT = 64,
-		MIN_FPU_BYTES = 512,
-		MAX_FPU_BYTES = 12 * 1024,
-		FPU_POINTER_BELOW = 224,
-		SP_BELOW = 288,
-	};
-	for (int size = MIN_FPU_BYTES; size < MAX_FPU_BYTES; size += FPU_ALIGNMENT) {
-		__u64 state = (top - size) & -(__u64)FPU_ALIGNMENT;
-		if (user_word(state - FPU_POINTER_BELOW) == state)
-			return user_word(state - SP_BELOW);
-	}
-	return 0;
-}
-
-/* A 32-bit thread's pointer is the base of its first thread-local segment. */
-static __always_inline __u64 first_segment_base(struct task_struct *task)
-{
-	__u64 descriptor;
-	bpf_core_read(&descriptor, sizeof(descriptor), &task->thread.tls_array);
-	return (descriptor >> 16 & 0xffffff) | descriptor >> 56 << 24;
+	return sp + (search->descriptor - sp < THREAD_STACK_REACH ? search->max_bytes
+								  : UNHINTED_STACK_BYTES);
 }
 
 /*
@@ -102,9 +70,8 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 {
 	struct stack_extent *inner = &record->stacks[STACK_INNER];
 	if (record->flags & SAMPLE_TOP_GUESSED)
-		top = search->thread_pointer - inner->address < THREAD_STACK_REACH
-			      ? search->thread_pointer
-			      : 0;
+		top = search->descriptor - inner->address < THREAD_STACK_REACH ? search->descriptor
+									       : 0;
 	if (inner->size < search->max_bytes || top <= inner->address + inner->size)
 		return;
 	__u64 outer_bytes = search->max_bytes / 4 & -(__u64)PIECE_BYTES;
@@ -135,7 +102,7 @@ static __always_inline void find_go_switch(__u64 sp, const struct stack_search *
 		 * A call into the vDSO leaves the goroutine's stack without saving its place, and a
 		 * signal handler may have interrupted one.
 		 */
-		__u64 reach = search->max_bytes - RED_ZONE_BYTES;
+		__u64 reach = search->max_bytes - ARCH_RED_ZONE_BYTES;
 		low = high - goroutine->stack_low > reach ? high - reach : goroutine->stack_low;
 	}
 	if (low)
@@ -147,8 +114,8 @@ static __always_inline void find_own_stack(struct task_struct *task,
 					   const struct stack_search *search,
 					   struct sample_record *record)
 {
-	__u64 top = task->pid == task->tgid ? search->entry_sp + TOP_MARGIN_BYTES
-					    : search->thread_pointer;
+	__u64 top =
+		task->pid == task->tgid ? search->entry_sp + TOP_MARGIN_BYTES : search->descriptor;
 	__u64 size = search->hinted_own_bytes & -(__u64)PIECE_BYTES;
 	struct stack_extent *own = &record->stacks[STACK_LEFT];
 	if (!top)
@@ -162,18 +129,18 @@ static __always_inline void find_own_stack(struct task_struct *task,
 static __always_inline void find_stacks(struct task_struct *task, struct stack_search *search,
 					struct sample_record *record)
 {
-	__u64 sp = record->registers[SAVED_SP];
+	__u64 sp = arch_sp(record->registers);
 	bool is_32_bit = record->flags & SAMPLE_32_BIT;
-	__u64 thread_pointer = is_32_bit ? first_segment_base(task) : task->thread.fsbase;
+	__u64 thread_pointer = arch_thread_pointer(task, is_32_bit);
 	/* The child of a fork runs on the stack of the thread that forked. */
 	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
-		search->thread_pointer = thread_pointer;
-	if (thread_pointer && !is_32_bit)
-		find_go_stacks(thread_pointer, &search->go, &record->goroutine);
+		search->descriptor = arch_thread_descriptor(thread_pointer);
+	if (!is_32_bit)
+		find_go_stacks(record->registers, thread_pointer, &search->go, &record->goroutine);
 
 	__u64 top = task->sas_ss_sp + task->sas_ss_size, interrupted_sp = 0;
 	if (is_within(sp, task->sas_ss_sp, top))
-		interrupted_sp = find_interrupted_sp(top);
+		interrupted_sp = arch_interrupted_sp(top);
 	else
 		top = find_top(sp, search, record);
 	set_extent(&record->stacks[STACK_INNER], sp, top, search->max_bytes);

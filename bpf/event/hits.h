@@ -38,7 +38,7 @@ static __always_inline void take_hit(void *context, __u64 weight, __u32 allowanc
 SEC("perf_event")
 int profd_count(struct tick *tick)
 {
-	take_hit(tick, tick->period, COUNTER_SAMPLES_PER_S, interrupted_kernel(tick));
+	take_hit(tick, tick->period, COUNTER_SAMPLES_PER_S, arch_in_kernel(tick->registers));
 	return 0;
 }
 
@@ -53,8 +53,8 @@ int profd_trace(void *context)
 SEC("uprobe")
 int profd_uprobe(struct tick *tick)
 {
-	__u64 cookie = bpf_get_attach_cookie(tick), argument = tick->registers[SAVED_DI];
-	if ((__u16)tick->registers[SAVED_CS] == USER_32_BIT_CS)
+	__u64 cookie = bpf_get_attach_cookie(tick), argument = arch_argument(tick->registers, 0);
+	if (arch_is_32_bit(tick->registers))
 		argument = (__u32)argument;
 	take_hit(tick, cookie & COOKIE_HAS_WEIGHT ? argument : 1, PROBE_HITS_PER_S, false);
 	return 0;
@@ -67,9 +67,9 @@ int profd_allocate(struct tick *tick)
 	struct sample_cause cause = {
 		.event = bpf_get_attach_cookie(tick) & COOKIE_EVENT_MASK,
 		.stride = 1,
-		.allocation = { .slot = tick->registers[SAVED_DI],
-				.size = tick->registers[SAVED_SI],
-				.mean_gap_bytes = tick->registers[SAVED_DX] },
+		.allocation = { .slot = arch_argument(tick->registers, 0),
+				.size = arch_argument(tick->registers, 1),
+				.mean_gap_bytes = arch_argument(tick->registers, 2) },
 	};
 	if (wants_hit())
 		take_sample(tick, &cause, false, SHARE_OF_EVENT);
@@ -81,7 +81,7 @@ int profd_release(struct tick *tick)
 {
 	struct note_record note = { .kind = NOTE_RELEASE,
 				    .id = process_id(bpf_get_current_task_btf()),
-				    .slot = (__u32)tick->registers[SAVED_DI] };
+				    .slot = (__u32)arch_argument(tick->registers, 0) };
 	if (wants_hit())
 		send_note(&note);
 	return 0;

@@ -46,8 +46,9 @@ static __always_inline void describe_blocked_task(struct task_struct *task, stru
 	record->labels_size = copy_thread_labels(task, true, scratch->labels);
 	begin_stack_search(record, control, &scratch->search);
 	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
-		scratch->search.thread_pointer = task->thread.fsbase;
-	__u64 sp = record->registers[SAVED_SP];
+		scratch->search.descriptor =
+			arch_thread_descriptor(arch_thread_pointer(task, false));
+	__u64 sp = arch_sp(record->registers);
 	set_extent(&record->stacks[STACK_INNER], sp, find_top(sp, &scratch->search, record),
 		   scratch->search.max_bytes);
 }

@@ -82,8 +82,8 @@ static __always_inline void end_wait(struct task_struct *task)
 static __always_inline __u32 wait_site(struct task_struct *task, bool is_runnable)
 {
 	const __u64 multiplier = 0x9e3779b97f4a7c15;
-	struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
-	__u64 place = is_runnable ? 0 : registers->ip * multiplier + registers->sp;
+	const __u64 *registers = (const __u64 *)bpf_task_pt_regs(task);
+	__u64 place = is_runnable ? 0 : arch_ip(registers) * multiplier + arch_sp(registers);
 	return ((place * multiplier + task->pid) * multiplier >> 32) % N_WAIT_SITES;
 }
 

@@ -10,10 +10,10 @@ const volatile bool is_native_only;
 /* A CPU has one buffer for this, so only one of its programs at a time may call it. */
 static __always_inline void walk_runtimes(struct task_struct *task, struct sample_record *record)
 {
-	__u64 thread_pointer = task->thread.fsbase;
+	__u64 thread_pointer = arch_thread_pointer(task, false);
 	__u64 seed = mix(mix(task->tgid, task->group_leader->start_boottime), task->self_exec_id);
 	if (is_native_only || !thread_pointer || (record->flags & SAMPLE_32_BIT) ||
-	    !python_walk(thread_pointer, seed))
+	    !python_walk(arch_thread_descriptor(thread_pointer), seed))
 		return;
 	struct frame_buffer *buffer = first_value(&runtime_frames);
 	if (buffer)

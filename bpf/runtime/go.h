@@ -23,7 +23,6 @@ enum {
 };
 
 enum {
-	GO_USUAL_G_OFFSET = 8, /* below the thread pointer */
 	GO_SIGNAL_STACK_BYTES = 32 * 1024,
 	MAX_G_OFFSET = 1024 * 1024,
 	G_WORDS_PER_SAMPLE = 2048,
@@ -86,8 +85,9 @@ static long try_next_g_offset(__u32 index, void *context)
 	struct go_g g;
 	__u64 word;
 	search->slot.offset += sizeof(word);
-	if (bpf_probe_read_user(&word, sizeof(word),
-				(void *)(search->thread_pointer - search->slot.offset))) {
+	if (bpf_probe_read_user(
+		    &word, sizeof(word),
+		    (void *)arch_thread_local(search->thread_pointer, search->slot.offset))) {
 		search->slot.offset = MAX_G_OFFSET;
 		return 1;
 	}
@@ -96,7 +96,7 @@ static long try_next_g_offset(__u32 index, void *context)
 }
 
 /*
- * How far below @thread_pointer the running thread's g would be. A program is searched once, a part
+ * How far from @thread_pointer the running thread's g would be. A program is searched once, a part
  * at a time, and only on a thread that has a signal stack of the size that Go gives to each of its
  * own.
  */
@@ -108,8 +108,8 @@ __noinline int find_g_offset(__u64 thread_pointer)
 											    << 40;
 	key %= N_G_SLOTS;
 	struct g_slot *slot = bpf_map_lookup_elem(&g_slots, &key);
-	if (!slot)
-		return GO_USUAL_G_OFFSET;
+	if (!slot || !thread_pointer)
+		return ARCH_USUAL_G_OFFSET;
 	struct g_search search = { thread_pointer, *slot };
 	if (search.slot.program != program)
 		search.slot = (struct g_slot){ .program = program };
@@ -118,15 +118,17 @@ __noinline int find_g_offset(__u64 thread_pointer)
 		bpf_loop(G_WORDS_PER_SAMPLE, try_next_g_offset, &search, 0);
 		*slot = search.slot;
 	}
-	return search.slot.is_found ? (int)search.slot.offset : GO_USUAL_G_OFFSET;
+	return search.slot.is_found ? (int)search.slot.offset : ARCH_USUAL_G_OFFSET;
 }
 
 /* Leaves both as they are on any other thread. */
-static __always_inline void find_go_stacks(__u64 thread_pointer, struct go_thread *thread,
+static __always_inline void find_go_stacks(const __u64 *registers, __u64 thread_pointer,
+					   struct go_thread *thread,
 					   struct sample_goroutine *goroutine)
 {
 	struct go_g g;
-	__u64 address = user_word(thread_pointer - (__u32)find_g_offset(thread_pointer));
+	__u64 address =
+		arch_current_g(registers, thread_pointer, (__u32)find_g_offset(thread_pointer));
 	__u64 m = find_m(address, &g);
 	if (!m)
 		return;

@@ -11,9 +11,6 @@
 #include "runtime/output.h"
 
 enum {
-	/* Within the thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
-	GLIBC_KEYS = 0x310,
-	MUSL_KEYS_POINTER = 0x80,
 	N_KEY_WORDS = 64,
 
 	/* As much of each as any version needs, and every version has. */
@@ -42,7 +39,7 @@ struct python_walk {
 	__u32 layout_number;
 	__u64 seed; /* of the process's ids */
 	__u64 frame, cframe;
-	__u64 thread_pointer;
+	__u64 descriptor;
 	__u64 own_interpreter, next_interpreter, next_state; /* of the search */
 	__u64 code_type;
 	__u64 number;
@@ -234,7 +231,7 @@ __noinline int python_seek_state(void)
 		return !interpreter;
 	}
 	walk->next_state = word_at(&walk->frame_fields, PYTHON_THREAD_NEXT);
-	if (word_at(&walk->frame_fields, layout->thread.id) == walk->thread_pointer)
+	if (word_at(&walk->frame_fields, layout->thread.id) == walk->descriptor)
 		enter_state(walk, layout);
 	if (walk->frame)
 		add_frame(buffer, RUNTIME_OTHER_INTERPRETER, 0, 0);
@@ -286,7 +283,7 @@ static long python_step(__u32 index, void *context)
 }
 
 /* Whether the would-be thread state in frame_fields has this layout. If so, the walk is ready. */
-__noinline int python_try_layout(__u32 number, __u64 thread_pointer)
+__noinline int python_try_layout(__u32 number, __u64 descriptor)
 {
 	struct python_walk *walk = first_value(&python_walks);
 	__u64 index = number;
@@ -294,7 +291,7 @@ __noinline int python_try_layout(__u32 number, __u64 thread_pointer)
 	if (!walk || index >= N_PYTHON_LAYOUTS)
 		return false;
 	const struct python_layout *layout = &python_layouts[index];
-	if (word_at(&walk->frame_fields, layout->thread.id) != thread_pointer)
+	if (word_at(&walk->frame_fields, layout->thread.id) != descriptor)
 		return false;
 	enter_state(walk, layout);
 
@@ -313,35 +310,35 @@ __noinline int python_try_layout(__u32 number, __u64 thread_pointer)
 	return false;
 }
 
-__noinline int python_try_thread_state(__u64 address, __u64 thread_pointer)
+__noinline int python_try_thread_state(__u64 address, __u64 descriptor)
 {
 	struct python_walk *walk = first_value(&python_walks);
 	if (!walk || !read_fields(&walk->frame_fields, address, THREAD_STATE_BYTES))
 		return false;
 	__u32 first = walk->layout_number;
 	for (__u32 i = 0; i < N_PYTHON_LAYOUTS; i++)
-		if (python_try_layout((first + i) % N_PYTHON_LAYOUTS, thread_pointer))
+		if (python_try_layout((first + i) % N_PYTHON_LAYOUTS, descriptor))
 			return true;
 	return false;
 }
 
-static __always_inline bool find_thread_state(struct python_walk *walk, __u64 thread_pointer)
+static __always_inline bool find_thread_state(struct python_walk *walk, __u64 descriptor)
 {
-	__u64 keys = user_word(thread_pointer + MUSL_KEYS_POINTER) ?: thread_pointer + GLIBC_KEYS;
+	__u64 keys = user_word(descriptor + ARCH_MUSL_KEYS_POINTER) ?: descriptor + ARCH_GLIBC_KEYS;
 	if (!is_pointer(keys) || bpf_probe_read_user(walk->keys, sizeof(walk->keys), (void *)keys))
 		return false;
 	for (int i = 0; i < N_KEY_WORDS; i++)
-		if (walk->keys[i] >> 16 && python_try_thread_state(walk->keys[i], thread_pointer))
+		if (walk->keys[i] >> 16 && python_try_thread_state(walk->keys[i], descriptor))
 			return true;
 	return false;
 }
 
 /* Returns whether the thread is running Python. @seed tells its process from every other. */
-__noinline int python_walk(__u64 thread_pointer, __u64 seed)
+__noinline int python_walk(__u64 descriptor, __u64 seed)
 {
 	struct python_walk *walk = first_value(&python_walks);
 	struct frame_buffer *buffer = first_value(&runtime_frames);
-	if (!walk || !buffer || !find_thread_state(walk, thread_pointer))
+	if (!walk || !buffer || !find_thread_state(walk, descriptor))
 		return false;
 	buffer->walk = (struct runtime_walk){
 		.runtime = RUNTIME_CPYTHON,
@@ -350,7 +347,7 @@ __noinline int python_walk(__u64 thread_pointer, __u64 seed)
 			follow(walk->code_type, walk->layout.head_size + PYTHON_TYPE_DESTRUCTOR),
 	};
 	begin_search(walk);
-	walk->thread_pointer = thread_pointer;
+	walk->descriptor = descriptor;
 	walk->seed = seed;
 	walk->file = 0;
 	walk->number++;

@@ -14,8 +14,7 @@
 #define ZIP_MAGIC "PK\3\4"
 
 enum {
-	MEMBER_ALIGNMENT = 4 * KIB, /* a page, or it could not be mapped */
-	MAX_BYTES_BEFORE_CODE = 256 * MIB,
+	MAX_BYTES_BEFORE_CODE = 256 * MIB
 };
 
 union elf_header {
@@ -42,11 +41,10 @@ static int read_header(int fd, uint64_t offset, union elf_header *ret)
 	return pread(fd, ret, sizeof(*ret), (off_t)offset) < 0 ? -errno : 0;
 }
 
-/* Seeks to the nearest header before @offset whose file reaches that far. */
+/* Seeks to the nearest header before @offset whose file reaches that far. It starts a page. */
 static int seek_member(int fd, uint64_t offset)
 {
-	for (uint64_t back = 0; back < MIN(offset, MAX_BYTES_BEFORE_CODE);
-	     back += MEMBER_ALIGNMENT) {
+	for (uint64_t back = 0; back < MIN(offset, MAX_BYTES_BEFORE_CODE); back += getpagesize()) {
 		union elf_header header;
 		int err = read_header(fd, offset - back, &header);
 		if (err < 0)

@@ -60,7 +60,8 @@ static int explain_search(int err, const struct probe_name *probe)
 		log_message("%s has no function %s; it may be inlined, or its symbol stripped",
 			    probe->file, probe->name);
 	else if (err == -ENOEXEC || err == -EBADMSG)
-		log_message("%s is not an x86 program or library, or it is damaged", probe->file);
+		log_message("%s is not an " ARCH_NAME " program or library, or it is damaged",
+			    probe->file);
 	else if (err == -ENOTSUP)
 		log_message("%s in %s is an indirect function (IFUNC); probe what it resolves to",
 			    probe->name, probe->file);

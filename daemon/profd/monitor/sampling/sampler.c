@@ -53,7 +53,7 @@ uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online)
 	if (settings->events.n > 1)
 		wanted = MAX(wanted, settings->is_recording ? 32 * MIB : 16 * MIB);
 	uint64_t allowed = MAX(MIN(32 * MIB, 128 * MIB / n_online), 2 * settings->stack_bytes);
-	uint64_t bytes = 64 * KIB;
+	uint64_t bytes = MAX(64 * KIB, (uint64_t)getpagesize());
 	while (bytes < MIN(wanted, allowed))
 		bytes *= 2;
 	return bytes;

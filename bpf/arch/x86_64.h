@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* x86-64, with its 32-bit processes. @registers are those of a record or of a program's context. */
+#pragma once
+
+#include "arch/x86_64_registers.h"
+
+#define ARCH_NAME "x86"
+
+enum {
+	ARCH_MIN_PAGE_BYTES = 4096
+};
+
+#ifdef __bpf__
+
+#include "core/kernel_types.h"
+
+enum {
+	ARCH_ADDRESS_BITS = 47, /* of user space */
+	ARCH_RED_ZONE_BYTES = 128,
+	ARCH_KERNEL_STACK_BYTES = 16 * 1024,
+	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
+	ARCH_GLIBC_KEYS = 0x310,
+	ARCH_MUSL_KEYS_POINTER = 0x80,
+	ARCH_USUAL_G_OFFSET = 8, /* for arch_current_g(), when Go's own linker chose it */
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct desc_struct {
+	__u16 limit0;
+};
+
+struct thread_struct {
+	struct desc_struct tls_array[1];
+	unsigned long fsbase;
+	unsigned long gsbase;
+};
+
+struct task_struct___x86 {
+	struct thread_struct thread;
+};
+
+#pragma clang attribute pop
+
+static __always_inline __u64 arch_sp(const __u64 *registers)
+{
+	return registers[SAVED_SP];
+}
+
+static __always_inline __u64 arch_ip(const __u64 *registers)
+{
+	return registers[SAVED_IP];
+}
+
+static __always_inline bool arch_in_kernel(const __u64 *registers)
+{
+	const __u64 user_privilege = 3;
+	return (registers[SAVED_CS] & user_privilege) != user_privilege;
+}
+
+static __always_inline bool arch_is_32_bit(const __u64 *registers)
+{
+	const __u16 user_32_bit_cs = 0x23;
+	return (__u16)registers[SAVED_CS] == user_32_bit_cs;
+}
+
+/* @n is a constant from 0 to 2. <profd.h> puts a probe's arguments in the same places. */
+static __always_inline __u64 arch_argument(const __u64 *registers, int n)
+{
+	return registers[n == 0 ? SAVED_DI : n == 1 ? SAVED_SI : SAVED_DX];
+}
+
+/* A 32-bit thread's is the base of its first thread-local segment. */
+static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool is_32_bit)
+{
+	struct task_struct___x86 *own = (void *)task;
+	if (!is_32_bit)
+		return own->thread.fsbase;
+	__u64 segment;
+	bpf_core_read(&segment, sizeof(segment), &own->thread.tls_array);
+	return (segment >> 16 & 0xffffff) | segment >> 56 << 24;
+}
+
+/* What pthread_self() returns. A thread library puts the thread's stack right below it. */
+static __always_inline __u64 arch_thread_descriptor(__u64 thread_pointer)
+{
+	return thread_pointer;
+}
+
+/* A thread library's descriptor points at itself. A runtime that makes its own threads has none. */
+static __always_inline bool arch_is_library_descriptor(__u64 descriptor)
+{
+	return user_word(descriptor) == descriptor;
+}
+
+/* The thread-local variable that lies @offset bytes away from the thread pointer. */
+static __always_inline __u64 arch_thread_local(__u64 thread_pointer, __u64 offset)
+{
+	return thread_pointer - offset;
+}
+
+/* What would be the g of a Go thread. Its assembly and C code do not keep it in a register. */
+static __always_inline __u64 arch_current_g(const __u64 *registers, __u64 thread_pointer,
+					    __u64 offset)
+{
+	(void)registers;
+	return thread_pointer ? user_word(arch_thread_local(thread_pointer, offset)) : 0;
+}
+
+/* Where <profd.h> would have the thread's labels, or 0. A tag makes it like no other GS base. */
+static __always_inline __u64 arch_labels_address(struct task_struct *task)
+{
+	const __u64 tag = 13, alignment = 16;
+	__u64 address = ((struct task_struct___x86 *)task)->thread.gsbase - tag;
+	return address % alignment ? 0 : address;
+}
+
+/*
+ * The stack pointer that a signal interrupted, or 0. @top ends the alternate stack. The frame lies
+ * at a fixed distance below the saved FPU state, whose size varies, and points to that state.
+ */
+static __always_inline __u64 arch_interrupted_sp(__u64 top)
+{
+	enum {
+		FPU_ALIGNMENT = 64,
+		MIN_FPU_BYTES = 512,
+		MAX_FPU_BYTES = 12 * 1024,
+		FPU_POINTER_BELOW = 224,
+		SP_BELOW = 288,
+	};
+	for (int size = MIN_FPU_BYTES; size < MAX_FPU_BYTES; size += FPU_ALIGNMENT) {
+		__u64 state = (top - size) & -(__u64)FPU_ALIGNMENT;
+		if (user_word(state - FPU_POINTER_BELOW) == state)
+			return user_word(state - SP_BELOW);
+	}
+	return 0;
+}
+
+#endif
