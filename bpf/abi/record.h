@@ -29,7 +29,7 @@ enum sample_flag {
 enum stack_role {
 	STACK_INNER, /* it holds the stack pointer */
 	STACK_OUTER, /* the one that a signal interrupted, or the far end of the inner one */
-	STACK_LEFT, /* the other of a Go thread's two, or the thread's own while it is on another */
+	STACK_LEFT,  /* the other of a runtime's two, or the thread's own while it is on another */
 	N_STACK_COPIES,
 };
 
@@ -57,15 +57,6 @@ struct sample_task {
 	char comm[TASK_NAME_SIZE];
 	char thread[TASK_NAME_SIZE];
 	struct script_origin scripts; /* zeros, unless the sample has an interpreter's frames */
-};
-
-/* The goroutine that a Go thread is working for, or zeros. */
-struct sample_goroutine {
-	__u64 stack_low;
-	__u64 stack_high;
-	__u64 saved_sp;
-	__u64 saved_pc;
-	__u64 system_sp; /* where the thread left its system stack */
 };
 
 /* As <profd.h> lays them out in applications, so this can never change. */
@@ -104,18 +95,27 @@ struct sample_cause {
 	};
 };
 
-/*
- * After it come the kernel's frames (leaf first), the cgroup's names, the thread's labels, an
- * interpreter's walk, and each stack's bytes.
- */
+/* What a sample may have, in any order. lib/ring/record.h has a reader for each. */
+enum section_kind {
+	SECTION_KERNEL_FRAMES,	  /* addresses, leaf first */
+	SECTION_CGROUP_NAMES,	  /* at its first sight: innermost first, each with its NUL */
+	SECTION_THREAD_LABELS,	  /* each a struct thread_label */
+	SECTION_GOROUTINE,	  /* a struct sample_goroutine */
+	SECTION_INTERPRETER_WALK, /* a struct runtime_walk, and its frames */
+	SECTION_CODE_DEFINITIONS, /* each a struct code_definition */
+};
+
+struct section_head {
+	__u32 kind;
+	__u32 size; /* of the bytes that follow, which are padded to 8 */
+};
+
+/* After it come its sections, and then each stack's bytes. */
 struct sample_record {
 	__u64 time_ns; /* CLOCK_BOOTTIME */
 	struct sample_cause cause;
-	__u32 labels_size;
-	__u32 flags; /* enum sample_flag */
-	__u32 n_kernel_frames;
-	/* Only at a cgroup's first sight: names with their NULs, innermost first, padded to 8. */
-	__u32 cgroup_names_size;
+	__u32 flags;	     /* enum sample_flag */
+	__u32 sections_size; /* of them all, with their heads */
 	__u64 process_start_ns;
 	__u64 exec_count;
 	__u64 entry_sp;		   /* the stack pointer with which the program began */
@@ -123,10 +123,8 @@ struct sample_record {
 	__u32 pid_namespace;	   /* in the namespace with this inode */
 	__s64 monotonic_offset_ns; /* of its time namespace */
 	struct sample_task task;
-	struct sample_goroutine goroutine;
-	struct runtime_walk runtime;
 	__u8 code[CODE_COPY_BYTES]; /* the next instructions, for they may be in no file */
-	__u64 registers[N_SAVED_REGISTERS];
+	__u64 registers[ARCH_N_REGISTERS];
 	struct stack_extent stacks[N_STACK_COPIES];
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* An interpreter's frames as a sample carries them, in one form for every runtime. */
+/* What a sample carries of its runtimes. The frames of every interpreter have one form. */
 #pragma once
 
 #include <linux/types.h>
@@ -10,18 +10,37 @@ enum runtime_id {
 	RUNTIME_GO,
 };
 
+/* The words of each one's struct runtime_config. */
+enum cpython_word {
+	CPYTHON_UNREADABLE_START, /* of a binary whose frames cannot be read */
+	CPYTHON_UNREADABLE_SIZE,
+};
+
+enum go_word {
+	GO_G_OFFSET /* from the thread pointer */
+};
+
+/* The goroutine that a Go thread is working for. */
+struct sample_goroutine {
+	__u64 stack_low;
+	__u64 stack_high;
+	__u64 saved_sp;
+	__u64 saved_pc;
+	__u64 system_sp; /* where the thread left its system stack */
+};
+
 enum {
 	MAX_RUNTIME_FRAMES = 1024,
 	N_KNOWN_CODES = 16384,
 	POSITION_UNKNOWN = 0x7fffffff,
 };
 
-/* After it come its frames, leaf first, and then the definitions. */
+/* After it come its frames, leaf first. */
 struct runtime_walk {
 	__u8 runtime; /* enum runtime_id */
 	__u8 layout;  /* the runtime's own number for the version that it took this to be */
 	__u16 n_frames;
-	__u32 definitions_size;
+	__u32 padding;
 	__u64 interpreter; /* an address in its text, for the native walk may never get there */
 };
 
@@ -57,8 +76,3 @@ struct code_definition {
 	__u32 first_line;
 	__u32 lines_size;
 };
-
-static inline __u32 runtime_walk_size(const struct runtime_walk *walk)
-{
-	return walk->n_frames * sizeof(struct runtime_frame) + walk->definitions_size;
-}

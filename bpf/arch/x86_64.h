@@ -7,7 +7,8 @@
 #define ARCH_NAME "x86"
 
 enum {
-	ARCH_MIN_PAGE_BYTES = 4096
+	ARCH_N_REGISTERS = N_SAVED_REGISTERS,
+	ARCH_MIN_PAGE_BYTES = 4096,
 };
 
 #ifdef __bpf__

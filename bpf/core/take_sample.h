@@ -5,36 +5,13 @@
 #include "core/channel.h"
 #include "core/scope.h"
 #include "core/thread_labels.h"
-#include "core/user_stack.h"
 #include "runtime/dispatch.h"
-
-enum {
-	N_SCRATCHES = 4,
-};
 
 /* struct bpf_perf_event_data. A uprobe's context is its start. */
 struct tick {
-	__u64 registers[N_SAVED_REGISTERS];
+	__u64 registers[ARCH_N_REGISTERS];
 	__u64 period;
 };
-
-struct scratch {
-	struct sample_record record;
-	__u64 kernel_frames[MAX_KERNEL_FRAMES];
-	char cgroup_names[MAX_CGROUP_NAMES_BYTES + CGROUP_NAME_SIZE];
-	struct thread_label labels[MAX_THREAD_LABELS];
-	struct stack_search search;
-	__u64 is_claimed;
-	struct task_struct *scanned_task;
-};
-
-/* A program may interrupt or preempt another, so a CPU has several. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, N_SCRATCHES);
-	__type(key, __u32);
-	__type(value, struct scratch);
-} scratches SEC(".maps");
 
 /* During an exec, the saved registers and the memory belong to different programs. */
 static __always_inline bool has_user_context(struct task_struct *task)
@@ -43,6 +20,31 @@ static __always_inline bool has_user_context(struct task_struct *task)
 		return false;
 	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro covers every size
 	return !BPF_CORE_READ_BITFIELD(task, in_execve);
+}
+
+/* Those of @task if it @is_other than the running one, and else those of the program's @context. */
+static __always_inline void add_kernel_frames(void *context, struct task_struct *task,
+					      bool is_other, struct scratch *scratch)
+{
+	const __u64 max_size = MAX_KERNEL_FRAMES * sizeof(__u64);
+	struct section_head *section = begin_section(scratch, SECTION_KERNEL_FRAMES, max_size);
+	if (!section)
+		return;
+	long size = is_other ? bpf_get_task_stack(task, section + 1, max_size, 0)
+			     : bpf_get_stack(context, section + 1, max_size, 0);
+	section->size = size > 0 ? size : 0;
+	end_section(scratch, section);
+}
+
+static __always_inline void add_cgroup_names(struct task_struct *task, struct scratch *scratch)
+{
+	struct section_head *section = begin_section(scratch, SECTION_CGROUP_NAMES,
+						     MAX_CGROUP_NAMES_BYTES + CGROUP_NAME_SIZE);
+	if (!section)
+		return;
+	copy_cgroup_names(task, section);
+	end_section(scratch, section);
+	scratch->names_cgroup = true;
 }
 
 /*
@@ -61,7 +63,7 @@ __noinline int describe_sample(__u32 slot)
 	identify_task(task, &record->task);
 	if (control->known_cgroups[record->task.cgroup_id % N_KNOWN_CGROUPS] !=
 	    record->task.cgroup_id)
-		copy_cgroup_names(task, record, scratch->cgroup_names);
+		add_cgroup_names(task, scratch);
 	/* After the check above, so that the sample that brought the names is the earlier one. */
 	record->time_ns = bpf_ktime_get_boot_ns();
 	return 0;
@@ -85,82 +87,60 @@ static __always_inline bool describe_registers(struct task_struct *task,
 	return true;
 }
 
-static __always_inline void begin_stack_search(const struct sample_record *record,
+static __always_inline void begin_stack_search(struct task_struct *task,
+					       const struct sample_record *record,
 					       struct sampler_control *control,
 					       struct stack_search *search)
 {
-	struct stack_hint *hint = &control->hints[record->task.pid % N_STACK_HINTS];
 	__u64 max_bytes = control->max_stack_bytes & -(__u64)PIECE_BYTES;
 	*search = (struct stack_search){
 		.entry_sp = record->entry_sp,
 		.max_bytes = max_bytes < MAX_STACK_COPY_BYTES ? max_bytes : MAX_STACK_COPY_BYTES,
-		.hinted_bytes = hint->pid == record->task.pid ? hint->bytes : 0,
-		.hinted_own_bytes =
-			hint->pid == record->task.pid ? hint->own_bytes : UNHINTED_STACK_BYTES,
 	};
+	/* The child of a fork runs on the stack of the thread that forked. */
+	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
+		search->descriptor = arch_thread_descriptor(
+			arch_thread_pointer(task, record->flags & SAMPLE_32_BIT));
 }
 
+/* Returns whether there is one, in a process that the daemon can see. */
 __noinline int describe_user_context(__u32 slot)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	struct sampler_control *control = first_value(&controls);
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (!scratch || !control)
-		return 0;
+		return false;
 	struct sample_record *record = &scratch->record;
 	if (!describe_registers(task, record) || !record->task.pid)
-		return 0;
-	record->labels_size = copy_thread_labels(task, false, scratch->labels);
-	begin_stack_search(record, control, &scratch->search);
-	find_stacks(task, &scratch->search, record);
-	return 0;
+		return false;
+	add_thread_labels(task, false, scratch);
+	begin_stack_search(task, record, control, &scratch->search);
+	return true;
 }
 
-/* What the daemon needs in order to name code that is interpreted, or compiled at run time. */
-__noinline int describe_runtime(__u32 slot)
+/* What the daemon needs for code that is interpreted, compiled at run time, or on a runtime's
+ * stacks. */
+__noinline int describe_runtimes(__u32 slot)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
-	if (!scratch || !(scratch->record.flags & SAMPLE_HAS_USER) || !scratch->record.task.pid)
+	if (!scratch)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sample_record *record = &scratch->record;
 	copy_own_pid(task, record);
 	record->monotonic_offset_ns = monotonic_offset_ns(task);
 	bpf_probe_read_user(record->code, sizeof(record->code), (void *)arch_ip(record->registers));
-	if (slot == 0)
-		walk_runtimes(task, record);
-	if (record->runtime.n_frames)
-		describe_scripts(task, &record->task.scripts);
+	walk_runtimes(scratch, slot == 0);
 	return 0;
 }
 
-static __always_inline __u32 stack_offset(const struct sample_record *record)
+__noinline int describe_stacks(__u32 slot)
 {
-	return sizeof(*record) + 8 * record->n_kernel_frames + record->cgroup_names_size +
-	       record->labels_size + runtime_walk_size(&record->runtime);
-}
-
-/* All that comes before the stacks. It is written after them, because it tells of their holes. */
-static __always_inline void write_head(struct bpf_dynptr *output, struct scratch *scratch)
-{
-	struct sample_record *record = &scratch->record;
-	__u32 names_offset = sizeof(*record) + 8 * record->n_kernel_frames;
-	__u32 labels_offset = names_offset + record->cgroup_names_size;
-	__u64 head_size = names_offset, names_size = record->cgroup_names_size;
-	barrier_var(head_size);
-	if (head_size <= __builtin_offsetof(struct scratch, cgroup_names))
-		bpf_dynptr_write(output, 0, scratch, head_size, 0);
-	barrier_var(names_size);
-	/* On two values: the compiler folds two comparisons of one into a form that Linux 6.1
-	 * cannot follow. */
-	if (record->cgroup_names_size && names_size <= MAX_CGROUP_NAMES_BYTES)
-		bpf_dynptr_write(output, names_offset, scratch->cgroup_names, names_size, 0);
-	__u64 labels_size = record->labels_size;
-	barrier_var(labels_size);
-	if (record->labels_size && labels_size <= sizeof(scratch->labels))
-		bpf_dynptr_write(output, labels_offset, scratch->labels, labels_size, 0);
-	if (record->runtime.n_frames)
-		write_runtime_walk(output, labels_offset + labels_size, &record->runtime);
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (scratch)
+		find_stacks(bpf_get_current_task_btf(), &scratch->search, &scratch->record);
+	return 0;
 }
 
 /*
@@ -182,7 +162,7 @@ __noinline int submit_sample(__u32 slot, __u32 cpu, __u32 share)
 	if (!scratch || !ring)
 		return false;
 	struct sample_record *record = &scratch->record;
-	__u32 offset = stack_offset(record);
+	__u32 offset = sizeof(*record) + record->sections_size;
 	__u32 size = offset + sample_stack_bytes(record);
 	if (!has_room(ring, share, size))
 		return false;
@@ -196,7 +176,9 @@ __noinline int submit_sample(__u32 slot, __u32 cpu, __u32 share)
 		copy_stack(NULL, false, &output, offset, &record->stacks[i]);
 		offset += record->stacks[i].size;
 	}
-	write_head(&output, scratch);
+	write_scratch(&output, scratch);
+	if (record->sections_size > scratch->n_filled)
+		write_walk(&output, sizeof(*record) + scratch->n_filled);
 	bpf_ringbuf_submit_dynptr(&output, needs_listing_now(record) ? BPF_RB_FORCE_WAKEUP
 								     : wakeup_flag(ring));
 	return true;
@@ -231,21 +213,19 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 	}
 
 	struct sample_record *record = &scratch->record;
-	__builtin_memset(record, 0, sizeof(*record));
-	record->cause = *cause;
-	if (is_in_kernel) {
-		long size = bpf_get_stack(context, scratch->kernel_frames,
-					  sizeof(scratch->kernel_frames), 0);
-		record->n_kernel_frames = size > 0 ? (__u64)size / 8 : 0;
-	}
+	begin_record(scratch, cause);
+	if (is_in_kernel)
+		add_kernel_frames(context, NULL, false, scratch);
 	describe_sample(slot);
-	describe_user_context(slot);
-	describe_runtime(slot);
+	if (describe_user_context(slot)) {
+		describe_runtimes(slot);
+		describe_stacks(slot);
+	}
 
 	bool was_sent = submit_sample(slot, cpu_number, share);
 	if (!was_sent)
 		__sync_fetch_and_add(&cpu->ring_full, 1);
-	else if (record->cgroup_names_size)
+	else if (scratch->names_cgroup)
 		control->known_cgroups[record->task.cgroup_id % N_KNOWN_CGROUPS] =
 			record->task.cgroup_id;
 	barrier();

@@ -107,12 +107,13 @@ static __always_inline struct kernfs_node *parent_node(struct kernfs_node *node)
 	return BPF_CORE_READ((struct kernfs_node___6_15 *)node, __parent);
 }
 
-/* @names has room for one name past MAX_CGROUP_NAMES_BYTES. Sets the record's size for them. */
+/* @section is empty, and has room for one name past MAX_CGROUP_NAMES_BYTES. */
 static __always_inline void copy_cgroup_names(struct task_struct *task,
-					      struct sample_record *record, char *names)
+					      struct section_head *section)
 {
-	/* The size lives in the record, where the verifier does not follow each value of it. */
-	volatile __u32 *size = &record->cgroup_names_size;
+	/* The size lives in the section, where the verifier does not follow each value of it. */
+	volatile __u32 *size = &section->size;
+	__u8 *names = (__u8 *)(section + 1);
 	struct kernfs_node *node = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH && node; depth++) {
 		__u64 used = *size;

@@ -2,23 +2,27 @@
 /* Reads the labels that a thread has set through <profd.h>. */
 #pragma once
 
-#include "abi/record.h"
-#include "core/user_memory.h"
+#include "core/scratch.h"
 
-/* Returns the size of the copy. */
-static __always_inline __u32 copy_thread_labels(struct task_struct *task, bool is_other,
-						struct thread_label *labels)
+static __always_inline void add_thread_labels(struct task_struct *task, bool is_other,
+					      struct scratch *scratch)
 {
+	const __u64 max_size = MAX_THREAD_LABELS * sizeof(struct thread_label);
 	__u64 address = arch_labels_address(task);
 	struct thread_labels_head head;
 	/* A new thread inherits the address, but not the labels. */
 	if (!address || read_task_memory(task, is_other, &head, sizeof(head), address) ||
 	    head.magic != THREAD_LABELS_MAGIC ||
 	    head.thread_pointer != arch_thread_pointer(task, false))
-		return 0;
-	__u64 size = head.n_slots * sizeof(*labels);
+		return;
+	struct section_head *section = begin_section(scratch, SECTION_THREAD_LABELS, max_size);
+	if (!section)
+		return;
+	/* Stored first: Linux 6.1 loses the bounds of a value that is kept across the call. */
+	__u64 size = head.n_slots * sizeof(struct thread_label);
+	section->size = size;
 	barrier_var(size);
-	if (size > MAX_THREAD_LABELS * sizeof(*labels))
-		return 0;
-	return read_task_memory(task, is_other, labels, size, address + sizeof(head)) ? 0 : size;
+	if (size <= max_size &&
+	    !read_task_memory(task, is_other, section + 1, size, address + sizeof(head)))
+		end_section(scratch, section);
 }

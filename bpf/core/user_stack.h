@@ -2,7 +2,8 @@
 /* Finds the live part of a thread's stacks, and copies it. */
 #pragma once
 
-#include "runtime/go.h"
+#include "core/channel.h"
+#include "core/user_memory.h"
 
 enum {
 	PIECE_BYTES = 512, /* copies start and end on a multiple of this */
@@ -14,15 +15,30 @@ enum {
 	TOP_MARGIN_BYTES = 128,
 };
 
+/* A stack that a runtime knows of, or zeros. */
+struct known_stack {
+	__u64 low, high;
+	__u64 left_at; /* where its frames begin while the thread is on the other, or 0 for none */
+};
+
 struct stack_search {
 	__u64 entry_sp;
 	__u64 descriptor; /* the thread's, or 0 unless a thread library put the stack right below it
 			   */
 	__u64 max_bytes;
-	__u64 hinted_bytes;
-	__u64 hinted_own_bytes;
-	struct go_thread go;
+	struct known_stack coroutine; /* the one that the thread is working for */
+	struct known_stack system;
 };
+
+/* Few samples need it, and the others are spared the cache miss. */
+static __always_inline struct stack_hint find_hint(const struct sample_record *record)
+{
+	struct sampler_control *control = first_value(&controls);
+	__u32 pid = record->task.pid;
+	if (control && control->hints[pid % N_STACK_HINTS].pid == pid)
+		return control->hints[pid % N_STACK_HINTS];
+	return (struct stack_hint){ .own_bytes = UNHINTED_STACK_BYTES };
+}
 
 static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __u64 top,
 				       __u64 max_bytes)
@@ -32,7 +48,7 @@ static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __
 	extent->size = size < max_bytes ? size : max_bytes;
 }
 
-/* Of a thread that C made, Go may know only the part around C's call. */
+/* Of a thread that C made, a runtime may know only the part around C's call. */
 static __always_inline bool is_library_thread(__u64 sp, const struct stack_search *search)
 {
 	return search->descriptor - sp < search->max_bytes &&
@@ -42,20 +58,21 @@ static __always_inline bool is_library_thread(__u64 sp, const struct stack_searc
 static __always_inline __u64 find_top(__u64 sp, const struct stack_search *search,
 				      struct sample_record *record)
 {
-	if (is_within(sp, record->goroutine.stack_low, record->goroutine.stack_high))
-		return record->goroutine.stack_high;
+	if (is_within(sp, search->coroutine.low, search->coroutine.high))
+		return search->coroutine.high;
 	__u64 main_top = search->entry_sp + TOP_MARGIN_BYTES;
 	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, main_top) &&
 	    !is_within(search->descriptor, sp, main_top))
 		return main_top;
-	if (is_within(sp, search->go.system_low, search->go.system_high) &&
+	if (is_within(sp, search->system.low, search->system.high) &&
 	    !is_library_thread(sp, search))
-		return search->go.system_high + TOP_MARGIN_BYTES;
+		return search->system.high + TOP_MARGIN_BYTES;
 	if (search->descriptor - sp < search->max_bytes)
 		return search->descriptor;
 	record->flags |= SAMPLE_TOP_GUESSED;
-	if (search->hinted_bytes)
-		return sp + search->hinted_bytes;
+	__u64 hinted_bytes = find_hint(record).bytes;
+	if (hinted_bytes)
+		return sp + hinted_bytes;
 	/* Until the daemon has looked, a thread with large frames is likelier than a coroutine. */
 	return sp + (search->descriptor - sp < THREAD_STACK_REACH ? search->max_bytes
 								  : UNHINTED_STACK_BYTES);
@@ -82,31 +99,16 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 	record->flags |= SAMPLE_MIDDLE_LEFT_OUT;
 }
 
-/* Go's other stack, if it holds frames of the goroutine at @sp. */
-static __always_inline void find_go_switch(__u64 sp, const struct stack_search *search,
-					   struct sample_record *record)
+/* Of a runtime's two stacks, the one that @sp is not on. */
+static __always_inline void find_left_stack(__u64 sp, const struct stack_search *search,
+					    struct sample_record *record)
 {
-	enum {
-		MAX_START_BYTES = 192 /* of the system stack, when no C lies on it */
-	};
-	const struct sample_goroutine *goroutine = &record->goroutine;
-	__u64 low = goroutine->system_sp, high = goroutine->stack_high;
-	if (is_within(sp, goroutine->stack_low, high)) {
-		if (search->go.system_high - low <= MAX_START_BYTES)
-			return;
-		high = find_top(low, search, record);
-	} else if (search->go.is_on_system_g) {
-		low = goroutine->saved_sp;
-	} else {
-		/*
-		 * A call into the vDSO leaves the goroutine's stack without saving its place, and a
-		 * signal handler may have interrupted one.
-		 */
-		__u64 reach = search->max_bytes - ARCH_RED_ZONE_BYTES;
-		low = high - goroutine->stack_low > reach ? high - reach : goroutine->stack_low;
-	}
+	bool is_on_coroutine = is_within(sp, search->coroutine.low, search->coroutine.high);
+	__u64 low = is_on_coroutine ? search->system.left_at : search->coroutine.left_at;
 	if (low)
-		set_extent(&record->stacks[STACK_LEFT], low, high, search->max_bytes);
+		set_extent(&record->stacks[STACK_LEFT], low,
+			   is_on_coroutine ? find_top(low, search, record) : search->coroutine.high,
+			   search->max_bytes);
 }
 
 /* Nothing tells where a thread left its own stack for another, so the top of it is copied. */
@@ -116,7 +118,7 @@ static __always_inline void find_own_stack(struct task_struct *task,
 {
 	__u64 top =
 		task->pid == task->tgid ? search->entry_sp + TOP_MARGIN_BYTES : search->descriptor;
-	__u64 size = search->hinted_own_bytes & -(__u64)PIECE_BYTES;
+	__u64 size = find_hint(record).own_bytes & -(__u64)PIECE_BYTES;
 	struct stack_extent *own = &record->stacks[STACK_LEFT];
 	if (!top)
 		return;
@@ -125,19 +127,11 @@ static __always_inline void find_own_stack(struct task_struct *task,
 	record->flags |= SAMPLE_OFF_OWN_STACK;
 }
 
-/* Fills in the record's extents and goroutine. */
-static __always_inline void find_stacks(struct task_struct *task, struct stack_search *search,
+/* Fills in the record's extents. */
+static __always_inline void find_stacks(struct task_struct *task, const struct stack_search *search,
 					struct sample_record *record)
 {
 	__u64 sp = arch_sp(record->registers);
-	bool is_32_bit = record->flags & SAMPLE_32_BIT;
-	__u64 thread_pointer = arch_thread_pointer(task, is_32_bit);
-	/* The child of a fork runs on the stack of the thread that forked. */
-	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
-		search->descriptor = arch_thread_descriptor(thread_pointer);
-	if (!is_32_bit)
-		find_go_stacks(record->registers, thread_pointer, &search->go, &record->goroutine);
-
 	__u64 top = task->sas_ss_sp + task->sas_ss_size, interrupted_sp = 0;
 	if (is_within(sp, task->sas_ss_sp, top))
 		interrupted_sp = arch_interrupted_sp(top);
@@ -151,8 +145,8 @@ static __always_inline void find_stacks(struct task_struct *task, struct stack_s
 	else
 		leave_out_middle(search, top, record);
 
-	if (record->goroutine.stack_high)
-		find_go_switch(interrupted_sp ?: sp, search, record);
+	if (search->coroutine.high)
+		find_left_stack(interrupted_sp ?: sp, search, record);
 	else if (record->flags & SAMPLE_TOP_GUESSED)
 		find_own_stack(task, search, record);
 }

@@ -37,17 +37,12 @@ static __always_inline void describe_blocked_task(struct task_struct *task, stru
 	struct sample_record *record = &scratch->record;
 	describe_task(task, record);
 	identify_task(task, &record->task);
-	long size =
-		bpf_get_task_stack(task, scratch->kernel_frames, sizeof(scratch->kernel_frames), 0);
-	record->n_kernel_frames = size > 0 ? (__u64)size / 8 : 0;
+	add_kernel_frames(NULL, task, true, scratch);
 	if (!describe_registers(task, record) || !record->task.pid)
 		return;
 
-	record->labels_size = copy_thread_labels(task, true, scratch->labels);
-	begin_stack_search(record, control, &scratch->search);
-	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
-		scratch->search.descriptor =
-			arch_thread_descriptor(arch_thread_pointer(task, false));
+	add_thread_labels(task, true, scratch);
+	begin_stack_search(task, record, control, &scratch->search);
 	__u64 sp = arch_sp(record->registers);
 	set_extent(&record->stacks[STACK_INNER], sp, find_top(sp, &scratch->search, record),
 		   scratch->search.max_bytes);
@@ -65,7 +60,7 @@ static __always_inline enum scan_result send_blocked_task(struct task_struct *ta
 {
 	struct sample_record *record = &scratch->record;
 	struct bpf_dynptr output;
-	__u32 offset = stack_offset(record);
+	__u32 offset = sizeof(*record) + record->sections_size;
 	if (bpf_ringbuf_reserve_dynptr(&scan_ring, offset + record->stacks[STACK_INNER].size, 0,
 				       &output)) {
 		bpf_ringbuf_discard_dynptr(&output, BPF_RB_FORCE_WAKEUP);
@@ -78,7 +73,7 @@ static __always_inline enum scan_result send_blocked_task(struct task_struct *ta
 		return SCAN_TOO_LATE;
 	}
 	record->time_ns = bpf_ktime_get_boot_ns();
-	write_head(&output, scratch);
+	write_scratch(&output, scratch);
 	bpf_ringbuf_submit_dynptr(&output, wakeup_flag(&scan_ring));
 	return SCAN_SENT;
 }
@@ -88,7 +83,7 @@ __noinline int name_blocked_cgroup(void)
 {
 	struct scratch *scratch = first_value(&scan_scratch);
 	if (scratch)
-		copy_cgroup_names(scratch->scanned_task, &scratch->record, scratch->cgroup_names);
+		add_cgroup_names(scratch->scanned_task, scratch);
 	return 0;
 }
 
@@ -123,12 +118,11 @@ int profd_scan(struct bpf_iter__task *context)
 	}
 	start_ns &= ~(__u64)WAIT_STATE_BITS;
 
-	struct sample_record *record = &scratch->record;
-	__builtin_memset(record, 0, sizeof(*record));
 	bool is_runnable = state == THREAD_UNSEEN ? !task->__state : wait->woken_ns == start_ns;
-	record->cause = (struct sample_cause){ .event = wait_event,
-					       .stride = wait->stride,
-					       .wait = { start_ns, task->pid, is_runnable } };
+	struct sample_cause cause = { .event = wait_event,
+				      .stride = wait->stride,
+				      .wait = { start_ns, task->pid, is_runnable } };
+	begin_record(scratch, &cause);
 	describe_blocked_task(task, scratch, control);
 	scratch->scanned_task = task;
 	name_blocked_cgroup();

@@ -1,36 +1,46 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* Adds an interpreter's frames to a sample. They are on the heap, and change at once, so it is done
- * now. */
+/*
+ * Calls each runtime's walker, for what it keeps on its heap changes at once. A walker is a global
+ * function, which adds sections to the sample, and may tell the search of stacks. It gets what the
+ * daemon has said of that runtime in this process, or NULL, and must do its best without.
+ */
 #pragma once
 
+#include "runtime/go.h"
 #include "runtime/python.h"
 
 const volatile bool is_native_only;
 
-/* A CPU has one buffer for this, so only one of its programs at a time may call it. */
-static __always_inline void walk_runtimes(struct task_struct *task, struct sample_record *record)
+static __always_inline const struct process_config *find_process(const struct sample_record *record)
 {
-	__u64 thread_pointer = arch_thread_pointer(task, false);
-	__u64 seed = mix(mix(task->tgid, task->group_leader->start_boottime), task->self_exec_id);
-	if (is_native_only || !thread_pointer || (record->flags & SAMPLE_32_BIT) ||
-	    !python_walk(arch_thread_descriptor(thread_pointer), seed))
-		return;
-	struct frame_buffer *buffer = first_value(&runtime_frames);
-	if (buffer)
-		record->runtime = buffer->walk;
+	struct sampler_control *control = first_value(&controls);
+	for (int way = 0; control && way < N_CONFIG_WAYS; way++) {
+		const struct process_config *process =
+			&control->processes[record->task.pid % N_CONFIG_SETS][way];
+		if (process->pid == record->task.pid &&
+		    process->exec_count == (__u32)record->exec_count &&
+		    process->alive_ns >= record->process_start_ns)
+			return process;
+	}
+	return NULL;
 }
 
-static __always_inline void write_runtime_walk(struct bpf_dynptr *output, __u32 offset,
-					       const struct runtime_walk *walk)
+static __always_inline const struct runtime_config *config_of(const struct process_config *process,
+							      enum runtime_id runtime)
 {
-	struct frame_buffer *buffer = first_value(&runtime_frames);
-	__u8 *bytes = first_value(&definitions);
-	__u64 frames_size = walk->n_frames * sizeof(struct runtime_frame);
-	__u64 definitions_size = walk->definitions_size;
-	barrier_var(frames_size);
-	if (buffer && frames_size <= sizeof(buffer->frames))
-		bpf_dynptr_write(output, offset, buffer->frames, frames_size, 0);
-	barrier_var(definitions_size);
-	if (bytes && definitions_size <= MAX_DEFINITIONS_BYTES)
-		bpf_dynptr_write(output, offset + frames_size, bytes, definitions_size, 0);
+	for (int i = 0; process && i < MAX_PROCESS_RUNTIMES; i++)
+		if (process->runtimes[i].runtime == runtime)
+			return &process->runtimes[i];
+	return NULL;
+}
+
+/* A CPU has one buffer for an interpreter's frames, so only one of its programs @owns_buffer. */
+static __always_inline void walk_runtimes(struct scratch *scratch, bool owns_buffer)
+{
+	if (scratch->record.flags & SAMPLE_32_BIT)
+		return;
+	const struct process_config *process = find_process(&scratch->record);
+	go_walk(scratch, config_of(process, RUNTIME_GO));
+	if (owns_buffer && !is_native_only)
+		python_walk(scratch, config_of(process, RUNTIME_CPYTHON));
 }

@@ -2,8 +2,7 @@
 /* Finds a Go thread's two stacks: its goroutine's, and the system stack on which C runs. */
 #pragma once
 
-#include "abi/record.h"
-#include "core/user_memory.h"
+#include "core/scratch.h"
 
 /* The start of Go's runtime.g, which is the same in every release. */
 struct go_g {
@@ -24,15 +23,10 @@ enum {
 
 enum {
 	GO_SIGNAL_STACK_BYTES = 32 * 1024,
+	GO_MAX_START_BYTES = 192, /* of the system stack, when no C lies on it */
 	MAX_G_OFFSET = 1024 * 1024,
 	G_WORDS_PER_SAMPLE = 2048,
 	N_G_SLOTS = 1024,
-};
-
-struct go_thread {
-	__u64 system_low;
-	__u64 system_high;
-	__u64 is_on_system_g;
 };
 
 /* Where a process keeps its g, if the C linker has put it among other thread-local variables. */
@@ -121,29 +115,67 @@ __noinline int find_g_offset(__u64 thread_pointer)
 	return search.slot.is_found ? (int)search.slot.offset : ARCH_USUAL_G_OFFSET;
 }
 
-/* Leaves both as they are on any other thread. */
-static __always_inline void find_go_stacks(const __u64 *registers, __u64 thread_pointer,
-					   struct go_thread *thread,
-					   struct sample_goroutine *goroutine)
+/* Returns whether @m is working for a goroutine, and leaves that in @g. */
+static __always_inline bool find_goroutine(__u64 m, struct go_g *g)
 {
-	struct go_g g;
-	__u64 address =
-		arch_current_g(registers, thread_pointer, (__u32)find_g_offset(thread_pointer));
-	__u64 m = find_m(address, &g);
-	if (!m)
-		return;
-	*thread = (struct go_thread){ g.stack_low, g.stack_high, address == user_word(m) };
-	__u64 system_sp = g.saved_sp;
-
 	for (int i = 0; i < GO_N_CURG_WORDS; i++) {
 		__u64 current = user_word(m + 8 * (GO_FIRST_CURG_WORD + i));
-		if (!read_g(current, &g) || g.m != m || g.saved_g != current)
-			continue;
-		/* When Go moves a stack, it stores the new low end while the rest is still old. */
-		if (!has_stack(&g) || is_within(thread->system_low, g.stack_low, g.stack_high))
-			g.stack_low = g.saved_sp;
-		*goroutine = (struct sample_goroutine){ g.stack_low, g.stack_high, g.saved_sp,
-							g.saved_pc, system_sp };
-		return;
+		if (read_g(current, g) && g->m == m && g->saved_g == current)
+			return true;
 	}
+	return false;
+}
+
+static __always_inline void add_goroutine(struct scratch *scratch, const struct go_g *g,
+					  __u64 system_sp, bool is_on_system_g)
+{
+	struct stack_search *search = &scratch->search;
+	/* When Go moves a stack, it stores the new low end while the rest is still old. */
+	bool is_moving =
+		!has_stack(g) || is_within(search->system.low, g->stack_low, g->stack_high);
+	__u64 low = is_moving ? g->saved_sp : g->stack_low, high = g->stack_high;
+	/*
+	 * A call into the vDSO leaves the goroutine's stack without saving its place, and a signal
+	 * handler may have interrupted one.
+	 */
+	__u64 reach = search->max_bytes - ARCH_RED_ZONE_BYTES;
+	__u64 lowest = high - low > reach ? high - reach : low;
+	search->coroutine =
+		(struct known_stack){ low, high, is_on_system_g ? g->saved_sp : lowest };
+	if (search->system.high - system_sp > GO_MAX_START_BYTES)
+		search->system.left_at = system_sp;
+
+	struct section_head *section =
+		begin_section(scratch, SECTION_GOROUTINE, sizeof(struct sample_goroutine));
+	if (!section)
+		return;
+	*(struct sample_goroutine *)(section + 1) =
+		(struct sample_goroutine){ low, high, g->saved_sp, g->saved_pc, system_sp };
+	section->size = sizeof(struct sample_goroutine);
+	end_section(scratch, section);
+}
+
+__noinline int go_walk(struct scratch *scratch, const struct runtime_config *config)
+{
+	if (!scratch)
+		return 0;
+	const __u64 *registers = scratch->record.registers;
+	__u64 thread_pointer = arch_thread_pointer(bpf_get_current_task_btf(), false);
+	struct go_g g;
+	__u64 address =
+		config ? arch_current_g(registers, thread_pointer, config->words[GO_G_OFFSET]) : 0;
+	__u64 m = find_m(address, &g);
+	/* Even with @config, for a library may bring a second Go runtime. */
+	if (!m) {
+		address = arch_current_g(registers, thread_pointer,
+					 (__u32)find_g_offset(thread_pointer));
+		m = find_m(address, &g);
+	}
+	if (!m)
+		return 0;
+	scratch->search.system = (struct known_stack){ g.stack_low, g.stack_high, 0 };
+	__u64 system_sp = g.saved_sp;
+	if (find_goroutine(m, &g))
+		add_goroutine(scratch, &g, system_sp, address == user_word(m));
+	return 0;
 }

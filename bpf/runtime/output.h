@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* Where a runtime's walk puts its frames and definitions, until the sample is sent. */
+/* Where an interpreter's walker puts its frames and definitions, until the sample is sent. */
 #pragma once
 
 #include "core/channel.h"
+#include "core/scratch.h"
+#include "core/task.h"
 
 enum {
 	MAX_TEXT_BYTES = 1024,
@@ -11,6 +13,8 @@ enum {
 };
 
 struct frame_buffer {
+	struct section_head definitions; /* whose bytes are in a map of their own */
+	struct section_head section;
 	struct runtime_walk walk;
 	struct runtime_frame frames[MAX_RUNTIME_FRAMES];
 };
@@ -80,7 +84,7 @@ static __always_inline void define_code(struct frame_buffer *buffer, struct code
 	struct sampler_control *control = first_value(&controls);
 	__u8 *bytes = first_value(&definitions);
 	struct code_definition *head = &code->head;
-	__u64 start = buffer->walk.definitions_size, name = start + sizeof(*head);
+	__u64 start = buffer->definitions.size, name = start + sizeof(*head);
 	__u64 file = name + head->name.size, lines = file + head->file.size;
 	if (!control || !bytes ||
 	    !copy_part(bytes, name, code->name_address, head->name.size, MAX_TEXT_BYTES) ||
@@ -96,5 +100,44 @@ static __always_inline void define_code(struct frame_buffer *buffer, struct code
 	if (start > MAX_DEFINITIONS_BYTES - sizeof(*head))
 		return;
 	*(struct code_definition *)(bytes + start) = *head;
-	buffer->walk.definitions_size = (lines + head->lines_size + 7) & ~7;
+	buffer->definitions.size = (lines + head->lines_size + 7) & ~7;
+}
+
+static __always_inline void begin_walk(struct frame_buffer *buffer, struct runtime_walk walk)
+{
+	buffer->definitions = (struct section_head){ SECTION_CODE_DEFINITIONS, 0 };
+	buffer->walk = walk;
+}
+
+/* Adds the walk's sections to the record, if it found frames. write_walk() brings their bytes. */
+static __always_inline void end_walk(struct frame_buffer *buffer, struct sample_record *record)
+{
+	if (!buffer->walk.n_frames)
+		return;
+	__u32 size = sizeof(buffer->walk) + buffer->walk.n_frames * sizeof(*buffer->frames);
+	buffer->section = (struct section_head){ SECTION_INTERPRETER_WALK, size };
+	record->sections_size +=
+		section_span(&buffer->section) + section_span(&buffer->definitions);
+	describe_scripts(bpf_get_current_task_btf(), &record->task.scripts);
+}
+
+static __always_inline void write_walk(struct bpf_dynptr *output, __u32 offset)
+{
+	struct frame_buffer *buffer = first_value(&runtime_frames);
+	__u8 *bytes = first_value(&definitions);
+	if (!buffer || !bytes)
+		return;
+	__u64 size = section_span(&buffer->section);
+	barrier_var(size);
+	if (size <= sizeof(*buffer) - sizeof(buffer->definitions))
+		bpf_dynptr_write(output, offset, &buffer->section, size, 0);
+	offset += section_span(&buffer->section);
+	size = buffer->definitions.size;
+	barrier_var(size);
+	/* On two values: the compiler folds two comparisons of one into a form that Linux 6.1
+	 * cannot follow. */
+	if (!buffer->definitions.size || size > MAX_DEFINITIONS_BYTES)
+		return;
+	bpf_dynptr_write(output, offset, &buffer->definitions, sizeof(buffer->definitions), 0);
+	bpf_dynptr_write(output, offset + sizeof(buffer->definitions), bytes, size, 0);
 }

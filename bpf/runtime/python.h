@@ -7,7 +7,6 @@
 #pragma once
 
 #include "abi/python_layout.h"
-#include "core/user_stack.h"
 #include "runtime/output.h"
 
 enum {
@@ -333,24 +332,38 @@ static __always_inline bool find_thread_state(struct python_walk *walk, __u64 de
 	return false;
 }
 
-/* Returns whether the thread is running Python. @seed tells its process from every other. */
-__noinline int python_walk(__u64 descriptor, __u64 seed)
+/*
+ * A process may load several Pythons. So @config says only which layout to try first, and which
+ * binary's frames are not worth walking.
+ */
+__noinline int python_walk(struct scratch *scratch, const struct runtime_config *config)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 thread_pointer = arch_thread_pointer(task, false);
 	struct python_walk *walk = first_value(&python_walks);
 	struct frame_buffer *buffer = first_value(&runtime_frames);
-	if (!walk || !buffer || !find_thread_state(walk, descriptor))
-		return false;
-	buffer->walk = (struct runtime_walk){
-		.runtime = RUNTIME_CPYTHON,
-		.layout = walk->layout_number,
-		.interpreter =
-			follow(walk->code_type, walk->layout.head_size + PYTHON_TYPE_DESTRUCTOR),
-	};
+	if (!scratch || !thread_pointer || !walk || !buffer)
+		return 0;
+	if (config)
+		walk->layout_number = config->layout;
+	__u64 descriptor = arch_thread_descriptor(thread_pointer);
+	if (!find_thread_state(walk, descriptor))
+		return 0;
+	__u64 interpreter =
+		follow(walk->code_type, walk->layout.head_size + PYTHON_TYPE_DESTRUCTOR);
+	if (config && interpreter - config->words[CPYTHON_UNREADABLE_START] <
+			      config->words[CPYTHON_UNREADABLE_SIZE])
+		return 0;
+
+	begin_walk(buffer, (struct runtime_walk){ .runtime = RUNTIME_CPYTHON,
+						  .layout = walk->layout_number,
+						  .interpreter = interpreter });
 	begin_search(walk);
 	walk->descriptor = descriptor;
-	walk->seed = seed;
+	walk->seed = mix(mix(task->tgid, task->group_leader->start_boottime), task->self_exec_id);
 	walk->file = 0;
 	walk->number++;
 	bpf_loop(MAX_RUNTIME_FRAMES + MAX_SEARCH_STEPS, python_step, NULL, 0);
-	return true;
+	end_walk(buffer, &scratch->record);
+	return 0;
 }

@@ -1,45 +1,78 @@
 #include "ring/record.h"
 
+static struct reader sections_of(const struct sample_record *record)
+{
+	return reader_over(record + 1, record->sections_size);
+}
+
+/* NULL after the last, and at one that does not fit, which fails @sections. */
+static const struct section_head *next_section(struct reader *sections)
+{
+	const struct section_head *head =
+		reader_left(sections) ? reader_bytes(sections, sizeof(*head)) : NULL;
+	if (head && head->size % 8)
+		reader_fail(sections);
+	return head && reader_bytes(sections, head->size) && !sections->failed ? head : NULL;
+}
+
 bool record_is_whole(const struct sample_record *record, size_t size)
 {
-	return size >= sizeof(*record) &&
-	       size == sizeof(*record) + record->n_kernel_frames * sizeof(uint64_t) +
-			       record->cgroup_names_size + record->labels_size +
-			       runtime_walk_size(&record->runtime) + sample_stack_bytes(record);
+	struct reader rest = reader_over(record, size);
+	if (!reader_bytes(&rest, sizeof(*record)) || !reader_bytes(&rest, record->sections_size))
+		return false;
+	for (size_t i = 0; i < N_STACK_COPIES; i++)
+		reader_bytes(&rest, record->stacks[i].size);
+	struct reader sections = sections_of(record);
+	while (next_section(&sections))
+		continue;
+	return !sections.failed && !rest.failed && !reader_left(&rest);
+}
+
+struct reader record_section(const struct sample_record *record, enum section_kind kind)
+{
+	struct reader sections = sections_of(record);
+	for (const struct section_head *head; (head = next_section(&sections));)
+		if (head->kind == kind)
+			return reader_over(head + 1, head->size);
+	return reader_over(record + 1, 0);
 }
 
 struct kernel_stack record_kernel_stack(const struct sample_record *record)
 {
-	return (struct kernel_stack){ (const __u64 *)(record + 1), record->n_kernel_frames };
+	struct reader bytes = record_section(record, SECTION_KERNEL_FRAMES);
+	size_t n = bytes.size / sizeof(__u64);
+	return (struct kernel_stack){ (const void *)bytes.data, n <= MAX_KERNEL_FRAMES ? n : 0 };
 }
 
 struct reader record_cgroup_names(const struct sample_record *record)
 {
-	return reader_over((const __u64 *)(record + 1) + record->n_kernel_frames,
-			   record->cgroup_names_size);
+	return record_section(record, SECTION_CGROUP_NAMES);
 }
 
 struct reader record_thread_labels(const struct sample_record *record)
 {
-	return reader_over(record_cgroup_names(record).data + record->cgroup_names_size,
-			   record->labels_size);
+	return record_section(record, SECTION_THREAD_LABELS);
 }
 
 struct interpreter_stack record_interpreter_stack(const struct sample_record *record)
 {
-	const struct runtime_frame *frames =
-		(const void *)(record_thread_labels(record).data + record->labels_size);
-	return (struct interpreter_stack){ record->runtime, frames,
-					   reader_over(frames + record->runtime.n_frames,
-						       record->runtime.definitions_size) };
+	struct reader bytes = record_section(record, SECTION_INTERPRETER_WALK);
+	const struct runtime_walk *walk = reader_bytes(&bytes, sizeof(*walk));
+	if (!walk || walk->n_frames > MAX_RUNTIME_FRAMES ||
+	    reader_left(&bytes) != walk->n_frames * sizeof(struct runtime_frame))
+		return (struct interpreter_stack){ .frames = (const void *)bytes.data };
+	return (struct interpreter_stack){ *walk, (const void *)(walk + 1),
+					   record_section(record, SECTION_CODE_DEFINITIONS) };
 }
 
 const struct sample_goroutine *record_goroutine(const struct sample_record *record)
 {
-	return &record->goroutine;
+	static const struct sample_goroutine none;
+	struct reader bytes = record_section(record, SECTION_GOROUTINE);
+	return bytes.size == sizeof(none) ? (const void *)bytes.data : &none;
 }
 
 const uint8_t *record_stacks(const struct sample_record *record)
 {
-	return record_interpreter_stack(record).definitions.data + record->runtime.definitions_size;
+	return (const uint8_t *)(record + 1) + record->sections_size;
 }

@@ -19,10 +19,16 @@ struct interpreter_stack {
 /* Whether the record's own sizes add up to @size. The other calls need that. */
 bool record_is_whole(const struct sample_record *record, size_t size);
 
+/* The bytes of the first section of @kind. */
+struct reader record_section(const struct sample_record *record, enum section_kind kind);
+
+/* A section whose size does not suit its kind counts as absent. */
 struct kernel_stack record_kernel_stack(const struct sample_record *record);
 struct reader record_cgroup_names(const struct sample_record *record);
 struct reader record_thread_labels(const struct sample_record *record);
 struct interpreter_stack record_interpreter_stack(const struct sample_record *record);
+
+/* Zeros, and never NULL, if there is none. */
 const struct sample_goroutine *record_goroutine(const struct sample_record *record);
 
 /* The copies of the stacks, one after another. They end the record. */
