@@ -10,6 +10,12 @@ enum {
 	FREE_THREADED_PLACE = 16, /* within _Py_DebugOffsets, which begins _PyRuntime */
 };
 
+/* What recognise() leaves for attach(). */
+enum {
+	BINARY_START,
+	BINARY_END,
+};
+
 /* Where _Py_DebugOffsets itself gives what we read, in 3.13 and in 3.14. */
 static const struct {
 	uint16_t places[2];
@@ -51,13 +57,18 @@ static bool recognise(const struct object_file *file, struct runtime_binary *ret
 	    !(strstr(basename(file->path), "python") &&
 	      object_symbol_address(file, "Py_Initialize")))
 		return false;
+	struct image image;
+	image_init(&image, file);
+	if (image.n_segments) {
+		const GElf_Phdr *last = &image.segments[image.n_segments - 1];
+		ret->words[BINARY_START] = image.segments[0].p_vaddr;
+		ret->words[BINARY_END] = last->p_vaddr + last->p_memsz;
+	}
 	if (state.sh_addr && !object_symbol_address(file, EVALUATION_FUNCTION)) {
 		ret->gap = GAP_MISSING_SYMBOL;
 		return true;
 	}
 
-	struct image image;
-	image_init(&image, file);
 	uint64_t address = object_symbol_address(file, "Py_Version");
 	uint32_t version =
 		address && image.word_size == 8 ? image_uint(&image, address, 4) >> 16 : 0;
@@ -68,6 +79,18 @@ static bool recognise(const struct object_file *file, struct runtime_binary *ret
 			ret->layout = i;
 			ret->gap = GAP_NONE;
 		}
+	}
+	return true;
+}
+
+static bool attach(const struct runtime_binary *binary, uint64_t bias, struct runtime_config *ret)
+{
+	ret->runtime = RUNTIME_CPYTHON;
+	ret->layout = binary->layout;
+	if (binary->gap) {
+		ret->words[CPYTHON_UNREADABLE_START] = bias + binary->words[BINARY_START];
+		ret->words[CPYTHON_UNREADABLE_SIZE] =
+			binary->words[BINARY_END] - binary->words[BINARY_START];
 	}
 	return true;
 }
@@ -126,5 +149,6 @@ static const struct interpreter interpreter = {
 const struct runtime cpython_runtime = {
 	.id = RUNTIME_CPYTHON,
 	.recognise = recognise,
+	.attach = attach,
 	.interpreter = &interpreter,
 };

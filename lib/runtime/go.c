@@ -1,4 +1,47 @@
+#include "object/go_layout.h"
 #include "runtime/go_frames.h"
+#include "runtime/go_tls.h"
 #include "runtime/runtime.h"
 
-const struct runtime go_runtime = { .id = RUNTIME_GO, .stepper = &go_stepper };
+/* The runtime's packages come first, and soon load g. */
+#define SEARCHED_CODE_BYTES (256 * KIB)
+
+/* 0 if it is unknown, as in a library, for which the loader chooses. */
+static uint64_t find_g_offset(const struct image *image, const struct go_layout *layout)
+{
+	uint64_t first = image_uint(image, layout->address + layout->index, layout->entry_size);
+	struct file_range range = image_range(image, layout->text_address + first);
+	struct cursor code;
+	cursor_open(&code, &image->source, range.offset, MIN(range.size, SEARCHED_CODE_BYTES));
+	uint64_t offset = 0;
+	for (uint64_t at = 0; !offset && at < code.size; at++)
+		offset = go_tls_offset(image->file->header.e_machine,
+				       cursor_at(&code, at, MAX_G_LOAD_BYTES));
+	return offset;
+}
+
+static bool recognise(const struct object_file *file, struct runtime_binary *ret)
+{
+	struct image image;
+	image_init(&image, file);
+	struct go_layout layout;
+	if (go_layout_find(&image, &layout) < 0)
+		return false;
+	ret->words[GO_G_OFFSET] = find_g_offset(&image, &layout);
+	return true;
+}
+
+static bool attach(const struct runtime_binary *binary, UNUSED uint64_t bias,
+		   struct runtime_config *ret)
+{
+	ret->runtime = RUNTIME_GO;
+	ret->words[GO_G_OFFSET] = binary->words[GO_G_OFFSET];
+	return ret->words[GO_G_OFFSET];
+}
+
+const struct runtime go_runtime = {
+	.id = RUNTIME_GO,
+	.recognise = recognise,
+	.attach = attach,
+	.stepper = &go_stepper,
+};
