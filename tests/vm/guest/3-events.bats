@@ -11,12 +11,28 @@ has_weight() {
 	fold -e "$1" -u "$2" && expect_some "$3" "$4"
 }
 
-@test "every kind of event gives whole stacks" {
+turn_on_every_kind() {
 	cp /etc/profd.conf saved.conf
 	at_end "cp $PWD/saved.conf /etc/profd.conf; systemctl restart profd"
-	start_unit asleep sleep 1000
 	echo "event = off-cpu, heap, page-faults, $UPROBE, $TRACEPOINT" >>/etc/profd.conf
 	systemctl restart profd
+}
+
+# The kernel refuses a program at a million, and another compiler's code may need far more than ours.
+@test "the verifier processes under 300,000 instructions for each BPF program" {
+	turn_on_every_kind
+	local counts count
+	mapfile -t counts < <(grep -hsoP '^verified_insns:\s*\K\d+' /proc/"$(property MainPID)"/fdinfo/*)
+	echo "# instructions processed: ${counts[*]}" >&3
+	((${#counts[@]} >= 9))
+	for count in "${counts[@]}"; do
+		((count > 0 && count < 300000))
+	done
+}
+
+@test "every kind of event gives whole stacks" {
+	start_unit asleep sleep 1000
+	turn_on_every_kind
 	eventually has_weight off-cpu asleep '^sleep;[^[][^;]*;__libc_start_main;.*;clock_nanosleep;.*_\[k\]$' 1000000
 
 	start_unit probed sh -c '/mnt/nest 1; /mnt/nest 1; /mnt/nest 1; sleep 1000'
