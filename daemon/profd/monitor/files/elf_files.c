@@ -192,7 +192,7 @@ int open_mapped_file(const struct request *request)
 		return open_on_own_mount(request);
 	fd = -ENOENT;
 	for (size_t i = 0; i <= N_LINEAGE && !is_final(fd); i++) {
-		CLEANUP(close) int root_fd = open_lineage_root(&request->lineage, i);
+		CLEANUP(close) int root_fd = open_lineage_root(&request->lineage, i, NULL);
 		if (root_fd >= 0)
 			fd = open_located(locate_in_root(root_fd, request->path, 0), request);
 	}
@@ -203,7 +203,7 @@ int open_debug_file(const struct request *request)
 {
 	int fd = -ENOENT;
 	for (size_t i = 0; i <= N_LINEAGE && !is_final(fd); i++) {
-		CLEANUP(close) int root_fd = open_lineage_root(&request->lineage, i);
+		CLEANUP(close) int root_fd = open_lineage_root(&request->lineage, i, NULL);
 		if (root_fd >= 0)
 			fd = accept_elf(reopen_regular(locate_public(root_fd, request->path), NULL),
 					0, false);

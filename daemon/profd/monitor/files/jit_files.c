@@ -9,11 +9,9 @@
 static int open_nearest_root(const struct request *request)
 {
 	for (size_t i = 0; i <= N_LINEAGE; i++) {
-		uint32_t pid = i < N_LINEAGE ? request->lineage.pids[i] : (uint32_t)getpid();
-		CLEANUP(close) int fd = pid ? open_process(pid) : -1;
-		CLEANUP(close) int root_fd = fd < 0 ? -1 : open_root(fd);
 		struct stat namespace;
-		if (root_fd >= 0 && fstatat(fd, "ns/pid", &namespace, 0) == 0)
+		CLEANUP(close) int root_fd = open_lineage_root(&request->lineage, i, &namespace);
+		if (root_fd >= 0)
 			return namespace.st_ino == request->pid_namespace ? TAKE_FD(root_fd)
 									  : -ESRCH;
 	}

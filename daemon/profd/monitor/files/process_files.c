@@ -7,7 +7,6 @@
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
@@ -106,16 +105,15 @@ int reopen_regular(int path_fd, const struct file_identity *identity)
 	return TAKE_FD(fd);
 }
 
-int open_root(int process_fd)
-{
-	return checked(openat(process_fd, "root", O_PATH | O_CLOEXEC));
-}
-
-int open_lineage_root(const struct lineage *lineage, size_t index)
+int open_lineage_root(const struct lineage *lineage, size_t index, struct stat *ret_pid_namespace)
 {
 	uint32_t pid = index < N_LINEAGE ? lineage->pids[index] : (uint32_t)getpid();
 	CLEANUP(close) int process_fd = pid ? open_process(pid) : -ESRCH;
-	return process_fd < 0 ? process_fd : open_root(process_fd);
+	if (process_fd < 0)
+		return process_fd;
+	if (ret_pid_namespace && fstatat(process_fd, "ns/pid", ret_pid_namespace, 0) < 0)
+		return -errno;
+	return checked(openat(process_fd, "root", O_PATH | O_CLOEXEC));
 }
 
 int locate_in_root(int root_fd, const char *path, int flags)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "profd/link.h"
 
@@ -17,11 +18,11 @@ DIR *open_directory(int parent_fd, const char *name);
 int open_process(uint32_t pid);
 int open_process_maps(uint32_t pid);
 
-/* Fails if the thread has exited since, and stays good if it exits later. */
-int open_root(int process_fd);
-
-/* That of a process or of an ancestor, or with N_LINEAGE our own. They may see the same files. */
-int open_lineage_root(const struct lineage *lineage, size_t index);
+/*
+ * The root of a process or of an ancestor, or with N_LINEAGE our own. They may see the same files.
+ * It stays good if the process exits later. @ret_pid_namespace may be NULL.
+ */
+int open_lineage_root(const struct lineage *lineage, size_t index, struct stat *ret_pid_namespace);
 
 /* Gives an O_PATH descriptor, so that a device or a pipe is never really opened. */
 int locate_in_root(int root_fd, const char *path, int flags);
