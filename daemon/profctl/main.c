@@ -8,7 +8,7 @@
 static const struct verb {
 	const char *name;
 	const char *answers;
-	int (*run)(const struct global_options *global, int argc, char **argv);
+	verb_function *run;
 } verbs[] = {
 	{ "status", "Is profd healthy, and what does it cost?", verb_status },
 	{ "top", "Which functions, processes or units use the CPU?", verb_top },

@@ -10,15 +10,7 @@ struct global_options {
 	const char *socket_path;
 };
 
-int verb_status(const struct global_options *global, int argc, char **argv);
-int verb_stats(const struct global_options *global, int argc, char **argv);
-int verb_query(const struct global_options *global, int argc, char **argv);
-int verb_top(const struct global_options *global, int argc, char **argv);
-int verb_flamegraph(const struct global_options *global, int argc, char **argv);
-int verb_export(const struct global_options *global, int argc, char **argv);
-int verb_record(const struct global_options *global, int argc, char **argv);
-int verb_timeline(const struct global_options *global, int argc, char **argv);
-int verb_doctor(const struct global_options *global, int argc, char **argv);
-int verb_peek(const struct global_options *global, int argc, char **argv);
-int verb_annotate(const struct global_options *global, int argc, char **argv);
-int verb_diff(const struct global_options *global, int argc, char **argv);
+typedef int verb_function(const struct global_options *global, int argc, char **argv);
+
+verb_function verb_annotate, verb_diff, verb_doctor, verb_export, verb_flamegraph, verb_peek,
+	verb_query, verb_record, verb_stats, verb_status, verb_timeline, verb_top;

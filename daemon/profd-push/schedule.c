@@ -48,7 +48,7 @@ int schedule_once(struct feed *feeds, size_t n)
 		while (err == 0 && feed_due_ns(feed) <= now_ns)
 			err = feed_advance(feed, now_ns, &error);
 		if (err < 0) {
-			warnx("%s: %s", engine_name(feed->engine), error.message);
+			warnx("%s: %s", engines[feed->engine].name, error.message);
 			status = EXIT_FAILURE;
 		}
 	}
@@ -60,13 +60,13 @@ static void take_turn(struct feed *feed, struct turn *turn, int64_t now_ns)
 	struct error error;
 	if (feed_advance(feed, now_ns, &error) == 0) {
 		if (turn->n_failures)
-			warnx("%s: sending works again", engine_name(feed->engine));
+			warnx("%s: sending works again", engines[feed->engine].name);
 		turn->n_failures = 0;
 		return;
 	}
 	int64_t pause_ns = back_off_ns(++turn->n_failures, error.retry_after_ns, random_number());
 	turn->retry_at_ns = clock_ns(CLOCK_BOOTTIME) + pause_ns;
-	warnx("%s: %s; the lag is %s, and the next try is in %s", engine_name(feed->engine),
+	warnx("%s: %s; the lag is %s, and the next try is in %s", engines[feed->engine].name,
 	      error.message, duration_text(now_ns - feed->cursor.sent_until_ns).text,
 	      duration_text(pause_ns).text);
 }

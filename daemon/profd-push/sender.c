@@ -17,11 +17,6 @@ enum {
 	MAX_UPLOAD_WINDOWS = 60
 };
 
-const char *engine_name(enum engine_id engine)
-{
-	return engine == ENGINE_CLICKHOUSE ? "clickhouse" : "pyroscope";
-}
-
 static const char *or_null(const char *text)
 {
 	return *text ? text : NULL;
@@ -32,7 +27,8 @@ int feed_open(struct feed *feed, enum engine_id engine, const struct push_settin
 {
 	feed->engine = engine;
 	feed->settings = settings;
-	int err = cursor_load(settings->state_directory, engine_name(engine), &feed->cursor, error);
+	int err =
+		cursor_load(settings->state_directory, engines[engine].name, &feed->cursor, error);
 	if (err < 0 && err != -ENOENT)
 		return err;
 	feed->has_begun = err == 0;
@@ -74,14 +70,14 @@ void feed_rewind(struct feed *feed, int64_t time_ns)
 	if (time_ns >= feed->cursor.sent_until_ns)
 		return;
 	warnx("%s: the clock has stepped back, so the last %s will be sent again",
-	      engine_name(feed->engine), duration_text(feed->cursor.sent_until_ns - time_ns).text);
+	      engines[feed->engine].name, duration_text(feed->cursor.sent_until_ns - time_ns).text);
 	cursor_move(&feed->cursor, time_ns, feed->settings->interval_ns);
 }
 
 static int save(const struct feed *feed, struct error *error)
 {
 	return feed->has_begun ? cursor_save(feed->settings->state_directory,
-					     engine_name(feed->engine), &feed->cursor, error)
+					     engines[feed->engine].name, &feed->cursor, error)
 			       : 0;
 }
 
@@ -95,7 +91,7 @@ static void pass_over(struct feed *feed, int64_t time_ns, const char *loss)
 	if (!loss || !feed->has_begun)
 		return;
 	cursor->expired_ns += cursor->sent_until_ns - from_ns;
-	warnx("%s: %s of history will never be sent: %s", engine_name(feed->engine),
+	warnx("%s: %s of history will never be sent: %s", engines[feed->engine].name,
 	      duration_text(cursor->sent_until_ns - from_ns).text, loss);
 }
 
@@ -114,21 +110,21 @@ static bool is_empty(const struct profile *window)
 	return !window->spans.n && !window->samples.n;
 }
 
-static struct origin origin_of(const struct feed *feed)
+static struct host_identity identity_of(const struct feed *feed)
 {
-	return (struct origin){ feed->settings->host, feed->settings->labels };
+	return (struct host_identity){ feed->settings->host, feed->settings->labels };
 }
 
 /* Sends @first, and those that follow it without a gap. */
 static int send_to_clickhouse(struct feed *feed, const struct profile *first, int64_t now_ns,
 			      struct error *error)
 {
-	struct origin origin = origin_of(feed);
+	struct host_identity identity = identity_of(feed);
 	struct cursor next = feed->cursor;
 	CLEANUP(profile_free) struct profile *later = NULL;
 	const struct profile *window = first;
 	for (unsigned n = 1; window && !is_empty(window); n++, window = later) {
-		upload_add(&feed->upload, window, &origin, next.interval_ns,
+		upload_add(&feed->upload, window, &identity, next.interval_ns,
 			   clock_ns(CLOCK_REALTIME));
 		cursor_move(&next, window->end_ns, feed->settings->interval_ns);
 		profile_free(TAKE(later));
@@ -144,16 +140,17 @@ static int send_to_clickhouse(struct feed *feed, const struct profile *first, in
 }
 
 /* Pyroscope cannot replace anything, so each request that it has taken is noted. */
-static int send_to_pyroscope(struct feed *feed, const struct profile *window, struct error *error)
+static int send_to_pyroscope(struct feed *feed, const struct profile *window, UNUSED int64_t now_ns,
+			     struct error *error)
 {
 	struct cursor *cursor = &feed->cursor;
 	if (window->start_ns < cursor->sent_until_ns) {
 		pass_over(feed, window->end_ns, "profd has merged it with what was sent before");
 		return 0;
 	}
-	struct origin origin = origin_of(feed);
+	struct host_identity identity = identity_of(feed);
 	CLEANUP(pyroscope_requests_release) pyroscope_requests requests = { 0 };
-	if (pyroscope_plan(window, &origin, &requests) < 0)
+	if (pyroscope_plan(window, &identity, &requests) < 0)
 		return error_no_memory(error);
 
 	size_t next = requests.n;
@@ -183,6 +180,11 @@ static int send_to_pyroscope(struct feed *feed, const struct profile *window, st
 	return 0;
 }
 
+const struct engine engines[N_ENGINES] = {
+	[ENGINE_CLICKHOUSE] = { "clickhouse", send_to_clickhouse, .has_max_age = false },
+	[ENGINE_PYROSCOPE] = { "pyroscope", send_to_pyroscope, .has_max_age = true },
+};
+
 static int take_turn(struct feed *feed, int64_t now_ns, struct error *error)
 {
 	struct cursor *cursor = &feed->cursor;
@@ -195,7 +197,7 @@ static int take_turn(struct feed *feed, int64_t now_ns, struct error *error)
 		return err;
 	if (is_empty(window))
 		return pass_gap(feed, now_ns, error);
-	if (feed->engine == ENGINE_PYROSCOPE && cursor->sent_until_ns < oldest_ns) {
+	if (engines[feed->engine].has_max_age && cursor->sent_until_ns < oldest_ns) {
 		pass_over(feed, oldest_ns, "it is older than pyroscope-max-age");
 		return 0;
 	}
@@ -205,10 +207,7 @@ static int take_turn(struct feed *feed, int64_t now_ns, struct error *error)
 		feed->has_begun = true;
 		err = save(feed, error);
 	}
-	if (err < 0)
-		return err;
-	return feed->engine == ENGINE_CLICKHOUSE ? send_to_clickhouse(feed, window, now_ns, error)
-						 : send_to_pyroscope(feed, window, error);
+	return err ?: engines[feed->engine].send(feed, window, now_ns, error);
 }
 
 int feed_advance(struct feed *feed, int64_t now_ns, struct error *error)

@@ -17,7 +17,13 @@ struct feed {
 	struct upload upload;
 };
 
-const char *engine_name(enum engine_id engine);
+extern const struct engine {
+	const char *name; /* of its cursor's file, too */
+	/* Sends @window, and moves the cursor past what the engine has taken. */
+	int (*send)(struct feed *feed, const struct profile *window, int64_t now_ns,
+		    struct error *error);
+	bool has_max_age; /* it refuses old windows, so they are passed over */
+} engines[N_ENGINES];
 
 /* @feed starts zeroed, and is released in any case. */
 int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,

@@ -48,11 +48,8 @@ static int complete_levels(const char *socket_path, struct selector selector,
 		return err;
 
 	struct profile *rest = *window;
-	size_t n_kept = 0;
-	ARRAY_FOR_EACH(sample, &rest->samples)
-		if (rest->events.items[sample->event].unit != UNIT_HELD_BYTES)
-			rest->samples.items[n_kept++] = *sample;
-	rest->samples.n = n_kept;
+	ARRAY_KEEP_IF(sample, &rest->samples,
+		      rest->events.items[sample->event].unit != UNIT_HELD_BYTES);
 	held->spans.n = 0;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
 	if (merger_add(merger, rest, &part) < 0 || merger_add(merger, held, &part) < 0)

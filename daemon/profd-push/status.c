@@ -21,7 +21,7 @@ static bool is_up_to_date(const struct cursor *cursor, int64_t now_ns)
 
 void status_write(FILE *out, enum engine_id engine, const struct cursor *cursor, int64_t now_ns)
 {
-	fprintf(out, "%s: %s, lag %s", engine_name(engine),
+	fprintf(out, "%s: %s, lag %s", engines[engine].name,
 		is_up_to_date(cursor, now_ns) ? "up to date" : "behind",
 		duration_text(lag_ns(cursor, now_ns)).text);
 	if (cursor->expired_ns)
@@ -53,14 +53,14 @@ int status_print(const struct push_settings *settings, bool as_json)
 			continue;
 		struct cursor cursor;
 		struct error error;
-		int err = cursor_load(settings->state_directory, engine_name(engine), &cursor,
+		int err = cursor_load(settings->state_directory, engines[engine].name, &cursor,
 				      &error);
 		is_well &= err == 0 && is_up_to_date(&cursor, now_ns);
-		json_object_set_new(all, engine_name(engine),
+		json_object_set_new(all, engines[engine].name,
 				    err < 0 ? json_null() : status_json(&cursor, now_ns));
 		if (err == -ENOENT) {
 			warnx("%s: nothing has been sent yet; see 'journalctl -u profd-push'",
-			      engine_name(engine));
+			      engines[engine].name);
 		} else if (err < 0) {
 			warnx("%s", error.message);
 		} else if (!as_json) {

@@ -53,14 +53,9 @@ static int compare_changes(const void *left, const void *right, void *context)
 
 void ranking_sort_by_change(ranking *ranks, const struct call_tree *tree, bool by_total)
 {
-	size_t n = 0;
-	ARRAY_FOR_EACH(rank, ranks) {
-		const struct call_cost *cost = rank_cost(rank, by_total);
-		if (cost->count[SIDE_BASE] || cost->count[SIDE_MAIN])
-			ranks->items[n++] = *rank;
-	}
-	ranks->n = n;
-	if (n)
-		qsort_r(ranks->items, n, sizeof(*ranks->items), compare_changes,
-			&(struct change_order){ tree, by_total });
+	ARRAY_KEEP_IF(rank, ranks,
+		      rank_cost(rank, by_total)->count[SIDE_BASE] ||
+			      rank_cost(rank, by_total)->count[SIDE_MAIN]);
+	struct change_order order = { tree, by_total };
+	ARRAY_SORT_R(ranks, compare_changes, &order);
 }

@@ -86,6 +86,5 @@ static int compare_ranks(const void *left, const void *right, void *context)
 
 void ranking_sort(ranking *ranks, bool by_total)
 {
-	if (ranks->n)
-		qsort_r(ranks->items, ranks->n, sizeof(*ranks->items), compare_ranks, &by_total);
+	ARRAY_SORT_R(ranks, compare_ranks, &by_total);
 }

@@ -25,8 +25,7 @@ typedef ARRAY(struct rank) ranking;
 /* In the order of the tree. *@ret starts zeroed, and is released in any case. */
 int rank_functions(const struct call_tree *tree, ranking *ret);
 
-/* Makes the tree too. @base may be NULL. Both results start zeroed, and are released in any case.
- */
+/* Makes the tree too. @base may be NULL. Both results are as *@ret is above. */
 int rank_profile(const struct grouping *grouping, const struct profile *profile,
 		 const struct profile *base, struct call_tree **ret_tree, ranking *ret);
 
@@ -37,9 +36,3 @@ static inline const struct call_cost *rank_cost(const struct rank *rank, bool by
 
 /* The costliest come first. */
 void ranking_sort(ranking *ranks, bool by_total);
-
-/* For CLEANUP(ranking_release). */
-static inline void ranking_release_cleanup(ranking *ranks)
-{
-	ARRAY_RELEASE(ranks);
-}

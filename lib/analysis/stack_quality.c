@@ -53,7 +53,7 @@ int measure_stacks(const struct profile *profile, const struct sample_groups *gr
 		if (count_sample(&ret->items[groups->of_sample[i]], profile,
 				 &profile->samples.items[i]) < 0)
 			return -ENOMEM;
-	qsort(ret->items, ret->n, sizeof(*ret->items), compare_qualities);
+	ARRAY_SORT(ret, compare_qualities);
 	return 0;
 }
 

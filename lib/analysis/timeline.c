@@ -56,8 +56,7 @@ static void add_span(struct timeline *timeline, const struct grid *grid,
 		if (range_is_empty(part))
 			continue;
 		step->covered_ns += MIN(part.end_ns, span->end_ns) - part.start_ns;
-		step->lost += share_before(span->lost, whole, part.end_ns) -
-			      share_before(span->lost, whole, part.start_ns);
+		step->lost += share_within(span->lost, whole, part);
 	}
 }
 
@@ -78,7 +77,7 @@ static int choose_series(struct timeline *timeline, const struct profile *profil
 	for (size_t i = 0; i < profile->samples.n; i++)
 		timeline->series.items[groups->of_sample[i]].weight +=
 			profile->samples.items[i].weight;
-	qsort(timeline->series.items, timeline->series.n, sizeof(struct series), compare_series);
+	ARRAY_SORT(&timeline->series, compare_series);
 	timeline->series.n = MIN(timeline->series.n, MIN(max_series, MAX_SERIES));
 	return 0;
 }

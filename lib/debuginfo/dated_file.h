@@ -12,6 +12,5 @@ struct file_date {
 	uint64_t device, inode;
 };
 
-/* Follows @path as if @root_fd were "/". Returns a regular file's descriptor, or a negative errno.
- */
+/* Follows @path as if @root_fd were "/". Returns a regular file's descriptor, or -errno. */
 int dated_file_open(int root_fd, const char *path, struct file_date *ret);

@@ -29,7 +29,7 @@ int debug_batch_run(struct debug_batch *batch, const struct profile *profile,
 {
 	if (!batch->lookups.n || !options->run)
 		return 0;
-	qsort(batch->lookups.items, batch->lookups.n, sizeof(struct debug_lookup), compare_lookups);
+	ARRAY_SORT(&batch->lookups, compare_lookups);
 	/* The addresses never move, so the jobs can point at theirs. */
 	if (ARRAY_RESERVE(&batch->addresses, batch->lookups.n) < 0)
 		return -ENOMEM;

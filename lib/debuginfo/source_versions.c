@@ -26,7 +26,7 @@ struct source_versions {
 	const struct profile *profile;
 	const struct source_version_options *options;
 	uint32_t host;
-	struct debug_batch builds; /* of the function's binaries */
+	struct debug_batch binaries; /* that have the function */
 	INTERNED(struct reference) references;
 	ARRAY(uint32_t) resolved; /* by reference: a version */
 	INTERNED(struct version_key) keys;
@@ -172,7 +172,7 @@ static int resolve(struct source_versions *versions, const struct profile_frame 
 {
 	const struct profile *profile = versions->profile;
 	const char *path = profile_string(profile, frame->source);
-	const struct debug_job *job = debug_batch_find(&versions->builds, frame->file);
+	const struct debug_job *job = debug_batch_find(&versions->binaries, frame->file);
 	struct candidate candidate = find_vouched(versions->options->source_directory, path, job);
 	if (candidate.fd < 0)
 		candidate = frame->kind == FRAME_INTERPRETED
@@ -300,7 +300,7 @@ static int list_lookups(struct source_versions *versions, const uint32_t *functi
 			uint32_t pid = profile->labels.items[sample->labels].pid;
 			struct debug_lookup lookup = { frame->address, .file = frame->file,
 						       .pid = pid };
-			if (ARRAY_PUSH(&versions->builds.lookups, lookup) < 0)
+			if (ARRAY_PUSH(&versions->binaries.lookups, lookup) < 0)
 				return -ENOMEM;
 		}
 	}
@@ -319,7 +319,7 @@ struct source_versions *source_versions_new(const struct profile *profile,
 					      .options = options,
 					      .host = host_id() };
 	if (list_lookups(versions, functions, function) < 0 ||
-	    debug_batch_run(&versions->builds, profile, &options->debug, notes) < 0)
+	    debug_batch_run(&versions->binaries, profile, &options->debug, notes) < 0)
 		source_versions_free(TAKE(versions));
 	return versions;
 }
@@ -330,7 +330,7 @@ void source_versions_free(struct source_versions *versions)
 		return;
 	ARRAY_FOR_EACH(version, &versions->all)
 		source_text_release_cleanup(&version->text);
-	debug_batch_release(&versions->builds);
+	debug_batch_release(&versions->binaries);
 	INTERNED_RELEASE(&versions->references);
 	ARRAY_RELEASE(&versions->resolved);
 	INTERNED_RELEASE(&versions->keys);

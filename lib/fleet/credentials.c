@@ -4,20 +4,7 @@
 #include <string.h>
 
 #include "base/lines.h"
-
-static void write_base64(char *out, const char *text)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	for (size_t at = 0, length = strlen(text); at < length; at += 3) {
-		uint32_t bits = 0;
-		for (size_t i = at; i < at + 3; i++)
-			bits = bits << 8 | (i < length ? (uint8_t)text[i] : 0);
-		for (size_t i = 0; i < 4; i++)
-			*out++ = (char)(at + i <= length ? digits[bits >> (18 - 6 * i) & 63] : '=');
-	}
-	*out = '\0';
-}
+#include "base/text/escape.h"
 
 static bool is_one_line(const char *text, bool may_have_spaces)
 {
@@ -44,10 +31,11 @@ int credentials_read(const char *path, struct credentials *ret, struct error *er
 			"%s must hold one line of at most 4096 bytes: USER:PASSWORD, or a token",
 			path);
 	snprintf(ret->secret, sizeof(ret->secret), "%s", colon ? colon + 1 : line);
-	if (colon)
-		write_base64(stpcpy(ret->header, "Authorization: Basic "), line);
-	else
-		snprintf(ret->header, sizeof(ret->header), "Authorization: Bearer %s", line);
+	CLEANUP(fclose) FILE *header = fmemopen(ret->header, sizeof(ret->header), "w");
+	if (!header)
+		return error_no_memory(error);
+	fprintf(header, "Authorization: %s %s", colon ? "Basic" : "Bearer", colon ? "" : line);
+	write_base64(header, line, colon ? strlen(line) : 0);
 	return 0;
 }
 

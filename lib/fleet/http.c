@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "fleet/credentials.h"
-#include "fleet/row_binary.h"
 
 #define MAX_CONNECT_NS (10 * NS_PER_S)
 #define MAX_RETRY_AFTER_NS NS_PER_HOUR

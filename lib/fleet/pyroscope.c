@@ -42,7 +42,7 @@ struct entry {
 
 struct planner {
 	const struct profile *window;
-	const struct origin *origin;
+	const struct host_identity *identity;
 	pyroscope_requests *requests;
 	struct string_table names;
 	unsigned n_parts; /* of the series so far */
@@ -172,21 +172,17 @@ static void put_pair(struct message *series, struct sized_string key, struct siz
 	put_message(series, SERIES_LABEL, &pair);
 }
 
-static void put_label(struct message *series, const char *key, const char *value)
-{
-	put_pair(series, (struct sized_string){ key, strlen(key) },
-		 (struct sized_string){ value, strlen(value) });
-}
-
 static void put_series_labels(struct message *series, const struct planner *planner,
 			      const struct entry *entry)
 {
 	const char *event = string_table_get(&planner->names, entry->event);
-	put_label(series, "__name__", strcmp(event, EVENT_CPU) == 0 ? "process_cpu" : event);
-	put_label(series, "service_name", string_table_get(&planner->names, entry->service));
-	put_label(series, HOST_LABEL, planner->origin->host);
+	put_pair(series, sized("__name__"),
+		 sized(strcmp(event, EVENT_CPU) == 0 ? "process_cpu" : event));
+	put_pair(series, sized("service_name"),
+		 sized(string_table_get(&planner->names, entry->service)));
+	put_pair(series, sized(HOST_LABEL), sized(planner->identity->host));
 	struct label_line label;
-	for (const char *lines = planner->origin->labels; next_label(&lines, &label);)
+	for (const char *lines = planner->identity->labels; next_label(&lines, &label);)
 		put_pair(series, label.key, label.value);
 }
 
@@ -254,10 +250,10 @@ static int compare_entries(const void *left, const void *right)
 	return compare_series(a, b) ?: (a->index > b->index) - (a->index < b->index);
 }
 
-int pyroscope_plan(const struct profile *window, const struct origin *origin,
+int pyroscope_plan(const struct profile *window, const struct host_identity *identity,
 		   pyroscope_requests *requests)
 {
-	struct planner planner = { .window = window, .origin = origin, .requests = requests };
+	struct planner planner = { .window = window, .identity = identity, .requests = requests };
 	size_t n = window->samples.n;
 	CLEANUP(free) struct entry *entries = calloc(n + 1, sizeof(*entries));
 	if (!entries)

@@ -30,7 +30,7 @@ void pyroscope_requests_release_cleanup(pyroscope_requests *requests);
 bool pyroscope_allows_key(struct sized_string key);
 
 /* Appends those for @window to @requests. */
-int pyroscope_plan(const struct profile *window, const struct origin *origin,
+int pyroscope_plan(const struct profile *window, const struct host_identity *identity,
 		   pyroscope_requests *requests);
 
 /* @tenant may be NULL. -EBADMSG if the server will never take @request. */

@@ -7,6 +7,16 @@ enum wire_type {
 	WIRE_32_BITS = 5,
 };
 
+void put_raw(struct message *message, const void *bytes, size_t size)
+{
+	if (ARRAY_RESERVE(&message->bytes, size) < 0) {
+		message->failed = true;
+	} else if (size) {
+		memcpy(message->bytes.items + message->bytes.n, bytes, size);
+		message->bytes.n += size;
+	}
+}
+
 void put_varint(struct message *message, uint64_t value)
 {
 	do {
@@ -27,11 +37,7 @@ void put_bytes(struct message *message, unsigned field, const void *bytes, size_
 {
 	put_varint(message, field << 3 | WIRE_BYTES);
 	put_varint(message, size);
-	message->failed |= ARRAY_RESERVE(&message->bytes, size) < 0;
-	if (message->failed || !size)
-		return;
-	memcpy(message->bytes.items + message->bytes.n, bytes, size);
-	message->bytes.n += size;
+	put_raw(message, bytes, size);
 }
 
 void put_message(struct message *message, unsigned field, struct message *inner)

@@ -19,6 +19,8 @@ static inline void message_release_cleanup(struct message *message)
 	ARRAY_RELEASE(&message->bytes);
 }
 
+void put_raw(struct message *message, const void *bytes, size_t size);
+
 /* A bare number: one element of a packed field. */
 void put_varint(struct message *message, uint64_t value);
 

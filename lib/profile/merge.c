@@ -288,11 +288,7 @@ static bool is_outdated(struct merger *merger, const struct profile_sample *samp
 static void drop_outdated_levels(struct merger *merger, int64_t start_ns)
 {
 	struct profile *result = merger->result;
-	size_t n_kept = 0;
-	ARRAY_FOR_EACH(sample, &result->samples)
-		if (!is_outdated(merger, sample, start_ns))
-			result->samples.items[n_kept++] = *sample;
-	result->samples.n = n_kept;
+	ARRAY_KEEP_IF(sample, &result->samples, !is_outdated(merger, sample, start_ns));
 }
 
 static int follow(struct merger *merger, const struct profile *source)
@@ -349,7 +345,7 @@ static int add_samples(struct merger *merger, const struct profile *source,
 	bool spread = part->is_window && merger->selector->step_ns >= MIN_SPREAD_STEP_NS &&
 		      !range_contains(step_at(merger, part->range.start_ns), part->range);
 	/* Without its waits, CPU time would pass for all of wall time. */
-	CLEANUP(range_array_release) range_array unmeasured = { 0 };
+	CLEANUP(array) range_array unmeasured = { 0 };
 	if (selector_names_event(merger->selector, EVENT_WALL) &&
 	    profile_find_times_without(source, EVENT_WALL, &unmeasured) < 0)
 		return -ENOMEM;
@@ -381,21 +377,16 @@ static int add_samples(struct merger *merger, const struct profile *source,
 	return 0;
 }
 
-/* Parts of one span add up to the whole, because each is a difference of running shares. */
 static struct profile_span span_part(const struct profile_span *span, struct time_range part)
 {
 	struct time_range whole = span_range(span);
-	struct profile_span result = { .start_ns = part.start_ns,
-				       .end_ns = MIN(part.end_ns, span->end_ns),
-				       .n_cpus = span->n_cpus,
-				       .events = span->events };
-	result.kept = share_before(span->kept, whole, part.end_ns) -
-		      share_before(span->kept, whole, part.start_ns);
-	result.idle = share_before(span->idle, whole, part.end_ns) -
-		      share_before(span->idle, whole, part.start_ns);
-	result.lost = share_before(span->lost, whole, part.end_ns) -
-		      share_before(span->lost, whole, part.start_ns);
-	return result;
+	return (struct profile_span){ .start_ns = part.start_ns,
+				      .end_ns = MIN(part.end_ns, span->end_ns),
+				      .kept = share_within(span->kept, whole, part),
+				      .idle = share_within(span->idle, whole, part),
+				      .lost = share_within(span->lost, whole, part),
+				      .n_cpus = span->n_cpus,
+				      .events = span->events };
 }
 
 static int add_spans(struct merger *merger, const struct profile *source, struct time_range range)

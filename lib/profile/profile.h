@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/array_edit.h"
 #include "base/intern.h"
 
 /* These values are stored, so new ones go at the end. */

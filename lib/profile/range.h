@@ -55,3 +55,9 @@ static inline uint64_t share_before(uint64_t total, struct time_range range, int
 	return (unsigned __int128)total * (uint64_t)(time_ns - range.start_ns) /
 	       (uint64_t)(range.end_ns - range.start_ns);
 }
+
+/* Parts of one range add up to the whole, because each is a difference of running shares. */
+static inline uint64_t share_within(uint64_t total, struct time_range range, struct time_range part)
+{
+	return share_before(total, range, part.end_ns) - share_before(total, range, part.start_ns);
+}

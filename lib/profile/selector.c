@@ -2,9 +2,7 @@
 
 #include <fnmatch.h>
 
-enum {
-	KERNEL_COMM_LENGTH = 15
-};
+#include "profile/string_list.h"
 
 void selector_strings_release(selector_strings *strings)
 {
@@ -40,44 +38,48 @@ static const char *number_label(bool known, uint32_t number, char scratch[LABEL_
 	return scratch;
 }
 
-static const char *free_form_label(const char *lines, const char *key,
-				   char scratch[LABEL_VALUE_SIZE])
+#define AT(member) offsetof(struct profile_labels, member)
+
+const struct label_field label_fields[] = {
+	{ "comm", false, AT(comm) },
+	{ "pid", true, AT(pid) },
+	{ "thread", false, AT(thread) },
+	{ "tid", true, AT(tid) },
+	{ "uid", true, AT(uid) },
+	{ "unit", false, AT(unit) },
+	{ "cgroup", false, AT(cgroup) },
+	{ "container", false, AT(container) },
+	{ 0 },
+};
+
+const struct label_field *find_label_field(const struct label_field *fields, const char *key)
 {
-	size_t key_length = strcspn(key, "=");
-	while (*lines) {
-		size_t length = strcspn(lines, "\n");
-		if (length > key_length && same_key(lines, key)) {
-			int value_length = (int)MIN(length - key_length - 1, LABEL_VALUE_SIZE);
-			snprintf(scratch, LABEL_VALUE_SIZE, "%.*s", value_length,
-				 lines + key_length + 1);
-			return scratch;
-		}
-		lines += length + (lines[length] == '\n');
-	}
-	return "";
+	for (; fields->name; fields++)
+		if (*key == *fields->name && same_key(key, fields->name))
+			return fields;
+	return NULL;
 }
 
 static const char *label_value(const struct profile *profile, uint32_t id, const char *key,
 			       char scratch[LABEL_VALUE_SIZE])
 {
-	const struct profile_labels *labels = &profile->labels.items[id];
-	if (same_key(key, "pid"))
-		return number_label(!(labels->flags & LABELS_POOLED), labels->pid, scratch);
-	if (same_key(key, "tid"))
-		return number_label(labels->tid, labels->tid, scratch);
-	if (same_key(key, "uid"))
-		return number_label(true, labels->uid, scratch);
-	if (same_key(key, "comm"))
-		return profile_string(profile, labels->comm);
-	if (same_key(key, "thread"))
-		return profile_string(profile, labels->thread);
-	if (same_key(key, "cgroup"))
-		return profile_string(profile, labels->cgroup);
-	if (same_key(key, "unit"))
-		return profile_string(profile, labels->unit);
-	if (same_key(key, "container"))
-		return profile_string(profile, labels->container);
-	return free_form_label(profile_string(profile, labels->extra), key, scratch);
+	struct profile_labels *labels = &profile->labels.items[id];
+	const struct label_field *field = find_label_field(label_fields, key);
+	if (field) {
+		uint32_t value = *label_field_of(labels, field);
+		bool is_gone = (field->offset == AT(pid) && labels->flags & LABELS_POOLED) ||
+			       (field->offset == AT(tid) && !value);
+		return field->is_number ? number_label(!is_gone, value, scratch)
+					: profile_string(profile, value);
+	}
+	struct label_line label;
+	for (const char *list = profile_string(profile, labels->extra); next_label(&list, &label);)
+		if (is_string(label.key, key, strcspn(key, "="))) {
+			int length = (int)MIN(label.value.length, LABEL_VALUE_SIZE);
+			snprintf(scratch, LABEL_VALUE_SIZE, "%.*s", length, label.value.text);
+			return scratch;
+		}
+	return "";
 }
 
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
@@ -108,8 +110,8 @@ static bool passes_string(const selector_strings *wanted, const char *value,
 /* People type a program's whole name, of which the kernel keeps only the start. */
 static bool comm_matches(const char *wanted, const char *comm)
 {
-	if (strlen(comm) == KERNEL_COMM_LENGTH)
-		return strncmp(wanted, comm, KERNEL_COMM_LENGTH) == 0;
+	if (strlen(comm) == MAX_COMM_LENGTH)
+		return strncmp(wanted, comm, MAX_COMM_LENGTH) == 0;
 	return strcmp(wanted, comm) == 0;
 }
 
@@ -212,12 +214,7 @@ bool selector_needs_threads(const struct selector *selector)
 
 bool is_standard_key(const char *key)
 {
-	static const char *const standard[] = { "pid",	  "tid",    "uid",  "cpu",	"comm",
-						"thread", "cgroup", "unit", "container" };
-	for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
-		if (same_key(key, standard[i]))
-			return true;
-	return false;
+	return same_key(key, "cpu") || find_label_field(label_fields, key);
 }
 
 bool selector_needs_label_values(const struct selector *selector)

@@ -16,6 +16,8 @@ enum selector_detail {
 	DETAIL_LABEL_VALUES = 1 << 2, /* needed: even the rare values of free-form labels */
 };
 
+#define MAX_COMM_LENGTH 15 /* what the kernel keeps of a name */
+
 /* The step_ns that keeps each sample's own time. */
 #define STEP_EXACT 1
 
@@ -57,6 +59,25 @@ struct selector {
 /* Frees the lists and their strings. */
 void selector_release(struct selector *selector);
 void selector_strings_release(selector_strings *strings);
+
+/* A label that has a field of its own in struct profile_labels. */
+struct label_field {
+	const char *name;
+	bool is_number; /* or else a string */
+	size_t offset;
+};
+
+/* Ends with a NULL name. */
+extern const struct label_field label_fields[];
+
+/* NULL if @key, which "=value" may follow, is none of @fields. */
+const struct label_field *find_label_field(const struct label_field *fields, const char *key);
+
+static inline uint32_t *label_field_of(struct profile_labels *labels,
+				       const struct label_field *field)
+{
+	return (uint32_t *)((char *)labels + field->offset);
+}
 
 /* Whether every sample has @key, as opposed to a free-form one. "=value" may follow it. */
 bool is_standard_key(const char *key);

@@ -239,7 +239,7 @@ static int copy_samples(struct importer *importer, const struct shrinking *shrin
 	const struct profile *source = importer->source;
 	CLEANUP(free) int *labels = calloc(source->labels.n, sizeof(*labels));
 	CLEANUP(free) int *events = calloc(source->events.n, sizeof(*events));
-	id_map sums = { 0 };
+	CLEANUP(array) id_map sums = { 0 };
 	int err = labels && events ? 0 : -ENOMEM;
 	for (size_t i = 0; err == 0 && i < source->samples.n; i++) {
 		struct profile_sample sample = source->samples.items[i];
@@ -257,7 +257,6 @@ static int copy_samples(struct importer *importer, const struct shrinking *shrin
 			      ? -ENOMEM
 			      : profile_add_to_sum(importer->target, &sums, &sample);
 	}
-	ARRAY_RELEASE(&sums);
 	return err;
 }
 

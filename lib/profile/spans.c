@@ -1,27 +1,25 @@
 #include "profile/spans.h"
 
-bool span_has_event(const struct profile *profile, const struct profile_span *span,
-		    const char *event)
+#include "profile/string_list.h"
+
+/* For wall time, its waits must have been on. With a NULL @event, any will do. */
+static bool span_has_event(const struct profile *profile, const struct profile_span *span,
+			   const char *event)
 {
 	if (!span->events || !event)
 		return true;
 	const char *name = strcmp(event, EVENT_WALL) == 0 ? EVENT_OFF_CPU : event;
-	for (const char *line = profile_string(profile, span->events); *line;) {
-		size_t length = strcspn(line, "\n");
-		if (length == strlen(name) && memcmp(line, name, length) == 0)
+	struct sized_string listed;
+	for (const char *list = profile_string(profile, span->events);
+	     next_in_list(&list, &listed);)
+		if (is_string(listed, name, strlen(name)))
 			return true;
-		line += length + !!line[length];
-	}
 	return false;
 }
 
 void profile_keep_spans_of(struct profile *profile, const char *event)
 {
-	size_t n_kept = 0;
-	ARRAY_FOR_EACH(span, &profile->spans)
-		if (span_has_event(profile, span, event))
-			profile->spans.items[n_kept++] = *span;
-	profile->spans.n = n_kept;
+	ARRAY_KEEP_IF(span, &profile->spans, span_has_event(profile, span, event));
 }
 
 int profile_find_times_without(const struct profile *profile, const char *event,

@@ -3,10 +3,7 @@
 
 #include "profile/range.h"
 
-/* For wall time, its waits must have been on. With a NULL @event, any will do. */
-bool span_has_event(const struct profile *profile, const struct profile_span *span,
-		    const char *event);
-
+/* Keeps those in which @event was on, or for wall time its waits. NULL stands for any. */
 void profile_keep_spans_of(struct profile *profile, const char *event);
 
 /* Whether @next, of the same profile, starts where @span ends, and tells of the same sampling. */
@@ -31,8 +28,3 @@ int profile_find_times_without(const struct profile *profile, const char *event,
 			       range_array *ranges);
 
 bool ranges_hold(const range_array *ranges, int64_t time_ns);
-
-static inline void range_array_release_cleanup(range_array *ranges)
-{
-	ARRAY_RELEASE(ranges);
-}

@@ -242,9 +242,8 @@ json_t *annotate(const struct profile *profile, const struct call_tree *tree,
 	    count_samples(&survey, tree->set->by_frame[SIDE_MAIN],
 			  tree->functions.items[function->function].member) < 0)
 		return NULL;
-	struct place_cost *costs = survey.costs.items;
-	if (costs)
-		qsort(costs, survey.costs.n, sizeof(*costs), compare_places);
+	ARRAY_SORT(&survey.costs, compare_places);
+	const struct place_cost *costs = survey.costs.items;
 
 	json_auto_t *sections = json_array();
 	int err = 0;

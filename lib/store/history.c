@@ -79,11 +79,10 @@ static int salvage(struct history *history, int64_t max_block)
 static int open_file(struct history *history, int64_t *ret_last_block)
 {
 	sqlite3 *db = NULL;
-	part_array parts = { 0 };
+	CLEANUP(array) part_array parts = { 0 };
 	int err = store_check_pages(history->directory, history->path)
 			  ?: database_open(history->path, DATABASE_WRITER, &db);
 	err = err ?: find_last_block(db, ret_last_block) ?: parts_load_checked(db, RANGE_ALL, &parts);
-	ARRAY_RELEASE(&parts);
 	if (err < 0) {
 		database_abandon(db);
 		return err;

@@ -141,12 +141,11 @@ int delete_tree(sqlite3 *db, const struct part *part)
 /* Levels fall on the way down, so not even a damaged table makes this loop. */
 static int delete_descendants(sqlite3 *db, int64_t id, int level)
 {
-	part_array children = { 0 };
+	CLEANUP(array) part_array children = { 0 };
 	int err = parts_load(db, SQL(SELECT_PARTS "WHERE parent = ?", id), &children);
 	for (size_t i = 0; err == 0 && i < children.n; i++)
 		err = children.items[i].level < level ? delete_tree(db, &children.items[i])
 						      : -EBADMSG;
-	ARRAY_RELEASE(&children);
 	return err;
 }
 

@@ -86,14 +86,14 @@ static bool widen(struct plan *plan)
 
 static bool blurs_steps(const struct selector *selector, struct time_range extent)
 {
-	int64_t step_ns = selector->step_ns, origin_ns = MAX(selector->since_ns, 0);
+	int64_t step_ns = selector->step_ns, from_ns = MAX(selector->since_ns, 0);
 	if (step_ns <= 0)
 		return false;
 	if (step_ns < extent.end_ns - extent.start_ns)
 		return true;
 	/* Totals are cheap enough to get right at every edge. */
 	return selector->no_stacks &&
-	       (extent.start_ns - origin_ns) / step_ns != (extent.end_ns - 1 - origin_ns) / step_ns;
+	       (extent.start_ns - from_ns) / step_ns != (extent.end_ns - 1 - from_ns) / step_ns;
 }
 
 /* 1 if the summary @part cannot answer as well as its children would. */
@@ -265,11 +265,7 @@ static int prefer_summaries(struct plan *plan)
 			plan->known.items[j].id = 0;
 		forgot |= is_whole;
 	}
-	size_t n_kept = 0;
-	ARRAY_FOR_EACH(part, &plan->known)
-		if (part->id)
-			plan->known.items[n_kept++] = *part;
-	plan->known.n = n_kept;
+	ARRAY_KEEP_IF(part, &plan->known, part->id);
 	return forgot;
 }
 

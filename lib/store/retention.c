@@ -34,11 +34,10 @@ static int get_usage(sqlite3 *db, struct usage *ret)
 /* Deletes the first root that @sql finds. Returns 1, or 0 if there is none. */
 static int delete_first_root(sqlite3 *db, struct sql sql)
 {
-	part_array roots = { 0 };
+	CLEANUP(array) part_array roots = { 0 };
 	int err = parts_load(db, sql, &roots);
 	if (err == 0 && roots.n)
 		err = sql_end(db, sql_begin(db) ?: delete_tree(db, roots.items)) ?: 1;
-	ARRAY_RELEASE(&roots);
 	return err;
 }
 

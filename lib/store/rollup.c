@@ -71,14 +71,11 @@ static int encode_within_limit(struct profile **summary, byte_array *bytes,
 
 static int store(sqlite3 *db, struct profile **summary, int level, const part_array *children)
 {
-	byte_array bytes = { 0 };
+	CLEANUP(array) byte_array bytes = { 0 };
 	struct part part = { .level = level };
 	int err = encode_within_limit(summary, &bytes, &part.extent);
 	part.records = (*summary)->nodes.n + (*summary)->samples.n;
-	if (err == 0)
-		err = sql_end(db, sql_begin(db) ?: store_summary(db, &part, &bytes, children));
-	ARRAY_RELEASE(&bytes);
-	return err;
+	return err ?: sql_end(db, sql_begin(db) ?: store_summary(db, &part, &bytes, children));
 }
 
 static int summarise(const struct rollup *rollup, int level, const part_array *children,
@@ -180,7 +177,7 @@ static int summarise_run(const struct rollup *rollup, const part_array *roots, s
 /* Returns 1 if it made a summary, and 0 if none is due. */
 static int roll_up_one(const struct rollup *rollup)
 {
-	part_array roots = { 0 };
+	CLEANUP(array) part_array roots = { 0 };
 	int err = parts_load(rollup->db,
 			     SQL(SELECT_PARTS
 				 "WHERE parent = 0 AND level < ? ORDER BY level, start_ns",
@@ -194,7 +191,6 @@ static int roll_up_one(const struct rollup *rollup)
 		if (is_over(&roots, level, window, rollup->first_unfinished, rollup->now_ns))
 			err = summarise_run(rollup, &roots, i, window) ?: 1;
 	}
-	ARRAY_RELEASE(&roots);
 	return err;
 }
 

@@ -66,15 +66,13 @@ int scan_finds_wanted_detail_gone(struct scan *scan, const struct part *part)
 /* In place of a summary that is damaged. */
 static int scan_children(struct scan *scan, const struct part *part)
 {
-	part_array children = { 0 };
+	CLEANUP(array) part_array children = { 0 };
 	int err = parts_load(scan->db, SQL(SELECT_PARTS "WHERE parent = ?", part->id), &children);
 	ARRAY_FOR_EACH(child, &children)
 		err = err ?: child->level < part->level ? 0 : -EBADMSG;
 	if (!children.n)
 		merger_note_damage(scan->merger, part->extent);
-	err = err ?: scan_parts(scan, children.items, children.n, RANGE_ALL);
-	ARRAY_RELEASE(&children);
-	return err;
+	return err ?: scan_parts(scan, children.items, children.n, RANGE_ALL);
 }
 
 static int scan_summary(struct scan *scan, const struct part *part)

@@ -141,7 +141,7 @@ static int check_list(struct scan *scan, const struct segment_scan *segment)
 	const block_list *listed = &segment->blocks;
 	int64_t first = segment->parts->segment;
 	int64_t last = (listed->n ? listed->items[listed->n - 1].id : first) + MAX_UNLISTED;
-	block_list rows = { 0 };
+	CLEANUP(array) block_list rows = { 0 };
 	int err = list_rows(scan,
 			    SQL("SELECT id, start_ns, end_ns FROM blocks NOT INDEXED"
 				" WHERE id BETWEEN ?1 AND ?2 AND segment = ?1",
@@ -150,7 +150,6 @@ static int check_list(struct scan *scan, const struct segment_scan *segment)
 	if (err == 0 && rows.n &&
 	    (rows.n > listed->n || memcmp(rows.items, listed->items, rows.n * sizeof(*rows.items))))
 		err = -EBADMSG;
-	ARRAY_RELEASE(&rows);
 	return err;
 }
 

@@ -146,7 +146,8 @@ static size_t add_window(struct upload *upload, unsigned host, int64_t start_ns)
 	char name[32], labels[32];
 	snprintf(name, sizeof(name), "host-%04u", host);
 	snprintf(labels, sizeof(labels), "region=r%u\n", host % 3);
-	upload_add(upload, window, &(struct origin){ name, labels }, NS_PER_MINUTE, start_ns);
+	upload_add(upload, window, &(struct host_identity){ name, labels }, NS_PER_MINUTE,
+		   start_ns);
 	return window->samples.n;
 }
 

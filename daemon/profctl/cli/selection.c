@@ -8,7 +8,7 @@
 #include "base/time/timespec.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/progress.h"
-#include "profctl/debug/debuginfod.h"
+#include "profctl/debug/jobs.h"
 
 #define DEFAULT_RANGE_NS (5 * NS_PER_MINUTE)
 

@@ -20,8 +20,7 @@ struct debug_child {
 	int64_t deadline_ns;
 	int64_t cpu_ns, checked_ns;
 	unsigned n_idle_seconds;
-	/* -ETIME if it was too slow, -ETIMEDOUT if it stalled. A crash shows only as a short reply.
-	 */
+	/* -ETIME if too slow, -ETIMEDOUT if it stalled. A crash shows only as a short reply. */
 	int error;
 	ARRAY(char) reply; /* for the caller to release */
 };

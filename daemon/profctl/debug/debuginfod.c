@@ -1,10 +1,10 @@
-#include "profctl/debug/debuginfod.h"
-
+/* Downloads debug files, through libdebuginfod's cache. */
 #include <elfutils/debuginfod.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "profctl/cli/message.h"
+#include "profctl/debug/jobs.h"
 
 #define DEFAULT_LIMIT_NS (30 * NS_PER_S)
 #define REDRAW_NS (100 * NS_PER_MS)

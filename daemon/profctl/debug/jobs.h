@@ -5,3 +5,6 @@
 
 /* Runs several at a time. */
 debug_runner debug_jobs_run;
+
+/* The same, and then downloads what they are missing from $DEBUGINFOD_URLS, in their order. */
+debug_runner debuginfod_jobs_run;

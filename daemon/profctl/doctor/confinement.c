@@ -1,5 +1,5 @@
-#include "profctl/doctor/confinement.h"
-
+/* Which of the worker's confinements hold, as the daemon's status tells. */
+#include "profctl/doctor/host.h"
 #include "profctl/print/rows.h"
 
 /* Each is a key of the status's "confinement", and the name of a check. */

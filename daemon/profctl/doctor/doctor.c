@@ -1,7 +1,6 @@
 /* profctl doctor: why does profd not start, or why are some stacks poor, and what mends it? */
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
-#include "profctl/doctor/confinement.h"
 #include "profctl/doctor/host.h"
 #include "profctl/doctor/stacks.h"
 #include "profctl/print/rows.h"

@@ -61,8 +61,7 @@ void set_finding_file(struct findings *findings, const char *path)
 	set_field(findings, "file", path);
 }
 
-/* Goes on from @column. Lines are broken only for a terminal, so that grep finds whole sentences.
- */
+/* Goes on from @column. Only a terminal gets broken lines, so that grep finds sentences. */
 static void print_wrapped(const char *text, size_t column)
 {
 	size_t width = terminal_width();

@@ -27,3 +27,6 @@ void read_host_facts(struct host_facts *ret);
 
 /* @status is the daemon's, or NULL if none answers. */
 void judge_host(const struct host_facts *facts, const json_t *status, struct findings *findings);
+
+/* Of the daemon's worker. An older daemon does not tell, and then there is no finding. */
+void judge_confinement(const json_t *status, struct findings *findings);

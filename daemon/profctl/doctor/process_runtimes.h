@@ -8,6 +8,5 @@
 #define RUNTIME_DOTNET ".NET"
 #define RUNTIME_PYPY "PyPy"
 
-/* An array by id of the profile's labels, of those names or "". The caller frees it, or gets NULL.
- */
+/* By id of the profile's labels, one of those names or "". The caller frees it, or gets NULL. */
 const char **find_process_runtimes(const struct profile *profile);

@@ -39,7 +39,7 @@ struct survey {
 	ARRAY(struct flaw) flaws;   /* by key, until they are sorted */
 	bool *has_lines;	    /* by path; NULL if they were not looked up */
 	uint64_t *n_unnamed_leaves; /* by path */
-	double *gravity;	    /* by path: of its worst flaw */
+	double *severity;	    /* by path: of its worst flaw */
 };
 
 static void survey_release_cleanup(struct survey *survey)
@@ -52,7 +52,7 @@ static void survey_release_cleanup(struct survey *survey)
 	ARRAY_RELEASE(&survey->flaws);
 	free(survey->has_lines);
 	free(survey->n_unnamed_leaves);
-	free(survey->gravity);
+	free(survey->severity);
 }
 
 static const char *file_name(const struct survey *survey, uint32_t path)
@@ -132,26 +132,24 @@ static void diagnose(struct survey *survey, struct flaw *flaw, uint64_t n_sample
 		flaw->level = MIN(flaw->level, LEVEL_NOTE);
 	if (share < MIN_SHARE && flaw->level > LEVEL_OK)
 		flaw->level--;
-	double *gravity = &survey->gravity[flaw->key.path];
-	*gravity = MAX(*gravity, flaw->level + share / 2);
+	double *severity = &survey->severity[flaw->key.path];
+	*severity = MAX(*severity, flaw->level + share / 2);
 }
 
 static int compare_flaws(const void *left, const void *right, void *context)
 {
 	const struct flaw *a = left, *b = right;
-	const double *gravity = context;
-	return descending(gravity[a->key.path], gravity[b->key.path]) ?:
+	const double *severity = context;
+	return descending(severity[a->key.path], severity[b->key.path]) ?:
 	       descending(b->key.path, a->key.path) ?: descending(a->level, b->level) ?:
 	       descending(a->n_samples, b->n_samples) ?: descending(b->key.symptom, a->key.symptom);
 }
 
-static void report_flaws(struct survey *survey, uint64_t n_samples, struct findings *findings)
+static void add_flaw_findings(struct survey *survey, uint64_t n_samples, struct findings *findings)
 {
 	ARRAY_FOR_EACH(flaw, &survey->flaws)
 		diagnose(survey, flaw, n_samples);
-	if (survey->flaws.n)
-		qsort_r(survey->flaws.items, survey->flaws.n, sizeof(struct flaw), compare_flaws,
-			survey->gravity);
+	ARRAY_SORT_R(&survey->flaws, compare_flaws, survey->severity);
 	ARRAY_FOR_EACH(flaw, &survey->flaws) {
 		if (flaw->level == LEVEL_OK)
 			continue;
@@ -178,8 +176,8 @@ int judge_stacks(const struct answer *answer, bool has_lines, struct findings *f
 				 .runtimes = find_process_runtimes(profile),
 				 .has_lines = has_lines ? calloc(n_strings, sizeof(bool)) : NULL,
 				 .n_unnamed_leaves = calloc(n_strings, sizeof(uint64_t)),
-				 .gravity = calloc(n_strings, sizeof(double)) };
-	if (!survey.runtimes || !survey.gravity || !survey.n_unnamed_leaves ||
+				 .severity = calloc(n_strings, sizeof(double)) };
+	if (!survey.runtimes || !survey.severity || !survey.n_unnamed_leaves ||
 	    (has_lines && !survey.has_lines))
 		return -ENOMEM;
 	ARRAY_FOR_EACH(frame, &profile->frames)
@@ -193,6 +191,6 @@ int judge_stacks(const struct answer *answer, bool has_lines, struct findings *f
 	add_finding(findings, answer->truncated_share < MIN_SHARE ? LEVEL_OK : LEVEL_NOTE, "stacks",
 		    "%s of %s stacks are complete.", percent_text(1 - answer->truncated_share).text,
 		    count_text(summary->count).text);
-	report_flaws(&survey, summary->count, findings);
+	add_flaw_findings(&survey, summary->count, findings);
 	return 0;
 }

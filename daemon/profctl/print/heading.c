@@ -101,13 +101,8 @@ static void write_each_total(FILE *out, const struct answer *answer, const char 
 	}
 }
 
-char *make_caption(const struct answer *answer, const char *prefix)
+void write_caption(FILE *out, const struct answer *answer, const char *prefix)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-	if (!out)
-		return NULL;
 	if (answer->profile->end_ns > answer->profile->start_ns) {
 		fputs(prefix, out);
 		write_range(out, answer);
@@ -121,15 +116,11 @@ char *make_caption(const struct answer *answer, const char *prefix)
 		fprintf(out,
 			"%sOnly your own processes are shown; for all, use sudo or join the group profd.\n",
 			prefix);
-	fclose(out);
-	return text;
 }
 
 void write_heading(FILE *out, const struct answer *answer, const char *prefix)
 {
-	CLEANUP(free) char *caption = make_caption(answer, prefix);
-	if (caption)
-		fputs(caption, out);
+	write_caption(out, answer, prefix);
 	struct notes notes = { 0 };
 	explain_emptiness(answer, &notes);
 	write_notes(out, &notes);

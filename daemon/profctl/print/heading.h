@@ -6,8 +6,8 @@
 #define BEFORE_PREFIX "Before: "
 #define AFTER_PREFIX "After:  "
 
-/* Whole lines, each after @prefix. The caller frees them. NULL if memory runs out. */
-char *make_caption(const struct answer *answer, const char *prefix);
+/* Whole lines, each after @prefix. */
+void write_caption(FILE *out, const struct answer *answer, const char *prefix);
 
 /* The caption, and the reason if there are no samples. */
 void write_heading(FILE *out, const struct answer *answer, const char *prefix);

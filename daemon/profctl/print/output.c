@@ -138,14 +138,18 @@ static int write_file(const struct job *job, const char *path)
 	return out ? write_stream(job, out) : -errno;
 }
 
-static char *whole_caption(const struct answer *answer, const struct answer *base)
+static char *make_caption(const struct answer *answer, const struct answer *base)
 {
-	if (!base)
-		return make_caption(answer, "");
-	CLEANUP(free) char *before = make_caption(base, BEFORE_PREFIX);
-	CLEANUP(free) char *after = make_caption(answer, AFTER_PREFIX);
-	char *both;
-	return before && after && asprintf(&both, "%s%s", before, after) >= 0 ? both : NULL;
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	if (!out)
+		return NULL;
+	if (base)
+		write_caption(out, base, BEFORE_PREFIX);
+	write_caption(out, answer, base ? AFTER_PREFIX : "");
+	fclose(out);
+	return text;
 }
 
 int output_write(const struct output *output, const struct answer *answer,
@@ -161,7 +165,7 @@ int output_write(const struct output *output, const struct answer *answer,
 	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
 	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
 		 answer->source->path ? basename(source_name(answer->source)) : host);
-	CLEANUP(free) char *caption = whole_caption(answer, base);
+	CLEANUP(free) char *caption = make_caption(answer, base);
 	if (!caption)
 		return FAIL_NO_MEMORY();
 	if (output->format->flags & FORMAT_COMM_ROOT && (!keys || lists_key(keys, "comm")) &&

@@ -1,10 +1,12 @@
 #include "profctl/record/command.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/companion.h"
 #include "profctl/cli/message.h"
 
 enum {
@@ -13,6 +15,39 @@ enum {
 	EXIT_SIGNAL_BASE = 128,
 	MAX_EXEC_MS = 2000,
 };
+
+/* @ours goes before an allocator that is preloaded too, and takes the place of a copy. */
+static char *list_libraries(const char *ours, const char *others)
+{
+	CLEANUP(free) char *copy = strdup(others);
+	char *list = copy ? malloc(strlen(ours) + strlen(others) + 2) : NULL;
+	if (!list)
+		return NULL;
+	char *end = stpcpy(list, ours);
+	for (char *rest = copy, *other; (other = strtok_r(rest, " :", &rest));)
+		if (strcmp(basename(other), HEAP_LIBRARY) != 0)
+			end = stpcpy(stpcpy(end, ":"), other);
+	return list;
+}
+
+int preload_heap_library(const struct event_spec *heap)
+{
+	char path[PATH_MAX], period[32];
+	if (companion_find(HEAP_LIBRARY, HEAP_LIBRARY_DIRECTORY, path) < 0)
+		return FAIL("the heap needs " HEAP_LIBRARY
+			    ", which is neither beside profctl nor in " HEAP_LIBRARY_DIRECTORY);
+	if (strpbrk(path, " :"))
+		return FAIL(
+			"LD_PRELOAD cannot name %s; install profd where no space or colon is in the path",
+			path);
+
+	CLEANUP(free) char *libraries = list_libraries(path, getenv("LD_PRELOAD") ?: "");
+	snprintf(period, sizeof(period), "%" PRIu64, heap->period);
+	if (!libraries || setenv("LD_PRELOAD", libraries, true) < 0 ||
+	    (heap->period && setenv("PROFD_HEAP_PERIOD", period, true) < 0))
+		return FAIL_NO_MEMORY();
+	return 0;
+}
 
 static int exec_command(const struct command *command, const struct private_cgroup *cgroup)
 {
@@ -35,7 +70,7 @@ int command_start(struct command *command, const struct private_cgroup *cgroup)
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return FAIL("cannot run %s: %s", command->argv[0], strerror(errno));
-	CLEANUP(close) int report = ends[0];
+	CLEANUP(close) int failure_fd = ends[0];
 
 	uint8_t status;
 	pid_t pid = fork();
@@ -49,8 +84,8 @@ int command_start(struct command *command, const struct private_cgroup *cgroup)
 	if (pid < 0)
 		return FAIL("cannot run %s: %s", command->argv[0], strerror(errno));
 	/* Its file system may stall. A failure after this shows in its exit status. */
-	if (poll(&(struct pollfd){ .fd = report, .events = POLLIN }, 1, MAX_EXEC_MS) > 0 &&
-	    read(report, &status, sizeof(status)) == sizeof(status)) {
+	if (poll(&(struct pollfd){ .fd = failure_fd, .events = POLLIN }, 1, MAX_EXEC_MS) > 0 &&
+	    read(failure_fd, &status, sizeof(status)) == sizeof(status)) {
 		waitpid(pid, NULL, 0);
 		return status;
 	}

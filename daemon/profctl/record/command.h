@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "profctl/record/cgroup.h"
+#include "profile/event_spec.h"
 
 struct command {
 	char **argv;
@@ -13,6 +14,9 @@ struct command {
 	pid_t pid;	       /* 0 unless it is running */
 	int wait_status;
 };
+
+/* Changes our own environment, for the command to inherit. A failure prints, and gives a status. */
+int preload_heap_library(const struct event_spec *heap);
 
 /* Runs it in @cgroup, if that exists. A failure prints, and gives a shell's exit status. */
 int command_start(struct command *command, const struct private_cgroup *cgroup);

@@ -164,7 +164,7 @@ int private_daemon_start(struct private_daemon *daemon, const struct sampling_op
 }
 
 /* What a recording does not keep. */
-static void report_status(const struct private_daemon *daemon)
+static void print_warnings(const struct private_daemon *daemon)
 {
 	CLEANUP(json_decref) json_t *status = NULL;
 	struct rpc_error error;
@@ -189,7 +189,7 @@ int private_daemon_stop(struct private_daemon *daemon)
 {
 	bool early = private_daemon_has_exited(daemon);
 	if (!early)
-		report_status(daemon);
+		print_warnings(daemon);
 	int status = end(daemon);
 	if (WIFSIGNALED(status))
 		return FAIL("profd died (%s), so the recording lacks its end",

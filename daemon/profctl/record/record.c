@@ -8,7 +8,6 @@
 #include "profctl/cli/command_line.h"
 #include "profctl/cli/message.h"
 #include "profctl/record/command.h"
-#include "profctl/record/heap.h"
 #include "profctl/record/output.h"
 
 enum {
@@ -282,17 +281,12 @@ int verb_record(UNUSED const struct global_options *global, int argc, char **arg
 	struct record record = { .sampling.event_list = EVENT_LIST_CPU,
 				 .signal_fd = -1,
 				 .process_fd = -1 };
-	int status = parse(&record, argc, argv);
-	if (!status)
-		status = record_output_check(record.path);
+	int status = parse(&record, argc, argv) ?: record_output_check(record.path);
 	if (!status && record.sampling.pid)
 		status = watch_process(&record);
-	if (!status)
-		status = catch_signals(&record);
-	if (!status)
-		status = start(&record);
-	if (!status)
-		status = finish(&record, wait_for_ending(&record));
+	status = status ?: catch_signals(&record);
+	status = status ?: start(&record);
+	status = status ?: finish(&record, wait_for_ending(&record));
 
 	private_daemon_release(&record.daemon);
 	private_cgroup_remove(&record.cgroup);

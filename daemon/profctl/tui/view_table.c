@@ -222,7 +222,7 @@ static int fill_lines(struct view_table *table, const struct view *view,
 static int fill(struct view_table *table, const struct profile *profile, const struct view *view,
 		struct row_order order)
 {
-	CLEANUP(ranking_release) ranking ranks = { 0 };
+	CLEANUP(array) ranking ranks = { 0 };
 	CLEANUP(neighbourhood_release) struct neighbourhood function = { 0 };
 	if (rank_profile(view->by, profile, NULL, &table->tree, &ranks) < 0)
 		return -ENOMEM;

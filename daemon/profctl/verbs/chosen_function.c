@@ -45,7 +45,7 @@ static int choose_among(const char *text, struct chosen_function *chosen, rankin
 
 int choose_function(struct selection *selection, const char *text, struct chosen_function *ret)
 {
-	CLEANUP(ranking_release) ranking ranks = { 0 };
+	CLEANUP(array) ranking ranks = { 0 };
 	int status = ask_selection(selection, NULL, STACKS_INLINED, &ret->answer);
 	if (status)
 		return status;

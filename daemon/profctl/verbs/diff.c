@@ -77,7 +77,7 @@ static int print_diff(const struct diff_options *options, const struct answer *b
 		      const struct answer *after)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
-	CLEANUP(ranking_release) ranking ranks = { 0 };
+	CLEANUP(array) ranking ranks = { 0 };
 	if (rank_profile(&options->by, after->profile, before->profile, &tree, &ranks) < 0)
 		return FAIL_NO_MEMORY();
 	ranking_sort_by_change(&ranks, tree, options->by_total);

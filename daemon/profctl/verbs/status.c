@@ -30,6 +30,9 @@ static const struct command_help help = {
 	"  profctl status --prometheus | sponge /var/lib/prometheus/node-exporter/profd.prom\n",
 };
 
+#define COUNT(object, field) count_text(count_field(object, field)).text
+#define BYTES(object, field) bytes_text(count_field(object, field)).text
+
 /* Begins a line under @heading, or goes on with it if that is NULL. */
 static PRINTF(2) void say(const char *heading, const char *format, ...)
 {
@@ -65,7 +68,7 @@ static void say_sampling(const json_t *status)
 	double hz = json_number_value(json_object_get(rate, "current_hz"));
 	double configured_hz = json_number_value(json_object_get(rate, "configured_hz"));
 	say("Sampling", "%s%s, on %s CPUs at %g Hz", *scope ? "the cgroup " : "the whole machine",
-	    scope, count_text(count_field(status, "cpus")).text, hz);
+	    scope, COUNT(status, "cpus"), hz);
 	if (hz != configured_hz)
 		say(NULL, ", in place of %g Hz", configured_hz);
 	if (*string_field(rate, "reason"))
@@ -79,17 +82,15 @@ static void say_sampling(const json_t *status)
 
 	const json_t *samples = json_object_get(status, "samples");
 	uint64_t kept = count_field(samples, "kept"), lost = count_field(samples, "lost");
-	say("Samples", "%s taken = %s kept + %s idle + %s lost",
-	    count_text(count_field(samples, "taken")).text, count_text(kept).text,
-	    count_text(count_field(samples, "idle")).text, count_text(lost).text);
+	say("Samples", "%s taken = %s kept + %s idle + %s lost", COUNT(samples, "taken"),
+	    count_text(kept).text, COUNT(samples, "idle"), count_text(lost).text);
 	const json_t *events = json_object_get(status, "events");
 	for (size_t i = 0; json_array_size(events) > 1 && i < json_array_size(events); i++)
-		say(i ? "" : "Events", "%s kept of %s",
-		    count_text(count_field(json_array_get(events, i), "kept")).text,
+		say(i ? "" : "Events", "%s kept of %s", COUNT(json_array_get(events, i), "kept"),
 		    string_field(json_array_get(events, i), "name"));
 	say_reasons("Lost", lost, kept + lost, json_object_get(status, "lost_by_reason"));
 	if (kept)
-		say("Complete", "%s stacks (%s)", count_text(count_field(samples, "complete")).text,
+		say("Complete", "%s stacks (%s)", COUNT(samples, "complete"),
 		    percent_text(share_of(count_field(samples, "complete"), kept)).text);
 	say_reasons("Truncated", count_field(samples, "truncated"), kept,
 		    json_object_get(status, "truncated_by_reason"));
@@ -100,9 +101,8 @@ static void say_sampling(const json_t *status)
 	    json_is_true(json_object_get(unwind, "real_tracker")) ? " and its process tracker"
 								  : "");
 	if (count_field(unwind, "compared"))
-		say(NULL, "; %s stacks compared, %s disagreed",
-		    count_text(count_field(unwind, "compared")).text,
-		    count_text(count_field(unwind, "disagreed")).text);
+		say(NULL, "; %s stacks compared, %s disagreed", COUNT(unwind, "compared"),
+		    COUNT(unwind, "disagreed"));
 }
 
 static void say_cost(const json_t *status)
@@ -111,23 +111,19 @@ static void say_cost(const json_t *status)
 	uint64_t cpu_ns = count_field(cost, "monitor_cpu_ns") + count_field(cost, "worker_cpu_ns");
 	say("CPU", "%s in profd's own processes, %.2f%% of one core", duration_text(cpu_ns).text,
 	    100 * share_of(cpu_ns, count_field(status, "uptime_ns")));
-	say("Memory", "%s resident; the ring buffers take %s",
-	    bytes_text(count_field(cost, "resident_bytes")).text,
-	    bytes_text(count_field(cost, "ring_bytes")).text);
+	say("Memory", "%s resident; the ring buffers take %s", BYTES(cost, "resident_bytes"),
+	    BYTES(cost, "ring_bytes"));
 
 	const json_t *tables = json_object_get(status, "tables");
-	say("Tracking", "%s processes and %s files (%s)",
-	    count_text(count_field(tables, "processes")).text,
-	    count_text(count_field(tables, "files")).text,
-	    bytes_text(count_field(tables, "file_bytes")).text);
+	say("Tracking", "%s processes and %s files (%s)", COUNT(tables, "processes"),
+	    COUNT(tables, "files"), BYTES(tables, "file_bytes"));
 	if (count_field(tables, "lost_side_band_events"))
-		say(NULL, "; %s process events were lost",
-		    count_text(count_field(tables, "lost_side_band_events")).text);
+		say(NULL, "; %s process events were lost", COUNT(tables, "lost_side_band_events"));
 }
 
 static void say_history(const json_t *history)
 {
-	say("History", "%s on disk", bytes_text(count_field(history, "bytes")).text);
+	say("History", "%s on disk", BYTES(history, "bytes"));
 	if (count_field(history, "oldest_ns"))
 		say(NULL, ", back to %s",
 		    time_text(count_field(history, "oldest_ns"), TIME_FULL).text);
@@ -136,11 +132,9 @@ static void say_history(const json_t *history)
 		    time_text(count_field(history, "last_write_ns"), TIME_FULL).text);
 	if (*string_field(history, "write_error"))
 		say("", "cannot be written: %s; %s samples wait in memory",
-		    string_field(history, "write_error"),
-		    count_text(count_field(history, "unwritten_samples")).text);
+		    string_field(history, "write_error"), COUNT(history, "unwritten_samples"));
 	if (count_field(history, "dropped_samples"))
-		say("", "%s samples were dropped unwritten",
-		    count_text(count_field(history, "dropped_samples")).text);
+		say("", "%s samples were dropped unwritten", COUNT(history, "dropped_samples"));
 	if (*string_field(history, "set_aside"))
 		say("", "a damaged store was set aside as %s", string_field(history, "set_aside"));
 }
@@ -161,8 +155,7 @@ static void print_status(const json_t *status)
 	say("Processes", "monitor %ju, worker %ju", (uintmax_t)count_field(status, "monitor_pid"),
 	    (uintmax_t)count_field(worker, "pid"));
 	if (count_field(worker, "restarts"))
-		say(NULL, "; restarts of the worker: %s",
-		    count_text(count_field(worker, "restarts")).text);
+		say(NULL, "; restarts of the worker: %s", COUNT(worker, "restarts"));
 	say_sampling(status);
 	say_cost(status);
 	say_history(json_object_get(status, "history"));

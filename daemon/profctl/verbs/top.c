@@ -61,7 +61,7 @@ static struct table make_table(const struct top_options *options, const struct s
 static int print_top(const struct top_options *options, const struct answer *answer)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
-	CLEANUP(ranking_release) ranking ranks = { 0 };
+	CLEANUP(array) ranking ranks = { 0 };
 	if (rank_profile(&options->by, answer->profile, NULL, &tree, &ranks) < 0)
 		return FAIL_NO_MEMORY();
 	ranking_sort(&ranks, options->by_total);

@@ -4,8 +4,7 @@
  * inlined or not, and whichever release it is from (see path_set.h). Where several have one name,
  * each shows as much of its paths as tells them apart:
  *
- *	index (shop/views.py)	init (parser.c)		init (libfoo.so)	init
- *(libfoo.so:util.c)
+ *	index (shop/views.py)   init (parser.c)   init (libfoo.so)   init (libfoo.so:util.c)
  */
 #pragma once
 
@@ -68,8 +67,7 @@ int function_visit_spellings(const struct function_set *set, uint32_t id, spelli
 
 bool function_is_spelt(const struct function_set *set, uint32_t id, const char *text);
 
-/* Whether a user's pattern is a name that no regular expression is, as main.(*T).Get or operator[].
- */
+/* Whether a user's pattern is a name and no regular expression: main.(*T).Get or operator[]. */
 bool pattern_is_only_a_name(const char *pattern);
 
 /* Whether it asks for a file or a kind. Only then do all spellings count, or "lib" would match

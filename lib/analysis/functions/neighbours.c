@@ -25,12 +25,6 @@ static int compare_totals(const void *left, const void *right)
 		       ?: descending(b->function, a->function);
 }
 
-static void sort_by_total(ranking *ranks)
-{
-	if (ranks->n)
-		qsort(ranks->items, ranks->n, sizeof(*ranks->items), compare_totals);
-}
-
 static int collect(const struct tally *tallies, size_t n, ranking *ranks)
 {
 	for (uint32_t function = 0; function < n; function++) {
@@ -39,7 +33,7 @@ static int collect(const struct tally *tallies, size_t n, ranking *ranks)
 		if (tallies[function].last_counted && ARRAY_PUSH(ranks, rank) < 0)
 			return -ENOMEM;
 	}
-	sort_by_total(ranks);
+	ARRAY_SORT(ranks, compare_totals);
 	return 0;
 }
 
@@ -142,7 +136,7 @@ int keep_matches(const struct call_tree *tree, const char *text, const struct pa
 	CLEANUP(free) bool *is_seen = calloc(tree->set->functions.n, sizeof(*is_seen));
 	if (!is_seen)
 		return -ENOMEM;
-	sort_by_total(ranks);
+	ARRAY_SORT(ranks, compare_totals);
 	enum likeness best = LIKE_PATTERN;
 	size_t n_kept = 0;
 	ARRAY_FOR_EACH(rank, ranks) {

@@ -146,12 +146,8 @@ int apply_patterns(const struct patterns *patterns, const struct profile *expand
 	if (err < 0)
 		return err;
 
-	size_t n_kept = 0;
-	for (size_t i = 0; i < profile->samples.n; i++) {
-		uint8_t verdict = by_sample[i];
-		if (!(verdict & IGNORED) && (verdict & FOCUSED || !patterns->focus.n))
-			profile->samples.items[n_kept++] = profile->samples.items[i];
-	}
-	profile->samples.n = n_kept;
+	uint8_t wanted = patterns->focus.n ? FOCUSED : 0;
+	ARRAY_KEEP_IF(sample, &profile->samples,
+		      by_sample[sample - profile->samples.items] == wanted);
 	return 0;
 }

@@ -122,3 +122,18 @@ size_t text_write_cut(FILE *out, const char *raw, enum text_style style, size_t 
 	fputs("…", out);
 	return used + 1;
 }
+
+void write_base64(FILE *out, const void *data, size_t size)
+{
+	const uint8_t *bytes = data;
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+	for (size_t i = 0; i < size; i += 3) {
+		size_t n = MIN(size - i, 3);
+		uint32_t group = 0;
+		for (size_t j = 0; j < n; j++)
+			group |= (uint32_t)bytes[i + j] << (16 - 8 * j);
+		for (size_t j = 0; j < 4; j++)
+			fputc_unlocked(j <= n ? digits[group >> (18 - 6 * j) & 63] : '=', out);
+	}
+}

@@ -27,3 +27,5 @@ size_t text_width(const char *raw);
 
 /* Writes at most @width columns of @raw, ending in an ellipsis if it is cut. Returns how many. */
 size_t text_write_cut(FILE *out, const char *raw, enum text_style style, size_t width);
+
+void write_base64(FILE *out, const void *data, size_t size);

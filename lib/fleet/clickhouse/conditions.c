@@ -6,13 +6,12 @@
 #define GLOB_MARKS "*?["
 
 enum {
-	KERNEL_COMM_LENGTH = 15,
 	MAX_SPELT_DIRECTORIES = 4,
 };
 
 #define AT(member) offsetof(struct profile_labels, member)
 
-const struct label_column label_columns[] = {
+const struct label_field label_columns[] = {
 	{ "pid", true, AT(pid) },
 	{ "uid", true, AT(uid) },
 	{ "comm", false, AT(comm) },
@@ -173,12 +172,10 @@ static bool is_first_of_its_key(const selector_strings *pairs, size_t index)
 static void add_pair_condition(struct statement *statement, const selector_strings *pairs,
 			       const char *pair)
 {
-	const struct label_column *column = label_columns;
-	while (column->name && !have_same_key(column->name, pair))
-		column++;
+	const struct label_field *column = find_label_field(label_columns, pair);
 	statement_add(statement, " AND ");
-	if (column->name || have_same_key(HOST_LABEL, pair))
-		statement_add(statement, "toString(%s)", column->name ?: "host");
+	if (column || have_same_key(HOST_LABEL, pair))
+		statement_add(statement, "toString(%s)", column ? column->name : "host");
 	else
 		add_label_value(statement, pair, key_of(pair).length);
 
@@ -233,7 +230,7 @@ void add_label_conditions(struct statement *statement, const struct selector *se
 	for (size_t i = 0; rows && i < selector->comms.n; i++) {
 		const char *comm = selector->comms.items[i];
 		put_string(rows, comm);
-		put_sized_string(rows, comm, strnlen(comm, KERNEL_COMM_LENGTH));
+		put_sized_string(rows, comm, strnlen(comm, MAX_COMM_LENGTH));
 	}
 
 	if (selector->units.n)

@@ -4,15 +4,8 @@
 #include "fleet/clickhouse/query.h"
 #include "fleet/clickhouse/statement.h"
 
-/* The labels that have a column of their own in the table samples, and their name is its name. */
-struct label_column {
-	const char *name;
-	bool is_number;
-	size_t offset; /* in struct profile_labels */
-};
-
-/* Ends with a NULL name. The host is not among them. */
-extern const struct label_column label_columns[];
+/* The labels that have a column of their own in the table samples, but for the host. */
+extern const struct label_field label_columns[];
 
 /* Why @question cannot be put as conditions, or NULL. */
 const char *fleet_question_problem(const struct fleet_question *question);

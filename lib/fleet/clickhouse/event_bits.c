@@ -10,18 +10,15 @@ enum {
 	FIRST_SHARED_BIT,
 };
 
-static bool is_named(const char *event, size_t length, const char *name)
+uint32_t event_off_bit(struct sized_string event)
 {
-	return length == strlen(name) && memcmp(event, name, length) == 0;
-}
-
-uint32_t event_off_bit(const char *event, size_t length)
-{
-	if (is_named(event, length, EVENT_CPU))
+	if (is_string(event, EVENT_CPU, strlen(EVENT_CPU)))
 		return 0;
-	if (is_named(event, length, EVENT_OFF_CPU) || is_named(event, length, EVENT_WALL))
+	if (is_string(event, EVENT_OFF_CPU, strlen(EVENT_OFF_CPU)) ||
+	    is_string(event, EVENT_WALL, strlen(EVENT_WALL)))
 		return 1U << BIT_OF_WAITS;
-	return 1U << (FIRST_SHARED_BIT + XXH3_64bits(event, length) % (32 - FIRST_SHARED_BIT));
+	uint64_t hash = XXH3_64bits(event.text, event.length);
+	return 1U << (FIRST_SHARED_BIT + hash % (32 - FIRST_SHARED_BIT));
 }
 
 uint32_t events_off_in(const struct profile *window)
@@ -30,16 +27,13 @@ uint32_t events_off_in(const struct profile *window)
 	ARRAY_FOR_EACH(span, &window->spans) {
 		if (!span->events)
 			return 0;
-		for (const char *line = profile_string(window, span->events); *line;) {
-			size_t length = strcspn(line, "\n");
-			bits &= ~event_off_bit(line, length);
-			line += length + !!line[length];
-		}
+		const char *list = profile_string(window, span->events);
+		for (struct sized_string event; next_in_list(&list, &event);)
+			bits &= ~event_off_bit(event);
 	}
 	/* A summary may have samples from just before its spans. */
-	for (size_t id = 1; id < window->events.n; id++) {
-		const char *name = profile_string(window, window->events.items[id].name);
-		bits &= ~event_off_bit(name, strlen(name));
-	}
+	for (size_t id = 1; id < window->events.n; id++)
+		bits &= ~event_off_bit(
+			sized(profile_string(window, window->events.items[id].name)));
 	return bits;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/string_list.h"
 
 /* What the lower half keeps of a profile's. */
 #define FLEET_LOSSES                                                          \
@@ -12,6 +13,6 @@
 	 PROFILE_ISOLATED_CPUS | PROFILE_FOLDED_LABELS)
 
 /* 0 for CPU time, which is always on. */
-uint32_t event_off_bit(const char *event, size_t length);
+uint32_t event_off_bit(struct sized_string event);
 
 uint32_t events_off_in(const struct profile *window);

@@ -15,7 +15,7 @@ enum {
 	MAX_WINDOW_S = 3600
 };
 
-struct inquiry {
+struct query_state {
 	struct http *http;
 	const struct fleet_question *question;
 	struct error *error;
@@ -29,19 +29,19 @@ static struct reader reader_of(const struct message *rows)
 }
 
 /* For what the functions of result.h return. */
-static int checked(const struct inquiry *inquiry, int err)
+static int checked(const struct query_state *state, int err)
 {
 	if (err == -EBADMSG)
-		return error_set(inquiry->error, err,
+		return error_set(state->error, err,
 				 "the reply makes no sense; is that ClickHouse's HTTP port?");
 	if (err == -E2BIG)
-		return error_set(inquiry->error, err, "the answer is too large");
-	return err < 0 ? error_no_memory(inquiry->error) : 0;
+		return error_set(state->error, err, "the answer is too large");
+	return err < 0 ? error_no_memory(state->error) : 0;
 }
 
-static int run(struct inquiry *inquiry, struct statement *statement, struct message *rows)
+static int run(struct query_state *state, struct statement *statement, struct message *rows)
 {
-	return clickhouse_select(inquiry->http, statement, rows, inquiry->error);
+	return clickhouse_select(state->http, statement, rows, state->error);
 }
 
 /* DateTime has 32 bits. */
@@ -67,29 +67,29 @@ static void add_windows(struct statement *statement, const struct fleet_question
 		      seconds_of(selector->since_ns));
 	if (selector->event)
 		statement_add(statement, " AND bitAnd(losses, %u) = 0",
-			      event_off_bit(selector->event, strlen(selector->event)));
+			      event_off_bit(sized(selector->event)));
 	add_host_condition(statement, question->filter);
 }
 
-static int ask_for_windows(struct inquiry *inquiry)
+static int ask_for_windows(struct query_state *state)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(message_release) struct message rows = { 0 };
 	statement_add(&statement, "SELECT start, seconds, max(sampled_ns), toUInt32(sum(cpus)),"
 				  " sum(kept), sum(idle), sum(lost), groupBitOr(losses)");
-	add_windows(&statement, inquiry->question);
+	add_windows(&statement, state->question);
 	statement_add(&statement, " GROUP BY start, seconds ORDER BY start, seconds");
-	return run(inquiry, &statement, &rows)
-		       ?: checked(inquiry, result_read_windows(&inquiry->result, reader_of(&rows)));
+	return run(state, &statement, &rows)
+		       ?: checked(state, result_read_windows(&state->result, reader_of(&rows)));
 }
 
-static int count_hosts(struct inquiry *inquiry, uint64_t *ret)
+static int count_hosts(struct query_state *state, uint64_t *ret)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(message_release) struct message rows = { 0 };
 	statement_add(&statement, "SELECT uniqExact(host)");
-	add_windows(&statement, inquiry->question);
-	int err = run(inquiry, &statement, &rows);
+	add_windows(&statement, state->question);
+	int err = run(state, &statement, &rows);
 	struct reader reader = reader_of(&rows);
 	*ret = reader_uint(&reader, 8);
 	return err;
@@ -102,11 +102,11 @@ static bool reads_stacks(const struct fleet_question *question)
 }
 
 /* Adds the number of the step that holds @time, which is START_NS or LAST_NS. */
-static void add_step(struct statement *statement, const struct inquiry *inquiry, const char *time)
+static void add_step(struct statement *statement, const struct query_state *state, const char *time)
 {
 	statement_add(statement, "intDiv(%s - (%" PRId64 "), %" PRId64 ")", time,
-		      inquiry->first_step.start_ns,
-		      inquiry->first_step.end_ns - inquiry->first_step.start_ns);
+		      state->first_step.start_ns,
+		      state->first_step.end_ns - state->first_step.start_ns);
 }
 
 /* Steps are counted from the start of the range, and go on before it. */
@@ -119,18 +119,18 @@ static struct time_range step_at(const struct selector *selector, int64_t first_
 }
 
 /* What is held does not add up over time, so only a host's last window of each step counts. */
-static void add_batch_condition(struct statement *statement, const struct inquiry *inquiry)
+static void add_batch_condition(struct statement *statement, const struct query_state *state)
 {
-	const struct selector *selector = inquiry->question->selector;
+	const struct selector *selector = state->question->selector;
 	bool is_level = selector_names_event(selector, EVENT_HEAP_LIVE);
 	statement_add(statement, " AND batch GLOBAL IN (SELECT %s",
 		      is_level ? "argMax(batch, start)" : "batch");
-	add_windows(statement, inquiry->question);
+	add_windows(statement, state->question);
 	if (is_level)
 		statement_add(statement, " GROUP BY host");
 	if (is_level && selector->step_ns > STEP_EXACT) {
 		statement_add(statement, ", ");
-		add_step(statement, inquiry, START_NS);
+		add_step(statement, state, START_NS);
 	}
 	statement_add(statement, ")");
 }
@@ -139,10 +139,10 @@ static void add_batch_condition(struct statement *statement, const struct inquir
  * Without @is_exact it is faster, and a repeated insert may count twice. Rows with one key are
  * equal, so PREWHERE may choose among them before FINAL does.
  */
-static void add_samples(struct statement *statement, const struct inquiry *inquiry, bool is_exact)
+static void add_samples(struct statement *statement, const struct query_state *state, bool is_exact)
 {
-	const struct fleet_question *question = inquiry->question;
-	struct time_range starts = inquiry->result.extent;
+	const struct fleet_question *question = state->question;
+	struct time_range starts = state->result.extent;
 	statement_add(statement, " FROM samples%s", is_exact ? " FINAL" : "");
 	if (reads_stacks(question))
 		statement_add(statement, " ARRAY JOIN stack_ids AS stack, leaf_ids AS leaf,"
@@ -151,24 +151,24 @@ static void add_samples(struct statement *statement, const struct inquiry *inqui
 	add_starts(statement, starts);
 	add_host_condition(statement, question->filter);
 	add_label_conditions(statement, question->selector);
-	add_batch_condition(statement, inquiry);
+	add_batch_condition(statement, state);
 	if (question->filter->focus.n || question->filter->ignore.n)
 		statement_add(statement, " WHERE 1");
 	add_stack_conditions(statement, question->filter, starts.start_ns / NS_PER_DAY);
 }
 
 /* The range that a sum is spread over: its window, or a moment if that lies within one step. */
-static void add_times(struct statement *statement, const struct inquiry *inquiry)
+static void add_times(struct statement *statement, const struct query_state *state)
 {
-	struct time_range step = inquiry->first_step;
+	struct time_range step = state->first_step;
 	statement_add(statement, ", toInt64(if(((");
-	add_step(statement, inquiry, START_NS);
+	add_step(statement, state, START_NS);
 	statement_add(statement, " AS step) = ");
-	add_step(statement, inquiry, LAST_NS);
+	add_step(statement, state, LAST_NS);
 	statement_add(statement,
 		      " AS fits), greatest(step * %" PRId64 " + (%" PRId64 "), toInt64(%" PRId64
 		      ")), " START_NS ")) AS from_ns",
-		      step.end_ns - step.start_ns, step.start_ns, inquiry->result.extent.start_ns);
+		      step.end_ns - step.start_ns, step.start_ns, state->result.extent.start_ns);
 	statement_add(statement, ", toInt64(if(fits, from_ns, " LAST_NS ") + 1) AS to_ns");
 }
 
@@ -176,12 +176,12 @@ static void add_times(struct statement *statement, const struct inquiry *inquiry
  * Adds what tells sums apart besides their stack, as result_read_sums() expects it, and then the
  * names of those columns to @names.
  */
-static void add_keys(struct statement *statement, const struct inquiry *inquiry,
+static void add_keys(struct statement *statement, const struct query_state *state,
 		     struct statement *names)
 {
-	const struct fleet_question *question = inquiry->question;
+	const struct fleet_question *question = state->question;
 	statement_add(names, "event, weight_unit, period");
-	for (const struct label_column *column = label_columns; column->name; column++)
+	for (const struct label_field *column = label_columns; column->name; column++)
 		if (question_keeps(question, column->name))
 			statement_add(names, ", %s", column->name);
 	if (question_keeps(question, HOST_LABEL))
@@ -204,30 +204,30 @@ static void add_keys(struct statement *statement, const struct inquiry *inquiry,
 		statement_add(names, ", label%zu", i);
 	}
 	if (question->selector->step_ns > 0) {
-		add_times(statement, inquiry);
+		add_times(statement, state);
 		statement_add(names, ", from_ns, to_ns");
 	}
 	statement->text.failed |= names->text.failed;
 }
 
 /* The heaviest stacks, as many as make about max_sums sums. */
-static int choose_stacks(struct inquiry *inquiry, struct message *ids)
+static int choose_stacks(struct query_state *state, struct message *ids)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
 	CLEANUP(message_release) struct message rows = { 0 };
-	const struct fleet_question *question = inquiry->question;
+	const struct fleet_question *question = state->question;
 	if (question->n_keys || question->all_labels || question->selector->step_ns > 0) {
 		statement_add(&statement, "SELECT stack, uniq(");
-		add_keys(&statement, inquiry, &names);
+		add_keys(&statement, state, &names);
 		statement_add(&statement, ")");
 	} else {
 		statement_add(&statement, "SELECT stack, toUInt64(1)");
 	}
-	add_samples(&statement, inquiry, false);
+	add_samples(&statement, state, false);
 	statement_add(&statement, " GROUP BY stack ORDER BY sum(weight) DESC, stack LIMIT %d",
 		      MAX_FLEET_STACKS);
-	int err = run(inquiry, &statement, &rows);
+	int err = run(state, &statement, &rows);
 
 	/* The empty stack needs no room, and keeps the table from being empty. */
 	PUT_FIXED(ids, uint64_t, 0);
@@ -236,19 +236,19 @@ static int choose_stacks(struct inquiry *inquiry, struct message *ids)
 		PUT_FIXED(ids, uint64_t, reader_uint(&reader, 8));
 		n_sums += reader_uint(&reader, 8);
 	}
-	return err ?: checked(inquiry, ids->failed ? -ENOMEM : 0);
+	return err ?: checked(state, ids->failed ? -ENOMEM : 0);
 }
 
-static int ask_for_sums(struct inquiry *inquiry)
+static int ask_for_sums(struct query_state *state)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
 	CLEANUP(message_release) struct message rows = { 0 };
 	statement_add(&statement, "SELECT ");
-	add_keys(&statement, inquiry, &names);
-	if (!inquiry->question->selector->no_stacks) {
+	add_keys(&statement, state, &names);
+	if (!state->question->selector->no_stacks) {
 		CLEANUP(message_release) struct message ids = { 0 };
-		int err = choose_stacks(inquiry, &ids);
+		int err = choose_stacks(state, &ids);
 		if (err < 0)
 			return err;
 		const char *chosen = statement_add_ids(&statement, (void *)ids.bytes.items,
@@ -257,19 +257,19 @@ static int ask_for_sums(struct inquiry *inquiry)
 		statement_add(&statement, ", if(stack IN %s, 0, leaf) AS only_leaf", chosen);
 		statement_add(&names, ", whole_stack, only_leaf");
 	}
-	statement_add(&statement, reads_stacks(inquiry->question)
+	statement_add(&statement, reads_stacks(state->question)
 					  ? ", sum(n), sum(weight)"
 					  : ", sum(total_count), sum(total_weight)");
-	add_samples(&statement, inquiry, true);
+	add_samples(&statement, state, true);
 	statement_add(&statement, " GROUP BY ");
 	put_raw(&statement.text, names.text.bytes.items, names.text.bytes.n);
 	statement.text.failed |= names.text.failed;
-	return run(inquiry, &statement, &rows)
-		       ?: checked(inquiry, result_read_sums(&inquiry->result, reader_of(&rows)));
+	return run(state, &statement, &rows)
+		       ?: checked(state, result_read_sums(&state->result, reader_of(&rows)));
 }
 
 /* Until parts are merged, each host's copy of a row is there. */
-static int look_up(struct inquiry *inquiry, const char *select, const struct id_table *wanted,
+static int look_up(struct query_state *state, const char *select, const struct id_table *wanted,
 		   struct message *rows)
 {
 	if (!wanted->ids.n)
@@ -277,25 +277,23 @@ static int look_up(struct inquiry *inquiry, const char *select, const struct id_
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	const char *ids = statement_add_ids(&statement, wanted->ids.items, wanted->ids.n);
 	statement_add(&statement, "%s PREWHERE id IN %s GROUP BY id", select, ids);
-	return run(inquiry, &statement, rows);
+	return run(state, &statement, rows);
 }
 
-static int ask_for_names(struct inquiry *inquiry)
+static int ask_for_names(struct query_state *state)
 {
-	struct result *result = &inquiry->result;
+	struct result *result = &state->result;
 	CLEANUP(message_release) struct message stacks = { 0 };
 	CLEANUP(message_release) struct message frames = { 0 };
-	int err =
-		look_up(inquiry, "SELECT id, any(frame_ids) FROM stacks", &result->stacks, &stacks)
-			?: checked(inquiry, result_note_frames(result, reader_of(&stacks)));
+	int err = look_up(state, "SELECT id, any(frame_ids) FROM stacks", &result->stacks, &stacks)
+			  ?: checked(state, result_note_frames(result, reader_of(&stacks)));
 	err = err
-		      ?: look_up(inquiry,
+		      ?: look_up(state,
 				 "SELECT id, any(kind), any(flags), any(name), any(file), any(source) FROM frames",
 				 &result->frames, &frames);
 	return err
-		       ?: checked(inquiry,
-				  result_read_frames(result, reader_of(&frames))
-					  ?: result_read_stacks(result, reader_of(&stacks)));
+		       ?: checked(state, result_read_frames(result, reader_of(&frames))
+						 ?: result_read_stacks(result, reader_of(&stacks)));
 }
 
 int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,
@@ -305,17 +303,17 @@ int fleet_query(struct http *http, const struct fleet_question *question, struct
 	if (problem)
 		return ERROR_USAGE(error, "%s", problem);
 
-	struct inquiry inquiry = {
+	struct query_state state = {
 		.http = http, .question = question, .error = error, .result.question = question
 	};
 	uint64_t n_hosts = 0;
-	int err = ask_for_windows(&inquiry);
-	if (err == 0 && !range_is_empty(inquiry.result.extent)) {
-		inquiry.first_step = step_at(question->selector, inquiry.result.extent.start_ns);
-		err = count_hosts(&inquiry, &n_hosts) ?: ask_for_sums(&inquiry) ?: ask_for_names(&inquiry);
+	int err = ask_for_windows(&state);
+	if (err == 0 && !range_is_empty(state.result.extent)) {
+		state.first_step = step_at(question->selector, state.result.extent.start_ns);
+		err = count_hosts(&state, &n_hosts) ?: ask_for_sums(&state) ?: ask_for_names(&state);
 	}
-	err = err ?: checked(&inquiry, result_finish(&inquiry.result, ret));
-	result_release_cleanup(&inquiry.result);
+	err = err ?: checked(&state, result_finish(&state.result, ret));
+	result_release_cleanup(&state.result);
 	if (err == 0)
 		*ret_n_hosts = n_hosts;
 	return err;

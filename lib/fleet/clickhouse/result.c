@@ -4,7 +4,6 @@
 #include "fleet/clickhouse/conditions.h"
 #include "fleet/clickhouse/event_bits.h"
 #include "fleet/host_identity.h"
-#include "profile/fold/fold.h"
 #include "profile/merge.h"
 
 #define MAX_ANSWER_BYTES (2 * GIB)
@@ -44,10 +43,7 @@ bool question_keeps(const struct fleet_question *question, const char *key)
 
 bool is_free_form(const char *key)
 {
-	for (const struct label_column *column = label_columns; column->name; column++)
-		if (strcmp(column->name, key) == 0)
-			return false;
-	return strcmp(key, HOST_LABEL) != 0;
+	return !find_label_field(label_columns, key) && strcmp(key, HOST_LABEL) != 0;
 }
 
 /* Hosts with windows of other lengths overlap, and no moment may count twice. */
@@ -118,8 +114,7 @@ static int read_lines(const struct fleet_question *question, struct reader *rows
 {
 	int err = 0;
 	if (question_keeps(question, HOST_LABEL))
-		err = add_line(lines, (struct sized_string){ HOST_LABEL, strlen(HOST_LABEL) },
-			       read_sized_string(rows));
+		err = add_line(lines, sized(HOST_LABEL), read_sized_string(rows));
 	if (question->all_labels) {
 		for (uint64_t n = reader_uleb(rows) / 2; err == 0 && n && !rows->failed; n--) {
 			struct sized_string key = read_sized_string(rows);
@@ -130,26 +125,23 @@ static int read_lines(const struct fleet_question *question, struct reader *rows
 	for (size_t i = 0; err == 0 && i < question->n_keys; i++) {
 		const char *key = question->keys[i];
 		if (is_free_form(key))
-			err = add_line(lines, (struct sized_string){ key, strlen(key) },
-				       read_sized_string(rows));
+			err = add_line(lines, sized(key), read_sized_string(rows));
 	}
 	return err;
 }
 
 static int read_extra(struct result *result, struct reader *rows)
 {
-	label_lines lines = { 0 };
+	CLEANUP(array) label_lines lines = { 0 };
 	CLEANUP(message_release) struct message text = { 0 };
 	text.failed = read_lines(result->question, rows, &lines) < 0;
-	if (lines.n)
-		qsort(lines.items, lines.n, sizeof(*lines.items), compare_labels);
+	ARRAY_SORT(&lines, compare_labels);
 	ARRAY_FOR_EACH(line, &lines) {
 		put_raw(&text, "\n", line != lines.items);
 		put_raw(&text, line->key.text, line->key.length);
 		put_raw(&text, "=", 1);
 		put_raw(&text, line->value.text, line->value.length);
 	}
-	ARRAY_RELEASE(&lines);
 	if (text.failed || !text.bytes.n)
 		return text.failed ? -ENOMEM : 0;
 	return string_table_add(&result->profile->strings, (char *)text.bytes.items, text.bytes.n);
@@ -158,14 +150,14 @@ static int read_extra(struct result *result, struct reader *rows)
 static int read_labels(struct result *result, struct reader *rows)
 {
 	struct profile_labels labels = { 0 };
-	for (const struct label_column *column = label_columns; column->name; column++) {
+	for (const struct label_field *column = label_columns; column->name; column++) {
 		if (!question_keeps(result->question, column->name))
 			continue;
 		int64_t value = column->is_number ? (int64_t)reader_uint(rows, 4)
 						  : read_string(result->profile, rows);
 		if (value < 0)
 			return -ENOMEM;
-		memcpy((char *)&labels + column->offset, &(uint32_t){ value }, sizeof(uint32_t));
+		*label_field_of(&labels, column) = value;
 	}
 	int extra = read_extra(result, rows);
 	labels.extra = extra;
@@ -280,9 +272,7 @@ static int stack_of(struct result *result, const struct result_sum *sum)
 	if (!sum->leaf)
 		return 0;
 	profile->losses |= PROFILE_FOLDED_STACKS;
-	int name = profile_add_string(profile, FOLDED_NAME);
-	int frame = name < 0 ? name
-			     : profile_add_frame(profile, &(struct profile_frame){ .name = name });
+	int frame = profile_add_folded_frame(profile);
 	int root = frame < 0 ? frame : profile_add_node(profile, 0, frame);
 	return root < 0 ? root
 			: profile_add_node(profile, root, result->frames.local.items[sum->leaf]);

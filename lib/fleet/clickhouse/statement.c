@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <stdarg.h>
 
-#include "fleet/row_binary.h"
 #include "format/gzip.h"
 
 #define DEFAULT_DATABASE "profd"

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "fleet/clickhouse/row_binary.h"
 #include "fleet/http.h"
 
 enum {

@@ -24,7 +24,7 @@ enum {
 struct writer {
 	struct upload *upload;
 	const struct profile *window;
-	const struct origin *origin;
+	const struct host_identity *identity;
 	uint16_t day;
 	uint64_t *frame_ids; /* by frame of the window */
 	uint64_t *stack_ids; /* by node */
@@ -117,14 +117,15 @@ static void put_window_key(struct message *rows, int64_t start_ns, int64_t lengt
 	put_string(rows, host);
 }
 
-static void put_labels(struct message *rows, const struct origin *origin, const char *extra)
+static void put_labels(struct message *rows, const struct host_identity *identity,
+		       const char *extra)
 {
-	ARRAY(struct label_line) all = { 0 };
+	CLEANUP(array) ARRAY(struct label_line) all = { 0 };
 	struct label_line label;
-	for (const char *lines = origin->labels; next_label(&lines, &label);)
+	for (const char *lines = identity->labels; next_label(&lines, &label);)
 		rows->failed |= ARRAY_PUSH(&all, label) < 0;
 	while (next_label(&extra, &label))
-		rows->failed |= !origin_has_key(origin, label.key) && ARRAY_PUSH(&all, label) < 0;
+		rows->failed |= !host_has_label(identity, label.key) && ARRAY_PUSH(&all, label) < 0;
 
 	put_varint(rows, all.n);
 	ARRAY_FOR_EACH(each, &all)
@@ -132,7 +133,6 @@ static void put_labels(struct message *rows, const struct origin *origin, const 
 	put_varint(rows, all.n);
 	ARRAY_FOR_EACH(each, &all)
 		put_sized_string(rows, each->value.text, each->value.length);
-	ARRAY_RELEASE(&all);
 }
 
 static void put_series(struct message *rows, const struct writer *writer,
@@ -150,7 +150,7 @@ static void put_series(struct message *rows, const struct writer *writer,
 	put_string(rows, profile_string(window, labels->unit));
 	put_string(rows, profile_string(window, labels->cgroup));
 	put_string(rows, profile_string(window, labels->container));
-	put_labels(rows, writer->origin, profile_string(window, labels->extra));
+	put_labels(rows, writer->identity, profile_string(window, labels->extra));
 }
 
 static void put_sums(struct message *rows, const struct writer *writer,
@@ -206,14 +206,14 @@ static void add_samples(struct writer *writer, const struct profile_sample *sums
 	const struct profile *window = writer->window;
 	struct message *rows = &writer->upload->samples;
 	size_t first_at = rows->bytes.n;
-	ARRAY(size_t) places = { 0 };
+	CLEANUP(array) ARRAY(size_t) places = { 0 };
 	for (size_t first = 0, n; first < n_sums; first += n) {
 		n = 1;
 		while (n < STACKS_PER_ROW && first + n < n_sums &&
 		       series_of(&sums[first + n]) == series_of(&sums[first]))
 			n++;
 		put_window_key(rows, window->start_ns, window->end_ns - window->start_ns,
-			       writer->origin->host);
+			       writer->identity->host);
 		rows->failed |= ARRAY_PUSH(&places, rows->bytes.n) < 0;
 		PUT_FIXED(rows, uint64_t, 0);
 		PUT_FIXED(rows, uint32_t, places.n - 1);
@@ -226,7 +226,6 @@ static void add_samples(struct writer *writer, const struct profile_sample *sums
 		ARRAY_FOR_EACH(at, &places)
 			memcpy(rows->bytes.items + *at, &writer->batch, sizeof(writer->batch));
 	}
-	ARRAY_RELEASE(&places);
 }
 
 static void add_window_rows(const struct writer *writer, int64_t grid_ns)
@@ -238,7 +237,7 @@ static void add_window_rows(const struct writer *writer, int64_t grid_ns)
 	int64_t length_ns = window->end_ns - window->start_ns;
 	uint64_t batch = writer->batch;
 	for (int64_t start_ns = window->start_ns; start_ns < window->end_ns; start_ns += grid_ns) {
-		put_window_key(rows, start_ns, length_ns, writer->origin->host);
+		put_window_key(rows, start_ns, length_ns, writer->identity->host);
 		PUT_FIXED(rows, uint64_t, batch);
 		PUT_FIXED(rows, uint64_t, writer->upload->version_ns);
 		PUT_FIXED(rows, uint64_t, summary.covered_ns);
@@ -254,8 +253,8 @@ static void add_window_rows(const struct writer *writer, int64_t grid_ns)
 	}
 }
 
-void upload_add(struct upload *upload, const struct profile *window, const struct origin *origin,
-		int64_t grid_ns, int64_t now_ns)
+void upload_add(struct upload *upload, const struct profile *window,
+		const struct host_identity *identity, int64_t grid_ns, int64_t now_ns)
 {
 	size_t n_sums = window->samples.n;
 	CLEANUP(free) uint64_t *frame_ids = calloc(window->frames.n, sizeof(*frame_ids));
@@ -270,7 +269,7 @@ void upload_add(struct upload *upload, const struct profile *window, const struc
 
 	struct writer writer = { .upload = upload,
 				 .window = window,
-				 .origin = origin,
+				 .identity = identity,
 				 .day = window->start_ns / NS_PER_DAY,
 				 .frame_ids = frame_ids,
 				 .stack_ids = stack_ids };

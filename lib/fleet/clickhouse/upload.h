@@ -20,8 +20,8 @@ void upload_release_cleanup(struct upload *upload);
  * replace every window that its host has sent within its range. If memory runs out, upload_send()
  * says so.
  */
-void upload_add(struct upload *upload, const struct profile *window, const struct origin *origin,
-		int64_t grid_ns, int64_t now_ns);
+void upload_add(struct upload *upload, const struct profile *window,
+		const struct host_identity *identity, int64_t grid_ns, int64_t now_ns);
 
 size_t upload_bytes(const struct upload *upload);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/call_tree.h"
 #include "base/clock.h"
+#include "format/protobuf.h"
 #include "format/writers.h"
 
 static uint64_t divide_rounding(uint64_t value, uint64_t divisor)
@@ -27,24 +28,9 @@ static uint64_t line_weight(const struct summary *summary, const struct call_cos
 	return cost->count[SIDE_MAIN];
 }
 
-struct line {
-	ARRAY(char) text;
-};
-
-static void line_release_cleanup(struct line *line)
+static void append(struct message *line, const char *part)
 {
-	ARRAY_RELEASE(&line->text);
-}
-
-static int append(struct line *line, const char *part)
-{
-	size_t length = strlen(part);
-	if (ARRAY_RESERVE(&line->text, length + 1) < 0)
-		return -ENOMEM;
-	// NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the room is reserved
-	memcpy(line->text.items + line->text.n, part, length + 1);
-	line->text.n += length;
-	return 0;
+	put_raw(line, part, strlen(part));
 }
 
 int write_folded(const struct profile *profile, UNUSED const struct format_options *options,
@@ -64,19 +50,20 @@ int write_folded(const struct profile *profile, UNUSED const struct format_optio
 		return -ENOMEM;
 
 	/* Nodes come depth first, so a line keeps the start of the one before. */
-	CLEANUP(line_release) struct line line = { 0 };
+	CLEANUP(message_release) struct message line = { 0 };
 	for (size_t i = 1; i < tree->nodes.n; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
 		const char *name = call_name(tree, node->function);
-		line.text.n = ends[node->depth - 1];
-		if (append(&line, node->depth > 1 ? ";" : "") < 0 ||
-		    append(&line, *name ? name : UNKNOWN_NAME) < 0 ||
-		    append(&line, call_kind_suffix(tree->functions.items[node->function].kind)) < 0)
+		line.bytes.n = ends[node->depth - 1];
+		append(&line, node->depth > 1 ? ";" : "");
+		append(&line, *name ? name : UNKNOWN_NAME);
+		append(&line, call_kind_suffix(tree->functions.items[node->function].kind));
+		if (line.failed)
 			return -ENOMEM;
-		ends[node->depth] = line.text.n;
+		ends[node->depth] = line.bytes.n;
 		if (!node->self.count[SIDE_MAIN])
 			continue;
-		fwrite(line.text.items, 1, line.text.n, out);
+		fwrite(line.bytes.items, 1, line.bytes.n, out);
 		fprintf(out, " %" PRIu64 "\n",
 			line_weight(&tree->summaries[SIDE_MAIN], &node->self));
 	}

@@ -42,28 +42,6 @@ struct label_set {
 	size_t n_extra;
 };
 
-/* False if @key is free-form. */
-static bool set_standard_label(struct profile_labels *labels, const char *key, uint32_t string,
-			       uint64_t number)
-{
-	const struct {
-		const char *key;
-		uint32_t *field;
-		uint64_t value;
-	} standard[] = {
-		{ "pid", &labels->pid, number },       { "tid", &labels->tid, number },
-		{ "uid", &labels->uid, number },       { "comm", &labels->comm, string },
-		{ "thread", &labels->thread, string }, { "cgroup", &labels->cgroup, string },
-		{ "unit", &labels->unit, string },     { "container", &labels->container, string },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
-		if (strcmp(key, standard[i].key) == 0) {
-			*standard[i].field = standard[i].value;
-			return true;
-		}
-	return false;
-}
-
 static int read_label(struct pprof_reader *reader, struct reader body, struct label_set *set)
 {
 	uint64_t values[N_LABEL_FIELDS];
@@ -80,10 +58,14 @@ static int read_label(struct pprof_reader *reader, struct reader body, struct la
 		snprintf(value, sizeof(value), "%.*s", LABEL_VALUE_SIZE - 1, text);
 	else
 		snprintf(value, sizeof(value), "%" PRId64, (int64_t)values[LABEL_NUMBER]);
-	if (set_standard_label(&set->labels, key,
-			       pprof_string(&reader->tables, values[LABEL_STRING]),
-			       strtoull(value, NULL, 10)))
+	const struct label_field *field =
+		strchr(key, '=') ? NULL : find_label_field(label_fields, key);
+	if (field) {
+		uint32_t string = pprof_string(&reader->tables, values[LABEL_STRING]);
+		*label_field_of(&set->labels, field) =
+			field->is_number ? strtoull(value, NULL, 10) : string;
 		return 0;
+	}
 
 	if (set->n_extra == MAX_LABELS)
 		return foreign_fail(reader->foreign, -EFBIG, "a sample has more than %d labels",

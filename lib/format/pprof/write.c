@@ -21,7 +21,7 @@ struct function {
 };
 
 /* What a stack of the profile begins with. */
-struct step {
+struct stack_top {
 	uint32_t location; /* its link's id + 1, or 0 until known */
 	uint32_t caller;   /* the stack that is left */
 };
@@ -47,7 +47,7 @@ struct encoder {
 	INTERNED(struct function) functions;
 	INTERNED(struct sum_key) keys;
 	ARRAY(struct profile_sample) sums; /* by key */
-	struct step *steps;		   /* by stack */
+	struct stack_top *tops;		   /* by stack */
 	struct mapping *mappings;	   /* by file */
 	uint32_t *clean_strings;	   /* by string of the profile, and 0 until known */
 };
@@ -63,7 +63,7 @@ static void encoder_release_cleanup(struct encoder *encoder)
 	INTERNED_RELEASE(&encoder->keys);
 	ARRAY_RELEASE(&encoder->sums);
 	function_set_free(encoder->names);
-	free(encoder->steps);
+	free(encoder->tops);
 	free(encoder->mappings);
 	free(encoder->clean_strings);
 }
@@ -109,17 +109,17 @@ static uint32_t add_function(struct encoder *encoder, const struct profile_frame
 	return checked(encoder, INTERN(&encoder->functions, &function)) + 1;
 }
 
-static struct step step_of(struct encoder *encoder, uint32_t stack)
+static struct stack_top top_of(struct encoder *encoder, uint32_t stack)
 {
-	struct step *step = &encoder->steps[stack];
-	for (bool is_inlined = !step->location; is_inlined && stack;) {
+	struct stack_top *top = &encoder->tops[stack];
+	for (bool is_inlined = !top->location; is_inlined && stack;) {
 		const struct profile_node *node = &encoder->profile->nodes.items[stack];
-		struct link link = { .frame = node->frame, .inner = step->location };
+		struct link link = { .frame = node->frame, .inner = top->location };
 		is_inlined = stack_leaf(encoder->profile, stack)->kind == FRAME_INLINED;
-		step->location = checked(encoder, INTERN(&encoder->links, &link)) + 1;
-		step->caller = stack = node->parent;
+		top->location = checked(encoder, INTERN(&encoder->links, &link)) + 1;
+		top->caller = stack = node->parent;
 	}
-	return *step;
+	return *top;
 }
 
 static void put_location(struct encoder *encoder, uint32_t id)
@@ -133,7 +133,7 @@ static void put_location(struct encoder *encoder, uint32_t id)
 	put_number(&encoder->record, LOCATION_MAPPING, outer->file + 1);
 	put_number(&encoder->record, LOCATION_ADDRESS, outer->address);
 
-	ARRAY(uint32_t) chain = { 0 };
+	CLEANUP(array) ARRAY(uint32_t) chain = { 0 };
 	for (; id; id = links[id - 1].inner)
 		checked(encoder, ARRAY_PUSH(&chain, links[id - 1].frame));
 	while (chain.n) {
@@ -143,7 +143,6 @@ static void put_location(struct encoder *encoder, uint32_t id)
 		put_number(&encoder->part, LINE_NUMBER, frame->line);
 		put_message(&encoder->record, LOCATION_LINE, &encoder->part);
 	}
-	ARRAY_RELEASE(&chain);
 	put_message(&encoder->out, PPROF_LOCATION, &encoder->record);
 }
 
@@ -159,12 +158,11 @@ static void put_label(struct encoder *encoder, const char *key, const char *valu
 /* Numbers go as text too, or pprof would take a pid for a quantity. */
 static void put_labels(struct encoder *encoder, const struct profile_sample *sample)
 {
-	static const char *const keys[] = { "comm", "pid",  "thread", "tid",
-					    "uid",  "unit", "cgroup", "container" };
 	const struct profile *profile = encoder->profile;
 	char scratch[LABEL_VALUE_SIZE];
-	for (size_t i = 0; sample->labels && i < ARRAY_SIZE(keys); i++)
-		put_label(encoder, keys[i], profile_label(profile, sample, keys[i], scratch));
+	for (const struct label_field *field = label_fields; sample->labels && field->name; field++)
+		put_label(encoder, field->name,
+			  profile_label(profile, sample, field->name, scratch));
 
 	CLEANUP(free)
 	char *extra = strdup(profile_string(profile, profile->labels.items[sample->labels].extra));
@@ -178,9 +176,9 @@ static void put_labels(struct encoder *encoder, const struct profile_sample *sam
 static void put_sample(struct encoder *encoder, const struct profile_sample *sum)
 {
 	for (uint32_t stack = sum->stack; stack;) {
-		struct step step = step_of(encoder, stack);
-		put_varint(&encoder->part, step.location);
-		stack = step.caller;
+		struct stack_top top = top_of(encoder, stack);
+		put_varint(&encoder->part, top.location);
+		stack = top.caller;
 	}
 	put_message(&encoder->record, SAMPLE_LOCATION, &encoder->part);
 	put_varint(&encoder->part, sum->count);
@@ -217,7 +215,7 @@ static void put_locations(struct encoder *encoder)
 	CLEANUP(free) bool *is_done = calloc(encoder->links.n + 1, sizeof(*is_done));
 	encoder->out.failed |= !is_done;
 	for (size_t i = 0; is_done && !encoder->out.failed && i < encoder->profile->nodes.n; i++) {
-		uint32_t location = encoder->steps[i].location;
+		uint32_t location = encoder->tops[i].location;
 		if (location && !is_done[location])
 			put_location(encoder, location);
 		is_done[location] = true;
@@ -293,12 +291,12 @@ int pprof_encode(const struct profile *profile, const char *comments, void **ret
 	CLEANUP(encoder_release)
 	struct encoder encoder = {
 		.profile = profile,
-		.steps = calloc(profile->nodes.n, sizeof(struct step)),
+		.tops = calloc(profile->nodes.n, sizeof(struct stack_top)),
 		.mappings = calloc(profile->files.n, sizeof(struct mapping)),
 		.clean_strings = calloc(profile->strings.offsets.n, sizeof(uint32_t)),
 	};
 	struct summary summary;
-	if (!encoder.steps || !encoder.mappings || !encoder.clean_strings ||
+	if (!encoder.tops || !encoder.mappings || !encoder.clean_strings ||
 	    summarize(profile, &summary) < 0 || function_set_new(profile, NULL, &encoder.names) < 0)
 		return -ENOMEM;
 

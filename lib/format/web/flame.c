@@ -38,8 +38,7 @@ static void choose_tone(const struct call_tree *tree, struct flame_frame *frame)
 
 static int compare_sizes(const void *left, const void *right)
 {
-	const double *a = left, *b = right;
-	return (*a < *b) - (*a > *b);
+	return descending(*(const double *)left, *(const double *)right);
 }
 
 /* The size of the widest frame that there is no room for, or -1. */
@@ -105,6 +104,12 @@ static json_t *frame_json(const struct call_tree *tree, const struct flame_frame
 			 change.after);
 }
 
+json_t *function_json(const struct call_tree *tree, uint32_t id)
+{
+	return json_pack("[s s s]", call_name(tree, id), id ? call_file(tree, id) : "",
+			 call_kind_name(tree->functions.items[id].kind));
+}
+
 json_t *flame_json(const struct flame *flame)
 {
 	const struct call_tree *tree = flame->tree;
@@ -117,10 +122,7 @@ json_t *flame_json(const struct flame *flame)
 	ARRAY_FOR_EACH(frame, &flame->frames) {
 		uint32_t id = frame->node->function;
 		if (!positions[id]) {
-			json_t *function = json_pack(
-				"[s s s]", call_name(tree, id), id ? call_file(tree, id) : "",
-				call_kind_name(tree->functions.items[id].kind));
-			if (json_array_append_new(functions, function) < 0)
+			if (json_array_append_new(functions, function_json(tree, id)) < 0)
 				return NULL;
 			positions[id] = (int)json_array_size(functions);
 		}

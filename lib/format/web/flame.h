@@ -33,3 +33,4 @@ void flame_release_cleanup(struct flame *flame);
 
 /* What the script in the page draws from. NULL if memory runs out. */
 json_t *flame_json(const struct flame *flame);
+json_t *function_json(const struct call_tree *tree, uint32_t id);

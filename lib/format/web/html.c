@@ -4,10 +4,10 @@
  */
 #include <inttypes.h>
 
-#include "analysis/call_tree.h"
 #include "format/gzip.h"
 #include "format/text/units.h"
 #include "format/web/embed.h"
+#include "format/web/flame.h"
 #include "format/web/heat_grid.h"
 #include "format/writers.h"
 
@@ -29,13 +29,9 @@ static int64_t cell_of(const struct profile *profile, int64_t time_ns)
 static json_t *functions_json(const struct call_tree *tree)
 {
 	json_auto_t *functions = json_array();
-	for (size_t id = 0; id < tree->functions.n; id++) {
-		json_t *function =
-			json_pack("[s s s]", call_name(tree, id), id ? call_file(tree, id) : "",
-				  call_kind_name(tree->functions.items[id].kind));
-		if (json_array_append_new(functions, function) < 0)
+	for (size_t id = 0; id < tree->functions.n; id++)
+		if (json_array_append_new(functions, function_json(tree, id)) < 0)
 			return NULL;
-	}
 	return TAKE(functions);
 }
 
@@ -121,20 +117,6 @@ static int pack_data(const struct profile *profile, const struct format_options 
 	if (fclose(memory) != 0 || has_failed)
 		return -ENOMEM;
 	return err ?: gzip_compress(text, size, ret, ret_size);
-}
-
-static void write_base64(FILE *out, const uint8_t *bytes, size_t size)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	for (size_t i = 0; i < size; i += 3) {
-		size_t n = MIN(size - i, 3);
-		uint32_t group = 0;
-		for (size_t j = 0; j < n; j++)
-			group |= (uint32_t)bytes[i + j] << (16 - 8 * j);
-		for (size_t j = 0; j < 4; j++)
-			fputc_unlocked(j <= n ? digits[group >> (18 - 6 * j) & 63] : '=', out);
-	}
 }
 
 int write_html(const struct profile *profile, const struct format_options *options, FILE *out)

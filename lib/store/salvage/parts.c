@@ -250,7 +250,7 @@ static int store_part(sqlite3 *db, const struct mention *mention)
 /* A summary has all its children or none. */
 static int drop_partial_children(sqlite3 *db, const struct part *summary)
 {
-	part_array children = { 0 };
+	CLEANUP(array) part_array children = { 0 };
 	int err = parts_load(
 		db, SQL(SELECT_PARTS "WHERE parent = ? ORDER BY start_ns", summary->id), &children);
 	int64_t end_ns = summary->extent.start_ns, max_gap_ns = 0;
@@ -261,15 +261,12 @@ static int drop_partial_children(sqlite3 *db, const struct part *summary)
 	}
 	if (err == 0 && children.n && end_ns < summary->extent.end_ns)
 		err = delete_children(db, summary->id);
-	ARRAY_RELEASE(&children);
 	return err;
 }
 
 int contents_store(struct contents *contents, sqlite3 *db)
 {
-	if (contents->mentions.n)
-		qsort(contents->mentions.items, contents->mentions.n, sizeof(struct mention),
-		      compare_mentions);
+	ARRAY_SORT(&contents->mentions, compare_mentions);
 	struct rebuilding rebuilding = { .db = db, .contents = contents };
 	int err = settle_parts(&rebuilding);
 	ARRAY_FOR_EACH(mention, &rebuilding.settled)

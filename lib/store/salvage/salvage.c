@@ -87,9 +87,7 @@ static int64_t true_segment(const struct found_block *last, const struct found_b
 
 static int settle_segments(struct salvage *salvage)
 {
-	if (salvage->blocks.n)
-		qsort(salvage->blocks.items, salvage->blocks.n, sizeof(struct found_block),
-		      compare_blocks);
+	ARRAY_SORT(&salvage->blocks, compare_blocks);
 	struct found_block last = { 0 };
 	int err = 0;
 	for (size_t i = 0; err == 0 && i < salvage->blocks.n; i++) {

@@ -76,7 +76,7 @@ static void rankings_agree_with_a_plain_count(UNUSED void **state)
 		}
 
 		CLEANUP(call_tree_free) struct call_tree *tree = NULL;
-		CLEANUP(ranking_release) ranking ranks = { 0 };
+		CLEANUP(array) ranking ranks = { 0 };
 		assert_int_equal(call_tree_new(profile, NULL, &by_pid, &tree), 0);
 		assert_int_equal(rank_functions(tree, &ranks), 0);
 		ARRAY_FOR_EACH(rank, &ranks) {

@@ -7,7 +7,6 @@
 
 #include <cmocka.h>
 
-#include "profctl/doctor/confinement.h"
 #include "profctl/doctor/host.h"
 #include "profctl/doctor/remedies.h"
 

@@ -2,16 +2,7 @@
 #pragma once
 
 #include "format/protobuf.h"
-
-static inline void put_raw(struct message *message, const void *bytes, size_t size)
-{
-	if (ARRAY_RESERVE(&message->bytes, size) < 0) {
-		message->failed = true;
-	} else if (size) {
-		memcpy(message->bytes.items + message->bytes.n, bytes, size);
-		message->bytes.n += size;
-	}
-}
+#include "profile/string_list.h"
 
 #define PUT_FIXED(message, type, value) put_raw(message, &(type){ value }, sizeof(type))
 
@@ -25,12 +16,6 @@ static inline void put_string(struct message *message, const char *text)
 {
 	put_sized_string(message, text, strlen(text));
 }
-
-/* Borrowed, and with no NUL at its end. */
-struct sized_string {
-	const char *text;
-	size_t length;
-};
 
 /* Up to its first NUL, if it has one. Empty once @reader has failed. */
 static inline struct sized_string read_sized_string(struct reader *reader)
