@@ -5,6 +5,11 @@
 /* Records come from the machine that profd was built for, which its own ELF header names. */
 extern const ElfW(Ehdr) __ehdr_start;
 
+static struct reader find_section(const void *record, unsigned kind)
+{
+	return record_section(record, kind);
+}
+
 void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 {
 	const struct architecture *host = architecture_of(__ehdr_start.e_machine);
@@ -14,9 +19,9 @@ void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 	ret->entry_sp = record->entry_sp;
 	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
 	memcpy(ret->code, record->code, sizeof(ret->code));
+	ret->find_section = find_section;
+	ret->record = record;
 
-	memset(ret->sections, 0, sizeof(ret->sections));
-	ret->sections[RUNTIME_GO] = record_goroutine(record);
 	const uint8_t *bytes = record_stacks(record);
 	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
 	for (size_t i = 0; i < N_STACK_COPIES; i++) {

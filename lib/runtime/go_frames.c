@@ -107,12 +107,12 @@ static struct rule find_rule(const void *table, uint64_t address)
 	return rule;
 }
 
-static void begin(void *state, const void *section)
+static void begin(void *state, struct reader section)
 {
 	struct go_walk *walk = state;
 	*walk = (struct go_walk){ 0 };
-	if (section)
-		walk->goroutine = *(const struct sample_goroutine *)section;
+	if (section.size == sizeof(walk->goroutine))
+		memcpy(&walk->goroutine, section.data, section.size);
 }
 
 /* Whether @frame is on the stack of the goroutine, and not on the thread's system stack. */
@@ -201,6 +201,7 @@ static enum stepper_result step(void *state, struct frame_state *frame, struct s
 
 const struct stepper go_stepper = {
 	.runtime = RUNTIME_GO,
+	.section = SECTION_GOROUTINE,
 	.load = load,
 	.release = release,
 	.bytes = bytes,

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
+#include "base/reader.h"
 #include "unwind/arch.h"
 
 enum {
 	N_SNAPSHOT_STACKS = 3,
-	MAX_RUNTIMES = 16,
 	HOLE_BYTES = 4096,
 	SNAPSHOT_CODE_BYTES = 48,
 };
@@ -26,10 +26,12 @@ struct snapshot {
 	uint64_t signature_mask; /* the bits that sign a return address, and are no part of it */
 	struct stack_copy stacks[N_SNAPSHOT_STACKS]; /* the first holds the stack pointer */
 	uint64_t entry_sp;			     /* with which the program began */
-	const void *sections[MAX_RUNTIMES]; /* of the record, for steppers: by runtime, or NULL */
-	uint8_t code[SNAPSHOT_CODE_BYTES];  /* at the program counter, or zeros */
+	uint8_t code[SNAPSHOT_CODE_BYTES];	     /* at the program counter, or zeros */
 	bool in_system_call; /* so the program counter is past the instruction at work */
 	bool is_newborn;     /* in the kernel, as the child of a clone */
+	/* For steppers: the section of @record that is of @kind, which may be empty. Or NULL. */
+	struct reader (*find_section)(const void *record, unsigned kind);
+	const void *record;
 };
 
 /* Why a walk ended. */

@@ -8,6 +8,10 @@
 #include "object/object_file.h"
 #include "unwind/rule_step.h"
 
+enum {
+	MAX_RUNTIME_ID = 15
+};
+
 /* Room for what a stepper keeps during one walk. */
 struct stepper_state {
 	uint64_t words[8];
@@ -20,7 +24,8 @@ enum stepper_result {
 };
 
 struct stepper {
-	unsigned runtime; /* its id, by which a snapshot has its section */
+	unsigned runtime; /* its id, by which a walk keeps its state */
+	unsigned section; /* the kind of its own section of the record */
 
 	/* Reads its own table from @file, on any thread. -ENOENT if the binary is not its own. */
 	int (*load)(const struct object_file *file, void **ret_table);
@@ -35,8 +40,8 @@ struct stepper {
 	bool (*find_function)(const void *table, uint64_t address, uint64_t *ret_start);
 	struct rule (*find_rule)(const void *table, uint64_t address);
 
-	/* Fills in @state before its first step in a walk. @section is NULL if there is none. */
-	void (*begin)(void *state, const void *section);
+	/* Fills in @state before its first step in a walk. @section may be empty, or cut short. */
+	void (*begin)(void *state, struct reader section);
 
 	/* From @frame, which is in @region and has the RULE_RUNTIME @rule. */
 	enum stepper_result (*step)(void *state, struct frame_state *frame,

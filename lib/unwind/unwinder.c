@@ -7,7 +7,7 @@ struct unwinder {
 	struct tracker *tracker;
 	struct rule_cache rules;
 	struct leaps leaps;
-	struct stepper_state states[MAX_RUNTIMES];
+	struct stepper_state states[MAX_RUNTIME_ID + 1];
 	struct unwound_frame frames[MAX_FRAMES];
 	struct unwound_frame reference[MAX_FRAMES];
 };

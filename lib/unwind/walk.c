@@ -66,8 +66,12 @@ static bool step_in_runtime(struct walk *walk, const struct site *site)
 
 	const struct stepper *stepper = site->region->table->stepper;
 	struct stepper_state *state = &walk->states[stepper->runtime];
+	const struct snapshot *snapshot = walk->snapshot;
 	if (!(walk->begun_states >> stepper->runtime & 1))
-		stepper->begin(state, walk->snapshot->sections[stepper->runtime]);
+		stepper->begin(state,
+			       snapshot->find_section
+				       ? snapshot->find_section(snapshot->record, stepper->section)
+				       : (struct reader){ 0 });
 	walk->begun_states |= 1U << stepper->runtime;
 	enum stepper_result result =
 		stepper->step(state, &walk->frame, &walk->stack, rule, site->region);

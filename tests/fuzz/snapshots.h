@@ -114,6 +114,12 @@ static inline void scene_check(struct scene *scene, enum unwind_mode mode,
 	}
 }
 
+static inline struct reader scene_section(const void *goroutine, unsigned kind)
+{
+	return reader_over(goroutine,
+			   kind == SECTION_GOROUTINE ? sizeof(struct sample_goroutine) : 0);
+}
+
 static inline void scene_unwind(struct scene *scene, struct reader *recipe)
 {
 	const struct architecture *architecture = scene->tables[0]->architecture;
@@ -136,7 +142,8 @@ static inline void scene_unwind(struct scene *scene, struct reader *recipe)
 	snapshot.entry_sp = scene_word(scene, recipe);
 	struct sample_goroutine goroutine = { 0 };
 	if (flags & 64) {
-		snapshot.sections[RUNTIME_GO] = &goroutine;
+		snapshot.find_section = scene_section;
+		snapshot.record = &goroutine;
 		goroutine.stack_low = scene_word(scene, recipe);
 		goroutine.stack_high = scene_word(scene, recipe);
 		goroutine.saved_sp = scene_word(scene, recipe);
