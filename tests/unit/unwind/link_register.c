@@ -84,7 +84,8 @@ static struct snapshot thread_at(const char *label, uint64_t lr)
 				  .pid = 1,
 				  .registers = { [LR] = lr, [SP] = STACK, [PC] = AT(label) },
 				  .signature_mask = SIGNATURE_MASK,
-				  .stacks = { { STACK, sizeof(words), (const uint8_t *)words } } };
+				  .stacks = { { STACK, sizeof(words), (const uint8_t *)words,
+						NULL } } };
 }
 
 static enum region_status find(void *table, uint64_t address, struct code_region *ret)
@@ -108,7 +109,7 @@ static void expect(const struct snapshot *snapshot, enum unwind_stop stop,
 	assert_int_equal(unwind_table_load(file, &table), 0);
 	uint64_t busy_tag;
 	CLEANUP(unwinder_free) struct unwinder *unwinder = unwinder_new(&busy_tag);
-	struct unwind_result result;
+	struct unwind_result result = { 0 };
 	assert_int_equal(
 		unwind(unwinder, UNWIND_FAST, snapshot, &(struct code_map){ find, table }, &result),
 		0);
