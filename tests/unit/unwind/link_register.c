@@ -102,7 +102,7 @@ struct expected_frame {
 };
 
 static void expect(const struct snapshot *snapshot, enum unwind_stop stop,
-		   const struct expected_frame *frames)
+		   const struct expected_frame *frames, size_t n)
 {
 	CLEANUP(close_object) struct object_file *file = open_object("program");
 	CLEANUP(unwind_table_free) struct unwind_table *table = NULL;
@@ -114,14 +114,17 @@ static void expect(const struct snapshot *snapshot, enum unwind_stop stop,
 		unwind(unwinder, UNWIND_FAST, snapshot, &(struct code_map){ find, table }, &result),
 		0);
 	assert_string_equal(unwind_stop_name(result.stop), unwind_stop_name(stop));
-	for (size_t i = 0; i < result.n_frames; i++) {
+	assert_int_equal(result.n_frames, n);
+	for (size_t i = 0; i < n; i++) {
 		assert_int_equal(result.frames[i].address, AT(frames[i].label) - (i > 0));
 		assert_int_equal(result.frames[i].sp, frames[i].sp);
 		assert_int_equal(result.frames[i].step, frames[i].step);
 	}
 }
 
-#define EXPECT(snapshot, stop, ...) expect(snapshot, stop, (struct expected_frame[]){ __VA_ARGS__ })
+#define FRAMES(...) ((struct expected_frame[]){ __VA_ARGS__ })
+#define EXPECT(snapshot, stop, ...) \
+	expect(snapshot, stop, FRAMES(__VA_ARGS__), ARRAY_SIZE(FRAMES(__VA_ARGS__)))
 
 static void a_leaf_has_its_return_address_in_a_register(UNUSED void **state)
 {
