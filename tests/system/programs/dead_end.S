@@ -4,10 +4,10 @@
 	.type dead_end, @function
 dead_end:
 	.cfi_startproc
+	/* From the first instruction to the last, the CFA is the expression 0. */
+	.cfi_escape 0x0f, 1, 0x30
 	push %rbp
-	.cfi_def_cfa_offset 16
 	xor %ebp, %ebp
-	.cfi_def_cfa_register %rbp
 	mov $500000, %ecx
 	test %rdi, %rdi
 	jz 1f
@@ -16,7 +16,6 @@ dead_end:
 1:	dec %ecx
 	jnz 1b
 	pop %rbp
-	.cfi_def_cfa %rsp, 8
 	ret
 	.cfi_endproc
 	.size dead_end, . - dead_end
