@@ -41,12 +41,10 @@ static void enter(struct intervals *intervals, const struct interval_entry *entr
 		heaps_exit(heaps, start->process, start->time_ns);
 }
 
-/* Ends have twice the room of beginnings, so that none is lost for want of it. */
 static struct interval_entry *enqueue(struct intervals *intervals,
 				      const struct interval_entry *entry)
 {
-	size_t limit = intervals->max_queued / (entry->kind == ENTRY_RESERVED ? 2 : 1);
-	struct interval_entry *copy = intervals->n_queued < limit ? malloc(sizeof(*copy)) : NULL;
+	struct interval_entry *copy = malloc(sizeof(*copy));
 	if (!copy)
 		return NULL;
 	*copy = *entry;

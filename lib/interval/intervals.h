@@ -45,7 +45,14 @@ void intervals_init(struct intervals *intervals, struct live_table *live,
 void intervals_release(struct intervals *intervals);
 void intervals_set_limit(struct intervals *intervals, uint64_t max_bytes);
 
-/* Keeps the place of a sample, until intervals_fill(). NULL if there is no room. */
+/* If so, the oldest pending sample must be finished, since to refuse an end would make a wait
+ * endless. */
+static inline bool intervals_are_crowded(const struct intervals *intervals)
+{
+	return intervals->n_queued > intervals->max_queued;
+}
+
+/* Keeps the place of a sample, until intervals_fill(). NULL if memory has run out. */
 struct interval_entry *intervals_reserve(struct intervals *intervals,
 					 const struct interval_start *start);
 

@@ -9,7 +9,8 @@
 #define MODULES_CHECK_NS (10 * NS_PER_S)
 
 enum {
-	N_CACHED_FRAMES = 8192
+	N_CACHED_FRAMES = 8192,
+	N_ARRIVALS = 256,
 };
 
 struct cached_frame {
@@ -27,6 +28,16 @@ struct kernel_names {
 	bool has_read;
 	bool is_reading;
 	bool is_only_checking; /* it reads kallsyms only if the modules have changed */
+
+	bool is_doubted;		    /* the news of some code may have been lost */
+	struct kernel_symbols *since_doubt; /* what has come during a reading that began in doubt */
+
+	/* The latest code to come, which a pending sample may be older than. */
+	struct arrival {
+		uint64_t start, end;
+		int64_t time_ns;
+	} arrivals[N_ARRIVALS];
+	size_t n_arrivals;
 
 	/* The job's own, while it runs. */
 	uint64_t modules_hash;
@@ -67,13 +78,14 @@ static void finish_reading(struct job *job)
 {
 	struct kernel_names *names = (struct kernel_names *)job;
 	if (names->fresh) {
-		kernel_symbols_inherit(names->fresh, names->symbols);
+		kernel_symbols_inherit(names->fresh, names->since_doubt ?: names->symbols);
 		kernel_symbols_free(names->symbols);
 		names->has_read = true;
 		names->symbols = TAKE(names->fresh);
 		memset(names->cache, 0, sizeof(names->cache));
 	}
 	names->error = names->has_read ? 0 : names->fresh_error;
+	kernel_symbols_free(TAKE(names->since_doubt));
 	names->is_reading = false;
 	wait_list_wake(&names->waiting);
 }
@@ -89,6 +101,8 @@ static void start_reading(struct kernel_names *names, bool is_only_checking, int
 	names->checked_ns = now_ns;
 	names->is_reading = true;
 	names->is_only_checking = is_only_checking;
+	names->since_doubt = names->is_doubted ? kernel_symbols_new() : NULL;
+	names->is_doubted = false;
 	names->host->submit(names->host, JOB_READS_FILE, &names->job);
 }
 
@@ -125,7 +139,8 @@ struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel
 		if (names->is_reading)
 			return &names->waiting;
 		struct kernel_symbol symbol;
-		bool is_known = kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
+		bool is_known = !names->is_doubted &&
+				kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
 		if (is_known ? now_ns - names->checked_ns >= MODULES_CHECK_NS
 			     : now_ns - names->read_ns >= names->pause_ns) {
 			start_reading(names, is_known, now_ns);
@@ -135,10 +150,11 @@ struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel
 	return NULL;
 }
 
-static int add_frame(const struct kernel_names *names, struct profile *profile, uint64_t address)
+static int add_frame(const struct kernel_names *names, struct profile *profile, uint64_t address,
+		     bool may_name)
 {
 	struct kernel_symbol symbol;
-	bool is_named = kernel_symbols_find(names->symbols, address, &symbol);
+	bool is_named = may_name && kernel_symbols_find(names->symbols, address, &symbol);
 	char module[128] = "[kernel]";
 	if (is_named && symbol.module[0])
 		snprintf(module, sizeof(module), "[%s]", symbol.module);
@@ -153,13 +169,29 @@ static int add_frame(const struct kernel_names *names, struct profile *profile, 
 	return profile_add_frame(profile, &frame);
 }
 
-int kernel_names_frame(struct kernel_names *names, struct live_table *live, uint64_t address)
+static bool has_changed_since(const struct kernel_names *names, uint64_t address, int64_t time_ns)
 {
+	for (size_t n = 1; n <= MIN(names->n_arrivals, N_ARRIVALS); n++) {
+		const struct arrival *arrival =
+			&names->arrivals[(names->n_arrivals - n) % N_ARRIVALS];
+		if (arrival->time_ns <= time_ns)
+			return false;
+		if (address >= arrival->start && address < arrival->end)
+			return true;
+	}
+	return names->n_arrivals > N_ARRIVALS && !kernel_symbols_in_core(names->symbols, address);
+}
+
+int kernel_names_frame(struct kernel_names *names, struct live_table *live, uint64_t address,
+		       int64_t time_ns)
+{
+	if (UNLIKELY(has_changed_since(names, address, time_ns)))
+		return add_frame(names, live->profile, address, false);
 	struct cached_frame *cached = &names->cache[hash_u64(address) % N_CACHED_FRAMES];
 	int frame = live_recall(live, 0, cached->frame);
 	if (cached->address == address && frame >= 0)
 		return frame;
-	frame = add_frame(names, live->profile, address);
+	frame = add_frame(names, live->profile, address, true);
 	if (frame >= 0)
 		*cached = (struct cached_frame){ address, live_memo(live, 0, frame) };
 	return frame;
@@ -168,10 +200,19 @@ int kernel_names_frame(struct kernel_names *names, struct live_table *live, uint
 void kernel_names_apply(struct kernel_names *names, const struct side_event *event)
 {
 	uint64_t start = event->mapping.start, size = event->mapping.end - start;
-	if (event->kind == SIDE_KERNEL_CODE)
+	if (event->kind == SIDE_LOSS) {
+		names->is_doubted = true;
+		return;
+	}
+	if (event->kind == SIDE_KERNEL_CODE) {
 		kernel_symbols_add(names->symbols, start, size, event->mapping.path);
-	else
+		if (names->since_doubt)
+			kernel_symbols_add(names->since_doubt, start, size, event->mapping.path);
+		names->arrivals[names->n_arrivals++ % N_ARRIVALS] =
+			(struct arrival){ start, start + size, event->time_ns };
+	} else {
 		kernel_symbols_remove(names->symbols, start);
+	}
 	for (size_t i = 0; i < N_CACHED_FRAMES; i++)
 		if (names->cache[i].address - start < size)
 			names->cache[i].frame = 0;

@@ -16,10 +16,11 @@ void kernel_names_free(struct kernel_names *names);
 struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel_stack stack,
 				       int64_t now_ns);
 
-/* The id of the frame for @address. */
-int kernel_names_frame(struct kernel_names *names, struct live_table *live, uint64_t address);
+/* The id of the frame for what @address held at @time_ns. */
+int kernel_names_frame(struct kernel_names *names, struct live_table *live, uint64_t address,
+		       int64_t time_ns);
 
-/* Takes the coming or the going of some code. */
+/* Takes the coming or the going of some code, or a loss of such events. */
 void kernel_names_apply(struct kernel_names *names, const struct side_event *event);
 
 /* 0, or why the symbols could not be read: -EPERM if the kernel hides them. */

@@ -46,6 +46,7 @@ struct pending {
 	struct entry *timely;	       /* the oldest first */
 	struct entry *overdue;	       /* provisional, or awaiting names in a recording */
 	uint64_t n_samples, n_overdue; /* neither counts the provisional ones */
+	uint64_t n_provisional;
 	uint64_t bytes[N_CLAIMS], max_bytes;
 	struct pending_stacks stacks;
 	ZSTD_CCtx *packer;
@@ -55,9 +56,9 @@ struct pending {
 
 static enum claim claim_of(const struct entry *entry)
 {
-	return entry->sample.is_provisional ? CLAIM_PROVISIONAL
-	       : entry->raw		    ? CLAIM_RAW
-					    : CLAIM_UNWOUND;
+	return !entry->raw		      ? CLAIM_UNWOUND
+	       : entry->sample.is_provisional ? CLAIM_PROVISIONAL
+					      : CLAIM_RAW;
 }
 
 static uint64_t claimed_bytes(const struct pending *pending, enum claim claim)
@@ -79,7 +80,9 @@ static void count(struct pending *pending, const struct entry *entry, int64_t si
 	if (raw)
 		bytes += sizeof(*raw) + entry->head_bytes + (raw->packed_bytes ?: raw->stack_bytes);
 	pending->bytes[claim_of(entry)] += sign * bytes;
-	if (!entry->sample.is_provisional) {
+	if (entry->sample.is_provisional) {
+		pending->n_provisional += sign;
+	} else {
 		pending->n_samples += sign;
 		pending->n_overdue += sign * entry->is_overdue;
 	}
@@ -183,6 +186,8 @@ static void keep_within_limit(struct pending *pending)
 	for (enum claim claim = 0; claim < N_CLAIMS && all_bytes(pending) > max_bytes; claim++) {
 		if (claimed_bytes(pending, claim) <= max_bytes / 5 * fifths[claim])
 			continue;
+		if (claim == CLAIM_UNWOUND)
+			pending_stacks_retire(&pending->stacks);
 		struct entry *lists[] = { pending->overdue, pending->timely }, *entry, *next;
 		for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 			DL_FOREACH_SAFE(lists[i], entry, next)
@@ -255,6 +260,11 @@ void pending_add(struct pending *pending, struct sample *sample, const struct sa
 	setup->attempt(setup->context, &attempt);
 }
 
+static unsigned overdue_patience(const struct pending *pending)
+{
+	return pending->setup.is_recording ? WAITS_FOR_WRITING : 0;
+}
+
 static bool has_timely_before(const struct pending *pending, int64_t time_ns)
 {
 	return pending->timely && pending->timely->sample.event.time_ns < time_ns;
@@ -263,8 +273,7 @@ static bool has_timely_before(const struct pending *pending, int64_t time_ns)
 void pending_advance(struct pending *pending, int64_t now_ns, uint64_t max_bytes)
 {
 	while (has_timely_before(pending, now_ns - PENDING_DEADLINE_NS))
-		give_up(pending, pending->timely,
-			pending->setup.is_recording ? WAITS_FOR_WRITING : 0);
+		give_up(pending, pending->timely, overdue_patience(pending));
 	pending->max_bytes = max_bytes;
 	keep_within_limit(pending);
 }
@@ -281,10 +290,18 @@ bool pending_settle(struct pending *pending, int64_t before_ns, bool force)
 	return !pending->n_overdue && !has_timely_before(pending, before_ns);
 }
 
+bool pending_give_up_one(struct pending *pending)
+{
+	if (!pending->timely)
+		return false;
+	give_up(pending, pending->timely, overdue_patience(pending));
+	return true;
+}
+
 void pending_expire(struct pending *pending)
 {
 	struct entry *entry, *next;
-	if (pending->bytes[CLAIM_PROVISIONAL])
+	if (pending->n_provisional)
 		DL_FOREACH_SAFE(pending->overdue, entry, next)
 			if (entry->sample.is_provisional &&
 			    !intervals_find_stack(pending->setup.intervals, &entry->sample.event))
@@ -322,7 +339,7 @@ void pending_free(struct pending *pending)
 		return;
 	while (pending->overdue || pending->timely)
 		drop(pending, pending->overdue ?: pending->timely);
-	pending_stacks_release(&pending->stacks);
+	pending_stacks_retire(&pending->stacks);
 	ZSTD_freeCCtx(pending->packer);
 	ZSTD_freeDCtx(pending->unpacker);
 	free(pending);

@@ -22,7 +22,7 @@ static void free_if_unused(struct pending_stacks *stacks, struct stack_table *ta
 	free(table);
 }
 
-void pending_stacks_release(struct pending_stacks *stacks)
+void pending_stacks_retire(struct pending_stacks *stacks)
 {
 	struct stack_table *table = TAKE(stacks->current);
 	free_if_unused(stacks, table);

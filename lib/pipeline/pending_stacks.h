@@ -27,5 +27,5 @@ int pending_stacks_get(struct pending_stack stack, struct live_table *live,
 
 void pending_stacks_drop(struct pending_stacks *stacks, struct pending_stack stack);
 
-/* All must have been dropped. */
-void pending_stacks_release(struct pending_stacks *stacks);
+/* Lets the current table go with its last stack, or now if it has none. */
+void pending_stacks_retire(struct pending_stacks *stacks);

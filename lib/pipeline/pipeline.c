@@ -84,6 +84,13 @@ static void attempt_sample(void *context, struct attempt *attempt)
 		has_awaited_names && pipeline->now_ns - sample->event.time_ns > OVERDUE_NS;
 }
 
+static void relieve_intervals(struct pipeline *pipeline)
+{
+	while (intervals_are_crowded(&pipeline->intervals) &&
+	       pending_give_up_one(pipeline->pending))
+		continue;
+}
+
 void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *record, size_t size,
 			 int cpu)
 {
@@ -110,6 +117,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 	pending_add(pipeline->pending, &sample, record, size);
 	if (sample.stop == UNWIND_NO_MAPPING && process)
 		process_table_relist(pipeline->processes.table, process, pipeline->now_ns);
+	relieve_intervals(pipeline);
 }
 
 void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note)
@@ -121,6 +129,7 @@ void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note
 		intervals_add_note(&pipeline->intervals, note,
 				   note->kind == NOTE_RELEASE ? process_table_find(table, note->id)
 							      : NULL);
+	relieve_intervals(pipeline);
 }
 
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event)
@@ -129,6 +138,7 @@ bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *even
 	if (event->kind == SIDE_LOSS) {
 		pipeline->totals->lost_side_band_events += event->n_lost;
 		process_table_distrust(table, event->time_ns);
+		kernel_names_apply(pipeline->unwinding.kernel_names, event);
 	} else if (event->kind == SIDE_KERNEL_CODE || event->kind == SIDE_KERNEL_CODE_GONE) {
 		kernel_names_apply(pipeline->unwinding.kernel_names, event);
 	} else if (pipeline->hears_outsiders &&
@@ -162,6 +172,7 @@ bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
 		pipeline->compilers.context.hurry_ns = pipeline->now_ns;
 	pipeline->compiler_status = compilers_advance(&pipeline->compilers);
 	advance_pending(pipeline);
+	relieve_intervals(pipeline);
 	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
 	bool has_overdue = pipeline->has_overdue;
 	pipeline->has_overdue = false;

@@ -11,13 +11,15 @@ static struct mapping adopt(struct processes *processes, struct process *process
 			    const struct reported_mapping *reported, int64_t since_ns)
 {
 	compilers_see_mapping(processes->compilers, process, reported, since_ns);
+	struct mapped_file *file =
+		files_get(processes->files, reported, &process->lineage, since_ns);
 	return (struct mapping){ .start = reported->start,
 				 .end = reported->end,
 				 .file_offset = reported->file_offset,
 				 .since_ns = since_ns,
-				 .file = files_get(processes->files, reported, &process->lineage,
-						   since_ns),
-				 .is_copy = reported->is_copy };
+				 .file = file,
+				 .is_copy = reported->is_copy,
+				 .lacks_file = !file && !path_is_anonymous(reported->path) };
 }
 
 static struct mapping adopt_listed(void *context, struct process *process,

@@ -21,6 +21,7 @@ void unwinding_learn(struct unwinding *unwinding, const struct sample_record *re
 struct code_search {
 	struct unwinding *unwinding;
 	struct attempt *attempt;
+	struct address_space space;
 	bool may_wait;
 };
 
@@ -31,12 +32,12 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 	const struct process *process = attempt->sample->event.process;
 	int64_t time_ns = attempt->sample->event.time_ns;
 	struct mapping mapping;
-	int err = address_space_find(attempt->space, address, time_ns, &mapping);
+	int err = address_space_find(&search->space, address, time_ns, &mapping);
 	if (err == -EAGAIN && search->may_wait) {
-		attempt->awaited = &attempt->space->listed->waiting;
+		attempt->awaited = &search->space.listed->waiting;
 		return REGION_PENDING;
 	}
-	if (err < 0)
+	if (err < 0 || mapping.lacks_file)
 		return REGION_UNMAPPED;
 	struct wait_list *awaited = NULL;
 	enum region_status status =
@@ -59,7 +60,9 @@ static void walk(struct unwinding *unwinding, struct attempt *attempt, struct un
 {
 	struct snapshot snapshot;
 	record_snapshot(attempt->record, &snapshot);
-	struct code_search search = { unwinding, attempt, attempt->patience & WAITS_FOR_READING };
+	struct code_search search = { unwinding, attempt,
+				      address_space_for(attempt->space, attempt->record->entry_sp),
+				      attempt->patience & WAITS_FOR_READING };
 	const struct code_map code = { find_code, &search };
 	int err = unwind(unwinding->unwinder, unwinding->mode, &snapshot, &code, ret);
 	struct wait_list *lender = files_end_walk(
@@ -89,8 +92,9 @@ static int name_frames(struct unwinding *unwinding, const struct sample_record *
 	frames->n = frames->n_compiled = 0;
 	/* All but the first are return addresses. */
 	for (size_t i = 0; !err && i < MIN(kernel.n, MAX_KERNEL_FRAMES); i++)
-		err = append(frames, kernel_names_frame(unwinding->kernel_names, names->live,
-							kernel.frames[i] - !!i));
+		err = append(frames,
+			     kernel_names_frame(unwinding->kernel_names, names->live,
+						kernel.frames[i] - !!i, (int64_t)record->time_ns));
 	if (user->n_frames && record_interpreter_stack(record).walk.n_frames)
 		err = err ?: interleave(&unwinding->interleaver, names, record, user, frames);
 	else

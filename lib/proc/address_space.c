@@ -1,7 +1,7 @@
 #include "proc/address_space.h"
 
 /* With the request that its owner queues for it. */
-#define LISTING_BYTES 216
+#define LISTING_BYTES 256
 
 struct listing *listing_new(struct mapping_pool *pool)
 {
@@ -39,13 +39,24 @@ void listing_finish(struct listing *listing)
 struct address_space address_space_copy(const struct address_space *space)
 {
 	return (struct address_space){ .seen = mapping_tree_copy(&space->seen),
-				       .listed = listing_ref(space->listed) };
+				       .listed = listing_ref(space->listed),
+				       .forked_ns = space->forked_ns };
 }
 
 void address_space_release(struct address_space *space)
 {
 	mapping_tree_release(&space->seen);
 	listing_unref(TAKE(space->listed));
+}
+
+struct address_space address_space_for(const struct address_space *space, uint64_t entry_sp)
+{
+	struct address_space own = *space;
+	const struct listing *listed = space->listed;
+	if (listed && listed->stack_end && entry_sp &&
+	    (entry_sp < listed->stack_start || entry_sp > listed->stack_end))
+		own.listed = NULL;
+	return own;
 }
 
 int address_space_map(struct address_space *space, const struct mapping *mapping)
@@ -55,7 +66,8 @@ int address_space_map(struct address_space *space, const struct mapping *mapping
 		return 0;
 	/* A JIT compiler maps thousands of pieces side by side. */
 	const struct mapping *before = mapping_tree_next(&space->seen, added.start - !!added.start);
-	if (!added.file && before && !before->file && before->start <= added.start) {
+	if (!added.file && before && !before->file && added.lacks_file == before->lacks_file &&
+	    before->start <= added.start) {
 		added.start = before->start;
 		added.end = MAX(added.end, before->end);
 		added.since_ns = before->since_ns;
@@ -77,6 +89,7 @@ int address_space_find(const struct address_space *space, uint64_t address, int6
 		if (space->listed->is_pending)
 			return -EAGAIN;
 		found = mapping_tree_find(&space->listed->mappings, address, &low, &high);
+		time_ns = MIN(time_ns, space->forked_ns ?: INT64_MAX);
 	}
 	if (!found || found->since_ns > time_ns)
 		return -ENOENT;

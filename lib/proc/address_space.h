@@ -10,8 +10,10 @@
 
 struct listing {
 	unsigned n_references;
-	bool is_pending; /* /proc has not yet answered */
-	uint64_t life;	 /* of the process that it was asked for */
+	bool is_pending;		 /* /proc has not yet answered */
+	uint64_t life;			 /* of the process that it was asked for */
+	int64_t mapped_ns;		 /* when that had last mapped a file, by then */
+	uint64_t stack_start, stack_end; /* the main one's, or zeros */
 	struct mapping_tree mappings;
 	struct wait_list waiting;
 };
@@ -28,10 +30,18 @@ void listing_finish(struct listing *listing);
 struct address_space {
 	struct mapping_tree seen;
 	struct listing *listed;
+	int64_t forked_ns; /* from the process that the listing is of; or 0 if it is its own */
 };
 
 struct address_space address_space_copy(const struct address_space *space);
 void address_space_release(struct address_space *space);
+
+/*
+ * @space, borrowed, for a program that began with the stack pointer @entry_sp. After an exec that
+ * no event told of, the listing is another program's, whose stack is elsewhere; then it is left
+ * out.
+ */
+struct address_space address_space_for(const struct address_space *space, uint64_t entry_sp);
 
 /* Replaces whatever @mapping overlaps. */
 int address_space_map(struct address_space *space, const struct mapping *mapping);

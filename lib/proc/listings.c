@@ -53,6 +53,8 @@ static void fill(const struct listing_job *job)
 	size_t n = mappings ? reported->n : 0;
 	for (size_t i = 0; i < n; i++)
 		mappings[i] = listings->adopt(listings->context, process, &reported->items[i]);
+	job->listing->stack_start = reported->stack_start;
+	job->listing->stack_end = reported->stack_end;
 	process_table_fill_listing(listings->table, job->lineage.pids[0], job->listing, mappings, n,
 				   reported->n_left_out + reported->n - n);
 }
@@ -105,6 +107,8 @@ static void share_with_queue(const struct listing_job *filled)
 		    job->n_begun_before == listings->n_large_begun)
 			continue;
 		job->listing->mappings = mapping_tree_copy(&filled->listing->mappings);
+		job->listing->stack_start = filled->listing->stack_start;
+		job->listing->stack_end = filled->listing->stack_end;
 		DL_DELETE(listings->large, queued);
 		listings->n_large--;
 		end(job);

@@ -22,6 +22,7 @@ struct mapping {
 	 * @file_offset is the distance from the file's first mapping.
 	 */
 	bool is_copy;
+	bool lacks_file; /* it is of a file, for whose record there was no room */
 };
 
 /* Counts the memory of some trees, whoever holds them. Zeroed, it is ready. */

@@ -135,6 +135,10 @@ static int begin_image(struct image *image, const reported_mappings *mappings,
 static int add_line(struct image *image, reported_mappings *mappings,
 		    const struct reported_mapping *next, bool is_executable)
 {
+	if (strcmp(next->path, "[stack]") == 0) {
+		mappings->stack_start = next->start;
+		mappings->stack_end = next->end;
+	}
 	if (path_is_anonymous(next->path)) {
 		int err = is_executable ? append(mappings, *next) : 0;
 		bool touches = is_executable && image->head.path && next->start == image->end;

@@ -24,7 +24,8 @@ typedef struct {
 	size_t n, capacity;
 	size_t bytes, max_bytes; /* with the room to turn each into a struct mapping */
 	size_t n_left_out;
-	bool gives_up; /* at the limit, rather than look on for files */
+	uint64_t stack_start, stack_end; /* the main one's, or zeros */
+	bool gives_up;			 /* at the limit, rather than look on for files */
 } reported_mappings;
 
 /* Whether @path is one of the kernel's names for memory with no file behind it. */

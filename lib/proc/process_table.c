@@ -57,7 +57,7 @@ void process_table_set_limit(struct process_table *table, size_t max_bytes)
 static void free_record(struct process *process)
 {
 	struct process_table *table = process->table;
-	if (!process->is_replaced)
+	if (!process->had_pid_ns)
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
 		HASH_DEL(table->processes, process);
 	table->n_records--;
@@ -70,6 +70,7 @@ static void forget_mappings(struct process *process)
 		DL_DELETE2(process->table->by_use, process, older, newer);
 	process->older = NULL;
 	process->n_losses = process->table->n_losses - 1;
+	process->dropped_ns = process->mapped_ns;
 	address_space_release(&process->space);
 }
 
@@ -83,6 +84,13 @@ static void end(struct process *process, int64_t time_ns)
 	table->n_running--;
 	if (!--process->n_references)
 		free_record(process);
+}
+
+int64_t process_had_pid_until_ns(const struct process *process)
+{
+	/* An exec, or an exit and a fork, may have been among the events that were lost. */
+	bool is_doubted = process->table->lost_until_ns > process->sampled_ns;
+	return process->had_pid_ns ?: is_doubted ? MAX(process->sampled_ns, 1) : INT64_MAX;
 }
 
 struct process *process_ref(struct process *process)
@@ -176,13 +184,14 @@ struct process *process_table_find(const struct process_table *table, uint32_t p
 	return process && !process->ended_ns ? process : NULL;
 }
 
-/* Ends whichever had the pid. */
-static struct process *add(struct process_table *table, uint32_t pid, int64_t born_ns)
+/* Ends whichever had the pid, which was surely its own until @had_pid_ns. */
+static struct process *add(struct process_table *table, uint32_t pid, int64_t born_ns,
+			   int64_t had_pid_ns)
 {
 	struct process *old = find_any(table, pid);
 	if (old) {
 		HASH_DEL(table->processes, old);
-		old->is_replaced = true;
+		old->had_pid_ns = MIN(process_had_pid_until_ns(old), old->ended_ns ?: had_pid_ns);
 	}
 	if (old && !old->ended_ns)
 		end(old, born_ns);
@@ -214,6 +223,7 @@ static void start_afresh(struct process_table *table, struct process *process)
 {
 	address_space_release(&process->space);
 	process->n_losses = table->n_losses;
+	process->dropped_ns = process->mapped_ns;
 	process->program = NULL;
 	process->executed_ns = 0;
 	process->awaits_program = process->is_listing_ahead = false;
@@ -222,10 +232,12 @@ static void start_afresh(struct process_table *table, struct process *process)
 static void request_listing(struct process_table *table, struct process *process)
 {
 	listing_unref(process->space.listed);
+	process->space.forked_ns = 0;
 	process->space.listed = listing_new(&table->pool);
 	if (!process->space.listed)
 		return;
 	process->space.listed->life = process->life;
+	process->space.listed->mapped_ns = process->mapped_ns;
 	table->source.request_listing(table->source.context, process,
 				      listing_ref(process->space.listed));
 }
@@ -241,7 +253,7 @@ struct process *process_table_get(struct process_table *table, uint32_t pid)
 	struct process *process = process_table_find(table, pid);
 	if (process && process->older && process->n_losses == table->n_losses)
 		return process;
-	process = process ?: add(table, pid, 0);
+	process = process ?: add(table, pid, 0, 0);
 	if (!process)
 		return NULL;
 	if (!process->older)
@@ -262,12 +274,13 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 		parent ? *parent : (struct process){ .space.seen.pool = &table->pool };
 	inherited.space = address_space_copy(&inherited.space);
 
-	struct process *child = add(table, child_pid, time_ns);
+	struct process *child = add(table, child_pid, time_ns, time_ns);
 	if (!child) {
 		address_space_release(&inherited.space);
 		return;
 	}
 	child->space = inherited.space;
+	child->space.forked_ns = child->space.forked_ns ?: time_ns;
 	child->program = inherited.program;
 	child->executed_ns = inherited.executed_ns;
 	memcpy(child->lineage.pids + 1, inherited.lineage.pids, (N_LINEAGE - 1) * sizeof(uint32_t));
@@ -277,7 +290,7 @@ void process_table_exec(struct process_table *table, uint32_t pid, int64_t time_
 {
 	const struct process *old = process_table_find(table, pid);
 	struct lineage lineage = old ? old->lineage : (struct lineage){ { pid } };
-	struct process *process = add(table, pid, time_ns);
+	struct process *process = add(table, pid, time_ns, time_ns);
 	if (!process)
 		return;
 	process->lineage = lineage;
@@ -290,6 +303,7 @@ static void leave_out(struct process_table *table, struct process *process,
 		      const struct mapping *mapping)
 {
 	table->n_left_out++;
+	process->dropped_ns = process->mapped_ns;
 	if (address_space_may_hold(&process->space, mapping->start, mapping->end))
 		start_afresh(table, process);
 }
@@ -299,6 +313,8 @@ void process_table_map(struct process_table *table, struct process *process,
 {
 	struct address_space *space = &process->space;
 	note_use(table, process, mapping->since_ns);
+	if (mapping->file || mapping->lacks_file)
+		process->mapped_ns = mapping->since_ns;
 	if (process->awaits_program && mapping->file) {
 		process->program = mapping->file;
 		process->awaits_program = false;
@@ -350,7 +366,7 @@ static struct process *replace_unseen(struct process_table *table, struct proces
 	/* A listing from after the loss has what was lost, and there may be no other. */
 	bool keeps_listing = old->is_listing_ahead;
 	struct address_space space = address_space_copy(&old->space);
-	struct process *process = add(table, lineage.pids[0], born_ns);
+	struct process *process = add(table, lineage.pids[0], born_ns, old->sampled_ns);
 	if (!process) {
 		address_space_release(&space);
 		return NULL;
@@ -377,6 +393,7 @@ struct process *process_table_identify(struct process_table *table, uint32_t pid
 		return NULL;
 	note_use(table, process, time_ns);
 	process->is_listing_ahead &= time_ns < table->lost_until_ns;
+	process->sampled_ns = MAX(process->sampled_ns, time_ns);
 	process->start_ns = start_ns;
 	process->exec_count = exec_count;
 	return process;
@@ -435,11 +452,14 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid, struc
 		table->model_pid = pid;
 	}
 	table->n_left_out += n_left_out;
+	/* Any of them may be one that came after the request, and whose event was not kept. */
+	int64_t doubted_ns = process->dropped_ns > listing->mapped_ns ? process->dropped_ns : 0;
 	uint64_t done = 0;
 	for (size_t i = 0; i < n; i++) {
 		/* Samples from before the events saw it arrive must not use it. */
 		struct mapping listed = mappings[i];
-		listed.since_ns = address_space_arrival(&process->space, listed.start, listed.end);
+		listed.since_ns = MAX(doubted_ns, address_space_arrival(&process->space,
+									listed.start, listed.end));
 		if (listed.is_copy && listing == process->space.listed)
 			uncover_copy(&process->space, &listed);
 		const struct mapping *old = mapping_tree_next(tree, done);

@@ -35,9 +35,9 @@ struct process {
 	int64_t executed_ns; /* of that exec, or of the one in a forebear, if we saw it */
 	int64_t exited_ns;   /* of its main thread, or 0 */
 	int64_t ended_ns;    /* when it was found to be gone, or 0 */
-	bool is_replaced;    /* another has its pid */
 
 	/* As its samples say; 0 before the first. */
+	int64_t sampled_ns; /* the latest */
 	uint64_t start_ns;
 	uint64_t exec_count;
 	uint32_t own_pid, pid_namespace; /* as it knows itself */
@@ -55,6 +55,9 @@ struct process {
 	uint64_t life;	    /* a number that no other record has */
 	int64_t checked_ns; /* when it was last known to run, if it has exited */
 	int64_t relisted_ns;
+	int64_t mapped_ns;  /* when it last mapped a file */
+	int64_t dropped_ns; /* likewise, among the mappings that @space has lost since */
+	int64_t had_pid_ns; /* up to when it surely had its pid, once another has that; or 0 */
 	int64_t used_ns;
 	const struct mapped_file *program; /* the file that it executed, only to be compared */
 	bool awaits_program;
@@ -63,6 +66,9 @@ struct process {
 	struct process *older, *newer; /* by use, unless its mappings were forgotten */
 	UT_hash_handle hh;
 };
+
+/* Up to when whatever went by its pid was surely its own; INT64_MAX if that still holds. */
+int64_t process_had_pid_until_ns(const struct process *process);
 
 /* Both take NULL. */
 struct process *process_ref(struct process *process);

@@ -107,8 +107,10 @@ static int mark_replaced(struct jit_entry *entries, size_t n, bool *is_replaced)
 		const struct jit_entry *entry = &entries[order[i]];
 		for (size_t j = i + 1; j < MIN(n, i + MAX_OVERLAPS) &&
 				       entries[order[j]].start - entry->start < entry->size;
-		     j++)
+		     j++) {
 			is_replaced[MIN(order[i], order[j])] = true;
+			entries[MAX(order[i], order[j])].is_successor = true;
+		}
 	}
 	return 0;
 }
@@ -210,7 +212,7 @@ struct jit_entry *jit_map_find(struct jit_map *map, uint64_t address, int64_t ti
 			       strcmp(jit_map_name(map, best), jit_map_name(map, entry)) != 0);
 		best = entry;
 	}
-	if (!best || is_doubtful ||
+	if (!best || is_doubtful || (best->is_successor && best->latest_ns > time_ns) ||
 	    (best->earliest_ns > time_ns && best->earliest_ns == best->latest_ns))
 		return NULL;
 	best->is_used = true;

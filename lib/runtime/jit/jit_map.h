@@ -17,8 +17,9 @@ struct jit_entry {
 	int64_t earliest_ns, latest_ns;
 	uint32_t older; /* in its bucket: an index + 1, or 0 */
 	bool is_used;
-	bool is_move;  /* in a batch only: its name is that of the address in @note */
-	uint64_t note; /* the caller's */
+	bool is_successor; /* of one that has been dropped, so it says nothing of earlier times */
+	bool is_move;	   /* in a batch only: its name is that of the address in @note */
+	uint64_t note;	   /* the caller's */
 };
 
 /* Entries in the order of their writing, as a reader made them. Zeroed, it is empty. */

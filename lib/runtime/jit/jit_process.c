@@ -46,10 +46,8 @@ static void run_reading(struct job *job)
 	for (enum jit_format format = 0; format < N_JIT_FORMATS; format++) {
 		struct jit_file *file = &jit->sources[format].file;
 		request.kind = format == JIT_DUMP ? REQUEST_JIT_DUMP : REQUEST_PERF_MAP;
-		/* A jitdump is known by its inode, but a perf map may be the next program's. */
-		bool can_be_found =
-			format == JIT_DUMP ? request.path[0] : !search->writer.is_replaced;
-		if (file->is_found || (search->seeks_files && can_be_found))
+		if (file->is_found ||
+		    (search->seeks_files && (format != JIT_DUMP || request.path[0])))
 			jit_file_update(file, format, jit->context->pipeline->host, &request,
 					&search->writer);
 	}
@@ -101,7 +99,7 @@ static void start_reading(struct jit_process *jit, bool seeks_files)
 		/* A perf map stays its maker's when the process takes another user. */
 		.uid = jit->sources[JIT_PERF_MAP].is_found ? jit->search.uid : process->uid,
 		.writer = { MAX((int64_t)process->start_ns, process->born_ns),
-			    process->monotonic_offset_ns, process->is_replaced },
+			    process->monotonic_offset_ns, !process->executed_ns },
 		.dump = jit->dump,
 	};
 	jit->search.dump.path = jit->dump.path ? strdup(jit->dump.path) : NULL;
@@ -195,6 +193,9 @@ static int name_frame(struct jit_process *jit, struct live_table *live, struct c
 		source = &jit->sources[i];
 		entry = jit_map_find(&source->map, query->frame.address, time_ns);
 	}
+	/* The files go by the pid, so what was written after the process lost that is another's. */
+	if (entry && entry->latest_ns > process_had_pid_until_ns(jit->process))
+		entry = NULL;
 	/* The compiler may have a newer entry in its buffer. */
 	bool may_change =
 		!entry || (source == &jit->sources[JIT_DUMP] && source->last_entry_ns < time_ns);

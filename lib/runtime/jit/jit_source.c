@@ -23,14 +23,16 @@ static bool read_changes(struct jit_file *file, struct jit_reading *reading, int
 	bool is_stale = written_ns < writer->born_ns;
 	if (!jit_place_holds(&file->place, reading)) {
 		/* Once a process has gone, its path is followed in another's root. */
-		if (writer->is_replaced || (is_stale && file->gap == GAP_NONE))
+		if (is_stale && file->gap == GAP_NONE)
 			return false;
 		file->place = (struct jit_place){ 0 };
 		file->was_begun_anew = true;
+		file->has_skipped_own = false;
 	}
 	if (file->gap != GAP_NONE && is_stale) {
 		jit_place_skip(&file->place, reading);
 		file->gap = GAP_STALE_JIT_MAP;
+		file->has_skipped_own = writer->may_be_older;
 	} else {
 		file->gap = GAP_NONE;
 	}
@@ -80,6 +82,8 @@ bool jit_source_absorb(struct jit_source *source, size_t max_bytes)
 	bool is_replaced = file->was_begun_anew;
 	if (is_replaced)
 		jit_map_release(&source->map);
+	ARRAY_FOR_EACH(entry, &file->batch.entries)
+		entry->is_successor = file->has_skipped_own;
 	/* With an entry missing, the one that it replaced would pass for the truth. */
 	if (jit_map_append(&source->map, &file->batch, max_bytes) < 0)
 		jit_map_release(&source->map);

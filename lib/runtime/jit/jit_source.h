@@ -17,6 +17,7 @@ struct jit_file {
 	int64_t modified_ns;
 	int64_t seen_ns; /* what is unread was written after this */
 	bool was_begun_anew;
+	bool has_skipped_own; /* or at least it may have */
 	bool has_more;
 	struct jit_batch batch;
 };
@@ -39,7 +40,7 @@ void jit_source_reset(struct jit_source *source);
 struct jit_writer {
 	int64_t born_ns;	     /* what is older is stale */
 	int64_t monotonic_offset_ns; /* of its time namespace */
-	bool is_replaced;	     /* a file that is begun anew is another program's */
+	bool may_be_older;	     /* since its exec was not seen */
 };
 
 /* Blocks. */
