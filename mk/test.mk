@@ -2,6 +2,7 @@
 
 programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)))
 UNIT_TESTS := $(call programs,tests/unit/*/*.c)
+SIM_TESTS := $(call programs,tests/sim/*.c)
 BENCHMARKS := $(call programs,tests/bench/*.c)
 TEST_TOOLS := $(call programs,tests/tools/*.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats)
@@ -34,7 +35,7 @@ check-system: all $(TEST_TOOLS)
 # What each build of `make check` runs. The main one runs everything.
 system_tests = $(patsubst %,tests/system/%.bats,$(1))
 SUITE ?= all
-SUITE_all := $(SYSTEM_TESTS) $(UNIT_TESTS)
+SUITE_all := $(SYSTEM_TESTS) $(UNIT_TESTS) $(SIM_TESTS)
 # These check make, a shell, a browser or statistics, on paths that other tests take too.
 SUITE_memory := $(filter-out $(call system_tests,install numbers ctl-completion ctl-flamegraph), \
 	$(SUITE_all))
@@ -42,7 +43,7 @@ SUITE_memory := $(filter-out $(call system_tests,install numbers ctl-completion 
 SUITE_elfutils := $(filter $(call system_tests,unwind% assembly layout go names-inlined names-symbols) \
 	$(foreach layer,object symbol debuginfo unwind,$(BUILD)/tests/unit/$(layer)/%) %/inline,$(SUITE_all))
 
-check-build: all $(TEST_TOOLS) $(filter $(UNIT_TESTS),$(SUITE_$(SUITE)))
+check-build: all $(TEST_TOOLS) $(filter $(UNIT_TESTS) $(SIM_TESTS),$(SUITE_$(SUITE)))
 	$(run_tests) $(SUITE_$(SUITE))
 
 # A build that fails is one more failed test, and the other builds are still tried.
