@@ -119,8 +119,7 @@ __noinline int describe_user_context(__u32 slot)
 	return true;
 }
 
-/* What the daemon needs for code that is interpreted, compiled at run time, or on a runtime's
- * stacks. */
+/* What the daemon needs of code that is interpreted, compiled at run time, or switches stacks. */
 __noinline int describe_runtimes(__u32 slot)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);

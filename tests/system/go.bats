@@ -129,10 +129,15 @@ expect_plain() {
 	status_is '.cost.stack_bytes / .samples.kept < 32768'
 }
 
-# [C_FLAGS=...] [LINK=...] with_c ARGUMENT...
-with_c() {
+# [C_FLAGS=...] [LINK=...] build_with_c
+build_with_c() {
 	(cd "$PROGRAMS/cgo" && CGO_CFLAGS="-O2 -fno-optimize-sibling-calls -fno-ipa-cp ${C_FLAGS:-}" \
 		go build -buildvcs=false -ldflags="${LINK:-}" -o "$BATS_TEST_TMPDIR/cgo")
+}
+
+# [C_FLAGS=...] [LINK=...] with_c ARGUMENT...
+with_c() {
+	build_with_c
 	record ./cgo "$@"
 }
 
@@ -166,4 +171,14 @@ expect_go_and_c() {
 @test "Go and C with thread-local variables" {
 	C_FLAGS=-DLOCAL_BYTES=8000 with_c 1
 	expect_go_and_c "$GO_MAIN;$ROUND_TRIP"
+}
+
+@test "a g beyond the reach of the search is found by what the daemon has read in the binary" {
+	C_FLAGS=-DLOCAL_BYTES=1500000 build_with_c
+	start_daemon
+	spawn ./cgo 0 forever
+	reaches_goroutine() {
+		fold && expect_some "^cgo;$GO_MAIN;main\\._Cfunc_c_work;$INTO_C;c_work;burn;spin" 50
+	}
+	wait_for reaches_goroutine
 }

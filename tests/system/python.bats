@@ -172,6 +172,35 @@ patch_python() {
 	expect_native_because unknown-version '3.11 to 3.14'
 }
 
+# Prints how many times the daemon's BPF program has walked Python's frames.
+count_walks() {
+	local id
+	while read -r id; do
+		[[ $(bpftool map show id "$id") != *python_walks* ]] ||
+			bpftool --json map dump id "$id" | jq '[.[].formatted.values[].value.number] | add'
+	done < <(grep -hsoP '^map_id:\s*\K\d+' /proc/"$DAEMON"/fdinfo/* | sort -u)
+}
+
+keeps_samples_without_walking() {
+	local walks kept
+	walks=$(count_walks) kept=$(ctl status --json | jq .samples.kept)
+	wait_for status_is ".samples.kept > $kept + 500" && (($(count_walks) == walks))
+}
+
+@test "once the daemon has found that it cannot read a Python, BPF stops walking its frames" {
+	patch_python '\0Py_Version\0' '\0Py_Versiox\0'
+	start_daemon
+	PYTHONHOME=/usr spawn ./python3 -c 'print("running", flush=True)
+while True: pass' >output
+	wait_for test -s output
+	wait_for keeps_samples_without_walking
+	# The count does rise for one that it can read.
+	local walks
+	walks=$(count_walks)
+	in_cgroup /usr/bin/python3 "$SCENES" through_c
+	(($(count_walks) > walks))
+}
+
 @test "PyPy's stacks are whole through its compiled code" {
 	record pypy3 "$PROGRAMS/warm.py"
 	expect_some "^pypy3;[^;]+;__libc_start_main;.*;pypy_main_startup;.*;\\[anonymous\\]" 200

@@ -1,4 +1,4 @@
-// Go and C call each other, and each spends time at the bottom. usage: cgo DEPTH [thread]
+// Go and C call each other, and each spends time at the bottom. usage: cgo DEPTH [thread|forever]
 package main
 
 /*
@@ -34,6 +34,9 @@ func goDown(depth C.int) {
 
 func main() {
 	depth, _ := strconv.Atoi(os.Args[1])
+	for len(os.Args) > 2 && os.Args[2] == "forever" {
+		C.c_work()
+	}
 	if len(os.Args) > 2 {
 		C.c_start_thread(C.int(depth))
 	} else {
