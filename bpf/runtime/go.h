@@ -44,6 +44,10 @@ struct {
 	__type(value, struct g_slot);
 } g_slots SEC(".maps");
 
+/* Until a search finds a g out of its usual place, other threads are spared the table's cache miss.
+ */
+static volatile bool has_unusual_g;
+
 static __always_inline bool read_g(__u64 address, struct go_g *g)
 {
 	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
@@ -97,20 +101,24 @@ static long try_next_g_offset(__u32 index, void *context)
 __noinline int find_g_offset(__u64 thread_pointer)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	bool may_search = thread_pointer && task->sas_ss_size == GO_SIGNAL_STACK_BYTES;
+	if (!may_search && !has_unusual_g)
+		return ARCH_USUAL_G_OFFSET;
 	__u32 key = task->tgid;
 	__u64 program = (task->group_leader->start_boottime + task->self_exec_id) ^ (__u64)key
 											    << 40;
 	key %= N_G_SLOTS;
 	struct g_slot *slot = bpf_map_lookup_elem(&g_slots, &key);
-	if (!slot || !thread_pointer)
+	if (!slot)
 		return ARCH_USUAL_G_OFFSET;
 	struct g_search search = { thread_pointer, *slot };
 	if (search.slot.program != program)
 		search.slot = (struct g_slot){ .program = program };
-	if (!search.slot.is_found && search.slot.offset < MAX_G_OFFSET &&
-	    task->sas_ss_size == GO_SIGNAL_STACK_BYTES) {
+	if (may_search && !search.slot.is_found && search.slot.offset < MAX_G_OFFSET) {
 		bpf_loop(G_WORDS_PER_SAMPLE, try_next_g_offset, &search, 0);
 		*slot = search.slot;
+		if (search.slot.is_found && search.slot.offset != ARCH_USUAL_G_OFFSET)
+			has_unusual_g = true;
 	}
 	return search.slot.is_found ? (int)search.slot.offset : ARCH_USUAL_G_OFFSET;
 }
