@@ -65,13 +65,6 @@ struct interpreter_stack record_interpreter_stack(const struct sample_record *re
 					   record_section(record, SECTION_CODE_DEFINITIONS) };
 }
 
-const struct sample_goroutine *record_goroutine(const struct sample_record *record)
-{
-	static const struct sample_goroutine none;
-	struct reader bytes = record_section(record, SECTION_GOROUTINE);
-	return bytes.size == sizeof(none) ? (const void *)bytes.data : &none;
-}
-
 const uint8_t *record_stacks(const struct sample_record *record)
 {
 	return (const uint8_t *)(record + 1) + record->sections_size;

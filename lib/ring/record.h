@@ -28,8 +28,5 @@ struct reader record_cgroup_names(const struct sample_record *record);
 struct reader record_thread_labels(const struct sample_record *record);
 struct interpreter_stack record_interpreter_stack(const struct sample_record *record);
 
-/* Zeros, and never NULL, if there is none. */
-const struct sample_goroutine *record_goroutine(const struct sample_record *record);
-
 /* The copies of the stacks, one after another. They end the record. */
 const uint8_t *record_stacks(const struct sample_record *record);

@@ -31,8 +31,6 @@ struct code_map {
 	void *context;
 };
 
-#define STEP_GO_TABLE STEP_RUNTIME
-
 struct unwound_frame {
 	uint64_t address; /* inside the instruction, less its region's bias */
 	uint64_t sp;

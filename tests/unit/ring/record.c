@@ -63,7 +63,6 @@ static void expect_section(const struct built *built, enum section_kind kind, co
 
 static void each_section_is_found_in_any_order(UNUSED void **state)
 {
-	static const struct sample_goroutine zeros;
 	static struct built built;
 	const struct sample_record *record = &built.record;
 	for (unsigned i = 0, seed = 1; i < 2000; i++) {
@@ -76,12 +75,8 @@ static void each_section_is_found_in_any_order(UNUSED void **state)
 		expect_section(&built, SECTION_CGROUP_NAMES, names.data, names.size);
 		struct reader labels = record_thread_labels(record);
 		expect_section(&built, SECTION_THREAD_LABELS, labels.data, labels.size);
-
-		if (built.sizes[SECTION_GOROUTINE])
-			expect_section(&built, SECTION_GOROUTINE, record_goroutine(record),
-				       sizeof(zeros));
-		else
-			assert_memory_equal(record_goroutine(record), &zeros, sizeof(zeros));
+		struct reader goroutine = record_section(record, SECTION_GOROUTINE);
+		expect_section(&built, SECTION_GOROUTINE, goroutine.data, goroutine.size);
 
 		struct interpreter_stack stack = record_interpreter_stack(record);
 		if (!built.sizes[SECTION_INTERPRETER_WALK]) {
@@ -165,8 +160,6 @@ static void what_a_damaged_record_gives_is_within_it(UNUSED void **state)
 		expect_within(record, kernel.frames, 8 * kernel.n);
 		struct interpreter_stack stack = record_interpreter_stack(record);
 		expect_within(record, stack.frames, stack.walk.n_frames * sizeof(*stack.frames));
-		const struct sample_goroutine *goroutine = record_goroutine(record);
-		expect_within(record, goroutine, goroutine->stack_low ? sizeof(*goroutine) : 0);
 	}
 	assert_true(n_whole > 5000 && n_refused > 5000);
 }
