@@ -25,7 +25,7 @@ struct binary *binaries_get(struct binaries *binaries, const struct opened_file 
 		return NULL;
 	CLEANUP(free) char *key = text;
 	struct binary *binary;
-	HASH_FIND(hh, binaries->by_key, key, length, binary);
+	HASH_FIND(hh, binaries->by_key, key, (size_t)length, binary);
 	if (!binary) {
 		binary = calloc(1, sizeof(*binary));
 		if (binary)
