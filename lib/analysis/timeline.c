@@ -31,7 +31,7 @@ int64_t round_down_time(int64_t time_ns, int64_t step_ns)
 	return into_ns < 0 || into_ns >= time_ns ? time_ns : time_ns - into_ns;
 }
 
-/* The first step starts at or before the profile, which may have been widened past the origin. */
+/* The first step starts at or before the profile, which may have been widened past the range. */
 struct grid {
 	int64_t first_ns;
 	int64_t step_ns;
