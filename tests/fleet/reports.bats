@@ -109,6 +109,8 @@ agrees() {
 	json_is '.summary | .weight == 360e9 and .weight_unit == "bytes"' fleet top -e heap-alloc "${RANGE[@]}"
 	json_is '.rows[0] | .function == "deflate" and .before == 0 and .after == 0.4' \
 		fleet diff --at "@$((THEN + 300))" --window 5m
+	json_is '[.rows[].function] == ["parse"] and .before.samples == 600' \
+		fleet diff --base web-1.profd --focus '^parse$' "${RANGE[@]}"
 	says 0 '(10 min) on 3 hosts' fleet peek pack "${RANGE[@]}"
 	grep -q deflate stdout
 
