@@ -65,7 +65,7 @@ static int read_config(const char *given_path, struct push_settings *settings)
 static int check_credentials(const char *path)
 {
 	struct credentials credentials;
-	struct fleet_error error;
+	struct error error;
 	struct stat info;
 	if (!*path)
 		return 0;
@@ -109,24 +109,24 @@ static int push(const struct push_settings *settings, bool once)
 	if (lock < 0)
 		return EXIT_FAILURE;
 
-	struct feed feeds[N_ENGINES] = { 0 };
-	struct fleet_error error;
+	struct sender senders[N_ENGINES] = { 0 };
+	struct error error;
 	size_t n = 0;
 	int err = 0;
 	for (enum engine_id engine = 0; err == 0 && engine < N_ENGINES; engine++)
 		if (*settings->servers[engine].url)
-			err = feed_open(&feeds[n++], engine, settings, clock_ns(CLOCK_REALTIME),
-					&error);
+			err = sender_open(&senders[n++], engine, settings, clock_ns(CLOCK_REALTIME),
+					  &error);
 	if (err < 0)
 		warnx("%s", error.message);
 	if (err == 0 && !once) {
 		signal(SIGTERM, stop);
 		signal(SIGINT, stop);
-		schedule_forever(feeds, n);
+		schedule_forever(senders, n);
 	}
-	int status = err < 0 ? EXIT_FAILURE : schedule_once(feeds, n);
+	int status = err < 0 ? EXIT_FAILURE : schedule_once(senders, n);
 	while (n)
-		feed_release(&feeds[--n]);
+		sender_release(&senders[--n]);
 	return status;
 }
 

@@ -22,18 +22,18 @@ static const char *or_null(const char *text)
 	return *text ? text : NULL;
 }
 
-int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,
-	      int64_t now_ns, struct error *error)
+int sender_open(struct sender *sender, enum engine_id engine, const struct push_settings *settings,
+		int64_t now_ns, struct error *error)
 {
-	feed->engine = engine;
-	feed->settings = settings;
-	int err =
-		cursor_load(settings->state_directory, engines[engine].name, &feed->cursor, error);
+	sender->engine = engine;
+	sender->settings = settings;
+	int err = cursor_load(settings->state_directory, engines[engine].name, &sender->cursor,
+			      error);
 	if (err < 0 && err != -ENOENT)
 		return err;
-	feed->has_begun = err == 0;
-	if (!feed->has_begun)
-		cursor_move(&feed->cursor, now_ns - settings->backfill_ns, settings->interval_ns);
+	sender->has_begun = err == 0;
+	if (!sender->has_begun)
+		cursor_move(&sender->cursor, now_ns - settings->backfill_ns, settings->interval_ns);
 
 	const struct http_options options = {
 		.url = settings->servers[engine].url,
@@ -41,13 +41,13 @@ int feed_open(struct feed *feed, enum engine_id engine, const struct push_settin
 		.ca_path = or_null(settings->ca_path),
 		.timeout_ns = settings->timeout_ns,
 	};
-	return http_new(&options, &feed->http, error);
+	return http_new(&options, &sender->http, error);
 }
 
-void feed_release(struct feed *feed)
+void sender_release(struct sender *sender)
 {
-	http_free(TAKE(feed->http));
-	upload_release_cleanup(&feed->upload);
+	http_free(TAKE(sender->http));
+	upload_release_cleanup(&sender->upload);
 }
 
 static int64_t settle_ns(const struct cursor *cursor)
@@ -60,48 +60,50 @@ static int64_t due_ns(const struct cursor *cursor)
 	return cursor->sent_until_ns + cursor->interval_ns + settle_ns(cursor);
 }
 
-int64_t feed_due_ns(const struct feed *feed)
+int64_t sender_due_ns(const struct sender *sender)
 {
-	return due_ns(&feed->cursor);
+	return due_ns(&sender->cursor);
 }
 
-void feed_rewind(struct feed *feed, int64_t time_ns)
+void sender_rewind(struct sender *sender, int64_t time_ns)
 {
-	if (time_ns >= feed->cursor.sent_until_ns)
+	if (time_ns >= sender->cursor.sent_until_ns)
 		return;
 	warnx("%s: the clock has stepped back, so the last %s will be sent again",
-	      engines[feed->engine].name, duration_text(feed->cursor.sent_until_ns - time_ns).text);
-	cursor_move(&feed->cursor, time_ns, feed->settings->interval_ns);
+	      engines[sender->engine].name,
+	      duration_text(sender->cursor.sent_until_ns - time_ns).text);
+	cursor_move(&sender->cursor, time_ns, sender->settings->interval_ns);
 }
 
-static int save(const struct feed *feed, struct error *error)
+static int save(const struct sender *sender, struct error *error)
 {
-	return feed->has_begun ? cursor_save(feed->settings->state_directory,
-					     engines[feed->engine].name, &feed->cursor, error)
-			       : 0;
+	return sender->has_begun ? cursor_save(sender->settings->state_directory,
+					       engines[sender->engine].name, &sender->cursor, error)
+				 : 0;
 }
 
 /* Moves on to @time_ns, and by one window at least. @loss is why that loses history, or NULL. */
-static void pass_over(struct feed *feed, int64_t time_ns, const char *loss)
+static void pass_over(struct sender *sender, int64_t time_ns, const char *loss)
 {
-	struct cursor *cursor = &feed->cursor;
+	struct cursor *cursor = &sender->cursor;
 	int64_t from_ns = cursor->sent_until_ns;
 	cursor_move(cursor, MAX(time_ns, from_ns + cursor->interval_ns),
-		    feed->settings->interval_ns);
-	if (!loss || !feed->has_begun)
+		    sender->settings->interval_ns);
+	if (!loss || !sender->has_begun)
 		return;
 	cursor->expired_ns += cursor->sent_until_ns - from_ns;
-	warnx("%s: %s of history will never be sent: %s", engines[feed->engine].name,
+	warnx("%s: %s of history will never be sent: %s", engines[sender->engine].name,
 	      duration_text(cursor->sent_until_ns - from_ns).text, loss);
 }
 
-static int pass_gap(struct feed *feed, int64_t now_ns, struct error *error)
+static int pass_gap(struct sender *sender, int64_t now_ns, struct error *error)
 {
-	struct time_range range = { feed->cursor.sent_until_ns, now_ns - settle_ns(&feed->cursor) };
+	struct time_range range = { sender->cursor.sent_until_ns,
+				    now_ns - settle_ns(&sender->cursor) };
 	struct gap gap;
-	int err = spool_find_gap(feed->settings->socket, range, &gap, error);
+	int err = spool_find_gap(sender->settings->socket, range, &gap, error);
 	if (err == 0)
-		pass_over(feed, gap.end_ns, gap.has_expired ? "profd no longer has it" : NULL);
+		pass_over(sender, gap.end_ns, gap.has_expired ? "profd no longer has it" : NULL);
 	return err;
 }
 
@@ -110,45 +112,45 @@ static bool is_empty(const struct profile *window)
 	return !window->spans.n && !window->samples.n;
 }
 
-static struct host_identity identity_of(const struct feed *feed)
+static struct host_identity identity_of(const struct sender *sender)
 {
-	return (struct host_identity){ feed->settings->host, feed->settings->labels };
+	return (struct host_identity){ sender->settings->host, sender->settings->labels };
 }
 
 /* Sends @first, and those that follow it without a gap. */
-static int send_to_clickhouse(struct feed *feed, const struct profile *first, int64_t now_ns,
+static int send_to_clickhouse(struct sender *sender, const struct profile *first, int64_t now_ns,
 			      struct error *error)
 {
-	struct host_identity identity = identity_of(feed);
-	struct cursor next = feed->cursor;
+	struct host_identity identity = identity_of(sender);
+	struct cursor next = sender->cursor;
 	CLEANUP(profile_free) struct profile *later = NULL;
 	const struct profile *window = first;
 	for (unsigned n = 1; window && !is_empty(window); n++, window = later) {
-		upload_add(&feed->upload, window, &identity, next.interval_ns,
+		upload_add(&sender->upload, window, &identity, next.interval_ns,
 			   clock_ns(CLOCK_REALTIME));
-		cursor_move(&next, window->end_ns, feed->settings->interval_ns);
+		cursor_move(&next, window->end_ns, sender->settings->interval_ns);
 		profile_free(TAKE(later));
 		/* If this fails, so will the next turn, which says why. */
-		if (n < MAX_UPLOAD_WINDOWS && upload_bytes(&feed->upload) < MAX_UPLOAD_BYTES &&
+		if (n < MAX_UPLOAD_WINDOWS && upload_bytes(&sender->upload) < MAX_UPLOAD_BYTES &&
 		    due_ns(&next) <= now_ns)
-			spool_read(feed->settings->socket, &next, &later, error);
+			spool_read(sender->settings->socket, &next, &later, error);
 	}
-	int err = upload_send(&feed->upload, feed->http, error);
+	int err = upload_send(&sender->upload, sender->http, error);
 	if (err == 0)
-		feed->cursor = next;
+		sender->cursor = next;
 	return err;
 }
 
 /* Pyroscope cannot replace anything, so each request that it has taken is noted. */
-static int send_to_pyroscope(struct feed *feed, const struct profile *window, UNUSED int64_t now_ns,
-			     struct error *error)
+static int send_to_pyroscope(struct sender *sender, const struct profile *window,
+			     UNUSED int64_t now_ns, struct error *error)
 {
-	struct cursor *cursor = &feed->cursor;
+	struct cursor *cursor = &sender->cursor;
 	if (window->start_ns < cursor->sent_until_ns) {
-		pass_over(feed, window->end_ns, "profd has merged it with what was sent before");
+		pass_over(sender, window->end_ns, "profd has merged it with what was sent before");
 		return 0;
 	}
-	struct host_identity identity = identity_of(feed);
+	struct host_identity identity = identity_of(sender);
 	CLEANUP(pyroscope_requests_release) pyroscope_requests requests = { 0 };
 	if (pyroscope_plan(window, &identity, &requests) < 0)
 		return error_no_memory(error);
@@ -157,13 +159,14 @@ static int send_to_pyroscope(struct feed *feed, const struct profile *window, UN
 	while (next && strcmp(requests.items[next - 1].id, cursor->last_request) != 0)
 		next--;
 	if (!next && *cursor->last_request) {
-		pass_over(feed, window->end_ns, "a part of it was sent, and it has changed since");
+		pass_over(sender, window->end_ns,
+			  "a part of it was sent, and it has changed since");
 		return 0;
 	}
 	for (; next < requests.n; next++) {
 		const struct pyroscope_request *request = &requests.items[next];
-		int err =
-			pyroscope_send(feed->http, or_null(feed->settings->tenant), request, error);
+		int err = pyroscope_send(sender->http, or_null(sender->settings->tenant), request,
+					 error);
 		if (err == -EBADMSG) {
 			warnx("pyroscope: %s samples were refused: %s",
 			      count_text(request->n_samples).text, error->message);
@@ -172,11 +175,11 @@ static int send_to_pyroscope(struct feed *feed, const struct profile *window, UN
 			return err;
 		}
 		memcpy(cursor->last_request, request->id, sizeof(request->id));
-		err = save(feed, error);
+		err = save(sender, error);
 		if (err < 0)
 			return err;
 	}
-	pass_over(feed, window->end_ns, NULL);
+	pass_over(sender, window->end_ns, NULL);
 	return 0;
 }
 
@@ -185,37 +188,37 @@ const struct engine engines[N_ENGINES] = {
 	[ENGINE_PYROSCOPE] = { "pyroscope", send_to_pyroscope, .has_max_age = true },
 };
 
-static int take_turn(struct feed *feed, int64_t now_ns, struct error *error)
+static int take_turn(struct sender *sender, int64_t now_ns, struct error *error)
 {
-	struct cursor *cursor = &feed->cursor;
+	struct cursor *cursor = &sender->cursor;
 	/* A window is at least its own length old when it is sent. */
-	int64_t oldest_ns = MIN(now_ns - feed->settings->pyroscope_max_age_ns + AGE_MARGIN_NS,
+	int64_t oldest_ns = MIN(now_ns - sender->settings->pyroscope_max_age_ns + AGE_MARGIN_NS,
 				now_ns - 2 * cursor->interval_ns);
 	CLEANUP(profile_free) struct profile *window = NULL;
-	int err = spool_read(feed->settings->socket, cursor, &window, error);
+	int err = spool_read(sender->settings->socket, cursor, &window, error);
 	if (!window)
 		return err;
 	if (is_empty(window))
-		return pass_gap(feed, now_ns, error);
-	if (engines[feed->engine].has_max_age && cursor->sent_until_ns < oldest_ns) {
-		pass_over(feed, oldest_ns, "it is older than pyroscope-max-age");
+		return pass_gap(sender, now_ns, error);
+	if (engines[sender->engine].has_max_age && cursor->sent_until_ns < oldest_ns) {
+		pass_over(sender, oldest_ns, "it is older than pyroscope-max-age");
 		return 0;
 	}
 
 	/* From here on, a crash must not lead to a fresh start at another time. */
-	if (!feed->has_begun) {
-		feed->has_begun = true;
-		err = save(feed, error);
+	if (!sender->has_begun) {
+		sender->has_begun = true;
+		err = save(sender, error);
 	}
-	return err ?: engines[feed->engine].send(feed, window, now_ns, error);
+	return err ?: engines[sender->engine].send(sender, window, now_ns, error);
 }
 
-int feed_advance(struct feed *feed, int64_t now_ns, struct error *error)
+int sender_advance(struct sender *sender, int64_t now_ns, struct error *error)
 {
-	int err = take_turn(feed, now_ns, error);
-	snprintf(feed->cursor.error, sizeof(feed->cursor.error), "%s",
+	int err = take_turn(sender, now_ns, error);
+	snprintf(sender->cursor.error, sizeof(sender->cursor.error), "%s",
 		 err < 0 ? error->message : "");
 	struct error unsaid;
-	int save_err = save(feed, err < 0 ? &unsaid : error);
+	int save_err = save(sender, err < 0 ? &unsaid : error);
 	return err ?: save_err;
 }

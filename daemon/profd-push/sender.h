@@ -1,5 +1,5 @@
 /*
- * Feeds one engine from profd's history. The cursor moves only after the engine has taken what lies
+ * Sends profd's history to one engine. The cursor moves only after the engine has taken what lies
  * before it, so a crash at any moment leads to the same windows being sent again.
  */
 #pragma once
@@ -8,7 +8,7 @@
 #include "profd-push/cursor.h"
 #include "profd-push/settings.h"
 
-struct feed {
+struct sender {
 	enum engine_id engine;
 	const struct push_settings *settings;
 	struct http *http;
@@ -20,21 +20,21 @@ struct feed {
 extern const struct engine {
 	const char *name; /* of its cursor's file, too */
 	/* Sends @window, and moves the cursor past what the engine has taken. */
-	int (*send)(struct feed *feed, const struct profile *window, int64_t now_ns,
+	int (*send)(struct sender *sender, const struct profile *window, int64_t now_ns,
 		    struct error *error);
 	bool has_max_age; /* it refuses old windows, so they are passed over */
 } engines[N_ENGINES];
 
-/* @feed starts zeroed, and is released in any case. */
-int feed_open(struct feed *feed, enum engine_id engine, const struct push_settings *settings,
-	      int64_t now_ns, struct error *error);
-void feed_release(struct feed *feed);
+/* @sender starts zeroed, and is released in any case. */
+int sender_open(struct sender *sender, enum engine_id engine, const struct push_settings *settings,
+		int64_t now_ns, struct error *error);
+void sender_release(struct sender *sender);
 
 /* When the cursor's window will be finished. */
-int64_t feed_due_ns(const struct feed *feed);
+int64_t sender_due_ns(const struct sender *sender);
 
 /* Sends some of the windows that were finished at @now_ns, and saves how that went. */
-int feed_advance(struct feed *feed, int64_t now_ns, struct error *error);
+int sender_advance(struct sender *sender, int64_t now_ns, struct error *error);
 
 /* The clock has stepped back, so the time since @time_ns may gain samples. */
-void feed_rewind(struct feed *feed, int64_t time_ns);
+void sender_rewind(struct sender *sender, int64_t time_ns);

@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-#define fleet_error error
-
 enum {
 	MAX_CREDENTIALS_BYTES = 4096
 };

@@ -18,27 +18,27 @@ static void contents_release_cleanup(contents *bytes)
 	ARRAY_RELEASE(bytes);
 }
 
-int foreign_fail(struct foreign *foreign, int err, const char *format, ...)
+int input_fail(struct input *input, int err, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	vsnprintf(foreign->problem, sizeof(foreign->problem), format, arguments);
+	vsnprintf(input->problem, sizeof(input->problem), format, arguments);
 	va_end(arguments);
 	return err;
 }
 
-int foreign_add_sample(struct foreign *foreign, struct profile_sample sample, uint64_t *total)
+int input_add_sample(struct input *input, struct profile_sample sample, uint64_t *total)
 {
-	if (sample.weight > MAX_FOREIGN_WEIGHT - *total)
-		return foreign_fail(foreign, -EFBIG, "its weights add up to more than 2^62");
-	if (profile_bytes(foreign->profile) > MAX_FOREIGN_PROFILE_BYTES)
-		return foreign_fail(foreign, -EFBIG, "it needs more than %s of memory",
-				    bytes_text(MAX_FOREIGN_PROFILE_BYTES).text);
+	if (sample.weight > MAX_INPUT_WEIGHT - *total)
+		return input_fail(input, -EFBIG, "its weights add up to more than 2^62");
+	if (profile_bytes(input->profile) > MAX_INPUT_PROFILE_BYTES)
+		return input_fail(input, -EFBIG, "it needs more than %s of memory",
+				  bytes_text(MAX_INPUT_PROFILE_BYTES).text);
 	*total += sample.weight;
-	return ARRAY_PUSH(&foreign->profile->samples, sample);
+	return ARRAY_PUSH(&input->profile->samples, sample);
 }
 
-static int read_all(const char *path, contents *bytes, struct foreign *foreign)
+static int read_all(const char *path, contents *bytes, struct input *input)
 {
 	CLEANUP(gzclose) gzFile file = gzopen(path, "rbe");
 	if (!file)
@@ -51,32 +51,31 @@ static int read_all(const char *path, contents *bytes, struct foreign *foreign)
 		if (status == Z_ERRNO)
 			return -errno;
 		if (n < 0 || status != Z_OK)
-			return foreign_fail(foreign, -EBADMSG,
-					    "its gzip data is damaged or cut short");
+			return input_fail(input, -EBADMSG, "its gzip data is damaged or cut short");
 		if (n == 0)
 			return 0;
 		bytes->n += n;
 		/* Neither format starts so, and the input may have no end. */
 		if (bytes->items[0] == '\0')
 			return -EMEDIUMTYPE;
-		if (bytes->n > MAX_FOREIGN_BYTES)
-			return foreign_fail(foreign, -EFBIG, "it holds more than %s",
-					    bytes_text(MAX_FOREIGN_BYTES).text);
+		if (bytes->n > MAX_INPUT_BYTES)
+			return input_fail(input, -EFBIG, "it holds more than %s",
+					  bytes_text(MAX_INPUT_BYTES).text);
 	}
 }
 
-int foreign_read(const char *path, struct foreign *ret)
+int input_read(const char *path, struct input *ret)
 {
 	CLEANUP(contents_release) contents bytes = { 0 };
 	int err = read_all(path, &bytes, ret);
 	if (err < 0)
 		return err;
 	if (!bytes.n)
-		return foreign_fail(ret, -EBADMSG, "it is empty");
+		return input_fail(ret, -EBADMSG, "it is empty");
 	if (bytes.n >= 2 && memcmp(bytes.items, "\xff\xfe", 2) == 0)
-		return foreign_fail(ret, -EBADMSG, "it is UTF-16; save it as UTF-8");
+		return input_fail(ret, -EBADMSG, "it is UTF-16; save it as UTF-8");
 	/* Text has no NUL, and pprof always has one: the length of its first string. */
 	if (memchr(bytes.items, '\0', bytes.n))
-		return foreign_read_pprof(bytes.items, bytes.n, ret);
-	return foreign_read_folded(bytes.items, bytes.n, ret);
+		return input_read_pprof(bytes.items, bytes.n, ret);
+	return input_read_folded(bytes.items, bytes.n, ret);
 }

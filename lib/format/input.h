@@ -3,16 +3,16 @@
 
 #include "profile/profile.h"
 
-#define MAX_FOREIGN_BYTES (1 * GIB)	    /* once unpacked */
-#define MAX_FOREIGN_PROFILE_BYTES (2 * GIB) /* in memory */
-#define MAX_FOREIGN_WEIGHT (1ULL << 62)	    /* of all samples of an event */
+#define MAX_INPUT_BYTES (1 * GIB)	  /* once unpacked */
+#define MAX_INPUT_PROFILE_BYTES (2 * GIB) /* in memory */
+#define MAX_INPUT_WEIGHT (1ULL << 62)	  /* of all samples of an event */
 
 enum {
-	MAX_FOREIGN_DEPTH = 65536,
+	MAX_INPUT_DEPTH = 65536,
 };
 
 /* The samples have no times of their own: all lie at the start of the profile's span, if any. */
-struct foreign {
+struct input {
 	struct profile *profile;
 	uint32_t default_event; /* a string of @profile */
 	char problem[200];	/* after -EBADMSG or -EFBIG: what is wrong, in raw text */
@@ -22,18 +22,18 @@ struct foreign {
  * *@ret starts zeroed, and is released in any case. -EMEDIUMTYPE if the input is of neither format,
  * -EBADMSG if it is damaged, and -EFBIG if it is past a limit.
  */
-int foreign_read(const char *path, struct foreign *ret);
-int foreign_read_folded(const void *bytes, size_t size, struct foreign *ret);
-int foreign_read_pprof(const void *bytes, size_t size, struct foreign *ret);
+int input_read(const char *path, struct input *ret);
+int input_read_folded(const void *bytes, size_t size, struct input *ret);
+int input_read_pprof(const void *bytes, size_t size, struct input *ret);
 
 /* For the readers. Sets the problem, and returns @err. */
-PRINTF(3) int foreign_fail(struct foreign *foreign, int err, const char *format, ...);
+PRINTF(3) int input_fail(struct input *input, int err, const char *format, ...);
 
 /* For the readers. Adds the sample's weight to *@total, and checks both limits. */
-int foreign_add_sample(struct foreign *foreign, struct profile_sample sample, uint64_t *total);
+int input_add_sample(struct input *input, struct profile_sample sample, uint64_t *total);
 
-/* For CLEANUP(foreign_release). */
-static inline void foreign_release_cleanup(struct foreign *foreign)
+/* For CLEANUP(input_release). */
+static inline void input_release_cleanup(struct input *input)
 {
-	profile_free(TAKE(foreign->profile));
+	profile_free(TAKE(input->profile));
 }

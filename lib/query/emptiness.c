@@ -34,7 +34,7 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 				.no_stacks = true };
 	CLEANUP(profile_free) struct profile *profile = NULL;
 	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
-	    source_is_fleet(answer->source) || answer->source->foreign.profile)
+	    source_is_fleet(answer->source) || answer->source->input.profile)
 		return false;
 	struct error error;
 	if (source_query(answer->source, &all, &profile, &error) < 0) {

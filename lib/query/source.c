@@ -15,7 +15,7 @@ void source_release(struct source *source)
 {
 	if (source->copy)
 		fclose(TAKE(source->copy));
-	foreign_release_cleanup(&source->foreign);
+	input_release_cleanup(&source->input);
 	http_free(TAKE(source->http));
 }
 
@@ -188,10 +188,10 @@ static int open_file(struct source *source, const char *path, struct error *erro
 	int found = open_recording(source, path);
 	if (found)
 		return found < 0 ? fail_recording(source, found, error) : 0;
-	int err = foreign_read(path, &source->foreign);
-	if (err < 0 && *source->foreign.problem)
+	int err = input_read(path, &source->input);
+	if (err < 0 && *source->input.problem)
 		return error_set(error, err, "cannot read %s: %s", source_name(source),
-				 source->foreign.problem);
+				 source->input.problem);
 	return err < 0 ? fail_recording(source, err, error) : 0;
 }
 
@@ -209,22 +209,21 @@ int source_open(struct source *source, struct error *error)
 	err = open_file(source, source->copy ? memory_file_path(source->copy).text : source->path,
 			error);
 	if (err < 0)
-		foreign_release_cleanup(&source->foreign);
+		input_release_cleanup(&source->input);
 	source->is_open = err == 0;
 	return err;
 }
 
 const char *source_default_event(const struct source *source)
 {
-	const struct foreign *foreign = &source->foreign;
-	return foreign->profile ? profile_string(foreign->profile, foreign->default_event)
-				: EVENT_CPU;
+	const struct input *input = &source->input;
+	return input->profile ? profile_string(input->profile, input->default_event) : EVENT_CPU;
 }
 
 static int check_event(const struct source *source, const struct selector *selector,
 		       struct error *error)
 {
-	const struct profile *profile = source->foreign.profile;
+	const struct profile *profile = source->input.profile;
 	char names[256] = "";
 	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
 		if (selector_passes_event(selector, profile, id))
@@ -239,10 +238,10 @@ static int check_event(const struct source *source, const struct selector *selec
 }
 
 /* Its samples have no times, so a range takes all of them or none, and steps share them evenly. */
-static int query_foreign(const struct source *source, struct selector selector,
-			 struct profile **ret, struct error *error)
+static int query_input(const struct source *source, struct selector selector, struct profile **ret,
+		       struct error *error)
 {
-	const struct profile *profile = source->foreign.profile;
+	const struct profile *profile = source->input.profile;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
 	if (!profile->spans.n && (selector.since_ns || selector.until_ns != INT64_MAX))
 		return error_set(
@@ -285,9 +284,9 @@ int source_query(struct source *source, const struct selector *selector, struct 
 	int err = source_open(source, error);
 	if (err < 0)
 		return err;
-	if (source->foreign.profile)
+	if (source->input.profile)
 		return check_event(source, selector, error)
-			       ?: query_foreign(source, *selector, ret, error);
+			       ?: query_input(source, *selector, ret, error);
 	err = recording_query(source->copy ? memory_file_path(source->copy).text : source->path,
 			      selector, ret);
 	return err < 0 ? fail_recording(source, err, error) : 0;

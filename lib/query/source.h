@@ -15,8 +15,8 @@ struct source {
 
 	FILE *copy; /* of a pipe or a gzipped recording, to be read more than once */
 	bool is_open;
-	bool own_only;		/* the daemon has answered, and hides other users' processes */
-	struct foreign foreign; /* has a profile once the file has proved to be another tool's */
+	bool own_only;	    /* the daemon has answered, and hides other users' processes */
+	struct input input; /* has a profile once the file has proved to be another tool's */
 	struct http *http;
 };
 

@@ -1,9 +1,9 @@
 /* A pprof file, once unpacked. */
-#include "foreign.h"
+#include "input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(foreign_release) struct foreign foreign = { 0 };
-	check_foreign(foreign_read_pprof(data, size, &foreign), &foreign);
+	CLEANUP(input_release) struct input input = { 0 };
+	check_input(input_read_pprof(data, size, &input), &input);
 	return 0;
 }

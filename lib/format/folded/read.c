@@ -55,13 +55,13 @@ static void note_weight(struct column *column, struct decimal weight)
 static int decimals_that_fit(struct column column)
 {
 	int n = 0;
-	while (n < column.n_decimals && (column.total *= 10) < MAX_FOREIGN_WEIGHT)
+	while (n < column.n_decimals && (column.total *= 10) < MAX_INPUT_WEIGHT)
 		n++;
 	return n;
 }
 
 /* A name may end in a number, so there are two columns only if every line has them. */
-static int survey(struct text_span rest, struct foreign *foreign, struct layout *ret)
+static int survey(struct text_span rest, struct input *input, struct layout *ret)
 {
 	struct column last = { 0 }, both = { 0 };
 	size_t n_stacks = 0, n_with_two = 0, n_with_caller = 0, n_with_numbered_caller = 0;
@@ -74,8 +74,8 @@ static int survey(struct text_span rest, struct foreign *foreign, struct layout 
 			if (!n_stacks && !last_separator(line))
 				return -EMEDIUMTYPE;
 			int shown = (int)MIN(line.end - line.start, 40);
-			return foreign_fail(
-				foreign, -EBADMSG,
+			return input_fail(
+				input, -EBADMSG,
 				"line %zu ends in '%.*s', and a folded stack ends in a space and a weight such as 1200 or 0.5",
 				number, shown, line.end - shown);
 		}
@@ -95,19 +95,19 @@ static int survey(struct text_span rest, struct foreign *foreign, struct layout 
 }
 
 /* Sets @ret_ids from the last column to the first. The name tells how the weights were scaled. */
-static int add_events(struct foreign *foreign, struct layout layout, uint16_t *ret_ids)
+static int add_events(struct input *input, struct layout layout, uint16_t *ret_ids)
 {
 	const char *last = layout.n_columns == 1 ? EVENT_FOLDED : "after";
 	for (size_t i = 0; i < layout.n_columns; i++) {
 		char name[32];
 		snprintf(name, sizeof(name), "%s%s%.*s", i ? "before" : last,
 			 layout.n_decimals ? "-x1" : "", layout.n_decimals, "000000000");
-		int id = profile_add_event(foreign->profile, name, UNIT_COUNT, 1);
+		int id = profile_add_event(input->profile, name, UNIT_COUNT, 1);
 		if (id < 0)
 			return id;
 		ret_ids[i] = id;
 	}
-	foreign->default_event = foreign->profile->events.items[ret_ids[0]].name;
+	input->default_event = input->profile->events.items[ret_ids[0]].name;
 	return 0;
 }
 
@@ -132,7 +132,7 @@ static int add_process(struct profile *profile, struct text_span line)
 static int add_stack(struct profile *profile, struct text_span line)
 {
 	int stack = 0;
-	for (size_t depth = 0; depth <= MAX_FOREIGN_DEPTH; depth++) {
+	for (size_t depth = 0; depth <= MAX_INPUT_DEPTH; depth++) {
 		const char *end = memchr(line.start, ';', line.end - line.start) ?: line.end;
 		if (end > line.start)
 			stack = add_call(profile, stack, line.start, end - line.start);
@@ -144,7 +144,7 @@ static int add_stack(struct profile *profile, struct text_span line)
 }
 
 struct folded_reader {
-	struct foreign *foreign;
+	struct input *input;
 	struct layout layout;
 	uint16_t events[MAX_COLUMNS];
 	uint64_t totals[MAX_COLUMNS];
@@ -155,8 +155,8 @@ static int read_line(struct folded_reader *reader, struct text_span line)
 	struct decimal weights[MAX_COLUMNS] = { 0 };
 	for (size_t i = 0; i < reader->layout.n_columns; i++)
 		take_last_number(&line, &weights[i]);
-	int labels = add_process(reader->foreign->profile, line);
-	int stack = labels < 0 ? labels : add_stack(reader->foreign->profile, line);
+	int labels = add_process(reader->input->profile, line);
+	int stack = labels < 0 ? labels : add_stack(reader->input->profile, line);
 	int err = MIN(stack, 0);
 	for (size_t i = 0; err == 0 && i < reader->layout.n_columns; i++) {
 		uint64_t count = decimal_scale(weights[i], 0);
@@ -169,17 +169,17 @@ static int read_line(struct folded_reader *reader, struct text_span line)
 			.cpu = CPU_UNKNOWN,
 		};
 		if (sample.weight)
-			err = foreign_add_sample(reader->foreign, sample, &reader->totals[i]);
+			err = input_add_sample(reader->input, sample, &reader->totals[i]);
 	}
 	return err;
 }
 
-int foreign_read_folded(const void *bytes, size_t size, struct foreign *ret)
+int input_read_folded(const void *bytes, size_t size, struct input *ret)
 {
 	if (!size || memchr(bytes, '\0', size))
 		return -EMEDIUMTYPE;
 	struct text_span rest = { bytes, (const char *)bytes + size };
-	struct folded_reader reader = { .foreign = ret };
+	struct folded_reader reader = { .input = ret };
 	int err = survey(rest, ret, &reader.layout);
 	if (err < 0)
 		return err;
@@ -189,8 +189,8 @@ int foreign_read_folded(const void *bytes, size_t size, struct foreign *ret)
 		struct text_span line = take_trimmed_line(&rest);
 		err = is_blank_or_comment(line) ? 0 : read_line(&reader, line);
 		if (err == -E2BIG)
-			return foreign_fail(ret, -EFBIG, "line %zu has more than %d frames", number,
-					    MAX_FOREIGN_DEPTH);
+			return input_fail(ret, -EFBIG, "line %zu has more than %d frames", number,
+					  MAX_INPUT_DEPTH);
 	}
 	return err;
 }

@@ -15,7 +15,7 @@ enum {
 #define BASE_LABEL "pprof::base"
 
 struct pprof_reader {
-	struct foreign *foreign;
+	struct input *input;
 	struct pprof_tables tables;
 	uint64_t header[N_PPROF_FIELDS];
 	struct pprof_values values;
@@ -52,7 +52,7 @@ static int read_label(struct pprof_reader *reader, struct reader body, struct la
 	if (!key || !text)
 		return -EBADMSG;
 	if (strcmp(key, BASE_LABEL) == 0)
-		return pprof_refuse_difference(reader->foreign);
+		return pprof_refuse_difference(reader->input);
 	char value[LABEL_VALUE_SIZE];
 	if (values[LABEL_STRING])
 		snprintf(value, sizeof(value), "%.*s", LABEL_VALUE_SIZE - 1, text);
@@ -68,8 +68,8 @@ static int read_label(struct pprof_reader *reader, struct reader body, struct la
 	}
 
 	if (set->n_extra == MAX_LABELS)
-		return foreign_fail(reader->foreign, -EFBIG, "a sample has more than %d labels",
-				    MAX_LABELS);
+		return input_fail(reader->input, -EFBIG, "a sample has more than %d labels",
+				  MAX_LABELS);
 	char *pair = set->extra[set->n_extra++];
 	size_t key_length = strnlen(key, LABEL_VALUE_SIZE - 1);
 	snprintf(pair, sizeof(set->extra[0]), "%.*s=%s", (int)key_length, key, value);
@@ -103,13 +103,13 @@ static int read_locations(struct pprof_reader *reader, struct reader ids)
 		if (index < 0)
 			return index;
 		struct pprof_location location = reader->tables.locations.items[index];
-		if (reader->stack.n + location.n > MAX_FOREIGN_DEPTH)
-			return foreign_fail(reader->foreign, -EFBIG,
-					    "a stack has more than %d frames", MAX_FOREIGN_DEPTH);
+		if (reader->stack.n + location.n > MAX_INPUT_DEPTH)
+			return input_fail(reader->input, -EFBIG, "a stack has more than %d frames",
+					  MAX_INPUT_DEPTH);
 		if (location.n > reader->frames_left)
-			return foreign_fail(reader->foreign, -EFBIG,
-					    "it has more than %d frames for each of its bytes",
-					    MAX_FRAMES_PER_BYTE);
+			return input_fail(reader->input, -EFBIG,
+					  "it has more than %d frames for each of its bytes",
+					  MAX_FRAMES_PER_BYTE);
 		reader->frames_left -= location.n;
 		for (uint32_t i = 0; i < location.n; i++)
 			if (ARRAY_PUSH(&reader->stack,
@@ -142,7 +142,7 @@ static int read_sample(struct pprof_reader *reader, struct reader body)
 		stack = profile_add_node(profile, stack, reader->stack.items[--reader->stack.n]);
 	if (labels < 0 || stack < 0)
 		return -ENOMEM;
-	if (profile_bytes(profile) > MAX_FOREIGN_PROFILE_BYTES)
+	if (profile_bytes(profile) > MAX_INPUT_PROFILE_BYTES)
 		return -EFBIG;
 	struct profile_sample sample = {
 		.time_ns = reader->start_ns, .stack = stack, .labels = labels, .cpu = CPU_UNKNOWN
@@ -189,7 +189,7 @@ static bool looks_like_pprof(struct reader file)
 	return true;
 }
 
-int foreign_read_pprof(const void *bytes, size_t size, struct foreign *ret)
+int input_read_pprof(const void *bytes, size_t size, struct input *ret)
 {
 	struct reader file = reader_over(bytes, size);
 	if (!looks_like_pprof(file))
@@ -197,15 +197,15 @@ int foreign_read_pprof(const void *bytes, size_t size, struct foreign *ret)
 	ret->profile = profile_new();
 	CLEANUP(pprof_reader_release)
 	struct pprof_reader reader = {
-		.foreign = ret,
-		.values.foreign = ret,
+		.input = ret,
+		.values.input = ret,
 		.tables.profile = ret->profile,
-		.frames_left = MAX_FOREIGN_DEPTH + MAX_FRAMES_PER_BYTE * (uint64_t)size,
+		.frames_left = MAX_INPUT_DEPTH + MAX_FRAMES_PER_BYTE * (uint64_t)size,
 	};
 	int err = ret->profile ? read_profile(&reader, file) : -ENOMEM;
 	if (err == -EBADMSG && !*ret->problem)
-		return foreign_fail(ret, err, "it is a pprof file that is damaged or cut short");
+		return input_fail(ret, err, "it is a pprof file that is damaged or cut short");
 	if (err == -EFBIG && !*ret->problem)
-		return foreign_fail(ret, err, "its tables are too large to hold");
+		return input_fail(ret, err, "its tables are too large to hold");
 	return err;
 }

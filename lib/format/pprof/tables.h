@@ -29,7 +29,7 @@ struct pprof_tables {
 	ARRAY(uint32_t) frames; /* of each location, innermost first */
 };
 
-/* *@tables is zeroed but for its profile, and is released in any case. Errors as in foreign.h. */
+/* *@tables is zeroed but for its profile, and is released in any case. Errors as in input.h. */
 int pprof_tables_read(struct pprof_tables *tables, struct reader file);
 
 /* For CLEANUP(pprof_tables_release). */

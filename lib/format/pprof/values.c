@@ -10,16 +10,16 @@
 #define SHORTEST_PERIOD_NS (100 * NS_PER_US)
 #define LONGEST_PERIOD_NS (20 * NS_PER_MS)
 
-int pprof_refuse_difference(struct foreign *foreign)
+int pprof_refuse_difference(struct input *input)
 {
-	return foreign_fail(
-		foreign, -EBADMSG,
+	return input_fail(
+		input, -EBADMSG,
 		"it is a difference of two profiles, with negative values; compare those two with 'profctl diff'");
 }
 
 static const char *text_of(const struct pprof_values *values, uint32_t id)
 {
-	return profile_string(values->foreign->profile, id);
+	return profile_string(values->input->profile, id);
 }
 
 /* 0 if @unit is not one of time. */
@@ -75,8 +75,8 @@ static int read_types(struct pprof_values *values, const struct pprof_tables *ta
 	for (struct field field; next_field(&file, &field);) {
 		int err = 0;
 		if (field.number == PPROF_SAMPLE_TYPE && values->n_types == MAX_PPROF_TYPES)
-			return foreign_fail(values->foreign, -EFBIG,
-					    "it has more than %d types of value", MAX_PPROF_TYPES);
+			return input_fail(values->input, -EFBIG,
+					  "it has more than %d types of value", MAX_PPROF_TYPES);
 		if (field.number == PPROF_SAMPLE_TYPE)
 			err = read_type(tables, field.body, &values->types[values->n_types++]);
 		else if (field.number == PPROF_PERIOD_TYPE)
@@ -167,7 +167,7 @@ static int survey_sample(struct pprof_values *values, struct reader body)
 		struct value_type *type = &values->types[i];
 		/* Memory in use can shrink, and time that was spent cannot. */
 		if (amounts[i].is_negative && (unit_is_time(type->unit) || type == values->tally))
-			return pprof_refuse_difference(values->foreign);
+			return pprof_refuse_difference(values->input);
 		type->has_negatives |= amounts[i].is_negative;
 		type->common_divisor =
 			greatest_common_divisor(amounts[i].size, type->common_divisor);
@@ -219,7 +219,7 @@ static int add_event(struct pprof_values *values, struct value_type *type, bool 
 		     with_unit ? text_of(values, type->unit_name) : "",
 		     type->has_negatives ? direction : "") < 0)
 		return -ENOMEM;
-	int id = profile_add_event(values->foreign->profile, name, type->unit,
+	int id = profile_add_event(values->input->profile, name, type->unit,
 				   event_period(values, type));
 	type->events[for_negatives] = id;
 	return MIN(id, 0);
@@ -245,7 +245,7 @@ int pprof_values_prepare(struct pprof_values *values, const struct pprof_tables 
 		return err;
 	const struct value_type *chosen =
 		find_default(values, pprof_string(tables, header[PPROF_DEFAULT_SAMPLE_TYPE]));
-	values->foreign->default_event = tables->profile->events.items[chosen->events[0]].name;
+	values->input->default_event = tables->profile->events.items[chosen->events[0]].name;
 	return 0;
 }
 
@@ -290,8 +290,8 @@ int pprof_values_add(struct pprof_values *values, struct reader body, struct pro
 		sample.weight = amounts[i].size;
 		sample.count = MIN(MAX(count, 1), UINT32_MAX);
 		sample.event = type->events[amounts[i].is_negative];
-		err = foreign_add_sample(values->foreign, sample,
-					 &type->totals[amounts[i].is_negative]);
+		err = input_add_sample(values->input, sample,
+				       &type->totals[amounts[i].is_negative]);
 	}
 	return err;
 }

@@ -27,7 +27,7 @@ struct value_type {
 };
 
 struct pprof_values {
-	struct foreign *foreign;
+	struct input *input;
 	struct value_type types[MAX_PPROF_TYPES];
 	size_t n_types;
 	const struct value_type
@@ -45,4 +45,4 @@ int pprof_values_prepare(struct pprof_values *values, const struct pprof_tables 
 int pprof_values_add(struct pprof_values *values, struct reader body, struct profile_sample sample);
 
 /* Sets the problem of a file that is one profile less another, and gives -EBADMSG. */
-int pprof_refuse_difference(struct foreign *foreign);
+int pprof_refuse_difference(struct input *input);

@@ -13,17 +13,17 @@ enum {
 	MAX_SAMPLES_TO_LIST = 1000, /* perf-script repeats a sum, which only takes time */
 };
 
-static inline void check_foreign(int err, const struct foreign *foreign)
+static inline void check_input(int err, const struct input *input)
 {
-	assert(err == 0 || err == -EMEDIUMTYPE || *foreign->problem);
+	assert(err == 0 || err == -EMEDIUMTYPE || *input->problem);
 	if (err < 0)
 		return;
 	setlocale(LC_CTYPE, "C.UTF-8");
 	struct selector selector = SELECTOR_EXACT;
-	selector.event = (char *)profile_string(foreign->profile, foreign->default_event);
+	selector.event = (char *)profile_string(input->profile, input->default_event);
 	CLEANUP(profile_free) struct profile *profile = NULL;
 	struct summary summary;
-	if (profile_select(foreign->profile, &selector, &profile) < 0 ||
+	if (profile_select(input->profile, &selector, &profile) < 0 ||
 	    summarize(profile, &summary) < 0)
 		return;
 
