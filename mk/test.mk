@@ -5,7 +5,7 @@ UNIT_TESTS := $(call programs,tests/unit/*/*.c)
 SIM_TESTS := $(call programs,tests/sim/*.c)
 BENCHMARKS := $(call programs,tests/bench/*.c)
 TEST_TOOLS := $(call programs,tests/tools/*.c)
-SYSTEM_TESTS := $(wildcard tests/system/*.bats)
+SYSTEM_TESTS := $(wildcard tests/system/*.bats tests/system/*/*.bats)
 
 .PHONY: unit-tests benchmarks check check-build check-unit check-system demo
 
@@ -37,10 +37,10 @@ system_tests = $(patsubst %,tests/system/%.bats,$(1))
 SUITE ?= all
 SUITE_all := $(SYSTEM_TESTS) $(UNIT_TESTS) $(SIM_TESTS)
 # These check make, a shell, a browser or statistics, on paths that other tests take too.
-SUITE_memory := $(filter-out $(call system_tests,install numbers ctl-completion ctl-flamegraph), \
+SUITE_memory := $(filter-out $(call system_tests,install numbers ctl/completion ctl/flamegraph), \
 	$(SUITE_all))
 # These reach libelf or libdw.
-SUITE_elfutils := $(filter $(call system_tests,unwind% assembly layout go names-inlined names-symbols) \
+SUITE_elfutils := $(filter $(call system_tests,unwind% assembly layout go names/inlined names/symbols) \
 	$(foreach layer,object symbol debuginfo unwind,$(BUILD)/tests/unit/$(layer)/%) %/inline,$(SUITE_all))
 
 check-build: all $(TEST_TOOLS) $(filter $(UNIT_TESTS) $(SIM_TESTS),$(SUITE_$(SUITE)))

@@ -2,8 +2,8 @@
 
 # shellcheck source=tests/system/harness.bash
 source "${BASH_SOURCE[0]%/*}/../system/harness.bash"
-# shellcheck source=tests/system/ctl.bash
-source "$SOURCE_ROOT/tests/system/ctl.bash"
+# shellcheck source=tests/system/ctl/ctl.bash
+source "$SOURCE_ROOT/tests/system/ctl/ctl.bash"
 # shellcheck source=tests/fleet/clickhouse.bash
 source "$SOURCE_ROOT/tests/fleet/clickhouse.bash"
 

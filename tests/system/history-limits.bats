@@ -2,7 +2,7 @@
 # Histories and recordings that are damaged, packed, read-only or too detailed.
 
 load harness
-load ctl
+load ctl/ctl
 
 teardown() {
 	! mountpoint -q frozen || umount frozen

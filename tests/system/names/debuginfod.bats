@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Debug files from a real debuginfod, on loopback in a network namespace of the test's own.
 
-load harness
+load ../harness
 load names
 
 PORT=8002

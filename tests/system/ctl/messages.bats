@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What profctl says when it has no answer, and what it says of itself.
 
-load harness
+load ../harness
 load ctl
 
 setup() {

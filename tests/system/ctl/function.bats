@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # peek and annotate.
 
-load harness
+load ../harness
 load ctl
 
 @test "peek shows callers and callees with their shares" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # profctl doctor, and status --prometheus. The unit tests judge other hosts than this one.
 
-load harness
+load ../harness
 load ctl
 
 # finds JQ-CONDITION OPTION...: some finding meets it.

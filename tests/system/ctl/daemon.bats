@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # profctl's verbs against a live daemon.
 
-load harness
+load ../harness
 load ctl
 
 setup() {

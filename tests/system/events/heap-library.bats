@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Processes that have another file of the heap library than the installed one, or none.
 
-load harness
+load ../harness
 load events
 
 BLOCK=32000000

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # -i reads pprof files and folded stacks.
 
-load harness
-load ctl
+load ../harness
+load ../ctl/ctl
 load share
 
 @test "the profiles of Go's runtime have the totals that go tool pprof finds" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # How profctl words what an ailing daemon replies. ctl-daemon.bats asks a real one.
 
-load harness
+load ../harness
 load ctl
 
 # reply_once JSON: the next call on $SOCKET gets it.

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Counters, probes, and how events are chosen.
 
-load harness
+load ../harness
 load events
 
 TRACEPOINT=tracepoint:syscalls:sys_enter_getpgid

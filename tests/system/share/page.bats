@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The page, in a real browser. The scenes are in share-page.js.
 
-load harness
-load ctl
+load ../harness
+load ../ctl/ctl
 load share
 
 @test "the page zooms, searches, inverts, peeks, sorts, selects and compares, by mouse and by keys" {

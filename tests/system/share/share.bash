@@ -54,5 +54,5 @@ pprof_unit() {
 # browse SCRIPT SCENE FILE
 browse() {
 	need chromium
-	timeout 300 node "$BATS_TEST_DIRNAME/$1" "${@:2}" 3>&-
+	timeout 300 node "$SOURCE_ROOT/tests/system/browser/$1" "${@:2}" 3>&-
 }

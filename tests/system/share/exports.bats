@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Each format, read by its real reader, has the total that profd reports.
 
-load harness
-load ctl
+load ../harness
+load ../ctl/ctl
 load share
 
 FLAMEGRAPH=/usr/share/perl5/Devel/NYTProf/flamegraph.pl

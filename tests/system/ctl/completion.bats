@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Completion, by pressing Tab in a real bash.
 
-load harness
-load terminal
+load ../harness
+load ../terminal
 
 setup() {
 	harness_setup

@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # profctl top -f, and the progress line, on a real terminal.
 
-load harness
+load ../harness
 load ctl
-load terminal
+load ../terminal
 
 teardown() {
 	close_terminal

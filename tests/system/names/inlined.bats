@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The inlined frames that profctl adds.
 
-load harness
+load ../harness
 load names
 
 @test "gcc's and clang's inlined calls are added, unless --no-inline" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # <profd.h>.
 
-load harness
+load ../harness
 load events
 
 @test "a thread's labels are on its samples, for --label and --by, and on no other thread's" {

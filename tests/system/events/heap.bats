@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The heap: what was allocated, and what is still held.
 
-load harness
+load ../harness
 load events
 
 LARGE=32000000

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The names that the daemon gives, from each kind of table.
 
-load harness
+load ../harness
 load names
 
 @test "symtab names a program, and the names outlive it" {

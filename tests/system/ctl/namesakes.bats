@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # Functions that share a name.
 
-load harness
+load ../harness
 load ctl
-load terminal
+load ../terminal
 
 teardown() {
 	close_terminal

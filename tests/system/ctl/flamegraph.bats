@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # The flame graph, in a real browser. The scenes are in ctl-flamegraph.js.
 
-load harness
+load ../harness
 load ctl
-load share
+load ../share/share
 
 @test "a flame graph zooms, searches and has tooltips" {
 	make_night

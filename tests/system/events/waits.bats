@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Off-CPU and wall time.
 
-load harness
+load ../harness
 load events
 
 RUNNABLE=';\[waiting for CPU\]$'

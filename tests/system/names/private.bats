@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A debug file's names reach only those who may read it.
 
-load harness
+load ../harness
 load names
 
 USER_ID=4002

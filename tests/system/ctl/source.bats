@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # annotate shows a file's text only if it is the code that ran.
 
-load harness
+load ../harness
 load ctl
 
 PYTHON=/usr/bin/python3

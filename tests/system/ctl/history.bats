@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # timeline and diff.
 
-load harness
+load ../harness
 load ctl
 
 setup() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # top, query, stats and export, and the selectors that all reading verbs share.
 
-load harness
+load ../harness
 load ctl
 
 setup() {
