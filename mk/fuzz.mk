@@ -6,7 +6,8 @@ FUZZ_SECONDS ?= 60
 
 # The files of the two programs that a fuzzer needs beside the layers.
 FUZZED_config := daemon/profd/config_file.c daemon/profd/settings.c
-FUZZED_calls := $(addprefix daemon/profd/,worker/server/methods.c worker/server/catch_up.c kernel_clock.c)
+FUZZED_calls := $(addprefix daemon/profd/,worker/server/methods.c worker/server/catch_up.c \
+	worker/usage.c kernel_clock.c)
 
 .PHONY: fuzzers check-fuzz fuzz soak
 

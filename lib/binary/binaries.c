@@ -198,8 +198,3 @@ bool binaries_expire(struct binaries *binaries, int64_t now_ns)
 	binaries->has_dropped_copy = false;
 	return has_dropped_copy;
 }
-
-void binaries_release(struct binaries *binaries)
-{
-	evict(binaries, INT64_MAX, 0);
-}

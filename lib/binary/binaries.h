@@ -64,6 +64,3 @@ int binaries_install(struct binaries *binaries, struct binary *binary, struct lo
 /* Unloads what has been idle, the sooner the more is loaded. Returns whether a copy of a mapped
  * file went. */
 bool binaries_expire(struct binaries *binaries, int64_t now_ns);
-
-/* No file may be left. */
-void binaries_release(struct binaries *binaries);

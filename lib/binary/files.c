@@ -22,17 +22,6 @@ struct files *files_new(struct host *host, struct unwinder *unwinder, size_t max
 	return files;
 }
 
-/* Records count each other as uses, so those that are freed last take several rounds. */
-void files_free(struct files *files)
-{
-	if (!files)
-		return;
-	while (files->all)
-		files_expire(files, files->now_ns);
-	binaries_release(&files->binaries);
-	free(files);
-}
-
 void files_set_limit(struct files *files, uint64_t max_bytes)
 {
 	files->binaries.max_bytes = max_bytes;

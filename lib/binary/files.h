@@ -77,9 +77,6 @@ struct files;
 /* It keeps at most @max_open descriptors. */
 struct files *files_new(struct host *host, struct unwinder *unwinder, size_t max_open);
 
-/* No mapping and no job may be left. */
-void files_free(struct files *files);
-
 /* For the records, the tables, and the copies that they are read from. */
 void files_set_limit(struct files *files, uint64_t max_bytes);
 

@@ -248,9 +248,3 @@ void heaps_move(struct heaps *heaps, struct importer *importer)
 			live_move(&held->where, importer);
 	}
 }
-
-void heaps_release(struct heaps *heaps)
-{
-	while (heaps->all)
-		remove_heap(heaps, heaps->all);
-}

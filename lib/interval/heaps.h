@@ -35,4 +35,3 @@ struct stack_and_labels *heaps_find_stack(const struct process *process, uint32_
 void heaps_flush(struct heaps *heaps, int64_t now_ns, bool is_asked);
 
 void heaps_move(struct heaps *heaps, struct importer *importer);
-void heaps_release(struct heaps *heaps);

@@ -160,9 +160,3 @@ void intervals_init(struct intervals *intervals, struct live_table *live,
 	*intervals = (struct intervals){ .waits = { .live = live, .control = control },
 					 .heaps = { .live = live } };
 }
-
-void intervals_release(struct intervals *intervals)
-{
-	waits_release(&intervals->waits);
-	heaps_release(&intervals->heaps);
-}

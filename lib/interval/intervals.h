@@ -41,8 +41,6 @@ struct intervals {
 void intervals_init(struct intervals *intervals, struct live_table *live,
 		    struct sampler_control *control);
 
-/* No place may still be kept. */
-void intervals_release(struct intervals *intervals);
 void intervals_set_limit(struct intervals *intervals, uint64_t max_bytes);
 
 /* If so, the oldest pending sample must be finished, since to refuse an end would make a wait

@@ -201,9 +201,3 @@ void waits_move(struct waits *waits, struct importer *importer)
 	for (struct wait *wait = waits->open; wait; wait = wait->hh.next)
 		live_move(&wait->where, importer);
 }
-
-void waits_release(struct waits *waits)
-{
-	while (waits->open)
-		forget(waits, waits->open);
-}

@@ -40,4 +40,3 @@ void waits_flush(struct waits *waits, int64_t now_ns);
 
 void waits_move(struct waits *waits, struct importer *importer);
 size_t waits_count(const struct waits *waits);
-void waits_release(struct waits *waits);

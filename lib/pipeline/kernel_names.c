@@ -122,13 +122,6 @@ struct kernel_names *kernel_names_new(struct host *host)
 	return names;
 }
 
-void kernel_names_free(struct kernel_names *names)
-{
-	if (names)
-		kernel_symbols_free(names->symbols);
-	free(names);
-}
-
 struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel_stack stack,
 				       int64_t now_ns)
 {

@@ -9,9 +9,6 @@
 /* Starts reading the symbols. */
 struct kernel_names *kernel_names_new(struct host *host);
 
-/* No job may be left. */
-void kernel_names_free(struct kernel_names *names);
-
 /* NULL if @stack can be named now; or else the list of a reading, which this may have started. */
 struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel_stack stack,
 				       int64_t now_ns);

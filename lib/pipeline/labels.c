@@ -59,14 +59,6 @@ static void remove_cgroup(struct labels *labels, struct cgroup *cgroup)
 	free(cgroup);
 }
 
-void labels_free(struct labels *labels)
-{
-	while (labels && labels->cgroups)
-		// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow uthash's lists
-		remove_cgroup(labels, labels->cgroups);
-	free(labels);
-}
-
 static struct cgroup *find_cgroup(const struct labels *labels, uint64_t id)
 {
 	struct cgroup *cgroup;

@@ -5,7 +5,6 @@
 #include "profile/live_table.h"
 
 struct labels *labels_new(struct sampler_control *control, uint32_t host_id);
-void labels_free(struct labels *labels);
 
 /* Takes the names that come with a cgroup's first sample. */
 void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, size_t size);

@@ -328,19 +328,5 @@ struct pending *pending_new(const struct pending_setup *setup)
 	*pending = (struct pending){ .setup = *setup,
 				     .packer = ZSTD_createCCtx(),
 				     .unpacker = ZSTD_createDCtx() };
-	if (!pending->packer || !pending->unpacker)
-		pending_free(TAKE(pending));
-	return pending;
-}
-
-void pending_free(struct pending *pending)
-{
-	if (!pending)
-		return;
-	while (pending->overdue || pending->timely)
-		drop(pending, pending->overdue ?: pending->timely);
-	pending_stacks_retire(&pending->stacks);
-	ZSTD_freeCCtx(pending->packer);
-	ZSTD_freeDCtx(pending->unpacker);
-	free(pending);
+	return pending->packer && pending->unpacker ? pending : NULL;
 }

@@ -22,9 +22,6 @@ struct pending_setup {
 
 struct pending *pending_new(const struct pending_setup *setup);
 
-/* Gives up those that are left. */
-void pending_free(struct pending *pending);
-
 /* Makes the first attempt at a sample whose record has @size bytes, and keeps it if need be. */
 void pending_add(struct pending *pending, struct sample *sample, const struct sample_record *record,
 		 size_t size);

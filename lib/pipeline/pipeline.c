@@ -321,19 +321,3 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline_configure(pipeline, &setup->settings);
 	return pipeline;
 }
-
-void pipeline_free(struct pipeline *pipeline)
-{
-	struct unwinding *unwinding = &pipeline->unwinding;
-	pending_free(pipeline->pending);
-	intervals_release(&pipeline->intervals);
-	compilers_close(&pipeline->compilers);
-	process_table_free(pipeline->processes.table);
-	files_free(unwinding->files);
-	unwinder_free(unwinding->unwinder);
-	kernel_names_free(unwinding->kernel_names);
-	labels_free(unwinding->labels);
-	code_table_release(&unwinding->interleaver.codes);
-	profile_free(pipeline->live.profile);
-	free(pipeline);
-}

@@ -35,11 +35,8 @@ struct pipeline_setup {
 	struct pipeline_settings settings;
 };
 
-/* If memory runs out it returns NULL, and frees nothing, for jobs may be using it. */
+/* It is never freed, not even when this fails: a job may be stuck, with pointers into all of it. */
 struct pipeline *pipeline_new(const struct pipeline_setup *setup);
-
-/* No job may be left, and no sample may be pending. */
-void pipeline_free(struct pipeline *pipeline);
 
 void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings);
 

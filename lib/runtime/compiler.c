@@ -20,12 +20,6 @@ int compilers_open(struct compilers *compilers)
 	return 0;
 }
 
-void compilers_close(struct compilers *compilers)
-{
-	for (size_t i = 0; i < compilers->n; i++)
-		compilers->items[i].hooks->close(compilers->items[i].state);
-}
-
 void compilers_see_mapping(struct compilers *compilers, struct process *process,
 			   const struct reported_mapping *mapping, bool is_new)
 {

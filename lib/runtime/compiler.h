@@ -48,7 +48,6 @@ struct compiler_status {
 struct compiler {
 	/* Returns its state, or NULL. @slot of each process's compilers is its own. */
 	void *(*open)(const struct compiler_context *context, size_t slot);
-	void (*close)(void *state);
 	/* @is_new unless the mapping is from a listing. */
 	void (*see_mapping)(void *state, struct process *process,
 			    const struct reported_mapping *mapping, bool is_new);
@@ -71,7 +70,6 @@ struct compilers {
 };
 
 int compilers_open(struct compilers *compilers);
-void compilers_close(struct compilers *compilers);
 void compilers_see_mapping(struct compilers *compilers, struct process *process,
 			   const struct reported_mapping *mapping, bool is_new);
 int compilers_name(struct compilers *compilers, struct code_query *query);

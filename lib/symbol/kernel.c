@@ -222,13 +222,6 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
 	free(symbols);
 }
 
-size_t kernel_symbols_bytes(const struct kernel_symbols *symbols)
-{
-	return sizeof(*symbols) + ARRAY_BYTES(&symbols->listed) + ARRAY_BYTES(&symbols->text) +
-	       string_table_bytes(&symbols->modules) + ARRAY_BYTES(&symbols->added) +
-	       symbols->added_name_bytes;
-}
-
 bool kernel_symbols_in_core(const struct kernel_symbols *symbols, uint64_t address)
 {
 	return address >= symbols->core_start && address < symbols->core_end;

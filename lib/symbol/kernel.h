@@ -18,7 +18,6 @@ int kernel_symbols_load(int fd, struct kernel_symbols **ret);
 void kernel_symbols_free(struct kernel_symbols *symbols);
 DEFINE_CLEANUP(struct kernel_symbols *, kernel_symbols_free)
 
-size_t kernel_symbols_bytes(const struct kernel_symbols *symbols);
 bool kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address,
 			 struct kernel_symbol *ret);
 

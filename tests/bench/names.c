@@ -1,5 +1,6 @@
 /* names FILE...: what it costs to index each file's symbols, and to read its DWARF. */
 #include <fcntl.h>
+#include <malloc.h>
 
 #include "base/clock.h"
 #include "debuginfo/source_map.h"
@@ -87,10 +88,13 @@ static int measure_kernel(int fd)
 {
 	double start_ms = cpu_ms();
 	CLEANUP(kernel_symbols_free) struct kernel_symbols *symbols = NULL;
+	struct mallinfo2 before = mallinfo2();
 	int err = kernel_symbols_load(fd, &symbols);
+	struct mallinfo2 after = mallinfo2();
 	if (!err)
 		printf("kallsyms: %llu KiB, indexed in %.0f ms\n",
-		       kernel_symbols_bytes(symbols) / KIB, cpu_ms() - start_ms);
+		       (after.uordblks + after.hblkhd - before.uordblks - before.hblkhd) / KIB,
+		       cpu_ms() - start_ms);
 	return err;
 }
 

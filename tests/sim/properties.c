@@ -3,11 +3,15 @@
  * gets a name from another moment or process. SIM_SEED=N runs one history and prints it, and
  * SIM_SEEDS=N runs more of them.
  */
+#include <sys/mman.h>
+#include <sys/wait.h>
+
 #include "machine/sim.h"
 
 enum {
 	N_STEPS = 400,
 	USUAL_N_SEEDS = 60,
+	SEEDS_PER_CHILD = 20,
 };
 
 enum trouble {
@@ -151,7 +155,24 @@ static void run_history(unsigned seed, unsigned troubles, struct tally *tally)
 		sim_expect(sim, troubles || is_replaceable || truth->is_whole,
 			   "sample %td is not whole", truth - sim->truths.items);
 	}
-	sim_free(sim);
+	sim_empty(sim);
+}
+
+/* In a child, whose end frees the pipelines. */
+static void run_batch(unsigned first, unsigned n, unsigned troubles, struct tally *tally)
+{
+	fflush(stdout);
+	pid_t child = fork();
+	if (!child) {
+		setenv("CMOCKA_TEST_ABORT", "1", true);
+		for (unsigned i = 0; i < n; i++)
+			run_history(first + i, troubles, tally);
+		exit(EXIT_SUCCESS);
+	}
+	int status;
+	assert_int_equal(waitpid(child, &status, 0), child);
+	if (status)
+		fail_msg("one of the %u histories from SIM_SEED=%u failed", n, first);
 }
 
 /* The share of whole stacks shows that the checks had names to check. */
@@ -162,13 +183,14 @@ static void run_histories(unsigned troubles, unsigned min_percent_whole)
 	unsigned n = only      ? first / 1000000 == troubles
 		     : n_seeds ? strtoul(n_seeds, NULL, 10)
 			       : USUAL_N_SEEDS;
-	struct tally tally = { 0 };
-	for (unsigned i = 0; i < n; i++)
-		run_history(first + i, troubles, &tally);
+	struct tally *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	for (unsigned i = 0; i < n; i += SEEDS_PER_CHILD)
+		run_batch(first + i, MIN(n - i, SEEDS_PER_CHILD), troubles, tally);
 	if (only)
 		return;
-	print_message("%lu of %lu stacks are whole\n", tally.n_whole, tally.n_samples);
-	assert_in_range(tally.n_whole * 100 / tally.n_samples, min_percent_whole, 100);
+	print_message("%lu of %lu stacks are whole\n", tally->n_whole, tally->n_samples);
+	assert_in_range(tally->n_whole * 100 / tally->n_samples, min_percent_whole, 100);
 }
 
 static void in_any_order_of_events_every_native_stack_is_whole(UNUSED void **state)

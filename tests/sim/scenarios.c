@@ -23,7 +23,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	sim_stop(*state);
-	sim_free(*state);
+	sim_empty(*state);
 	return 0;
 }
 

@@ -1,9 +1,7 @@
 #include "profd/worker/status.h"
 
-#include <fcntl.h>
-
-#include "base/clock.h"
 #include "profd/worker/sandbox.h"
+#include "profd/worker/usage.h"
 #include "ring/rings.h"
 #include "rpc/protocol.h"
 
@@ -13,25 +11,6 @@
 static json_t *path_json(const char *path)
 {
 	return json_string(path) ?: json_string("(not UTF-8)");
-}
-
-static int64_t cpu_time_ns(pid_t pid)
-{
-	clockid_t clock;
-	return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : 0;
-}
-
-/* Private memory only: the rings are mapped twice and counted apart, and libraries are shared. */
-static uint64_t resident_bytes(pid_t pid)
-{
-	char text[128];
-	snprintf(text, sizeof(text), "/proc/%d/statm", pid);
-	CLEANUP(close) int fd = open(text, O_RDONLY | O_CLOEXEC);
-	ssize_t n = read(fd, text, sizeof(text) - 1);
-	text[MAX(n, 0)] = '\0';
-	char *next = text + strcspn(text, " ");
-	uint64_t n_resident = strtoull(next, &next, 10), n_shared = strtoull(next, NULL, 10);
-	return (n_resident - n_shared) * getpagesize();
 }
 
 /* Takes @n from @counts, which have @whole between them, in proportion. */
@@ -128,14 +107,17 @@ static json_t *unwind_json(const struct worker *worker, const struct pipeline_st
 
 static json_t *cost_json(const struct worker *worker, uint64_t copy_bytes)
 {
-	pid_t opener = worker->shared->setup.opener_pid;
+	pid_t monitor = getppid(), opener = worker->shared->setup.opener_pid;
+	/* Private memory only: the rings are mapped twice and counted apart, and libraries are
+	 * shared. */
+	uint64_t bytes = process_resident_bytes(getpid()).private +
+			 process_resident_bytes(monitor).private +
+			 process_resident_bytes(opener).private + copy_bytes;
 	return json_pack("{sI sI sI sI sI}", "monitor_cpu_ns",
-			 NUMBER(cpu_time_ns(getppid()) + cpu_time_ns(opener)), "worker_cpu_ns",
-			 NUMBER(cpu_time_ns(0)), "resident_bytes",
-			 NUMBER(resident_bytes(getpid()) + resident_bytes(getppid()) +
-				resident_bytes(opener) + copy_bytes),
-			 "ring_bytes", NUMBER(rings_bytes(worker->rings)), "stack_bytes",
-			 NUMBER(worker->shared->totals.stack_bytes));
+			 NUMBER(process_cpu_ns(monitor) + MAX(process_cpu_ns(opener), 0)),
+			 "worker_cpu_ns", NUMBER(process_cpu_ns(0)), "resident_bytes",
+			 NUMBER(bytes), "ring_bytes", NUMBER(rings_bytes(worker->rings)),
+			 "stack_bytes", NUMBER(worker->shared->totals.stack_bytes));
 }
 
 static json_t *tables_json(const struct worker *worker, const struct pipeline_status *pipeline)

@@ -8,12 +8,12 @@
 
 #include "profd/kernel_clock.h"
 #include "profd/log.h"
-#include "profd/worker/cpu_usage.h"
 #include "profd/worker/jobs.h"
 #include "profd/worker/poller.h"
 #include "profd/worker/ring_maps.h"
 #include "profd/worker/sandbox.h"
 #include "profd/worker/status.h"
+#include "profd/worker/usage.h"
 
 #define MIN_BATCH_NS (1 * NS_PER_MS)
 #define MAX_BATCH_NS (10 * NS_PER_MS)

@@ -215,16 +215,7 @@ static void *open_table(const struct compiler_context *context, size_t slot)
 	return table;
 }
 
-static void close_table(void *state)
-{
-	struct jit_table *table = state;
-	while (table->all)
-		remove_record(table, table->all);
-	free(table);
-}
-
 /* It names all code, if only as anonymous, and so comes last in the table. */
 const struct runtime jit_runtime = {
-	.compiler = &(const struct compiler){ open_table, close_table, see_mapping, name, advance,
-					      expire },
+	.compiler = &(const struct compiler){ open_table, see_mapping, name, advance, expire },
 };

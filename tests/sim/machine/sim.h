@@ -81,6 +81,7 @@ struct sim_record {
 
 struct sim {
 	struct host host;
+	struct sim *earlier;
 	unsigned seed, random_state;
 	int64_t now_ns;
 
@@ -123,7 +124,8 @@ int64_t sim_ask(struct sim *sim, enum urgency urgency);
 void sim_renew(struct sim *sim);
 /* Ends all that goes on, and checks that every sample is accounted for. */
 void sim_stop(struct sim *sim);
-void sim_free(struct sim *sim);
+/* Ends every process, and checks that nothing is left of them. */
+void sim_empty(struct sim *sim);
 
 /* Below @limit, by the seed. */
 uint64_t sim_random(struct sim *sim, uint64_t limit);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "profd/worker/usage.h"
 #include "profile/codec.h"
 #include "rpc/protocol.h"
 
@@ -111,15 +112,6 @@ static void refuse_query(struct conversation *talk, int err)
 		       strerrordesc_np(-err));
 }
 
-static uint64_t resident_bytes(void)
-{
-	char line[128], *resident;
-	CLEANUP(fclose) FILE *file = fopen("/proc/self/statm", "re");
-	if (!file || !fgets(line, sizeof(line), file) || !(resident = strchr(line, ' ')))
-		return 0;
-	return strtoull(resident, NULL, 10) * sysconf(_SC_PAGESIZE);
-}
-
 /*
  * A query gets most of what max-memory has left beside all that the worker holds, which includes
  * the replies that are still being read. The rest is for a query that comes meanwhile.
@@ -128,8 +120,8 @@ static uint64_t promise_memory(struct service *service, const struct caller *cal
 {
 	uint64_t limit = history_max_query_bytes(service->history);
 	pthread_mutex_lock(&service->lock);
-	uint64_t taken = resident_bytes() + service->copy_bytes + service->promised_bytes +
-			 limit / SPARE_DIVISOR;
+	uint64_t taken = process_resident_bytes(getpid()).all + service->copy_bytes +
+			 service->promised_bytes + limit / SPARE_DIVISOR;
 	uint64_t bytes = MAX((limit - MIN(taken, limit)) / 4 * 3, limit / LEAST_QUERY_DIVISOR);
 	if (!caller->sees_everything)
 		bytes = MIN(bytes, limit / RESTRICTED_QUERY_DIVISOR);

@@ -1,4 +1,4 @@
-#include "profd/worker/cpu_usage.h"
+#include "profd/worker/usage.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +16,7 @@ static int read_start(int fd, char text[FIRST_LINE_SIZE])
 	return n < 0 ? -errno : 0;
 }
 
-static int64_t of_process(pid_t pid)
+int64_t process_cpu_ns(pid_t pid)
 {
 	clockid_t clock;
 	struct timespec time;
@@ -49,6 +49,18 @@ static int64_t of_machine(void)
 int64_t cpu_usage_ns(const struct settings *settings, int cgroup_usage_fd)
 {
 	if (settings->only_pid)
-		return of_process((pid_t)settings->only_pid);
+		return process_cpu_ns((pid_t)settings->only_pid);
 	return settings->cgroup[0] ? of_cgroup(cgroup_usage_fd) : of_machine();
+}
+
+struct resident_bytes process_resident_bytes(pid_t pid)
+{
+	char text[FIRST_LINE_SIZE];
+	snprintf(text, sizeof(text), "/proc/%d/statm", pid);
+	CLEANUP(close) int fd = open(text, O_RDONLY | O_CLOEXEC);
+	read_start(fd, text);
+	char *next = text + strcspn(text, " ");
+	uint64_t n_resident = strtoull(next, &next, 10), n_shared = strtoull(next, NULL, 10);
+	return (struct resident_bytes){ n_resident * getpagesize(),
+					(n_resident - n_shared) * getpagesize() };
 }

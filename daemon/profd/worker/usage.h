@@ -1,4 +1,4 @@
-/* The kernel's own count of the CPU time used by what profd watches. */
+/* The kernel's own counts of the CPU time and the memory that processes use. */
 #pragma once
 
 #include "profd/settings.h"
@@ -8,3 +8,11 @@
  * cpu.stat. A negative errno once the process or the cgroup has gone.
  */
 int64_t cpu_usage_ns(const struct settings *settings, int cgroup_usage_fd);
+int64_t process_cpu_ns(pid_t pid);
+
+struct resident_bytes {
+	uint64_t all, private;
+};
+
+/* Zeros if it cannot be read. */
+struct resident_bytes process_resident_bytes(pid_t pid);
