@@ -40,7 +40,7 @@ struct stack_extent {
 };
 
 /* Where and since when a process may have read the scripts that it runs. */
-struct script_origin {
+struct script_context {
 	__u64 since_ns; /* the start of the process, or of the ancestor that it is a fork of */
 	__u64 root_inode;
 	__u32 root_mount;
@@ -56,7 +56,7 @@ struct sample_task {
 	__u32 is_privileged; /* its own user may not trace it */
 	char comm[TASK_NAME_SIZE];
 	char thread[TASK_NAME_SIZE];
-	struct script_origin scripts; /* zeros, unless the sample has an interpreter's frames */
+	struct script_context scripts; /* zeros, unless the sample has an interpreter's frames */
 };
 
 /* As <profd.h> lays them out in applications, so this can never change. */

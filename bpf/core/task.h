@@ -81,7 +81,7 @@ static __always_inline void describe_task(struct task_struct *task, struct sampl
 	__builtin_memcpy(who->thread, task->comm, TASK_NAME_SIZE);
 }
 
-static __always_inline void describe_scripts(struct task_struct *task, struct script_origin *ret)
+static __always_inline void describe_scripts(struct task_struct *task, struct script_context *ret)
 {
 	/* A fork runs what its parent had read. An orphan's new parent has another stack. */
 	struct task_struct *first = task->group_leader;

@@ -1,6 +1,6 @@
 /*
- * The tables of ELF files, by their contents: the same library in a hundred containers is loaded
- * once, and a compiler that is run again and again stays loaded between its runs.
+ * The tables of ELF files, by path, owner and contents: the same library in a hundred containers is
+ * loaded once, and a compiler that is run again and again stays loaded between its runs.
  */
 #pragma once
 

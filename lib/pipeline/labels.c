@@ -130,7 +130,7 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 						 cgroup ? live_recall(live, 0, cgroup->path_id) : 0,
 					 .unit = cgroup ? cgroup->unit_id : 0,
 					 .container = cgroup ? cgroup->container_id : 0 };
-	const struct script_origin *scripts = &task->scripts;
+	const struct script_context *scripts = &task->scripts;
 	if (scripts->since_ns) {
 		int64_t wall_ns =
 			(executed_ns ?: (int64_t)scripts->since_ns) + live->wall_offset_ns;

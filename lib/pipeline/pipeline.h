@@ -1,7 +1,7 @@
 /*
- * A record in, a sample in the live table out. It never blocks, and has of the machine only what
- * its host gives it, so tests/sim can run all of it. One thread makes every call, and finishes its
- * jobs. Times are CLOCK_BOOTTIME.
+ * A record in, a sample in the live table out. It waits for no job, and has of the machine only
+ * what its host gives it, so tests/sim can run all of it. One thread makes every call, and finishes
+ * its jobs. Times are CLOCK_BOOTTIME.
  *
  * Each turn is: pipeline_set_time(), the records from before that time in order, the jobs that had
  * run before it, and pipeline_advance().

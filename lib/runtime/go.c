@@ -1,6 +1,6 @@
 #include "object/go_layout.h"
+#include "object/machine.h"
 #include "runtime/go_frames.h"
-#include "runtime/go_tls.h"
 #include "runtime/runtime.h"
 
 /* The runtime's packages come first, and soon load g. */
@@ -9,14 +9,17 @@
 /* 0 if it is unknown, as in a library, for which the loader chooses. */
 static uint64_t find_g_offset(const struct image *image, const struct go_layout *layout)
 {
+	const struct go_frame_shape *shape =
+		MACHINE_PART(go_frame_shape, image->file->header.e_machine);
+	if (!shape || !shape->find_g_load)
+		return 0;
 	uint64_t first = image_uint(image, layout->address + layout->index, layout->entry_size);
 	struct file_range range = image_range(image, layout->text_address + first);
 	struct cursor code;
 	cursor_open(&code, &image->source, range.offset, MIN(range.size, SEARCHED_CODE_BYTES));
 	uint64_t offset = 0;
 	for (uint64_t at = 0; !offset && at < code.size; at++)
-		offset = go_tls_offset(image->file->header.e_machine,
-				       cursor_at(&code, at, MAX_G_LOAD_BYTES));
+		offset = shape->find_g_load(cursor_at(&code, at, MAX_G_LOAD_BYTES));
 	return offset;
 }
 

@@ -5,12 +5,23 @@
 
 extern const struct stepper go_stepper;
 
+enum {
+	MAX_G_LOAD_BYTES = 16
+};
+
 /* How Go lays out its frames on one machine: see object/machine.h. */
 struct go_frame_shape {
 	const char *entry_points[2];
 
 	/* The base, the offset and the slots for @function, where its table gives @sp_offset. */
 	struct rule (*rule)(const char *function, int sp_offset);
+
+	/*
+	 * If @code begins by loading g from a place that was fixed at link time, how far that is
+	 * from the thread pointer; or else 0. Only the code says, once it has been stripped. May be
+	 * NULL.
+	 */
+	uint64_t (*find_g_load)(struct reader code);
 
 	/* In cgocallback's frame on the system stack: where that stack had been left before. */
 	uint8_t old_system_sp_offset;
