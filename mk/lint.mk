@@ -10,7 +10,7 @@ SHELL_SCRIPTS = $(call sources,*.bats) $(call sources,*.bash) $(wildcard scripts
 GO_SOURCES = $(call sources,*.go)
 RUST_SOURCES = $(call sources,*.rs)
 
-LINTERS := $(addprefix lint-,format shell python man js go rust warnings tidy)
+LINTERS := $(addprefix lint-,format layout shell python man js go rust warnings tidy)
 .PHONY: lint $(LINTERS) tidy format
 
 lint:
@@ -18,6 +18,9 @@ lint:
 
 lint-format:
 	clang-format --dry-run --Werror $(FORMATTED)
+
+lint-layout:
+	@scripts/check-layout $(foreach layer,$(LAYERS),'$(layer): $(USES_$(layer))')
 
 lint-shell:
 	shellcheck --external-sources $(SHELL_SCRIPTS)
