@@ -33,8 +33,8 @@ struct intervals {
 	struct waits waits;
 	struct heaps heaps;
 	struct interval_entry *queue;
-	size_t n_queued, max_queued;
-	int64_t now_ns; /* up to when the rings were drained */
+	size_t n_queued, max_queued; /* the owner keeps to that, by filling in its places */
+	int64_t now_ns;		     /* up to when the rings were drained */
 	uint64_t n_lost_notes;
 };
 
@@ -42,13 +42,6 @@ void intervals_init(struct intervals *intervals, struct live_table *live,
 		    struct sampler_control *control);
 
 void intervals_set_limit(struct intervals *intervals, uint64_t max_bytes);
-
-/* If so, the oldest pending sample must be finished, since to refuse an end would make a wait
- * endless. */
-static inline bool intervals_are_crowded(const struct intervals *intervals)
-{
-	return intervals->n_queued > intervals->max_queued;
-}
 
 /* Keeps the place of a sample, until intervals_fill(). NULL if memory has run out. */
 struct interval_entry *intervals_reserve(struct intervals *intervals,

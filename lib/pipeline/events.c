@@ -44,8 +44,9 @@ static uint64_t weigh_allocation(UNUSED const struct event_spec *spec,
 
 static bool is_tracing_frame(const struct profile *profile, const struct profile_frame *frame)
 {
-	static const char *const prefixes[] = { "bpf_prog_",	"bpf_trace_run", "__bpf_trace_",
-						"__traceiter_", "perf_trace_",	 "bpf_get_stack" };
+	static const char *const prefixes[] = { "bpf_prog_",	"[bpf]",	"bpf_trace_run",
+						"__bpf_trace_", "__traceiter_", "perf_trace_",
+						"bpf_get_stack" };
 	const char *name = profile_string(profile, frame->name);
 	for (size_t i = 0; frame->kind == FRAME_KERNEL && i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)

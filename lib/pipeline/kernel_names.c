@@ -29,7 +29,8 @@ struct kernel_names {
 	bool is_reading;
 	bool is_only_checking; /* it reads kallsyms only if the modules have changed */
 
-	bool is_doubted;		    /* the news of some code may have been lost */
+	bool is_doubted; /* the news of some code may have been lost */
+	int64_t lost_until_ns;
 	struct kernel_symbols *since_doubt; /* what has come during a reading that began in doubt */
 
 	/* The latest code to come, which a pending sample may be older than. */
@@ -67,7 +68,7 @@ static void run_reading(struct job *job)
 	struct kernel_names *names = (struct kernel_names *)job;
 	uint64_t old_hash = names->modules_hash;
 	names->modules_hash = hash_modules(names->host);
-	if (names->is_only_checking && names->modules_hash == old_hash)
+	if (names->is_only_checking && !names->since_doubt && names->modules_hash == old_hash)
 		return;
 	CLEANUP(close)
 	int fd = names->host->open(names->host, &(struct request){ .kind = REQUEST_KALLSYMS });
@@ -77,6 +78,7 @@ static void run_reading(struct job *job)
 static void finish_reading(struct job *job)
 {
 	struct kernel_names *names = (struct kernel_names *)job;
+	names->is_doubted |= names->since_doubt && !names->fresh;
 	if (names->fresh) {
 		kernel_symbols_inherit(names->fresh, names->since_doubt ?: names->symbols);
 		kernel_symbols_free(names->symbols);
@@ -132,8 +134,7 @@ struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel
 		if (names->is_reading)
 			return &names->waiting;
 		struct kernel_symbol symbol;
-		bool is_known = !names->is_doubted &&
-				kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
+		bool is_known = kernel_symbols_find(names->symbols, frames[i] - !!i, &symbol);
 		if (is_known ? now_ns - names->checked_ns >= MODULES_CHECK_NS
 			     : now_ns - names->read_ns >= names->pause_ns) {
 			start_reading(names, is_known, now_ns);
@@ -143,14 +144,16 @@ struct wait_list *kernel_names_awaited(struct kernel_names *names, struct kernel
 	return NULL;
 }
 
+/* With @is_unsure, only the kernel proper and modules get a name, since no event tells of those. */
 static int add_frame(const struct kernel_names *names, struct profile *profile, uint64_t address,
-		     bool may_name)
+		     bool is_unsure)
 {
 	struct kernel_symbol symbol;
-	bool is_named = may_name && kernel_symbols_find(names->symbols, address, &symbol);
+	bool is_named = kernel_symbols_find(names->symbols, address, &symbol);
 	char module[128] = "[kernel]";
 	if (is_named && symbol.module[0])
 		snprintf(module, sizeof(module), "[%s]", symbol.module);
+	is_named = is_named && !(is_unsure && (!symbol.module[0] || strcmp(module, "[bpf]") == 0));
 	int name = profile_add_string(profile, is_named ? symbol.name : module);
 	int file = profile_add_file(profile, module, "");
 	if (name < 0 || file < 0)
@@ -162,8 +165,10 @@ static int add_frame(const struct kernel_names *names, struct profile *profile, 
 	return profile_add_frame(profile, &frame);
 }
 
-static bool has_changed_since(const struct kernel_names *names, uint64_t address, int64_t time_ns)
+static bool may_have_changed(const struct kernel_names *names, uint64_t address, int64_t time_ns)
 {
+	if (names->is_doubted || names->since_doubt || time_ns < names->lost_until_ns)
+		return true;
 	for (size_t n = 1; n <= MIN(names->n_arrivals, N_ARRIVALS); n++) {
 		const struct arrival *arrival =
 			&names->arrivals[(names->n_arrivals - n) % N_ARRIVALS];
@@ -172,19 +177,20 @@ static bool has_changed_since(const struct kernel_names *names, uint64_t address
 		if (address >= arrival->start && address < arrival->end)
 			return true;
 	}
-	return names->n_arrivals > N_ARRIVALS && !kernel_symbols_in_core(names->symbols, address);
+	return names->n_arrivals > N_ARRIVALS;
 }
 
 int kernel_names_frame(struct kernel_names *names, struct live_table *live, uint64_t address,
 		       int64_t time_ns)
 {
-	if (UNLIKELY(has_changed_since(names, address, time_ns)))
-		return add_frame(names, live->profile, address, false);
+	if (UNLIKELY(may_have_changed(names, address, time_ns)) &&
+	    !kernel_symbols_in_core(names->symbols, address))
+		return add_frame(names, live->profile, address, true);
 	struct cached_frame *cached = &names->cache[hash_u64(address) % N_CACHED_FRAMES];
 	int frame = live_recall(live, 0, cached->frame);
 	if (cached->address == address && frame >= 0)
 		return frame;
-	frame = add_frame(names, live->profile, address, true);
+	frame = add_frame(names, live->profile, address, false);
 	if (frame >= 0)
 		*cached = (struct cached_frame){ address, live_memo(live, 0, frame) };
 	return frame;
@@ -195,6 +201,7 @@ void kernel_names_apply(struct kernel_names *names, const struct side_event *eve
 	uint64_t start = event->mapping.start, size = event->mapping.end - start;
 	if (event->kind == SIDE_LOSS) {
 		names->is_doubted = true;
+		names->lost_until_ns = MAX(names->lost_until_ns, event->time_ns);
 		return;
 	}
 	if (event->kind == SIDE_KERNEL_CODE) {

@@ -32,8 +32,9 @@ void pending_advance(struct pending *pending, int64_t now_ns, uint64_t max_bytes
 /* Returns whether none from before @before_ns is left. With @force, none is. */
 bool pending_settle(struct pending *pending, int64_t before_ns, bool force);
 
-/* Gives up the oldest that is within its deadline. False if there is none. */
-bool pending_give_up_one(struct pending *pending);
+/* Gives up the samples that too much is queued behind, since to refuse an end would make a wait
+ * endless. */
+void pending_relieve_intervals(struct pending *pending);
 
 /* Forgets the provisional samples whose intervals have ended. */
 void pending_expire(struct pending *pending);

@@ -1,121 +1,94 @@
 #include "pipeline/pending_stacks.h"
 
-/* Below this all is kept, since the next samples will have the same stacks. */
-#define KEPT_BYTES (1 * MIB)
-
-/* It only grows, so once most of its stacks have been dropped another is begun. */
-struct stack_table {
-	struct importer in, out;
-	uint64_t memo; /* for the importers' ids */
-	size_t n_stacks, n_dropped;
-	size_t bytes;
-};
-
-static void free_if_unused(struct pending_stacks *stacks, struct stack_table *table)
+static void count_bytes(struct pending_stacks *stacks)
 {
-	if (!table || table->n_stacks || table == stacks->current)
-		return;
-	stacks->bytes -= table->bytes;
-	profile_free(table->in.target);
-	importer_release(&table->in);
-	importer_release(&table->out);
-	free(table);
+	stacks->bytes = profile_bytes(stacks->in.target) + importer_bytes(&stacks->in) +
+			importer_bytes(&stacks->out);
 }
 
-void pending_stacks_retire(struct pending_stacks *stacks)
+static int follow_live(struct pending_stacks *stacks, struct live_table *live)
 {
-	struct stack_table *table = TAKE(stacks->current);
-	free_if_unused(stacks, table);
-}
-
-static struct stack_table *new_table(void)
-{
-	struct stack_table *table = calloc(1, sizeof(*table));
-	if (!table || !(table->in.target = profile_new())) {
-		free(table);
-		return NULL;
+	if (!stacks->in.target && !(stacks->in.target = profile_new()))
+		return -ENOMEM;
+	if (live_recall(live, 0, stacks->memo) < 0) {
+		importer_forget(&stacks->in);
+		importer_forget(&stacks->out);
 	}
-	table->in.keep_addresses = table->in.keep_threads = true;
-	table->out.keep_addresses = table->out.keep_threads = true;
-	return table;
-}
-
-static int follow_live(struct stack_table *table, struct live_table *live)
-{
-	if (live_recall(live, 0, table->memo) < 0) {
-		importer_forget(&table->in);
-		importer_forget(&table->out);
-	}
-	table->memo = live_memo(live, 0, 0);
-	table->out.target = live->profile;
-	return importer_follow(&table->in, live->profile)
-		       ?: importer_follow(&table->out, table->in.target);
+	stacks->memo = live_memo(live, 0, 0);
+	stacks->out.target = live->profile;
+	stacks->in.keep_addresses = stacks->in.keep_threads = true;
+	stacks->out.keep_addresses = stacks->out.keep_threads = true;
+	return importer_follow(&stacks->in, live->profile)
+		       ?: importer_follow(&stacks->out, stacks->in.target);
 }
 
 /* A compiled frame is the only one here of the kind FRAME_JIT. */
-static int put_frame(struct stack_table *table, const struct frame_array *frames, uint32_t id)
+static int put_frame(struct pending_stacks *stacks, const struct frame_array *frames, uint32_t id)
 {
 	if (!(id & COMPILED_FRAME))
-		return import_frame(&table->in, id);
+		return import_frame(&stacks->in, id);
 	const struct compiled_frame *compiled = &frames->compiled[id & ~COMPILED_FRAME];
-	return profile_add_frame(table->in.target,
+	return profile_add_frame(stacks->in.target,
 				 &(struct profile_frame){ .address = compiled->address,
 							  .kind = FRAME_JIT,
 							  .method = compiled->method });
 }
 
 int pending_stacks_put(struct pending_stacks *stacks, struct live_table *live,
-		       const struct frame_array *frames, struct pending_stack *ret)
+		       const struct frame_array *frames, struct stack_and_labels *ret)
 {
-	struct stack_table *table = stacks->current = stacks->current ?: new_table();
-	if (!table || follow_live(table, live) < 0)
+	if (follow_live(stacks, live) < 0)
 		return -ENOMEM;
 	int stack = 0;
 	for (size_t i = frames->n; stack >= 0 && i-- > 0;) {
-		int frame = put_frame(table, frames, frames->ids[i]);
-		stack = frame < 0 ? frame : profile_add_node(table->in.target, stack, frame);
+		int frame = put_frame(stacks, frames, frames->ids[i]);
+		stack = frame < 0 ? frame : profile_add_node(stacks->in.target, stack, frame);
 	}
-	int labels = import_labels(&table->in, live->profile->labels.items[frames->labels]);
-	stacks->bytes -= table->bytes;
-	table->bytes = profile_bytes(table->in.target);
-	stacks->bytes += table->bytes;
+	int labels = import_labels(&stacks->in, live->profile->labels.items[frames->labels]);
+	count_bytes(stacks);
 	if (stack < 0 || labels < 0)
 		return -ENOMEM;
-	table->n_stacks++;
-	*ret = (struct pending_stack){ table, { stack, labels } };
+	*ret = (struct stack_and_labels){ stack, labels };
 	return 0;
 }
 
-int pending_stacks_get(struct pending_stack stack, struct live_table *live, struct frame_array *ret)
+int pending_stacks_get(struct pending_stacks *stacks, struct live_table *live,
+		       struct stack_and_labels ids, struct frame_array *ret)
 {
-	struct stack_table *table = stack.table;
-	const struct profile *profile = table->in.target;
-	int id = follow_live(table, live)
-			 ?: import_labels(&table->out, profile->labels.items[stack.ids.labels]);
+	const struct profile *profile = stacks->in.target;
+	int id = follow_live(stacks, live)
+			 ?: import_labels(&stacks->out, profile->labels.items[ids.labels]);
 	ret->labels = id;
 	ret->n = ret->n_compiled = 0;
-	for (uint32_t node = stack.ids.stack; node && id >= 0;
-	     node = profile->nodes.items[node].parent) {
+	for (uint32_t node = ids.stack; node && id >= 0; node = profile->nodes.items[node].parent) {
 		uint32_t own_id = profile->nodes.items[node].frame;
 		const struct profile_frame *frame = &profile->frames.items[own_id];
 		id = frame->kind == FRAME_JIT
 			     ? frame_array_add_compiled(
 				       ret,
 				       (struct compiled_frame){ frame->address, frame->method })
-			     : import_frame(&table->out, own_id);
+			     : import_frame(&stacks->out, own_id);
 		ret->ids[ret->n++] = id;
 	}
 	return MIN(id, 0);
 }
 
-void pending_stacks_drop(struct pending_stacks *stacks, struct pending_stack stack)
+void pending_stacks_renew(struct pending_stacks *stacks,
+			  void (*move)(void *context, struct importer *importer), void *context)
 {
-	struct stack_table *table = stack.table;
-	if (!table)
-		return;
-	table->n_stacks--;
-	if (++table->n_dropped > 4 * table->n_stacks && table->bytes >= KEPT_BYTES &&
-	    table == stacks->current)
-		stacks->current = NULL;
-	free_if_unused(stacks, table);
+	struct importer importer = { .target = profile_new(),
+				     .keep_addresses = true,
+				     .keep_threads = true };
+	struct profile *unused = importer.target;
+	if (importer.target && stacks->in.target &&
+	    importer_follow(&importer, stacks->in.target) == 0) {
+		move(context, &importer);
+		unused = stacks->in.target;
+		importer_release(&stacks->in);
+		importer_release(&stacks->out);
+		stacks->in.target = importer.target;
+		count_bytes(stacks);
+	}
+	importer_release(&importer);
+	profile_free(unused);
 }

@@ -16,6 +16,7 @@ struct pipeline {
 	int64_t started_ns; /* older samples were taken while no one followed the mappings */
 	int64_t now_ns;
 	bool has_overdue;
+	int64_t reported_ns; /* when that was last told */
 	struct processes processes;
 	struct pending *pending;
 	struct compilers compilers;
@@ -84,13 +85,6 @@ static void attempt_sample(void *context, struct attempt *attempt)
 		has_awaited_names && pipeline->now_ns - sample->event.time_ns > OVERDUE_NS;
 }
 
-static void relieve_intervals(struct pipeline *pipeline)
-{
-	while (intervals_are_crowded(&pipeline->intervals) &&
-	       pending_give_up_one(pipeline->pending))
-		continue;
-}
-
 void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *record, size_t size,
 			 int cpu)
 {
@@ -117,7 +111,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 	pending_add(pipeline->pending, &sample, record, size);
 	if (sample.stop == UNWIND_NO_MAPPING && process)
 		process_table_relist(pipeline->processes.table, process, pipeline->now_ns);
-	relieve_intervals(pipeline);
+	pending_relieve_intervals(pipeline->pending);
 }
 
 void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note)
@@ -129,7 +123,7 @@ void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note
 		intervals_add_note(&pipeline->intervals, note,
 				   note->kind == NOTE_RELEASE ? process_table_find(table, note->id)
 							      : NULL);
-	relieve_intervals(pipeline);
+	pending_relieve_intervals(pipeline->pending);
 }
 
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event)
@@ -172,11 +166,13 @@ bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
 		pipeline->compilers.context.hurry_ns = pipeline->now_ns;
 	pipeline->compiler_status = compilers_advance(&pipeline->compilers);
 	advance_pending(pipeline);
-	relieve_intervals(pipeline);
+	pending_relieve_intervals(pipeline->pending);
 	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
-	bool has_overdue = pipeline->has_overdue;
+	if (!pipeline->has_overdue || pipeline->now_ns - pipeline->reported_ns < NS_PER_S)
+		return false;
 	pipeline->has_overdue = false;
-	return has_overdue;
+	pipeline->reported_ns = pipeline->now_ns;
+	return true;
 }
 
 bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency urgency)

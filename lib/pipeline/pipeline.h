@@ -55,7 +55,7 @@ bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *even
 
 /*
  * @n_lost_notes have found their ring full so far. Returns whether samples have been added that
- * waited long for names, and so are overdue on the disk.
+ * waited long for names, and so are overdue on the disk; at most once a second.
  */
 bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes);
 

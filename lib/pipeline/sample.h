@@ -17,6 +17,7 @@ struct sample {
 	/* It was given up and counted, but is the one sample of an interval that may last for days.
 	 */
 	bool is_provisional;
+	bool is_overdue; /* it is past its deadline, or provisional */
 };
 
 enum {

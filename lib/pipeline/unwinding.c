@@ -62,7 +62,7 @@ static void walk(struct unwinding *unwinding, struct attempt *attempt, struct un
 	record_snapshot(attempt->record, &snapshot);
 	struct code_search search = { unwinding, attempt,
 				      address_space_for(attempt->space, attempt->record->entry_sp),
-				      attempt->patience & WAITS_FOR_READING };
+				      attempt->patience & WAITS_FOR_FILES };
 	const struct code_map code = { find_code, &search };
 	int err = unwind(unwinding->unwinder, unwinding->mode, &snapshot, &code, ret);
 	struct wait_list *lender = files_end_walk(
@@ -125,7 +125,7 @@ void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int
 	if (record->flags & SAMPLE_HAS_USER)
 		walk(unwinding, attempt, &user);
 	struct kernel_stack kernel = record_kernel_stack(record);
-	if (!attempt->awaited && (attempt->patience & WAITS_FOR_READING))
+	if (!attempt->awaited && (attempt->patience & WAITS_FOR_FILES))
 		attempt->awaited = kernel_names_awaited(unwinding->kernel_names, kernel, now_ns);
 	if (attempt->awaited)
 		return;

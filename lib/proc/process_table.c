@@ -7,7 +7,7 @@
 #define LINGER_NS (1 * NS_PER_S) /* for samples that were still being written at the exit */
 #define RELIST_INTERVAL_NS (5 * NS_PER_S)
 #define CENSUS_INTERVAL_NS (30 * NS_PER_S)
-#define CENSUS_AFTER_LOSS_NS (5 * NS_PER_S)
+#define URGENT_CENSUS_NS (5 * NS_PER_S) /* after a loss, and of those that others hold */
 #define IDLE_NS (5 * NS_PER_S)
 #define PROCESS_BYTES (sizeof(struct process) + 32) /* with malloc's header, and its buckets */
 
@@ -36,7 +36,7 @@ struct process_table {
 	unsigned n_losses;
 	int64_t now_ns; /* the latest time that it was given */
 	int64_t lost_until_ns;
-	int64_t census_ns;
+	int64_t census_ns, urgent_census_ns;
 	uint64_t n_lives;
 	uint64_t n_forgotten, n_left_out;
 };
@@ -137,17 +137,22 @@ struct process_room process_table_room(const struct process_table *table)
 static bool make_room(struct process_table *table, const struct process *kept, enum claim claim)
 {
 	while (count_bytes(table) > table->max_bytes / CLAIM_FEW * claim) {
-		struct process *oldest = table->exited ?: table->by_use;
+		struct process *oldest =
+			table->exited && table->exited->older ? table->exited : table->by_use;
 		if (oldest && oldest == kept)
 			oldest = kept == table->by_use ? kept->newer : table->by_use;
 		if (!oldest || (claim != CLAIM_FEW && !oldest->exited_ns &&
 				table->now_ns - oldest->used_ns < IDLE_NS))
 			return false;
 		table->n_forgotten += !oldest->exited_ns;
-		if (oldest->exited_ns || oldest->n_references == 1)
+		if (oldest->n_references == 1) {
 			end(oldest, table->now_ns);
-		else
-			forget_mappings(oldest);
+			continue;
+		}
+		forget_mappings(oldest);
+		/* Other threads may go on, so it is only put behind the others that have exited. */
+		if (oldest->exited_ns)
+			process_table_exit(table, oldest->lineage.pids[0], table->now_ns);
 	}
 	return true;
 }
@@ -501,13 +506,16 @@ void process_table_expire(struct process_table *table, int64_t now_ns)
 	}
 
 	/* An exit goes unseen if its event is lost, or the process has left our cgroup. */
-	if (now_ns - table->census_ns <
-	    (table->lost_until_ns >= table->census_ns ? CENSUS_AFTER_LOSS_NS : CENSUS_INTERVAL_NS))
+	if (now_ns - table->urgent_census_ns < URGENT_CENSUS_NS)
 		return;
-	table->census_ns = now_ns;
+	bool is_of_all = now_ns - table->census_ns >= CENSUS_INTERVAL_NS ||
+			 table->lost_until_ns >= table->census_ns;
+	table->urgent_census_ns = now_ns;
+	table->census_ns = is_of_all ? now_ns : table->census_ns;
 	struct process *process, *next;
 	HASH_ITER(hh, table->processes, process, next)
 		if (!process->exited_ns && !process->ended_ns &&
+		    (is_of_all || process->n_references > 1) &&
 		    !source->is_running(source->context, process->lineage.pids[0]))
 			process_table_exit(table, process->lineage.pids[0], now_ns);
 }

@@ -23,6 +23,12 @@ struct importer {
 
 void importer_release(struct importer *importer);
 
+static inline size_t importer_bytes(const struct importer *importer)
+{
+	return ARRAY_BYTES(&importer->strings) + ARRAY_BYTES(&importer->files) +
+	       ARRAY_BYTES(&importer->frames) + ARRAY_BYTES(&importer->nodes);
+}
+
 /* Makes @map hold @n ids, the new ones unseen. */
 int id_map_extend(id_map *map, size_t n);
 

@@ -10,8 +10,9 @@
 
 /* What a sample can wait for. */
 enum patience {
-	WAITS_FOR_READING = 1 << 0, /* of what is there */
-	WAITS_FOR_WRITING = 1 << 1, /* of names, which may come only at the process's exit */
+	WAITS_FOR_FILES = 1 << 0,   /* and whatever else unwinding needs */
+	WAITS_FOR_READING = 1 << 1, /* of the names that are there */
+	WAITS_FOR_WRITING = 1 << 2, /* of names, which may come only at the process's exit */
 };
 
 /* The pipeline's, which keeps it up to date. */

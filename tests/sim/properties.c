@@ -50,7 +50,9 @@ static void take_sample(struct sim *sim, uint32_t pid)
 	stack.is_in_code = process->codes[stack.code_place] && !chance(sim, 3);
 	/* The kernel's frame stands in for the allocator's, which is trimmed. */
 	stack.is_in_kernel = event == ALLOCATION || chance(sim, 4);
-	if (stack.kernel_place < N_KERNEL_PLACES && !sim->kernel_codes[stack.kernel_place])
+	/* A wait's innermost BPF program is trimmed too. */
+	if (event == WAIT ||
+	    (stack.kernel_place < N_KERNEL_PLACES && !sim->kernel_codes[stack.kernel_place]))
 		stack.kernel_place = N_KERNEL_PLACES;
 	sim_sample(sim, pid, event, stack);
 }
@@ -120,7 +122,7 @@ static void take_a_step(struct sim *sim)
 		sim_run_jobs(sim);
 	else if (roll < 192)
 		sim_turn(sim);
-	else if (roll < 194 && !sim->is_losing_events)
+	else if (roll < 194)
 		sim_load_kernel_code(sim, sim_random(sim, N_KERNEL_PLACES));
 	else if (roll < 196)
 		sim_renew(sim);

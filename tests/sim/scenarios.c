@@ -226,9 +226,11 @@ static void kernel_code_that_was_replaced_unheard_is_read_again(void **state)
 	sim_run(sim, 2 * NS_PER_S);
 	sim_lose_events(sim);
 	sim_load_kernel_code(sim, 0);
-	size_t sample = sim_sample(sim, PID, TICK, in_kernel_code);
+	size_t unsure = sim_sample(sim, PID, TICK, in_kernel_code);
+	sim_run(sim, 10 * NS_PER_S);
+	size_t later = sim_sample(sim, PID, TICK, in_kernel_code);
 	sim_run(sim, NS_PER_S);
-	assert_true(is_whole(sim, sample));
+	assert_true(is_partial(sim, unsure) && is_whole(sim, later));
 }
 
 static void a_heap_outlasts_its_mappings_but_not_its_program(void **state)
@@ -247,6 +249,91 @@ static void a_heap_outlasts_its_mappings_but_not_its_program(void **state)
 	assert_int_equal(pipeline_status(sim->pipeline).intervals.n_allocations, 0);
 }
 
+static void a_heap_ends_soon_after_an_exit_that_no_event_told_of(void **state)
+{
+	struct sim *sim = *state;
+	start_both(sim);
+	sim_sample(sim, PID, ALLOCATION, in_kernel);
+	sim_run(sim, 2 * NS_PER_S);
+	sim_process(sim, PID)->is_alive = false;
+	sim_run(sim, 8 * NS_PER_S);
+	assert_int_equal(pipeline_status(sim->pipeline).intervals.n_allocations, 0);
+}
+
+static void but_not_with_its_main_thread_even_at_the_limit(void **state)
+{
+	struct sim *sim = *state;
+	start_both(sim);
+	sim_sample(sim, PID, ALLOCATION, in_kernel);
+	sim_exit(sim, PID);
+	sim_process(sim, PID)->is_alive = true;
+	sim_run(sim, NS_PER_S);
+	sim_set_memory(sim, 4 * KIB);
+	sim_run(sim, 10 * NS_PER_S);
+	assert_int_equal(pipeline_status(sim->pipeline).intervals.n_allocations, 1);
+}
+
+static void start_recording_of_late_names(struct sim *sim, uint64_t memory_bytes)
+{
+	sim->is_recording = sim->withholds_names = true;
+	sim_set_memory(sim, memory_bytes);
+	start_both(sim);
+	sim_compile(sim, PID, 0);
+}
+
+static void a_sample_that_goes_without_its_file_still_waits_for_names(void **state)
+{
+	struct sim *sim = *state;
+	start_recording_of_late_names(sim, 8 * MIB);
+	stall(sim, JOB_READS_FILE, 9 * NS_PER_S);
+	sim->padding_bytes = 64 * KIB;
+	sim->is_padding_random = true;
+	for (size_t i = 0; i < 200; i++)
+		sim_sample(sim, PID, TICK, in_code);
+	sim_run(sim, 20 * NS_PER_S);
+	assert_int_equal(pipeline_status(sim->pipeline).n_pending, 200);
+}
+
+static void neither_a_busy_compiler_nor_a_flood_of_waits_crowds_it_out(void **state)
+{
+	struct sim *sim = *state;
+	start_recording_of_late_names(sim, 8 * MIB);
+	sim->withholds_names = false;
+	start_program(sim, OTHER_PID);
+	sim_compile(sim, OTHER_PID, 0);
+	for (size_t round = 0; round < 200; round++) {
+		sim_sample(sim, PID, TICK, in_code);
+		for (size_t i = 0; i < 200; i++)
+			sim_sample(sim, OTHER_PID, TICK, in_code);
+		sim_run(sim, NS_PER_S / 5);
+	}
+	sim_map(sim, OTHER_PID, 1, 2);
+	stall(sim, JOB_READS_FILE, NS_PER_S);
+	for (size_t i = 0; i < 3000; i++)
+		sim_end(sim, sim_sample(sim, OTHER_PID, WAIT, in_kernel));
+	sim_run(sim, 2 * NS_PER_S);
+	sim_write_names(sim, PID);
+	sim_ask(sim, URGENCY_QUESTION);
+	for (size_t round = 0; round < 200; round++)
+		assert_true(is_whole(sim, round * 201));
+}
+
+static void a_stalled_perf_map_slows_neither_the_history_nor_questions_for_long(void **state)
+{
+	struct sim *sim = *state;
+	start_both(sim);
+	sim_compile(sim, PID, 0);
+	sim_sample(sim, PID, TICK, in_code);
+	sim_run(sim, NS_PER_S);
+	stall(sim, JOB_READS_FILE, NS_PER_HOUR);
+	for (size_t i = 0; i < 600; i++) {
+		sim_sample(sim, PID, TICK, in_code);
+		sim_run(sim, NS_PER_S / 20);
+	}
+	assert_in_range(sim->n_overdue_writes, 1, 12);
+	assert_in_range(sim_ask(sim, URGENCY_QUESTION), 0, NS_PER_MS);
+}
+
 int main(void)
 {
 #define SCENARIO(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -263,6 +350,11 @@ int main(void)
 		SCENARIO(a_listing_from_after_a_lost_exec_serves_only_the_new_program),
 		SCENARIO(kernel_code_that_was_replaced_unheard_is_read_again),
 		SCENARIO(a_heap_outlasts_its_mappings_but_not_its_program),
+		SCENARIO(a_heap_ends_soon_after_an_exit_that_no_event_told_of),
+		SCENARIO(but_not_with_its_main_thread_even_at_the_limit),
+		SCENARIO(a_sample_that_goes_without_its_file_still_waits_for_names),
+		SCENARIO(neither_a_busy_compiler_nor_a_flood_of_waits_crowds_it_out),
+		SCENARIO(a_stalled_perf_map_slows_neither_the_history_nor_questions_for_long),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #define MAX_SEARCH_PAUSE_NS (1 * NS_PER_S)
 /* After a process's first sample, the daemon expects names that are still to be written. */
 #define FIRST_NAMES_NS (7 * NS_PER_S)
+#define STALLED_NS (10 * NS_PER_S) /* after which a reading is not worth waiting for */
 /* No device has these. There are few, so that stalled files leave threads for the binaries. */
 #define JIT_LANE(pid) (UINT64_MAX - (pid) % 2)
 
@@ -174,7 +175,9 @@ static int add_named(struct live_table *live, const struct jit_map *map, struct 
 static int name_frame(struct jit_process *jit, struct live_table *live, struct code_query *query)
 {
 	int64_t time_ns = query->time_ns;
-	unsigned patience = jit->is_leaving ? 0 : query->patience;
+	bool is_stalled = jit->is_reading &&
+			  jit->context->pipeline->now_ns - jit->search.started_ns > STALLED_NS;
+	unsigned patience = jit->is_leaving || is_stalled ? 0 : query->patience;
 	if (!jit->sampled_ns)
 		jit->patient_until_ns =
 			jit->context->pipeline->is_recording ? INT64_MAX : time_ns + FIRST_NAMES_NS;

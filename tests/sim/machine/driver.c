@@ -106,7 +106,9 @@ void sim_turn(struct sim *sim)
 	sim->records.n = 0;
 	sim->is_losing_events = false;
 	jobs_finish(TAKE(sim->jobs_run));
-	pipeline_advance(sim->pipeline, 0);
+	sim->n_overdue_writes += pipeline_advance(sim->pipeline, 0);
+	sim_expect(sim, pipeline_deadline(sim->pipeline) > sim->now_ns, "a busy loop at %ld",
+		   sim->now_ns);
 	if (sim->now_ns - sim->expired_ns >= NS_PER_S) {
 		pipeline_expire(sim->pipeline);
 		sim->expired_ns = sim->now_ns;

@@ -259,7 +259,7 @@ static struct sample_cause cause_of(const struct truth *truth, size_t index)
 		cause.wait.start_ns = truth->time_ns;
 		cause.wait.thread = index;
 	} else if (truth->event == ALLOCATION) {
-		cause.allocation.size = 1000;
+		cause.allocation.size = ALLOCATION_BYTES;
 		cause.allocation.slot = index;
 	}
 	return cause;

@@ -22,6 +22,7 @@ enum {
 	N_CODE_PLACES = 4,
 	N_KERNEL_PLACES = 2,
 	MAX_DEPTH = 8,
+	ALLOCATION_BYTES = 1000,
 	NO_LIBRARY = -1,
 };
 
@@ -109,6 +110,7 @@ struct sim {
 	struct totals totals;
 	struct sampler_control control;
 	int64_t expired_ns;
+	unsigned n_overdue_writes;
 	ARRAY(struct truth) truths;
 };
 

@@ -47,8 +47,14 @@ static void check_sample(struct sim *sim, const struct profile *profile,
 		check_stack(sim, profile, sample->stack, labels->tid);
 
 	int64_t time_ns = sample->time_ns - (sim_wall_ns(sim) - sim->now_ns);
-	if (profile->events.items[sample->event].unit == UNIT_HELD_BYTES)
+	if (profile->events.items[sample->event].unit == UNIT_HELD_BYTES) {
+		sim_expect(sim,
+			   sample->weight == sample->count * ALLOCATION_BYTES &&
+				   time_ns >= truth->time_ns - 10 * NS_PER_S,
+			   "allocation %u is held with another weight, or before its time",
+			   labels->tid);
 		return;
+	}
 	sim_expect(sim, truth->event == WAIT || (time_ns == truth->time_ns && !truth->n_seen),
 		   "sample %u came twice, or with another time", labels->tid);
 	truth->n_seen++;
