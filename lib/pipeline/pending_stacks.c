@@ -55,9 +55,9 @@ int pending_stacks_put(struct pending_stacks *stacks, struct live_table *live,
 int pending_stacks_get(struct pending_stacks *stacks, struct live_table *live,
 		       struct stack_and_labels ids, struct frame_array *ret)
 {
+	int id = follow_live(stacks, live);
 	const struct profile *profile = stacks->in.target;
-	int id = follow_live(stacks, live)
-			 ?: import_labels(&stacks->out, profile->labels.items[ids.labels]);
+	id = id ?: import_labels(&stacks->out, profile->labels.items[ids.labels]);
 	ret->labels = id;
 	ret->n = ret->n_compiled = 0;
 	for (uint32_t node = ids.stack; node && id >= 0; node = profile->nodes.items[node].parent) {
@@ -88,6 +88,10 @@ void pending_stacks_renew(struct pending_stacks *stacks,
 		importer_release(&stacks->out);
 		stacks->in.target = importer.target;
 		count_bytes(stacks);
+	}
+	if (stacks->in.target && stacks->in.target->nodes.n == 1) {
+		profile_free(TAKE(stacks->in.target));
+		stacks->bytes = 0;
 	}
 	importer_release(&importer);
 	profile_free(unused);

@@ -219,10 +219,8 @@ void pipeline_flush(struct pipeline *pipeline)
 void pipeline_renew(struct pipeline *pipeline, struct profile *next)
 {
 	struct importer importer = { .target = next, .keep_addresses = true, .keep_threads = true };
-	/* Ids of the old table would mean anything in the new one. */
-	if (importer_follow(&importer, pipeline->live.profile) < 0)
-		abort();
-	intervals_move(&pipeline->intervals, &importer);
+	bool has_room = importer_follow(&importer, pipeline->live.profile) == 0;
+	intervals_move(&pipeline->intervals, has_room ? &importer : NULL);
 	importer_release(&importer);
 	live_replace(&pipeline->live, next);
 }

@@ -44,7 +44,8 @@ void live_replace(struct live_table *live, struct profile *next)
 
 void live_move(struct stack_and_labels *ids, struct importer *importer)
 {
-	int stack = import_stack(importer, ids->stack);
-	int labels = import_labels(importer, importer->source->labels.items[ids->labels]);
+	int stack = importer ? import_stack(importer, ids->stack) : 0;
+	int labels =
+		importer ? import_labels(importer, importer->source->labels.items[ids->labels]) : 0;
 	*ids = (struct stack_and_labels){ MAX(stack, 0), MAX(labels, 0) };
 }

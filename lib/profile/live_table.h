@@ -56,5 +56,5 @@ struct stack_and_labels {
 	uint32_t labels;
 };
 
-/* Gives @ids their values in the importer's target. If memory runs out, they become empty. */
+/* Gives @ids their values in the importer's target. With none, or no memory, they become empty. */
 void live_move(struct stack_and_labels *ids, struct importer *importer);

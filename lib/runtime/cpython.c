@@ -41,6 +41,8 @@ static bool agrees_with_binary(const struct python_layout *layout, const struct 
 	if (layout->minor_version < FIRST_WITH_DEBUG_OFFSETS)
 		return true;
 	size_t column = layout->minor_version - FIRST_WITH_DEBUG_OFFSETS;
+	if (column >= ARRAY_SIZE(debug_offsets->places))
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(debug_offsets); i++)
 		if (image_uint(image, state + debug_offsets[i].places[column], 8) !=
 		    ((const uint8_t *)layout)[debug_offsets[i].ours])
