@@ -146,10 +146,9 @@ static int compare_edges(const void *a, const void *b, void *context)
 	const struct call_tree *tree = builder->tree;
 	const struct edge *x = &builder->edges.items[*(const uint32_t *)a];
 	const struct edge *y = &builder->edges.items[*(const uint32_t *)b];
-	if (x->parent != y->parent)
-		return x->parent < y->parent ? -1 : 1;
-	int order = strcmp(call_name(tree, x->function), call_name(tree, y->function));
-	return order ? order : (int)x->function - (int)y->function;
+	int order = COMPARE(x->parent, y->parent)
+			    ?: strcmp(call_name(tree, x->function), call_name(tree, y->function));
+	return order ?: COMPARE(x->function, y->function);
 }
 
 /* Puts the nodes in depth-first order without recursion, since a stack may be of any depth. */

@@ -20,3 +20,13 @@ int array_grow(void *items_pointer, size_t *capacity, size_t n, size_t extra, si
 	*capacity = grown;
 	return 0;
 }
+
+void array_trim(void *items_pointer, size_t *capacity, size_t n, size_t item_size)
+{
+	void *items;
+	memcpy(&items, items_pointer, sizeof(items));
+	if (n && (items = reallocarray(items, n, item_size))) {
+		memcpy(items_pointer, &items, sizeof(items));
+		*capacity = n;
+	}
+}

@@ -1,7 +1,5 @@
 #include "debuginfo/debug_batch.h"
 
-#include "object/sorted.h"
-
 static int compare_lookups(const void *left, const void *right)
 {
 	const struct debug_lookup *a = left, *b = right;

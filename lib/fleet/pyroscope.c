@@ -247,7 +247,7 @@ static int compare_series(const struct entry *a, const struct entry *b)
 static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
-	return compare_series(a, b) ?: (a->index > b->index) - (a->index < b->index);
+	return compare_series(a, b) ?: COMPARE(a->index, b->index);
 }
 
 int pyroscope_plan(const struct profile *window, const struct host_identity *identity,

@@ -91,7 +91,7 @@ static void write_histogram(const struct writer *writer, uint64_t start, uint64_
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct hit *a = left, *b = right;
-	return (a->address > b->address) - (a->address < b->address);
+	return COMPARE(a->address, b->address);
 }
 
 static int write_histograms(const struct writer *writer, const struct profile *profile,

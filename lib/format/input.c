@@ -9,14 +9,7 @@ enum {
 	READ_SIZE = 64 * KIB,
 };
 
-typedef ARRAY(uint8_t) contents;
-
 DEFINE_CLEANUP(gzFile, gzclose)
-
-static void contents_release_cleanup(contents *bytes)
-{
-	ARRAY_RELEASE(bytes);
-}
 
 int input_fail(struct input *input, int err, const char *format, ...)
 {
@@ -38,7 +31,7 @@ int input_add_sample(struct input *input, struct profile_sample sample, uint64_t
 	return ARRAY_PUSH(&input->profile->samples, sample);
 }
 
-static int read_all(const char *path, contents *bytes, struct input *input)
+static int read_all(const char *path, byte_array *bytes, struct input *input)
 {
 	CLEANUP(gzclose) gzFile file = gzopen(path, "rbe");
 	if (!file)
@@ -66,7 +59,7 @@ static int read_all(const char *path, contents *bytes, struct input *input)
 
 int input_read(const char *path, struct input *ret)
 {
-	CLEANUP(contents_release) contents bytes = { 0 };
+	CLEANUP(array) byte_array bytes = { 0 };
 	int err = read_all(path, &bytes, ret);
 	if (err < 0)
 		return err;

@@ -88,7 +88,7 @@ static int write_sample(FILE *out, const struct profile *profile,
 static int compare_times(const void *left, const void *right)
 {
 	const struct profile_sample *a = left, *b = right;
-	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+	return COMPARE(a->time_ns, b->time_ns);
 }
 
 int write_perf_script(const struct profile *profile, UNUSED const struct format_options *options,

@@ -2,7 +2,6 @@
 
 #include "base/intern.h"
 #include "object/go_layout.h"
-#include "object/sorted.h"
 
 enum {
 	MAX_GO_NAME_LENGTH = 2047,

@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "object/sorted.h"
-
 enum {
 	SMALL_BYTES = 1 * MIB,
 	MAX_GAP_BYTES = 4 * KIB, /* one read is quicker than two */
@@ -39,7 +37,7 @@ static void merge_ranges(file_ranges *ranges)
 {
 	if (!ranges->n)
 		return;
-	qsort(ranges->items, ranges->n, sizeof(*ranges->items), compare_ranges);
+	ARRAY_SORT(ranges, compare_ranges);
 	struct file_range *last = ranges->items;
 	ARRAY_FOR_EACH(next, ranges) {
 		if (next->offset > last->offset + last->size + MAX_GAP_BYTES)

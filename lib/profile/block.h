@@ -7,8 +7,6 @@
 
 #include "profile/range.h"
 
-typedef ARRAY(uint8_t) byte_array;
-
 /* How many records each table has. */
 struct table_sizes {
 	size_t strings, files, frames, nodes, labels, events;

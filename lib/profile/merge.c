@@ -247,9 +247,7 @@ static int add_level(struct merger *merger, const struct profile *source, enum m
 static int compare_spans(const void *left, const void *right)
 {
 	const struct profile_span *a = left, *b = right;
-	if (a->start_ns != b->start_ns)
-		return a->start_ns < b->start_ns ? -1 : 1;
-	return (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns);
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->end_ns, b->end_ns);
 }
 
 /* Joins the spans that touch within one step, or else within @length_ns. */
@@ -258,7 +256,7 @@ static void join_spans(struct merger *merger, int64_t length_ns)
 	struct profile *result = merger->result;
 	if (!result->spans.n)
 		return;
-	qsort(result->spans.items, result->spans.n, sizeof(*result->spans.items), compare_spans);
+	ARRAY_SORT(&result->spans, compare_spans);
 	struct profile_span *last = result->spans.items;
 	for (size_t i = 1; i < result->spans.n; i++) {
 		const struct profile_span *span = &result->spans.items[i];

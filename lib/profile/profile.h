@@ -9,7 +9,6 @@
  */
 #pragma once
 
-#include "base/array_edit.h"
 #include "base/intern.h"
 
 /* These values are stored, so new ones go at the end. */

@@ -104,7 +104,7 @@ static int compare_sections_of(const struct place *a, const struct place *b)
 static int compare_places(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
-	return compare_sections_of(a, b) ?: (a->address > b->address) - (a->address < b->address) ?:
+	return compare_sections_of(a, b) ?: COMPARE(a->address, b->address) ?:
 	       descending(b->line, a->line);
 }
 

@@ -45,15 +45,7 @@ struct time_range query_reach(const struct selector *selector)
 /* Where the children of @id start in plan->known. They follow one another. */
 static size_t first_child(const struct plan *plan, int64_t id)
 {
-	size_t low = 0, high = plan->known.n;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (plan->known.items[middle].parent < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_UP_TO(&plan->known, parent, id - 1);
 }
 
 static bool is_child(const struct plan *plan, size_t index, int64_t id)

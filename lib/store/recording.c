@@ -78,7 +78,7 @@ int recording_query(const char *path, const struct selector *selector, struct pr
 {
 	CLEANUP(pages_release) struct pages pages = PAGES_NONE;
 	CLEANUP(free) char *real_path = realpath(path, NULL);
-	byte_array image = { 0 };
+	CLEANUP(array) byte_array image = { 0 };
 	sqlite3 *db = NULL;
 	int err;
 	if (real_path && has_log(real_path)) {
@@ -95,7 +95,6 @@ int recording_query(const char *path, const struct selector *selector, struct pr
 	sqlite3_close(db);
 	if (err == -EBADMSG || err == -EMEDIUMTYPE)
 		err = query_remains(&pages, selector, err, ret);
-	ARRAY_RELEASE(&image);
 	return err;
 }
 

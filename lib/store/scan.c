@@ -93,12 +93,7 @@ static int scan_summary(struct scan *scan, const struct part *part)
 static int compare_parts(const void *left, const void *right)
 {
 	const struct part *a = left, *b = right;
-	if (a->level != b->level)
-		return b->level - a->level;
-	if (a->segment != b->segment)
-		return a->segment < b->segment ? -1 : 1;
-	return (a->extent.start_ns > b->extent.start_ns) -
-	       (a->extent.start_ns < b->extent.start_ns);
+	return COMPARE(b->level, a->level) ?: COMPARE(a->segment, b->segment) ?: COMPARE(a->extent.start_ns, b->extent.start_ns);
 }
 
 /* The written and the unwritten part of one minute may overlap, and must not be read twice. */

@@ -5,7 +5,6 @@
 #include "symbol/kernel.h"
 
 #include "base/intern.h"
-#include "object/sorted.h"
 
 enum {
 	MAX_LISTED = 2 << 20,

@@ -2,8 +2,6 @@
 
 #include <zstd.h>
 
-#include "object/sorted.h"
-
 enum {
 	BLOCK_SIZE = 32 * KIB,
 	N_PLAIN_BLOCKS = 2 * MIB / BLOCK_SIZE, /* enough for a C++ compiler */

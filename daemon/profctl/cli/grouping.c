@@ -38,10 +38,7 @@ const char *flag_keys(const char *text, void *field)
 static bool take_key(struct key_list *keys, const char *key)
 {
 	size_t n_before = keys->n;
-	keys->n = 0;
-	for (size_t i = 0; i < n_before; i++)
-		if (strcasecmp(keys->items[i], key) != 0)
-			keys->items[keys->n++] = keys->items[i];
+	ARRAY_KEEP_IF(item, keys, strcasecmp(*item, key) != 0);
 	return keys->n < n_before;
 }
 

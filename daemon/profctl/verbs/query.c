@@ -97,28 +97,25 @@ static int print_stacks(const struct query_options *options, const struct answer
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	if (call_tree_new(answer->profile, NULL, &shape, &tree) < 0)
 		return FAIL_NO_MEMORY();
-	CLEANUP(free) uint32_t *leaves = calloc(tree->nodes.n, sizeof(*leaves));
-	if (!leaves)
-		return FAIL_NO_MEMORY();
-	size_t n = 0;
+	CLEANUP(array) ARRAY(uint32_t) leaves = { 0 };
 	for (uint32_t node = 0; node < tree->nodes.n; node++)
-		if (tree->nodes.items[node].self.count[SIDE_MAIN])
-			leaves[n++] = node;
-	qsort_r(leaves, n, sizeof(*leaves), compare_stacks, tree->nodes.items);
+		if (tree->nodes.items[node].self.count[SIDE_MAIN] && ARRAY_PUSH(&leaves, node) < 0)
+			return FAIL_NO_MEMORY();
+	ARRAY_SORT_R(&leaves, compare_stacks, tree->nodes.items);
 
 	json_auto_t *rows = json_array();
-	for (size_t i = 0; i < MIN(n, options->rows.limit); i++)
-		if (add_row(rows, stack_json(tree, leaves[i], &options->by)))
+	for (size_t i = 0; i < MIN(leaves.n, options->rows.limit); i++)
+		if (add_row(rows, stack_json(tree, leaves.items[i], &options->by)))
 			return EXIT_FAILURE;
 	if (options->rows.json)
-		return print_json(rows_json(answer, rows, n));
+		return print_json(rows_json(answer, rows, leaves.n));
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		fputc('\n', i ? stdout : stderr);
 		print_stack_cost(json_array_get(rows, i), answer->summary.unit);
 		print_frames(json_object_get(json_array_get(rows, i), "frames"), options->depth);
 	}
-	note_hidden_rows(rows, n);
+	note_hidden_rows(rows, leaves.n);
 	return 0;
 }
 

@@ -330,10 +330,7 @@ static int follow_moves(struct path_set *set, struct files *files)
 	for (uint32_t id = 0; id < files->newest.n; id++)
 		if (sort_out(set, files, id) < 0)
 			return -ENOMEM;
-	if (!files->strays.n)
-		return 0;
-	qsort_r(files->strays.items, files->strays.n, sizeof(uint32_t), compare_strays,
-		&files->keys);
+	ARRAY_SORT_R(&files->strays, compare_strays, &files->keys);
 	for (size_t i = 1; i < files->strays.n; i++) {
 		const uint32_t *pair = &files->strays.items[i - 1];
 		uint32_t a = files->newest.items[pair[0]], b = files->newest.items[pair[1]];

@@ -99,7 +99,7 @@ static int compare_labels(const void *left, const void *right)
 {
 	const struct label_line *a = left, *b = right;
 	return memcmp(a->key.text, b->key.text, MIN(a->key.length, b->key.length))
-		       ?: (a->key.length > b->key.length) - (a->key.length < b->key.length);
+		       ?: COMPARE(a->key.length, b->key.length);
 }
 
 typedef ARRAY(struct label_line) label_lines;

@@ -183,21 +183,16 @@ static uint64_t series_of(const struct profile_sample *sum)
 	return (uint64_t)sum->labels << 16 | sum->event;
 }
 
-static int order(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 /* In the same order each time, the ids of one program compress well. */
 static int compare_sums(const void *left, const void *right, void *context)
 {
 	const struct profile_sample *a = left, *b = right;
 	const struct writer *writer = context;
 	const struct profile_node *nodes = writer->window->nodes.items;
-	return order(series_of(a), series_of(b))
-		       ?: order(writer->frame_ids[nodes[a->stack].frame],
+	return COMPARE(series_of(a), series_of(b))
+		       ?: COMPARE(writer->frame_ids[nodes[a->stack].frame],
 				writer->frame_ids[nodes[b->stack].frame])
-		       ?: order(writer->stack_ids[a->stack], writer->stack_ids[b->stack]);
+		       ?: COMPARE(writer->stack_ids[a->stack], writer->stack_ids[b->stack]);
 }
 
 /* Sets the batch, a hash of the rows as they are without it. */

@@ -5,7 +5,6 @@
 #include "runtime/jit/jit_map.h"
 
 #include "base/intern.h"
-#include "object/sorted.h"
 
 enum {
 	MIN_SHIFT = 9,

@@ -23,17 +23,12 @@ struct mention {
 
 struct rebuilding {
 	sqlite3 *db;
-	const struct contents *contents;
+	const mention_array *mentions;
 	ARRAY(struct mention) settled; /* newest first, so parents before their children */
 	size_t n_disputes;
 };
 
-void contents_release(struct contents *contents)
-{
-	ARRAY_RELEASE(&contents->mentions);
-}
-
-int contents_add_row(struct contents *contents, const struct row *row)
+int contents_add_row(mention_array *mentions, const struct row *row)
 {
 	const int64_t *values = row->values;
 	struct mention mention;
@@ -57,21 +52,18 @@ int contents_add_row(struct contents *contents, const struct row *row)
 					    IN_SEGMENT_INDEX };
 	else
 		return 0;
-	return ARRAY_PUSH(&contents->mentions, mention);
+	return ARRAY_PUSH(mentions, mention);
 }
 
-int contents_add_summary(struct contents *contents, int64_t id, struct time_range extent)
+int contents_add_summary(mention_array *mentions, int64_t id, struct time_range extent)
 {
-	return ARRAY_PUSH(&contents->mentions,
-			  (struct mention){ { .id = id, .extent = extent }, IN_SUMMARY });
+	return ARRAY_PUSH(mentions, (struct mention){ { .id = id, .extent = extent }, IN_SUMMARY });
 }
 
 static int compare_mentions(const void *left, const void *right)
 {
 	const struct mention *a = left, *b = right;
-	if (a->part.id != b->part.id)
-		return a->part.id > b->part.id ? -1 : 1;
-	return (int)a->witnesses - (int)b->witnesses;
+	return COMPARE(b->part.id, a->part.id) ?: COMPARE(a->witnesses, b->witnesses);
 }
 
 static bool same_extent(struct time_range a, struct time_range b)
@@ -108,7 +100,7 @@ static int rate_fit(const struct rebuilding *rebuilding, const struct part *part
 			    part->extent.start_ns, part->extent.end_ns, part->segment),
 			&has_data);
 	bool fits_children = true;
-	ARRAY_FOR_EACH(child, &rebuilding->contents->mentions)
+	ARRAY_FOR_EACH(child, rebuilding->mentions)
 		if (child->part.parent == part->id && child->part.level != part->level - 1)
 			fits_children = false;
 	return !!has_data + fits_children +
@@ -195,8 +187,8 @@ static int settle_part(struct rebuilding *rebuilding, const struct mention *ment
 
 static int settle_parts(struct rebuilding *rebuilding)
 {
-	const struct mention *mentions = rebuilding->contents->mentions.items;
-	size_t n = rebuilding->contents->mentions.n;
+	const struct mention *mentions = rebuilding->mentions->items;
+	size_t n = rebuilding->mentions->n;
 	int err = 0;
 	for (size_t first = 0, end = 0; err == 0 && first < n; first = end) {
 		while (end < n && mentions[end].part.id == mentions[first].part.id)
@@ -264,10 +256,10 @@ static int drop_partial_children(sqlite3 *db, const struct part *summary)
 	return err;
 }
 
-int contents_store(struct contents *contents, sqlite3 *db)
+int contents_store(mention_array *mentions, sqlite3 *db)
 {
-	ARRAY_SORT(&contents->mentions, compare_mentions);
-	struct rebuilding rebuilding = { .db = db, .contents = contents };
+	ARRAY_SORT(mentions, compare_mentions);
+	struct rebuilding rebuilding = { .db = db, .mentions = mentions };
 	int err = settle_parts(&rebuilding);
 	ARRAY_FOR_EACH(mention, &rebuilding.settled)
 		if (err == 0 && !is_stray_copy(&rebuilding, mention))

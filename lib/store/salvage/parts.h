@@ -10,18 +10,13 @@
 
 struct mention;
 
-/* Zeroed, it is empty. */
-struct contents {
-	ARRAY(struct mention) mentions;
-};
-
-void contents_release(struct contents *contents);
+typedef ARRAY(struct mention) mention_array;
 
 /* Ignores a row that is not about a part. */
-int contents_add_row(struct contents *contents, const struct row *row);
+int contents_add_row(mention_array *mentions, const struct row *row);
 
 /* For a summary whose checksum is right. */
-int contents_add_summary(struct contents *contents, int64_t id, struct time_range extent);
+int contents_add_summary(mention_array *mentions, int64_t id, struct time_range extent);
 
 /* Writes the parts to @db, which has the blocks and summaries. */
-int contents_store(struct contents *contents, sqlite3 *db);
+int contents_store(mention_array *mentions, sqlite3 *db);

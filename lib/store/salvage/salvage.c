@@ -19,7 +19,7 @@ struct salvage {
 	int64_t max_block;
 	struct block_decoder *decoder;
 	ARRAY(struct found_block) blocks;
-	struct contents contents;
+	mention_array mentions;
 };
 
 static int add_block(struct salvage *salvage, const struct row *row, struct block_outline outline)
@@ -42,14 +42,14 @@ static int add_summary(struct salvage *salvage, const struct row *row, struct ti
 				    row->blob, row->blob_size);
 	return err < 0 || !sqlite3_changes(salvage->db)
 		       ? err
-		       : contents_add_summary(&salvage->contents, row->id, extent);
+		       : contents_add_summary(&salvage->mentions, row->id, extent);
 }
 
 static int add_row(void *context, const struct row *row)
 {
 	struct salvage *salvage = context;
 	if (!row->blob)
-		return contents_add_row(&salvage->contents, row);
+		return contents_add_row(&salvage->mentions, row);
 	struct block_outline outline;
 	if (row->is_index_entry || row->id <= 0 || row->id > MAX_ID)
 		return 0;
@@ -64,7 +64,7 @@ static int add_row(void *context, const struct row *row)
 static int compare_blocks(const void *left, const void *right)
 {
 	const struct found_block *a = left, *b = right;
-	return (a->id > b->id) - (a->id < b->id);
+	return COMPARE(a->id, b->id);
 }
 
 /*
@@ -162,7 +162,7 @@ int store_salvage(const struct pages *pages, int64_t max_block, sqlite3 *db)
 	struct salvage salvage = { db, max_block, .decoder = block_decoder_new() };
 	int err = salvage.decoder ? sql_begin(db) : -ENOMEM;
 	err = err ?: rows_find(pages, add_row, &salvage) ?: settle_segments(&salvage);
-	err = err ?: contents_store(&salvage.contents, db) ?: adopt_blocks(db) ?: tidy_up(db);
+	err = err ?: contents_store(&salvage.mentions, db) ?: adopt_blocks(db) ?: tidy_up(db);
 	int64_t last_block = 0, has_data = 0;
 	err = err ?: find_last_block(db, &last_block);
 	err = err ?: sql_run(db, SQL("UPDATE progress SET last_block = ?", last_block));
@@ -173,6 +173,6 @@ int store_salvage(const struct pages *pages, int64_t max_block, sqlite3 *db)
 				 &has_data);
 	block_decoder_free(salvage.decoder);
 	ARRAY_RELEASE(&salvage.blocks);
-	contents_release(&salvage.contents);
+	ARRAY_RELEASE(&salvage.mentions);
 	return sql_end(db, err) ?: (int)has_data;
 }

@@ -113,16 +113,14 @@ static int keep_if_sources_differ(struct namesakes *set, const struct symtab_ent
 static int find_all(struct namesakes *set)
 {
 	struct symtab_entry *seen = set->seen.items;
-	qsort(set->locals.items, set->locals.n, sizeof(struct namesake), compare_starts);
+	ARRAY_SORT(&set->locals, compare_starts);
 	int err = symtab_sort(seen, set->seen.n, offsetof(struct symtab_entry, name));
 	for (size_t first = 0, end = 0; !err && first < set->seen.n; first = end) {
 		while (end < set->seen.n && seen[end].name == seen[first].name)
 			end++;
 		err = keep_if_sources_differ(set, seen + first, end - first);
 	}
-	if (set->functions.n)
-		qsort(set->functions.items, set->functions.n, sizeof(struct namesake),
-		      compare_starts);
+	ARRAY_SORT(&set->functions, compare_starts);
 	ARRAY_TRIM(&set->functions);
 	return err;
 }

@@ -108,7 +108,7 @@ static int compare_slots(const void *a, const void *b)
 
 static int name_stubs(struct symtab *table, struct plt *plt)
 {
-	qsort(plt->stubs.items, plt->stubs.n, sizeof(struct stub), compare_slots);
+	ARRAY_SORT(&plt->stubs, compare_slots);
 	image_visit_relocations(plt->image, match_relocation, plt);
 	ARRAY_FOR_EACH(stub, &plt->stubs) {
 		char storage[MAX_SYMBOL_SIZE], name[MAX_SYMBOL_SIZE];

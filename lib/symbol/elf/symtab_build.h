@@ -5,7 +5,6 @@
 #pragma once
 
 #include "object/image.h"
-#include "object/sorted.h"
 #include "symbol/elf/namesakes.h"
 #include "symbol/symtab.h"
 

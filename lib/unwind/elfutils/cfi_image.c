@@ -203,13 +203,11 @@ int cfi_image_load(struct cfi_image *image, const struct image *source, unsigned
 							     .is_debug = true,
 							     .own_opcode = own_opcode };
 
-	frame_entries eh_entries = { 0 }, debug_entries = { 0 };
-	int err = frame_index_build(eh, &eh_entries)
+	CLEANUP(array) frame_entries eh_entries = { 0 };
+	CLEANUP(array) frame_entries debug_entries = { 0 };
+	return frame_index_build(eh, &eh_entries)
 			  ?: frame_index_build(&image->debug_frame.section, &debug_entries)
 			  ?: pack(image, source, &eh_entries, &debug_entries);
-	ARRAY_RELEASE(&eh_entries);
-	ARRAY_RELEASE(&debug_entries);
-	return err;
 }
 
 void cfi_image_release(struct cfi_image *image)

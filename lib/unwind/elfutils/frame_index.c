@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "object/sorted.h"
 #include "unwind/elfutils/frame_instructions.h"
 
 enum {
@@ -165,8 +164,7 @@ int frame_index_build(struct frame_section *section, frame_entries *entries)
 			return -ENOMEM;
 	}
 	section->size = offset;
-	if (entries->n)
-		qsort(entries->items, entries->n, sizeof(*entries->items), compare_entries);
+	ARRAY_SORT(entries, compare_entries);
 	return 0;
 }
 
