@@ -8,11 +8,9 @@ static void cost_add(struct cost *sum, struct cost cost)
 
 static int add_call(struct call_graph *graph, struct call call, struct cost cost)
 {
-	int id = INTERN(&graph->calls, &call);
+	int id = PUSH_IF_NEW(&graph->call_costs, INTERN(&graph->calls, &call), (struct cost){ 0 });
 	if (id < 0)
 		return id;
-	if (id == (int)graph->call_costs.n)
-		return ARRAY_PUSH(&graph->call_costs, cost);
 	cost_add(&graph->call_costs.items[id], cost);
 	return 0;
 }

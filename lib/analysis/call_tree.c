@@ -75,10 +75,8 @@ static int add_edge(struct builder *builder, uint32_t parent, int function)
 	if (function < 0)
 		return function;
 	struct edge edge = { .parent = parent, .function = function };
-	int id = INTERN(&builder->edges, &edge);
-	if (id == (int)builder->costs.n && ARRAY_PUSH(&builder->costs, (struct call_cost){ 0 }) < 0)
-		return -ENOMEM;
-	return id;
+	return PUSH_IF_NEW(&builder->costs, INTERN(&builder->edges, &edge),
+			   (struct call_cost){ 0 });
 }
 
 static int add_group(struct builder *builder, const struct profile *profile,

@@ -32,6 +32,17 @@ struct intern_index {
 		 : intern_record(&(table)->index, (table)->items, &(table)->n, \
 				 1 ? (record) : (table)->items, sizeof(*(table)->items)))
 
+/*
+ * For an @array that has an item for each id of some table: appends the item for @id if that is
+ * new. Gives @id, which may be the table's error, or -ENOMEM.
+ */
+#define PUSH_IF_NEW(array, id, ...)                                    \
+	({                                                             \
+		int id_ = (id);                                        \
+		bool is_new_ = id_ == (int)(array)->n;                 \
+		(is_new_ ? ARRAY_PUSH(array, __VA_ARGS__) : 0) ?: id_; \
+	})
+
 #define INTERNED_RELEASE(table) (free((table)->index.slots), ARRAY_RELEASE(table))
 #define INTERNED_BYTES(table) (ARRAY_BYTES(table) + (table)->index.n_slots * sizeof(uint32_t))
 

@@ -42,8 +42,7 @@ static int count_place(struct survey *survey, struct place place,
 		       const struct profile_sample *sample, bool is_leaf)
 {
 	int id = INTERN(&survey->places, &place);
-	if (id < 0 || ((size_t)id == survey->costs.n &&
-		       ARRAY_PUSH(&survey->costs, (struct place_cost){ .place = place }) < 0))
+	if (PUSH_IF_NEW(&survey->costs, id, (struct place_cost){ .place = place }) < 0)
 		return -ENOMEM;
 	struct place_cost *cost = &survey->costs.items[id];
 	if (cost->last_sample == sample)

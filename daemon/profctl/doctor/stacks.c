@@ -66,8 +66,7 @@ static int add_flaw(struct survey *survey, const struct sighting *sighting)
 				find_remedy(string_table_get(&survey->symptoms, sighting->symptom),
 					    file_name(survey, sighting->path), sighting->runtime) };
 	int id = INTERN(&survey->keys, &key);
-	if (id < 0 || ((size_t)id == survey->flaws.n &&
-		       ARRAY_PUSH(&survey->flaws, (struct flaw){ .key = key }) < 0))
+	if (PUSH_IF_NEW(&survey->flaws, id, (struct flaw){ .key = key }) < 0)
 		return -ENOMEM;
 	return ARRAY_PUSH(&survey->flaw_ids, id);
 }

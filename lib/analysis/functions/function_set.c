@@ -372,10 +372,7 @@ static void meeting_places_release_cleanup(struct meeting_places *tree)
 static int add_place(struct meeting_places *tree, uint32_t parent, uint32_t name, uint32_t function)
 {
 	int place = INTERN(&tree->places, &((struct profile_node){ parent, name }));
-	if (place < 0 ||
-	    (place == (int)tree->functions.n && ARRAY_PUSH(&tree->functions, function) < 0))
-		return -ENOMEM;
-	return place + 1;
+	return PUSH_IF_NEW(&tree->functions, place, function) < 0 ? -ENOMEM : place + 1;
 }
 
 static int place_sample(const struct function_set *set, const struct profile *profile,

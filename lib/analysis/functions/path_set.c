@@ -80,10 +80,7 @@ static size_t tidy(const char *path, char out[PATH_MAX])
 static int add_tidy(struct path_set *set, const char *path, size_t length)
 {
 	int id = string_table_add(&set->paths, path, length);
-	if (id == (int)set->entries.n &&
-	    ARRAY_PUSH(&set->entries, (struct path_entry){ .file = id }) < 0)
-		return -ENOMEM;
-	return id;
+	return PUSH_IF_NEW(&set->entries, id, (struct path_entry){ .file = id });
 }
 
 int path_set_add(struct path_set *set, const char *path, enum call_side side)
@@ -198,8 +195,7 @@ static int group_by_key(struct path_set *set, struct files *files)
 		size_t length =
 			make_key(set, path_set_get(set, id), entries[entries[id].file].kept, key);
 		int key_id = string_table_add(&files->keys, key, length);
-		if (key_id < 0 ||
-		    (key_id == (int)files->newest.n && ARRAY_PUSH(&files->newest, id) < 0))
+		if (PUSH_IF_NEW(&files->newest, key_id, id) < 0)
 			return -ENOMEM;
 		if (is_newer(set, id, files->newest.items[key_id]))
 			files->newest.items[key_id] = id;
@@ -243,7 +239,7 @@ int path_set_see(struct path_set *set, uint32_t id, uint32_t process)
 		return 0;
 	struct path_sighting sighting = { entry->file, process };
 	int index = INTERN(&set->sightings, &sighting);
-	if (index < 0 || (index == (int)set->first_seen.n && ARRAY_PUSH(&set->first_seen, id) < 0))
+	if (PUSH_IF_NEW(&set->first_seen, index, id) < 0)
 		return -ENOMEM;
 	if (set->first_seen.items[index] != id)
 		set->entries.items[entry->file].kept |= differing_components(
@@ -255,7 +251,7 @@ int path_set_see(struct path_set *set, uint32_t id, uint32_t process)
 static int mark_directory(struct files *files, const char *key, size_t length, uint8_t flags)
 {
 	int id = string_table_add(&files->directories, key, length);
-	if (id < 0 || (id == (int)files->steadiness.n && ARRAY_PUSH(&files->steadiness, 0) < 0))
+	if (PUSH_IF_NEW(&files->steadiness, id, 0) < 0)
 		return -ENOMEM;
 	return files->steadiness.items[id] |= flags;
 }

@@ -20,8 +20,7 @@ static void values_release_cleanup(struct values *values)
 
 static int find_line(struct values *values, const char *line, size_t length)
 {
-	int id = string_table_add(&values->lines, line, length);
-	return id == (int)values->scores.n && ARRAY_PUSH(&values->scores, 0) < 0 ? -ENOMEM : id;
+	return PUSH_IF_NEW(&values->scores, string_table_add(&values->lines, line, length), 0);
 }
 
 static int find_key(struct values *values, const char *line)

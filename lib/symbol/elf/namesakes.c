@@ -12,10 +12,7 @@ enum {
 
 static int add_source(struct namesakes *set, const char *name, size_t length)
 {
-	int id = string_table_add(&set->all_sources, name, length);
-	if (id == (int)set->n_uses.n && ARRAY_PUSH(&set->n_uses, 0) < 0)
-		return -ENOMEM;
-	return id;
+	return PUSH_IF_NEW(&set->n_uses, string_table_add(&set->all_sources, name, length), 0);
 }
 
 /* Compilers leave out the directory, so a second util.c is "util.c#2". */
