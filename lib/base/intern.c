@@ -79,6 +79,12 @@ int string_table_add(struct string_table *table, const char *string, size_t leng
 	return (int)table->offsets.n - 1;
 }
 
+int string_table_add_buffer(struct string_table *table, const struct buffer *text)
+{
+	const char *string = (const char *)text->bytes.items ?: "";
+	return text->failed ? -ENOMEM : string_table_add(table, string, text->bytes.n);
+}
+
 size_t string_table_bytes(const struct string_table *table)
 {
 	return ARRAY_BYTES(&table->text) + ARRAY_BYTES(&table->offsets) +

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/array.h"
+#include "base/buffer.h"
 
 /* Open addressing over ids; the values stay in their owner's array. */
 struct intern_index {
@@ -92,6 +92,7 @@ struct string_table {
 
 /* The id of the @length bytes at @string, which must not point into @table, or -ENOMEM. */
 int string_table_add(struct string_table *table, const char *string, size_t length);
+int string_table_add_buffer(struct string_table *table, const struct buffer *text);
 
 /* Borrowed until the next string is added. */
 static inline const char *string_table_get(const struct string_table *table, uint32_t id)

@@ -141,7 +141,7 @@ static curl_mime *make_form(CURL *curl, const struct http_file *files)
 
 static size_t keep_reply(char *bytes, UNUSED size_t one, size_t size, void *context)
 {
-	struct message *reply = context;
+	struct buffer *reply = context;
 	if (size > MAX_REPLY_BYTES - reply->bytes.n)
 		return 0;
 	put_raw(reply, bytes, size);
@@ -165,7 +165,7 @@ static void set_options(struct http *http)
 }
 
 static int check_status(const struct http *http, const struct credentials *credentials,
-			const struct message *reply, struct error *error)
+			const struct buffer *reply, struct error *error)
 {
 	long status = 0;
 	curl_off_t retry_after_s = 0;
@@ -188,7 +188,7 @@ static int check_status(const struct http *http, const struct credentials *crede
 	return -EREMOTE;
 }
 
-int http_post(struct http *http, const struct http_request *request, struct message *reply,
+int http_post(struct http *http, const struct http_request *request, struct buffer *reply,
 	      struct error *error)
 {
 	struct credentials credentials = { 0 };

@@ -1,8 +1,8 @@
 /* POST requests to one server, with verified TLS and a time limit. Redirects are not followed. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "format/protobuf.h"
 
 /* The strings are borrowed for as long as the client lives. */
 struct http_options {
@@ -20,7 +20,7 @@ struct http_field {
 
 struct http_file {
 	const char *name;
-	const struct message *content;
+	const struct buffer *content;
 };
 
 struct http_request {
@@ -48,5 +48,5 @@ DEFINE_CLEANUP(struct http *, http_free)
  * Appends the reply's body to @reply. -EREMOTE for a status other than 2xx, -E2BIG past
  * MAX_REPLY_BYTES, and -EIO if the exchange failed.
  */
-int http_post(struct http *http, const struct http_request *request, struct message *reply,
+int http_post(struct http *http, const struct http_request *request, struct buffer *reply,
 	      struct error *error);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/text/escape.h"
 #include "format/pprof/write.h"
+#include "format/protobuf.h"
 #include "profile/import.h"
 
 /*
@@ -51,7 +52,7 @@ struct planner {
 void pyroscope_requests_release_cleanup(pyroscope_requests *requests)
 {
 	ARRAY_FOR_EACH(request, requests)
-		message_release_cleanup(&request->body);
+		buffer_release_cleanup(&request->body);
 	ARRAY_RELEASE(requests);
 }
 
@@ -90,7 +91,7 @@ static int add_event_name(struct planner *planner, const struct profile_event *e
 static int add_labels(const struct planner *planner, struct importer *importer, uint32_t id)
 {
 	const struct profile_labels *own = &planner->window->labels.items[id];
-	CLEANUP(message_release) struct message extra = { 0 };
+	CLEANUP(buffer_release) struct buffer extra = { 0 };
 	struct label_line label;
 	const char *lines = profile_string(planner->window, own->extra);
 	for (unsigned n = 0; n < MAX_SAMPLE_LABELS && next_label(&lines, &label);) {
@@ -100,12 +101,11 @@ static int add_labels(const struct planner *planner, struct importer *importer, 
 		put_raw(&extra, label.key.text,
 			label.key.length + 1 + MIN(label.value.length, 512));
 	}
-	put_raw(&extra, "", 1);
 
 	struct profile *part = importer->target;
 	int comm = profile_add_string(part, profile_string(planner->window, own->comm));
 	int container = profile_add_string(part, profile_string(planner->window, own->container));
-	int text = extra.failed ? -ENOMEM : profile_add_string(part, (char *)extra.bytes.items);
+	int text = string_table_add_buffer(&part->strings, &extra);
 	if (comm < 0 || container < 0 || text < 0)
 		return -ENOMEM;
 	struct profile_labels labels = { .uid = own->uid,
@@ -161,9 +161,9 @@ static int encode_part(const struct planner *planner, const struct entry *entrie
 	return err ?: pprof_encode(part, NULL, ret, ret_size);
 }
 
-static void put_pair(struct message *series, struct sized_string key, struct sized_string value)
+static void put_pair(struct buffer *series, struct sized_string key, struct sized_string value)
 {
-	CLEANUP(message_release) struct message pair = { 0 };
+	CLEANUP(buffer_release) struct buffer pair = { 0 };
 	CLEANUP(free) char *raw = strndup(value.text, value.length);
 	CLEANUP(free) char *clean = raw ? text_clean(raw, TEXT_LINE) : NULL;
 	pair.failed = !clean;
@@ -172,7 +172,7 @@ static void put_pair(struct message *series, struct sized_string key, struct siz
 	put_message(series, SERIES_LABEL, &pair);
 }
 
-static void put_series_labels(struct message *series, const struct planner *planner,
+static void put_series_labels(struct buffer *series, const struct planner *planner,
 			      const struct entry *entry)
 {
 	const char *event = string_table_get(&planner->names, entry->event);
@@ -189,8 +189,8 @@ static void put_series_labels(struct message *series, const struct planner *plan
 static void make_request(const struct planner *planner, const struct entry *entry,
 			 const void *pprof, size_t size, struct pyroscope_request *request)
 {
-	CLEANUP(message_release) struct message series = { 0 };
-	CLEANUP(message_release) struct message raw = { 0 };
+	CLEANUP(buffer_release) struct buffer series = { 0 };
+	CLEANUP(buffer_release) struct buffer raw = { 0 };
 	put_series_labels(&series, planner, entry);
 	XXH128_hash_t hash =
 		XXH3_128bits_withSeed(pprof, size, XXH3_64bits(series.bytes.items, series.bytes.n));
@@ -292,9 +292,9 @@ int pyroscope_send(struct http *http, const char *tenant, const struct pyroscope
 					   .headers = headers,
 					   .body = request->body.bytes.items,
 					   .body_size = request->body.bytes.n };
-	CLEANUP(message_release) struct message reply = { 0 };
+	CLEANUP(buffer_release) struct buffer reply = { 0 };
 	int err = http_post(http, &post, &reply, error);
-	if (err == 0 && !read_numbers(reader_over(reply.bytes.items, reply.bytes.n), NULL, 0))
+	if (err == 0 && !read_numbers(buffer_reader(&reply), NULL, 0))
 		return error_set(error, -EPROTO, "the reply makes no sense; is that Pyroscope?");
 	/*
 	 * Any other status is the server's trouble or a wrong setting, and no fault of the data. So

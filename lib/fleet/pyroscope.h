@@ -16,8 +16,8 @@ enum {
 };
 
 struct pyroscope_request {
-	struct message body; /* empty for a single stack that is too large to send */
-	char id[UUID_SIZE];  /* made from the contents, so a retry has the same */
+	struct buffer body; /* empty for a single stack that is too large to send */
+	char id[UUID_SIZE]; /* made from the contents, so a retry has the same */
 	uint64_t n_samples;
 };
 

@@ -7,25 +7,7 @@ enum wire_type {
 	WIRE_32_BITS = 5,
 };
 
-void put_raw(struct message *message, const void *bytes, size_t size)
-{
-	if (ARRAY_RESERVE(&message->bytes, size) < 0) {
-		message->failed = true;
-	} else if (size) {
-		memcpy(message->bytes.items + message->bytes.n, bytes, size);
-		message->bytes.n += size;
-	}
-}
-
-void put_varint(struct message *message, uint64_t value)
-{
-	do {
-		uint8_t byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
-		message->failed |= ARRAY_PUSH(&message->bytes, byte) < 0;
-	} while (value >>= 7);
-}
-
-void put_number(struct message *message, unsigned field, uint64_t value)
+void put_number(struct buffer *message, unsigned field, uint64_t value)
 {
 	if (!value)
 		return;
@@ -33,14 +15,14 @@ void put_number(struct message *message, unsigned field, uint64_t value)
 	put_varint(message, value);
 }
 
-void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size)
+void put_bytes(struct buffer *message, unsigned field, const void *bytes, size_t size)
 {
 	put_varint(message, field << 3 | WIRE_BYTES);
 	put_varint(message, size);
 	put_raw(message, bytes, size);
 }
 
-void put_message(struct message *message, unsigned field, struct message *inner)
+void put_message(struct buffer *message, unsigned field, struct buffer *inner)
 {
 	message->failed |= inner->failed;
 	put_bytes(message, field, inner->bytes.items, inner->bytes.n);

@@ -4,32 +4,14 @@
  */
 #pragma once
 
-#include "base/array.h"
-#include "base/reader.h"
+#include "base/buffer.h"
 
-/* Zeroed, it is empty. If memory runs out @failed sticks, and passes to an enclosing message. */
-struct message {
-	ARRAY(uint8_t) bytes;
-	bool failed;
-};
+/* Leaves out 0, which is the default. An element of a packed field is a bare put_varint(). */
+void put_number(struct buffer *message, unsigned field, uint64_t value);
+void put_bytes(struct buffer *message, unsigned field, const void *bytes, size_t size);
 
-/* For CLEANUP(message_release). */
-static inline void message_release_cleanup(struct message *message)
-{
-	ARRAY_RELEASE(&message->bytes);
-}
-
-void put_raw(struct message *message, const void *bytes, size_t size);
-
-/* A bare number: one element of a packed field. */
-void put_varint(struct message *message, uint64_t value);
-
-/* Leaves out 0, which is the default. */
-void put_number(struct message *message, unsigned field, uint64_t value);
-void put_bytes(struct message *message, unsigned field, const void *bytes, size_t size);
-
-/* Empties @inner, for the next use. */
-void put_message(struct message *message, unsigned field, struct message *inner);
+/* Empties @inner, for the next use, and passes on its failure. */
+void put_message(struct buffer *message, unsigned field, struct buffer *inner);
 
 struct field {
 	uint64_t number;

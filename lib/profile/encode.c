@@ -6,59 +6,26 @@
 #include "profile/columns.h"
 
 enum {
-	MAX_NUMBER_SIZE = 10,
 	MIN_COMPRESSED_COLUMN = 32,
 	COMPRESSION_LEVEL = 1,
 };
 
 DEFINE_CLEANUP(ZSTD_CCtx *, ZSTD_freeCCtx)
 
-/* A failure to grow sticks, so that it is checked once. */
-struct writer {
-	byte_array bytes;
-	bool failed;
-};
-
 struct block_encoder {
-	struct writer columns[N_COLUMNS];
+	struct buffer columns[N_COLUMNS];
 	struct block_header header;
 	struct predictor predictor;
 };
 
-static inline bool make_room(struct writer *writer, size_t size)
-{
-	if (UNLIKELY(ARRAY_RESERVE(&writer->bytes, size) < 0))
-		writer->failed = true;
-	return !writer->failed;
-}
-
-static inline void put(struct writer *writer, uint64_t value)
-{
-	if (!make_room(writer, MAX_NUMBER_SIZE))
-		return;
-	uint8_t *next = writer->bytes.items + writer->bytes.n;
-	for (; value >= 0x80; value >>= 7)
-		*next++ = value | 0x80;
-	*next++ = value;
-	writer->bytes.n = next - writer->bytes.items;
-}
-
-static void put_bytes(struct writer *writer, const void *bytes, size_t size)
-{
-	if (!size || !make_room(writer, size))
-		return;
-	memcpy(writer->bytes.items + writer->bytes.n, bytes, size);
-	writer->bytes.n += size;
-}
-
-static void put_all(struct writer *writer, const uint64_t *values, size_t n)
+static void put_all(struct buffer *buffer, const uint64_t *values, size_t n)
 {
 	for (size_t i = 0; i < n; i++)
-		put(writer, values[i]);
+		put_varint(buffer, values[i]);
 }
 
-#define PUT(writer, ...) \
-	put_all(writer, (uint64_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((uint64_t[]){ __VA_ARGS__ })))
+#define PUT(buffer, ...) \
+	put_all(buffer, (uint64_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((uint64_t[]){ __VA_ARGS__ })))
 
 static inline uint64_t fresh_id(uint64_t *highest, uint64_t id)
 {
@@ -93,7 +60,7 @@ void block_encoder_free(struct block_encoder *encoder)
 
 static void put_stack_tables(struct block_encoder *encoder, const struct profile *profile)
 {
-	struct writer *columns = encoder->columns;
+	struct buffer *columns = encoder->columns;
 	struct predictor *predictor = &encoder->predictor;
 	for (size_t id = encoder->header.end.files; id < profile->files.n; id++)
 		PUT(&columns[COLUMN_FILES], profile->files.items[id].path,
@@ -102,8 +69,9 @@ static void put_stack_tables(struct block_encoder *encoder, const struct profile
 	for (size_t id = encoder->header.end.frames; id < profile->frames.n; id++) {
 		const struct profile_frame *frame = &profile->frames.items[id];
 		uint64_t *address = &predictor->addresses[frame->name % N_NAME_SLOTS];
-		put(&columns[COLUMN_FRAME_NAMES], fresh_id(&predictor->highest_name, frame->name));
-		put(&columns[COLUMN_FRAME_PLACES], zigzag(frame->address - *address));
+		put_varint(&columns[COLUMN_FRAME_NAMES],
+			   fresh_id(&predictor->highest_name, frame->name));
+		put_varint(&columns[COLUMN_FRAME_PLACES], zigzag(frame->address - *address));
 		*address = frame->address;
 		PUT(&columns[COLUMN_FRAME_REST], frame->file, frame->source, frame->line,
 		    frame->kind, frame->method, frame->flags);
@@ -112,10 +80,10 @@ static void put_stack_tables(struct block_encoder *encoder, const struct profile
 	for (size_t id = encoder->header.end.nodes; id < profile->nodes.n; id++) {
 		struct profile_node node = profile->nodes.items[id];
 		bool branches = node.parent != id - 1;
-		put(&columns[COLUMN_NODE_FRAMES],
-		    fresh_id(&predictor->highest_frame, node.frame) << 1 | branches);
+		put_varint(&columns[COLUMN_NODE_FRAMES],
+			   fresh_id(&predictor->highest_frame, node.frame) << 1 | branches);
 		if (branches)
-			put(&columns[COLUMN_NODE_PARENTS], node.parent);
+			put_varint(&columns[COLUMN_NODE_PARENTS], node.parent);
 	}
 }
 
@@ -124,8 +92,8 @@ static void put_other_tables(struct block_encoder *encoder, const struct profile
 	const struct string_table *strings = &profile->strings;
 	if (encoder->header.end.strings < strings->offsets.n) {
 		size_t offset = strings->offsets.items[encoder->header.end.strings];
-		put_bytes(&encoder->columns[COLUMN_STRINGS], strings->text.items + offset,
-			  strings->text.n - offset);
+		put_raw(&encoder->columns[COLUMN_STRINGS], strings->text.items + offset,
+			strings->text.n - offset);
 	}
 	for (size_t id = encoder->header.end.labels; id < profile->labels.n; id++) {
 		const struct profile_labels *labels = &profile->labels.items[id];
@@ -146,13 +114,13 @@ static void put_other_tables(struct block_encoder *encoder, const struct profile
 static void put_sample(struct block_encoder *encoder, const struct profile *profile,
 		       const struct profile_sample *sample)
 {
-	struct writer *columns = encoder->columns;
+	struct buffer *columns = encoder->columns;
 	struct cpu_predictor *last = &encoder->predictor.cpus[sample->cpu % N_CPU_SLOTS];
 	uint64_t head = (uint64_t)(uint16_t)(sample->cpu + 1) << SAMPLE_CHANGE_BITS;
 	if (sample->labels != last->labels) {
 		head |= CHANGED_LABELS;
-		put(&columns[COLUMN_SAMPLE_LABELS],
-		    zigzag((uint64_t)sample->labels - last->labels));
+		put_varint(&columns[COLUMN_SAMPLE_LABELS],
+			   zigzag((uint64_t)sample->labels - last->labels));
 	}
 	if (sample->event != last->event || sample->count != last->count) {
 		head |= CHANGED_COUNT;
@@ -160,15 +128,15 @@ static void put_sample(struct block_encoder *encoder, const struct profile *prof
 	}
 	if (sample->weight != last->weight) {
 		head |= CHANGED_WEIGHT;
-		put(&columns[COLUMN_SAMPLE_WEIGHTS],
-		    zigzag(sample->weight -
-			   sample->count * profile->events.items[sample->event].period));
+		put_varint(&columns[COLUMN_SAMPLE_WEIGHTS],
+			   zigzag(sample->weight -
+				  sample->count * profile->events.items[sample->event].period));
 	}
-	put(&columns[COLUMN_SAMPLE_HEADS], head);
+	put_varint(&columns[COLUMN_SAMPLE_HEADS], head);
 
 	int64_t time_ns = valid_time(sample->time_ns);
 	uint64_t gap_ns = time_ns - last->time_ns;
-	put(&columns[COLUMN_SAMPLE_TIMES], zigzag(gap_ns - last->gap_ns));
+	put_varint(&columns[COLUMN_SAMPLE_TIMES], zigzag(gap_ns - last->gap_ns));
 	*last = (struct cpu_predictor){ time_ns,	last->time_ns ? gap_ns : 0,
 					sample->weight, sample->count,
 					sample->labels, sample->event };
@@ -176,9 +144,9 @@ static void put_sample(struct block_encoder *encoder, const struct profile *prof
 		range_union(encoder->header.extent, (struct time_range){ time_ns, time_ns + 1 });
 
 	uint64_t *highest = &encoder->predictor.highest_stack;
-	put(&columns[COLUMN_SAMPLE_STACKS], sample->stack > *highest
-						    ? (sample->stack - *highest) << 1
-						    : (uint64_t)sample->stack << 1 | 1);
+	put_varint(&columns[COLUMN_SAMPLE_STACKS], sample->stack > *highest
+							   ? (sample->stack - *highest) << 1
+							   : (uint64_t)sample->stack << 1 | 1);
 	*highest = MAX(*highest, sample->stack);
 }
 
@@ -236,7 +204,7 @@ struct time_range block_encoder_extent(const struct block_encoder *encoder)
 	return encoder->header.extent;
 }
 
-static void put_column(struct writer *block, const byte_array *column, ZSTD_CCtx *zstd)
+static void put_column(struct buffer *block, const byte_array *column, ZSTD_CCtx *zstd)
 {
 	const void *stored = column->items;
 	size_t stored_size = column->n;
@@ -252,7 +220,7 @@ static void put_column(struct writer *block, const byte_array *column, ZSTD_CCtx
 		}
 	}
 	PUT(block, column->n, stored_size);
-	put_bytes(block, stored, stored_size);
+	put_raw(block, stored, stored_size);
 }
 
 int block_encoder_write(const struct block_encoder *encoder, bool compress, byte_array *ret)
@@ -260,10 +228,10 @@ int block_encoder_write(const struct block_encoder *encoder, bool compress, byte
 	CLEANUP(ZSTD_freeCCtx) ZSTD_CCtx *zstd = compress ? ZSTD_createCCtx() : NULL;
 	uint64_t fields[N_HEADER_FIELDS];
 	memcpy(fields, &encoder->header, sizeof(fields));
-	struct writer header = { 0 }, block = { 0 };
+	struct buffer header = { 0 }, block = { 0 };
 	put_all(&header, fields, N_HEADER_FIELDS);
 
-	put_bytes(&block, (uint8_t[BLOCK_PREFIX_SIZE]){ BLOCK_VERSION }, BLOCK_PREFIX_SIZE);
+	put_raw(&block, (uint8_t[BLOCK_PREFIX_SIZE]){ BLOCK_VERSION }, BLOCK_PREFIX_SIZE);
 	put_column(&block, &header.bytes, NULL);
 	ARRAY_RELEASE(&header.bytes);
 	for (size_t i = COLUMN_HEADER + 1; i < N_COLUMNS; i++)

@@ -151,7 +151,7 @@ static size_t add_window(struct upload *upload, unsigned host, int64_t start_ns)
 	return window->samples.n;
 }
 
-static size_t take_packed_size(struct message *rows)
+static size_t take_packed_size(struct buffer *rows)
 {
 	CLEANUP(free) void *packed = NULL;
 	size_t size = 0;

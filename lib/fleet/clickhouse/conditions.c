@@ -21,12 +21,7 @@ const struct label_field label_columns[] = {
 	{ 0 },
 };
 
-static void put_text(struct message *pattern, const char *text)
-{
-	put_raw(pattern, text, strlen(text));
-}
-
-static void put_literal(struct message *pattern, const char *text, size_t length)
+static void put_literal(struct buffer *pattern, const char *text, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {
 		if (strchr("\\.+*?()|[]{}^$", text[i]))
@@ -36,7 +31,7 @@ static void put_literal(struct message *pattern, const char *text, size_t length
 }
 
 /* Returns how much of @glob, which starts with '[', it took; 0 if that opens no set. */
-static size_t put_set(struct message *pattern, const char *glob)
+static size_t put_set(struct buffer *pattern, const char *glob)
 {
 	bool is_negated = glob[1] == '!' || glob[1] == '^';
 	const char *first = glob + 1 + is_negated, *end = *first ? strchr(first + 1, ']') : NULL;
@@ -49,9 +44,9 @@ static size_t put_set(struct message *pattern, const char *glob)
 }
 
 /* The writers of one alternative. They match as those of profile/selector.c do. */
-typedef void pattern_writer(struct message *pattern, const char *text);
+typedef void pattern_writer(struct buffer *pattern, const char *text);
 
-static void put_glob(struct message *pattern, const char *glob)
+static void put_glob(struct buffer *pattern, const char *glob)
 {
 	put_text(pattern, "^");
 	for (size_t taken; *glob; glob += taken ?: 1) {
@@ -64,7 +59,7 @@ static void put_glob(struct message *pattern, const char *glob)
 	put_text(pattern, "$");
 }
 
-static void put_unit(struct message *pattern, const char *unit)
+static void put_unit(struct buffer *pattern, const char *unit)
 {
 	put_glob(pattern, unit);
 	put_text(pattern, "|^");
@@ -72,7 +67,7 @@ static void put_unit(struct message *pattern, const char *unit)
 	put_text(pattern, "\\.service$");
 }
 
-static void put_cgroup(struct message *pattern, const char *path)
+static void put_cgroup(struct buffer *pattern, const char *path)
 {
 	path += strspn(path, "/");
 	size_t length = strlen(path);
@@ -83,7 +78,7 @@ static void put_cgroup(struct message *pattern, const char *path)
 	put_text(pattern, length ? "(/|$)" : "");
 }
 
-static void put_container(struct message *pattern, const char *prefix)
+static void put_container(struct buffer *pattern, const char *prefix)
 {
 	put_text(pattern, "(?i)^");
 	put_literal(pattern, prefix, strlen(prefix));
@@ -92,7 +87,7 @@ static void put_container(struct message *pattern, const char *prefix)
 static void add_match(struct statement *statement, const char *column,
 		      const selector_strings *texts, pattern_writer *write)
 {
-	CLEANUP(message_release) struct message pattern = { 0 };
+	CLEANUP(buffer_release) struct buffer pattern = { 0 };
 	ARRAY_FOR_EACH(text, texts) {
 		put_text(&pattern, "(?:");
 		write(&pattern, *text);
@@ -120,7 +115,7 @@ static void add_pattern_condition(struct statement *statement, const char *colum
 }
 
 /* Gives the rows of the values that pass. */
-static struct message *add_list_condition(struct statement *statement, const char *expression)
+static struct buffer *add_list_condition(struct statement *statement, const char *expression)
 {
 	struct value_table *table = statement_add_strings(statement);
 	statement_add(statement, " AND %s IN %s", expression, table->name);
@@ -136,7 +131,7 @@ void add_host_condition(struct statement *statement, const struct fleet_filter *
 		add_pattern_condition(statement, "host", &filter->hosts, put_glob);
 	} else if (filter->hosts.n) {
 		/* This one can use the index. */
-		struct message *rows = add_list_condition(statement, "host");
+		struct buffer *rows = add_list_condition(statement, "host");
 		ARRAY_FOR_EACH(host, &filter->hosts)
 			put_string(rows, *host);
 	}
@@ -208,7 +203,7 @@ static void add_event_condition(struct statement *statement, const struct select
 		statement_add(statement, " AND weight_unit != %d", UNIT_HELD_BYTES);
 		return;
 	}
-	struct message *rows = add_list_condition(statement, "event");
+	struct buffer *rows = add_list_condition(statement, "event");
 	bool is_wall = selector_names_event(selector, EVENT_WALL);
 	put_string(rows, is_wall ? EVENT_CPU : selector->event);
 	if (is_wall)
@@ -219,7 +214,7 @@ void add_label_conditions(struct statement *statement, const struct selector *se
 {
 	add_event_condition(statement, selector);
 
-	struct message *rows =
+	struct buffer *rows =
 		selector->pids.n ? add_list_condition(statement, "toString(pid)") : NULL;
 	for (size_t i = 0; rows && i < selector->pids.n; i++) {
 		char number[16];
@@ -243,7 +238,7 @@ void add_label_conditions(struct statement *statement, const struct selector *se
 			add_pair_condition(statement, &selector->labels, selector->labels.items[i]);
 }
 
-static void put_function(struct message *pattern, const char *text)
+static void put_function(struct buffer *pattern, const char *text)
 {
 	put_text(pattern, "^");
 	put_literal(pattern, text, strlen(text));

@@ -23,11 +23,6 @@ struct query_state {
 	struct time_range first_step; /* once the windows are known */
 };
 
-static struct reader reader_of(const struct message *rows)
-{
-	return reader_over(rows->bytes.items, rows->bytes.n);
-}
-
 /* For what the functions of result.h return. */
 static int checked(const struct query_state *state, int err)
 {
@@ -39,7 +34,7 @@ static int checked(const struct query_state *state, int err)
 	return err < 0 ? error_no_memory(state->error) : 0;
 }
 
-static int run(struct query_state *state, struct statement *statement, struct message *rows)
+static int run(struct query_state *state, struct statement *statement, struct buffer *rows)
 {
 	return clickhouse_select(state->http, statement, rows, state->error);
 }
@@ -74,23 +69,23 @@ static void add_windows(struct statement *statement, const struct fleet_question
 static int ask_for_windows(struct query_state *state)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
-	CLEANUP(message_release) struct message rows = { 0 };
+	CLEANUP(buffer_release) struct buffer rows = { 0 };
 	statement_add(&statement, "SELECT start, seconds, max(sampled_ns), toUInt32(sum(cpus)),"
 				  " sum(kept), sum(idle), sum(lost), groupBitOr(losses)");
 	add_windows(&statement, state->question);
 	statement_add(&statement, " GROUP BY start, seconds ORDER BY start, seconds");
 	return run(state, &statement, &rows)
-		       ?: checked(state, result_read_windows(&state->result, reader_of(&rows)));
+		       ?: checked(state, result_read_windows(&state->result, buffer_reader(&rows)));
 }
 
 static int count_hosts(struct query_state *state, uint64_t *ret)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
-	CLEANUP(message_release) struct message rows = { 0 };
+	CLEANUP(buffer_release) struct buffer rows = { 0 };
 	statement_add(&statement, "SELECT uniqExact(host)");
 	add_windows(&statement, state->question);
 	int err = run(state, &statement, &rows);
-	struct reader reader = reader_of(&rows);
+	struct reader reader = buffer_reader(&rows);
 	*ret = reader_uint(&reader, 8);
 	return err;
 }
@@ -211,11 +206,11 @@ static void add_keys(struct statement *statement, const struct query_state *stat
 }
 
 /* The heaviest stacks, as many as make about max_sums sums. */
-static int choose_stacks(struct query_state *state, struct message *ids)
+static int choose_stacks(struct query_state *state, struct buffer *ids)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
-	CLEANUP(message_release) struct message rows = { 0 };
+	CLEANUP(buffer_release) struct buffer rows = { 0 };
 	const struct fleet_question *question = state->question;
 	if (question->n_keys || question->all_labels || question->selector->step_ns > 0) {
 		statement_add(&statement, "SELECT stack, uniq(");
@@ -231,7 +226,7 @@ static int choose_stacks(struct query_state *state, struct message *ids)
 
 	/* The empty stack needs no room, and keeps the table from being empty. */
 	PUT_FIXED(ids, uint64_t, 0);
-	struct reader reader = reader_of(&rows);
+	struct reader reader = buffer_reader(&rows);
 	for (uint64_t n_sums = 0; reader_left(&reader) && n_sums < question->max_sums;) {
 		PUT_FIXED(ids, uint64_t, reader_uint(&reader, 8));
 		n_sums += reader_uint(&reader, 8);
@@ -243,11 +238,11 @@ static int ask_for_sums(struct query_state *state)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
-	CLEANUP(message_release) struct message rows = { 0 };
+	CLEANUP(buffer_release) struct buffer rows = { 0 };
 	statement_add(&statement, "SELECT ");
 	add_keys(&statement, state, &names);
 	if (!state->question->selector->no_stacks) {
-		CLEANUP(message_release) struct message ids = { 0 };
+		CLEANUP(buffer_release) struct buffer ids = { 0 };
 		int err = choose_stacks(state, &ids);
 		if (err < 0)
 			return err;
@@ -265,12 +260,12 @@ static int ask_for_sums(struct query_state *state)
 	put_raw(&statement.text, names.text.bytes.items, names.text.bytes.n);
 	statement.text.failed |= names.text.failed;
 	return run(state, &statement, &rows)
-		       ?: checked(state, result_read_sums(&state->result, reader_of(&rows)));
+		       ?: checked(state, result_read_sums(&state->result, buffer_reader(&rows)));
 }
 
 /* Until parts are merged, each host's copy of a row is there. */
 static int look_up(struct query_state *state, const char *select, const struct id_table *wanted,
-		   struct message *rows)
+		   struct buffer *rows)
 {
 	if (!wanted->ids.n)
 		return 0;
@@ -283,17 +278,18 @@ static int look_up(struct query_state *state, const char *select, const struct i
 static int ask_for_names(struct query_state *state)
 {
 	struct result *result = &state->result;
-	CLEANUP(message_release) struct message stacks = { 0 };
-	CLEANUP(message_release) struct message frames = { 0 };
+	CLEANUP(buffer_release) struct buffer stacks = { 0 };
+	CLEANUP(buffer_release) struct buffer frames = { 0 };
 	int err = look_up(state, "SELECT id, any(frame_ids) FROM stacks", &result->stacks, &stacks)
-			  ?: checked(state, result_note_frames(result, reader_of(&stacks)));
+			  ?: checked(state, result_note_frames(result, buffer_reader(&stacks)));
 	err = err
 		      ?: look_up(state,
 				 "SELECT id, any(kind), any(flags), any(name), any(file), any(source) FROM frames",
 				 &result->frames, &frames);
 	return err
-		       ?: checked(state, result_read_frames(result, reader_of(&frames))
-						 ?: result_read_stacks(result, reader_of(&stacks)));
+		       ?: checked(state,
+				  result_read_frames(result, buffer_reader(&frames))
+					  ?: result_read_stacks(result, buffer_reader(&stacks)));
 }
 
 int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,

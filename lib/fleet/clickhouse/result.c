@@ -133,7 +133,7 @@ static int read_lines(const struct fleet_question *question, struct reader *rows
 static int read_extra(struct result *result, struct reader *rows)
 {
 	CLEANUP(array) label_lines lines = { 0 };
-	CLEANUP(message_release) struct message text = { 0 };
+	CLEANUP(buffer_release) struct buffer text = { 0 };
 	text.failed = read_lines(result->question, rows, &lines) < 0;
 	ARRAY_SORT(&lines, compare_labels);
 	ARRAY_FOR_EACH(line, &lines) {
@@ -142,9 +142,7 @@ static int read_extra(struct result *result, struct reader *rows)
 		put_raw(&text, "=", 1);
 		put_raw(&text, line->value.text, line->value.length);
 	}
-	if (text.failed || !text.bytes.n)
-		return text.failed ? -ENOMEM : 0;
-	return string_table_add(&result->profile->strings, (char *)text.bytes.items, text.bytes.n);
+	return string_table_add_buffer(&result->profile->strings, &text);
 }
 
 static int read_labels(struct result *result, struct reader *rows)

@@ -1,20 +1,20 @@
 /* ClickHouse's RowBinary: numbers are little-endian, and a length comes first, as a varint. */
 #pragma once
 
-#include "format/protobuf.h"
+#include "base/buffer.h"
 #include "profile/string_list.h"
 
-#define PUT_FIXED(message, type, value) put_raw(message, &(type){ value }, sizeof(type))
+#define PUT_FIXED(rows, type, value) put_raw(rows, &(type){ value }, sizeof(type))
 
-static inline void put_sized_string(struct message *message, const char *text, size_t length)
+static inline void put_sized_string(struct buffer *rows, const char *text, size_t length)
 {
-	put_varint(message, length);
-	put_raw(message, text, length);
+	put_varint(rows, length);
+	put_raw(rows, text, length);
 }
 
-static inline void put_string(struct message *message, const char *text)
+static inline void put_string(struct buffer *rows, const char *text)
 {
-	put_sized_string(message, text, strlen(text));
+	put_sized_string(rows, text, strlen(text));
 }
 
 /* Up to its first NUL, if it has one. Empty once @reader has failed. */

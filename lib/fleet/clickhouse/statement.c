@@ -9,9 +9,9 @@
 
 void statement_release_cleanup(struct statement *statement)
 {
-	message_release_cleanup(&statement->text);
+	buffer_release_cleanup(&statement->text);
 	for (size_t i = 0; i < statement->n_tables; i++)
-		message_release_cleanup(&statement->tables[i].rows);
+		buffer_release_cleanup(&statement->tables[i].rows);
 }
 
 void statement_add(struct statement *statement, const char *format, ...)
@@ -45,7 +45,7 @@ const char *statement_add_ids(struct statement *statement, const uint64_t *ids, 
 	return table->name;
 }
 
-int clickhouse_select(struct http *http, struct statement *statement, struct message *rows,
+int clickhouse_select(struct http *http, struct statement *statement, struct buffer *rows,
 		      struct error *error)
 {
 	statement_add(statement, " FORMAT RowBinary%c", '\0');
@@ -73,7 +73,7 @@ int clickhouse_select(struct http *http, struct statement *statement, struct mes
 	return http_post(http, &request, rows, error);
 }
 
-int clickhouse_insert(struct http *http, const char *target, const struct message *rows,
+int clickhouse_insert(struct http *http, const char *target, const struct buffer *rows,
 		      struct error *error)
 {
 	if (!rows->failed && !rows->bytes.n)
@@ -99,7 +99,7 @@ int clickhouse_insert(struct http *http, const char *target, const struct messag
 	struct http_request request = {
 		.parameters = parameters, .headers = headers, .body = body, .body_size = size
 	};
-	CLEANUP(message_release) struct message reply = { 0 };
+	CLEANUP(buffer_release) struct buffer reply = { 0 };
 	int err = http_post(http, &request, &reply, error);
 	/* A proxy's login page is no receipt. */
 	if (err == 0 && reply.bytes.n)

@@ -15,12 +15,12 @@ enum {
 struct value_table {
 	char name[24];
 	const char *structure;
-	struct message rows;
+	struct buffer rows;
 };
 
 /* Zeroed, it is empty. If memory runs out, clickhouse_select() says so. */
 struct statement {
-	struct message text;
+	struct buffer text;
 	struct value_table tables[MAX_VALUE_TABLES];
 	size_t n_tables;
 };
@@ -35,9 +35,9 @@ struct value_table *statement_add_strings(struct statement *statement);
 const char *statement_add_ids(struct statement *statement, const uint64_t *ids, size_t n);
 
 /* Appends the result to @rows, as RowBinary. */
-int clickhouse_select(struct http *http, struct statement *statement, struct message *rows,
+int clickhouse_select(struct http *http, struct statement *statement, struct buffer *rows,
 		      struct error *error);
 
 /* @target is a table and its columns. Returns once every shard has stored its part of @rows. */
-int clickhouse_insert(struct http *http, const char *target, const struct message *rows,
+int clickhouse_insert(struct http *http, const char *target, const struct buffer *rows,
 		      struct error *error);

@@ -33,12 +33,10 @@ struct writer {
 
 static void release_rows(struct upload *upload)
 {
-	struct message *all[] = { &upload->frames, &upload->stacks, &upload->samples,
-				  &upload->windows };
-	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
-		message_release_cleanup(all[i]);
-		all[i]->failed = false;
-	}
+	buffer_release_cleanup(&upload->frames);
+	buffer_release_cleanup(&upload->stacks);
+	buffer_release_cleanup(&upload->samples);
+	buffer_release_cleanup(&upload->windows);
 }
 
 void upload_release_cleanup(struct upload *upload)
@@ -66,7 +64,7 @@ static void add_frame(struct writer *writer, size_t index)
 {
 	const struct profile *window = writer->window;
 	const struct profile_frame *frame = &window->frames.items[index];
-	struct message *rows = &writer->upload->frames;
+	struct buffer *rows = &writer->upload->frames;
 	size_t row_at = rows->bytes.n;
 	PUT_FIXED(rows, uint64_t, 0);
 	PUT_FIXED(rows, uint16_t, writer->day);
@@ -95,7 +93,7 @@ static void add_stack(struct writer *writer, uint32_t stack)
 	for (uint32_t node = stack; node; node = nodes[node].parent)
 		depth++;
 
-	struct message *rows = &writer->upload->stacks;
+	struct buffer *rows = &writer->upload->stacks;
 	PUT_FIXED(rows, uint64_t, writer->stack_ids[stack]);
 	PUT_FIXED(rows, uint16_t, writer->day);
 	put_varint(rows, depth);
@@ -109,7 +107,7 @@ static void add_stack(struct writer *writer, uint32_t stack)
 	}
 }
 
-static void put_window_key(struct message *rows, int64_t start_ns, int64_t length_ns,
+static void put_window_key(struct buffer *rows, int64_t start_ns, int64_t length_ns,
 			   const char *host)
 {
 	PUT_FIXED(rows, uint32_t, start_ns / NS_PER_S);
@@ -117,8 +115,7 @@ static void put_window_key(struct message *rows, int64_t start_ns, int64_t lengt
 	put_string(rows, host);
 }
 
-static void put_labels(struct message *rows, const struct host_identity *identity,
-		       const char *extra)
+static void put_labels(struct buffer *rows, const struct host_identity *identity, const char *extra)
 {
 	CLEANUP(array) ARRAY(struct label_line) all = { 0 };
 	struct label_line label;
@@ -135,7 +132,7 @@ static void put_labels(struct message *rows, const struct host_identity *identit
 		put_sized_string(rows, each->value.text, each->value.length);
 }
 
-static void put_series(struct message *rows, const struct writer *writer,
+static void put_series(struct buffer *rows, const struct writer *writer,
 		       const struct profile_sample *sample)
 {
 	const struct profile *window = writer->window;
@@ -153,7 +150,7 @@ static void put_series(struct message *rows, const struct writer *writer,
 	put_labels(rows, writer->identity, profile_string(window, labels->extra));
 }
 
-static void put_sums(struct message *rows, const struct writer *writer,
+static void put_sums(struct buffer *rows, const struct writer *writer,
 		     const struct profile_sample *sums, size_t n)
 {
 	const struct profile_node *nodes = writer->window->nodes.items;
@@ -199,7 +196,7 @@ static int compare_sums(const void *left, const void *right, void *context)
 static void add_samples(struct writer *writer, const struct profile_sample *sums, size_t n_sums)
 {
 	const struct profile *window = writer->window;
-	struct message *rows = &writer->upload->samples;
+	struct buffer *rows = &writer->upload->samples;
 	size_t first_at = rows->bytes.n;
 	CLEANUP(array) ARRAY(size_t) places = { 0 };
 	for (size_t first = 0, n; first < n_sums; first += n) {
@@ -226,7 +223,7 @@ static void add_samples(struct writer *writer, const struct profile_sample *sums
 static void add_window_rows(const struct writer *writer, int64_t grid_ns)
 {
 	const struct profile *window = writer->window;
-	struct message *rows = &writer->upload->windows;
+	struct buffer *rows = &writer->upload->windows;
 	struct summary summary = { 0 };
 	rows->failed |= summarize(window, &summary) < 0;
 	int64_t length_ns = window->end_ns - window->start_ns;

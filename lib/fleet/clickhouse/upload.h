@@ -7,7 +7,7 @@
 
 /* Zeroed, it is ready. It remembers which stacks it has sent, so keep it between sends. */
 struct upload {
-	struct message frames, stacks, samples, windows;
+	struct buffer frames, stacks, samples, windows;
 	INTERNED(uint64_t) sent;
 	int64_t version_ns; /* of the last window; it rises even if the clock steps back */
 };

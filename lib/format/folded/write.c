@@ -3,7 +3,6 @@
 
 #include "analysis/call_tree.h"
 #include "base/clock.h"
-#include "format/protobuf.h"
 #include "format/writers.h"
 
 static uint64_t divide_rounding(uint64_t value, uint64_t divisor)
@@ -28,11 +27,6 @@ static uint64_t line_weight(const struct summary *summary, const struct call_cos
 	return cost->count[SIDE_MAIN];
 }
 
-static void append(struct message *line, const char *part)
-{
-	put_raw(line, part, strlen(part));
-}
-
 int write_folded(const struct profile *profile, UNUSED const struct format_options *options,
 		 FILE *out)
 {
@@ -50,14 +44,14 @@ int write_folded(const struct profile *profile, UNUSED const struct format_optio
 		return -ENOMEM;
 
 	/* Nodes come depth first, so a line keeps the start of the one before. */
-	CLEANUP(message_release) struct message line = { 0 };
+	CLEANUP(buffer_release) struct buffer line = { 0 };
 	for (size_t i = 1; i < tree->nodes.n; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
 		const char *name = call_name(tree, node->function);
 		line.bytes.n = ends[node->depth - 1];
-		append(&line, node->depth > 1 ? ";" : "");
-		append(&line, *name ? name : UNKNOWN_NAME);
-		append(&line, call_kind_suffix(tree->functions.items[node->function].kind));
+		put_text(&line, node->depth > 1 ? ";" : "");
+		put_text(&line, *name ? name : UNKNOWN_NAME);
+		put_text(&line, call_kind_suffix(tree->functions.items[node->function].kind));
 		if (line.failed)
 			return -ENOMEM;
 		ends[node->depth] = line.bytes.n;

@@ -41,7 +41,7 @@ struct mapping {
 struct encoder {
 	struct function_set *names;
 	const struct profile *profile;
-	struct message out, record, part;
+	struct buffer out, record, part;
 	struct string_table strings;
 	INTERNED(struct link) links;
 	INTERNED(struct function) functions;
@@ -54,9 +54,9 @@ struct encoder {
 
 static void encoder_release_cleanup(struct encoder *encoder)
 {
-	message_release_cleanup(&encoder->out);
-	message_release_cleanup(&encoder->record);
-	message_release_cleanup(&encoder->part);
+	buffer_release_cleanup(&encoder->out);
+	buffer_release_cleanup(&encoder->record);
+	buffer_release_cleanup(&encoder->part);
 	string_table_release(&encoder->strings);
 	INTERNED_RELEASE(&encoder->links);
 	INTERNED_RELEASE(&encoder->functions);
@@ -234,7 +234,7 @@ static void put_mapping(struct encoder *encoder, size_t id)
 {
 	const struct profile_file *file = &encoder->profile->files.items[id];
 	const struct mapping *mapping = &encoder->mappings[id];
-	struct message *record = &encoder->record;
+	struct buffer *record = &encoder->record;
 	if (!mapping->limit)
 		return;
 	put_number(record, MAPPING_ID, id + 1);

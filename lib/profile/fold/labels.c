@@ -6,16 +6,15 @@
 struct values {
 	struct string_table lines;
 	ARRAY(float) scores;
-	ARRAY(char) scratch;
-	ARRAY(char) text;
+	struct buffer scratch, text;
 };
 
 static void values_release_cleanup(struct values *values)
 {
 	string_table_release(&values->lines);
 	ARRAY_RELEASE(&values->scores);
-	ARRAY_RELEASE(&values->scratch);
-	ARRAY_RELEASE(&values->text);
+	buffer_release_cleanup(&values->scratch);
+	buffer_release_cleanup(&values->text);
 }
 
 static int find_line(struct values *values, const char *line, size_t length)
@@ -25,13 +24,11 @@ static int find_line(struct values *values, const char *line, size_t length)
 
 static int find_key(struct values *values, const char *line)
 {
-	static const char other[] = "=" OTHER_NAME;
-	size_t length = strcspn(line, "=\n");
-	if (ARRAY_RESERVE(&values->scratch, length + sizeof(other)) < 0)
-		return -ENOMEM;
-	snprintf(values->scratch.items, values->scratch.capacity, "%.*s%s", (int)length, line,
-		 other);
-	return find_line(values, values->scratch.items, length + strlen(other));
+	struct buffer *other = &values->scratch;
+	other->bytes.n = 0;
+	put_raw(other, line, strcspn(line, "=\n"));
+	put_text(other, "=" OTHER_NAME);
+	return PUSH_IF_NEW(&values->scores, string_table_add_buffer(&values->lines, other), 0);
 }
 
 static int score_lines(struct values *values, const char *lines, float score)
@@ -51,7 +48,8 @@ static int score_lines(struct values *values, const char *lines, float score)
 static int rewrite_lines(struct values *values, struct profile *profile, uint32_t id)
 {
 	const char *lines = profile_string(profile, id);
-	values->text.n = 0;
+	struct buffer *text = &values->text;
+	text->bytes.n = 0;
 	for (size_t length; *lines; lines += length + !!lines[length]) {
 		length = strcspn(lines, "\n");
 		int line = find_line(values, lines, length);
@@ -61,18 +59,10 @@ static int rewrite_lines(struct values *values, struct profile *profile, uint32_
 			return line;
 		if (!values->scores.items[line])
 			continue;
-		const char *kept = string_table_get(&values->lines, line);
-		size_t size = strlen(kept);
-		if (ARRAY_RESERVE(&values->text, size + 1) < 0)
-			return -ENOMEM;
-		if (values->text.n)
-			values->text.items[values->text.n++] = '\n';
-		memcpy(values->text.items + values->text.n, kept, size);
-		values->text.n += size;
+		put_text(text, text->bytes.n ? "\n" : "");
+		put_text(text, string_table_get(&values->lines, line));
 	}
-	return values->text.n
-		       ? string_table_add(&profile->strings, values->text.items, values->text.n)
-		       : 0;
+	return string_table_add_buffer(&profile->strings, text);
 }
 
 int fold_label_values(struct profile *profile, size_t n_values)
