@@ -23,8 +23,7 @@ void selector_release(struct selector *selector)
 	free(TAKE(selector->event));
 }
 
-/* Whether @text, which is "key" or "key=value", has the key of @other. */
-static bool same_key(const char *text, const char *other)
+bool same_key(const char *text, const char *other)
 {
 	size_t length = strcspn(text, "=");
 	return length == strcspn(other, "=") && memcmp(text, other, length) == 0;

@@ -70,6 +70,9 @@ struct label_field {
 /* Ends with a NULL name. */
 extern const struct label_field label_fields[];
 
+/* Whether @text, which is "key" or "key=value", has the key of @other. */
+bool same_key(const char *text, const char *other);
+
 /* NULL if @key, which "=value" may follow, is none of @fields. */
 const struct label_field *find_label_field(const struct label_field *fields, const char *key);
 

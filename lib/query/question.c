@@ -39,11 +39,10 @@ static int ask_fleet(const struct question *question, const struct selector *sel
 	/* There are no threads, so an export by thread gets their processes. */
 	if (!keys || (keys->n == 1 && selector->detail & DETAIL_THREADS))
 		keys = &export_keys;
-	const struct fleet_filter filter = { question->hosts, question->patterns.focus,
-					     question->patterns.ignore };
 	const struct fleet_question asked = {
 		.selector = selector,
-		.filter = &filter,
+		.hosts = question->hosts,
+		.patterns = question->patterns,
 		.keys = keys->items,
 		.n_keys = keys->n,
 		.all_labels = question->lossless,

@@ -20,9 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct selector selector = SELECTOR_ALL;
 	selector.no_stacks = shape & 1;
 	selector.step_ns = shape & 2 ? 1000 * NS_PER_DAY : 0;
-	static const struct fleet_filter no_filter;
 	const struct fleet_question question = { .selector = &selector,
-						 .filter = &no_filter,
 						 .keys = keys,
 						 .n_keys = (shape >> 3) % (ARRAY_SIZE(keys) + 1),
 						 .all_labels = shape & 4 };

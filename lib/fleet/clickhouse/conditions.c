@@ -99,7 +99,7 @@ static void add_match(struct statement *statement, const char *column,
 	 */
 	put_text(&pattern, "[^\\s\\S]");
 
-	struct value_table *table = statement_add_strings(statement);
+	struct value_table *table = statement_add_table(statement, OF_STRINGS);
 	put_sized_string(&table->rows, (const char *)pattern.bytes.items, pattern.bytes.n);
 	table->rows.failed |= pattern.failed;
 	statement_add(statement, "match(%s, (SELECT value FROM %s))", column, table->name);
@@ -117,48 +117,38 @@ static void add_pattern_condition(struct statement *statement, const char *colum
 /* Gives the rows of the values that pass. */
 static struct buffer *add_list_condition(struct statement *statement, const char *expression)
 {
-	struct value_table *table = statement_add_strings(statement);
+	struct value_table *table = statement_add_table(statement, OF_STRINGS);
 	statement_add(statement, " AND %s IN %s", expression, table->name);
 	return &table->rows;
 }
 
-void add_host_condition(struct statement *statement, const struct fleet_filter *filter)
+void add_host_condition(struct statement *statement, const selector_strings *hosts)
 {
 	bool has_glob = false;
-	ARRAY_FOR_EACH(host, &filter->hosts)
+	ARRAY_FOR_EACH(host, hosts)
 		has_glob |= strpbrk(*host, GLOB_MARKS) != NULL;
 	if (has_glob) {
-		add_pattern_condition(statement, "host", &filter->hosts, put_glob);
-	} else if (filter->hosts.n) {
+		add_pattern_condition(statement, "host", hosts, put_glob);
+	} else if (hosts->n) {
 		/* This one can use the index. */
 		struct buffer *rows = add_list_condition(statement, "host");
-		ARRAY_FOR_EACH(host, &filter->hosts)
+		ARRAY_FOR_EACH(host, hosts)
 			put_string(rows, *host);
 	}
 }
 
 void add_label_value(struct statement *statement, const char *key, size_t length)
 {
-	struct value_table *table = statement_add_strings(statement);
+	struct value_table *table = statement_add_table(statement, OF_STRINGS);
 	put_sized_string(&table->rows, key, length);
 	statement_add(statement, "arrayFirst((v, k) -> k IN %s, label_values, label_keys)",
 		      table->name);
 }
 
-static struct sized_string key_of(const char *pair)
-{
-	return (struct sized_string){ pair, strcspn(pair, "=") };
-}
-
-static bool have_same_key(const char *pair, const char *other)
-{
-	return is_string(key_of(pair), other, key_of(other).length);
-}
-
 static bool is_first_of_its_key(const selector_strings *pairs, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
-		if (have_same_key(pairs->items[i], pairs->items[index]))
+		if (same_key(pairs->items[i], pairs->items[index]))
 			return false;
 	return true;
 }
@@ -169,15 +159,15 @@ static void add_pair_condition(struct statement *statement, const selector_strin
 {
 	const struct label_field *column = find_label_field(label_columns, pair);
 	statement_add(statement, " AND ");
-	if (column || have_same_key(HOST_LABEL, pair))
+	if (column || same_key(HOST_LABEL, pair))
 		statement_add(statement, "toString(%s)", column ? column->name : "host");
 	else
-		add_label_value(statement, pair, key_of(pair).length);
+		add_label_value(statement, pair, strcspn(pair, "="));
 
-	struct value_table *table = statement_add_strings(statement);
+	struct value_table *table = statement_add_table(statement, OF_STRINGS);
 	statement_add(statement, " IN %s", table->name);
 	ARRAY_FOR_EACH(other, pairs)
-		if (have_same_key(*other, pair) && strchr(*other, '='))
+		if (same_key(*other, pair) && strchr(*other, '='))
 			put_string(&table->rows, strchr(*other, '=') + 1);
 }
 
@@ -287,9 +277,9 @@ static void add_stack_condition(struct statement *statement, const char *operato
 	statement_add(statement, "))");
 }
 
-void add_stack_conditions(struct statement *statement, const struct fleet_filter *filter,
+void add_stack_conditions(struct statement *statement, const struct patterns *patterns,
 			  unsigned first_day)
 {
-	add_stack_condition(statement, "IN", &filter->focus, first_day);
-	add_stack_condition(statement, "NOT IN", &filter->ignore, first_day);
+	add_stack_condition(statement, "IN", &patterns->focus, first_day);
+	add_stack_condition(statement, "NOT IN", &patterns->ignore, first_day);
 }

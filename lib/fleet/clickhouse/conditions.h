@@ -11,13 +11,13 @@ extern const struct label_field label_columns[];
 const char *fleet_question_problem(const struct fleet_question *question);
 
 /* For the tables windows and samples. */
-void add_host_condition(struct statement *statement, const struct fleet_filter *filter);
+void add_host_condition(struct statement *statement, const selector_strings *hosts);
 
 /* For samples: all of @selector but its range. */
 void add_label_conditions(struct statement *statement, const struct selector *selector);
 
 /* For a row's column stack, which was used on or after @first_day of the epoch. */
-void add_stack_conditions(struct statement *statement, const struct fleet_filter *filter,
+void add_stack_conditions(struct statement *statement, const struct patterns *patterns,
 			  unsigned first_day);
 
 /* Adds an expression: a row's value of the free-form label whose name has @length bytes. */

@@ -63,7 +63,7 @@ static void add_windows(struct statement *statement, const struct fleet_question
 	if (selector->event)
 		statement_add(statement, " AND bitAnd(losses, %u) = 0",
 			      event_off_bit(sized(selector->event)));
-	add_host_condition(statement, question->filter);
+	add_host_condition(statement, &question->hosts);
 }
 
 static int ask_for_windows(struct query_state *state)
@@ -92,8 +92,7 @@ static int count_hosts(struct query_state *state, uint64_t *ret)
 
 static bool reads_stacks(const struct fleet_question *question)
 {
-	return !question->selector->no_stacks || question->filter->focus.n ||
-	       question->filter->ignore.n;
+	return !question->selector->no_stacks || has_patterns(&question->patterns);
 }
 
 /* Adds the number of the step that holds @time, which is START_NS or LAST_NS. */
@@ -144,12 +143,12 @@ static void add_samples(struct statement *statement, const struct query_state *s
 					 " counts AS n, weights AS weight");
 	statement_add(statement, " PREWHERE");
 	add_starts(statement, starts);
-	add_host_condition(statement, question->filter);
+	add_host_condition(statement, &question->hosts);
 	add_label_conditions(statement, question->selector);
 	add_batch_condition(statement, state);
-	if (question->filter->focus.n || question->filter->ignore.n)
+	if (has_patterns(&question->patterns))
 		statement_add(statement, " WHERE 1");
-	add_stack_conditions(statement, question->filter, starts.start_ns / NS_PER_DAY);
+	add_stack_conditions(statement, &question->patterns, starts.start_ns / NS_PER_DAY);
 }
 
 /* The range that a sum is spread over: its window, or a moment if that lies within one step. */
@@ -231,7 +230,7 @@ static int choose_stacks(struct query_state *state, struct buffer *ids)
 		PUT_FIXED(ids, uint64_t, reader_uint(&reader, 8));
 		n_sums += reader_uint(&reader, 8);
 	}
-	return err ?: checked(state, ids->failed ? -ENOMEM : 0);
+	return err;
 }
 
 static int ask_for_sums(struct query_state *state)
@@ -242,14 +241,13 @@ static int ask_for_sums(struct query_state *state)
 	statement_add(&statement, "SELECT ");
 	add_keys(&statement, state, &names);
 	if (!state->question->selector->no_stacks) {
-		CLEANUP(buffer_release) struct buffer ids = { 0 };
-		int err = choose_stacks(state, &ids);
+		struct value_table *chosen = statement_add_table(&statement, OF_IDS);
+		int err = choose_stacks(state, &chosen->rows);
 		if (err < 0)
 			return err;
-		const char *chosen = statement_add_ids(&statement, (void *)ids.bytes.items,
-						       ids.bytes.n / sizeof(uint64_t));
-		statement_add(&statement, ", if(stack IN %s, stack, 0) AS whole_stack", chosen);
-		statement_add(&statement, ", if(stack IN %s, 0, leaf) AS only_leaf", chosen);
+		statement_add(&statement, ", if(stack IN %s, stack, 0) AS whole_stack",
+			      chosen->name);
+		statement_add(&statement, ", if(stack IN %s, 0, leaf) AS only_leaf", chosen->name);
 		statement_add(&names, ", whole_stack, only_leaf");
 	}
 	statement_add(&statement, reads_stacks(state->question)
@@ -270,8 +268,9 @@ static int look_up(struct query_state *state, const char *select, const struct i
 	if (!wanted->ids.n)
 		return 0;
 	CLEANUP(statement_release) struct statement statement = { 0 };
-	const char *ids = statement_add_ids(&statement, wanted->ids.items, wanted->ids.n);
-	statement_add(&statement, "%s PREWHERE id IN %s GROUP BY id", select, ids);
+	struct value_table *ids = statement_add_table(&statement, OF_IDS);
+	put_raw(&ids->rows, wanted->ids.items, wanted->ids.n * sizeof(uint64_t));
+	statement_add(&statement, "%s PREWHERE id IN %s GROUP BY id", select, ids->name);
 	return run(state, &statement, rows);
 }
 

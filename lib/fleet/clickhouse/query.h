@@ -1,25 +1,19 @@
 /* Questions about a fleet. ClickHouse filters and sums, and the answer is a profile like any. */
 #pragma once
 
+#include "analysis/functions/patterns.h"
 #include "fleet/http.h"
-#include "profile/selector.h"
 
 enum {
 	MAX_FLEET_KEYS = 16,	   /* to group by, and as many to select by */
 	MAX_FLEET_STACKS = 100000, /* in an answer */
 };
 
-/* What a selector cannot say. */
-struct fleet_filter {
-	selector_strings hosts;	 /* names or globs */
-	selector_strings focus;	 /* RE2 patterns: if there are any, some frame must match one */
-	selector_strings ignore; /* no frame may match any */
-};
-
 struct fleet_question {
 	const struct selector *selector;
-	const struct fleet_filter *filter;
-	const char *const *keys; /* the labels that the answer keeps apart; it has no others */
+	selector_strings hosts;	  /* names or globs */
+	struct patterns patterns; /* here they are RE2's */
+	const char *const *keys;  /* the labels that the answer keeps apart; it has no others */
 	size_t n_keys;
 	bool all_labels;
 	/*

@@ -304,8 +304,7 @@ static uint32_t losses_of(const struct result *result, struct time_range range)
 {
 	const struct selector *selector = result->question->selector;
 	uint32_t losses = result->profile->losses;
-	if (selector->no_stacks && !result->question->filter->focus.n &&
-	    !result->question->filter->ignore.n)
+	if (selector->no_stacks && !has_patterns(&result->question->patterns))
 		losses &= ~PROFILE_FOLDED_STACKS;
 	if (!question_keeps(result->question, "pid") && !selector_names_pids(selector))
 		losses &= ~PROFILE_POOLED_PROCESSES;

@@ -28,21 +28,13 @@ void statement_add(struct statement *statement, const char *format, ...)
 	free(text);
 }
 
-struct value_table *statement_add_strings(struct statement *statement)
+struct value_table *statement_add_table(struct statement *statement, const char *structure)
 {
 	assert(statement->n_tables < MAX_VALUE_TABLES);
 	struct value_table *table = &statement->tables[statement->n_tables++];
 	snprintf(table->name, sizeof(table->name), "given%u", (unsigned)statement->n_tables);
-	table->structure = "value String";
+	table->structure = structure;
 	return table;
-}
-
-const char *statement_add_ids(struct statement *statement, const uint64_t *ids, size_t n)
-{
-	struct value_table *table = statement_add_strings(statement);
-	table->structure = "value UInt64";
-	put_raw(&table->rows, ids, n * sizeof(*ids));
-	return table->name;
 }
 
 int clickhouse_select(struct http *http, struct statement *statement, struct buffer *rows,

@@ -30,9 +30,11 @@ void statement_release_cleanup(struct statement *statement);
 
 PRINTF(2) void statement_add(struct statement *statement, const char *format, ...);
 
-/* Adds a table of strings, or of 64-bit ids, and gives it to be filled with put_string(). */
-struct value_table *statement_add_strings(struct statement *statement);
-const char *statement_add_ids(struct statement *statement, const uint64_t *ids, size_t n);
+#define OF_STRINGS "value String"
+#define OF_IDS "value UInt64"
+
+/* Adds a table with one of those structures, and gives it to be filled. */
+struct value_table *statement_add_table(struct statement *statement, const char *structure);
 
 /* Appends the result to @rows, as RowBinary. */
 int clickhouse_select(struct http *http, struct statement *statement, struct buffer *rows,
