@@ -83,10 +83,10 @@ static int add_group(struct builder *builder, const struct profile *profile,
 		     const struct profile_sample *sample)
 {
 	int node = 0;
-	for (size_t i = 0; node >= 0 && i < builder->options->n_group_keys; i++) {
+	for (size_t i = 0; node >= 0 && i < builder->options->keys->n; i++) {
 		char scratch[LABEL_VALUE_SIZE];
 		const char *value =
-			profile_label(profile, sample, builder->options->group_keys[i], scratch);
+			profile_label(profile, sample, builder->options->keys->items[i], scratch);
 		node = add_edge(builder, node, add_function(builder, value, "", CALL_GROUP, 0));
 	}
 	return node;
@@ -203,8 +203,8 @@ static enum name_setting choose_setting(const struct call_tree_options *options)
 {
 	if (options->shows_files)
 		return NAME_BESIDE_FILE;
-	for (size_t i = 0; i < options->n_group_keys; i++)
-		if (strcasecmp(options->group_keys[i], "comm") == 0)
+	for (size_t i = 0; i < options->keys->n; i++)
+		if (strcasecmp(options->keys->items[i], "comm") == 0)
 			return options->style == TEXT_FOLDED ? NAME_IN_STACK : NAME_UNDER_PROGRAM;
 	return NAME_ALONE;
 }
@@ -216,7 +216,7 @@ int call_tree_new(const struct profile *profile, const struct profile *base,
 	if (!tree ||
 	    (options->identity != CALLS_NONE && function_set_new(profile, base, &tree->set) < 0))
 		return -ENOMEM;
-	tree->n_groups = options->n_group_keys;
+	tree->n_groups = options->keys->n;
 	tree->has_base = base;
 
 	/* The root is a function of its own, even if a process has the same name. */

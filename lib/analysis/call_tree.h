@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/functions/function_set.h"
+#include "analysis/keys.h"
 #include "analysis/summary.h"
 
 /* What makes two frames the same node. A name is as functions.h gives it. */
@@ -16,8 +17,7 @@ enum call_identity {
 };
 
 struct call_tree_options {
-	const char *const *group_keys; /* for profile_label(), outermost first */
-	size_t n_group_keys;
+	const struct key_list *keys; /* outermost first */
 	enum call_identity identity;
 	enum text_style style;
 	bool shows_files;   /* beside the names */

@@ -14,6 +14,8 @@ struct key_list {
 	char text[MAX_KEYS_TEXT]; /* room for the items */
 };
 
+#define BY_COMM ((struct key_list){ .items = { "comm" }, .n = 1 })
+
 static inline bool lists_key(const struct key_list *keys, const char *key)
 {
 	for (size_t i = 0; i < keys->n; i++)

@@ -58,8 +58,7 @@ int rank_profile(const struct grouping *grouping, const struct profile *profile,
 		 const struct profile *base, struct call_tree **ret_tree, ranking *ret)
 {
 	const struct call_tree_options options = {
-		.group_keys = grouping->labels.items,
-		.n_group_keys = grouping->labels.n,
+		.keys = &grouping->labels,
 		.identity = grouping->identity,
 		.shows_files = grouping->identity == CALLS_BY_NAME_AND_FILE,
 	};

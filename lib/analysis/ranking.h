@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/call_tree.h"
-#include "analysis/keys.h"
 
 /* What a rank stands for: labels, and perhaps a function or a file as well. */
 struct grouping {

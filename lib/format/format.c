@@ -1,11 +1,5 @@
 #include "format/writers.h"
 
-static int write_recording(const struct profile *profile, const struct format_options *options,
-			   FILE *out)
-{
-	return options->write_recording(profile, out);
-}
-
 /* clang-format off */
 const struct format formats[] = {
 	{ "folded", { ".folded", ".collapsed" }, "a line per stack: comm;root;...;leaf WEIGHT",
@@ -25,7 +19,7 @@ const struct format formats[] = {
 	{ "html", { ".html", ".htm" }, "a page with a flame graph, a heat map and a table",
 	  FORMAT_GRAPH | FORMAT_HEAT_MAP | FORMAT_COMM_ROOT, write_html },
 	{ "profd", { ".profd" }, "a recording, which every verb reads with -i",
-	  FORMAT_BINARY | FORMAT_LOSSLESS, write_recording },
+	  FORMAT_BINARY | FORMAT_LOSSLESS, NULL },
 	{ 0 },
 };
 /* clang-format on */

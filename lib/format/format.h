@@ -1,20 +1,16 @@
 /* The formats that a profile can be written in, behind one table. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/keys.h"
 
 /* What a writer may use besides the profile. */
 struct format_options {
 	const char *title;
-	const char *caption;	       /* lines that describe the profile */
-	const char *const *group_keys; /* the labels at the root of a graph */
-	size_t n_group_keys;
-	const struct profile *base; /* for a graph of the change since this one */
-	uint32_t executable;	    /* for FORMAT_ONE_FILE: a profile_file */
+	const char *caption;	     /* lines that describe the profile */
+	const struct key_list *keys; /* the labels at the root of a graph */
+	const struct profile *base;  /* for a graph of the change since this one */
+	uint32_t executable;	     /* for FORMAT_ONE_FILE: a profile_file */
 	bool executable_is_32_bit;
-
-	/* Recordings belong to the store, which this layer does not know. */
-	int (*write_recording)(const struct profile *profile, FILE *out);
 };
 
 enum format_flag {
@@ -35,7 +31,10 @@ struct format {
 	const char *description;
 	uint32_t flags; /* enum format_flag */
 
-	/* @profile has one event, unless FORMAT_LOSSLESS. The caller checks @out for errors. */
+	/*
+	 * @profile has one event, and the caller checks @out for errors. NULL for a recording,
+	 * which belongs to the store.
+	 */
 	int (*write)(const struct profile *profile, const struct format_options *options,
 		     FILE *out);
 };

@@ -59,8 +59,7 @@ static int write_samples(FILE *out, const struct call_tree *tree)
 int write_speedscope(const struct profile *profile, const struct format_options *options, FILE *out)
 {
 	const struct call_tree_options by_comm = {
-		.group_keys = (const char *const[]){ "comm" },
-		.n_group_keys = 1,
+		.keys = &BY_COMM,
 		.identity = CALLS_BY_NAME_AND_FILE,
 		.style = TEXT_LINE,
 	};

@@ -14,8 +14,7 @@ format_writer write_callgrind, write_folded, write_gmon, write_html, write_perf_
 static inline struct call_tree_options graph_shape(const struct format_options *options)
 {
 	return (struct call_tree_options){
-		.group_keys = options->group_keys,
-		.n_group_keys = options->n_group_keys,
+		.keys = options->keys,
 		/* A deploy may move a file, and its functions are still the same. */
 		.identity = options->base ? CALLS_BY_NAME : CALLS_BY_NAME_AND_FILE,
 		.style = TEXT_LINE,

@@ -28,7 +28,9 @@ static inline void check_input(int err, const struct input *input)
 		return;
 
 	CLEANUP(fclose) FILE *out = fopen("/dev/null", "we");
-	const struct format_options options = { .title = "", .caption = "", .executable = 1 };
+	const struct format_options options = {
+		.title = "", .caption = "", .keys = &(struct key_list){ .n = 0 }, .executable = 1
+	};
 	for (const struct format *format = formats; out && format->name; format++) {
 		if (format->flags & FORMAT_LOSSLESS ||
 		    (format->flags & FORMAT_GRAPH && !summary.count) ||

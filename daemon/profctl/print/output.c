@@ -91,7 +91,8 @@ struct job {
 
 static int write_stream(const struct job *job, FILE *out)
 {
-	int err = job->format->write(job->profile, &job->options, out);
+	int err = job->format->write ? job->format->write(job->profile, &job->options, out)
+				     : write_recording(job->profile, out);
 	if (err >= 0 && (fflush(out) != 0 || ferror(out)))
 		return errno ? -errno : -EIO;
 	return err;
@@ -179,12 +180,10 @@ int output_write(const struct output *output, const struct answer *answer,
 		.options = {
 			.title = title,
 			.caption = caption,
-			.group_keys = keys ? keys->items : (const char *const[]){ "comm" },
-			.n_group_keys = keys ? keys->n : 1,
+			.keys = keys ?: &BY_COMM,
 			.base = base ? base->profile : NULL,
 			.executable = output->executable,
 			.executable_is_32_bit = output->executable_is_32_bit,
-			.write_recording = write_recording,
 		},
 	};
 	/* Its line would land amid the text. */

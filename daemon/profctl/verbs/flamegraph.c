@@ -25,7 +25,7 @@ static const struct command_help help = {
 
 int verb_flamegraph(const struct global_options *global, int argc, char **argv)
 {
-	struct flamegraph_options options = { .by = { .items = { "comm" }, .n = 1 } };
+	struct flamegraph_options options = { .by = BY_COMM };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection);

@@ -90,8 +90,7 @@ static void print_frames(const json_t *frames, size_t depth)
 static int print_stacks(const struct query_options *options, const struct answer *answer)
 {
 	const struct call_tree_options shape = {
-		.group_keys = options->by.items,
-		.n_group_keys = options->by.n,
+		.keys = &options->by,
 		.identity = CALLS_BY_NAME_AND_FILE,
 	};
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
@@ -121,9 +120,7 @@ static int print_stacks(const struct query_options *options, const struct answer
 
 int verb_query(const struct global_options *global, int argc, char **argv)
 {
-	struct query_options options = { .rows.limit = 5,
-					 .by = { .items = { "comm" }, .n = 1 },
-					 .depth = 20 };
+	struct query_options options = { .rows.limit = 5, .by = BY_COMM, .depth = 20 };
 	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	int status = parse_selection(argc, argv, &help, flags, &options, &selection)

@@ -30,11 +30,7 @@ static uint64_t line_weight(const struct summary *summary, const struct call_cos
 int write_folded(const struct profile *profile, UNUSED const struct format_options *options,
 		 FILE *out)
 {
-	const struct call_tree_options by_comm = {
-		.group_keys = (const char *const[]){ "comm" },
-		.n_group_keys = 1,
-		.style = TEXT_FOLDED,
-	};
+	const struct call_tree_options by_comm = { .keys = &BY_COMM, .style = TEXT_FOLDED };
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	int err = call_tree_new(profile, NULL, &by_comm, &tree);
 	if (err < 0)

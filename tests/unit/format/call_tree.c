@@ -12,8 +12,7 @@
 #define PERIOD_NS (10 * NS_PER_MS)
 
 static const struct call_tree_options by_pid = {
-	.group_keys = (const char *const[]){ "pid" },
-	.n_group_keys = 1,
+	.keys = &(const struct key_list){ .items = { "pid" }, .n = 1 },
 };
 
 static struct profile *new_profile(int64_t seconds)
