@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profctl/cli/message.h"
+#include "profctl/cli/selection.h"
 #include "rpc/protocol.h"
 
 static const struct verb {
@@ -45,13 +46,11 @@ static void print_usage(FILE *out)
 	      out);
 }
 
-static int run_verb(const struct global_options *global, int argc, char **argv)
+static int run_verb(struct selection *selection, int argc, char **argv)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		if (strcmp(verbs[i].name, argv[0]) == 0) {
-			optind = 0;
-			return verbs[i].run(global, argc, argv);
-		}
+		if (strcmp(verbs[i].name, argv[0]) == 0)
+			return verbs[i].run(selection, argc, argv);
 	return FAIL_USAGE("there is no verb '%s'; see 'profctl --help'", argv[0]);
 }
 
@@ -67,7 +66,7 @@ static int run(int argc, char **argv)
 		{ "ca-file", required_argument, NULL, 'f' },
 		{ 0 },
 	};
-	struct global_options global = { .socket_path = RPC_DEFAULT_SOCKET };
+	CLEANUP(selection_release) struct selection selection = selection_new();
 	/* A fleet's options are passed on as the verb's own, so that a verb may refuse them. */
 	CLEANUP(free) char **arguments = calloc(argc + 1, sizeof(*arguments));
 	int n_arguments = 1;
@@ -83,7 +82,7 @@ static int run(int argc, char **argv)
 			puts("profctl " PROFD_VERSION);
 			return EXIT_SUCCESS;
 		case 's':
-			global.socket_path = optarg;
+			selection.source.socket_path = optarg;
 			break;
 		case 'f':
 			while (at < optind)
@@ -104,10 +103,10 @@ static int run(int argc, char **argv)
 		arguments[0] = argv[optind];
 		while (++optind < argc)
 			arguments[n_arguments++] = argv[optind];
-		return run_verb(&global, n_arguments, arguments);
+		return run_verb(&selection, n_arguments, arguments);
 	}
 	if (optind + 1 < argc)
-		return run_verb(&global, 2, (char *[]){ argv[optind + 1], "--help", NULL });
+		return run_verb(&selection, 2, (char *[]){ argv[optind + 1], "--help", NULL });
 	print_usage(stdout);
 	return EXIT_SUCCESS;
 }

@@ -11,10 +11,6 @@
 #include "profd-push/schedule.h"
 #include "profd-push/status.h"
 
-enum {
-	EXIT_USAGE = 2, /* the options or the settings make no sense */
-};
-
 struct request {
 	const char *config_path;
 	bool once, status, json;

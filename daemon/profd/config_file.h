@@ -3,10 +3,6 @@
 
 #include "profd/settings.h"
 
-enum {
-	EXIT_USAGE = 2
-};
-
 /* The command line. It is read again at each reload, since it outranks the file. */
 struct options {
 	int argc;

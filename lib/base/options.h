@@ -54,6 +54,7 @@ struct options_fault {
 enum {
 	OPTIONS_ANSWERED = 1,
 	MAX_FILE_FAULTS = 20,
+	EXIT_USAGE = 2, /* a program's status when its options or settings make no sense */
 };
 
 /*

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/options.h"
+#include "profctl/verbs.h"
 
 /* Returns 0 or an exit status. After --help, it exits. @groups ends with a zeroed entry. */
 int parse_command_line(int argc, char **argv, const struct command_help *help,

@@ -182,10 +182,10 @@ static int check_source(const struct selection *selection)
 	return problem ? FAIL_USAGE("--fleet: %s", problem) : 0;
 }
 
-struct selection selection_new(const struct global_options *global)
+struct selection selection_new(void)
 {
 	return (struct selection){
-		.source.socket_path = global->socket_path,
+		.source.socket_path = RPC_DEFAULT_SOCKET,
 		.now_ns = clock_ns(CLOCK_REALTIME),
 		.source.on_progress = progress_show,
 		.question.debug.run = debug_jobs_run,

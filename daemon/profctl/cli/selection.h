@@ -2,7 +2,6 @@
 #pragma once
 
 #include "profctl/cli/command_line.h"
-#include "profctl/verbs.h"
 #include "query/question.h"
 
 struct selection {
@@ -13,7 +12,7 @@ struct selection {
 	int64_t now_ns; /* one moment for all relative times */
 };
 
-struct selection selection_new(const struct global_options *global);
+struct selection selection_new(void);
 
 /* parse_command_line() for a reading verb, whose own @flags go into @options. */
 int parse_selection(int argc, char **argv, const struct command_help *help,

@@ -7,12 +7,8 @@
 
 #define MAX_LOST_SHARE 0.01
 
-struct doctor_options {
-	struct row_options rows;
-};
-
 static const struct flag flags[] = {
-	JSON_FLAG(struct doctor_options),
+	{ 0, "json", NULL, "print JSON", flag_true, 0 },
 	{ 0 },
 };
 
@@ -125,28 +121,27 @@ static int examine_stacks(struct selection *selection, struct findings *findings
 	return 0;
 }
 
-int verb_doctor(const struct global_options *global, int argc, char **argv)
+int verb_doctor(struct selection *selection, int argc, char **argv)
 {
-	struct doctor_options options = { 0 };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	bool as_json = false;
+	int status = parse_selection(argc, argv, &help, flags, &as_json, selection);
 	if (status)
 		return status;
 
 	json_auto_t *list = json_array();
 	struct findings findings = { .list = list };
 	bool is_selective =
-		question_has_filter(&selection.question) || selection.since || selection.until;
+		question_has_filter(&selection->question) || selection->since || selection->until;
 	/* A recording may come from another machine, so this one says nothing about it. */
-	if (selection.source.path ||
-	    (examine_host(selection.source.socket_path, &findings) && is_selective))
-		status = examine_stacks(&selection, &findings);
+	if (selection->source.path ||
+	    (examine_host(selection->source.socket_path, &findings) && is_selective))
+		status = examine_stacks(selection, &findings);
 	if (findings.is_incomplete)
 		return FAIL_NO_MEMORY();
 	if (status)
 		return status;
 
-	if (options.rows.json)
+	if (as_json)
 		status = print_json(json_pack("{sO}", "findings", list));
 	else
 		print_findings(&findings);

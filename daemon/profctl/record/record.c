@@ -276,7 +276,7 @@ static int finish(struct record *record, enum ending ending)
 	return status ? status : MAX(daemon_status, save_status);
 }
 
-int verb_record(UNUSED const struct global_options *global, int argc, char **argv)
+int verb_record(UNUSED struct selection *selection, int argc, char **argv)
 {
 	struct record record = { .sampling.event_list = EVENT_LIST_CPU,
 				 .signal_fd = -1,

@@ -18,13 +18,6 @@ void poller_advance(struct poller *poller)
 	poller->question.until_ns = now_ns;
 }
 
-int poller_open(struct poller *poller)
-{
-	int status = read_range(poller->selection, &poller->question);
-	poller_advance(poller);
-	return status;
-}
-
 int poller_ask(FILE *out, struct poller *poller, struct poller_detail detail)
 {
 	struct question question = poller->question;

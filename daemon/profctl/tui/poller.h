@@ -27,9 +27,6 @@ static inline bool poller_is_moving(const struct poller *poller)
 	return !poller->selection->source.path && !poller->selection->until;
 }
 
-/* Sets the range. A failure prints, and gives an exit status. */
-int poller_open(struct poller *poller);
-
 /* Moves the range up to the present. */
 void poller_advance(struct poller *poller);
 

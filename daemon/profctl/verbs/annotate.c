@@ -89,21 +89,20 @@ static void print_section(const json_t *section)
 	}
 }
 
-int verb_annotate(const struct global_options *global, int argc, char **argv)
+int verb_annotate(struct selection *selection, int argc, char **argv)
 {
 	struct annotate_options options = { .annotation.context = DEFAULT_CONTEXT };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(chosen_function_release) struct chosen_function chosen = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	if (status)
 		return status;
-	if (selection.question.no_inline)
+	if (selection->question.no_inline)
 		return FAIL_USAGE("annotate needs the debug files that --no-inline skips");
-	status = choose_function(&selection, options.function, &chosen);
+	status = choose_function(selection, options.function, &chosen);
 	if (status)
 		return status;
 
-	options.annotation.sources.debug = selection.question.debug;
+	options.annotation.sources.debug = selection->question.debug;
 	const struct neighbourhood *function = &chosen.function;
 	struct notes notes = { 0 };
 	json_auto_t *sections = annotate(chosen.answer.profile, chosen.tree, &function->own,

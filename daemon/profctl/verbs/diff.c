@@ -136,15 +136,14 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 			    options->by.labels.n ? &options->by.labels : NULL);
 }
 
-int verb_diff(const struct global_options *global, int argc, char **argv)
+int verb_diff(struct selection *selection, int argc, char **argv)
 {
 	struct diff_options options = { .rows.limit = 20, .by.identity = CALLS_BY_NAME };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	if (status == 0 && options.output.path)
-		status = check_graph(&options, &selection);
+		status = check_graph(&options, selection);
 	if (status == 0)
-		status = run_diff(&options, &selection);
+		status = run_diff(&options, selection);
 	source_release(&options.comparison.base);
 	return status;
 }

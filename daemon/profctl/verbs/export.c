@@ -83,7 +83,7 @@ static int choose_executable(struct export_options *options, const struct profil
 	return 0;
 }
 
-int verb_export(const struct global_options *global, int argc, char **argv)
+int verb_export(struct selection *selection, int argc, char **argv)
 {
 	char about[2048];
 	describe_formats(about, sizeof(about));
@@ -94,11 +94,10 @@ int verb_export(const struct global_options *global, int argc, char **argv)
 		"  ssh host profctl export --format profd | profctl top -i -\n",
 	};
 	struct export_options options = { 0 };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	status = status ?: choose_format(&options);
-	status = status ?: output_ask(&options.output, &selection, NULL, &answer);
+	status = status ?: output_ask(&options.output, selection, NULL, &answer);
 	if (status == 0 && options.output.format->flags & FORMAT_ONE_FILE)
 		status = choose_executable(&options, answer.profile);
 	return status ? status : output_write(&options.output, &answer, NULL, NULL);

@@ -23,13 +23,12 @@ static const struct command_help help = {
 	"  profctl flamegraph -S 03:10 -U 03:15 --by unit,comm -o night.svg\n",
 };
 
-int verb_flamegraph(const struct global_options *global, int argc, char **argv)
+int verb_flamegraph(struct selection *selection, int argc, char **argv)
 {
 	struct flamegraph_options options = { .by = BY_COMM };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	status = status ?: output_choose_graph(&options.output);
-	status = status ?: output_ask(&options.output, &selection, &options.by, &answer);
+	status = status ?: output_ask(&options.output, selection, &options.by, &answer);
 	return status ? status : output_write(&options.output, &answer, NULL, &options.by);
 }

@@ -51,16 +51,15 @@ static void print_neighbours(const struct chosen_function *chosen, const char *h
 	note_hidden_rows(rows, n_rows);
 }
 
-int verb_peek(const struct global_options *global, int argc, char **argv)
+int verb_peek(struct selection *selection, int argc, char **argv)
 {
 	struct peek_options options = { .rows.limit = 10 };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(chosen_function_release) struct chosen_function chosen = { 0 };
 	const struct neighbourhood *function = &chosen.function;
 	json_auto_t *callers = json_array();
 	json_auto_t *callees = json_array();
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection) ?:
-		     choose_function(&selection, options.function, &chosen) ?:
+	int status = parse_selection(argc, argv, &help, flags, &options, selection) ?:
+		     choose_function(selection, options.function, &chosen) ?:
 		     add_neighbours(callers, &chosen, &function->callers, options.rows.limit) ?:
 		     add_neighbours(callees, &chosen, &function->callees, options.rows.limit);
 	if (status)

@@ -118,12 +118,11 @@ static int print_stacks(const struct query_options *options, const struct answer
 	return 0;
 }
 
-int verb_query(const struct global_options *global, int argc, char **argv)
+int verb_query(struct selection *selection, int argc, char **argv)
 {
 	struct query_options options = { .rows.limit = 5, .by = BY_COMM, .depth = 20 };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection)
-			     ?: ask_selection(&selection, &options.by, STACKS_INLINED, &answer);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection)
+			     ?: ask_selection(selection, &options.by, STACKS_INLINED, &answer);
 	return status ?: print_stacks(&options, &answer);
 }

@@ -89,15 +89,14 @@ static int print_stats(const struct stats_options *options, const struct answer 
 	return 0;
 }
 
-int verb_stats(const struct global_options *global, int argc, char **argv)
+int verb_stats(struct selection *selection, int argc, char **argv)
 {
 	struct stats_options options = {
 		.rows.limit = 20,
 		.by = { .items = { "pid", "comm" }, .n = 2 },
 	};
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection)
-			     ?: ask_selection(&selection, &options.by, STACKS_AS_TAKEN, &answer);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection)
+			     ?: ask_selection(selection, &options.by, STACKS_AS_TAKEN, &answer);
 	return status ?: print_stats(&options, &answer);
 }

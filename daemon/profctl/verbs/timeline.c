@@ -92,17 +92,16 @@ static int print_timeline_json(const struct answer *answer, const struct timelin
 				    all_series, "rows", rows));
 }
 
-int verb_timeline(const struct global_options *global, int argc, char **argv)
+int verb_timeline(struct selection *selection, int argc, char **argv)
 {
 	struct timeline_options options = { .rows.limit = 5 };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &options.by };
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
-	struct question question = selection.question;
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
+	struct question question = selection->question;
 	question.keys = &options.by;
 	question.stacks = STACKS_UNUSED;
-	status = status ?: plan_steps(&selection, options.step_ns, &question);
+	status = status ?: plan_steps(selection, options.step_ns, &question);
 	status = status ?: ask_or_fail(stderr, &question, &answer);
 	if (status)
 		return status;

@@ -120,30 +120,30 @@ static int follow(struct top_options *options, struct selection *selection)
 	if (options->window_ns && (selection->since || !poller_is_moving(&poller)))
 		return FAIL_USAGE(
 			"--window ends now, so it cannot go with --since, --until or --input");
-	int status = poller_open(&poller);
+	int status = read_range(selection, &poller.question);
 	if (status)
 		return status;
+	poller_advance(&poller);
 	status = options->rows.json ? TUI_NO_TERMINAL
 				    : tui_run(&poller, &options->by, options->by_total);
 	return status == TUI_NO_TERMINAL ? print_tables(options, &poller) : status;
 }
 
-int verb_top(const struct global_options *global, int argc, char **argv)
+int verb_top(struct selection *selection, int argc, char **argv)
 {
 	struct top_options options = { .rows.limit = 20, .by.identity = CALLS_BY_NAME_AND_FILE };
-	CLEANUP(selection_release) struct selection selection = selection_new(global);
-	int status = parse_selection(argc, argv, &help, flags, &options, &selection);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	if (status)
 		return status;
-	if (options.follow && source_is_fleet(&selection.source))
+	if (options.follow && source_is_fleet(&selection->source))
 		return FAIL_USAGE(
 			"a fleet has only finished windows, so -f cannot go with --fleet");
 	if (options.follow)
-		return follow(&options, &selection);
+		return follow(&options, selection);
 	if (options.window_ns || options.interval_ns)
 		return FAIL_USAGE("--window and --interval go with -f; otherwise, say -S -30s");
 
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	status = ask_selection(&selection, &options.by.labels, stack_need(&options), &answer);
+	status = ask_selection(selection, &options.by.labels, stack_need(&options), &answer);
 	return status ?: print_top(&options, &answer);
 }
