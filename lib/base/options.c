@@ -19,12 +19,13 @@ static const struct flag version_flag = { 0, "version", .help = "the version" };
 struct flag_index {
 	char command[64]; /* the program and its verb */
 	struct option options[MAX_FLAGS + 1];
-	char letters[2 * MAX_FLAGS + 2];
+	char letters[2 * MAX_FLAGS + 3];
 	const struct flag *flags[MAX_FLAGS];
 	void *fields[MAX_FLAGS];
 	int n;
 	const struct flag *operand; /* or NULL */
 	void *operand_field;
+	char ***command_field; /* or NULL */
 };
 
 static void add_flag(struct flag_index *index, const struct flag *flag, void *field)
@@ -32,6 +33,10 @@ static void add_flag(struct flag_index *index, const struct flag *flag, void *fi
 	if (flag->letter == FLAG_OPERAND) {
 		index->operand = flag;
 		index->operand_field = field;
+		return;
+	}
+	if (flag->letter == FLAG_COMMAND) {
+		index->command_field = field;
 		return;
 	}
 	assert(index->n < MAX_FLAGS);
@@ -75,7 +80,7 @@ static void write_help(FILE *out, const struct program *program, const struct fl
 	for (const struct flag_group *group = groups; group->flags; group++) {
 		fprintf(out, "\n%s:\n", group->heading);
 		for (const struct flag *flag = group->flags; flag->name; flag++)
-			if (flag != index->operand)
+			if (flag->letter != FLAG_OPERAND && flag->letter != FLAG_COMMAND)
 				write_flag(out, flag, column);
 		if (group == groups && program->version) {
 			write_flag(out, &help_flag, column);
@@ -127,6 +132,12 @@ static int take_operands(const struct program *program, const struct flag_index 
 			     program->verb ?: program->name, index->operand->name, index->command);
 	if (optind == argc)
 		return 0;
+	/* A lone dash is a stray value rather than a command, unless "--" says otherwise. */
+	if (index->command_field &&
+	    (argv[optind][0] != '-' || strcmp(argv[optind - 1], "--") == 0)) {
+		*index->command_field = argv + optind;
+		return 0;
+	}
 	if (program->hides_values)
 		return FAULT(fault, "it takes only options; see '%s --help'", index->command);
 	return FAULT(fault, "unexpected argument '%.200s'; %s", argv[optind],
@@ -137,8 +148,8 @@ static int take_operands(const struct program *program, const struct flag_index 
 int options_parse(const struct program *program, const struct flag_group *groups, int argc,
 		  char **argv, FILE *out, struct options_fault *fault)
 {
-	/* The colon keeps getopt from printing. */
-	struct flag_index index = { .letters = ":" };
+	/* The colon keeps getopt from printing, and the plus from looking past an operand. */
+	struct flag_index index = { .letters = "+:" };
 	snprintf(index.command, sizeof(index.command), "%s%s%s", program->name,
 		 program->verb ? " " : "", program->verb ?: "");
 	for (const struct flag_group *group = groups; group->flags; group++)
@@ -148,8 +159,9 @@ int options_parse(const struct program *program, const struct flag_group *groups
 	if (program->version)
 		add_flag(&index, &version_flag, NULL);
 
+	const char *letters = index.command_field ? index.letters : index.letters + 1;
 	optind = 0;
-	for (int code; (code = getopt_long(argc, argv, index.letters, index.options, NULL)) >= 0;) {
+	for (int code; (code = getopt_long(argc, argv, letters, index.options, NULL)) >= 0;) {
 		if (code == ':')
 			return FAULT(fault, "%s needs a value", argv[optind - 1]);
 		if (code == '?')

@@ -14,6 +14,8 @@ typedef const char *flag_parser(const char *text, void *field);
 
 /* As a flag's letter, it stands for the one argument that is no option, and must be given. */
 #define FLAG_OPERAND '\1'
+/* Likewise for a command, which ends the options. Its field, a char **, gets all the rest. */
+#define FLAG_COMMAND '\2'
 
 struct flag {
 	char letter; /* or 0 */

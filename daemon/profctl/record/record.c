@@ -59,6 +59,7 @@ static const struct flag target_flags[] = {
 	{ 'p', "pid", "PID", "a running process, until it exits", flag_pid, FIELD(sampling.pid) },
 	{ 0, "cgroup", "DIR", "a cgroup v2 directory and those below it", flag_text,
 	  FIELD(sampling.cgroup) },
+	{ FLAG_COMMAND, "COMMAND", .offset = FIELD(command.argv) },
 	{ 0 },
 };
 
@@ -90,23 +91,6 @@ static const struct command_help help = {
 	"  profctl record -a -o machine.profd\n",
 };
 
-static bool value_follows(const char *option)
-{
-	if (option[1] != '-')
-		return strlen(option + 1 + strspn(option + 1, "ah")) == 1;
-	/* A long option may be abbreviated. */
-	return !strchr(option, '=') && !strchr("ahi", option[2]);
-}
-
-/* The options end at "--" or at the first operand, so that the command keeps its own. */
-static int count_options(int argc, char **argv)
-{
-	int n = 1;
-	while (n < argc && argv[n][0] == '-' && strcmp(argv[n], "--") != 0)
-		n += 1 + value_follows(argv[n]);
-	return MIN(n, argc);
-}
-
 static bool has_target(const struct record *record)
 {
 	return record->whole_machine || record->sampling.pid || record->sampling.cgroup;
@@ -119,12 +103,9 @@ static int parse(struct record *record, int argc, char **argv)
 		{ "Options", flags, record },
 		{ 0 },
 	};
-	int n = count_options(argc, argv);
-	int status = parse_command_line(n, argv, &help, groups);
+	int status = parse_command_line(argc, argv, &help, groups);
 	if (status)
 		return status;
-	n += n < argc && strcmp(argv[n], "--") == 0;
-	record->command.argv = n < argc ? argv + n : NULL;
 
 	if (!record->path)
 		return FAIL_USAGE(
