@@ -1,7 +1,6 @@
 #include "profd-push/schedule.h"
 
 #include <err.h>
-#include <sys/random.h>
 #include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
@@ -18,12 +17,6 @@ struct turn {
 	unsigned n_failures;
 	int64_t retry_at_ns; /* by CLOCK_BOOTTIME */
 };
-
-static uint32_t random_number(void)
-{
-	uint32_t number = 0;
-	return getrandom(&number, sizeof(number), GRND_NONBLOCK) < 0 ? (uint32_t)getpid() : number;
-}
 
 /* From 0 to @ns. */
 static int64_t random_part(int64_t ns, uint32_t random)
@@ -45,7 +38,7 @@ int schedule_once(struct sender *senders, size_t n)
 		struct error error;
 		int err = 0;
 		sender_rewind(sender, now_ns);
-		while (err == 0 && sender_due_ns(sender) <= now_ns)
+		while (err == 0 && window_due_ns(&sender->cursor) <= now_ns)
 			err = sender_advance(sender, now_ns, &error);
 		if (err < 0) {
 			warnx("%s: %s", engines[sender->engine].name, error.message);
@@ -64,7 +57,7 @@ static void take_turn(struct sender *sender, struct turn *turn, int64_t now_ns)
 		turn->n_failures = 0;
 		return;
 	}
-	int64_t pause_ns = back_off_ns(++turn->n_failures, error.retry_after_ns, random_number());
+	int64_t pause_ns = back_off_ns(++turn->n_failures, error.retry_after_ns, arc4random());
 	turn->retry_at_ns = clock_ns(CLOCK_BOOTTIME) + pause_ns;
 	warnx("%s: %s; the lag is %s, and the next try is in %s", engines[sender->engine].name,
 	      error.message, duration_text(now_ns - sender->cursor.sent_until_ns).text,
@@ -89,8 +82,8 @@ static void tell_systemd(const struct sender *senders, size_t n)
 void schedule_forever(struct sender *senders, size_t n)
 {
 	struct turn turns[N_ENGINES] = { 0 };
-	int64_t stagger_ns = random_part(MIN(senders->settings->interval_ns / 2, MAX_STAGGER_NS),
-					 random_number());
+	int64_t stagger_ns =
+		random_part(MIN(senders->settings->interval_ns / 2, MAX_STAGGER_NS), arc4random());
 	for (int64_t last_boot_ns = clock_ns(CLOCK_BOOTTIME);;) {
 		tell_systemd(senders, n);
 		int64_t boot_ns = clock_ns(CLOCK_BOOTTIME), now_ns = clock_ns(CLOCK_REALTIME);
@@ -99,8 +92,9 @@ void schedule_forever(struct sender *senders, size_t n)
 			/* What the clock now calls the last look: it may have stepped just after.
 			 */
 			sender_rewind(&senders[i], now_ns - (boot_ns - last_boot_ns));
-			int64_t wait_ns = MAX(sender_due_ns(&senders[i]) + stagger_ns - now_ns,
-					      turns[i].retry_at_ns - boot_ns);
+			int64_t wait_ns =
+				MAX(window_due_ns(&senders[i].cursor) + stagger_ns - now_ns,
+				    turns[i].retry_at_ns - boot_ns);
 			if (wait_ns <= 0)
 				take_turn(&senders[i], &turns[i], now_ns);
 			sleep_ns = MIN(sleep_ns, MAX(wait_ns, 0));

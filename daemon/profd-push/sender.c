@@ -27,6 +27,7 @@ int sender_open(struct sender *sender, enum engine_id engine, const struct push_
 {
 	sender->engine = engine;
 	sender->settings = settings;
+	sender->identity = (struct host_identity){ settings->host, settings->labels };
 	int err = cursor_load(settings->state_directory, engines[engine].name, &sender->cursor,
 			      error);
 	if (err < 0 && err != -ENOENT)
@@ -55,14 +56,9 @@ static int64_t settle_ns(const struct cursor *cursor)
 	return MIN(cursor->interval_ns, MAX_SETTLE_NS);
 }
 
-static int64_t due_ns(const struct cursor *cursor)
+int64_t window_due_ns(const struct cursor *cursor)
 {
 	return cursor->sent_until_ns + cursor->interval_ns + settle_ns(cursor);
-}
-
-int64_t sender_due_ns(const struct sender *sender)
-{
-	return due_ns(&sender->cursor);
 }
 
 void sender_rewind(struct sender *sender, int64_t time_ns)
@@ -112,27 +108,21 @@ static bool is_empty(const struct profile *window)
 	return !window->spans.n && !window->samples.n;
 }
 
-static struct host_identity identity_of(const struct sender *sender)
-{
-	return (struct host_identity){ sender->settings->host, sender->settings->labels };
-}
-
 /* Sends @first, and those that follow it without a gap. */
 static int send_to_clickhouse(struct sender *sender, const struct profile *first, int64_t now_ns,
 			      struct error *error)
 {
-	struct host_identity identity = identity_of(sender);
 	struct cursor next = sender->cursor;
 	CLEANUP(profile_free) struct profile *later = NULL;
 	const struct profile *window = first;
 	for (unsigned n = 1; window && !is_empty(window); n++, window = later) {
-		upload_add(&sender->upload, window, &identity, next.interval_ns,
+		upload_add(&sender->upload, window, &sender->identity, next.interval_ns,
 			   clock_ns(CLOCK_REALTIME));
 		cursor_move(&next, window->end_ns, sender->settings->interval_ns);
 		profile_free(TAKE(later));
 		/* If this fails, so will the next turn, which says why. */
 		if (n < MAX_UPLOAD_WINDOWS && upload_bytes(&sender->upload) < MAX_UPLOAD_BYTES &&
-		    due_ns(&next) <= now_ns)
+		    window_due_ns(&next) <= now_ns)
 			spool_read(sender->settings->socket, &next, &later, error);
 	}
 	int err = upload_send(&sender->upload, sender->http, error);
@@ -150,9 +140,8 @@ static int send_to_pyroscope(struct sender *sender, const struct profile *window
 		pass_over(sender, window->end_ns, "profd has merged it with what was sent before");
 		return 0;
 	}
-	struct host_identity identity = identity_of(sender);
 	CLEANUP(pyroscope_requests_release) pyroscope_requests requests = { 0 };
-	if (pyroscope_plan(window, &identity, &requests) < 0)
+	if (pyroscope_plan(window, &sender->identity, &requests) < 0)
 		return error_no_memory(error);
 
 	size_t next = requests.n;

@@ -11,6 +11,7 @@
 struct sender {
 	enum engine_id engine;
 	const struct push_settings *settings;
+	struct host_identity identity;
 	struct http *http;
 	struct cursor cursor;
 	bool has_begun; /* otherwise what is passed over was never due, and is not counted */
@@ -31,7 +32,7 @@ int sender_open(struct sender *sender, enum engine_id engine, const struct push_
 void sender_release(struct sender *sender);
 
 /* When the cursor's window will be finished. */
-int64_t sender_due_ns(const struct sender *sender);
+int64_t window_due_ns(const struct cursor *cursor);
 
 /* Sends some of the windows that were finished at @now_ns, and saves how that went. */
 int sender_advance(struct sender *sender, int64_t now_ns, struct error *error);

@@ -108,7 +108,7 @@ int object_list_parts(const struct object_file *file, struct object_parts *parts
 	return err;
 }
 
-void object_parts_release(struct object_parts *parts)
+void object_parts_cleanup(struct object_parts *parts)
 {
 	ARRAY_RELEASE(&parts->tables);
 	ARRAY_RELEASE(&parts->code);

@@ -23,12 +23,7 @@ struct object_place {
 
 /* Fills the zeroed @parts. Returns 0 or -ENOMEM. */
 int object_list_parts(const struct object_file *file, struct object_parts *parts);
-void object_parts_release(struct object_parts *parts);
-
-static inline void object_parts_cleanup(struct object_parts *parts)
-{
-	object_parts_release(parts);
-}
+void object_parts_cleanup(struct object_parts *parts);
 
 uint64_t file_ranges_size(const file_ranges *ranges);
 

@@ -40,14 +40,10 @@ struct merger {
 
 struct merger *merger_new(const struct selector *selector)
 {
-	struct merger *merger = calloc(1, sizeof(*merger));
+	CLEANUP(merger_free) struct merger *merger = calloc(1, sizeof(*merger));
 	if (!merger)
 		return NULL;
 	merger->result = profile_new();
-	if (!merger->result) {
-		free(merger);
-		return NULL;
-	}
 	merger->selector = selector;
 	merger->max_size = SIZE_MAX;
 	merger->shrinking.step_ns = MAX(selector->step_ns, 0);
@@ -55,7 +51,7 @@ struct merger *merger_new(const struct selector *selector)
 	merger->importer.target = merger->result;
 	merger->importer.keep_addresses = selector->detail & DETAIL_ADDRESSES;
 	merger->importer.keep_threads = selector_needs_threads(selector);
-	return merger;
+	return merger->result ? TAKE(merger) : NULL;
 }
 
 void merger_free(struct merger *merger)
@@ -420,7 +416,7 @@ struct profile *merger_finish(struct merger *merger, struct time_range range)
 	bool no_data = range_is_empty(merger->extent);
 	int64_t start_ns = range.start_ns > 0 || no_data ? range.start_ns : merger->extent.start_ns;
 	int64_t end_ns = range.end_ns < INT64_MAX ? range.end_ns : merger->extent.end_ns;
-	result->start_ns = MIN(MAX(start_ns, 0), MAX_TIME_NS);
+	result->start_ns = valid_time(start_ns);
 	result->end_ns = MIN(MAX(end_ns, result->start_ns), MAX_TIME_NS);
 	if (merger->levels.keys.n)
 		drop_outdated_levels(merger, result->start_ns);

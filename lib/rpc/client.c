@@ -88,13 +88,14 @@ static int receive_message(FILE *stream, json_t **ret)
 	return -EPROTO;
 }
 
-/* Sends @request, and gives the reply's parameters. */
-static int call(FILE *stream, const json_t *request, json_t **ret, struct rpc_error *error)
+/* Sends @request, and gives the reply's parameters. The caller closes *@stream in any case. */
+static int call(const char *socket_path, int timeout_s, const json_t *request, FILE **stream,
+		json_t **ret, struct rpc_error *error)
 {
 	json_auto_t *reply = NULL;
-	int err = send_message(stream, request);
-	if (err == 0)
-		err = receive_message(stream, &reply);
+	int err = request ? connect_to(socket_path, timeout_s, stream) : -ENOMEM;
+	err = err ?: send_message(*stream, request);
+	err = err ?: receive_message(*stream, &reply);
 	if (err < 0)
 		return err;
 
@@ -115,11 +116,8 @@ static int call(FILE *stream, const json_t *request, json_t **ret, struct rpc_er
 int rpc_status(const char *socket_path, json_t **ret, struct rpc_error *error)
 {
 	CLEANUP(fclose) FILE *stream = NULL;
-	int err = connect_to(socket_path, STATUS_TIMEOUT_S, &stream);
-	if (err < 0)
-		return err;
 	json_auto_t *request = json_pack("{ss}", "method", RPC_STATUS);
-	return request ? call(stream, request, ret, error) : -ENOMEM;
+	return call(socket_path, STATUS_TIMEOUT_S, request, &stream, ret, error);
 }
 
 int rpc_query(const char *socket_path, const struct selector *selector, struct profile **ret,
@@ -127,14 +125,9 @@ int rpc_query(const char *socket_path, const struct selector *selector, struct p
 {
 	json_auto_t *request =
 		json_pack("{ssso}", "method", RPC_QUERY, "parameters", selector_to_json(selector));
-	if (!request)
-		return -ENOMEM;
-
 	CLEANUP(fclose) FILE *stream = NULL;
 	json_auto_t *reply = NULL;
-	int err = connect_to(socket_path, QUERY_TIMEOUT_S, &stream);
-	if (err == 0)
-		err = call(stream, request, &reply, error);
+	int err = call(socket_path, QUERY_TIMEOUT_S, request, &stream, &reply, error);
 	if (err < 0)
 		return err;
 

@@ -155,19 +155,6 @@ static bool take_day(const char **text, struct civil_time *time)
 	       take_numeric_date(text, time);
 }
 
-/* With a point or a comma. */
-static int64_t take_fraction_ns(const char **text)
-{
-	if (**text != ',')
-		return take_fraction(text);
-	char pointed[MAX_TIME_TEXT];
-	snprintf(pointed, sizeof(pointed), ".%s", *text + 1);
-	const char *end = pointed;
-	int64_t ns = take_fraction(&end);
-	*text += end - pointed;
-	return ns;
-}
-
 /* Gives the hour of 24, or -1. */
 static int take_half_of_day(const char **text, int hour)
 {
@@ -184,7 +171,7 @@ static bool take_time_of_day(const char **text, struct civil_time *time)
 	int second = 0;
 	if (take_char(text, ':')) {
 		second = take_number(text, 2, 2);
-		time->fraction_ns = take_fraction_ns(text);
+		time->fraction_ns = take_fraction(text, **text == ',' ? ',' : '.');
 		*text = skip_spaces(*text);
 		hour = take_half_of_day(text, hour);
 	}

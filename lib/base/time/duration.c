@@ -30,10 +30,10 @@ const char *skip_spaces(const char *text)
 	return text;
 }
 
-int64_t take_fraction(const char **text)
+int64_t take_fraction(const char **text, char point)
 {
 	int64_t billionths = 0;
-	if (**text != '.' || !isdigit((unsigned char)(*text)[1]))
+	if (**text != point || !isdigit((unsigned char)(*text)[1]))
 		return 0;
 	++*text;
 	for (int64_t place = NS_PER_S / 10; isdigit((unsigned char)**text); place /= 10)
@@ -63,7 +63,7 @@ static int take_duration(const char **text, int64_t *sum_ns)
 	while (isdigit((unsigned char)**text))
 		if ((whole = whole * 10 + (*(*text)++ - '0')) > INT64_MAX)
 			return -ERANGE;
-	__int128 billionths = take_fraction(text);
+	__int128 billionths = take_fraction(text, '.');
 
 	const char *name = skip_spaces(*text);
 	size_t length = strcspn(name, DIGITS ". \t\r\n");

@@ -8,7 +8,7 @@
 /* "90" (seconds), "1.5s", "250ms", "5 min", "1h30m". Never negative. Errors: -EINVAL, -ERANGE. */
 int parse_duration(const char *text, int64_t *ret_ns);
 
-/* Takes ".25", if it is there, and gives it in billionths. */
-int64_t take_fraction(const char **text);
+/* Takes a @point and the digits after it, if both are there, and gives those in billionths. */
+int64_t take_fraction(const char **text, char point);
 
 const char *skip_spaces(const char *text);
