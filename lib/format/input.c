@@ -1,6 +1,5 @@
 #include "format/input.h"
 
-#include <stdarg.h>
 #include <zlib.h>
 
 #include "format/text/units.h"
@@ -11,22 +10,13 @@ enum {
 
 DEFINE_CLEANUP(gzFile, gzclose)
 
-int input_fail(struct input *input, int err, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	vsnprintf(input->problem, sizeof(input->problem), format, arguments);
-	va_end(arguments);
-	return err;
-}
-
 int input_add_sample(struct input *input, struct profile_sample sample, uint64_t *total)
 {
 	if (sample.weight > MAX_INPUT_WEIGHT - *total)
-		return input_fail(input, -EFBIG, "its weights add up to more than 2^62");
+		return error_set(&input->problem, -EFBIG, "its weights add up to more than 2^62");
 	if (profile_bytes(input->profile) > MAX_INPUT_PROFILE_BYTES)
-		return input_fail(input, -EFBIG, "it needs more than %s of memory",
-				  bytes_text(MAX_INPUT_PROFILE_BYTES).text);
+		return error_set(&input->problem, -EFBIG, "it needs more than %s of memory",
+				 bytes_text(MAX_INPUT_PROFILE_BYTES).text);
 	*total += sample.weight;
 	return ARRAY_PUSH(&input->profile->samples, sample);
 }
@@ -44,7 +34,8 @@ static int read_all(const char *path, byte_array *bytes, struct input *input)
 		if (status == Z_ERRNO)
 			return -errno;
 		if (n < 0 || status != Z_OK)
-			return input_fail(input, -EBADMSG, "its gzip data is damaged or cut short");
+			return error_set(&input->problem, -EBADMSG,
+					 "its gzip data is damaged or cut short");
 		if (n == 0)
 			return 0;
 		bytes->n += n;
@@ -52,8 +43,8 @@ static int read_all(const char *path, byte_array *bytes, struct input *input)
 		if (bytes->items[0] == '\0')
 			return -EMEDIUMTYPE;
 		if (bytes->n > MAX_INPUT_BYTES)
-			return input_fail(input, -EFBIG, "it holds more than %s",
-					  bytes_text(MAX_INPUT_BYTES).text);
+			return error_set(&input->problem, -EFBIG, "it holds more than %s",
+					 bytes_text(MAX_INPUT_BYTES).text);
 	}
 }
 
@@ -64,9 +55,9 @@ int input_read(const char *path, struct input *ret)
 	if (err < 0)
 		return err;
 	if (!bytes.n)
-		return input_fail(ret, -EBADMSG, "it is empty");
+		return error_set(&ret->problem, -EBADMSG, "it is empty");
 	if (bytes.n >= 2 && memcmp(bytes.items, "\xff\xfe", 2) == 0)
-		return input_fail(ret, -EBADMSG, "it is UTF-16; save it as UTF-8");
+		return error_set(&ret->problem, -EBADMSG, "it is UTF-16; save it as UTF-8");
 	/* Text has no NUL, and pprof always has one: the length of its first string. */
 	if (memchr(bytes.items, '\0', bytes.n))
 		return input_read_pprof(bytes.items, bytes.n, ret);

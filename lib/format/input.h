@@ -1,6 +1,7 @@
 /* Reads the profiles of other tools: pprof's, and folded stacks. Either may be gzipped. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 #define MAX_INPUT_BYTES (1 * GIB)	  /* once unpacked */
@@ -15,7 +16,7 @@ enum {
 struct input {
 	struct profile *profile;
 	uint32_t default_event; /* a string of @profile */
-	char problem[200];	/* after -EBADMSG or -EFBIG: what is wrong, in raw text */
+	struct error problem;	/* after -EBADMSG or -EFBIG */
 };
 
 /*
@@ -25,9 +26,6 @@ struct input {
 int input_read(const char *path, struct input *ret);
 int input_read_folded(const void *bytes, size_t size, struct input *ret);
 int input_read_pprof(const void *bytes, size_t size, struct input *ret);
-
-/* For the readers. Sets the problem, and returns @err. */
-PRINTF(3) int input_fail(struct input *input, int err, const char *format, ...);
 
 /* For the readers. Adds the sample's weight to *@total, and checks both limits. */
 int input_add_sample(struct input *input, struct profile_sample sample, uint64_t *total);

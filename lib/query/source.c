@@ -189,9 +189,9 @@ static int open_file(struct source *source, const char *path, struct error *erro
 	if (found)
 		return found < 0 ? fail_recording(source, found, error) : 0;
 	int err = input_read(path, &source->input);
-	if (err < 0 && *source->input.problem)
+	if (err < 0 && *source->input.problem.message)
 		return error_set(error, err, "cannot read %s: %s", source_name(source),
-				 source->input.problem);
+				 source->input.problem.message);
 	return err < 0 ? fail_recording(source, err, error) : 0;
 }
 

@@ -15,7 +15,7 @@ enum {
 
 static inline void check_input(int err, const struct input *input)
 {
-	assert(err == 0 || err == -EMEDIUMTYPE || *input->problem);
+	assert(err == 0 || err == -EMEDIUMTYPE || *input->problem.message);
 	if (err < 0)
 		return;
 	setlocale(LC_CTYPE, "C.UTF-8");

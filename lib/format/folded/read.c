@@ -74,8 +74,8 @@ static int survey(struct text_span rest, struct input *input, struct layout *ret
 			if (!n_stacks && !last_separator(line))
 				return -EMEDIUMTYPE;
 			int shown = (int)MIN(line.end - line.start, 40);
-			return input_fail(
-				input, -EBADMSG,
+			return error_set(
+				&input->problem, -EBADMSG,
 				"line %zu ends in '%.*s', and a folded stack ends in a space and a weight such as 1200 or 0.5",
 				number, shown, line.end - shown);
 		}
@@ -189,8 +189,8 @@ int input_read_folded(const void *bytes, size_t size, struct input *ret)
 		struct text_span line = take_trimmed_line(&rest);
 		err = is_blank_or_comment(line) ? 0 : read_line(&reader, line);
 		if (err == -E2BIG)
-			return input_fail(ret, -EFBIG, "line %zu has more than %d frames", number,
-					  MAX_INPUT_DEPTH);
+			return error_set(&ret->problem, -EFBIG, "line %zu has more than %d frames",
+					 number, MAX_INPUT_DEPTH);
 	}
 	return err;
 }

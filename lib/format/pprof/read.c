@@ -68,8 +68,8 @@ static int read_label(struct pprof_reader *reader, struct reader body, struct la
 	}
 
 	if (set->n_extra == MAX_LABELS)
-		return input_fail(reader->input, -EFBIG, "a sample has more than %d labels",
-				  MAX_LABELS);
+		return error_set(&reader->input->problem, -EFBIG,
+				 "a sample has more than %d labels", MAX_LABELS);
 	char *pair = set->extra[set->n_extra++];
 	size_t key_length = strnlen(key, LABEL_VALUE_SIZE - 1);
 	snprintf(pair, sizeof(set->extra[0]), "%.*s=%s", (int)key_length, key, value);
@@ -104,12 +104,12 @@ static int read_locations(struct pprof_reader *reader, struct reader ids)
 			return index;
 		struct pprof_location location = reader->tables.locations.items[index];
 		if (reader->stack.n + location.n > MAX_INPUT_DEPTH)
-			return input_fail(reader->input, -EFBIG, "a stack has more than %d frames",
-					  MAX_INPUT_DEPTH);
+			return error_set(&reader->input->problem, -EFBIG,
+					 "a stack has more than %d frames", MAX_INPUT_DEPTH);
 		if (location.n > reader->frames_left)
-			return input_fail(reader->input, -EFBIG,
-					  "it has more than %d frames for each of its bytes",
-					  MAX_FRAMES_PER_BYTE);
+			return error_set(&reader->input->problem, -EFBIG,
+					 "it has more than %d frames for each of its bytes",
+					 MAX_FRAMES_PER_BYTE);
 		reader->frames_left -= location.n;
 		for (uint32_t i = 0; i < location.n; i++)
 			if (ARRAY_PUSH(&reader->stack,
@@ -203,9 +203,10 @@ int input_read_pprof(const void *bytes, size_t size, struct input *ret)
 		.frames_left = MAX_INPUT_DEPTH + MAX_FRAMES_PER_BYTE * (uint64_t)size,
 	};
 	int err = ret->profile ? read_profile(&reader, file) : -ENOMEM;
-	if (err == -EBADMSG && !*ret->problem)
-		return input_fail(ret, err, "it is a pprof file that is damaged or cut short");
-	if (err == -EFBIG && !*ret->problem)
-		return input_fail(ret, err, "its tables are too large to hold");
+	if (err == -EBADMSG && !*ret->problem.message)
+		return error_set(&ret->problem, err,
+				 "it is a pprof file that is damaged or cut short");
+	if (err == -EFBIG && !*ret->problem.message)
+		return error_set(&ret->problem, err, "its tables are too large to hold");
 	return err;
 }

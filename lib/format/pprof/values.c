@@ -12,8 +12,8 @@
 
 int pprof_refuse_difference(struct input *input)
 {
-	return input_fail(
-		input, -EBADMSG,
+	return error_set(
+		&input->problem, -EBADMSG,
 		"it is a difference of two profiles, with negative values; compare those two with 'profctl diff'");
 }
 
@@ -75,8 +75,8 @@ static int read_types(struct pprof_values *values, const struct pprof_tables *ta
 	for (struct field field; next_field(&file, &field);) {
 		int err = 0;
 		if (field.number == PPROF_SAMPLE_TYPE && values->n_types == MAX_PPROF_TYPES)
-			return input_fail(values->input, -EFBIG,
-					  "it has more than %d types of value", MAX_PPROF_TYPES);
+			return error_set(&values->input->problem, -EFBIG,
+					 "it has more than %d types of value", MAX_PPROF_TYPES);
 		if (field.number == PPROF_SAMPLE_TYPE)
 			err = read_type(tables, field.body, &values->types[values->n_types++]);
 		else if (field.number == PPROF_PERIOD_TYPE)
