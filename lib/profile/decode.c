@@ -414,8 +414,7 @@ int block_decode(struct block_decoder *decoder, const void *bytes, size_t size,
 {
 	int err = open_block(decoder, bytes, size)
 			  ?: check_header(decoder, profile, needs->no_stacks);
-	if (err == 0)
-		err = get_other_tables(decoder, profile);
+	err = err ?: get_other_tables(decoder, profile);
 	if (err == 0 && !needs->no_stacks)
 		err = get_stack_tables(decoder, profile);
 	if (err == 0 && range_overlaps(decoder->header.extent, needs->range))

@@ -138,8 +138,7 @@ int rpc_query(const char *socket_path, const struct selector *selector, struct p
 	if (!bytes)
 		return -ENOMEM;
 	err = receive_bytes(stream, bytes, size);
-	if (err == 0)
-		err = profile_decode(bytes, size, ret);
+	err = err ?: profile_decode(bytes, size, ret);
 	if (err == 0)
 		*ret_own_only = json_is_true(json_object_get(reply, "own_only"));
 	return err == -EBADMSG ? -EPROTO : err;

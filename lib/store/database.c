@@ -318,8 +318,7 @@ int database_from_image(uint8_t *image, size_t size, sqlite3 **ret)
 	if (err == 0)
 		err = errno_of(db, sqlite3_deserialize(db, "main", image, (int64_t)size,
 						       (int64_t)size, SQLITE_DESERIALIZE_READONLY));
-	if (err == 0)
-		err = check_format(db);
+	err = err ?: check_format(db);
 	if (err < 0)
 		return err;
 	*ret = TAKE(db);

@@ -346,8 +346,7 @@ static int query_once(struct history *history, struct query query, struct profil
 	int err = prepare_query(history, &query);
 	if (err == 0 && history->has_file)
 		err = database_open(history->path, DATABASE_READER, &query.db);
-	if (err == 0)
-		err = query_run(&query, ret);
+	err = err ?: query_run(&query, ret);
 	sqlite3_close(query.db);
 	block_array_release(&query.unwritten);
 

@@ -222,8 +222,7 @@ static int read_range(struct plan *plan, uint64_t max_bytes, struct profile **re
 		widen(plan);
 	}
 	int err = choose_stored(plan) ?: choose_unwritten(plan);
-	if (err == 0)
-		err = scan_parts(&plan->scan, plan->chosen.items, plan->chosen.n, plan->range);
+	err = err ?: scan_parts(&plan->scan, plan->chosen.items, plan->chosen.n, plan->range);
 	if (err < 0)
 		return err;
 	*ret = merger_finish(plan->scan.merger, covered);

@@ -37,16 +37,13 @@ static int add_sources(struct symtab *table, const struct image *image)
 	const struct object_file *file = image->file;
 	struct byte_source debug = { .fd = file->debug_fd };
 	int err = add_go_functions(table, file);
-	if (!err)
-		err = symtab_add_dynamic(table, image);
-	if (!err)
-		err = symtab_add_static(table, image, file->elf, &image->source);
+	err = err ?: symtab_add_dynamic(table, image);
+	err = err ?: symtab_add_static(table, image, file->elf, &image->source);
 	if (!err && file->debug_elf)
 		err = symtab_add_static(table, image, file->debug_elf, &debug);
 	if (!err && !object_find_section(file->debug_elf, ".symtab", NULL))
 		err = symtab_add_minidebuginfo(table, image);
-	if (!err)
-		err = symtab_add_plt(table, image);
+	err = err ?: symtab_add_plt(table, image);
 	return err ?: symtab_resolve_unsized(table, image);
 }
 

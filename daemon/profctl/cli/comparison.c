@@ -14,8 +14,7 @@ static int plan_around_moment(const struct comparison *comparison, struct select
 			"--at and --window give both ranges; leave out --since, --until and the --base options");
 	int64_t at_ns, window_ns = MIN(comparison->window_ns ?: DEFAULT_WINDOW_NS, MAX_TIME_NS);
 	int status = read_time(selection, "--at", comparison->at, &at_ns);
-	if (status == 0)
-		status = refuse_future(selection, &selection->source, "--at", at_ns);
+	status = status ?: refuse_future(selection, &selection->source, "--at", at_ns);
 	if (status)
 		return status;
 

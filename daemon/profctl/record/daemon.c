@@ -143,8 +143,7 @@ int private_daemon_start(struct private_daemon *daemon, const struct sampling_op
 {
 	char path[PATH_MAX];
 	int status = find_profd(path);
-	if (!status)
-		status = make_directory(daemon);
+	status = status ?: make_directory(daemon);
 	if (status)
 		return status;
 

@@ -142,8 +142,7 @@ int verb_diff(struct selection *selection, int argc, char **argv)
 	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	if (status == 0 && options.output.path)
 		status = check_graph(&options, selection);
-	if (status == 0)
-		status = run_diff(&options, selection);
+	status = status ?: run_diff(&options, selection);
 	source_release(&options.comparison.base);
 	return status;
 }

@@ -115,8 +115,7 @@ int write_svg(const struct profile *profile, const struct format_options *option
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	int err = call_tree_new(profile, options->base, &shape, &tree);
 	CLEANUP(flame_release) struct flame flame = { .tree = tree };
-	if (err == 0)
-		err = flame_lay_out(&flame);
+	err = err ?: flame_lay_out(&flame);
 	if (err < 0)
 		return err;
 

@@ -182,8 +182,7 @@ static int copy_names(struct symtab *table, const struct symbol_source *source)
 static int add_source(struct symtab *table, const struct symbol_source *source)
 {
 	int err = collect(table, source);
-	if (!err)
-		err = copy_names(table, source);
+	err = err ?: copy_names(table, source);
 	return err ?: symtab_settle(table);
 }
 
