@@ -82,7 +82,7 @@ static int run(int argc, char **argv)
 			puts("profctl " PROFD_VERSION);
 			return EXIT_SUCCESS;
 		case 's':
-			selection.source.socket_path = optarg;
+			selection.backend.socket_path = optarg;
 			break;
 		case 'f':
 			while (at < optind)

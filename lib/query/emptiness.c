@@ -3,17 +3,17 @@
 #include "format/text/units.h"
 #include "query/question.h"
 
-static void explain_uncovered(struct source *recording, struct notes *notes)
+static void explain_uncovered(struct backend *recording, struct notes *notes)
 {
-	struct question all = { .source = recording, .until_ns = INT64_MAX };
+	struct question all = { .backend = recording, .until_ns = INT64_MAX };
 	struct error error;
 	if (question_close_range(&all, &error) < 0)
 		notes_add(notes, "%s", error.message);
 	else if (all.since_ns < all.until_ns)
 		notes_add(notes, "%s does not cover that time; it goes from %s",
-			  source_name(recording), range_text(all.since_ns, all.until_ns).text);
+			  backend_name(recording), range_text(all.since_ns, all.until_ns).text);
 	else
-		notes_add(notes, "%s is empty; record it again", source_name(recording));
+		notes_add(notes, "%s is empty; record it again", backend_name(recording));
 }
 
 /* Whether a span says so. Those of older stores, and of other tools' files, cannot. */
@@ -34,10 +34,10 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 				.no_stacks = true };
 	CLEANUP(profile_free) struct profile *profile = NULL;
 	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
-	    source_is_fleet(answer->source) || answer->source->input.profile)
+	    backend_is_fleet(answer->backend) || answer->backend->input.profile)
 		return false;
 	struct error error;
-	if (source_query(answer->source, &all, &profile, &error) < 0) {
+	if (backend_query(answer->backend, &all, &profile, &error) < 0) {
 		notes_add(notes, "%s", error.message);
 		return false;
 	}
@@ -55,7 +55,7 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 	}
 	notes_add(notes, "there is no %s in that time%s%s; an event is sampled only if %s names it",
 		  event, *names ? ", only " : "", names,
-		  answer->source->path ? "profctl record -e" : "profd -e or profd.conf");
+		  answer->backend->path ? "profctl record -e" : "profd -e or profd.conf");
 	return true;
 }
 
@@ -88,9 +88,9 @@ void explain_emptiness(const struct answer *answer, struct notes *notes)
 	case NOT_EMPTY:
 		break;
 	case EMPTY_OFF:
-		if (answer->source->path)
-			explain_uncovered(answer->source, notes);
-		else if (source_is_fleet(answer->source))
+		if (answer->backend->path)
+			explain_uncovered(answer->backend, notes);
+		else if (backend_is_fleet(answer->backend))
 			notes_add(
 				notes,
 				"no such host has sent anything for that time, or it had that event off; a window comes once it is over, and 'profd-push --status' on a host shows its lag");

@@ -12,22 +12,22 @@ enum {
 	MAX_FLEET_SUMS = 300000
 };
 
-static void announce(const struct source *source, const char *work)
+static void announce(const struct backend *backend, const char *work)
 {
-	if (source->on_progress)
-		source->on_progress(work);
+	if (backend->on_progress)
+		backend->on_progress(work);
 }
 
-static void announce_reading(const struct source *source)
+static void announce_reading(const struct backend *backend)
 {
 	/* What fills a pipe may be ssh, which asks for a password on the same terminal. */
 	struct stat info;
 	char work[128];
-	if (!source->path) {
-		announce(source, source_is_fleet(source) ? "Asking the fleet" : "Asking profd");
-	} else if (source->copy || (stat(source->path, &info) == 0 && S_ISREG(info.st_mode))) {
-		snprintf(work, sizeof(work), "Reading %s", source_name(source));
-		announce(source, work);
+	if (!backend->path) {
+		announce(backend, backend_is_fleet(backend) ? "Asking the fleet" : "Asking profd");
+	} else if (backend->copy || (stat(backend->path, &info) == 0 && S_ISREG(info.st_mode))) {
+		snprintf(work, sizeof(work), "Reading %s", backend_name(backend));
+		announce(backend, work);
 	}
 }
 
@@ -48,18 +48,18 @@ static int ask_fleet(const struct question *question, const struct selector *sel
 		.all_labels = question->lossless,
 		.max_sums = MAX_FLEET_SUMS,
 	};
-	return source_query_fleet(question->source, &asked, &ret->profile, &ret->n_hosts, error);
+	return backend_query_fleet(question->backend, &asked, &ret->profile, &ret->n_hosts, error);
 }
 
 /* Sets the profile of *@ret, and its number of hosts. */
 static int read_samples(const struct question *question, const struct selector *selector,
 			struct answer *ret, struct error *error)
 {
-	announce_reading(question->source);
-	int err = source_is_fleet(question->source)
+	announce_reading(question->backend);
+	int err = backend_is_fleet(question->backend)
 			  ? ask_fleet(question, selector, ret, error)
-			  : source_query(question->source, selector, &ret->profile, error);
-	announce(question->source, NULL);
+			  : backend_query(question->backend, selector, &ret->profile, error);
+	announce(question->backend, NULL);
 	return err;
 }
 
@@ -67,7 +67,7 @@ static int read_samples(const struct question *question, const struct selector *
 static void draw_in_range(const struct question *question, struct profile *profile)
 {
 	/* Damage at either end has no spans, and is part of the recording all the same. */
-	if (!question->source->path || profile->losses & PROFILE_DAMAGED)
+	if (!question->backend->path || profile->losses & PROFILE_DAMAGED)
 		return;
 	int64_t first_ns = INT64_MAX, last_ns = 0;
 	ARRAY_FOR_EACH(span, &profile->spans) {
@@ -82,7 +82,8 @@ static void draw_in_range(const struct question *question, struct profile *profi
 
 int question_close_range(struct question *question, struct error *error)
 {
-	if (!question->source->path || (question->since_ns != 0 && question->until_ns != INT64_MAX))
+	if (!question->backend->path ||
+	    (question->since_ns != 0 && question->until_ns != INT64_MAX))
 		return 0;
 	struct selector selector = {
 		.since_ns = question->since_ns,
@@ -110,12 +111,12 @@ static int copy_profile(const struct profile *profile, struct profile **ret)
 /* ClickHouse applies the patterns itself, and has no addresses. */
 static bool applies_patterns(const struct question *question)
 {
-	return has_patterns(&question->patterns) && !source_is_fleet(question->source);
+	return has_patterns(&question->patterns) && !backend_is_fleet(question->backend);
 }
 
 static bool needs_debug_files(const struct question *question)
 {
-	return !source_is_fleet(question->source) &&
+	return !backend_is_fleet(question->backend) &&
 	       (question->stacks == STACKS_INLINED || has_patterns(&question->patterns));
 }
 
@@ -131,7 +132,7 @@ static int refine(const struct question *question, struct answer *answer, struct
 		return 0;
 	CLEANUP(profile_free) struct profile *copy = NULL;
 	if (needs_inlined_frames(question))
-		announce(question->source, "Reading debug files (--no-inline skips this)");
+		announce(question->backend, "Reading debug files (--no-inline skips this)");
 	int err = question->stacks == STACKS_AS_TAKEN ? copy_profile(answer->profile, &copy) : 0;
 	struct profile *expanded = copy ?: answer->profile;
 	err = err ?: add_missing_names(expanded, &question->debug, &answer->notes);
@@ -139,7 +140,7 @@ static int refine(const struct question *question, struct answer *answer, struct
 		err = add_inlined_frames(expanded, &question->debug, &answer->notes);
 	if (err == 0 && applies_patterns(question))
 		err = apply_patterns(&question->patterns, expanded, answer->profile, error);
-	announce(question->source, NULL);
+	announce(question->backend, NULL);
 	return err == 0 || err == -ELOOP || err == -EINVAL ? err : error_answer_too_large(error);
 }
 
@@ -169,7 +170,7 @@ static struct selector make_selector(const struct question *question)
 	selector.until_ns = question->until_ns;
 	selector.step_ns = question->lossless ? STEP_EXACT : question->step_ns;
 	if (!selector.event && !question->lossless)
-		selector.event = (char *)source_default_event(question->source);
+		selector.event = (char *)backend_default_event(question->backend);
 
 	/* Stacks are added up over the steps, which a level cannot be. */
 	if (selector_names_event(&selector, EVENT_HEAP_LIVE) && question->stacks != STACKS_UNUSED &&
@@ -195,7 +196,7 @@ static int rate_stacks(const struct question *question, struct selector selector
 {
 	struct summary summary = answer->summary;
 	if (selector.no_stacks && summary.count) {
-		if (source_is_fleet(question->source) ||
+		if (backend_is_fleet(question->backend) ||
 		    answer->profile->end_ns - answer->profile->start_ns > LONG_RANGE_NS)
 			return 0;
 		selector.no_stacks = false;
@@ -229,16 +230,16 @@ static enum emptiness emptiness(const struct question *question, const struct su
 	if (!summary->covered_ns)
 		return EMPTY_OFF;
 	/* With no filter, the samples that a span counts are another event's, or out of range. */
-	if (summary->kept && (question_has_filter(question) || question->source->own_only))
+	if (summary->kept && (question_has_filter(question) || question->backend->own_only))
 		return EMPTY_NO_MATCH;
 	return summary->lost ? EMPTY_LOST : EMPTY_IDLE;
 }
 
 int ask(const struct question *question, struct answer *ret, struct error *error)
 {
-	announce_reading(question->source);
-	int err = source_open(question->source, error);
-	announce(question->source, NULL);
+	announce_reading(question->backend);
+	int err = backend_open(question->backend, error);
+	announce(question->backend, NULL);
 	if (err < 0)
 		return err;
 	struct selector selector = make_selector(question);
@@ -255,10 +256,10 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 		return err;
 	if (summarize(ret->profile, &ret->summary) < 0)
 		return error_answer_too_large(error);
-	ret->source = question->source;
+	ret->backend = question->backend;
 	ret->emptiness = emptiness(question, &ret->summary);
 	ret->has_all_events = !selector.event;
-	ret->event = selector.event ?: source_default_event(question->source);
+	ret->event = selector.event ?: backend_default_event(question->backend);
 	return check_keys(question->keys, ret->profile, error)
 		       ?: rate_stacks(question, selector, ret, error);
 }

@@ -1,5 +1,5 @@
 /*
- * A question in; an answer or an error out. Nothing here prints, and a failure leaves the source
+ * A question in; an answer or an error out. Nothing here prints, and a failure leaves the backend
  * fit for the next question. The functions return 0 or a negative errno.
  */
 #pragma once
@@ -8,7 +8,7 @@
 #include "analysis/keys.h"
 #include "analysis/summary.h"
 #include "debuginfo/debug_batch.h"
-#include "query/source.h"
+#include "query/backend.h"
 
 enum stack_need {
 	STACKS_INLINED,	 /* unless no_inline */
@@ -18,7 +18,7 @@ enum stack_need {
 
 /* It borrows all that it refers to, so a changed copy is another question. */
 struct question {
-	struct source *source;
+	struct backend *backend;
 	int64_t since_ns; /* 0: from the start of a recording */
 	int64_t until_ns; /* INT64_MAX: to its end */
 	int64_t step_ns;
@@ -43,12 +43,12 @@ enum emptiness {
 };
 
 struct answer {
-	struct source *source;
+	struct backend *backend;
 	struct profile *profile;
 	struct summary summary;
 	struct notes notes; /* of debug files that could not be read or had to be downloaded */
 	enum emptiness emptiness;
-	const char *event;     /* borrowed from the question or the source */
+	const char *event;     /* borrowed from the question or the backend */
 	bool was_event_off;    /* all the while that profd was sampling */
 	bool has_all_events;   /* and not just that one */
 	bool has_stack_shares; /* not if a long range would be read for them alone */
@@ -72,7 +72,8 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 /* Fails unless the rates of two answers can be compared. */
 int check_comparable(const struct answer *before, const struct answer *after, struct error *error);
 
-/* Adds a note if @answer is empty, or lacks its waits. To tell why, it may ask the source again. */
+/* Adds a note if @answer is empty, or lacks its waits. To tell why, it may ask the backend again.
+ */
 void explain_emptiness(const struct answer *answer, struct notes *notes);
 
 /* For CLEANUP(answer_release). */

@@ -6,11 +6,11 @@
 struct comparison {
 	const char *at;
 	int64_t window_ns;
-	struct source base; /* used only if it has a path */
+	struct backend base; /* used only if it has a path */
 	const char *base_since;
 	const char *base_until;
 };
 
-/* Sets the source and the range of each question, which is a copy of the selection's. */
+/* Sets the backend and the range of each question, which is a copy of the selection's. */
 int plan_comparison(struct comparison *comparison, struct selection *selection,
 		    struct question *before, struct question *after);

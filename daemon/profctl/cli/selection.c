@@ -147,19 +147,19 @@ static const struct flag selection_flags[] = {
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
 	  ASKED(debug) },
 	{ 'i', "input", "FILE", "read a recording, pprof or folded file; - is stdin", flag_text,
-	  AT(source.path) },
-	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(source.socket_path) },
+	  AT(backend.path) },
+	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(backend.socket_path) },
 	{ 0 },
 };
 
 static const struct flag fleet_flags[] = {
 	{ 0, "fleet", "URL", "ask the ClickHouse that profd-push fills", flag_text,
-	  AT(source.fleet.url) },
+	  AT(backend.fleet.url) },
 	{ 0, "host", "NAME", "this host, or glob; see also --by host", flag_string, ASKED(hosts) },
 	{ 0, "credentials", "FILE", "a file that holds USER:PASSWORD", flag_text,
-	  AT(source.fleet.credentials_path) },
+	  AT(backend.fleet.credentials_path) },
 	{ 0, "ca-file", "FILE", "trust these certificate authorities alone", flag_text,
-	  AT(source.fleet.ca_path) },
+	  AT(backend.fleet.ca_path) },
 	{ 0 },
 };
 
@@ -170,13 +170,13 @@ static bool is_local_verb(const char *verb)
 	       strcmp(verb, "doctor") == 0;
 }
 
-static int check_source(const struct selection *selection)
+static int check_backend(const struct selection *selection)
 {
-	const struct http_options *fleet = &selection->source.fleet;
+	const struct http_options *fleet = &selection->backend.fleet;
 	if (!fleet->url &&
 	    (selection->question.hosts.n || fleet->credentials_path || fleet->ca_path))
 		return FAIL_USAGE("--host, --credentials and --ca-file go with --fleet URL");
-	if (fleet->url && selection->source.path)
+	if (fleet->url && selection->backend.path)
 		return FAIL_USAGE("ask either a fleet or a file: leave out --fleet or --input");
 	const char *problem = fleet->url ? http_url_problem(fleet->url) : NULL;
 	return problem ? FAIL_USAGE("--fleet: %s", problem) : 0;
@@ -185,9 +185,9 @@ static int check_source(const struct selection *selection)
 struct selection selection_new(void)
 {
 	return (struct selection){
-		.source.socket_path = RPC_DEFAULT_SOCKET,
+		.backend.socket_path = RPC_DEFAULT_SOCKET,
 		.now_ns = clock_ns(CLOCK_REALTIME),
-		.source.on_progress = progress_show,
+		.backend.on_progress = progress_show,
 		.question.debug.run = debug_jobs_run,
 	};
 }
@@ -201,13 +201,13 @@ int parse_selection(int argc, char **argv, const struct command_help *help,
 		{ "Many hosts", is_local_verb(argv[0]) ? NULL : fleet_flags, selection },
 		{ 0 },
 	};
-	selection->question.source = &selection->source;
-	return parse_command_line(argc, argv, help, groups) ?: check_source(selection);
+	selection->question.backend = &selection->backend;
+	return parse_command_line(argc, argv, help, groups) ?: check_backend(selection);
 }
 
 void selection_release_cleanup(struct selection *selection)
 {
-	source_release(&selection->source);
+	backend_release(&selection->backend);
 	selector_release(&selection->question.filter);
 	selector_strings_release(&selection->question.patterns.focus);
 	selector_strings_release(&selection->question.patterns.ignore);
@@ -221,10 +221,10 @@ int read_time(const struct selection *selection, const char *option, const char 
 	return err < 0 ? FAIL_USAGE("%s '%.200s': %s", option, text, time_error_text(err)) : 0;
 }
 
-int refuse_future(const struct selection *selection, const struct source *source,
+int refuse_future(const struct selection *selection, const struct backend *backend,
 		  const char *option, int64_t time_ns)
 {
-	if (source->path || time_ns < selection->now_ns)
+	if (backend->path || time_ns < selection->now_ns)
 		return 0;
 	if (time_ns - selection->now_ns < NS_PER_MINUTE || time_ns - selection->now_ns > NS_PER_DAY)
 		return FAIL_USAGE("%s (%s) is not in the past", option,
@@ -244,9 +244,9 @@ int read_range(const struct selection *selection, struct question *question)
 				  time_text(since_ns, TIME_FULL).text,
 				  time_text(until_ns, TIME_FULL).text);
 
-	if (refuse_future(selection, &selection->source, "--since", since_ns))
+	if (refuse_future(selection, &selection->backend, "--since", since_ns))
 		return EXIT_USAGE;
-	if (!selection->source.path) {
+	if (!selection->backend.path) {
 		until_ns = MIN(until_ns, selection->now_ns);
 		if (!selection->since)
 			since_ns = MAX(until_ns - DEFAULT_RANGE_NS, 0);

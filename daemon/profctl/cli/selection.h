@@ -5,7 +5,7 @@
 #include "query/question.h"
 
 struct selection {
-	struct source source;
+	struct backend backend;
 	struct question question; /* but for its range; the selection owns its lists */
 	const char *since;
 	const char *until;
@@ -26,7 +26,7 @@ int read_time(const struct selection *selection, const char *option, const char 
 	      int64_t *ret_ns);
 
 /* The daemon knows nothing yet of a @time_ns that is to come. A recording's clock may differ. */
-int refuse_future(const struct selection *selection, const struct source *source,
+int refuse_future(const struct selection *selection, const struct backend *backend,
 		  const char *option, int64_t time_ns);
 
 /* Gives @question the range of --since and --until. */

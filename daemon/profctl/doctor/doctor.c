@@ -94,13 +94,13 @@ static void judge_absence(const struct selection *selection, struct findings *fi
 {
 	const selector_numbers *pids = &selection->question.filter.pids;
 	add_finding(findings, LEVEL_WARNING, "stacks", "There are no such samples to examine.");
-	if (selection->source.path)
+	if (selection->backend.path)
 		add_remedy(findings, "'profctl top --by pid' shows what the recording holds.");
 	else if (pids->n == 1 && getpgid(pids->items[0]) < 0 && errno == ESRCH)
 		add_remedy(findings,
 			   "There is no process %u. If it has exited, reach back with -S.",
 			   pids->items[0]);
-	else if (selection->source.own_only)
+	else if (selection->backend.own_only)
 		add_remedy(findings, "If it is another user's, or setuid, use sudo.");
 	else
 		add_remedy(findings, "A process is sampled only while it uses a CPU, and only in "
@@ -133,8 +133,8 @@ int verb_doctor(struct selection *selection, int argc, char **argv)
 	bool is_selective =
 		question_has_filter(&selection->question) || selection->since || selection->until;
 	/* A recording may come from another machine, so this one says nothing about it. */
-	if (selection->source.path ||
-	    (examine_host(selection->source.socket_path, &findings) && is_selective))
+	if (selection->backend.path ||
+	    (examine_host(selection->backend.socket_path, &findings) && is_selective))
 		status = examine_stacks(selection, &findings);
 	if (findings.is_incomplete)
 		return FAIL_NO_MEMORY();

@@ -112,7 +112,7 @@ void write_caption(FILE *out, const struct answer *answer, const char *prefix)
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (answer->profile->losses & losses[i].loss)
 			fprintf(out, "%s%s\n", prefix, losses[i].sentence);
-	if (answer->source->own_only)
+	if (answer->backend->own_only)
 		fprintf(out,
 			"%sOnly your own processes are shown; for all, use sudo or join the group profd.\n",
 			prefix);
@@ -174,7 +174,7 @@ json_t *summary_json(const struct answer *answer)
 			 "weight", (json_int_t)summary->weight, "samples",
 			 (json_int_t)summary->count, "cores", cores, "lost_share",
 			 summary_lost_share(summary), "truncated_share", truncated, "unnamed_share",
-			 unnamed, "reductions", reductions, "own_only", answer->source->own_only,
+			 unnamed, "reductions", reductions, "own_only", answer->backend->own_only,
 			 "empty", emptiness_names[answer->emptiness], "hosts",
-			 source_is_fleet(answer->source) ? json_integer(answer->n_hosts) : NULL);
+			 backend_is_fleet(answer->backend) ? json_integer(answer->n_hosts) : NULL);
 }

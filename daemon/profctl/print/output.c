@@ -46,10 +46,10 @@ int output_ask(const struct output *output, struct selection *selection,
 	       const struct key_list *keys, struct answer *ret)
 {
 	static const struct key_list threads = { .items = { "thread" }, .n = 1 };
-	struct source *source = &selection->source;
+	struct backend *backend = &selection->backend;
 	struct error error;
-	int status = output_check(output, source->path)
-			     ?: write_failure(stderr, source_open(source, &error), &error);
+	int status = output_check(output, backend->path)
+			     ?: write_failure(stderr, backend_open(backend, &error), &error);
 	if (status)
 		return status;
 
@@ -60,8 +60,8 @@ int output_ask(const struct output *output, struct selection *selection,
 		flags & (FORMAT_LOSSLESS | FORMAT_ONE_FILE) ? STACKS_AS_TAKEN : STACKS_INLINED;
 	question.keys = flags & FORMAT_THREADS ? &threads : keys;
 	if (!(flags & FORMAT_LOSSLESS) && !question.filter.event)
-		question.filter.event = (char *)source_default_event(source);
-	if (flags & FORMAT_HEAT_MAP && !source->input.profile) {
+		question.filter.event = (char *)backend_default_event(backend);
+	if (flags & FORMAT_HEAT_MAP && !backend->input.profile) {
 		/* The step hangs on the range, and steps are counted from its start. */
 		status = read_closed_range(selection, &question);
 		question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;
@@ -161,11 +161,11 @@ int output_write(const struct output *output, const struct answer *answer,
 		return FAIL("there is nothing to draw, so no flame graph was written");
 
 	char host[HOST_NAME_MAX + 1] = "the fleet", title[NAME_MAX + 64];
-	if (!source_is_fleet(answer->source))
+	if (!backend_is_fleet(answer->backend))
 		gethostname(host, sizeof(host));
 	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
 	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
-		 answer->source->path ? basename(source_name(answer->source)) : host);
+		 answer->backend->path ? basename(backend_name(answer->backend)) : host);
 	CLEANUP(free) char *caption = make_caption(answer, base);
 	if (!caption)
 		return FAIL_NO_MEMORY();

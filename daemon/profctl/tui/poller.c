@@ -46,7 +46,7 @@ int poller_refresh(struct poller *poller, const struct poller_detail *detail)
 	if (!out)
 		return EXIT_FAILURE;
 	/* Nothing may write across the screen. */
-	poller->question.source->on_progress = NULL;
+	poller->question.backend->on_progress = NULL;
 	poller->question.debug.hides_downloads = true;
 	int status = detail ? poller_ask(out, poller, *detail) : 0;
 	if (status == 0)

@@ -24,7 +24,7 @@ struct poller {
 /* Whether the range ends now, and not at --until or the end of a recording. */
 static inline bool poller_is_moving(const struct poller *poller)
 {
-	return !poller->selection->source.path && !poller->selection->until;
+	return !poller->selection->backend.path && !poller->selection->until;
 }
 
 /* Moves the range up to the present. */

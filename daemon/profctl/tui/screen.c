@@ -24,11 +24,11 @@ static void draw_title(struct screen_position *at, const struct tui *tui, bool i
 		snprintf(state, sizeof(state), "live, every %s ",
 			 duration_text(poller->interval_ns).text);
 
-	const struct source *source = &poller->selection->source;
+	const struct backend *backend = &poller->selection->backend;
 	draw_text(at, STYLE_BAND,
 		  question_has_filter(&poller->question) ? " profctl top · selected samples of "
 							 : " profctl top · ");
-	draw_text_left(at, STYLE_BAND, source->path ? basename(source_name(source)) : host,
+	draw_text_left(at, STYLE_BAND, backend->path ? basename(backend_name(backend)) : host,
 		       COLS - at->x - (int)text_width(state));
 	at->x = MAX(COLS - (int)text_width(state), 0);
 	draw_text(at, STYLE_BAND, state);

@@ -103,7 +103,7 @@ static int check_graph(struct diff_options *options, const struct selection *sel
 	if (options->rows.json && output_is_stdout(&options->output))
 		return FAIL_USAGE("the graph and --json cannot both go to standard output");
 	return output_choose_graph(&options->output)
-		       ?: output_check(&options->output, selection->source.path)
+		       ?: output_check(&options->output, selection->backend.path)
 		       ?: output_check(&options->output, options->comparison.base.path);
 }
 
@@ -143,6 +143,6 @@ int verb_diff(struct selection *selection, int argc, char **argv)
 	if (status == 0 && options.output.path)
 		status = check_graph(&options, selection);
 	status = status ?: run_diff(&options, selection);
-	source_release(&options.comparison.base);
+	backend_release(&options.comparison.base);
 	return status;
 }

@@ -164,7 +164,7 @@ static void print_status(const json_t *status)
 
 int verb_status(struct selection *selection, int argc, char **argv)
 {
-	struct status_options options = { .socket_path = selection->source.socket_path };
+	struct status_options options = { .socket_path = selection->backend.socket_path };
 	const struct flag_group groups[] = { { "Options", flags, &options }, { 0 } };
 	int exit_status = parse_command_line(argc, argv, &help, groups);
 	if (exit_status)

@@ -33,7 +33,7 @@ static bool has_fixed_start(const struct selection *selection, const struct ques
 {
 	const char *text = selection->since ?: selection->until;
 	int64_t first_ns, second_ns;
-	return question->source->path ||
+	return question->backend->path ||
 	       (text && parse_time(text, selection->now_ns, &first_ns) == 0 &&
 		parse_time(text, selection->now_ns + 1, &second_ns) == 0 && first_ns == second_ns);
 }

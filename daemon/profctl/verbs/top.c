@@ -135,7 +135,7 @@ int verb_top(struct selection *selection, int argc, char **argv)
 	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	if (status)
 		return status;
-	if (options.follow && source_is_fleet(&selection->source))
+	if (options.follow && backend_is_fleet(&selection->backend))
 		return FAIL_USAGE(
 			"a fleet has only finished windows, so -f cannot go with --fleet");
 	if (options.follow)

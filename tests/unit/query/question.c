@@ -12,7 +12,7 @@
 static struct rig {
 	FILE *file;
 	struct memory_path path;
-	struct source source;
+	struct backend backend;
 	struct question all;
 	struct answer answer;
 	struct error error;
@@ -22,8 +22,8 @@ static int set_up(UNUSED void **state)
 {
 	rig = (struct rig){ .file = memory_file_new() };
 	rig.path = memory_file_path(rig.file);
-	rig.source.path = rig.path.text;
-	rig.all = (struct question){ .source = &rig.source, .until_ns = INT64_MAX };
+	rig.backend.path = rig.path.text;
+	rig.all = (struct question){ .backend = &rig.backend, .until_ns = INT64_MAX };
 
 	CLEANUP(profile_free) struct profile *profile = make_scene();
 	/* Only a file with a build ID is looked up. */
@@ -36,7 +36,7 @@ static int set_up(UNUSED void **state)
 static int tear_down(UNUSED void **state)
 {
 	answer_release_cleanup(&rig.answer);
-	source_release(&rig.source);
+	backend_release(&rig.backend);
 	fclose(rig.file);
 	return 0;
 }
@@ -100,12 +100,12 @@ static void a_failure_spoils_no_later_question(UNUSED void **state)
 
 static void a_missing_source_is_an_error_in_clean_text(UNUSED void **state)
 {
-	rig.source.path = "/proc/self/no\033[such\xff";
+	rig.backend.path = "/proc/self/no\033[such\xff";
 	assert_int_equal(ask_rig(rig.all), -ENOENT);
 	assert_false(rig.error.is_usage);
 	assert_non_null(strstr(rig.error.message, "cannot read /proc/self/no [such\uFFFD: "));
 
-	rig.source = (struct source){ .socket_path = "/proc/self/none" };
+	rig.backend = (struct backend){ .socket_path = "/proc/self/none" };
 	assert_int_equal(ask_rig(rig.all), -ENOENT);
 	assert_non_null(strstr(rig.error.message, "the daemon is not running"));
 }

@@ -6,7 +6,7 @@
 #include "rpc/client.h"
 
 /* The caller sets the first four, as far as they apply, and zeroes the rest. */
-struct source {
+struct backend {
 	const char *socket_path;
 	const char *path;	   /* a file, "-" for stdin, or else NULL */
 	struct http_options fleet; /* without a URL, no fleet is asked */
@@ -20,27 +20,27 @@ struct source {
 	struct http *http;
 };
 
-static inline bool source_is_fleet(const struct source *source)
+static inline bool backend_is_fleet(const struct backend *backend)
 {
-	return source->fleet.url;
+	return backend->fleet.url;
 }
 
-void source_release(struct source *source);
+void backend_release(struct backend *backend);
 
-/* For a source with a path. */
-const char *source_name(const struct source *source);
+/* For a backend with a path. */
+const char *backend_name(const struct backend *backend);
 
-/* Reads the file if it is another tool's. source_query() does so by itself. */
-int source_open(struct source *source, struct error *error);
+/* Reads the file if it is another tool's. backend_query() does so by itself. */
+int backend_open(struct backend *backend, struct error *error);
 
-/* The event that a question means if it names none. For an open source, which it borrows from. */
-const char *source_default_event(const struct source *source);
+/* The event that a question means if it names none. For an open backend, which it borrows from. */
+const char *backend_default_event(const struct backend *backend);
 
 /* Of the daemon or a file. */
-int source_query(struct source *source, const struct selector *selector, struct profile **ret,
-		 struct error *error);
-int source_query_fleet(struct source *source, const struct fleet_question *question,
-		       struct profile **ret, uint64_t *ret_n_hosts, struct error *error);
+int backend_query(struct backend *backend, const struct selector *selector, struct profile **ret,
+		  struct error *error);
+int backend_query_fleet(struct backend *backend, const struct fleet_question *question,
+			struct profile **ret, uint64_t *ret_n_hosts, struct error *error);
 
 /* rpc_status(), with its failure explained. */
 int daemon_status(const char *socket_path, json_t **ret, struct error *error);

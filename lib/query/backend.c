@@ -1,4 +1,4 @@
-#include "query/source.h"
+#include "query/backend.h"
 
 #include <sys/stat.h>
 #include <zlib.h>
@@ -11,22 +11,22 @@
 
 #define FLEET_TIMEOUT_NS (5 * NS_PER_MINUTE)
 
-void source_release(struct source *source)
+void backend_release(struct backend *backend)
 {
-	if (source->copy)
-		fclose(TAKE(source->copy));
-	input_release_cleanup(&source->input);
-	http_free(TAKE(source->http));
+	if (backend->copy)
+		fclose(TAKE(backend->copy));
+	input_release_cleanup(&backend->input);
+	http_free(TAKE(backend->http));
 }
 
-static bool is_stdin(const struct source *source)
+static bool is_stdin(const struct backend *backend)
 {
-	return strcmp(source->path, "-") == 0;
+	return strcmp(backend->path, "-") == 0;
 }
 
-const char *source_name(const struct source *source)
+const char *backend_name(const struct backend *backend)
 {
-	return is_stdin(source) ? "standard input" : source->path;
+	return is_stdin(backend) ? "standard input" : backend->path;
 }
 
 static int fail_daemon_call(const char *socket_path, int err, const struct rpc_error *refusal,
@@ -85,9 +85,9 @@ int daemon_status(const char *socket_path, json_t **ret, struct error *error)
 	return err < 0 ? fail_daemon_call(socket_path, err, &refusal, error) : 0;
 }
 
-static int fail_recording(const struct source *source, int err, struct error *error)
+static int fail_recording(const struct backend *backend, int err, struct error *error)
 {
-	const char *name = source_name(source);
+	const char *name = backend_name(backend);
 	switch (err) {
 	case -EMEDIUMTYPE:
 		return error_set(
@@ -130,19 +130,19 @@ static int copy_to_memory(FILE *in, FILE **ret)
 	return err;
 }
 
-static int copy_if_pipe(struct source *source)
+static int copy_if_pipe(struct backend *backend)
 {
 	struct stat info;
-	if (source->copy)
+	if (backend->copy)
 		return 0;
-	if (is_stdin(source))
-		return copy_to_memory(stdin, &source->copy);
-	if (stat(source->path, &info) < 0)
+	if (is_stdin(backend))
+		return copy_to_memory(stdin, &backend->copy);
+	if (stat(backend->path, &info) < 0)
 		return -errno;
 	if (!S_ISFIFO(info.st_mode))
 		return S_ISDIR(info.st_mode) ? -EISDIR : 0;
-	CLEANUP(fclose) FILE *pipe = fopen(source->path, "re");
-	return pipe ? copy_to_memory(pipe, &source->copy) : -errno;
+	CLEANUP(fclose) FILE *pipe = fopen(backend->path, "re");
+	return pipe ? copy_to_memory(pipe, &backend->copy) : -errno;
 }
 
 /* Of a file that is cut short or damaged, what comes before that is worth having. */
@@ -169,7 +169,7 @@ static int unpack(gzFile packed, FILE **ret)
 }
 
 /* Returns 1 if @path is a recording, and else 0. One that is gzipped gets an unpacked copy. */
-static int open_recording(struct source *source, const char *path)
+static int open_recording(struct backend *backend, const char *path)
 {
 	uint8_t start[DATABASE_HEADER_SIZE];
 	gzFile file = gzopen(path, "rbe");
@@ -178,52 +178,53 @@ static int open_recording(struct source *source, const char *path)
 	int size = gzread(file, start, sizeof(start));
 	int found = size > 0 && database_has_magic(start, size);
 	if (found && !gzdirect(file))
-		found = unpack(file, &source->copy) ?: 1;
+		found = unpack(file, &backend->copy) ?: 1;
 	gzclose(file);
 	return found;
 }
 
-static int open_file(struct source *source, const char *path, struct error *error)
+static int open_file(struct backend *backend, const char *path, struct error *error)
 {
-	int found = open_recording(source, path);
+	int found = open_recording(backend, path);
 	if (found)
-		return found < 0 ? fail_recording(source, found, error) : 0;
-	int err = input_read(path, &source->input);
-	if (err < 0 && *source->input.problem.message)
-		return error_set(error, err, "cannot read %s: %s", source_name(source),
-				 source->input.problem.message);
-	return err < 0 ? fail_recording(source, err, error) : 0;
+		return found < 0 ? fail_recording(backend, found, error) : 0;
+	int err = input_read(path, &backend->input);
+	if (err < 0 && *backend->input.problem.message)
+		return error_set(error, err, "cannot read %s: %s", backend_name(backend),
+				 backend->input.problem.message);
+	return err < 0 ? fail_recording(backend, err, error) : 0;
 }
 
-int source_open(struct source *source, struct error *error)
+int backend_open(struct backend *backend, struct error *error)
 {
-	if (!source->path || source->is_open)
+	if (!backend->path || backend->is_open)
 		return 0;
-	if (is_stdin(source) && isatty(STDIN_FILENO))
+	if (is_stdin(backend) && isatty(STDIN_FILENO))
 		return ERROR_USAGE(
 			error,
 			"standard input is a terminal; pipe a recording in, or name its file");
-	int err = copy_if_pipe(source);
+	int err = copy_if_pipe(backend);
 	if (err < 0)
-		return fail_recording(source, err, error);
-	err = open_file(source, source->copy ? memory_file_path(source->copy).text : source->path,
+		return fail_recording(backend, err, error);
+	err = open_file(backend,
+			backend->copy ? memory_file_path(backend->copy).text : backend->path,
 			error);
 	if (err < 0)
-		input_release_cleanup(&source->input);
-	source->is_open = err == 0;
+		input_release_cleanup(&backend->input);
+	backend->is_open = err == 0;
 	return err;
 }
 
-const char *source_default_event(const struct source *source)
+const char *backend_default_event(const struct backend *backend)
 {
-	const struct input *input = &source->input;
+	const struct input *input = &backend->input;
 	return input->profile ? profile_string(input->profile, input->default_event) : EVENT_CPU;
 }
 
-static int check_event(const struct source *source, const struct selector *selector,
+static int check_event(const struct backend *backend, const struct selector *selector,
 		       struct error *error)
 {
-	const struct profile *profile = source->input.profile;
+	const struct profile *profile = backend->input.profile;
 	char names[256] = "";
 	for (size_t id = 1, length = 0; id < profile->events.n; id++) {
 		if (selector_passes_event(selector, profile, id))
@@ -233,21 +234,21 @@ static int check_event(const struct source *source, const struct selector *selec
 					   length ? ", " : "",
 					   profile_string(profile, profile->events.items[id].name));
 	}
-	return ERROR_USAGE(error, "%s has no event '%s'; give -e one of: %s", source_name(source),
+	return ERROR_USAGE(error, "%s has no event '%s'; give -e one of: %s", backend_name(backend),
 			   selector->event ?: "", names);
 }
 
 /* Its samples have no times, so a range takes all of them or none, and steps share them evenly. */
-static int query_input(const struct source *source, struct selector selector, struct profile **ret,
-		       struct error *error)
+static int query_input(const struct backend *backend, struct selector selector,
+		       struct profile **ret, struct error *error)
 {
-	const struct profile *profile = source->input.profile;
+	const struct profile *profile = backend->input.profile;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
 	if (!profile->spans.n && (selector.since_ns || selector.until_ns != INT64_MAX))
 		return error_set(
 			error, -ERANGE,
 			"%s does not say what time it covers, so it has no ranges and no rates",
-			source_name(source));
+			backend_name(backend));
 	const struct profile_span *span = profile->spans.items;
 	bool overlaps = profile->spans.n && span->start_ns < selector.until_ns &&
 			selector.since_ns < span->end_ns;
@@ -255,7 +256,7 @@ static int query_input(const struct source *source, struct selector selector, st
 		return error_set(
 			error, -ERANGE,
 			"the samples of %s have no times, so a range cannot take a part of them",
-			source_name(source));
+			backend_name(backend));
 
 	struct time_range range = part.range;
 	if (overlaps) {
@@ -271,25 +272,25 @@ static int query_input(const struct source *source, struct selector selector, st
 	return 0;
 }
 
-int source_query(struct source *source, const struct selector *selector, struct profile **ret,
-		 struct error *error)
+int backend_query(struct backend *backend, const struct selector *selector, struct profile **ret,
+		  struct error *error)
 {
-	if (!source->path) {
+	if (!backend->path) {
 		struct rpc_error refusal;
-		int err =
-			rpc_query(source->socket_path, selector, ret, &source->own_only, &refusal);
-		return err < 0 ? fail_daemon_call(source->socket_path, err, &refusal, error) : 0;
+		int err = rpc_query(backend->socket_path, selector, ret, &backend->own_only,
+				    &refusal);
+		return err < 0 ? fail_daemon_call(backend->socket_path, err, &refusal, error) : 0;
 	}
 
-	int err = source_open(source, error);
+	int err = backend_open(backend, error);
 	if (err < 0)
 		return err;
-	if (source->input.profile)
-		return check_event(source, selector, error)
-			       ?: query_input(source, *selector, ret, error);
-	err = recording_query(source->copy ? memory_file_path(source->copy).text : source->path,
+	if (backend->input.profile)
+		return check_event(backend, selector, error)
+			       ?: query_input(backend, *selector, ret, error);
+	err = recording_query(backend->copy ? memory_file_path(backend->copy).text : backend->path,
 			      selector, ret);
-	return err < 0 ? fail_recording(source, err, error) : 0;
+	return err < 0 ? fail_recording(backend, err, error) : 0;
 }
 
 static const char *fleet_remedy(int err, const struct error *error)
@@ -303,12 +304,12 @@ static const char *fleet_remedy(int err, const struct error *error)
 	return "";
 }
 
-int source_query_fleet(struct source *source, const struct fleet_question *question,
-		       struct profile **ret, uint64_t *ret_n_hosts, struct error *error)
+int backend_query_fleet(struct backend *backend, const struct fleet_question *question,
+			struct profile **ret, uint64_t *ret_n_hosts, struct error *error)
 {
-	source->fleet.timeout_ns = FLEET_TIMEOUT_NS;
-	int err = source->http ? 0 : http_new(&source->fleet, &source->http, error);
-	err = err ?: fleet_query(source->http, question, ret, ret_n_hosts, error);
+	backend->fleet.timeout_ns = FLEET_TIMEOUT_NS;
+	int err = backend->http ? 0 : http_new(&backend->fleet, &backend->http, error);
+	err = err ?: fleet_query(backend->http, question, ret, ret_n_hosts, error);
 	if (err == 0 || error->is_usage)
 		return err;
 	return error_set(error, err, "cannot ask the fleet: %s%s", error->message,
