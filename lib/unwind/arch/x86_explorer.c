@@ -32,14 +32,14 @@ static struct value make_value(struct explorer *explorer, struct value source)
 	if (explorer->n_sources == ARRAY_SIZE(explorer->sources))
 		return (struct value){ 0 };
 	explorer->sources[explorer->n_sources] = source;
-	return (struct value){ FIRST_MADE_ORIGIN + explorer->n_sources++, 0 };
+	return (struct value){ FIRST_MADE_ANCHOR + explorer->n_sources++, 0 };
 }
 
 static void set(struct path *path, unsigned number, struct value value)
 {
 	struct value old = path->registers[number];
 	if (number == SP)
-		path->after_release = value.origin != old.origin || value.offset > old.offset;
+		path->after_release = value.anchor != old.anchor || value.offset > old.offset;
 	path->registers[number] = value;
 }
 
@@ -53,13 +53,13 @@ static struct store *find_store(struct path *path, struct value address)
 
 static void store(struct path *path, struct value address, struct value value)
 {
-	bool is_on_stack = address.origin == ORIGIN_SP ||
-			   address.origin == path->registers[SP].origin ||
-			   address.origin == path->registers[FP].origin;
+	bool is_on_stack = address.anchor == ANCHOR_SP ||
+			   address.anchor == path->registers[SP].anchor ||
+			   address.anchor == path->registers[FP].anchor;
 	struct store *earlier = find_store(path, address);
 	if (earlier)
 		earlier->value = value;
-	else if (address.origin && is_on_stack && path->n_stores < MAX_STORES)
+	else if (address.anchor && is_on_stack && path->n_stores < MAX_STORES)
 		path->stores[path->n_stores++] = (struct store){ address, value };
 }
 
@@ -146,7 +146,7 @@ static void compute(struct explorer *explorer, struct path *path,
 	} else if (target != X86_NO_REGISTER) {
 		/* An aligned stack pointer is unknown, yet what is stored by it can be found again.
 		 */
-		set(path, target, result.origin ? result : make_value(explorer, result));
+		set(path, target, result.anchor ? result : make_value(explorer, result));
 	}
 }
 
@@ -173,8 +173,8 @@ static enum outcome call(struct path *path)
 bool explorer_has_switched(const struct explorer *explorer, const struct path *path)
 {
 	struct value sp = path->registers[SP], source = source_of(explorer, sp);
-	unsigned number = (source.origin ?: sp.origin) - FIRST_REGISTER_ORIGIN;
-	if (source.origin)
+	unsigned number = (source.anchor ?: sp.anchor) - FIRST_REGISTER_ANCHOR;
+	if (source.anchor)
 		return number != SP && number != FP;
 	for (size_t i = 0; i < explorer->region->table->architecture->n_preserved; i++)
 		if (number == preserved_register(explorer, i))
@@ -190,7 +190,7 @@ static enum outcome run_return(const struct explorer *explorer, struct path *pat
 	/* Code that drops its arguments moves its return address past them. */
 	struct value source = source_of(explorer, top->value);
 	if (top->value.offset ||
-	    (source.origin != ORIGIN_SP && source.origin != at_start(FP).origin))
+	    (source.anchor != ANCHOR_SP && source.anchor != at_start(FP).anchor))
 		return SWITCHES;
 	path->registers[SP] = source;
 	return RETURNS;

@@ -19,14 +19,14 @@ enum {
 };
 
 enum {
-	ORIGIN_UNKNOWN,
-	FIRST_REGISTER_ORIGIN, /* what each register held at the start */
-	ORIGIN_SP = FIRST_REGISTER_ORIGIN + SP,
-	FIRST_MADE_ORIGIN = FIRST_REGISTER_ORIGIN + N_MACHINE_REGISTERS,
+	ANCHOR_UNKNOWN,
+	FIRST_REGISTER_ANCHOR, /* what each register held at the start */
+	ANCHOR_SP = FIRST_REGISTER_ANCHOR + SP,
+	FIRST_MADE_ANCHOR = FIRST_REGISTER_ANCHOR + N_MACHINE_REGISTERS,
 };
 
 struct value {
-	uint16_t origin;
+	uint16_t anchor;
 	int32_t offset;
 };
 
@@ -63,7 +63,7 @@ struct explorer {
 	struct path first_case; /* the last resort, if it has an address */
 	uint64_t targets[MAX_TARGETS];
 	size_t n_targets;
-	/* For each origin that an instruction made: where it was loaded from, if it was. */
+	/* For each anchor that an instruction made: where it was loaded from, if it was. */
 	struct value sources[MAX_INSTRUCTIONS];
 	size_t n_sources;
 	uint8_t window[WINDOW_SIZE];
@@ -73,19 +73,19 @@ struct explorer {
 
 static inline bool is_same(struct value one, struct value other)
 {
-	return one.origin && one.origin == other.origin && one.offset == other.offset;
+	return one.anchor && one.anchor == other.anchor && one.offset == other.offset;
 }
 
 static inline struct value at_start(unsigned number)
 {
-	return (struct value){ FIRST_REGISTER_ORIGIN + number, 0 };
+	return (struct value){ FIRST_REGISTER_ANCHOR + number, 0 };
 }
 
 /* The address that @value, less its offset, was loaded from. */
 static inline struct value source_of(const struct explorer *explorer, struct value value)
 {
-	return value.origin >= FIRST_MADE_ORIGIN
-		       ? explorer->sources[value.origin - FIRST_MADE_ORIGIN]
+	return value.anchor >= FIRST_MADE_ANCHOR
+		       ? explorer->sources[value.anchor - FIRST_MADE_ANCHOR]
 		       : (struct value){ 0 };
 }
 

@@ -23,10 +23,10 @@ static uint8_t slot_at_return(const struct explorer *explorer, const struct path
 	struct value value = path->registers[preserved_register(explorer, index)];
 	struct value from = source_of(explorer, value);
 	/* Before a tail call, V8 unlinks a frame by its pointer, and drops it by its size. */
-	if (!index && !value.offset && cfa.origin == ORIGIN_SP && is_same(from, at_start(FP)))
+	if (!index && !value.offset && cfa.anchor == ANCHOR_SP && is_same(from, at_start(FP)))
 		return 2;
 	int64_t slot = ((int64_t)cfa.offset - from.offset) / explorer->word_size;
-	return !value.offset && from.origin == cfa.origin && slot > 1 && slot < SLOT_LOST
+	return !value.offset && from.anchor == cfa.anchor && slot > 1 && slot < SLOT_LOST
 		       ? slot
 		       : SLOT_LOST;
 }
@@ -37,21 +37,21 @@ static struct rule rule_at_return(const struct explorer *explorer, const struct 
 								    8, 9, 10, 11, 12, 13, 14, 15 };
 	int word_size = explorer->word_size;
 	struct value cfa = value_in(path, SP, word_size), source = source_of(explorer, cfa);
-	struct value base = source.origin ? source : cfa;
-	unsigned number = base.origin - FIRST_REGISTER_ORIGIN;
-	bool has_no_frame = path->last_call_sp.origin == cfa.origin &&
+	struct value base = source.anchor ? source : cfa;
+	unsigned number = base.anchor - FIRST_REGISTER_ANCHOR;
+	bool has_no_frame = path->last_call_sp.anchor == cfa.anchor &&
 			    path->registers[SP].offset <= path->last_call_sp.offset;
 	if (number >= N_MACHINE_REGISTERS || has_no_frame ||
-	    (cfa.origin == ORIGIN_SP && cfa.offset < word_size) ||
-	    (source.origin && (uint32_t)(cfa.offset / word_size) > UINT8_MAX))
+	    (cfa.anchor == ANCHOR_SP && cfa.offset < word_size) ||
+	    (source.anchor && (uint32_t)(cfa.offset / word_size) > UINT8_MAX))
 		return (struct rule){ .kind = RULE_NONE };
 
-	struct rule rule = { .kind = source.origin ? RULE_SAVED_SP : RULE_OFFSET,
+	struct rule rule = { .kind = source.anchor ? RULE_SAVED_SP : RULE_OFFSET,
 			     .source = RULE_FROM_CODE,
 			     .return_slot = 1,
 			     .base_register = word_size == 8 ? dwarf_numbers[number] : number,
 			     .offset = base.offset,
-			     .words_above = source.origin ? cfa.offset / word_size : 0 };
+			     .words_above = source.anchor ? cfa.offset / word_size : 0 };
 	for (size_t i = 0; i < explorer->region->table->architecture->n_preserved; i++)
 		rule.slots[i] = slot_at_return(explorer, path, i, cfa);
 	return rule;
@@ -149,6 +149,6 @@ uint64_t x86_frame_size(const struct code_region *region, uint64_t function)
 			return 0;
 	struct value sp = path.registers[SP];
 	bool is_whole =
-		sp.origin == ORIGIN_SP && sp.offset < 0 && path.registers[FP].origin == ORIGIN_SP;
+		sp.anchor == ANCHOR_SP && sp.offset < 0 && path.registers[FP].anchor == ANCHOR_SP;
 	return is_whole ? -(int64_t)sp.offset : 0;
 }

@@ -6,7 +6,7 @@ const fs = require("fs");
 const path = require("path");
 const { Browser, main } = require("./browser");
 
-const RELEASE = path.join(__dirname, "../../.deps/speedscope/node_modules/speedscope/dist/release");
+const RELEASE = path.join(__dirname, "../../../.deps/speedscope/node_modules/speedscope/dist/release");
 const CONTROL = 2;
 
 class Speedscope extends Browser {
