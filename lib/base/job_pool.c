@@ -15,7 +15,7 @@ struct job_pool {
 	pthread_t threads[];
 };
 
-struct job_pool *job_pool_new(unsigned max_threads, int notify_fd)
+struct job_pool *job_pool_new(unsigned max_threads, size_t max_uncollected, int notify_fd)
 {
 	struct job_pool *pool = calloc(1, sizeof(*pool) + max_threads * sizeof(pthread_t));
 	if (!pool)
@@ -24,13 +24,8 @@ struct job_pool *job_pool_new(unsigned max_threads, int notify_fd)
 	pthread_cond_init(&pool->has_work, NULL);
 	pool->notify_fd = notify_fd;
 	pool->max_threads = max_threads;
-	pool->max_uncollected = SIZE_MAX;
+	pool->max_uncollected = max_uncollected;
 	return pool;
-}
-
-void job_pool_limit_backlog(struct job_pool *pool, size_t max_jobs)
-{
-	pool->max_uncollected = max_jobs;
 }
 
 static bool lane_is_busy(const struct job_pool *pool, uint64_t lane)

@@ -15,14 +15,14 @@ struct job {
 
 struct job_pool;
 
-/* Threads start as they are needed. The eventfd @notify_fd is raised whenever a job has run. */
-struct job_pool *job_pool_new(unsigned max_threads, int notify_fd);
+/*
+ * Threads start as they are needed. No job starts while @max_uncollected have started and are not
+ * yet collected. The eventfd @notify_fd is raised whenever a job has run.
+ */
+struct job_pool *job_pool_new(unsigned max_threads, size_t max_uncollected, int notify_fd);
 
 /* Waits for every job, and finishes it. */
 void job_pool_free(struct job_pool *pool);
-
-/* No job starts while @max_jobs have started and are not yet collected. */
-void job_pool_limit_backlog(struct job_pool *pool, size_t max_jobs);
 
 void job_pool_submit(struct job_pool *pool, struct job *job);
 

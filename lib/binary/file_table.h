@@ -21,7 +21,6 @@ struct files {
 	size_t max_open;
 	size_t n_jobs;
 	int64_t now_ns;
-	int64_t last_new_ns;
 	int64_t swept_ns;
 };
 

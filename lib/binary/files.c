@@ -65,7 +65,7 @@ static struct file *find_record(struct files *files, const struct reported_mappi
 	if (!first->family.first_pid) {
 		first->family.first_pid = pid;
 		first->family.first_offset = mapping->file_offset;
-		files->last_new_ns = MAX(files->last_new_ns, since_ns);
+		files->counts.last_new_ns = MAX(files->counts.last_new_ns, since_ns);
 	}
 	refine_key(&key, &first->family, mapping, pid);
 	return key.offset || key.pid ? find_or_add(files, &key, path, length, first) : first;
@@ -205,11 +205,6 @@ struct wait_list *files_end_walk(struct files *files, bool may_wait)
 	if (!file->is_borrowing)
 		file_jobs_borrow(files, file);
 	return file->is_borrowing ? &file->waiting : NULL;
-}
-
-int64_t files_last_new_ns(const struct files *files)
-{
-	return files->last_new_ns;
 }
 
 /* An open file that has been deleted keeps its blocks, and its mount from going read-only. */

@@ -70,6 +70,8 @@ struct file_counts {
 	uint64_t n_unreadable; /* attempts that failed, by cause */
 	uint64_t n_without_room;
 	uint64_t n_crashing;
+	/* When a file that is new to us was last mapped. Such files come together, and go soon. */
+	int64_t last_new_ns;
 };
 
 struct files;
@@ -101,9 +103,6 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
  * @may_wait, this returns what to wait for before the walk is made again.
  */
 struct wait_list *files_end_walk(struct files *files, bool may_wait);
-
-/* When a file that is new to us was last mapped. Such files tend to come together, and go soon. */
-int64_t files_last_new_ns(const struct files *files);
 
 /*
  * Also sets the time that the calls above go by. Returns whether a file has been dropped that can

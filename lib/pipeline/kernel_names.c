@@ -31,7 +31,7 @@ struct kernel_names {
 
 	bool is_doubted; /* the news of some code may have been lost */
 	int64_t lost_until_ns;
-	struct kernel_symbols *since_doubt; /* what has come during a reading that began in doubt */
+	bool ends_doubt; /* the reading in progress, unless more code comes meanwhile */
 
 	/* The latest code to come, which a pending sample may be older than. */
 	struct arrival {
@@ -68,7 +68,7 @@ static void run_reading(struct job *job)
 	struct kernel_names *names = (struct kernel_names *)job;
 	uint64_t old_hash = names->modules_hash;
 	names->modules_hash = hash_modules(names->host);
-	if (names->is_only_checking && !names->since_doubt && names->modules_hash == old_hash)
+	if (names->is_only_checking && !names->ends_doubt && names->modules_hash == old_hash)
 		return;
 	CLEANUP(close)
 	int fd = names->host->open(names->host, &(struct request){ .kind = REQUEST_KALLSYMS });
@@ -78,17 +78,17 @@ static void run_reading(struct job *job)
 static void finish_reading(struct job *job)
 {
 	struct kernel_names *names = (struct kernel_names *)job;
-	names->is_doubted |= names->since_doubt && !names->fresh;
+	names->is_doubted |= names->ends_doubt && !names->fresh;
 	if (names->fresh) {
-		kernel_symbols_inherit(names->fresh, names->since_doubt ?: names->symbols);
+		if (!names->ends_doubt || names->is_doubted)
+			kernel_symbols_inherit(names->fresh, names->symbols);
 		kernel_symbols_free(names->symbols);
 		names->has_read = true;
 		names->symbols = TAKE(names->fresh);
 		memset(names->cache, 0, sizeof(names->cache));
 	}
 	names->error = names->has_read ? 0 : names->fresh_error;
-	kernel_symbols_free(TAKE(names->since_doubt));
-	names->is_reading = false;
+	names->is_reading = names->ends_doubt = false;
 	wait_list_wake(&names->waiting);
 }
 
@@ -103,7 +103,7 @@ static void start_reading(struct kernel_names *names, bool is_only_checking, int
 	names->checked_ns = now_ns;
 	names->is_reading = true;
 	names->is_only_checking = is_only_checking;
-	names->since_doubt = names->is_doubted ? kernel_symbols_new() : NULL;
+	names->ends_doubt = names->is_doubted;
 	names->is_doubted = false;
 	names->host->submit(names->host, JOB_READS_FILE, &names->job);
 }
@@ -167,7 +167,7 @@ static int add_frame(const struct kernel_names *names, struct profile *profile, 
 
 static bool may_have_changed(const struct kernel_names *names, uint64_t address, int64_t time_ns)
 {
-	if (names->is_doubted || names->since_doubt || time_ns < names->lost_until_ns)
+	if (names->is_doubted || names->ends_doubt || time_ns < names->lost_until_ns)
 		return true;
 	for (size_t n = 1; n <= MIN(names->n_arrivals, N_ARRIVALS); n++) {
 		const struct arrival *arrival =
@@ -206,8 +206,7 @@ void kernel_names_apply(struct kernel_names *names, const struct side_event *eve
 	}
 	if (event->kind == SIDE_KERNEL_CODE) {
 		kernel_symbols_add(names->symbols, start, size, event->mapping.path);
-		if (names->since_doubt)
-			kernel_symbols_add(names->since_doubt, start, size, event->mapping.path);
+		names->is_doubted |= names->ends_doubt;
 		names->arrivals[names->n_arrivals++ % N_ARRIVALS] =
 			(struct arrival){ start, start + size, event->time_ns };
 	} else {

@@ -185,16 +185,6 @@ bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency u
 	return pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns);
 }
 
-int64_t pipeline_deadline(const struct pipeline *pipeline)
-{
-	return pipeline->compiler_status.deadline_ns;
-}
-
-int64_t pipeline_last_new_file_ns(const struct pipeline *pipeline)
-{
-	return files_last_new_ns(pipeline->unwinding.files);
-}
-
 void pipeline_expire(struct pipeline *pipeline)
 {
 	struct sampler_control *control = pipeline->unwinding.control;
@@ -230,6 +220,7 @@ struct pipeline_status pipeline_status(const struct pipeline *pipeline)
 	const struct unwinding *unwinding = &pipeline->unwinding;
 	struct pending_status pending = pending_status(pipeline->pending);
 	return (struct pipeline_status){
+		.deadline_ns = pipeline->compiler_status.deadline_ns,
 		.n_pending = pending.n_samples,
 		.pending_bytes = pending.bytes,
 		.intervals = intervals_count(&pipeline->intervals),

@@ -59,12 +59,6 @@ bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *even
  */
 bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes);
 
-/* When it next wants a turn, or INT64_MAX. */
-int64_t pipeline_deadline(const struct pipeline *pipeline);
-
-/* When a file that is new to it was last mapped. Such files tend to come together, and go soon. */
-int64_t pipeline_last_new_file_ns(const struct pipeline *pipeline);
-
 /* Lets go of what has ended or is idle. To be called every few seconds. */
 void pipeline_expire(struct pipeline *pipeline);
 
@@ -89,6 +83,7 @@ void pipeline_flush(struct pipeline *pipeline);
 void pipeline_renew(struct pipeline *pipeline, struct profile *next);
 
 struct pipeline_status {
+	int64_t deadline_ns; /* when it next wants a turn, or INT64_MAX */
 	uint64_t n_pending, pending_bytes;
 	struct interval_counts intervals;
 	struct file_counts files;

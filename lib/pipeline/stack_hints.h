@@ -1,7 +1,8 @@
 /* Teaches the BPF program how much of a process's stacks of unknown size is worth copying. */
 #pragma once
 
-#include "ring/snapshot.h"
+#include "abi/record.h"
+#include "unwind/unwinder.h"
 
 /* Zeroed but for the first field, it is ready. */
 struct stack_hints {

@@ -1,6 +1,5 @@
 #include "pipeline/unwinding.h"
 
-#include "pipeline/thread_labels.h"
 #include "runtime/process_configs.h"
 
 enum {
@@ -9,7 +8,7 @@ enum {
 
 void unwinding_learn(struct unwinding *unwinding, const struct sample_record *record)
 {
-	struct reader names = record_cgroup_names(record);
+	struct reader names = record_section(record, SECTION_CGROUP_NAMES);
 	if (names.size)
 		labels_learn_cgroup(unwinding->labels, record->task.cgroup_id,
 				    (const char *)names.data, names.size);
@@ -110,7 +109,7 @@ static int find_labels(struct unwinding *unwinding, const struct attempt *attemp
 {
 	struct live_table *live = unwinding->user_names.live;
 	const struct process *process = attempt->sample->event.process;
-	struct reader own = record_thread_labels(attempt->record);
+	struct reader own = record_section(attempt->record, SECTION_THREAD_LABELS);
 	int id = labels_get(unwinding->labels, live, &attempt->record->task,
 			    process ? process->executed_ns : 0);
 	return id >= 0 && own.size

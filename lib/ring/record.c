@@ -1,5 +1,12 @@
 #include "ring/record.h"
 
+#include <link.h>
+
+#include "unwind/arch.h"
+
+/* Records come from the machine that profd was built for, which its own ELF header names. */
+extern const ElfW(Ehdr) __ehdr_start;
+
 static struct reader sections_of(const struct sample_record *record)
 {
 	return reader_over(record + 1, record->sections_size);
@@ -44,16 +51,6 @@ struct kernel_stack record_kernel_stack(const struct sample_record *record)
 	return (struct kernel_stack){ (const void *)bytes.data, n <= MAX_KERNEL_FRAMES ? n : 0 };
 }
 
-struct reader record_cgroup_names(const struct sample_record *record)
-{
-	return record_section(record, SECTION_CGROUP_NAMES);
-}
-
-struct reader record_thread_labels(const struct sample_record *record)
-{
-	return record_section(record, SECTION_THREAD_LABELS);
-}
-
 struct interpreter_stack record_interpreter_stack(const struct sample_record *record)
 {
 	struct reader bytes = record_section(record, SECTION_INTERPRETER_WALK);
@@ -68,4 +65,31 @@ struct interpreter_stack record_interpreter_stack(const struct sample_record *re
 const uint8_t *record_stacks(const struct sample_record *record)
 {
 	return (const uint8_t *)(record + 1) + record->sections_size;
+}
+
+static struct reader find_section(const void *record, unsigned kind)
+{
+	return record_section(record, kind);
+}
+
+void record_snapshot(const struct sample_record *record, struct snapshot *ret)
+{
+	const struct architecture *host = architecture_of(__ehdr_start.e_machine);
+	ret->architecture = record->flags & SAMPLE_32_BIT ? host->narrow : host;
+	ret->architecture->read_registers(record->registers, record_kernel_stack(record).n, ret);
+	ret->pid = record->task.pid;
+	ret->entry_sp = record->entry_sp;
+	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
+	memcpy(ret->code, record->code, sizeof(ret->code));
+	ret->find_section = find_section;
+	ret->record = record;
+
+	const uint8_t *bytes = record_stacks(record);
+	_Static_assert(ARRAY_SIZE(ret->stacks) == ARRAY_SIZE(record->stacks), "");
+	for (size_t i = 0; i < N_STACK_COPIES; i++) {
+		const struct stack_extent *extent = &record->stacks[i];
+		ret->stacks[i] = (struct stack_copy){ extent->address, extent->size, bytes,
+						      (const uint64_t *)extent->holes };
+		bytes += extent->size;
+	}
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/record.h"
-#include "base/reader.h"
+#include "unwind/snapshot.h"
 
 struct kernel_stack {
 	const __u64 *frames; /* leaf first */
@@ -24,9 +24,10 @@ struct reader record_section(const struct sample_record *record, enum section_ki
 
 /* A section whose size does not suit its kind counts as absent. */
 struct kernel_stack record_kernel_stack(const struct sample_record *record);
-struct reader record_cgroup_names(const struct sample_record *record);
-struct reader record_thread_labels(const struct sample_record *record);
 struct interpreter_stack record_interpreter_stack(const struct sample_record *record);
 
 /* The copies of the stacks, one after another. They end the record. */
 const uint8_t *record_stacks(const struct sample_record *record);
+
+/* The snapshot borrows from @record, which has a user context. */
+void record_snapshot(const struct sample_record *record, struct snapshot *ret);

@@ -88,7 +88,7 @@ int history_writer_open(struct history_writer *writer, struct shared_state *shar
 		return err;
 
 	writer->write_job = (struct job){ .run = run_write, .finish = finish_write };
-	writer->pool = job_pool_new(1, notify_fd);
+	writer->pool = job_pool_new(1, SIZE_MAX, notify_fd);
 	writer->shared = shared;
 	writer->events = list_events(&settings->events);
 	return writer->pool && writer->events ? 0 : log_error(-ENOMEM, "cannot start");

@@ -11,7 +11,9 @@
 #define MAX_PARSING_NS (60 * NS_PER_S)
 
 enum {
-	N_PROCESS_THREADS = 3
+	N_PROCESS_THREADS = 3,
+	/* As many again may have been collected, and wait to be finished. */
+	MAX_UNCOLLECTED = MAX_UNFINISHED_PROCESS_JOBS / 2,
 };
 
 /* There are as many channels and tags as threads, so none is ever waited for. */
@@ -99,17 +101,16 @@ struct host *jobs_new(struct shared_state *shared, int notify_fd)
 	*jobs = (struct jobs){
 		.host = { submit, is_running, now_ns, ask_monitor, sleep_ns, begin_parsing },
 		.shared = shared,
-		.pools = { [JOB_READS_FILE] =
-				   job_pool_new(N_CHANNELS - N_PROCESS_THREADS, notify_fd),
-			   [JOB_READS_PROCESS] = job_pool_new(N_PROCESS_THREADS, notify_fd) },
+		.pools = { [JOB_READS_FILE] = job_pool_new(N_CHANNELS - N_PROCESS_THREADS, SIZE_MAX,
+							   notify_fd),
+			   [JOB_READS_PROCESS] =
+				   job_pool_new(N_PROCESS_THREADS, MAX_UNCOLLECTED, notify_fd) },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.n_free_channels = N_CHANNELS,
 	};
 	memcpy(jobs->free_channels, shared->setup.channel_fds, sizeof(jobs->free_channels));
 	if (!jobs->pools[JOB_READS_FILE] || !jobs->pools[JOB_READS_PROCESS])
 		return NULL;
-	/* As many again may run while those that were collected wait to be finished. */
-	job_pool_limit_backlog(jobs->pools[JOB_READS_PROCESS], MAX_UNFINISHED_PROCESS_JOBS / 2);
 	return &TAKE(jobs)->host;
 }
 

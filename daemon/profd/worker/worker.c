@@ -176,7 +176,7 @@ static bool read_control(struct worker *worker)
  */
 static int64_t batch_ns(const struct worker *worker, int64_t spell_start_ns)
 {
-	int64_t since_ns = MAX(spell_start_ns, pipeline_last_new_file_ns(worker->pipeline));
+	int64_t since_ns = MAX(spell_start_ns, pipeline_status(worker->pipeline).files.last_new_ns);
 	return MIN(MAX((worker->now_ns - since_ns) / 64, MIN_BATCH_NS), MAX_BATCH_NS);
 }
 
@@ -212,7 +212,8 @@ static void run(struct worker *worker, const struct poller *poller)
 		worker->control->wakes_for_newcomers = !is_batching;
 		int64_t until_write_ns =
 			worker->writer.next_write_ns - worker->writer.last.monotonic_ns;
-		int64_t due_ns = MIN(upkeep_ns + interval_ns, pipeline_deadline(worker->pipeline));
+		int64_t due_ns =
+			MIN(upkeep_ns + interval_ns, pipeline_status(worker->pipeline).deadline_ns);
 		unsigned causes = poller_wait(poller, is_batching,
 					      is_batching ? batch_ns(worker, spell_start_ns)
 							  : MIN(due_ns - now_ns, until_write_ns));

@@ -107,8 +107,8 @@ void sim_turn(struct sim *sim)
 	sim->is_losing_events = false;
 	jobs_finish(TAKE(sim->jobs_run));
 	sim->n_overdue_writes += pipeline_advance(sim->pipeline, 0);
-	sim_expect(sim, pipeline_deadline(sim->pipeline) > sim->now_ns, "a busy loop at %ld",
-		   sim->now_ns);
+	sim_expect(sim, pipeline_status(sim->pipeline).deadline_ns > sim->now_ns,
+		   "a busy loop at %ld", sim->now_ns);
 	if (sim->now_ns - sim->expired_ns >= NS_PER_S) {
 		pipeline_expire(sim->pipeline);
 		sim->expired_ns = sim->now_ns;
@@ -120,7 +120,8 @@ void sim_turn(struct sim *sim)
 /* To the next moment at which anything would wake the worker. */
 static void step(struct sim *sim, int64_t until_ns)
 {
-	until_ns = MIN(MIN(until_ns, pipeline_deadline(sim->pipeline)), sim->now_ns + NS_PER_S);
+	until_ns = MIN(MIN(until_ns, pipeline_status(sim->pipeline).deadline_ns),
+		       sim->now_ns + NS_PER_S);
 	ARRAY_FOR_EACH(job, &sim->jobs)
 		until_ns = MIN(until_ns, MAX(job->due_ns, sim->stalled_until_ns[job->kind]));
 	sim->now_ns = sim->records.n ? sim->now_ns : MAX(until_ns, sim->now_ns + TURN_NS);

@@ -30,7 +30,7 @@ static void finish(struct job *base)
 static void a_stalled_lane_holds_up_only_itself(UNUSED void **state)
 {
 	CLEANUP(close) int notify_fd = eventfd(0, 0);
-	struct job_pool *pool = job_pool_new(2, notify_fd);
+	struct job_pool *pool = job_pool_new(2, SIZE_MAX, notify_fd);
 	sem_t gate;
 	sem_init(&gate, 0, 0);
 	int n_finished = 0;
@@ -52,8 +52,7 @@ static void a_stalled_lane_holds_up_only_itself(UNUSED void **state)
 static void no_more_jobs_run_than_the_backlog_allows(UNUSED void **state)
 {
 	CLEANUP(close) int notify_fd = eventfd(0, 0);
-	struct job_pool *pool = job_pool_new(4, notify_fd);
-	job_pool_limit_backlog(pool, 3);
+	struct job_pool *pool = job_pool_new(4, 3, notify_fd);
 	int n_finished = 0;
 	struct test_job jobs[200];
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {

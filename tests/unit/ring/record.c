@@ -71,9 +71,9 @@ static void each_section_is_found_in_any_order(UNUSED void **state)
 		assert_ptr_equal(record_stacks(record), built.bytes + built.stacks);
 		struct kernel_stack kernel = record_kernel_stack(record);
 		expect_section(&built, SECTION_KERNEL_FRAMES, kernel.frames, 8 * kernel.n);
-		struct reader names = record_cgroup_names(record);
+		struct reader names = record_section(record, SECTION_CGROUP_NAMES);
 		expect_section(&built, SECTION_CGROUP_NAMES, names.data, names.size);
-		struct reader labels = record_thread_labels(record);
+		struct reader labels = record_section(record, SECTION_THREAD_LABELS);
 		expect_section(&built, SECTION_THREAD_LABELS, labels.data, labels.size);
 		struct reader goroutine = record_section(record, SECTION_GOROUTINE);
 		expect_section(&built, SECTION_GOROUTINE, goroutine.data, goroutine.size);
