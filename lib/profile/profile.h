@@ -231,6 +231,11 @@ int profile_add_truncation(struct profile *profile, const char *reason);
 static inline int profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
 	struct profile_node node = { .parent = parent, .frame = frame };
+	/* A stack's new nodes are made in a row, so this often spares the index's two cache misses.
+	 */
+	if (parent + 1 < profile->nodes.n &&
+	    memcmp(&profile->nodes.items[parent + 1], &node, sizeof(node)) == 0)
+		return (int)parent + 1;
 	return INTERN(&profile->nodes, &node);
 }
 
