@@ -1,4 +1,4 @@
-# `make bench BENCH='targets --repeats 5'` passes arguments to tests/bench/bench.py.
+# `make bench BENCH='cost --repeats 5'` passes arguments to tests/bench/bench.py.
 
 DAEMON_BENCHMARKS := $(call programs,tests/bench/profd/*.c)
 

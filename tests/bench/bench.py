@@ -52,7 +52,7 @@ class Bench:
         command = [self.build / "tests/bench" / name, *map(str, arguments)]
         return json.loads(subprocess.check_output(command, cwd=self.folder))
 
-    def targets(self):
+    def cost(self):
         table("Measure", "Result")
         mix, perf = self.profd("mix", 5), self.perf("mix", "dwarf", 5)
         row("CPU a sample on the mix, through to folded stacks",
@@ -128,7 +128,7 @@ class Bench:
 
 
 def main():
-    parts = ["targets", "scaling", "compare", "unwinders", "python", "py_spy", "many_cpus"]
+    parts = ["cost", "scaling", "compare", "unwinders", "python", "py_spy", "many_cpus"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")
