@@ -205,7 +205,7 @@ struct stack_and_labels *heaps_find_stack(const struct process *process, uint32_
 void heaps_free(struct heaps *heaps, struct process *process, uint32_t slot, int64_t time_ns)
 {
 	struct allocation *allocation = find_allocation(process, slot);
-	if (!allocation)
+	if (!process || !allocation)
 		return;
 	begin_change(heaps, process->heap, time_ns);
 	HASH_DEL(process->heap->allocations, allocation);

@@ -93,10 +93,10 @@ int user_names_add_frame(struct user_names *names, const struct unwound_frame *f
 	struct profile_frame named = { .address = frame->address,
 				       .kind = FRAME_NATIVE,
 				       .method = methods[frame->step] };
-	int err =
-		frame->has_table
-			? name_in_binary(names, ((const struct file *)frame->owner)->binary, &named)
-			: name_without_table(names->live->profile, frame, &named);
+	const struct file *file = frame->owner;
+	int err = file && frame->has_table
+			  ? name_in_binary(names, file->binary, &named)
+			  : name_without_table(names->live->profile, frame, &named);
 	int id = err ?: profile_add_frame(names->live->profile, &named);
 	if (id >= 0)
 		unwinder_set_note(names->unwinder, frame, live_memo(names->live, frame->step, id));

@@ -59,8 +59,9 @@ expect_some() {
 expect_share() {
 	local n total
 	n=$(weight "$1" "${4:-}") && total=$(weight '' "${4:-}") || return
-	((total > 0 && 100 * n >= $2 * total && 100 * n <= $3 * total)) ||
-		fail_with_stacks "$n of $total samples match $1, wanted $2 to $3%. The others:" "!$1" "${4:-}"
+	local message="$n of $total samples match $1, wanted $2 to $3%."
+	((100 * n <= $3 * total)) || fail_with_stacks "$message They are:" "$1" "${4:-}" || return
+	((total > 0 && 100 * n >= $2 * total)) || fail_with_stacks "$message The others:" "!$1" "${4:-}"
 }
 
 # [FEWEST=N] expect_exactly AMONG STACK...: every sample that matches AMONG has one of these whole

@@ -94,7 +94,7 @@ void sim_map(struct sim *sim, uint32_t pid, size_t place, int library)
 						    address + TEXT_BYTES,
 						    TEXT_OFFSET,
 						    { makedev(8, 1), 1 + library, 0 },
-						    (char *)paths[library] } });
+						    .path = (char *)paths[library] } });
 }
 
 void sim_exit(struct sim *sim, uint32_t pid)
@@ -178,7 +178,7 @@ void sim_load_kernel_code(struct sim *sim, size_t place)
 		struct side_event event;
 		char name[32];
 	} record = { .event = { SIDE_KERNEL_CODE, sim->now_ns += NS_PER_US,
-				.mapping = { address, address + FUNCTION_BYTES } } };
+				.mapping = { address, .end = address + FUNCTION_BYTES } } };
 	memcpy(record.name, name, sizeof(name));
 	if (!sim->is_losing_events)
 		add_record(sim, RECORD_EVENT, &record, sizeof(record));

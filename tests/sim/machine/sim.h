@@ -154,7 +154,7 @@ static inline struct sim_process *sim_process(struct sim *sim, uint32_t pid)
 }
 
 /* With a @parent of 0, it has no mappings until its exec. */
-void sim_fork(struct sim *sim, uint32_t parent, uint32_t child);
+void sim_fork(struct sim *sim, uint32_t parent, uint32_t pid);
 void sim_exec(struct sim *sim, uint32_t pid, int library);
 void sim_map(struct sim *sim, uint32_t pid, size_t place, int library);
 void sim_exit(struct sim *sim, uint32_t pid);
