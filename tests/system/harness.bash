@@ -110,8 +110,10 @@ remove_cgroup() {
 
 exec_in_cgroup() {
 	mkdir -p "${CGROUP:?}/${BELOW:-}"
-	echo 0 >"$CGROUP/${BELOW:-}/cgroup.procs"
-	exec "$@" 3>&-
+	# A shell's samples are cut if it runs its command before it has been listed. This one is
+	# quicker than bats's, with its traps and its large address space.
+	# shellcheck disable=SC2016
+	exec sh -c 'echo 0 >"$0" && exec "$@"' "$CGROUP/${BELOW:-}/cgroup.procs" "$@" 3>&-
 }
 
 # [BELOW=a/b] in_cgroup PROGRAM...: runs it in $CGROUP, or in a cgroup below that.

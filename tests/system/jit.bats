@@ -23,8 +23,7 @@ setup() {
 expect_named() {
 	expect_exactly "^$1;[^;]*_\\[j\\](?!.*anonymous)" "$1;$2 outer_\\[j\\](?:;$2 inner_\\[j\\])?"
 	expect_share "$2 inner" "${LEAST:-60}" 100 "^$1;"
-	# The shell that joins the cgroup may run its command before it has been listed.
-	expect_share "$TRUNCATED" 0 1 '^compiler;'
+	expect_share "$TRUNCATED" 0 1
 }
 
 # expect_unnamed_because REASON REMEDY
