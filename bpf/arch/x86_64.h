@@ -102,10 +102,11 @@ static __always_inline __u64 arch_thread_local(__u64 thread_pointer, __u64 offse
 
 /* What would be the g of a Go thread. Its assembly and C code do not keep it in a register. */
 static __always_inline __u64 arch_current_g(const __u64 *registers, __u64 thread_pointer,
-					    __u64 offset)
+					    __u64 offset, bool is_32_bit)
 {
 	(void)registers;
-	return thread_pointer ? user_word(arch_thread_local(thread_pointer, offset)) : 0;
+	return thread_pointer ? user_pointer(arch_thread_local(thread_pointer, offset), is_32_bit)
+			      : 0;
 }
 
 /* Where <profd.h> would have the thread's labels, or 0. A tag makes it like no other GS base. */
@@ -120,19 +121,20 @@ static __always_inline __u64 arch_labels_address(struct task_struct *task)
  * The stack pointer that a signal interrupted, or 0. @top ends the alternate stack. The frame lies
  * at a fixed distance below the saved FPU state, whose size varies, and points to that state.
  */
-static __always_inline __u64 arch_interrupted_sp(__u64 top)
+static __always_inline __u64 arch_interrupted_sp(__u64 top, bool is_32_bit)
 {
 	enum {
 		FPU_ALIGNMENT = 64,
 		MIN_FPU_BYTES = 512,
 		MAX_FPU_BYTES = 12 * 1024,
-		FPU_POINTER_BELOW = 224,
-		SP_BELOW = 288,
 	};
+	/* A 32-bit frame points at the x87's old form of the state, which comes before it. */
+	__u64 start_below = is_32_bit ? 112 : 0;
+	__u64 pointer_below = is_32_bit ? 148 : 224, sp_below = is_32_bit ? 196 : 288;
 	for (int size = MIN_FPU_BYTES; size < MAX_FPU_BYTES; size += FPU_ALIGNMENT) {
 		__u64 state = (top - size) & -(__u64)FPU_ALIGNMENT;
-		if (user_word(state - FPU_POINTER_BELOW) == state)
-			return user_word(state - SP_BELOW);
+		if (user_pointer(state - pointer_below, is_32_bit) == state - start_below)
+			return user_pointer(state - sp_below, is_32_bit);
 	}
 	return 0;
 }

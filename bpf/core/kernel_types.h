@@ -25,6 +25,12 @@ static __always_inline __u64 user_word(__u64 address)
 	return value;
 }
 
+static __always_inline __u64 user_pointer(__u64 address, bool is_32_bit)
+{
+	__u64 word = user_word(address);
+	return is_32_bit ? (__u32)word : word;
+}
+
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040

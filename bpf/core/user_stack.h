@@ -134,7 +134,7 @@ static __always_inline void find_stacks(struct task_struct *task, const struct s
 	__u64 sp = arch_sp(record->registers);
 	__u64 top = task->sas_ss_sp + task->sas_ss_size, interrupted_sp = 0;
 	if (is_within(sp, task->sas_ss_sp, top))
-		interrupted_sp = arch_interrupted_sp(top);
+		interrupted_sp = arch_interrupted_sp(top, record->flags & SAMPLE_32_BIT);
 	else
 		top = find_top(sp, search, record);
 	set_extent(&record->stacks[STACK_INNER], sp, top, search->max_bytes);

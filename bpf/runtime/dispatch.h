@@ -37,10 +37,8 @@ static __always_inline const struct runtime_config *config_of(const struct proce
 /* A CPU has one buffer for an interpreter's frames, so only one of its programs @owns_buffer. */
 static __always_inline void walk_runtimes(struct scratch *scratch, bool owns_buffer)
 {
-	if (scratch->record.flags & SAMPLE_32_BIT)
-		return;
 	const struct process_config *process = find_process(&scratch->record);
 	go_walk(scratch, config_of(process, RUNTIME_GO));
-	if (owns_buffer && !is_native_only)
+	if (owns_buffer && !is_native_only && !(scratch->record.flags & SAMPLE_32_BIT))
 		python_walk(scratch, config_of(process, RUNTIME_CPYTHON));
 }

@@ -18,6 +18,7 @@ struct go_g {
 /* Go's m.curg moves between releases, within these words of an m. */
 enum {
 	GO_FIRST_CURG_WORD = 22,
+	GO_FIRST_CURG_WORD_32 = 25,
 	GO_N_CURG_WORDS = 4,
 };
 
@@ -48,9 +49,18 @@ struct {
  */
 static volatile bool has_unusual_g;
 
-static __always_inline bool read_g(__u64 address, struct go_g *g)
+static __always_inline bool read_g(__u64 address, bool is_32_bit, struct go_g *g)
 {
-	return is_pointer(address) && bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
+	enum {
+		N_WORDS = sizeof(*g) / sizeof(__u64)
+	};
+	if (!is_pointer(address) || bpf_probe_read_user(g, sizeof(*g), (void *)address))
+		return false;
+	for (int i = N_WORDS - 1; is_32_bit && i >= 0; i--) {
+		__u64 *words = (__u64 *)g;
+		words[i] = (__u32)(words[i / 2] >> i % 2 * 32);
+	}
+	return true;
 }
 
 static __always_inline bool has_stack(const struct go_g *g)
@@ -62,12 +72,13 @@ static __always_inline bool has_stack(const struct go_g *g)
  * Any word may be offered as @address: it is believed only if the g and its m point at each other.
  * Returns that m or 0, and leaves its system g in @g.
  */
-static __always_inline __u64 find_m(__u64 address, struct go_g *g)
+static __always_inline __u64 find_m(__u64 address, bool is_32_bit, struct go_g *g)
 {
-	if (!read_g(address, g) || !has_stack(g) || !g->m)
+	if (!read_g(address, is_32_bit, g) || !has_stack(g) || !g->m)
 		return 0;
 	__u64 m = g->m;
-	return read_g(user_word(m), g) && has_stack(g) && g->m == m ? m : 0;
+	return read_g(user_pointer(m, is_32_bit), is_32_bit, g) && has_stack(g) && g->m == m ? m
+											     : 0;
 }
 
 struct g_search {
@@ -89,7 +100,7 @@ static long try_next_g_offset(__u32 index, void *context)
 		search->slot.offset = MAX_G_OFFSET;
 		return 1;
 	}
-	search->slot.is_found = find_m(word, &g) != 0;
+	search->slot.is_found = find_m(word, false, &g) != 0;
 	return search->slot.is_found;
 }
 
@@ -124,11 +135,13 @@ __noinline int find_g_offset(__u64 thread_pointer)
 }
 
 /* Returns whether @m is working for a goroutine, and leaves that in @g. */
-static __always_inline bool find_goroutine(__u64 m, struct go_g *g)
+static __always_inline bool find_goroutine(__u64 m, bool is_32_bit, struct go_g *g)
 {
 	for (int i = 0; i < GO_N_CURG_WORDS; i++) {
-		__u64 current = user_word(m + 8 * (GO_FIRST_CURG_WORD + i));
-		if (read_g(current, g) && g->m == m && g->saved_g == current)
+		__u64 offset =
+			is_32_bit ? 4 * (GO_FIRST_CURG_WORD_32 + i) : 8 * (GO_FIRST_CURG_WORD + i);
+		__u64 current = user_pointer(m + offset, is_32_bit);
+		if (read_g(current, is_32_bit, g) && g->m == m && g->saved_g == current)
 			return true;
 	}
 	return false;
@@ -168,22 +181,25 @@ __noinline int go_walk(struct scratch *scratch, const struct runtime_config *con
 	if (!scratch)
 		return 0;
 	const __u64 *registers = scratch->record.registers;
-	__u64 thread_pointer = arch_thread_pointer(bpf_get_current_task_btf(), false);
+	bool is_32_bit = scratch->record.flags & SAMPLE_32_BIT;
+	__u64 thread_pointer = arch_thread_pointer(bpf_get_current_task_btf(), is_32_bit);
 	struct go_g g;
-	__u64 address =
-		config ? arch_current_g(registers, thread_pointer, config->words[GO_G_OFFSET]) : 0;
-	__u64 m = find_m(address, &g);
+	__u64 offset = config	   ? config->words[GO_G_OFFSET]
+		       : is_32_bit ? ARCH_USUAL_G_OFFSET / 2
+				   : 0;
+	__u64 address = offset ? arch_current_g(registers, thread_pointer, offset, is_32_bit) : 0;
+	__u64 m = find_m(address, is_32_bit, &g);
 	/* Even with @config, for a library may bring a second Go runtime. */
-	if (!m) {
+	if (!m && !is_32_bit) {
 		address = arch_current_g(registers, thread_pointer,
-					 (__u32)find_g_offset(thread_pointer));
-		m = find_m(address, &g);
+					 (__u32)find_g_offset(thread_pointer), false);
+		m = find_m(address, false, &g);
 	}
 	if (!m)
 		return 0;
 	scratch->search.system = (struct known_stack){ g.stack_low, g.stack_high, 0 };
 	__u64 system_sp = g.saved_sp;
-	if (find_goroutine(m, &g))
-		add_goroutine(scratch, &g, system_sp, address == user_word(m));
+	if (find_goroutine(m, is_32_bit, &g))
+		add_goroutine(scratch, &g, system_sp, address == user_pointer(m, is_32_bit));
 	return 0;
 }

@@ -49,6 +49,17 @@ expect_plain() {
 	expect_plain
 }
 
+@test "from a 32-bit program's system stack and signal stack to its goroutine" {
+	local handling=uprobe:./goroutines:runtime.sighandler growing=uprobe:./goroutines:runtime.newstack
+	CGO_ENABLED=0 GOARCH=386 go build -o goroutines "$PROGRAMS/goroutines.go"
+	record -e "$growing" ./goroutines grow
+	fold -e "$growing" -i out.profd
+	expect_some "^${STARTED}main\\.fresh;(?:main\\.descend;)+runtime\\.morestack;runtime\\.newstack\$" 20
+	SIGNALLED=1 record -e "$handling" ./goroutines plain
+	fold -e "$handling" -i out.profd
+	expect_some "^$REPEAT;main\\.plain;(?:main\\.descend;){3}main\\.spin;runtime\\.sigreturn;" 20
+}
+
 @test "a program's first instructions" {
 	go build -o goroutines "$PROGRAMS/goroutines.go"
 	local entry
