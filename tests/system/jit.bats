@@ -23,7 +23,8 @@ setup() {
 expect_named() {
 	expect_exactly "^$1;[^;]*_\\[j\\](?!.*anonymous)" "$1;$2 outer_\\[j\\](?:;$2 inner_\\[j\\])?"
 	expect_share "$2 inner" "${LEAST:-60}" 100 "^$1;"
-	expect_share "$TRUNCATED" 0 1
+	# The shell that joins the cgroup may exec before it can be listed, and is then cut.
+	expect_share "$TRUNCATED" 0 1 '^(?!sh;)'
 }
 
 # expect_unnamed_because REASON REMEDY
