@@ -51,15 +51,15 @@ static volatile bool has_unusual_g;
 
 static __always_inline bool read_g(__u64 address, bool is_32_bit, struct go_g *g)
 {
-	enum {
-		N_WORDS = sizeof(*g) / sizeof(__u64)
-	};
-	if (!is_pointer(address) || bpf_probe_read_user(g, sizeof(*g), (void *)address))
+	if (!is_pointer(address))
 		return false;
-	for (int i = N_WORDS - 1; is_32_bit && i >= 0; i--) {
-		__u64 *words = (__u64 *)g;
-		words[i] = (__u32)(words[i / 2] >> i % 2 * 32);
-	}
+	if (!is_32_bit)
+		return bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
+	__u32 words[sizeof(*g) / sizeof(__u64)];
+	if (bpf_probe_read_user(words, sizeof(words), (void *)address))
+		return false;
+	for (unsigned i = 0; i < sizeof(words) / sizeof(*words); i++)
+		((__u64 *)g)[i] = words[i];
 	return true;
 }
 
@@ -184,6 +184,7 @@ __noinline int go_walk(struct scratch *scratch, const struct runtime_config *con
 	bool is_32_bit = scratch->record.flags & SAMPLE_32_BIT;
 	__u64 thread_pointer = arch_thread_pointer(bpf_get_current_task_btf(), is_32_bit);
 	struct go_g g;
+	/* The usual place is one word from the thread pointer, whatever a word's size. */
 	__u64 offset = config	   ? config->words[GO_G_OFFSET]
 		       : is_32_bit ? ARCH_USUAL_G_OFFSET / 2
 				   : 0;
