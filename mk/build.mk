@@ -5,19 +5,20 @@ compile = $(CC) $(SOURCE_FLAGS) $(HARDENING_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS
 link = $(CC) $(HARDENING_LDFLAGS) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # What each layer and program is linked with, users before what they use.
-LAYERS := query fleet rpc store format analysis debuginfo pipeline interval binary ring runtime unwind \
-	symbol profile object proc base
+LAYERS := query fleet rpc store format analysis debuginfo pipeline interval binary ring runtime managed \
+	unwind symbol profile object proc base
 USES_base := base
 USES_proc := proc base
 USES_object := object base
 USES_profile := profile base
 USES_symbol := symbol object profile base
 USES_unwind := unwind object base
-USES_runtime := runtime unwind profile object proc base
+USES_managed := managed unwind base
+USES_runtime := runtime managed unwind profile object proc base
 USES_ring := ring unwind object proc base
-USES_binary := binary runtime unwind symbol profile object proc base
+USES_binary := binary runtime managed unwind symbol profile object proc base
 USES_interval := interval profile proc base
-USES_pipeline := pipeline interval binary ring runtime unwind symbol profile object proc base
+USES_pipeline := pipeline interval binary ring runtime managed unwind symbol profile object proc base
 USES_debuginfo := debuginfo $(USES_symbol)
 USES_analysis := analysis profile base
 USES_format := format analysis profile base

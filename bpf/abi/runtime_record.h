@@ -8,6 +8,8 @@ enum runtime_id {
 	RUNTIME_NONE,
 	RUNTIME_CPYTHON,
 	RUNTIME_GO,
+	RUNTIME_HOTSPOT,
+	RUNTIME_V8,
 };
 
 /* The words of each one's struct runtime_config. */
@@ -18,6 +20,23 @@ enum cpython_word {
 
 enum go_word {
 	GO_G_OFFSET /* from the thread pointer */
+};
+
+enum hotspot_word {
+	HOTSPOT_COMPILES, /* the addresses of counters */
+	HOTSPOT_UNLOADS,
+	HOTSPOT_FIRST_HEAP, /* and of each code heap's, or 0 */
+};
+
+enum v8_word {
+	V8_FUNCTION_SHARED, /* the offsets of fields */
+	V8_SHARED_SCRIPT,
+	V8_SHARED_LITERAL_ID,
+};
+
+/* Two samples with one mark saw the same code, or the same methods, at each address. */
+struct hotspot_marks {
+	__u64 code, methods;
 };
 
 /* The goroutine that a Go thread is working for. */

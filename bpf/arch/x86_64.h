@@ -48,6 +48,11 @@ static __always_inline __u64 arch_sp(const __u64 *registers)
 	return registers[SAVED_SP];
 }
 
+static __always_inline __u64 arch_fp(const __u64 *registers)
+{
+	return registers[SAVED_BP];
+}
+
 static __always_inline __u64 arch_ip(const __u64 *registers)
 {
 	return registers[SAVED_IP];

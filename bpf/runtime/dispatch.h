@@ -7,7 +7,9 @@
 #pragma once
 
 #include "runtime/go.h"
+#include "runtime/hotspot.h"
 #include "runtime/python.h"
+#include "runtime/v8.h"
 
 const volatile bool is_native_only;
 
@@ -39,6 +41,11 @@ static __always_inline void walk_runtimes(struct scratch *scratch, bool owns_buf
 {
 	const struct process_config *process = find_process(&scratch->record);
 	go_walk(scratch, config_of(process, RUNTIME_GO));
-	if (owns_buffer && !is_native_only && !(scratch->record.flags & SAMPLE_32_BIT))
-		python_walk(scratch, config_of(process, RUNTIME_CPYTHON));
+	if (is_native_only || (scratch->record.flags & SAMPLE_32_BIT))
+		return;
+	hotspot_watch(scratch, config_of(process, RUNTIME_HOTSPOT));
+	if (!owns_buffer)
+		return;
+	python_walk(scratch, config_of(process, RUNTIME_CPYTHON));
+	v8_walk(scratch, config_of(process, RUNTIME_V8));
 }

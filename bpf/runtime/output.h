@@ -2,6 +2,7 @@
 /* Where an interpreter's walker puts its frames and definitions, until the sample is sent. */
 #pragma once
 
+#include "abi/v8.h"
 #include "core/channel.h"
 #include "core/scratch.h"
 #include "core/task.h"
@@ -15,8 +16,14 @@ enum {
 struct frame_buffer {
 	struct section_head definitions; /* whose bytes are in a map of their own */
 	struct section_head section;
-	struct runtime_walk walk;
-	struct runtime_frame frames[MAX_RUNTIME_FRAMES];
+	union {
+		struct runtime_walk walk;
+		struct v8_walk v8;
+	};
+	union {
+		struct runtime_frame frames[MAX_RUNTIME_FRAMES];
+		struct v8_frame v8_frames[MAX_RUNTIME_FRAMES];
+	};
 };
 
 struct {
@@ -110,12 +117,13 @@ static __always_inline void begin_walk(struct frame_buffer *buffer, struct runti
 }
 
 /* Adds the walk's sections to the record, if it found frames. write_walk() brings their bytes. */
-static __always_inline void end_walk(struct frame_buffer *buffer, struct sample_record *record)
+static __always_inline void send_frames(struct frame_buffer *buffer, struct sample_record *record,
+					enum section_kind kind, __u32 n_frames)
 {
-	if (!buffer->walk.n_frames)
+	if (!n_frames)
 		return;
-	__u32 size = sizeof(buffer->walk) + buffer->walk.n_frames * sizeof(*buffer->frames);
-	buffer->section = (struct section_head){ SECTION_INTERPRETER_WALK, size };
+	__u32 size = sizeof(buffer->walk) + n_frames * sizeof(*buffer->frames);
+	buffer->section = (struct section_head){ kind, size };
 	record->sections_size +=
 		section_span(&buffer->section) + section_span(&buffer->definitions);
 	describe_scripts(bpf_get_current_task_btf(), &record->task.scripts);

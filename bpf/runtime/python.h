@@ -364,6 +364,6 @@ __noinline int python_walk(struct scratch *scratch, const struct runtime_config 
 	walk->file = 0;
 	walk->number++;
 	bpf_loop(MAX_RUNTIME_FRAMES + MAX_SEARCH_STEPS, python_step, NULL, 0);
-	end_walk(buffer, &scratch->record);
+	send_frames(buffer, &scratch->record, SECTION_INTERPRETER_WALK, buffer->walk.n_frames);
 	return 0;
 }

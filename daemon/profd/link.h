@@ -15,7 +15,7 @@
 #define WORKER_OPTION "--worker"
 
 enum {
-	N_CHANNELS = 12,
+	N_CHANNELS = 16,
 	N_BUSY_TAGS = N_CHANNELS + 1, /* the first is the unwinder's */
 	MAX_SUSPECTS = 64,
 	STRIKES_TO_SKIP = 2,

@@ -17,6 +17,11 @@ static uint64_t search_table(Elf *elf, const char *table_name, const char *name)
 	return 0;
 }
 
+uint64_t object_exported_address(const struct object_file *file, const char *name)
+{
+	return search_table(file->elf, ".dynsym", name);
+}
+
 uint64_t object_symbol_address(const struct object_file *file, const char *name)
 {
 	return search_table(file->elf, ".dynsym", name) ?:

@@ -5,3 +5,6 @@
 
 /* The address at which @file or its debug file defines @name, or 0. */
 uint64_t object_symbol_address(const struct object_file *file, const char *name);
+
+/* The same among those that it exports, which are far fewer. */
+uint64_t object_exported_address(const struct object_file *file, const char *name);

@@ -22,16 +22,18 @@ static int follow_live(struct pending_stacks *stacks, struct live_table *live)
 		       ?: importer_follow(&stacks->out, stacks->in.target);
 }
 
-/* A compiled frame is the only one here of the kind FRAME_JIT. */
+/* A compiled frame is the only one here of the kind FRAME_JIT that has no name. */
 static int put_frame(struct pending_stacks *stacks, const struct frame_array *frames, uint32_t id)
 {
 	if (!(id & COMPILED_FRAME))
 		return import_frame(&stacks->in, id);
 	const struct compiled_frame *compiled = &frames->compiled[id & ~COMPILED_FRAME];
-	return profile_add_frame(stacks->in.target,
-				 &(struct profile_frame){ .address = compiled->address,
-							  .kind = FRAME_JIT,
-							  .method = compiled->method });
+	return profile_add_frame(
+		stacks->in.target,
+		&(struct profile_frame){ .address = compiled->address,
+					 .kind = FRAME_JIT,
+					 .method = compiled->method,
+					 .flags = compiled->gap << FRAME_GAP_SHIFT });
 }
 
 int pending_stacks_put(struct pending_stacks *stacks, struct live_table *live,
@@ -63,10 +65,10 @@ int pending_stacks_get(struct pending_stacks *stacks, struct live_table *live,
 	for (uint32_t node = ids.stack; node && id >= 0; node = profile->nodes.items[node].parent) {
 		uint32_t own_id = profile->nodes.items[node].frame;
 		const struct profile_frame *frame = &profile->frames.items[own_id];
-		id = frame->kind == FRAME_JIT
+		id = frame->kind == FRAME_JIT && !frame->name && !frame->file
 			     ? frame_array_add_compiled(
-				       ret,
-				       (struct compiled_frame){ frame->address, frame->method })
+				       ret, (struct compiled_frame){ frame->address, frame->method,
+								     frame_gap(frame) })
 			     : import_frame(&stacks->out, own_id);
 		ret->ids[ret->n++] = id;
 	}

@@ -242,7 +242,8 @@ void pipeline_configure(struct pipeline *pipeline, const struct pipeline_setting
 {
 	struct unwinding *unwinding = &pipeline->unwinding;
 	unwinding->mode = settings->unwind_mode;
-	unwinding->user_names.is_native_only = settings->is_native_only;
+	unwinding->user_names.is_native_only = pipeline->compilers.context.is_native_only =
+		settings->is_native_only;
 
 	uint64_t all = settings->max_memory_bytes;
 	files_set_limit(unwinding->files, memory_share(all, SHARE_FILES));
@@ -266,6 +267,7 @@ static bool start_unwinding(struct unwinding *unwinding, const struct pipeline_s
 	unwinding->interleaver.codes.known = control->known_codes;
 	unwinding->hints.shared = control->hints;
 	unwinding->user_names.live = live;
+	unwinding->user_names.read_walk = &unwinding->read_walk;
 	unwinding->unwinder = unwinding->user_names.unwinder = unwinder_new(setup->busy_tag);
 	unwinding->files = files_new(setup->host, unwinding->unwinder, setup->max_open_files);
 	unwinding->labels = labels_new(control, setup->host_id);
@@ -287,7 +289,8 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 					    .live = live,
 					    .intervals = &pipeline->intervals };
 	pipeline->compilers.context =
-		(struct compiler_context){ setup->host, live, .is_recording = setup->is_recording };
+		(struct compiler_context){ setup->host, live, setup->control,
+					   .is_recording = setup->is_recording };
 	intervals_init(&pipeline->intervals, live, setup->control);
 	live->profile = profile_new();
 	pipeline->pending = pending_new(
@@ -303,6 +306,8 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 			    memory_share(setup->settings.max_memory_bytes, SHARE_PROCESSES)) < 0)
 		// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): its jobs still use it
 		return NULL;
+	pipeline->unwinding.readers =
+		compilers_find(&pipeline->compilers, readers_runtime.compiler);
 	pipeline_configure(pipeline, &setup->settings);
 	return pipeline;
 }

@@ -3,8 +3,7 @@
 
 #include "abi/record.h"
 #include "interval/intervals.h"
-#include "runtime/compiler.h"
-#include "unwind/unwinder.h"
+#include "runtime/readers/readers.h"
 
 /* What is needed of it after it has been unwound. */
 struct sample {
@@ -21,7 +20,8 @@ struct sample {
 };
 
 enum {
-	MAX_STACK_FRAMES = MAX_KERNEL_FRAMES + MAX_FRAMES + MAX_RUNTIME_FRAMES + 2,
+	MAX_STACK_FRAMES =
+		MAX_KERNEL_FRAMES + MAX_FRAMES + MAX_RUNTIME_FRAMES + MAX_READ_FRAMES + 2,
 	COMPILED_FRAME = 1 << 30, /* with an index into the compiled frames; no id is as high */
 };
 

@@ -28,7 +28,7 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 {
 	const struct code_search *search = context;
 	struct attempt *attempt = search->attempt;
-	const struct process *process = attempt->sample->event.process;
+	struct process *process = attempt->sample->event.process;
 	int64_t time_ns = attempt->sample->event.time_ns;
 	struct mapping mapping;
 	int err = address_space_find(&search->space, address, time_ns, &mapping);
@@ -48,9 +48,11 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 		attempt->awaited = awaited;
 	const struct binary *binary =
 		status == REGION_FOUND ? ((const struct file *)ret->owner)->binary : NULL;
-	if (binary && binary->runtimes.n)
+	if (binary && binary->runtimes.n) {
 		process_configs_attach(search->unwinding->control, process, time_ns,
 				       &binary->runtimes, ret->bias);
+		readers_see_binary(search->unwinding->readers, process, &binary->runtimes);
+	}
 	return status;
 }
 
@@ -62,14 +64,30 @@ static void walk(struct unwinding *unwinding, struct attempt *attempt, struct un
 	struct code_search search = { unwinding, attempt,
 				      address_space_for(attempt->space, attempt->record->entry_sp),
 				      attempt->patience & WAITS_FOR_FILES };
-	const struct code_map code = { find_code, &search };
+	struct code_map code = { .find = find_code, .context = &search };
+	struct process *process = attempt->sample->event.process;
+	struct read_walk *read = &unwinding->read_walk;
+	*read = (struct read_walk){ .snapshot = &snapshot,
+				    .code = &code,
+				    .time_ns = attempt->sample->event.time_ns };
+	attempt->awaited = readers_begin_walk(unwinding->readers, process, search.may_wait, read);
+	if (attempt->awaited)
+		return;
+	code.guide = read->target ? &read->guide : NULL;
 	int err = unwind(unwinding->unwinder, unwinding->mode, &snapshot, &code, ret);
+	/* What is asked on the side must not make the sample wait for a file that it does not need.
+	 */
+	search.may_wait = false;
+	struct wait_list *reader = readers_end_walk(unwinding->readers, process, read, err < 0);
+	search.may_wait = attempt->patience & WAITS_FOR_FILES;
 	struct wait_list *lender = files_end_walk(
 		unwinding->files,
 		search.may_wait && err >= 0 && attempt->sample->n_borrowings < MAX_BORROWINGS);
 	if (lender) {
 		attempt->awaited = lender;
 		attempt->sample->n_borrowings++;
+	} else if (reader && err >= 0) {
+		attempt->awaited = reader;
 	} else if (err >= 0) {
 		struct runtime_walk walked = record_interpreter_stack(attempt->record).walk;
 		interleave_prepare(&unwinding->interleaver, &walked, ret, &code);

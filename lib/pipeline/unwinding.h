@@ -17,6 +17,8 @@ struct unwinding {
 	struct files *files;
 	struct kernel_names *kernel_names;
 	struct labels *labels;
+	struct readers *readers;
+	struct read_walk read_walk;
 	struct user_names user_names;
 	struct interleaver interleaver;
 	struct stack_hints hints;

@@ -9,6 +9,7 @@ static const enum frame_method methods[N_UNWIND_STEPS] = {
 	[STEP_PROGRAM] = METHOD_GENERAL_RULE,
 	[STEP_TRACKER] = METHOD_TRACKER,
 	[STEP_RUNTIME] = METHOD_GO_TABLE,
+	[STEP_GUIDE] = METHOD_NONE,
 	[STEP_CODE] = METHOD_CODE,
 	[STEP_FRAME_POINTER] = METHOD_FRAME_POINTER,
 };
@@ -84,12 +85,9 @@ static int name_without_table(struct profile *profile, const struct unwound_fram
 _Static_assert((int)N_UNWIND_STEPS <= N_MEMO_VARIANTS && (int)N_FRAME_METHODS <= N_MEMO_VARIANTS,
 	       "");
 
-int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
-			 struct frame_array *frames)
+static int add_native(struct user_names *names, const struct unwound_frame *frame,
+		      enum frame_gap gap)
 {
-	if (!frame->owner && frame->address)
-		return frame_array_add_compiled(
-			frames, (struct compiled_frame){ frame->address, methods[frame->step] });
 	struct profile_frame named = { .address = frame->address,
 				       .kind = FRAME_NATIVE,
 				       .method = methods[frame->step] };
@@ -97,8 +95,40 @@ int user_names_add_frame(struct user_names *names, const struct unwound_frame *f
 	int err = file && frame->has_table
 			  ? name_in_binary(names, file->binary, &named)
 			  : name_without_table(names->live->profile, frame, &named);
+	if (gap)
+		frame_set_gap(&named, gap);
 	int id = err ?: profile_add_frame(names->live->profile, &named);
-	if (id >= 0)
+	if (id >= 0 && !gap)
 		unwinder_set_note(names->unwinder, frame, live_memo(names->live, frame->step, id));
 	return id;
+}
+
+static int add_place(struct user_names *names, const struct unwound_frame *frame,
+		     struct frame_array *frames)
+{
+	if (frame->is_callee) {
+		int id = live_recall(names->live, frame->step, frame->note);
+		id = id < 0 ? add_native(names, frame, GAP_NONE) : id;
+		if (id < 0)
+			return id;
+		frames->ids[frames->n++] = id;
+	}
+	int n = readers_name(names->read_walk, frame->place, frames->ids + frames->n);
+	if (n < 0)
+		return n;
+	frames->n += n - 1;
+	return (int)frames->ids[frames->n];
+}
+
+int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
+			 struct frame_array *frames)
+{
+	if (frame->place)
+		return add_place(names, frame, frames);
+	enum frame_gap gap = frame->is_unread ? readers_gap(names->read_walk) : GAP_NONE;
+	if (!frame->owner && frame->address)
+		return frame_array_add_compiled(
+			frames,
+			(struct compiled_frame){ frame->address, methods[frame->step], gap });
+	return add_native(names, frame, gap);
 }

@@ -22,16 +22,22 @@ struct user_names {
 	struct live_table *live;
 	struct unwinder *unwinder;
 	bool is_native_only;
+	const struct read_walk *read_walk; /* of the sample at hand */
 	struct cached_function functions[N_CACHED_FUNCTIONS];
 };
 
 int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
 			 struct frame_array *frames);
 
-/* The id for @frames of @frame, whose owner is a struct file or NULL. */
+/*
+ * The id for @frames of @frame, whose owner is a struct file or NULL. Where it stands for several,
+ * this appends all but the outermost.
+ */
 static inline int user_names_frame(struct user_names *names, const struct unwound_frame *frame,
 				   struct frame_array *frames)
 {
 	int id = live_recall(names->live, frame->step, frame->note);
-	return LIKELY(id >= 0) ? id : user_names_add_frame(names, frame, frames);
+	return LIKELY(id >= 0 && !frame->place && !frame->is_unread)
+		       ? id
+		       : user_names_add_frame(names, frame, frames);
 }

@@ -24,6 +24,7 @@ enum request_kind {
 	REQUEST_MODULES,
 	REQUEST_PERF_MAP, /* by the pid that the process knows, and its user */
 	REQUEST_JIT_DUMP, /* by its range in the process, or else by its path and identity */
+	REQUEST_READER,	  /* a socket to a new reader of the process: see managed/protocol.h */
 };
 
 /* Where a file may be sought that its process no longer maps. */
@@ -49,11 +50,13 @@ struct request {
 enum job_kind {
 	JOB_READS_FILE,	   /* a file system may stall */
 	JOB_READS_PROCESS, /* a process may be stuck with its mappings locked */
+	JOB_ASKS_READER,   /* which may be stuck on a page of its process */
 	N_JOB_KINDS,
 };
 
 enum {
-	MAX_UNFINISHED_PROCESS_JOBS = 32 /* that have begun to run */
+	MAX_UNFINISHED_PROCESS_JOBS = 32, /* that have begun to run */
+	MAX_READER_PROCESSES = 128,
 };
 
 /* The first member of its maker's own record. */

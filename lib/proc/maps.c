@@ -1,6 +1,7 @@
 #include "proc/maps.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <sys/sysmacros.h>
 
 #include "proc/mapping_tree.h"
@@ -53,6 +54,27 @@ static bool parse_line(char *line, struct reported_mapping *ret, bool *ret_is_ex
 	ret->path = next + strspn(next, " ");
 	ret->path[strcspn(ret->path, "\n")] = '\0';
 	return ret->start < ret->end;
+}
+
+uint64_t maps_next_library(FILE *text)
+{
+	char line[PATH_MAX + 128];
+	struct reported_mapping head = { 0 }, mapping;
+	bool is_executable;
+	/* The rest of a longer line is a part of a path, and could pose as a mapping. */
+	for (bool is_whole = true, was_whole;
+	     was_whole = is_whole, fgets(line, sizeof(line), text);) {
+		is_whole = strchr(line, '\n');
+		if (!was_whole || !parse_line(line, &mapping, &is_executable) ||
+		    !mapping.identity.inode)
+			continue;
+		if (!mapping.file_offset)
+			head = mapping;
+		if (is_executable && mapping.identity.inode == head.identity.inode &&
+		    mapping.identity.device == head.identity.device)
+			return head.start;
+	}
+	return 0;
 }
 
 static int append(reported_mappings *mappings, struct reported_mapping mapping)

@@ -44,3 +44,7 @@ int maps_parse(FILE *text, reported_mappings *mappings);
 
 /* Frees the paths too. */
 void reported_mappings_release(reported_mappings *mappings);
+
+/* The first address of the next file in the text that has code mapped, or 0. It allocates nothing.
+ */
+uint64_t maps_next_library(FILE *text);

@@ -95,6 +95,7 @@ const char *frame_gap_name(enum frame_gap gap)
 		[GAP_FOREIGN_JIT_MAP] = "foreign-jit-map",
 		[GAP_NOT_IN_JIT_MAP] = "not-in-jit-map",
 		[GAP_JIT_MAP_TOO_LARGE] = "jit-map-too-large",
+		[GAP_MEMORY_UNREAD] = "memory-unread",
 	};
 	return gap < N_FRAME_GAPS ? names[gap] : "unknown";
 }

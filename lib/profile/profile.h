@@ -56,6 +56,7 @@ enum frame_gap {
 	GAP_FOREIGN_JIT_MAP,
 	GAP_NOT_IN_JIT_MAP,
 	GAP_JIT_MAP_TOO_LARGE,
+	GAP_MEMORY_UNREAD, /* no reader could find its name in the process */
 	N_FRAME_GAPS,
 };
 

@@ -20,6 +20,14 @@ int compilers_open(struct compilers *compilers)
 	return 0;
 }
 
+void *compilers_find(const struct compilers *compilers, const struct compiler *hooks)
+{
+	size_t i = 0;
+	while (compilers->items[i].hooks != hooks)
+		i++;
+	return compilers->items[i].state;
+}
+
 void compilers_see_mapping(struct compilers *compilers, struct process *process,
 			   const struct reported_mapping *mapping, bool is_new)
 {
@@ -32,7 +40,8 @@ int compilers_name(struct compilers *compilers, struct code_query *query)
 {
 	int n_ids = 0;
 	for (size_t i = 0; !n_ids && i < compilers->n; i++)
-		n_ids = compilers->items[i].hooks->name(compilers->items[i].state, query);
+		if (compilers->items[i].hooks->name)
+			n_ids = compilers->items[i].hooks->name(compilers->items[i].state, query);
 	return n_ids;
 }
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "abi/record.h"
 #include "proc/host.h"
 #include "profile/live_table.h"
 
@@ -19,7 +20,9 @@ enum patience {
 struct compiler_context {
 	struct host *host;
 	struct live_table *live;
+	struct sampler_control *control;
 	bool is_recording;
+	bool is_native_only;
 	uint64_t max_bytes;
 	int64_t now_ns;
 	int64_t hurry_ns; /* earlier samples are to wait for one more reading at most */
@@ -28,6 +31,7 @@ struct compiler_context {
 struct compiled_frame {
 	uint64_t address;
 	enum frame_method method;
+	enum frame_gap gap; /* why its runtime has not named it, if it is known to have one */
 };
 
 struct code_query {
@@ -52,7 +56,10 @@ struct compiler {
 	/* @is_new unless the mapping is from a listing. */
 	void (*see_mapping)(void *state, struct process *process,
 			    const struct reported_mapping *mapping, bool is_new);
-	/* Returns the number of ids, 0 if the code is not its own, or -EAGAIN with @awaited set. */
+	/*
+	 * Returns the number of ids, 0 if the code is not its own, or -EAGAIN with @awaited set. It
+	 * may be NULL.
+	 */
 	int (*name)(void *state, struct code_query *query);
 	/* After each drain. */
 	struct compiler_status (*advance)(void *state);
@@ -71,6 +78,8 @@ struct compilers {
 };
 
 int compilers_open(struct compilers *compilers);
+/* The state of one of them. */
+void *compilers_find(const struct compilers *compilers, const struct compiler *hooks);
 void compilers_see_mapping(struct compilers *compilers, struct process *process,
 			   const struct reported_mapping *mapping, bool is_new);
 int compilers_name(struct compilers *compilers, struct code_query *query);

@@ -36,34 +36,40 @@ static void publish(struct process_config *entry, struct process_config value)
 	entry->pid = pid;
 }
 
+void process_configs_set(struct sampler_control *control, const struct process *process,
+			 int64_t time_ns, const struct runtime_config *config)
+{
+	if (process->ended_ns)
+		return;
+	uint32_t pid = process->lineage.pids[0];
+	struct process_config *entry = place_of(control, pid);
+	struct process_config value =
+		is_of(entry, process)
+			? *entry
+			: (struct process_config){ .pid = pid, .exec_count = process->exec_count };
+	struct runtime_config *slot = value.runtimes;
+	while (slot < value.runtimes + MAX_PROCESS_RUNTIMES - 1 && slot->runtime &&
+	       slot->runtime != config->runtime)
+		slot++;
+	if (memcmp(slot, config, sizeof(*config)) != 0) {
+		*slot = *config;
+		value.alive_ns = MAX(value.alive_ns, (uint64_t)time_ns);
+		publish(entry, value);
+	} else if (time_ns - (int64_t)entry->alive_ns > NS_PER_S) {
+		/* It tells which are in use. Each write costs the CPUs that read it a cache miss.
+		 */
+		entry->alive_ns = time_ns;
+	}
+}
+
 void process_configs_attach(struct sampler_control *control, const struct process *process,
 			    int64_t time_ns, const struct binary_runtimes *runtimes, uint64_t bias)
 {
-	uint32_t pid = process->lineage.pids[0];
-	for (size_t i = 0; !process->ended_ns && i < runtimes->n; i++) {
+	for (size_t i = 0; i < runtimes->n; i++) {
 		const struct runtime_binary *binary = &runtimes->items[i];
 		struct runtime_config config = { 0 };
-		if (!binary->runtime->attach || !binary->runtime->attach(binary, bias, &config))
-			continue;
-		struct process_config *entry = place_of(control, pid);
-		struct process_config value =
-			is_of(entry, process)
-				? *entry
-				: (struct process_config){ .pid = pid,
-							   .exec_count = process->exec_count };
-		struct runtime_config *slot = value.runtimes;
-		while (slot < value.runtimes + MAX_PROCESS_RUNTIMES - 1 && slot->runtime &&
-		       slot->runtime != config.runtime)
-			slot++;
-		if (memcmp(slot, &config, sizeof(config)) != 0) {
-			*slot = config;
-			value.alive_ns = MAX(value.alive_ns, (uint64_t)time_ns);
-			publish(entry, value);
-		} else if (time_ns - (int64_t)entry->alive_ns > NS_PER_S) {
-			/* It tells which are in use. Each write costs the CPUs that read it a cache
-			 * miss. */
-			entry->alive_ns = time_ns;
-		}
+		if (binary->runtime->attach && binary->runtime->attach(binary, bias, &config))
+			process_configs_set(control, process, time_ns, &config);
 	}
 }
 

@@ -8,6 +8,10 @@
 #include "proc/process_table.h"
 #include "runtime/runtime.h"
 
+/* @process was sampled at @time_ns. */
+void process_configs_set(struct sampler_control *control, const struct process *process,
+			 int64_t time_ns, const struct runtime_config *config);
+
 /* A sample from @time_ns has shown @process in a binary with @runtimes, at @bias. */
 void process_configs_attach(struct sampler_control *control, const struct process *process,
 			    int64_t time_ns, const struct binary_runtimes *runtimes, uint64_t bias);

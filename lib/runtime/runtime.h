@@ -50,11 +50,13 @@ struct runtime {
 	const struct stepper *stepper; /* unwinds its code: see unwind/stepper.h */
 	const struct interpreter *interpreter;
 	const struct compiler *compiler; /* names code that is in no file: see compiler.h */
+	const struct read_runtime *read; /* has its memory read: see readers/read_walk.h */
 };
 
 /* Ends with NULL. */
 extern const struct runtime *const runtime_table[];
-extern const struct runtime cpython_runtime, go_runtime, jit_runtime, pypy_runtime;
+extern const struct runtime cpython_runtime, go_runtime, hotspot_runtime, jit_runtime, pypy_runtime,
+	readers_runtime, v8_runtime;
 
 /* NULL if there is none. */
 const struct runtime *runtime_of(const struct runtime_walk *walk);

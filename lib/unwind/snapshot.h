@@ -44,5 +44,6 @@ enum unwind_stop {
 	UNWIND_UNREADABLE,  /* that page of the stack was not in memory */
 	UNWIND_TOO_DEEP,
 	UNWIND_BAD_RULE, /* a rule needed a lost register, or led nowhere */
+	UNWIND_FROZEN,	 /* a virtual thread's outer frames are in the heap */
 	N_UNWIND_STOPS,
 };

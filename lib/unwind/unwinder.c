@@ -132,10 +132,11 @@ const char *unwind_mode_name(enum unwind_mode mode)
 const char *unwind_stop_name(enum unwind_stop stop)
 {
 	static const char *const names[N_UNWIND_STOPS] = {
-		[UNWIND_COMPLETE] = "complete", [UNWIND_STACK_SHORT] = "stack-short",
-		[UNWIND_NO_RULE] = "no-rule",	[UNWIND_NO_MAPPING] = "no-mapping",
-		[UNWIND_NO_FILE] = "no-file",	[UNWIND_UNREADABLE] = "unreadable-stack",
-		[UNWIND_TOO_DEEP] = "too-deep", [UNWIND_BAD_RULE] = "bad-rule",
+		[UNWIND_COMPLETE] = "complete",	   [UNWIND_STACK_SHORT] = "stack-short",
+		[UNWIND_NO_RULE] = "no-rule",	   [UNWIND_NO_MAPPING] = "no-mapping",
+		[UNWIND_NO_FILE] = "no-file",	   [UNWIND_UNREADABLE] = "unreadable-stack",
+		[UNWIND_TOO_DEEP] = "too-deep",	   [UNWIND_BAD_RULE] = "bad-rule",
+		[UNWIND_FROZEN] = "frozen-frames",
 	};
 	return names[stop];
 }

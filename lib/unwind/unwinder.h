@@ -29,6 +29,7 @@ struct code_map {
 	enum region_status (*find)(void *context, uint64_t runtime_address,
 				   struct code_region *ret);
 	void *context;
+	struct guide *guide; /* or NULL */
 };
 
 struct unwound_frame {
@@ -39,6 +40,37 @@ struct unwound_frame {
 	uint64_t note; /* what was last set for the key, or 0 */
 	enum unwind_step step;
 	bool has_table;
+
+	/* A guide's. */
+	bool is_unread;	  /* it is the runtime's, and should have had a place */
+	bool is_callee;	  /* of its place's functions, which otherwise stand for it */
+	bool is_left_out; /* nothing was called there */
+	uint32_t place;	  /* or 0 */
+};
+
+/* As in a struct frame_state. */
+struct frame_head {
+	uint64_t pc, sp;
+	bool is_return;
+};
+
+enum guided_step {
+	GUIDED_TO_CALLER,
+	GUIDED_BY_GUESS, /* the walk is to do what it would with no guide */
+	GUIDED_FAILED,	 /* with the reason in the stack's reader */
+};
+
+/* A runtime's knowledge of one process's code. It is the first member of its maker's own record. */
+struct guide {
+	/* From @frame, which is in no file. */
+	enum guided_step (*step)(struct guide *guide, struct frame_state *frame,
+				 struct stack_reader *stack, struct unwound_frame *unwound);
+	/*
+	 * After any step that no table gave. Returns whether @left was surely a frame, which bears
+	 * out the guesses that led to it. If this is NULL, each of the guide's own steps does that.
+	 */
+	bool (*see_step)(struct guide *guide, const struct frame_head *left, uint64_t caller_sp,
+			 struct unwound_frame *unwound);
 };
 
 enum unwind_comparison {

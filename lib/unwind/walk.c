@@ -6,7 +6,8 @@
 enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 				    const struct code_region **ret)
 {
-	struct code_region *region = &walk->recent[walk->n_regions_found++ % N_RECENT_REGIONS];
+	size_t index = walk->n_regions_found++ % N_RECENT_REGIONS;
+	struct code_region *region = &walk->recent[index];
 	*region = CODE_REGION_EMPTY;
 	enum region_status status = walk->code->find(walk->code->context, runtime_address, region);
 	if (status == REGION_FOUND && region->table->architecture != walk->snapshot->architecture)
@@ -14,6 +15,7 @@ enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 	if (status != REGION_FOUND)
 		region->table = NULL;
 	walk->is_pending |= status == REGION_PENDING;
+	walk->recent_status[index] = status;
 	*ret = region;
 	return status;
 }
@@ -89,12 +91,27 @@ static enum unwind_step step_without_fp(struct walk *walk, const struct site *si
 								     : STEP_NONE;
 }
 
+static enum unwind_step step_in_compiled(struct walk *walk)
+{
+	struct guide *guide = walk->code->guide;
+	switch (guide ? guide->step(guide, &walk->frame, &walk->stack,
+				    &walk->frames[walk->n_frames - 1])
+		      : GUIDED_BY_GUESS) {
+	case GUIDED_TO_CALLER:
+		return STEP_GUIDE;
+	case GUIDED_BY_GUESS:
+		return guess_in_compiled(walk);
+	default:
+		return STEP_NONE;
+	}
+}
+
 static enum unwind_step step(struct walk *walk, const struct site *site)
 {
 	struct frame_state *frame = &walk->frame;
 	struct stack_reader *stack = &walk->stack;
 	if (!site->entry)
-		return guess_in_compiled(walk);
+		return step_in_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == RULE_FROM_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
@@ -139,6 +156,15 @@ static void prefetch_stack(const struct stack_copy *copy)
 		__builtin_prefetch(copy->bytes + offset);
 }
 
+/* Whether the step from @left, which no table gave, proves that the walk is on the true stack. */
+static bool is_borne_out(struct walk *walk, const struct frame_head *left,
+			 struct unwound_frame *unwound)
+{
+	struct guide *guide = walk->code->guide;
+	return guide && guide->see_step ? guide->see_step(guide, left, walk->frame.sp, unwound)
+					: unwound->step == STEP_GUIDE;
+}
+
 void walk_by_rules(struct walk *walk)
 {
 	prefetch_stack(&walk->snapshot->stacks[0]);
@@ -148,6 +174,8 @@ void walk_by_rules(struct walk *walk)
 		if (!walk_add_frame(walk, &site))
 			break;
 		bool is_bare = !site.entry || (site.entry->rule.flags & RULE_BEYOND_TRACKER);
+		const struct frame_head head = { walk->frame.pc, walk->frame.sp,
+						 walk->frame.is_return };
 		enum unwind_step taken = step(walk, &site);
 		if (UNLIKELY(taken == STEP_NONE)) {
 			/* A new thread has no caller, and libc's table for clone leaves it out. */
@@ -158,8 +186,10 @@ void walk_by_rules(struct walk *walk)
 		}
 		struct unwound_frame *left = &walk->frames[walk->n_frames - 1];
 		left->step = taken;
-		if (UNLIKELY(taken >= STEP_CODE)) {
-			n_certain = MIN(n_certain, walk->n_frames);
+		if (UNLIKELY(taken >= STEP_GUIDE)) {
+			n_certain = is_borne_out(walk, &head, left)
+					    ? SIZE_MAX
+					    : MIN(n_certain, walk->n_frames);
 			walk->stack.missed_address = 0;
 		}
 		if (UNLIKELY(taken == STEP_PROGRAM || walk->frame.sp <= left->sp) &&
@@ -172,5 +202,6 @@ void walk_by_rules(struct walk *walk)
 		walk->n_frames = MIN(walk->n_frames, n_certain);
 		walk->stop = UNWIND_NO_RULE;
 	}
+	walk->n_frames -= walk->n_frames > 1 && walk->frames[walk->n_frames - 1].is_left_out;
 	walk->frames[walk->n_frames - 1].step = STEP_NONE;
 }

@@ -34,6 +34,7 @@ struct walk {
 	bool is_pending;
 	bool needs_tracker;
 	struct code_region recent[N_RECENT_REGIONS]; /* a stack goes back and forth among a few */
+	enum region_status recent_status[N_RECENT_REGIONS];
 	size_t n_regions_found;
 };
 
@@ -53,8 +54,8 @@ static inline struct site walk_locate(struct walk *walk, const struct frame_stat
 	uint64_t inside = frame->pc - frame->is_return;
 	for (size_t i = 0; i < N_RECENT_REGIONS && !site.region; i++)
 		if (inside - walk->recent[i].start < walk->recent[i].end - walk->recent[i].start &&
-		    walk->recent[i].table)
-			site.region = &walk->recent[i];
+		    walk->recent_status[i] <= REGION_ANONYMOUS)
+			site = (struct site){ walk->recent_status[i], &walk->recent[i], NULL };
 	if (!site.region)
 		site.status = walk_find_region(walk, inside, &site.region);
 	if (site.status == REGION_FOUND)
@@ -99,7 +100,7 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 						 entry->key,
 						 entry->note,
 						 STEP_NONE,
-						 true };
+						 .has_table = true };
 		walk->n_frames++;
 		walk->stop = UNWIND_COMPLETE;
 		return !walk_is_root(walk, &walk->frame, &entry->rule);

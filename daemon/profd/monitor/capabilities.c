@@ -43,7 +43,18 @@ int capabilities_keep_for_monitor(bool has_account)
 
 int capabilities_keep_for_files(void)
 {
-	return keep_only(FOR_FILES);
+	int err = keep_only(FOR_FILES);
+	cap_t held = err ? NULL : cap_get_proc();
+	if (!held)
+		return err ?: -errno;
+	/* A reader is executed with them, and gives them up once it is safe from its own user. */
+	err = cap_fill(held, CAP_INHERITABLE, CAP_PERMITTED) < 0 || cap_set_proc(held) < 0 ? -errno
+											   : 0;
+	for (cap_value_t number = 0; number < cap_max_bits(); number++)
+		if (FOR_FILES & CAPABILITY(number))
+			cap_set_ambient(number, CAP_SET);
+	cap_free(held);
+	return err;
 }
 
 int capabilities_drop_all(void)

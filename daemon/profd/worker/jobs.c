@@ -12,6 +12,8 @@
 
 enum {
 	N_PROCESS_THREADS = 3,
+	N_READER_THREADS = 4,
+	N_FILE_THREADS = N_CHANNELS - N_PROCESS_THREADS - N_READER_THREADS,
 	/* As many again may have been collected, and wait to be finished. */
 	MAX_UNCOLLECTED = MAX_UNFINISHED_PROCESS_JOBS / 2,
 };
@@ -101,16 +103,18 @@ struct host *jobs_new(struct shared_state *shared, int notify_fd)
 	*jobs = (struct jobs){
 		.host = { submit, is_running, now_ns, ask_monitor, sleep_ns, begin_parsing },
 		.shared = shared,
-		.pools = { [JOB_READS_FILE] = job_pool_new(N_CHANNELS - N_PROCESS_THREADS, SIZE_MAX,
-							   notify_fd),
+		.pools = { [JOB_READS_FILE] = job_pool_new(N_FILE_THREADS, SIZE_MAX, notify_fd),
 			   [JOB_READS_PROCESS] =
-				   job_pool_new(N_PROCESS_THREADS, MAX_UNCOLLECTED, notify_fd) },
+				   job_pool_new(N_PROCESS_THREADS, MAX_UNCOLLECTED, notify_fd),
+			   [JOB_ASKS_READER] =
+				   job_pool_new(N_READER_THREADS, SIZE_MAX, notify_fd) },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.n_free_channels = N_CHANNELS,
 	};
 	memcpy(jobs->free_channels, shared->setup.channel_fds, sizeof(jobs->free_channels));
-	if (!jobs->pools[JOB_READS_FILE] || !jobs->pools[JOB_READS_PROCESS])
-		return NULL;
+	for (enum job_kind kind = 0; kind < N_JOB_KINDS; kind++)
+		if (!jobs->pools[kind])
+			return NULL;
 	return &TAKE(jobs)->host;
 }
 

@@ -208,7 +208,8 @@ static int name_frame(struct jit_process *jit, struct live_table *live, struct c
 		return -EAGAIN;
 	}
 	return entry ? add_named(live, &source->map, entry, query->frame.method)
-		     : add_unnamed(live->profile, query->frame.method, explain_gap(jit->sources));
+		     : add_unnamed(live->profile, query->frame.method,
+				   query->frame.gap ?: explain_gap(jit->sources));
 }
 
 int jit_process_name(struct jit_process *jit, struct live_table *live, struct code_query *query)

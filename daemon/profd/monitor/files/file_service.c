@@ -10,6 +10,7 @@
 #include "profd/monitor/files/elf_files.h"
 #include "profd/monitor/files/jit_files.h"
 #include "profd/monitor/files/process_files.h"
+#include "profd/monitor/files/reader_spawn.h"
 
 struct channel {
 	int fd;
@@ -43,6 +44,8 @@ static int answer(const struct request *request, int cgroup_fd)
 		return open_perf_map(request);
 	case REQUEST_JIT_DUMP:
 		return open_jit_dump(request);
+	case REQUEST_READER:
+		return spawn_reader(request->lineage.pids[0]);
 	default:
 		return -EINVAL;
 	}

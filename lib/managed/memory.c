@@ -1,0 +1,101 @@
+#include "managed/memory.h"
+
+#include <string.h>
+
+#include "base/intern.h"
+
+/* In reads from the cache. The largest tables of real programs need a tenth of it. */
+#define RATION (8 * MIB)
+
+enum {
+	SYSTEM_CALL_COST = 128,
+	BYTES_PER_READ = 32,
+	FIRST_ADDRESS = 4096,
+};
+
+void memory_forget(struct memory *memory)
+{
+	memset(memory->tags, 0, sizeof(memory->tags));
+}
+
+void memory_renew_ration(struct memory *memory)
+{
+	memory->n_reads_left = RATION;
+}
+
+static bool spend(struct memory *memory, uint64_t n_reads)
+{
+	memory->n_reads_left -= MIN(n_reads, memory->n_reads_left);
+	return memory->n_reads_left;
+}
+
+bool memory_read_through(struct memory *memory, uint64_t address, void *bytes, size_t size)
+{
+	if (spend(memory, SYSTEM_CALL_COST + size / BYTES_PER_READ) && address >= FIRST_ADDRESS &&
+	    address < INT64_MAX - size && memory->read(memory->context, address, bytes, size))
+		return true;
+	memset(bytes, 0, size);
+	return false;
+}
+
+static const uint8_t *find_block(struct memory *memory, uint64_t start)
+{
+	size_t index = hash_u64(start) % N_MEMORY_BLOCKS;
+	if (!start || !spend(memory, 1))
+		return NULL;
+	if (memory->tags[index] != start)
+		memory->tags[index] = memory_read_through(memory, start, memory->blocks[index],
+							  MEMORY_BLOCK_BYTES)
+					      ? start
+					      : 0;
+	return memory->tags[index] ? memory->blocks[index] : NULL;
+}
+
+bool memory_read(struct memory *memory, uint64_t address, void *bytes, size_t size)
+{
+	for (size_t done = 0, n; done < size; done += n) {
+		size_t offset = (address + done) % MEMORY_BLOCK_BYTES;
+		const uint8_t *block = find_block(memory, address + done - offset);
+		if (!block) {
+			memset(bytes, 0, size);
+			return false;
+		}
+		n = MIN(size - done, MEMORY_BLOCK_BYTES - offset);
+		memcpy((char *)bytes + done, block + offset, n);
+	}
+	return true;
+}
+
+bool memory_string(struct memory *memory, uint64_t address, char *ret, size_t size)
+{
+	for (size_t done = 0, n; done < size; done += n) {
+		n = MIN(size - done, MEMORY_BLOCK_BYTES - (address + done) % MEMORY_BLOCK_BYTES);
+		if (!memory_read(memory, address + done, ret + done, n))
+			break;
+		if (memchr(ret + done, '\0', n))
+			return true;
+	}
+	*ret = '\0';
+	return false;
+}
+
+uint8_t stream_byte(struct memory_stream *stream)
+{
+	uint8_t byte = 0;
+	stream->failed = stream->failed || stream->address >= stream->end ||
+			 !memory_read(stream->memory, stream->address++, &byte, 1);
+	return byte;
+}
+
+uint64_t stream_uleb(struct memory_stream *stream)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint64_t byte = stream_byte(stream);
+		value |= (byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return value;
+	}
+	stream->failed = true;
+	return 0;
+}

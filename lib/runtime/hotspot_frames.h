@@ -1,0 +1,9 @@
+/* How HotSpot lays out its frames. Each machine has a file. */
+#pragma once
+
+#include "runtime/readers/read_walk.h"
+
+enum guided_step hotspot_step(struct guide *guide, struct frame_state *frame,
+			      struct stack_reader *stack, struct unwound_frame *unwound);
+
+void hotspot_prefetch(struct read_walk *walk);
