@@ -54,8 +54,11 @@ static int add_frame(struct builder *builder, const struct profile *profile, uin
 	const char *path = frame_path(profile, frame);
 	enum call_identity identity = builder->options->identity;
 
-	if (identity == CALLS_BY_FILE && frame->kind != FRAME_TRUNCATED)
-		return add_function(builder, *path ? path : UNKNOWN_NAME, "", FRAME_NATIVE, 0);
+	if (identity == CALLS_BY_FILE && frame->kind != FRAME_TRUNCATED) {
+		/* Interpreted code is in no binary. */
+		const char *file = *path ? path : profile_string(profile, frame->source);
+		return add_function(builder, *file ? file : UNKNOWN_NAME, "", FRAME_NATIVE, 0);
+	}
 
 	CLEANUP(free)
 	char *name = function_name_of_frame(set, profile, builder->side, id, builder->setting);

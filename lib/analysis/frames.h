@@ -5,6 +5,14 @@
 #include "profile/profile.h"
 
 #define UNKNOWN_NAME "[unknown]"
+#define COLLECTION_NAME "[garbage collection]"
+#define COMPILATION_NAME "[compilation]"
+
+/* Whether @name is that of a frame that stands for a runtime's work. */
+static inline bool is_work_name(const char *name)
+{
+	return strcmp(name, COLLECTION_NAME) == 0 || strcmp(name, COMPILATION_NAME) == 0;
+}
 
 /* The kind of a call tree's root, and of a label's value. */
 #define CALL_GROUP N_FRAME_KINDS

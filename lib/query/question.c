@@ -144,6 +144,19 @@ static int refine(const struct question *question, struct answer *answer, struct
 	return err == 0 || err == -ELOOP || err == -EINVAL ? err : error_answer_too_large(error);
 }
 
+/* Summarizes the stacks as @question shows them. */
+static int show_frames(const struct question *question, struct answer *answer, struct error *error)
+{
+	CLEANUP(hidden_frames_release) struct hidden_frames unseen = { 0 };
+	struct hidden_frames *hidden =
+		question->stacks == STACKS_UNUSED ? &unseen : &answer->hidden;
+	if ((question->frames == FRAMES_PROGRAM &&
+	     hide_runtime_frames(answer->profile, hidden) < 0) ||
+	    summarize(answer->profile, &answer->summary) < 0)
+		return error_answer_too_large(error);
+	return 0;
+}
+
 /* Any word may be a free-form label, so only the samples can tell a slip of the finger. */
 static int check_keys(const struct key_list *keys, const struct profile *profile,
 		      struct error *error)
@@ -202,11 +215,11 @@ static int rate_stacks(const struct question *question, struct selector selector
 		selector.no_stacks = false;
 		selector.step_ns = selector.detail = 0;
 		CLEANUP(answer_release) struct answer stacks = { 0 };
-		int err = read_samples(question, &selector, &stacks, error);
+		int err = read_samples(question, &selector, &stacks, error)
+				  ?: show_frames(question, &stacks, error);
 		if (err < 0)
 			return err;
-		if (summarize(stacks.profile, &summary) < 0)
-			return error_answer_too_large(error);
+		summary = stacks.summary;
 	}
 	answer->has_stack_shares = true;
 	answer->truncated_share = share_of(summary.truncated, summary.count);
@@ -251,11 +264,9 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 	profile_keep_spans_of(ret->profile, selector.event);
 	ret->was_event_off = was_sampling && !ret->profile->spans.n;
 
-	err = refine(question, ret, error);
+	err = refine(question, ret, error) ?: show_frames(question, ret, error);
 	if (err < 0)
 		return err;
-	if (summarize(ret->profile, &ret->summary) < 0)
-		return error_answer_too_large(error);
 	ret->backend = question->backend;
 	ret->emptiness = emptiness(question, &ret->summary);
 	ret->has_all_events = !selector.event;
@@ -286,5 +297,6 @@ int check_comparable(const struct answer *before, const struct answer *after, st
 void answer_release_cleanup(struct answer *answer)
 {
 	profile_free(answer->profile);
+	hidden_frames_release_cleanup(&answer->hidden);
 	notes_release_cleanup(&answer->notes);
 }

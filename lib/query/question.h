@@ -6,6 +6,7 @@
 
 #include "analysis/functions/patterns.h"
 #include "analysis/keys.h"
+#include "analysis/runtimes/program_stacks.h"
 #include "analysis/summary.h"
 #include "debuginfo/debug_batch.h"
 #include "query/backend.h"
@@ -14,6 +15,11 @@ enum stack_need {
 	STACKS_INLINED,	 /* unless no_inline */
 	STACKS_AS_TAKEN, /* inlined frames serve only the patterns */
 	STACKS_UNUSED,	 /* only totals are needed */
+};
+
+enum frames_shown {
+	FRAMES_ALL,
+	FRAMES_PROGRAM, /* see program_stacks.h */
 };
 
 /* It borrows all that it refers to, so a changed copy is another question. */
@@ -27,6 +33,7 @@ struct question {
 	selector_strings hosts; /* of a fleet: names or globs */
 
 	enum stack_need stacks;
+	enum frames_shown frames;
 	const struct key_list *keys; /* the labels that the answer will be grouped by, or NULL */
 	bool lossless;		     /* all the detail, and all events unless one is selected */
 	bool no_inline;		     /* debug files give only missing names */
@@ -46,6 +53,7 @@ struct answer {
 	struct backend *backend;
 	struct profile *profile;
 	struct summary summary;
+	struct hidden_frames hidden; /* nothing if only totals were needed */
 	struct notes notes; /* of debug files that could not be read or had to be downloaded */
 	enum emptiness emptiness;
 	const char *event;     /* borrowed from the question or the backend */

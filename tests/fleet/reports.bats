@@ -161,6 +161,7 @@ agrees() {
 @test "an empty answer and a question that a fleet cannot answer say why" {
 	says 0 'no such host has sent anything for that time' fleet top
 	says 2 'a fleet keeps no threads' fleet top -C 0
+	says 2 'see only real frames' fleet top --focus '[garbage collection]'
 	says 2 'annotate has no option --fleet' fleet annotate main
 	says 2 'status has no option --fleet' fleet status
 	says 2 '-f cannot go with --fleet' fleet top -f

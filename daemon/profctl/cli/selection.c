@@ -122,6 +122,15 @@ static const char *flag_pattern(const char *text, void *field)
 	return flag_string(*text ? text : "^", field);
 }
 
+static const char *flag_frames(const char *text, void *field)
+{
+	enum frames_shown *frames = field;
+	*frames = strcasecmp(text, "all") == 0 ? FRAMES_ALL : FRAMES_PROGRAM;
+	return *frames == FRAMES_ALL || strcasecmp(text, "program") == 0
+		       ? NULL
+		       : "expected program or all";
+}
+
 #define AT(member) offsetof(struct selection, member)
 #define ASKED(member) AT(question.member)
 
@@ -143,6 +152,8 @@ static const struct flag selection_flags[] = {
 	  ASKED(patterns.focus) },
 	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_pattern,
 	  ASKED(patterns.ignore) },
+	{ 0, "frames", "program|all", "hide a runtime's own frames, or show them", flag_frames,
+	  ASKED(frames) },
 	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, ASKED(no_inline) },
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
 	  ASKED(debug) },
@@ -188,6 +199,7 @@ struct selection selection_new(void)
 		.backend.socket_path = RPC_DEFAULT_SOCKET,
 		.now_ns = clock_ns(CLOCK_REALTIME),
 		.backend.on_progress = progress_show,
+		.question.frames = FRAMES_PROGRAM,
 		.question.debug.run = debug_jobs_run,
 	};
 }

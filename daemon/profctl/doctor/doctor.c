@@ -110,6 +110,8 @@ static void judge_absence(const struct selection *selection, struct findings *fi
 static int examine_stacks(struct selection *selection, struct findings *findings)
 {
 	CLEANUP(answer_release) struct answer answer = { 0 };
+	/* A runtime's own frames may be the ones with a flaw. */
+	selection->question.frames = FRAMES_ALL;
 	int status = ask_selection(selection, NULL, STACKS_INLINED, &answer);
 	if (status)
 		return status;

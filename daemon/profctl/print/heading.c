@@ -5,6 +5,9 @@
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
 
+/* Less than this moves no row far enough to be worth a line. */
+#define MIN_HIDDEN_SHARE 0.01
+
 static const struct {
 	enum profile_loss loss;
 	const char *name;
@@ -101,6 +104,11 @@ static void write_each_total(FILE *out, const struct answer *answer, const char 
 	}
 }
 
+static double hidden_share(const struct answer *answer)
+{
+	return share_of(answer->hidden.n_samples, answer->summary.count);
+}
+
 void write_caption(FILE *out, const struct answer *answer, const char *prefix)
 {
 	if (answer->profile->end_ns > answer->profile->start_ns) {
@@ -109,6 +117,10 @@ void write_caption(FILE *out, const struct answer *answer, const char *prefix)
 	}
 	if (answer->summary.covered_ns || answer->summary.count)
 		write_each_total(out, answer, prefix);
+	if (hidden_share(answer) >= MIN_HIDDEN_SHARE)
+		fprintf(out,
+			"%s%s of the samples end in a runtime's own frames, which --frames all shows.\n",
+			prefix, percent_text(hidden_share(answer)).text);
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (answer->profile->losses & losses[i].loss)
 			fprintf(out, "%s%s\n", prefix, losses[i].sentence);
@@ -167,14 +179,14 @@ json_t *summary_json(const struct answer *answer)
 		truncated = json_real(answer->truncated_share);
 		unnamed = json_real(answer->unnamed_share);
 	}
-	return json_pack("{sI sI sI so ss sI sI so? sf so? so? so sb ss? so*}", "start_ns",
-			 (json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns,
-			 "sampled_ns", (json_int_t)summary->covered_ns, "event",
-			 text_json(answer->event), "weight_unit", unit_name(summary->unit),
-			 "weight", (json_int_t)summary->weight, "samples",
-			 (json_int_t)summary->count, "cores", cores, "lost_share",
-			 summary_lost_share(summary), "truncated_share", truncated, "unnamed_share",
-			 unnamed, "reductions", reductions, "own_only", answer->backend->own_only,
-			 "empty", emptiness_names[answer->emptiness], "hosts",
-			 backend_is_fleet(answer->backend) ? json_integer(answer->n_hosts) : NULL);
+	return json_pack(
+		"{sI sI sI so ss sI sI so? sf so? so? sf so sb ss? so*}", "start_ns",
+		(json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns, "sampled_ns",
+		(json_int_t)summary->covered_ns, "event", text_json(answer->event), "weight_unit",
+		unit_name(summary->unit), "weight", (json_int_t)summary->weight, "samples",
+		(json_int_t)summary->count, "cores", cores, "lost_share",
+		summary_lost_share(summary), "truncated_share", truncated, "unnamed_share", unnamed,
+		"hidden_share", hidden_share(answer), "reductions", reductions, "own_only",
+		answer->backend->own_only, "empty", emptiness_names[answer->emptiness], "hosts",
+		backend_is_fleet(answer->backend) ? json_integer(answer->n_hosts) : NULL);
 }

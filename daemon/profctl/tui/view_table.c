@@ -114,6 +114,19 @@ static void sort_from(struct view_table *table, size_t first, struct row_order o
 			compare_rows, &(struct row_sorting){ table, order.by_name });
 }
 
+/* The paths that stand for a row of the list of files, as a binary and as a script. */
+struct chosen_file {
+	const char *binary, *source;
+};
+
+static bool is_in_file(const struct call_tree *tree, uint32_t function, struct chosen_file file)
+{
+	if (*call_file(tree, function))
+		return strcmp(call_file(tree, function), file.binary) == 0;
+	uint32_t source = tree->set->functions.items[tree->functions.items[function].member].source;
+	return source && strcmp(path_set_get(&tree->set->sources, source), file.source) == 0;
+}
+
 static int fill_list(struct view_table *table, const struct view *view, const ranking *ranks,
 		     struct row_order order)
 {
@@ -121,10 +134,14 @@ static int fill_list(struct view_table *table, const struct view *view, const ra
 	set_headings(table, view->by, has_callees ? "self" : "share", has_callees ? "total" : NULL);
 	table->main_share = has_callees && order.by_total;
 	uint64_t whole = table->tree->summaries[SIDE_MAIN].weight;
-	const char *file =
-		view->subject ? path_set_newest(&table->tree->set->binaries, view->subject) : NULL;
+	struct chosen_file file = { 0 };
+	if (view->subject)
+		file = (struct chosen_file){
+			path_set_newest(&table->tree->set->binaries, view->subject),
+			path_set_newest(&table->tree->set->sources, view->subject)
+		};
 	ARRAY_FOR_EACH(rank, ranks) {
-		if (file && strcmp(call_file(table->tree, rank->function), file) != 0)
+		if (file.binary && !is_in_file(table->tree, rank->function, file))
 			continue;
 		struct row row = ranked_row(table->tree, view->by, rank);
 		row.shares[0] = share_of(rank->self.weight[SIDE_MAIN], whole);

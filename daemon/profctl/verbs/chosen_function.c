@@ -21,6 +21,36 @@ static void mention_other_matches(const struct call_tree *tree, const ranking *r
 		print_note("and %s more", count_text(ranks->n - 1 - MAX_OTHERS_SHOWN).text);
 }
 
+/* The name of a frame that the answer hides, and that @pattern matches. Or NULL. */
+static const char *find_hidden(const struct answer *answer, const struct pattern *pattern)
+{
+	ARRAY_FOR_EACH(id, &answer->hidden.names) {
+		const char *name = profile_string(answer->profile, *id);
+		if (pattern_match_name(pattern, name) > 0)
+			return name;
+	}
+	return NULL;
+}
+
+/* A function may be left only in the few stacks of start-up, or lose to a looser match. */
+static void mention_hidden(const struct chosen_function *chosen, const char *text)
+{
+	const struct call_tree *tree = chosen->tree;
+	const struct call_function *function =
+		&tree->functions.items[chosen->function.own.function];
+	const char *name = function_bare_name(tree->set, function->member);
+	/* A script's main is not the runtime's. */
+	if (function->kind == FRAME_INTERPRETED || function->kind == FRAME_JIT)
+		return;
+	const char *hidden =
+		find_hidden(&chosen->answer, &(struct pattern){ .text = text })
+			?: find_hidden(&chosen->answer, &(struct pattern){ .text = name });
+	if (hidden)
+		print_note(
+			"%.200s is a runtime's own function; for all its samples, give --frames all",
+			hidden);
+}
+
 static int choose_among(const char *text, struct chosen_function *chosen, ranking *ranks)
 {
 	/* A name need not be a pattern. */
@@ -29,6 +59,11 @@ static int choose_among(const char *text, struct chosen_function *chosen, rankin
 	bool is_pattern = pattern_compile(text, &pattern, &problem) == 0;
 	if (keep_matches(chosen->tree, text, is_pattern ? &pattern : NULL, ranks) < 0)
 		return FAIL_NO_MEMORY();
+	const char *hidden = ranks->n ? NULL : find_hidden(&chosen->answer, &pattern);
+	if (hidden)
+		return FAIL(
+			"%.200s is a runtime's own function, and counts in its callers; to see it, give --frames all",
+			hidden);
 	if (!ranks->n)
 		return FAIL(
 			"no sample has a function '%.200s'%s%s; 'profctl top --sort total' lists them",
@@ -40,6 +75,7 @@ static int choose_among(const char *text, struct chosen_function *chosen, rankin
 	if (!chosen->name ||
 	    find_neighbours(chosen->tree, ranks->items->function, &chosen->function) < 0)
 		return FAIL_NO_MEMORY();
+	mention_hidden(chosen, text);
 	return 0;
 }
 

@@ -96,7 +96,9 @@ int verb_stats(struct selection *selection, int argc, char **argv)
 		.by = { .items = { "pid", "comm" }, .n = 2 },
 	};
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	int status = parse_selection(argc, argv, &help, flags, &options, selection)
-			     ?: ask_selection(selection, &options.by, STACKS_AS_TAKEN, &answer);
+	int status = parse_selection(argc, argv, &help, flags, &options, selection);
+	/* It is about the frames that were unwound. */
+	selection->question.frames = FRAMES_ALL;
+	status = status ?: ask_selection(selection, &options.by, STACKS_AS_TAKEN, &answer);
 	return status ?: print_stats(&options, &answer);
 }

@@ -78,7 +78,7 @@ bool function_is_spelt(const struct function_set *set, uint32_t id, const char *
 
 bool pattern_is_only_a_name(const char *pattern)
 {
-	return (strstr(pattern, ".(*") && strchr(pattern, ')')) ||
+	return is_work_name(pattern) || (strstr(pattern, ".(*") && strchr(pattern, ')')) ||
 	       (strstr(pattern, "[]") && !strchr(pattern, '\\')) ||
 	       (strstr(pattern, "**") && strchr(pattern, '>'));
 }

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "analysis/runtimes/frame_roles.h"
+
 DEFINE_CLEANUP(pcre2_match_data *, pcre2_match_data_free)
 
 enum verdict {
@@ -13,6 +15,11 @@ int pattern_compile(const char *text, struct pattern *ret, struct error *error)
 {
 	int code;
 	size_t offset;
+	/* As a regular expression, it would be a set of letters that most names have. */
+	if (is_work_name(text)) {
+		*ret = (struct pattern){ text, NULL };
+		return 0;
+	}
 	*ret = (struct pattern){ text,
 				 pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
 					       PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL) };
@@ -71,15 +78,23 @@ int pattern_match(const struct pattern *pattern, const struct function_set *set,
 	return search(pattern, shown) ?: strcmp(shown, bare) == 0 ? false : search(pattern, bare);
 }
 
+int pattern_match_name(const struct pattern *pattern, const char *name)
+{
+	bool is_name = strcmp(pattern->text, name) == 0;
+	return is_name || !pattern->code ? is_name : search(pattern, name);
+}
+
 /* What the patterns make of one function in one kind of frame. */
 struct judgement {
 	bool is_used;
 	uint8_t verdict;
 };
 
-/* Adds @verdict to each judgement, by function and kind, that one of @texts matches. */
+/* Adds @verdict to each judgement, by function and kind, and each role, that one of @texts matches.
+ */
 static int judge(const selector_strings *texts, enum verdict verdict,
-		 const struct function_set *set, struct judgement *judgements, struct error *error)
+		 const struct function_set *set, struct judgement *judgements,
+		 uint8_t by_role[N_FRAME_ROLES], struct error *error)
 {
 	ARRAY_FOR_EACH(text, texts) {
 		CLEANUP(pattern_release) struct pattern pattern = { 0 };
@@ -89,6 +104,11 @@ static int judge(const selector_strings *texts, enum verdict verdict,
 				continue;
 			result = pattern_match(&pattern, set, i / N_FRAME_KINDS, i % N_FRAME_KINDS);
 			judgements[i].verdict |= result > 0 ? verdict : 0;
+		}
+		for (enum frame_role role = 0; result >= 0 && role < N_FRAME_ROLES; role++) {
+			const char *name = role_work_name(role);
+			result = name ? pattern_match_name(&pattern, name) : false;
+			by_role[role] |= result > 0 ? verdict : 0;
 		}
 		if (result == -ELOOP)
 			return error_set(
@@ -119,15 +139,18 @@ static int judge_samples(const struct patterns *patterns, const struct profile *
 	struct judgement *judgements =
 		calloc(set->functions.n * N_FRAME_KINDS, sizeof(*judgements));
 	CLEANUP(free) uint8_t *by_stack = calloc(profile->nodes.n, 1);
-	if (!judgements || !by_stack)
+	CLEANUP(free) uint8_t *roles = find_frame_roles(profile);
+	if (!judgements || !by_stack || !roles)
 		return -ENOMEM;
 
 	for (size_t id = 1; id < profile->nodes.n; id++)
 		judgements[judgement_of(profile, functions, id)].is_used = true;
-	int err = judge(&patterns->focus, FOCUSED, set, judgements, error)
-			  ?: judge(&patterns->ignore, IGNORED, set, judgements, error);
+	uint8_t by_role[N_FRAME_ROLES] = { 0 };
+	int err = judge(&patterns->focus, FOCUSED, set, judgements, by_role, error)
+			  ?: judge(&patterns->ignore, IGNORED, set, judgements, by_role, error);
 	for (size_t id = 1; id < profile->nodes.n; id++)
 		by_stack[id] = by_stack[profile->nodes.items[id].parent] |
+			       by_role[roles[profile->nodes.items[id].frame]] |
 			       judgements[judgement_of(profile, functions, id)].verdict;
 	for (size_t i = 0; i < profile->samples.n; i++)
 		by_sample[i] |= by_stack[profile->samples.items[i].stack];

@@ -1,6 +1,8 @@
 /*
  * --focus and --ignore choose samples by the functions in their stack. A pattern is a function's
  * name as any report shows it, or a regular expression for that name or for the bare one.
+ * They see a runtime's own frames, and also the names that --frames program gives to its work, so
+ * that option never changes which samples are chosen.
  */
 #pragma once
 
@@ -28,6 +30,9 @@ static inline void pattern_release_cleanup(struct pattern *pattern)
 /* Whether it matches function @id in a frame of @kind, or -ENOMEM, or -ELOOP as below. */
 int pattern_match(const struct pattern *pattern, const struct function_set *set, uint32_t id,
 		  enum frame_kind kind);
+
+/* The same for a @name that has no file. */
+int pattern_match_name(const struct pattern *pattern, const char *name);
 
 struct patterns {
 	selector_strings focus;		/* if there are any, some frame must match one */

@@ -171,6 +171,14 @@ static void add_pair_condition(struct statement *statement, const selector_strin
 			put_string(&table->rows, strchr(*other, '=') + 1);
 }
 
+static bool names_work(const selector_strings *patterns)
+{
+	ARRAY_FOR_EACH(text, patterns)
+		if (is_work_name(*text))
+			return true;
+	return false;
+}
+
 const char *fleet_question_problem(const struct fleet_question *question)
 {
 	const struct selector *selector = question->selector;
@@ -178,6 +186,8 @@ const char *fleet_question_problem(const struct fleet_question *question)
 	bare.detail = 0;
 	if (selector_needs_threads(&bare))
 		return "a fleet keeps no threads and no CPU numbers; ask the host itself";
+	if (names_work(&question->patterns.focus) || names_work(&question->patterns.ignore))
+		return "a fleet's patterns see only real frames; peek shows a runtime's work, and --frames all its functions";
 	size_t n_keys = 0;
 	for (size_t i = 0; i < selector->labels.n && n_keys <= MAX_FLEET_KEYS; i++)
 		n_keys += is_first_of_its_key(&selector->labels, i);

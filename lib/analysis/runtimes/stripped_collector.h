@@ -1,0 +1,16 @@
+/*
+ * Finds a garbage collector that has no symbol, by where the stacks show it.
+ *
+ * An exported allocator that may collect calls two kinds of unnamed function: one that gets memory,
+ * and one that starts a collection. Only the second goes on through two more unnamed functions, and
+ * is not called by plain allocators too. The one that it calls is taken for the collector, since
+ * the first may also do the bookkeeping of every allocation.
+ */
+#pragma once
+
+#include "analysis/runtimes/frame_roles.h"
+#include "analysis/runtimes/runtime_names.h"
+
+/* Gives ROLE_COLLECTION to at most one function of each file. @roles are by frame. 0 or -ENOMEM. */
+int mark_stripped_collectors(const struct profile *profile, const struct collector_clues *clues,
+			     uint8_t *roles);
