@@ -55,8 +55,9 @@ static int add_frame(struct builder *builder, const struct profile *profile, uin
 	enum call_identity identity = builder->options->identity;
 
 	if (identity == CALLS_BY_FILE && frame->kind != FRAME_TRUNCATED) {
-		/* Interpreted code is in no binary. */
-		const char *file = *path ? path : profile_string(profile, frame->source);
+		/* A script is in no binary, and pprof has no kind for its frames. */
+		bool is_script = frame->kind == FRAME_INTERPRETED || !*path;
+		const char *file = is_script ? profile_string(profile, frame->source) : path;
 		return add_function(builder, *file ? file : UNKNOWN_NAME, "", FRAME_NATIVE, 0);
 	}
 

@@ -121,9 +121,10 @@ struct chosen_file {
 
 static bool is_in_file(const struct call_tree *tree, uint32_t function, struct chosen_file file)
 {
-	if (*call_file(tree, function))
+	const struct call_function *called = &tree->functions.items[function];
+	if (called->kind != FRAME_INTERPRETED && *call_file(tree, function))
 		return strcmp(call_file(tree, function), file.binary) == 0;
-	uint32_t source = tree->set->functions.items[tree->functions.items[function].member].source;
+	uint32_t source = tree->set->functions.items[called->member].source;
 	return source && strcmp(path_set_get(&tree->set->sources, source), file.source) == 0;
 }
 

@@ -32,8 +32,9 @@ const struct runtime_names runtime_names[] = {
 			.files = GLOBS("*python3.11*"),
 			.triggers = GLOBS("_PyObject_GC_New*", "PyType_GenericAlloc", "PyList_New",
 					  "PyTuple_New", "PyDict_New"),
-			.allocators = GLOBS("PyObject_*alloc", "PyMem_*alloc", "PyUnicode_New",
-					    "PyLong_From*"),
+			.memory_callees = GLOBS("malloc", "calloc", "*mmap*", "*clock_gettime",
+						"PyThread_*", "pthread_?etspecific",
+						"_Py_hashtable_*"),
 		},
 	},
 	{

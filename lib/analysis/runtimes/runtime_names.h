@@ -14,8 +14,9 @@ bool globs_match(globs patterns, const char *text);
 /* For a stripped runtime that collects garbage while it allocates: see stripped_collector.h. */
 struct collector_clues {
 	globs files;
-	globs triggers;	  /* allocators that may collect */
-	globs allocators; /* those that never do */
+	globs triggers;	      /* allocators that may collect */
+	globs memory_callees; /* in any file: what getting or tracing memory calls, and collecting
+				 does not */
 };
 
 struct runtime_names {

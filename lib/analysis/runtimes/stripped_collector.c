@@ -24,25 +24,28 @@ static bool is_candidate(const struct search *search, uint32_t stack)
 	return frame->flags & FRAME_UNNAMED && search->files[frame->file].has_clues;
 }
 
-static bool is_called_by(const struct profile *profile, uint32_t stack, globs callers)
+static bool leaf_matches(const struct profile *profile, uint32_t stack, globs names)
 {
-	const struct profile_frame *caller =
-		stack_leaf(profile, profile->nodes.items[stack].parent);
-	return !(caller->flags & FRAME_UNNAMED) &&
-	       caller->file == stack_leaf(profile, stack)->file &&
-	       globs_match(callers, profile_string(profile, caller->name));
+	const struct profile_frame *frame = stack_leaf(profile, stack);
+	return frame->kind == FRAME_NATIVE && !(frame->flags & FRAME_UNNAMED) &&
+	       globs_match(names, profile_string(profile, frame->name));
+}
+
+static bool may_collect(const struct search *search, uint32_t stack)
+{
+	return is_candidate(search, stack) &&
+	       !search->candidates[stack_leaf(search->profile, stack)->name].gets_memory;
 }
 
 /* If @stack ends in a trigger and three unnamed functions, counts it for the second of them. */
 static void count_path(struct search *search, uint32_t stack)
 {
 	const struct profile *profile = search->profile;
-	uint32_t second = profile->nodes.items[stack].parent;
-	uint32_t first = profile->nodes.items[second].parent;
-	if (!is_candidate(search, stack) || !is_candidate(search, second) ||
-	    !is_candidate(search, first) ||
-	    search->candidates[stack_leaf(profile, first)->name].gets_memory ||
-	    !is_called_by(profile, first, search->clues->triggers))
+	const struct profile_node *nodes = profile->nodes.items;
+	uint32_t second = nodes[stack].parent, first = nodes[second].parent;
+	if (!is_candidate(search, stack) || !may_collect(search, second) ||
+	    !may_collect(search, first) ||
+	    !leaf_matches(profile, nodes[first].parent, search->clues->triggers))
 		return;
 	const struct profile_frame *frame = stack_leaf(profile, second);
 	uint32_t *best = &search->files[frame->file].collector;
@@ -71,9 +74,12 @@ int mark_stripped_collectors(const struct profile *profile, const struct collect
 
 	/* Nodes and not samples are counted, so that what --focus has dropped is evidence too. */
 	struct search search = { profile, clues, files, candidates };
-	for (uint32_t id = 1; id < profile->nodes.n; id++)
-		if (is_candidate(&search, id) && is_called_by(profile, id, clues->allocators))
-			candidates[stack_leaf(profile, id)->name].gets_memory = true;
+	for (uint32_t id = 1; id < profile->nodes.n; id++) {
+		uint32_t caller = profile->nodes.items[id].parent;
+		if (may_collect(&search, caller) &&
+		    leaf_matches(profile, id, clues->memory_callees))
+			candidates[stack_leaf(profile, caller)->name].gets_memory = true;
+	}
 	for (uint32_t id = 1; id < profile->nodes.n; id++)
 		count_path(&search, id);
 	for (size_t id = 1; id < profile->frames.n; id++) {

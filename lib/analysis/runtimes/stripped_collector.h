@@ -1,10 +1,10 @@
 /*
  * Finds a garbage collector that has no symbol, by where the stacks show it.
  *
- * An exported allocator that may collect calls two kinds of unnamed function: one that gets memory,
- * and one that starts a collection. Only the second goes on through two more unnamed functions, and
- * is not called by plain allocators too. The one that it calls is taken for the collector, since
- * the first may also do the bookkeeping of every allocation.
+ * An exported allocator that may collect calls two kinds of unnamed function: those that get or
+ * trace memory, and one that starts a collection. The first kind gives itself away by what it
+ * calls. The second goes on through at least two more unnamed functions. Its callee is taken for
+ * the collector, since it may itself do the bookkeeping of every allocation.
  */
 #pragma once
 

@@ -48,6 +48,7 @@ tab() {
 	tab 'profctl top -e heap-l' ' heap-live$'
 	tab 'profctl record -e upr' ' uprobe:$'
 	tab 'profctl top --sort t' ' total$'
+	tab 'profctl top --frames p' ' program$'
 	tab 'profctl top -S ye' ' yesterday$'
 	tab 'profctl record -o x -- profct' ' -- profctl$'
 }
