@@ -158,6 +158,18 @@ agrees() {
 		profctl --fleet "$solo" top --focus '^a7$' "${RANGE[@]}"
 }
 
+@test "a fleet's reports hide a runtime's own frames" {
+	local all="$THEN|$((THEN + 60))" python=@/usr/bin/python3.12
+	host_with_history web-1 <<-END
+		span|$all|0|0
+		$all|300|comm=python3|_start$python;p:pay@/srv/app.py;long_add$python
+		$all|200|comm=python3|_start$python;p:pay@/srv/app.py;gc_collect_main$python
+	END
+	push web-1 --clickhouse "$FLEET"
+	json_is '[.rows[:2][] | [.function, .samples]] == [["pay (app.py)", 300], ["[garbage collection]", 200]]' \
+		fleet top "${RANGE[@]}"
+}
+
 @test "an empty answer and a question that a fleet cannot answer say why" {
 	says 0 'no such host has sent anything for that time' fleet top
 	says 2 'a fleet keeps no threads' fleet top -C 0

@@ -152,7 +152,7 @@ static const struct flag selection_flags[] = {
 	  ASKED(patterns.focus) },
 	{ 0, "ignore", "REGEX", "stacks with no function that matches", flag_pattern,
 	  ASKED(patterns.ignore) },
-	{ 0, "frames", "program|all", "hide a runtime's own frames, or show them", flag_frames,
+	{ 0, "frames", "program|all", "all keeps a runtime's own, as export does", flag_frames,
 	  ASKED(frames) },
 	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, ASKED(no_inline) },
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,

@@ -37,14 +37,15 @@ static bool may_collect(const struct search *search, uint32_t stack)
 	       !search->candidates[stack_leaf(search->profile, stack)->name].gets_memory;
 }
 
-/* If @stack ends in a trigger and three unnamed functions, counts it for the second of them. */
+/* If @stack ends in a trigger and four unnamed functions, counts it for the second of them. */
 static void count_path(struct search *search, uint32_t stack)
 {
 	const struct profile *profile = search->profile;
 	const struct profile_node *nodes = profile->nodes.items;
-	uint32_t second = nodes[stack].parent, first = nodes[second].parent;
-	if (!is_candidate(search, stack) || !may_collect(search, second) ||
-	    !may_collect(search, first) ||
+	uint32_t third = nodes[stack].parent, second = nodes[third].parent,
+		 first = nodes[second].parent;
+	if (!is_candidate(search, stack) || !may_collect(search, third) ||
+	    !may_collect(search, second) || !may_collect(search, first) ||
 	    !leaf_matches(profile, nodes[first].parent, search->clues->triggers))
 		return;
 	const struct profile_frame *frame = stack_leaf(profile, second);

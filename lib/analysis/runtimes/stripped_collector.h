@@ -3,7 +3,7 @@
  *
  * An exported allocator that may collect calls two kinds of unnamed function: those that get or
  * trace memory, and one that starts a collection. The first kind gives itself away by what it
- * calls. The second goes on through at least two more unnamed functions. Its callee is taken for
+ * calls. The second goes on through at least three more unnamed functions. Its callee is taken for
  * the collector, since it may itself do the bookkeeping of every allocation.
  */
 #pragma once

@@ -97,7 +97,7 @@ expect_chores() {
 		fold -i $input --frames program
 		(($(weight) == total))
 		expect_share "^[^;]+;_start;__libc_start_main;[^;]+;<module> [^;]+;search [^;]+$KERNEL*\$" 90 100 ';search '
-		expect_share ';hoard [^;]+;\[garbage collection]' 30 100 ';hoard '
+		expect_share ';hoard [^;]+;\[garbage collection]' 10 100 ';hoard '
 		expect_share ';translate [^;]+;\[compilation]' 80 100 ';translate '
 		expect_share ';deflate' 80 100 ';squeeze '
 	done

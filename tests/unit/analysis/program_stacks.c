@@ -72,7 +72,7 @@ static void expect_stack(size_t sample, const char *wanted)
 	char text[1024] = "", rest[1024];
 	for (uint32_t id = profile->samples.items[sample].stack; id;
 	     id = profile->nodes.items[id].parent) {
-		strcpy(rest, text);
+		memcpy(rest, text, sizeof(rest));
 		assert_true(snprintf(text, sizeof(text), "%s%s%s",
 				     profile_string(profile, stack_leaf(profile, id)->name),
 				     *rest ? ";" : "", rest) < (int)sizeof(text));
@@ -182,20 +182,27 @@ static void a_renamed_executable_is_known_by_its_entry(UNUSED void **state)
 
 static void a_stripped_collector_is_found_by_its_callers(UNUSED void **state)
 {
-	add(PYTHON, "_start;p:f;_PyObject_GC_New;0x10;0x20;0x30");
+	add(PYTHON, "_start;p:f;_PyObject_GC_New;0x10;0x20;0x30;0x31");
 	add(PYTHON, "_start;p:g;0x40;0x10;0x20");
 	add(PYTHON, "_start;p:f;_PyObject_GC_New;0x10");
-	/* As tracemalloc's hooks, which have more paths. */
-	add(PYTHON, "_start;p:f;PyList_New;0x50;0x60;0x70");
-	add(PYTHON, "_start;p:f;PyList_New;0x50;0x60;0x80");
-	add(PYTHON, "_start;p:f;PyList_New;0x50;0x60;malloc@libc.so.6");
-	add("/bin/python3.12", "_start;p:f;_PyObject_GC_New;0x11;0x21;0x31");
 	hide();
 	expect_stack(0, "_start;f;" GC);
 	expect_stack(1, "_start;g;" GC);
 	expect_stack(2, "_start;f");
-	expect_stack(3, "_start;f");
-	expect_stack(6, "_start;f");
+}
+
+static void what_only_looks_like_a_collector_is_none(UNUSED void **state)
+{
+	/* tracemalloc's hooks */
+	add(PYTHON, "_start;p:f;PyList_New;0x10;0x11;0x12;0x13");
+	add(PYTHON, "_start;p:f;PyList_New;0x10;0x11;PyThread_acquire_lock");
+	/* A new arena */
+	add(PYTHON, "_start;p:f;PyList_New;0x20;0x21;0x22");
+	/* A version whose allocators never collect */
+	add("/bin/python3.12", "_start;p:f;PyList_New;0x30;0x31;0x32;0x33");
+	hide();
+	for (size_t i = 0; i < profile->samples.n; i++)
+		expect_stack(i, "_start;f");
 }
 
 static void what_was_hidden_is_told(UNUSED void **state)
@@ -236,6 +243,7 @@ int main(void)
 		TEST(an_inlined_frame_goes_with_its_holder),
 		TEST(a_renamed_executable_is_known_by_its_entry),
 		TEST(a_stripped_collector_is_found_by_its_callers),
+		TEST(what_only_looks_like_a_collector_is_none),
 		TEST(what_was_hidden_is_told),
 		TEST(patterns_see_the_names_of_a_runtimes_work),
 	};
