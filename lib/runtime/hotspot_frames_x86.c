@@ -11,7 +11,6 @@
 enum {
 	WORD = 8,
 	ALIGNMENT = 16, /* of compiled frames */
-	X86_64_R11 = 11,
 	X86_64_R13 = 13, /* the interpreter's position, and at a call the caller's stack pointer */
 
 	/* Below an interpreted frame's pointer. */
@@ -23,8 +22,8 @@ enum {
 	MAX_STUB_FRAME_BYTES = 16 * KIB,
 	MAX_ADAPTER_BYTES = 256 * WORD, /* for arguments, between two frames */
 	NEAR_BYTES = 2 * WORD,
-	CALL_STUB_BYTES = 512,
-	MAX_CALLERS = 12,
+	MAX_PUSHED_WORDS = 8, /* by a stub that makes no frame */
+	MAX_CALLERS = 12 + MAX_PUSHED_WORDS,
 	GUESS_DEPTH = 2,
 };
 
@@ -126,22 +125,29 @@ static void add_unsaved(const struct java_walk *walk, const struct java_frame *f
 static void add_by_frame_pointer(const struct java_walk *walk, const struct java_frame *frame,
 				 struct callers *callers)
 {
-	if (frame->fp - frame->sp < MAX_STUB_FRAME_BYTES && !may_be_interpreted(walk, frame->fp))
-		add_caller(callers, caller_at(walk, frame->fp + 2ULL * WORD));
+	if (frame->fp - frame->sp >= MAX_STUB_FRAME_BYTES || may_be_interpreted(walk, frame->fp))
+		return;
+	struct java_frame caller = caller_at(walk, frame->fp + 2ULL * WORD);
+	/* The barrier at a method's entry keeps this between the two. */
+	if (caller.pc == UINT64_MAX)
+		caller = (struct java_frame){ peek(walk, caller.sp), caller.sp + WORD, caller.fp };
+	add_caller(callers, caller);
 }
 
 static void list_callers(const struct java_walk *walk, const struct java_frame *frame,
 			 const struct answer *answer, struct callers *callers)
 {
 	uint64_t end = frame->sp + answer->frame_bytes;
-	if (answer->offset)
+	if (answer->frame_bytes && answer->offset)
 		add_caller(callers, caller_at(walk, end + answer->offset));
 	if (answer->frame_bytes)
 		add_caller(callers, caller_at(walk, end));
 	if (answer->has_frame_pointer)
 		add_by_frame_pointer(walk, frame, callers);
-	if (answer->offset && !answer->frame_bytes)
-		add_unsaved(walk, frame, answer->offset, callers);
+	if (answer->kind == CODE_STUB) {
+		add_unsaved(walk, frame, answer->offset + WORD, callers);
+		add_caller(callers, caller_at(walk, frame->sp + answer->offset + WORD));
+	}
 }
 
 static const struct java_frame *choose(const struct java_walk *walk, const struct java_frame *frame,
@@ -238,6 +244,8 @@ static bool leave_leaf(const struct java_walk *walk, const struct java_frame *fr
 			add_caller(&callers, caller_at(walk, frame->sp + answer->frame_bytes));
 		if (is_innermost)
 			add_between_frames(walk, frame, &callers);
+		for (uint64_t n = 2; !is_method && n <= MAX_PUSHED_WORDS; n++)
+			add_unsaved(walk, frame, n * WORD, &callers);
 		caller = choose(walk, frame, &callers, GUESS_DEPTH, 2ULL * NEAR_BYTES);
 	}
 	if (caller)

@@ -22,7 +22,7 @@ struct frame_shape hotspot_frame_shape(struct reader code, uint32_t frame_bytes)
 
 struct call_site {
 	bool is_call;	      /* a call precedes it */
-	int32_t pushed_bytes; /* around the call, beyond the frame */
+	int32_t pushed_bytes; /* around the call: beyond the frame, or all if there is none */
 };
 
 struct call_site hotspot_examine_call(struct memory *memory, uint64_t return_address,

@@ -115,9 +115,6 @@ struct call_site hotspot_examine_call(struct memory *memory, uint64_t return_add
 	}
 	struct frame_shape shape = hotspot_frame_shape(
 		reader_over(code + MAX_CALL_BYTES, MAX_RESTORING_BYTES), frame_bytes);
-	if (shape.stage == STAGE_BUILT)
-		site.pushed_bytes = shape.bytes;
-	else if (shape.stage == STAGE_ABSENT && shape.bytes)
-		site.pushed_bytes = shape.bytes + WORD - (int32_t)frame_bytes;
+	site.pushed_bytes = shape.bytes;
 	return site;
 }
