@@ -27,7 +27,8 @@ static bool parse_header(const struct image *image, struct reader header, struct
 			layout.entry_size = 4;
 		}
 		layout.names = reader_uint(&header, word);
-		reader_bytes(&header, 2 * word); /* the tables of units and files */
+		layout.units = reader_uint(&header, word);
+		layout.files = reader_uint(&header, word);
 		layout.pc_tables = reader_uint(&header, word);
 		layout.index = layout.records = reader_uint(&header, word);
 		if (layout.names < header.position || layout.pc_tables < layout.names ||
@@ -60,11 +61,9 @@ static uint64_t word_at(struct reader reader, uint64_t offset, size_t word_size)
 	return reader_uint(&reader, word_size);
 }
 
-/*
- * The runtime's moduledata opens with pointers to the table and to its names, and knows where the
- * text starts. The table's own header no longer does from Go 1.26 on, nor when lld linked it.
- */
-static int read_module(const struct image *image, struct go_layout *layout)
+/* It opens with pointers to the table and to its names. */
+int go_layout_read_module(const struct image *image, const struct go_layout *layout,
+			  uint64_t ret[GO_MODULE_WORDS])
 {
 	size_t word = image->word_size;
 	uint64_t budget = MAX_SECTION_BYTES;
@@ -85,11 +84,23 @@ static int read_module(const struct image *image, struct go_layout *layout)
 			if (word_at(data, at, word) != layout->address ||
 			    word_at(data, at + word, word) != layout->address + layout->names)
 				continue;
-			layout->text_address = word_at(data, at + MODULE_TEXT_WORD * word, word);
-			return image_code_segment(image, layout->text_address) ? 0 : -ENOENT;
+			for (size_t n = 0; n < GO_MODULE_WORDS; n++)
+				ret[n] = word_at(data, at + n * word, word);
+			return 0;
 		}
 	}
 	return -ENOENT;
+}
+
+/* The table's own header does not say where the text starts from Go 1.26 on, nor after lld. */
+static int find_text(const struct image *image, struct go_layout *layout)
+{
+	uint64_t module[GO_MODULE_WORDS];
+	int err = go_layout_read_module(image, layout, module);
+	if (err < 0)
+		return err;
+	layout->text_address = module[MODULE_TEXT_WORD];
+	return image_code_segment(image, layout->text_address) ? 0 : -ENOENT;
 }
 
 /* A program may carry another as data, whose table has a good header but describes other code. */
@@ -122,7 +133,7 @@ static int scan(const struct image *image, struct go_layout *ret)
 				continue;
 			int err = is_own_table(image, ret) ? 0 : -ENOENT;
 			if (!err && go_entries_are_offsets(ret))
-				err = read_module(image, ret);
+				err = find_text(image, ret);
 			if (err != -ENOENT || !--tries)
 				return err;
 		}
@@ -141,10 +152,41 @@ int go_layout_find(const struct image *image, struct go_layout *ret)
 		if (!parse_at(image, section.sh_addr, ret))
 			return -ENOENT;
 		ret->range.size = MIN(ret->range.size, section.sh_size);
-		return go_entries_are_offsets(ret) && !ret->text_address ? read_module(image, ret)
+		return go_entries_are_offsets(ret) && !ret->text_address ? find_text(image, ret)
 									 : 0;
 	}
 	if (!elf_nextscn(elf, NULL) || object_find_section(elf, ".noptrdata", NULL))
 		return scan(image, ret);
 	return -ENOENT;
+}
+
+uint8_t *go_layout_copy(const struct image *image, const struct go_layout *layout, size_t *ret_size)
+{
+	uint8_t *copy = malloc(layout->range.size + 1);
+	if (!copy)
+		return NULL;
+	*ret_size = source_read(&image->source, layout->range.offset, copy, layout->range.size);
+	if (go_layout_needs_relocation(image, layout))
+		image_relocate(image, layout->address, copy, *ret_size);
+	return copy;
+}
+
+struct go_record go_record_read(const struct go_layout *layout, struct reader *record)
+{
+	struct go_record fields = { .entry_point = reader_uint(record, layout->entry_size) };
+	fields.name = reader_uint(record, 4);
+	reader_bytes(record, 8); /* args, deferreturn */
+	fields.sp_table = reader_uint(record, 4);
+	fields.file_table = reader_uint(record, 4);
+	fields.line_table = reader_uint(record, 4);
+	fields.n_pcdata = reader_uint(record, 4);
+	if (layout->version != GO_1_2)
+		fields.unit = reader_uint(record, 4);
+	if (layout->version == GO_1_20)
+		reader_bytes(record, 4); /* startLine */
+	fields.id = reader_uint(record, 1);
+	fields.flags = reader_uint(record, 1);
+	reader_bytes(record, 1);
+	fields.n_funcdata = reader_uint(record, 1);
+	return fields;
 }

@@ -4,7 +4,6 @@
 #include "object/go_layout.h"
 
 enum {
-	MAX_GO_NAME_LENGTH = 2047,
 	MAX_RECORD_SIZE = 64,
 	MAX_SP_TABLE_BYTES = 16 * KIB,
 	MAX_REFILLS = 1 << 18,	   /* of a cursor: a real table is mostly in order */
@@ -59,20 +58,6 @@ static bool is_out_of_order(const struct loader *loader)
 	return false;
 }
 
-/*
- * A table is pairs of a zigzag change in value and a distance in code, and ends at a change of 0
- * that is not the first.
- */
-static bool next_step(struct reader *steps, bool first, int64_t *value, uint64_t *units)
-{
-	uint32_t change = reader_uleb(steps);
-	if (!change && !first)
-		return false;
-	*value += change & 1 ? -(int64_t)(change >> 1) - 1 : change >> 1;
-	*units += reader_uleb(steps);
-	return !steps->failed;
-}
-
 /* Returns the place of the copy, or 0 if there is none to be had. */
 static int copy_sp_table(struct loader *loader, uint32_t offset)
 {
@@ -88,7 +73,7 @@ static int copy_sp_table(struct loader *loader, uint32_t offset)
 					MAX_SP_TABLE_BYTES);
 	int64_t value = 0;
 	uint64_t units = 0;
-	for (bool first = true; next_step(&steps, first, &value, &units);)
+	for (bool first = true; go_next_step(&steps, first, &value, &units);)
 		first = false;
 
 	/* What is cut off here reads as an error later. */
@@ -155,25 +140,17 @@ static int read_record(struct loader *loader, uint64_t offset, uint64_t entry_po
 	const struct go_layout *layout = &loader->layout;
 	struct reader record =
 		loader_at(loader, PART_RECORDS, layout->records + offset, MAX_RECORD_SIZE);
-	if (reader_uint(&record, layout->entry_size) != entry_point)
-		return -EBADMSG;
-	uint32_t name_offset = reader_uint(&record, 4);
-	reader_bytes(&record, 8); /* args, deferreturn */
-	uint32_t sp_offset = reader_uint(&record, 4);
-	if (layout->version != GO_1_2) {
-		reader_bytes(&record, 16); /* pcfile, pcln, npcdata, cuOffset */
-		reader_bytes(&record, layout->version == GO_1_20 ? 5 : 1); /* startLine, funcID */
-		entry->flags = reader_uint(&record, 1) & GO_WRITES_SP;
-	}
-	if (record.failed)
+	struct go_record fields = go_record_read(layout, &record);
+	if (record.failed || fields.entry_point != entry_point)
 		return -EBADMSG;
 
-	int name = copy_name(loader, name_offset);
-	int sp_table = copy_sp_table(loader, sp_offset);
+	int name = copy_name(loader, fields.name);
+	int sp_table = copy_sp_table(loader, fields.sp_table);
 	if (name < 0 || sp_table < 0)
 		return MIN(name, sp_table);
 	entry->name = name;
 	entry->sp_table = sp_table;
+	entry->flags = fields.flags & GO_WRITES_SP;
 	if (!go_entries_are_offsets(layout))
 		entry->flags |= flags_by_name(loader->table->names.items + name);
 	return 0;
@@ -235,15 +212,10 @@ int go_table_load(const struct object_file *file, struct go_table **ret)
 	struct file_range range = loader.layout.range;
 	struct byte_source source = image.source;
 	CLEANUP(free) uint8_t *copy = NULL;
-	/* Before Go 1.18 the table held addresses, which in a PIE the loader may have to fill in.
-	 */
-	if (!go_entries_are_offsets(&loader.layout) && file->header.e_type == ET_DYN) {
-		copy = malloc(range.size + 1);
+	if (go_layout_needs_relocation(&image, &loader.layout)) {
+		source.memory = copy = go_layout_copy(&image, &loader.layout, &source.memory_size);
 		if (!copy)
 			return -ENOMEM;
-		source.memory_size = source_read(&source, range.offset, copy, range.size);
-		source.memory = copy;
-		image_relocate(&image, loader.layout.address, copy, source.memory_size);
 		range.offset = 0;
 	}
 	for (int part = 0; part < N_PARTS; part++)
@@ -309,7 +281,7 @@ int go_table_sp_offset(const struct go_table *table, const struct go_function *f
 	reader_seek(&steps, function->sp_table);
 	int64_t value = -1;
 	uint64_t end = 0;
-	for (bool first = true; next_step(&steps, first, &value, &end); first = false)
+	for (bool first = true; go_next_step(&steps, first, &value, &end); first = false)
 		if ((address - function->start) / table->code_unit < end)
 			return value >= 0 && value <= INT_MAX ? (int)value : -EBADMSG;
 	return -ENOENT;

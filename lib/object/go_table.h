@@ -6,6 +6,10 @@
 
 #include "object/object_file.h"
 
+enum {
+	MAX_GO_NAME_LENGTH = 2047 /* a longer name is cut */
+};
+
 enum go_function_flag {
 	GO_WRITES_SP = 1 << 1, /* switches stacks, so the offsets may not hold */
 };
