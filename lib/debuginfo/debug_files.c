@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file_view.h"
+#include "debuginfo/go/scopes.h"
 #include "symbol/demangle.h"
 #include "symbol/symtab.h"
 
@@ -33,70 +34,85 @@ int open_regular(void *root, const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-static bool has_dwarf(Elf *elf)
+/* What a file is sought for. */
+enum contents {
+	CONTENTS_NAMES,
+	CONTENTS_DWARF,
+	CONTENTS_GO_TABLE,
+};
+
+static bool has_section_for(Elf *elf, enum contents wanted)
 {
+	if (wanted == CONTENTS_NAMES)
+		return object_find_section(elf, ".symtab", NULL);
 	return object_find_section(elf, ".debug_info", NULL) ||
 	       object_find_section(elf, ".zdebug_info", NULL);
 }
 
-static bool has_answers(const struct debug_request *request, Elf *elf)
-{
-	return request->is_for_names ? object_find_section(elf, ".symtab", NULL) != NULL
-				     : has_dwarf(elf);
-}
-
 /* If @path is the wanted file or its debug file, opens whichever of the two has the answers. */
-static int open_candidate(const struct debug_request *request, char *root, const char *path)
+static int open_candidate(const struct debug_request *request, enum contents wanted, char *root,
+			  const char *path)
 {
 	CLEANUP(close) int fd = open_regular(root, path);
 	CLEANUP(object_file_close) struct object_file *file = NULL;
 	if (fd < 0 || object_file_open(fd, request->path, &file) < 0 ||
 	    strcmp(file->identity, request->identity) != 0)
 		return -ENOENT;
+	if (wanted == CONTENTS_GO_TABLE)
+		return has_go_table(file) ? TAKE_FD(fd) : -ENOENT;
 	/* The daemon has read the symbols of the file itself, which is the one with the code. */
-	if (has_answers(request, file->elf) &&
-	    !(request->is_for_names && object_find_section(file->elf, ".text", NULL)))
+	if (has_section_for(file->elf, wanted) &&
+	    !(wanted == CONTENTS_NAMES && object_find_section(file->elf, ".text", NULL)))
 		return TAKE_FD(fd);
 	if (object_file_find_debug(file, open_regular, root) == 0 &&
-	    has_answers(request, file->debug_elf))
+	    has_section_for(file->debug_elf, wanted))
 		return TAKE_FD(file->debug_fd);
 	return -ENOENT;
 }
 
-static int open_below(const struct debug_request *request, char *root)
+static int open_below(const struct debug_request *request, enum contents wanted, char *root)
 {
-	int fd = request->path[0] == '/' ? open_candidate(request, root, request->path) : -ENOENT;
+	int fd = request->path[0] == '/' ? open_candidate(request, wanted, root, request->path)
+					 : -ENOENT;
 	char path[PATH_MAX];
 	if (fd < 0 && build_id_debug_path(request->identity, path))
-		fd = open_candidate(request, root, path);
+		fd = open_candidate(request, wanted, root, path);
 	return fd;
 }
 
 /* Leaves in @root the directory below which the file was found. */
-static int open_debug_file(const struct debug_request *request, char root[PROC_PATH_SIZE])
+static int open_debug_file(const struct debug_request *request, enum contents wanted,
+			   char root[PROC_PATH_SIZE])
 {
 	root[0] = '\0';
-	int fd = open_below(request, root);
+	int fd = open_below(request, wanted, root);
 	for (size_t i = 0; fd < 0 && i < MAX_DOWNLOADS && request->downloads[i]; i++)
-		fd = open_candidate(request, root, request->downloads[i]);
+		fd = open_candidate(request, wanted, root, request->downloads[i]);
 	if (fd >= 0 || !request->pid)
 		return fd;
 
 	/* A live process still reaches its container's files, and its own if that was deleted. */
 	char program[PROC_PATH_SIZE];
 	snprintf(program, sizeof(program), "/proc/%u/exe", request->pid);
-	fd = open_candidate(request, root, program);
+	fd = open_candidate(request, wanted, root, program);
 	if (fd >= 0)
 		return fd;
 	snprintf(root, PROC_PATH_SIZE, "/proc/%u/root", request->pid);
-	return open_below(request, root);
+	return open_below(request, wanted, root);
+}
+
+static bool has_file_with(const struct debug_request *request, enum contents wanted)
+{
+	char root[PROC_PATH_SIZE];
+	CLEANUP(close) int fd = open_debug_file(request, wanted, root);
+	return fd >= 0;
 }
 
 bool has_debug_file(const struct debug_request *request)
 {
-	char root[PROC_PATH_SIZE];
-	CLEANUP(close) int fd = open_debug_file(request, root);
-	return fd >= 0;
+	if (request->is_for_names)
+		return has_file_with(request, CONTENTS_NAMES);
+	return has_file_with(request, CONTENTS_DWARF) || has_file_with(request, CONTENTS_GO_TABLE);
 }
 
 /* The file that dwz moved shared entries to. libdw would take any file of the right name. */
@@ -146,11 +162,20 @@ static bool leads_to(const char *path, const struct statx *file)
 	       other.stx_dev_minor == file->stx_dev_minor;
 }
 
-static struct source_build describe_build(const struct debug_request *request, int fd,
-					  const char *path)
+static bool read_real_path(int fd, char path[PATH_MAX])
 {
+	char link[PROC_PATH_SIZE];
+	ssize_t length = readlink(descriptor_path(fd, link), path, PATH_MAX - 1);
+	path[MAX(length, 0)] = '\0';
+	return length >= 0;
+}
+
+static struct source_build describe_build(const struct debug_request *request, int fd)
+{
+	char path[PATH_MAX];
 	struct statx file;
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) < 0)
+	if (!read_real_path(fd, path) ||
+	    statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) < 0)
 		return (struct source_build){ 0 };
 	for (size_t i = 0; i < MAX_DOWNLOADS && request->downloads[i]; i++)
 		if (leads_to(request->downloads[i], &file))
@@ -180,35 +205,45 @@ static int add_name(struct source_map *map, const struct symtab *symbols, uint64
 	return ARRAY_PUSH(&map->scopes, (struct source_scope){ .name = name });
 }
 
-static int read_names(const struct debug_request *request, int fd, struct source_map *map)
+static int read_names(const struct debug_request *request, struct source_map *map)
 {
+	char root[PROC_PATH_SIZE];
+	CLEANUP(close) int fd = open_debug_file(request, CONTENTS_NAMES, root);
+	if (fd < 0)
+		return -ENOENT;
 	CLEANUP(object_file_close) struct object_file *file = NULL;
 	CLEANUP(symtab_free) struct symtab *symbols = NULL;
 	int err = object_file_open(fd, request->path, &file) ?: symtab_load(file, &symbols);
 	if (err < 0)
 		return err == -ENOMEM ? err : -EBADMSG;
-	if (string_table_add(&map->strings, "", 0) < 0)
-		return -ENOMEM;
-	err = ARRAY_PUSH(&map->scopes, (struct source_scope){ 0 });
+	err = source_map_prepare(map, 0);
 	for (size_t i = 0; !err && i < request->addresses.n; i++)
 		err = add_name(map, symbols, request->addresses.items[i]);
 	return err;
 }
 
-int read_debug_files(const struct debug_request *request, struct source_map *map,
-		     char ret_missing[BUILD_ID_TEXT_SIZE])
+static int read_go_table(const struct debug_request *request, struct source_map *map)
 {
-	char root[PROC_PATH_SIZE], link[PROC_PATH_SIZE], path[PATH_MAX] = "";
-	CLEANUP(close) int fd = open_debug_file(request, root);
-	if (fd < 0) {
-		snprintf(ret_missing, BUILD_ID_TEXT_SIZE, "%s", request->identity);
+	char root[PROC_PATH_SIZE];
+	CLEANUP(close) int fd = open_debug_file(request, CONTENTS_GO_TABLE, root);
+	CLEANUP(object_file_close) struct object_file *file = NULL;
+	if (fd < 0 || object_file_open(fd, request->path, &file) < 0)
 		return -ENOENT;
-	}
-	if (request->is_for_names)
-		return read_names(request, fd, map);
+	map->build = describe_build(request, fd);
+	return source_map_fill_go(map, file, request->addresses);
+}
+
+/* Changes @missing if what is not found is another file than the requested one. */
+static int read_dwarf(const struct debug_request *request, struct source_map *map,
+		      char missing[BUILD_ID_TEXT_SIZE])
+{
+	char root[PROC_PATH_SIZE], path[PATH_MAX];
+	CLEANUP(close) int fd = open_debug_file(request, CONTENTS_DWARF, root);
+	if (fd < 0)
+		return -ENOENT;
 	CLEANUP(dwarf_end) Dwarf *shared = NULL;
 	CLEANUP(dwarf_end) Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
-	if (!dwarf || readlink(descriptor_path(fd, link), path, sizeof(path) - 1) < 0)
+	if (!dwarf || !read_real_path(fd, path))
 		return -EBADMSG;
 
 	const char *name;
@@ -220,12 +255,41 @@ int read_debug_files(const struct debug_request *request, struct source_map *map
 		struct supplement supplement = { 0 };
 		build_id_to_text(build_id, size, supplement.build_id);
 		if (!find_supplement(&supplement, request, root, path, name)) {
-			memcpy(ret_missing, supplement.build_id, BUILD_ID_TEXT_SIZE);
+			memcpy(missing, supplement.build_id, BUILD_ID_TEXT_SIZE);
 			return -ENOENT;
 		}
 		shared = supplement.dwarf;
 		dwarf_setalt(dwarf, shared);
 	}
-	map->build = describe_build(request, fd, path);
+	map->build = describe_build(request, fd);
 	return source_map_fill(map, dwarf, path, request->addresses);
+}
+
+static bool has_every_scope(const struct source_map *map)
+{
+	for (size_t i = 0; i < map->places.n; i++)
+		if (!map->places.items[i].scope)
+			return false;
+	return true;
+}
+
+/* Go's table comes first, so that stripping changes nothing. DWARF adds a program's C. */
+static int read_lines(const struct debug_request *request, struct source_map *map,
+		      char missing[BUILD_ID_TEXT_SIZE])
+{
+	int err = read_go_table(request, map);
+	if (err == -ENOENT || (!err && !has_every_scope(map)))
+		return read_dwarf(request, map, missing);
+	return err;
+}
+
+int read_debug_files(const struct debug_request *request, struct source_map *map,
+		     char ret_missing[BUILD_ID_TEXT_SIZE])
+{
+	snprintf(ret_missing, BUILD_ID_TEXT_SIZE, "%s", request->identity);
+	int err = request->is_for_names ? read_names(request, map)
+					: read_lines(request, map, ret_missing);
+	if (err != -ENOENT)
+		ret_missing[0] = '\0';
+	return err == -ENOENT && map->places.n ? 0 : err;
 }

@@ -23,8 +23,8 @@ int open_regular(void *root, const char *path);
 bool has_debug_file(const struct debug_request *request);
 
 /*
- * Fills the empty @map. Returns 0, -EBADMSG, -ENOMEM, or -ENOENT with the identity of the file that
- * was not found in @ret_missing.
+ * Fills the empty @map. Returns 0, -EBADMSG, -ENOMEM or -ENOENT. @ret_missing is the identity of a
+ * file that was not found, or "". It is set with 0 too, if Go's table gave only part of the answer.
  */
 int read_debug_files(const struct debug_request *request, struct source_map *map,
 		     char ret_missing[BUILD_ID_TEXT_SIZE]);

@@ -284,12 +284,8 @@ static int read_sections(struct walk *walk, Elf *elf)
 int source_map_fill(struct source_map *map, Dwarf *dwarf, const char *path,
 		    struct address_list addresses)
 {
-	if (string_table_add(&map->strings, "", 0) < 0 ||
-	    ARRAY_PUSH(&map->scopes, (struct source_scope){ 0 }) < 0 ||
-	    ARRAY_RESERVE(&map->places, addresses.n) < 0)
+	if (source_map_prepare(map, addresses.n) < 0)
 		return -ENOMEM;
-	while (map->places.n < addresses.n)
-		map->places.items[map->places.n++] = (struct source_place){ 0 };
 
 	struct walk walk = { .map = map, .addresses = addresses, .path = path };
 	int err = read_sections(&walk, dwarf_getelf(dwarf));

@@ -1,6 +1,6 @@
 /*
- * Inlined frames and source lines, added at query time from DWARF, so that the daemon never has
- * to read any. Also the names from debug files that the daemon may not use, but the caller may.
+ * Inlined frames and source lines, added at query time from DWARF or Go's table, so that the daemon
+ * reads none. Also the names from debug files that the daemon may not use, but the caller may.
  */
 #pragma once
 

@@ -15,6 +15,17 @@ size_t address_list_seek(struct address_list addresses, uint64_t address)
 	return low;
 }
 
+int source_map_prepare(struct source_map *map, size_t n)
+{
+	if (string_table_add(&map->strings, "", 0) < 0 ||
+	    (!map->scopes.n && ARRAY_PUSH(&map->scopes, (struct source_scope){ 0 }) < 0) ||
+	    ARRAY_RESERVE(&map->places, n - map->places.n) < 0)
+		return -ENOMEM;
+	while (map->places.n < n)
+		map->places.items[map->places.n++] = (struct source_place){ 0 };
+	return 0;
+}
+
 void source_map_release(struct source_map *map)
 {
 	string_table_release(&map->strings);

@@ -1,7 +1,7 @@
 /*
- * The inlined calls and the source line at each of a set of addresses, from DWARF. One pass over
- * each unit that holds any of them answers for all. libdw makes no promise about hostile files, so
- * this is for a process that may crash.
+ * The inlined calls and the source line at each of a set of addresses, from DWARF or from Go's own
+ * table. One pass over each unit that holds any of them answers for all. libdw makes no promise
+ * about hostile files, so this is for a process that may crash.
  */
 #pragma once
 
@@ -70,9 +70,12 @@ struct address_list {
 	size_t n;
 };
 
+/* Gives @map a place for each of @n addresses, with no scope if it is new. 0 or -ENOMEM. */
+int source_map_prepare(struct source_map *map, size_t n);
+
 /*
- * Fills the empty @map. @path is the real path of @dwarf's file. What makes no sense is left out.
- * Returns 0 or -ENOMEM.
+ * Fills the places of @map that have no scope yet; it may be empty. @path is the real path of
+ * @dwarf's file. What makes no sense is left out. Returns 0 or -ENOMEM.
  */
 int source_map_fill(struct source_map *map, Dwarf *dwarf, const char *path,
 		    struct address_list addresses);

@@ -109,7 +109,7 @@ static void download_missing(struct session *session, struct debug_job *jobs, si
 {
 	for (struct debug_job *job = jobs; job < jobs + n; job++) {
 		char unused[PATH_MAX];
-		if (job->state != JOB_MISSING || !build_id_debug_path(job->missing, unused))
+		if (job->state == JOB_FAILED || !build_id_debug_path(job->missing, unused))
 			continue;
 		char *path = download(session, job);
 		job->missing[0] = '\0';

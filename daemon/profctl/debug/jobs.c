@@ -106,14 +106,15 @@ static int take_reply(struct debug_job *job, const char *bytes, size_t size)
 	if (size < sizeof(header))
 		return -EBADMSG;
 	memcpy(&header, bytes, sizeof(header));
+	memcpy(job->missing, header.missing, sizeof(job->missing) - 1);
 	if (header.error == -ENOENT) {
-		memcpy(job->missing, header.missing, sizeof(job->missing) - 1);
 		job->state = JOB_MISSING;
 		return 0;
 	}
 	if (header.error)
 		return header.error < 0 && header.error > INT16_MIN ? header.error : -EBADMSG;
 	job->state = JOB_ANSWERED;
+	source_map_release(&job->map);
 	return source_map_read(&job->map, bytes + sizeof(header), size - sizeof(header),
 			       job->request.addresses.n);
 }
