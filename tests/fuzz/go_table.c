@@ -4,7 +4,34 @@
 #include <assert.h>
 #include <string.h>
 
+#include "debuginfo/go/scopes.h"
 #include "memory_file.h"
+
+enum {
+	FIRST_ADDRESS = 0x1000,
+	N_ADDRESSES = 256,
+};
+
+/* The map must be one that profctl accepts from its child. */
+static void map_lines(const struct object_file *file)
+{
+	uint64_t addresses[N_ADDRESSES];
+	for (size_t i = 0; i < N_ADDRESSES; i++)
+		addresses[i] = FIRST_ADDRESS + i;
+	CLEANUP(source_map_release) struct source_map *map = &(struct source_map){ 0 };
+	if (source_map_fill_go(map, file, (struct address_list){ addresses, N_ADDRESSES }) < 0)
+		return;
+
+	CLEANUP(free) char *bytes = NULL;
+	size_t size;
+	FILE *out = open_memstream(&bytes, &size);
+	if (!out || source_map_write(map, out) < 0 || fclose(out))
+		abort();
+	CLEANUP(source_map_release) struct source_map *copy = &(struct source_map){ 0 };
+	assert(source_map_read(copy, bytes, size, N_ADDRESSES) == 0);
+	ARRAY_FOR_EACH(place, &map->places)
+		assert(!place->scope == !place->position.line);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -22,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.segment = { .p_type = PT_LOAD,
 			     .p_flags = PF_R | PF_W | PF_X,
 			     .p_offset = sizeof(headers),
-			     .p_vaddr = 0x1000,
+			     .p_vaddr = FIRST_ADDRESS,
 			     .p_filesz = size,
 			     .p_memsz = UINT32_MAX },
 	};
@@ -30,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(object_file_close) struct object_file *file = NULL;
 	if (pwrite(fd, data, size, sizeof(headers)) < 0 || object_file_open(fd, "input", &file) < 0)
 		abort();
+	map_lines(file);
 	CLEANUP(go_table_free) struct go_table *table = NULL;
 	if (go_table_load(file, &table) < 0)
 		return 0;

@@ -20,17 +20,18 @@ setup() {
 	spawn unshare --net sh -c "ip link set lo up &&
 		DEBUGINFOD_URLS= exec debuginfod -p $PORT -d :memory: -F served" 2>server.log
 	SERVER=$!
-	wait_for has_indexed
+	wait_for has_indexed inlined common
 }
 
 beside_server() {
 	nsenter --target "$SERVER" --net "$@"
 }
 
+# has_indexed FILE...
 has_indexed() {
 	local file
 	grep -q 'started.*port' server.log || return
-	for file in inlined common; do
+	for file; do
 		rm -rf probe
 		DEBUGINFOD_CACHE_PATH=$PWD/probe beside_server debuginfod-find debuginfo \
 			"$PWD/served/$file" >/dev/null 2>&1 || return
@@ -88,4 +89,17 @@ expect_said() {
 	find cache -name debuginfo -size +0 -exec cp wrong {} \;
 	ask --debuginfod
 	expect_ending "$UNNAMED"
+}
+
+@test "a stripped Go program, which has lines of its own, is still asked about for its C" {
+	(cd "$PROGRAMS/cgo" && GOCACHE=$SOURCE_ROOT/.deps/go-cache \
+		go build -buildvcs=false -o "$BATS_TEST_TMPDIR/served/mixed")
+	strip served/mixed -o mixed
+	kill -USR1 "$SERVER"
+	wait_for has_indexed mixed
+	record -- ./mixed 0
+	ask
+	expect_none ';burn;spin'
+	ask --debuginfod
+	expect_some ';main\._Cfunc_c_work;.*;burn;spin' 5
 }
