@@ -129,12 +129,12 @@ int32_t go_steps_at(const go_steps *steps, uint64_t offset)
 
 static const char *string_at(struct go_lines *table, uint64_t offset)
 {
+	if (offset >= table->size || !table->work_left)
+		return NULL;
 	struct reader reader = reader_at(table, offset);
-	const char *string = table->work_left ? reader_string(&reader) : NULL;
-	return go_lines_spend(table, reader.position - MIN(offset, reader.position)) && string &&
-			       *string
-		       ? string
-		       : NULL;
+	const char *string = reader_string(&reader);
+	go_lines_spend(table, reader.position - offset);
+	return string && *string ? string : NULL;
 }
 
 const char *go_lines_name(struct go_lines *table, uint32_t offset)
@@ -157,5 +157,6 @@ const char *go_lines_file(struct go_lines *table, int32_t number)
 		    : number < 0)
 		return NULL;
 	uint64_t slot = layout->units + 4 * ((uint64_t)table->record.unit + number);
-	return string_at(table, layout->files + go_lines_uint(table, slot, 4, UINT32_MAX));
+	uint32_t offset = go_lines_uint(table, slot, 4, UINT32_MAX);
+	return offset == UINT32_MAX ? NULL : string_at(table, layout->files + offset);
 }

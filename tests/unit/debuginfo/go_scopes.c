@@ -9,7 +9,8 @@
 
 /*
  * For each address, prints its distance from main.main and its frames, innermost first. "$" follows
- * the function that holds them, unless the runtime leaves that out as a wrapper.
+ * the function that holds them, unless the runtime leaves that out as a wrapper. It cannot be asked
+ * about a function's last byte, and has no name for the table's first function.
  */
 static const char program[] =
 	"package main\n"
@@ -36,11 +37,10 @@ static const char program[] =
 	" out, own := bufio.NewWriter(os.Stdout), reflect.ValueOf(main).Pointer()\n"
 	" pc := own\n"
 	" for runtime.FuncForPC(pc-1) != nil { pc-- }\n"
-	" for first := pc; runtime.FuncForPC(pc+1) != nil; pc++ {\n"
-	"  entry := runtime.FuncForPC(pc).Entry()\n"
-	"  // The runtime has no name for the first function, and seeks a last byte in the next.\n"
-	"  if entry > first && entry == runtime.FuncForPC(pc+1).Entry() {\n"
-	"   fmt.Fprintln(out, int(pc-own), describe(pc))\n"
+	" for ; runtime.FuncForPC(pc+1) != nil; pc++ {\n"
+	"  if runtime.FuncForPC(pc).Entry() != runtime.FuncForPC(pc+1).Entry() { continue }\n"
+	"  if text := describe(pc); !strings.Contains(\";\"+text, \"; \") {\n"
+	"   fmt.Fprintln(out, int(pc-own), text)\n"
 	"  }\n"
 	" }\n"
 	" out.Flush()\n"
