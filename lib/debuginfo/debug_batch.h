@@ -20,8 +20,7 @@ struct debug_job {
 	uint32_t file; /* of the profile */
 	enum debug_job_state state;
 	struct source_map map;		  /* once answered */
-	char missing[BUILD_ID_TEXT_SIZE]; /* the identity of that file, or of one that would add to
-					     @map */
+	char missing[BUILD_ID_TEXT_SIZE]; /* the identity of that file, even if @map has a part */
 };
 
 struct debug_options;
