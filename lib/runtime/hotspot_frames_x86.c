@@ -10,7 +10,7 @@
 
 enum {
 	WORD = 8,
-	ALIGNMENT = 16, /* of compiled frames */
+	ALIGNMENT = 16,	 /* of compiled frames */
 	X86_64_R13 = 13, /* the interpreter's position, and at a call the caller's stack pointer */
 
 	/* Below an interpreted frame's pointer. */
@@ -386,7 +386,8 @@ enum guided_step hotspot_step(struct guide *guide, struct frame_state *frame,
 {
 	struct read_walk *read = (struct read_walk *)guide;
 	const struct java_walk walk = begin(read, stack);
-	unwound->is_unread = !read->target->has_layout || is_generated(&walk, frame->pc);
+	unwound->is_unread =
+		(!read->target->has_layout && !unwound->owner) || is_generated(&walk, frame->pc);
 	if (!is_generated(&walk, frame->pc))
 		return GUIDED_BY_GUESS;
 	struct step step = { { frame->pc, frame->sp, 0 },

@@ -18,6 +18,8 @@ enum {
 	POSITION_REGISTER = 9,	       /* in the interpreter */
 	BYTECODE_REGISTER = X86_64_R12,
 	MAX_POSITION = 1 << 24,
+	MAX_MARKER = 126,
+	MAX_MARKED_FRAMES = 4, /* in a row */
 	MAX_FRAME_BYTES = 256 * KIB,
 };
 
@@ -26,6 +28,12 @@ static uint64_t peek(const struct read_walk *walk, uint64_t address)
 	uint64_t value = 0;
 	stack_peek(walk->snapshot, address, &value);
 	return value;
+}
+
+static bool is_generated(const struct read_walk *walk, uint64_t pc)
+{
+	struct code_region region = CODE_REGION_EMPTY;
+	return walk->code->find(walk->code->context, pc, &region) == REGION_ANONYMOUS;
 }
 
 static const struct v8_walk *walked_by_bpf(const struct read_walk *walk)
@@ -103,7 +111,7 @@ static bool describe(struct read_walk *walk, struct script_frame *frame)
 		if (frame->is_leaf && frame->pc == walk->snapshot->registers[X86_64_IP])
 			key->check = walked_by_bpf(walk)->leaf_check;
 		/* It has no frame yet, so its closure is still where it was passed. */
-		if (frame->is_leaf && fp < frame->sp + V8_FUNCTION_SLOT)
+		if (fp < frame->sp + V8_FUNCTION_SLOT)
 			key->function = walk->snapshot->registers[FUNCTION_REGISTER];
 		frame->address = frame->pc;
 		return fp < frame->sp + V8_CONTEXT_SLOT ||
@@ -117,16 +125,49 @@ static bool describe(struct read_walk *walk, struct script_frame *frame)
 	return identified || frame->is_interpreted;
 }
 
-static enum guided_step step(struct guide *guide, struct frame_state *frame,
-			     struct stack_reader *stack, UNUSED struct unwound_frame *unwound)
+/* Whether the frame at @fp is a function's, or one of V8's own with a function's close above it. */
+static bool is_identified(struct read_walk *walk, uint64_t fp)
 {
+	bool is_found = find_identified(walk, fp);
+	size_t next_item = walk->next_item;
+	for (size_t i = 0; !is_found && i < MAX_MARKED_FRAMES; i++) {
+		uint64_t marker = peek(walk, fp - V8_CONTEXT_SLOT);
+		if (!marker || marker % 2 || marker > MAX_MARKER)
+			break;
+		fp = peek(walk, fp);
+		is_found = find_identified(walk, fp);
+	}
+	walk->next_item = next_item;
+	return is_found;
+}
+
+/* Baseline code calls a builtin to make its frame: "pop rN; push rbp; mov rbp, rsp". */
+static bool is_before_baseline_frame(const struct snapshot *snapshot)
+{
+	static const uint8_t entry[] = { 0x55, 0x48, 0x89, 0xe5 };
+	const uint8_t *found =
+		memmem(snapshot->code + 2, sizeof(snapshot->code) - 2, entry, sizeof(entry));
+	return found && found[-2] == 0x41 && (found[-1] & ~7) == 0x58;
+}
+
+static enum guided_step step(struct guide *guide, struct frame_state *frame,
+			     struct stack_reader *stack, struct unwound_frame *unwound)
+{
+	struct read_walk *walk = (struct read_walk *)guide;
 	const struct architecture *architecture = stack->snapshot->architecture;
+	const struct rule *rule = &architecture->frameless;
 	uint64_t fp;
-	if (!frame->is_return || !frame_register(frame, stack, architecture->fp, &fp) ||
-	    !find_identified((struct read_walk *)guide, fp))
+	if (frame->sp == walk->snapshot->registers[X86_64_SP] && unwound->owner &&
+	    is_before_baseline_frame(walk->snapshot) && is_generated(walk, peek(walk, frame->sp)))
+		walk->own_sp = frame->sp + WORD;
+	else if (frame->sp != walk->own_sp)
+		rule = frame->is_return && frame_register(frame, stack, architecture->fp, &fp) &&
+				       fp > frame->sp && is_identified(walk, fp)
+			       ? &architecture->frame_pointer
+			       : NULL;
+	if (!rule)
 		return GUIDED_BY_GUESS;
-	return step_by_offset(frame, stack, &architecture->frame_pointer) ? GUIDED_TO_CALLER
-									  : GUIDED_FAILED;
+	return step_by_offset(frame, stack, rule) ? GUIDED_TO_CALLER : GUIDED_FAILED;
 }
 
 static bool see_step(struct guide *guide, const struct frame_head *left, uint64_t caller_sp,
@@ -159,9 +200,7 @@ static void prefetch(struct read_walk *walk)
 				      registers[X86_64_BP], .is_leaf = true };
 	walk->next_item = 0;
 	while (frame.fp - frame.sp < MAX_FRAME_BYTES) {
-		struct code_region region = CODE_REGION_EMPTY;
-		frame.is_generated = walk->code->find(walk->code->context, frame.pc, &region) ==
-				     REGION_ANONYMOUS;
+		frame.is_generated = is_generated(walk, frame.pc);
 		if (describe(walk, &frame))
 			read_walk_prefetch(walk, &frame.key, frame.address);
 		/* The leaf may have no frame of its own. */

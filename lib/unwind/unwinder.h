@@ -62,7 +62,7 @@ enum guided_step {
 
 /* A runtime's knowledge of one process's code. It is the first member of its maker's own record. */
 struct guide {
-	/* From @frame, which is in no file. */
+	/* From @frame, which has no CFI. It is in a file if @unwound has an owner. */
 	enum guided_step (*step)(struct guide *guide, struct frame_state *frame,
 				 struct stack_reader *stack, struct unwound_frame *unwound);
 	/*

@@ -91,27 +91,12 @@ static enum unwind_step step_without_fp(struct walk *walk, const struct site *si
 								     : STEP_NONE;
 }
 
-static enum unwind_step step_in_compiled(struct walk *walk)
-{
-	struct guide *guide = walk->code->guide;
-	switch (guide ? guide->step(guide, &walk->frame, &walk->stack,
-				    &walk->frames[walk->n_frames - 1])
-		      : GUIDED_BY_GUESS) {
-	case GUIDED_TO_CALLER:
-		return STEP_GUIDE;
-	case GUIDED_BY_GUESS:
-		return guess_in_compiled(walk);
-	default:
-		return STEP_NONE;
-	}
-}
-
 static enum unwind_step step(struct walk *walk, const struct site *site)
 {
 	struct frame_state *frame = &walk->frame;
 	struct stack_reader *stack = &walk->stack;
 	if (!site->entry)
-		return step_in_compiled(walk);
+		return guess_in_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == RULE_FROM_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
@@ -142,6 +127,16 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	default:
 		return guess_in_file(walk, NULL);
 	}
+}
+
+static enum unwind_step step_with_guide(struct walk *walk, const struct site *site)
+{
+	struct guide *guide = walk->code->guide;
+	struct unwound_frame *unwound = &walk->frames[walk->n_frames - 1];
+	enum guided_step result = guide->step(guide, &walk->frame, &walk->stack, unwound);
+	if (result == GUIDED_BY_GUESS)
+		return step(walk, site);
+	return result == GUIDED_TO_CALLER ? STEP_GUIDE : STEP_NONE;
 }
 
 /* The copy has long left the cache. Each step needs the one before, so its misses would not
@@ -176,7 +171,9 @@ void walk_by_rules(struct walk *walk)
 		bool is_bare = !site.entry || (site.entry->rule.flags & RULE_BEYOND_TRACKER);
 		const struct frame_head head = { walk->frame.pc, walk->frame.sp,
 						 walk->frame.is_return };
-		enum unwind_step taken = step(walk, &site);
+		enum unwind_step taken = UNLIKELY(is_bare && walk->code->guide)
+						 ? step_with_guide(walk, &site)
+						 : step(walk, &site);
 		if (UNLIKELY(taken == STEP_NONE)) {
 			/* A new thread has no caller, and libc's table for clone leaves it out. */
 			bool is_new_thread =

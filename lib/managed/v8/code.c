@@ -6,7 +6,6 @@
 
 enum {
 	KIND_MASK = 15,
-	KIND_REGEXP = 3,
 	INSTRUCTIONS_CODE = 8,
 	WRAPPER_SHARED = 8,
 	WEAK_TAG = 2,
@@ -158,7 +157,7 @@ bool heap_answer_compiled(struct heap *heap, const struct question *question, ui
 	uint32_t baseline = heap->layout.code.baseline_kind;
 	struct code code;
 	bool is_found = is_unchanged(heap, question) && find_code(heap, address, &code);
-	if (is_found && code.kind == KIND_REGEXP && !question->key.identity) {
+	if (is_found && code.kind == heap->layout.code.regexp_kind && !question->key.identity) {
 		ret->answer.kind = CODE_STUB;
 		ret->answer.is_passing = !question->key.check;
 		name_add_string(&finding_add_frame(ret)->name, "regular expression");

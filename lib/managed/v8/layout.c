@@ -103,6 +103,7 @@ bool v8_read_layout(const struct library *library, struct v8_layout *ret)
 	ret->bytecode.positions = is_trusted ? 24 : 32;
 	ret->code.data = is_trusted ? 8 : 16;
 	ret->code.positions = ret->code.data + 8;
+	ret->code.regexp_kind = ret->code.baseline_kind - (is_trusted ? 7 : 8);
 	ret->code.holds_instructions = ret->type.instructions == ret->type.code;
 	ret->has_plain_scope_head = version >= VERSION(12, 9);
 	ret->has_flagged_positions = version >= VERSION(14, 0);

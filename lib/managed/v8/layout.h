@@ -20,7 +20,7 @@ struct v8_layout {
 		uint32_t header, positions;
 	} bytecode;
 	struct {
-		uint32_t start, size, flags, data, positions, baseline_kind;
+		uint32_t start, size, flags, data, positions, regexp_kind, baseline_kind;
 		bool holds_instructions; /* or else they are an object of their own */
 	} code;
 	struct {
