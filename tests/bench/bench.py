@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import managed
 import profilers
 import runtimes
 import workloads
@@ -33,7 +34,17 @@ class Bench:
     def __init__(self, options, folder):
         self.build, self.folder = options.build.resolve(), folder
         self.repeats, self.seconds = options.repeats, options.seconds
-        self.scripts = workloads.prepare(folder)
+
+    @functools.cached_property
+    def scripts(self):
+        return workloads.prepare(self.folder)
+
+    @functools.cached_property
+    def managed_folder(self):
+        folder = self.folder / "managed"
+        folder.mkdir()
+        managed.prepare(folder)
+        return folder
 
     def median(self, measure):
         runs = [measure() for _ in range(self.repeats)]
@@ -120,6 +131,36 @@ class Bench:
             row(version, f"{n_a} and {n_b}", str(len(shares)), f"{max(abs(a - b) for a, b in shares):.2%}",
                 f"{max(runtimes.standard_errors(a, b, n_a, n_b) for a, b in shares):.1f}", str(spoiled))
 
+    def managed_stacks(self):
+        table("Program", "Samples", "Complete", "Named")
+        for name in ("javac", "Tomcat", "tsc", "Express"):
+            managed.record(self.build, self.managed_folder, name, False, 5 * self.seconds)
+            n, complete, named = managed.quality(self.build, self.managed_folder)
+            row(name, f"{n:,}", f"{complete:.2%}", f"{named:.2%}")
+
+    def managed_shares(self):
+        table("Program", "Samples, profd and its own profiler", "In both top tens", "Largest difference",
+              "in standard errors", "The function")
+        for name in ("javac", "Tomcat", "tsc", "Express"):
+            managed.record(self.build, self.managed_folder, name, True, 10 * self.seconds)
+            n_a, n_b, n_common, shares = managed.compare(self.build, self.managed_folder, name)
+            function, (a, b) = max(shares.items(), key=lambda item: abs(item[1][0] - item[1][1]))
+            row(name, f"{n_a:,} and {n_b:,}", str(n_common), f"{a:.1%} and {b:.1%}",
+                f"{runtimes.standard_errors(a, b, n_a, n_b):.1f}", str(function))
+
+    def managed_cost(self):
+        table("A warm sample of", "--native-only, µs", "of which in BPF", "By default, µs", "of which in BPF",
+              "Ratio", "Throughput at 99 Hz")
+        for name in ("Tomcat", "Express"):
+            with managed.warm_server(self.managed_folder, name) as (served, server):
+                a, b = (self.median(functools.partial(
+                    managed.sample_cost, self.build, self.managed_folder, served, 5 * self.seconds, 2 * self.seconds,
+                    999, options)) for options in (["--native-only"], []))
+                ratio, error = managed.throughput_ratio(self.build, self.managed_folder, served, server,
+                                                        round(25 * self.seconds))
+            row(name, f"{a['us']:.1f}", f"{a['bpf_us']:.1f}", f"{b['us']:.1f}", f"{b['bpf_us']:.1f}",
+                f"{b['us'] / a['us']:.2f}", f"{ratio - 1:+.2%} ± {error:.2%}")
+
     def many_cpus(self):
         table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")
         result = self.tool("profd/many_cpus", tempfile.mkdtemp(dir=self.folder), *shlex.split(workloads.PYTHON))
@@ -128,7 +169,8 @@ class Bench:
 
 
 def main():
-    parts = ["cost", "scaling", "compare", "unwinders", "python", "py_spy", "many_cpus"]
+    parts = ["cost", "scaling", "compare", "unwinders", "python", "py_spy", "managed_stacks", "managed_shares",
+             "managed_cost", "many_cpus"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")

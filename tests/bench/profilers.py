@@ -56,7 +56,8 @@ class Daemon:
         started = time.monotonic()
         self.process = subprocess.Popen(own.command(
             build / "profd", "--config", "/dev/null", "--socket", self.state / "socket", "--state-dir", self.state,
-            "--cgroup", watched.path, "-F", hz, "--cpu-budget", 100, *options), stderr=subprocess.PIPE, text=True)
+            "--cgroup", watched.path, *(["-F", hz] if hz else []), "--cpu-budget", 100, *options),
+            stderr=subprocess.PIPE, text=True)
         line = self.process.stderr.readline()
         if "sampling" not in line:
             raise SystemExit(line)

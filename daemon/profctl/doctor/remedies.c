@@ -7,24 +7,34 @@
 #define JIT_UNNAMED "have code that was made at run time, and there is no map of its names."
 #define JIT_UNLISTED "have code that was made at run time, and its map does not name it."
 #define ONLY_NATIVE "show this interpreter's own functions in place of the program's."
+#define UNREAD "lack the names of some of the program's functions."
 #define V8_UNNAMED "have JavaScript functions that are not yet compiled, and so have no names."
 
 /* The first row that matches applies, so a runtime's rows go above the general ones. */
 static const struct remedy remedies[] = {
+	{ "unknown-version", NULL, RUNTIME_JAVA, LEVEL_WARNING, UNREAD,
+	  "profd reads 64-bit HotSpot from JDK 8 on, and this JVM's tables lack what it needs. Start it "
+	  "with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap'." },
+	{ "unknown-version", NULL, RUNTIME_NODE, LEVEL_WARNING, UNREAD,
+	  "profd reads the usual 64-bit builds of Node 18 to 26, and this is none of them. Start it with "
+	  "--perf-basic-prof and --interpreted-frames-native-stack." },
+	{ "memory-unread", NULL, NULL, LEVEL_WARNING, UNREAD,
+	  "profd could not read the process in time. It may have ended or changed too soon, or be "
+	  "swapped out. If none of it has names, check that profd has CAP_SYS_PTRACE and that no "
+	  "security module keeps it from /proc/PID/mem." },
+	{ "frozen-frames", NULL, NULL, LEVEL_NOTE,
+	  "end here, because a virtual thread's outer frames were still in the heap after it had waited.",
+	  "The frames that are shown are right." },
 	{ "no-rule", ANONYMOUS, RUNTIME_JAVA, LEVEL_WARNING, JIT_CUT,
-	  "Start java with -XX:+PreserveFramePointer." },
+	  "profd needs to read the JVM, so leave 'native-only' off." },
+	{ "no-rule", "\\[hotspot]", NULL, LEVEL_NOTE,
+	  "end in a stub of the JVM's, as while it rebuilds frames or passes an exception on.", NULL },
 	{ "no-rule", ANONYMOUS, NULL, LEVEL_WARNING, JIT_CUT,
 	  "Turn on frame pointers in the JIT compiler." },
 	{ "no-jit-map", NULL, RUNTIME_JAVA, LEVEL_WARNING, JIT_UNNAMED,
-	  "Run 'jcmd PID Compiler.perfmap', and again whenever more has been compiled. For a recording, "
-	  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit will do." },
-	{ "not-in-jit-map", NULL, RUNTIME_JAVA, LEVEL_WARNING, JIT_UNLISTED,
-	  "Run 'jcmd PID Compiler.perfmap' again." },
+	  "Leave 'native-only' off, or run 'jcmd PID Compiler.perfmap'." },
 	{ "no-jit-map", NULL, RUNTIME_NODE, LEVEL_WARNING, JIT_UNNAMED,
-	  "Start node with --perf-basic-prof, which NODE_OPTIONS may hold." },
-	{ "not-in-jit-map", NULL, RUNTIME_NODE, LEVEL_NOTE, JIT_UNLISTED,
-	  "A jitdump may be written late, so prefer a perf map, from --perf-basic-prof. Code "
-	  "is also left unnamed just as its address passes to other code." },
+	  "Leave 'native-only' off. WebAssembly needs --perf-basic-prof, which NODE_OPTIONS may hold." },
 	{ "no-jit-map", NULL, RUNTIME_DOTNET, LEVEL_WARNING, JIT_UNNAMED,
 	  "Start it with DOTNET_PerfMapEnabled=1 in its environment." },
 	{ "no-jit-map", NULL, RUNTIME_PYPY, LEVEL_OK, JIT_UNNAMED, NULL },
@@ -40,8 +50,7 @@ static const struct remedy remedies[] = {
 	  "to the process's user." },
 	{ "jit-map-too-large", NULL, NULL, LEVEL_WARNING, JIT_UNLISTED,
 	  "Its names did not all fit. Raise 'max-memory' in /etc/profd.conf." },
-	{ SYMPTOM_V8_INTERPRETER, NULL, RUNTIME_NODE, LEVEL_NOTE, V8_UNNAMED,
-	  "Start node with --interpreted-frames-native-stack, as well as --perf-basic-prof." },
+	{ SYMPTOM_V8_INTERPRETER, NULL, RUNTIME_NODE, LEVEL_OK, V8_UNNAMED, NULL },
 	{ SYMPTOM_V8_INTERPRETER, NULL, NULL, LEVEL_NOTE, V8_UNNAMED,
 	  "Give V8 the flags --interpreted-frames-native-stack and --perf-basic-prof." },
 	{ "missing-symbol", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
@@ -55,6 +64,7 @@ static const struct remedy remedies[] = {
 	  "thread, or in a program that took 32 pthread keys before it started Python." },
 	{ "too-many-frames", NULL, NULL, LEVEL_NOTE,
 	  "lack their outer interpreted frames, because profd reads 1,024.", NULL },
+	{ SYMPTOM_GUESSED, "*/*node*", RUNTIME_NODE, LEVEL_OK, "pass through V8's builtins by their frame pointers.", NULL },
 	{ SYMPTOM_GUESSED, ANONYMOUS, NULL, LEVEL_OK,
 	  "pass through such code by its frame pointers.", NULL },
 	{ SYMPTOM_UNNAMED, "\\[vdso]", NULL, LEVEL_NOTE,

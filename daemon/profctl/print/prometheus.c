@@ -47,6 +47,8 @@ static const struct metric {
 	  "CPU time of profd's own processes." },
 	{ "cpu_seconds_total", "{process=\"worker\"}", "cost", "worker_cpu_ns", SHAPE_SECONDS,
 	  NULL },
+	{ "cpu_seconds_total", "{process=\"reader\"}", "cost", "reader_cpu_ns", SHAPE_SECONDS,
+	  NULL },
 	{ "resident_memory_bytes", "", "cost", "resident_bytes", SHAPE_NUMBER,
 	  "Private memory of profd's own processes." },
 	{ "ring_buffer_bytes", "", "cost", "ring_bytes", SHAPE_NUMBER, "Memory in ring buffers." },

@@ -1,6 +1,7 @@
 #include "profd/worker/usage.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -51,6 +52,37 @@ int64_t cpu_usage_ns(const struct settings *settings, int cgroup_usage_fd)
 	if (settings->only_pid)
 		return process_cpu_ns((pid_t)settings->only_pid);
 	return settings->cgroup[0] ? of_cgroup(cgroup_usage_fd) : of_machine();
+}
+
+/* The kernel adds a child's time to its parent's when that has waited for it. */
+static int64_t ended_children_cpu_ns(pid_t pid)
+{
+	char text[4 * FIRST_LINE_SIZE];
+	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+	CLEANUP(fclose) FILE *file = fopen(text, "re");
+	const char *fields = file && fgets(text, sizeof(text), file) ? strrchr(text, ')') : NULL;
+	int64_t user, system;
+	if (!fields || sscanf(fields, ")%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%" SCNd64 "%" SCNd64, &user, &system) != 2)
+		return 0;
+	return (user + system) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+struct children_usage children_usage(pid_t pid)
+{
+	struct children_usage usage = { .cpu_ns = ended_children_cpu_ns(pid) };
+	char pattern[64];
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*/children", pid);
+	glob_t lists = { 0 };
+	glob(pattern, GLOB_NOSORT, NULL, &lists);
+	for (size_t i = 0; i < lists.gl_pathc; i++) {
+		CLEANUP(fclose) FILE *list = fopen(lists.gl_pathv[i], "re");
+		for (pid_t child; list && fscanf(list, "%d", &child) == 1; usage.n++) {
+			usage.cpu_ns += MAX(process_cpu_ns(child), 0);
+			usage.private_bytes += process_resident_bytes(child).private;
+		}
+	}
+	globfree(&lists);
+	return usage;
 }
 
 struct resident_bytes process_resident_bytes(pid_t pid)

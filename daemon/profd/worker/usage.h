@@ -16,3 +16,11 @@ struct resident_bytes {
 
 /* Zeros if it cannot be read. */
 struct resident_bytes process_resident_bytes(pid_t pid);
+
+struct children_usage {
+	size_t n;
+	uint64_t private_bytes;
+	int64_t cpu_ns; /* with that of those that have ended */
+};
+
+struct children_usage children_usage(pid_t pid);
