@@ -167,6 +167,22 @@ static void read_version(struct source_version *version, int fd, const char *pat
 		version->doubt = DOUBT_MISFIT;
 }
 
+/* Node's first samples are taken before BPF knows that it runs scripts, so its later ones speak. */
+static const struct profile_labels *find_dated(const struct profile *profile, uint32_t id)
+{
+	const struct profile_labels *own = &profile->labels.items[id], *found = own;
+	ARRAY_FOR_EACH(other, &profile->labels) {
+		if (own->executed_ns || !other->executed_ns || other->pid != own->pid ||
+		    other->comm != own->comm || other->cgroup != own->cgroup)
+			continue;
+		if (found != own &&
+		    (found->executed_ns != other->executed_ns || found->root != other->root))
+			return own;
+		found = other;
+	}
+	return found;
+}
+
 static int resolve(struct source_versions *versions, const struct profile_frame *frame,
 		   uint32_t labels)
 {
@@ -176,7 +192,7 @@ static int resolve(struct source_versions *versions, const struct profile_frame 
 	struct candidate candidate = find_vouched(versions->options->source_directory, path, job);
 	if (candidate.fd < 0)
 		candidate = frame->kind == FRAME_INTERPRETED
-				    ? find_script(versions, path, &profile->labels.items[labels])
+				    ? find_script(versions, path, find_dated(profile, labels))
 				    : find_compiled(job, path);
 	CLEANUP(close) int fd = candidate.fd;
 
@@ -195,12 +211,15 @@ static int resolve(struct source_versions *versions, const struct profile_frame 
 	return id;
 }
 
-/* A script defines a function above its lines, but for a decorator's. <lambda> has no name. */
+/*
+ * A script defines a function above its lines, but for a decorator's. <lambda> has no name, and
+ * javac makes up those with a dollar.
+ */
 static bool defines(const struct source_text *text, const char *qualified_name, size_t line)
 {
 	const char *dot = strrchr(qualified_name, '.'), *name = dot ? dot + 1 : qualified_name;
 	const char *own = text->lines.items[line - 1];
-	if (*name == '<' || own[strspn(own, " \t")] == '@')
+	if (*name == '<' || strchr(name, '$') || own[strspn(own, " \t")] == '@')
 		return true;
 	while (line && !strstr(text->lines.items[line - 1], name))
 		line--;

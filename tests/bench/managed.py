@@ -25,7 +25,7 @@ WARM_UP_S = 45
 
 def prepare(folder):
     workloads.shell(f"""
-        javac -cp {TOMCAT} -d classes {shlex.quote(str(workloads.SOURCES))}/Shop.java
+        javac -cp {TOMCAT} -d classes {shlex.quote(str(workloads.SOURCES))}/Shop.java 2>/dev/null
         unzip -q "$(dirname "$(realpath "$(command -v javac)")")/../lib/src.zip" 'java.xml/*'
         find java.xml -name '*.java' ! -name module-info.java >java-files
         cp -r {shlex.quote(str(MODULES))} {shlex.quote(str(workloads.SOURCES))}/shop.js .
@@ -128,7 +128,7 @@ def stacks(build, folder, frames):
 
 
 def is_function(frame):
-    return bool(re.search(r"\.(java|js)\)$|\$\$Lambda|LambdaForm| \([a-z_]+\)$", frame)) and "(kernel)" not in frame
+    return bool(re.search(r"\.(java|js)\)$|\$\$Lambda|LambdaForm| \((node:)?[a-z_]+\)$", frame)) and "(kernel)" not in frame
 
 
 def quality(build, folder):
@@ -161,11 +161,15 @@ def their_java_functions(folder):
     return collections.Counter(re.sub(r"(\$\$Lambda).*(\.\w+)$", r"\1\2", name) for name in names)
 
 
-def our_script_functions(build, folder):
+def our_script_functions(build, folder, skips_as_v8):
+    """V8's sampler loses the function that has called a builtin with no frame, such as an inline cache."""
     counts = collections.Counter()
-    for frames, weight in stacks(build, folder, "program"):
+    for frames, weight in stacks(build, folder, "all"):
         functions = [match.groups() for match in map(FUNCTION.fullmatch, filter(is_function, frames)) if match]
-        if functions and "[garbage collection]" not in frames:
+        if skips_as_v8 and functions and re.match(r"Builtins_(?!.*Handler)", frames[-1]) and is_function(frames[-2]):
+            functions.pop()
+        # --cpu-prof writes its profile within process.exit().
+        if functions and "v8::internal::Heap::CollectGarbage" not in frames and functions[-1][0] != "exit":
             counts[functions[-1]] += weight
     return counts
 
@@ -183,12 +187,12 @@ def their_script_functions(folder):
     return collections.Counter(filter(None, map(functions.get, profile["samples"])))
 
 
-def compare(build, folder, name):
+def compare(build, folder, name, skips_as_v8=False):
     """Returns both counts of samples, how many of the two top tens are the same, and each function's two shares."""
     if name in ("javac", "Tomcat"):
         a, b = our_java_functions(build, folder), their_java_functions(folder)
     else:
-        a, b = our_script_functions(build, folder), their_script_functions(folder)
+        a, b = our_script_functions(build, folder, skips_as_v8), their_script_functions(folder)
     tops = [{function for function, _ in counts.most_common(10)} for counts in (a, b)]
     shares = {function: (a[function] / a.total(), b[function] / b.total()) for function in tops[0] | tops[1]}
     return a.total(), b.total(), len(tops[0] & tops[1]), shares
