@@ -13,18 +13,27 @@ enum {
 	FIRST_ADDRESS = 4096,
 };
 
-void memory_forget(struct memory *memory)
+void memory_begin_message(struct memory *memory)
 {
 	memset(memory->tags, 0, sizeof(memory->tags));
+	memory->n_reads = 0;
+	memory_begin_question(memory);
 }
 
-void memory_renew_ration(struct memory *memory)
+void memory_begin_question(struct memory *memory)
 {
 	memory->n_reads_left = RATION;
+	memory->was_seen_moving = false;
+}
+
+bool memory_is_message_spent(const struct memory *memory)
+{
+	return memory->n_reads >= RATION;
 }
 
 static bool spend(struct memory *memory, uint64_t n_reads)
 {
+	memory->n_reads += n_reads;
 	memory->n_reads_left -= MIN(n_reads, memory->n_reads_left);
 	return memory->n_reads_left;
 }

@@ -18,12 +18,17 @@ struct memory {
 	bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
 	void *context;
 	uint64_t n_reads_left;
+	uint64_t n_reads;     /* for this message */
+	bool was_seen_moving; /* a decoder sets it, when its answer may be another in a moment */
 	uint64_t tags[N_MEMORY_BLOCKS];
 	uint8_t blocks[N_MEMORY_BLOCKS][MEMORY_BLOCK_BYTES];
 };
 
-void memory_forget(struct memory *memory);
-void memory_renew_ration(struct memory *memory);
+void memory_begin_message(struct memory *memory);
+void memory_begin_question(struct memory *memory);
+
+/* Whether the message has cost as much as one question may. */
+bool memory_is_message_spent(const struct memory *memory);
 
 bool memory_read(struct memory *memory, uint64_t address, void *bytes, size_t size);
 

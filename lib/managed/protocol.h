@@ -1,7 +1,8 @@
 /*
  * What the worker asks a reader, and all that it is told: names, lines and the layouts of frames.
  * One message holds a struct questions_head and its questions. The reply has a struct answers_head,
- * and answers to as many of them as fit, in order. Neither side trusts the other.
+ * and answers to as many of them as there was room and time for, in order. Neither side trusts the
+ * other.
  */
 #pragma once
 

@@ -54,11 +54,12 @@ static uint8_t *write_answer(struct reading *reading, const struct question *que
 	struct finding *finding = &reading->finding;
 	struct answer *answer = &finding->answer;
 	*answer = (struct answer){ 0 };
-	memory_renew_ration(&reading->memory);
+	memory_begin_question(&reading->memory);
 	if (!reading->decoder->answer(reading->state, question, finding))
 		*answer = (struct answer){ .before = answer->before,
 					   .after = answer->after,
 					   .is_passing = answer->is_passing };
+	answer->is_passing |= reading->memory.was_seen_moving;
 	out = mempcpy(out, answer, sizeof(*answer));
 	for (size_t i = 0; i < answer->n_frames; i++) {
 		const struct found_frame *frame = &finding->frames[i];
@@ -83,8 +84,7 @@ size_t reading_answer(struct reading *reading, struct reader message, uint8_t *r
 	if (!bytes || reader_left(&message) % sizeof(struct question))
 		return 0;
 	memcpy(&asked, bytes, sizeof(asked));
-	memory_forget(&reading->memory);
-	memory_renew_ration(&reading->memory);
+	memory_begin_message(&reading->memory);
 	find_library(reading, asked.runtime);
 
 	struct answers_head head = { .status = READING_ABSENT };
@@ -92,11 +92,15 @@ size_t reading_answer(struct reading *reading, struct reader message, uint8_t *r
 		head.status = reading->decoder->prepare(reading->state, &reading->library, &asked,
 							&head.layout);
 	uint8_t *out = reply + sizeof(head);
-	for (struct question question; head.status == READING_READY && reader_left(&message) &&
-				       out - reply <= MAX_REPLY_BYTES - MAX_ANSWER_BYTES;
-	     head.n_answers++) {
+	while (head.status == READING_READY && reader_left(&message) &&
+	       out - reply <= MAX_REPLY_BYTES - MAX_ANSWER_BYTES) {
+		struct question question;
 		memcpy(&question, reader_bytes(&message, sizeof(question)), sizeof(question));
 		out = write_answer(reading, &question, out);
+		head.n_answers++;
+		/* The worker can end a round only between messages. */
+		if (memory_is_message_spent(&reading->memory))
+			break;
 	}
 	/* What could not be read would pass for code that has been freed. */
 	if (reading->decoder && has_gone(reading)) {

@@ -84,8 +84,11 @@ static enum reading_status prepare(void *state, const struct library *library,
 	jvm->memory = library->memory;
 	if (!jvm->has_fields && !hotspot_read_fields(library, &jvm->fields))
 		return READING_TOO_EARLY;
+	/* Until the library's constructors have run, its tables lack rows. */
 	if (!hotspot_fields_suffice(&jvm->fields))
-		return READING_UNKNOWN_VERSION;
+		return memory_word(jvm->memory, jvm->fields.call_stub_return)
+			       ? READING_UNKNOWN_VERSION
+			       : READING_TOO_EARLY;
 	/* The interpreter gives back the end of its buffer once it has been generated. */
 	if (!find_code(jvm))
 		return READING_TOO_EARLY;

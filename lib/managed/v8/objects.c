@@ -26,6 +26,8 @@ enum {
 uint32_t object_type(const struct heap *heap, uint64_t object)
 {
 	uint64_t map = v8_is_object(object) ? object_word(heap, object, 0) : 0;
+	/* The collector leaves an object's new address in place of its map, with no tag. */
+	heap->memory->was_seen_moving |= map && !v8_is_object(map);
 	uint64_t map_of_maps = v8_is_object(map) ? object_word(heap, map, 0) : 0;
 	if (!v8_is_object(map_of_maps) ||
 	    (uint16_t)object_int(heap, map_of_maps, MAP_TYPE) != heap->layout.type.map)
