@@ -1,6 +1,6 @@
 # The fuzzers, which have a build of their own with clang, and the soak.
 
-FUZZERS := $(call programs,tests/fuzz/*.c)
+FUZZERS := $(call programs,tests/fuzz/*.c tests/fuzz/*/*.c)
 FUZZ_BUILD := $(if $(FUZZ),$(BUILD),$(BUILD)/fuzz)
 FUZZ_SECONDS ?= 60
 

@@ -46,7 +46,8 @@ WARNINGS_BUILD ?= $(BUILD)/werror
 lint-warnings:
 	@$(MAKE) $(PARALLEL) BUILD=$(WARNINGS_BUILD) WERROR=1 all \
 		$(patsubst %.c,$(WARNINGS_BUILD)/obj/%.o,$(wildcard tests/unit/*/*.c tests/sim/*.c tests/sim/*/*.c \
-			tests/bench/*.c tests/bench/profd/*.c tests/fuzz/*.c tests/tools/*.c))
+			tests/bench/*.c tests/bench/profd/*.c tests/fuzz/*.c tests/fuzz/*/*.c \
+			tests/tools/*.c))
 
 # `make tidy TIDY='lib/store/*.c'` checks only those files.
 TIDY ?= $(C_SOURCES)

@@ -94,8 +94,8 @@ static inline void scene_check(struct scene *scene, enum unwind_mode mode,
 			       const struct snapshot *snapshot)
 {
 	struct unwind_result result;
-	int err = unwind(scene->unwinder, mode, snapshot, &(struct code_map){ scene_find, scene },
-			 &result);
+	int err = unwind(scene->unwinder, mode, snapshot,
+			 &(struct code_map){ .find = scene_find, .context = scene }, &result);
 	/* The stacks are too small for so many frames, so only a walk that goes round has them. */
 	assert(err == 0 && result.n_frames >= 1 && result.n_frames < MAX_FRAMES);
 	assert(result.stop < N_UNWIND_STOPS);
