@@ -334,6 +334,38 @@ static void a_stalled_perf_map_slows_neither_the_history_nor_questions_for_long(
 	assert_in_range(sim_ask(sim, URGENCY_QUESTION), 0, NS_PER_MS);
 }
 
+static void a_reader_that_never_answers_holds_up_only_its_own_process(void **state)
+{
+	struct sim *sim = *state;
+	start_both(sim);
+	start_program(sim, OTHER_PID);
+	stall(sim, JOB_ASKS_READER, NS_PER_HOUR);
+	sim_map(sim, PID, 1, JVM_LIBRARY);
+	size_t own = sim_sample(sim, PID, TICK, in_library);
+	size_t other = sim_sample(sim, OTHER_PID, TICK, in_library);
+	sim_run(sim, NS_PER_S);
+	assert_false(is_seen(sim, own));
+	assert_true(is_whole(sim, other));
+	sim_exit(sim, PID);
+	sim_run(sim, PENDING_DEADLINE_NS);
+	assert_true(is_seen(sim, own));
+	/* Its job comes back long after the process would have been forgotten. */
+	sim_run(sim, NS_PER_MINUTE);
+}
+
+static void one_that_fails_leaves_native_stacks_and_is_seldom_tried_again(void **state)
+{
+	struct sim *sim = *state;
+	start_both(sim);
+	sim_map(sim, PID, 1, JVM_LIBRARY);
+	for (size_t i = 0; i < 600; i++) {
+		size_t sample = sim_sample(sim, PID, TICK, in_library);
+		sim_run(sim, NS_PER_S / 10);
+		assert_true(is_whole(sim, sample));
+	}
+	assert_in_range(sim->n_readers_requested, 2, 12);
+}
+
 int main(void)
 {
 #define SCENARIO(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -355,6 +387,8 @@ int main(void)
 		SCENARIO(a_sample_that_goes_without_its_file_still_waits_for_names),
 		SCENARIO(neither_a_busy_compiler_nor_a_flood_of_waits_crowds_it_out),
 		SCENARIO(a_stalled_perf_map_slows_neither_the_history_nor_questions_for_long),
+		SCENARIO(a_reader_that_never_answers_holds_up_only_its_own_process),
+		SCENARIO(one_that_fails_leaves_native_stacks_and_is_seldom_tried_again),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -118,6 +118,9 @@ static int open_requested(struct host *host, const struct request *request)
 	case REQUEST_KALLSYMS:
 	case REQUEST_MODULES:
 		return open_text(sim, request);
+	case REQUEST_READER:
+		sim->n_readers_requested++;
+		return -EAGAIN;
 	default:
 		return -ENOENT;
 	}

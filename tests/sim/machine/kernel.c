@@ -20,7 +20,7 @@ enum {
 };
 
 static const char *const paths[N_LIBRARIES] = {
-	"/lib0", "/lib1", "/lib2", "/lib3", "/lib4", "/lib5"
+	"/lib0", "/lib1", "/lib2", "/lib3", "/lib4", "/lib5", [JVM_LIBRARY] = "/lib6/libjvm.so"
 };
 
 static void add_record(struct sim *sim, int kind, const void *bytes, size_t size)

@@ -16,7 +16,8 @@
 enum {
 	FIRST_PID = 100,
 	N_PIDS = 8, /* few, so that they are soon used again */
-	N_LIBRARIES = 6,
+	N_LIBRARIES = 7,
+	JVM_LIBRARY = 6, /* by its name alone, and no reader can be started for it */
 	N_FUNCTIONS = 4, /* in each; the first is a root */
 	N_PLACES = 3,	 /* for a library in a process; the first is its program's */
 	N_CODE_PLACES = 4,
@@ -110,7 +111,7 @@ struct sim {
 	struct totals totals;
 	struct sampler_control control;
 	int64_t expired_ns;
-	unsigned n_overdue_writes;
+	unsigned n_overdue_writes, n_readers_requested;
 	ARRAY(struct truth) truths;
 };
 

@@ -459,6 +459,27 @@ static void maps_give_code_with_odd_paths_and_copied_text(UNUSED void **state)
 	reported_mappings_release(&found);
 }
 
+static void libraries_are_the_files_with_code_whatever_a_path_says(UNUSED void **state)
+{
+	CLEANUP(fclose) FILE *text = tmpfile();
+	fputs("1000-2000 r--p 00000000 fe:01 12 /bin/a\n"
+	      "2000-3000 r-xp 00001000 fe:01 12 /bin/a\n"
+	      "3000-4000 r-xp 00002000 fe:01 12 /bin/a\n"
+	      "4000-5000 rwxp 00000000 00:00 0 \n"
+	      "5000-6000 r--p 00000000 fe:01 13 /data\n"
+	      "6000-7000 r-xp 00001000 fe:02 13 /headless\n",
+	      text);
+	/* Wherever such a line is cut, some path has a mapping there. */
+	for (int width = PATH_MAX; width < PATH_MAX + 256; width++)
+		fprintf(text, "%-*s7000-8000 r-xp 00000000 fe:01 15 /posing\n", width,
+			"7000-8000 r--p 00000000 fe:01 14 /long");
+	fputs("9000-a000 r-xp 00000000 fe:01 16 /lib/b (deleted)\n", text);
+	rewind(text);
+	assert_int_equal(maps_next_library(text), 0x1000);
+	assert_int_equal(maps_next_library(text), 0x9000);
+	assert_int_equal(maps_next_library(text), 0);
+}
+
 static void cgroup_paths_give_the_unit_and_the_container(UNUSED void **state)
 {
 	static const char *const cases[][3] = {
@@ -504,6 +525,7 @@ int main(void)
 		cmocka_unit_test(copied_text_is_found_across_gaps_and_at_the_first_byte),
 		cmocka_unit_test(maps_past_their_limit_still_give_the_libraries),
 		cmocka_unit_test(maps_give_code_with_odd_paths_and_copied_text),
+		cmocka_unit_test(libraries_are_the_files_with_code_whatever_a_path_says),
 		cmocka_unit_test(cgroup_paths_give_the_unit_and_the_container),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
