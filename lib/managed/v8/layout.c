@@ -11,7 +11,7 @@ enum {
 
 /* Versions spell a constant in several ways. One that has no fallback must be found. */
 static const struct constant {
-	uint16_t offset;
+	size_t offset;
 	const char *names[3];
 	uint32_t fallback;
 } constants[] = {

@@ -56,8 +56,8 @@ struct jvm_body {
 static inline uint64_t jvm_symbol(struct image *image, const char *text)
 {
 	uint16_t size = strlen(text);
-	uint8_t *symbol = image_take(image, sizeof(size) + size);
-	memcpy(mempcpy(symbol, &size, sizeof(size)), text, size);
+	uint8_t *symbol = image_take(image, sizeof(size) + size + 1);
+	memcpy(mempcpy(symbol, &size, sizeof(size)), text, size + 1);
 	return image_address(image, symbol);
 }
 

@@ -249,6 +249,13 @@ static inline struct v8_image v8_image(struct image *image, unsigned major)
 						image, v8.regexp & -(uint64_t)V8_CHECKED_BYTES)) };
 	image_add_question(image, leaf, v8.regexp);
 
+	/* Any bytes will do for a source that is long enough to have marks. */
+	uint64_t long_script =
+		v8_script(&v8, V8_OBJECT(&v8, V8_EXTERNAL, v8_smi(2200), 0, IMAGE_ADDRESS),
+			  v8_string(&v8, "long.js"));
+	uint64_t last = v8_function(&v8, long_script, v8_string(&v8, "last"), 2100);
+	image_add_question(image, v8_key(&v8, last, QUESTION_INTERPRETED), position);
+
 	/* One with no name, under a debugger, whose frame BPF did not identify. */
 	uint64_t nameless = v8_function(&v8, V8_OBJECT(&v8, V8_DEBUG_INFO, 0, 0, v8.script),
 					v8_string(&v8, ""), 8);
