@@ -25,7 +25,7 @@ enum go_word {
 enum hotspot_word {
 	HOTSPOT_COMPILES, /* the addresses of counters */
 	HOTSPOT_UNLOADS,
-	HOTSPOT_FIRST_HEAP, /* and of each code heap's, or 0 */
+	HOTSPOT_HEAP, /* and of those of the heap for native methods, which no compilation counts */
 };
 
 enum v8_word {

@@ -61,13 +61,11 @@ __noinline int hotspot_watch(struct scratch *scratch, const struct runtime_confi
 		return 0;
 	__u64 seed = mix(watch_secret, record->task.pid);
 	__u64 code = mix_counter(seed, config->words[HOTSPOT_COMPILES]);
-	for (int i = HOTSPOT_FIRST_HEAP; i < N_RUNTIME_WORDS && config->words[i]; i++) {
-		__u64 words[HEAP_COUNTER_WORDS];
-		bpf_probe_read_user(words, sizeof(words), (void *)config->words[i]);
-		code = mix(code, config->words[i]);
-		for (int j = 0; j < HEAP_COUNTER_WORDS; j++)
-			code = mix(code, words[j]);
-	}
+	__u64 words[HEAP_COUNTER_WORDS];
+	bpf_probe_read_user(words, sizeof(words), (void *)config->words[HOTSPOT_HEAP]);
+	code = mix(code, config->words[HOTSPOT_HEAP]);
+	for (int i = 0; i < HEAP_COUNTER_WORDS; i++)
+		code = mix(code, words[i]);
 	*(struct hotspot_marks *)(section + 1) = (struct hotspot_marks){
 		watch_mark(&watch->code, code, record->time_ns),
 		watch_mark(&watch->methods, mix_counter(seed, config->words[HOTSPOT_UNLOADS]),

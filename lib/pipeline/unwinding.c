@@ -70,9 +70,7 @@ static void walk(struct unwinding *unwinding, struct attempt *attempt, struct un
 	*read = (struct read_walk){ .snapshot = &snapshot,
 				    .code = &code,
 				    .time_ns = attempt->sample->event.time_ns };
-	attempt->awaited = readers_begin_walk(unwinding->readers, process, search.may_wait, read);
-	if (attempt->awaited)
-		return;
+	readers_begin_walk(unwinding->readers, process, search.may_wait, read);
 	code.guide = read->target ? &read->guide : NULL;
 	int err = unwind(unwinding->unwinder, unwinding->mode, &snapshot, &code, ret);
 	/* What is asked on the side must not make the sample wait for a file that it does not need.
@@ -86,7 +84,7 @@ static void walk(struct unwinding *unwinding, struct attempt *attempt, struct un
 	if (lender) {
 		attempt->awaited = lender;
 		attempt->sample->n_borrowings++;
-	} else if (reader && err >= 0) {
+	} else if (reader) {
 		attempt->awaited = reader;
 	} else if (err >= 0) {
 		struct runtime_walk walked = record_interpreter_stack(attempt->record).walk;

@@ -145,7 +145,7 @@ static void list_callers(const struct java_walk *walk, const struct java_frame *
 	if (answer->has_frame_pointer)
 		add_by_frame_pointer(walk, frame, callers);
 	if (answer->kind == CODE_STUB) {
-		add_unsaved(walk, frame, answer->offset + WORD, callers);
+		add_unsaved(walk, frame, (uint64_t)answer->offset + WORD, callers);
 		add_caller(callers, caller_at(walk, frame->sp + answer->offset + WORD));
 	}
 }
@@ -388,6 +388,7 @@ enum guided_step hotspot_step(struct guide *guide, struct frame_state *frame,
 	const struct java_walk walk = begin(read, stack);
 	unwound->is_unread =
 		(!read->target->has_layout && !unwound->owner) || is_generated(&walk, frame->pc);
+	read->has_missed |= !read->target->has_layout && unwound->is_unread;
 	if (!is_generated(&walk, frame->pc))
 		return GUIDED_BY_GUESS;
 	struct step step = { { frame->pc, frame->sp, 0 },

@@ -176,6 +176,7 @@ bool v8_see_step(struct guide *guide, const struct frame_head *left, uint64_t ca
 				      .is_leaf = !left->is_return };
 	if (!describe(walk, &frame))
 		return false;
+	walk->has_missed |= !walk->target->has_layout;
 	const struct place *place =
 		walk->target->has_layout
 			? read_walk_find(walk, &frame.key, frame.address, LASTING_MARK)

@@ -348,7 +348,7 @@ static void a_reader_that_never_answers_holds_up_only_its_own_process(void **sta
 	assert_true(is_whole(sim, other));
 	sim_exit(sim, PID);
 	sim_run(sim, PENDING_DEADLINE_NS);
-	assert_true(is_seen(sim, own));
+	assert_true(is_whole(sim, own));
 	/* Its job comes back long after the process would have been forgotten. */
 	sim_run(sim, NS_PER_MINUTE);
 }

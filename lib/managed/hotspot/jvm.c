@@ -51,9 +51,9 @@ static void find_heaps(struct jvm *jvm)
 			MIN(frames->code_start, memory_word(memory, space + fields->space.low));
 		frames->code_end = MAX(frames->code_end,
 				       memory_word(memory, space + fields->space.high_boundary));
-		/* The fields that follow tell how much is allocated, and what is free. */
-		jvm->layout.words[HOTSPOT_FIRST_HEAP + i] = heap + fields->heap.segment_shift + 8;
 	}
+	/* The fields that follow tell how much is allocated, and what is free. */
+	jvm->layout.words[HOTSPOT_HEAP] = jvm->heaps[0] + fields->heap.segment_shift + 8;
 }
 
 static bool find_code(struct jvm *jvm)

@@ -46,18 +46,20 @@ static int ask(struct exchange *exchange, size_t first)
 void exchange_run(struct exchange *exchange)
 {
 	struct host *host = exchange->host;
-	int64_t deadline_ns = host->now_ns(host, CLOCK_MONOTONIC) + ROUND_NS;
+	int64_t start_ns = host->now_ns(host, CLOCK_MONOTONIC);
 	if (exchange->fd < 0)
 		exchange->fd = host->open(host, &(struct request){ .kind = REQUEST_READER,
 								   .lineage = exchange->lineage });
 	exchange->last = (struct answers_head){ 0 };
 	exchange->err = MIN(exchange->fd, 0);
+	exchange->duration_ns = 0;
 	for (bool is_done = false; !exchange->err && !is_done;) {
 		exchange->err = ask(exchange, exchange->last.n_answers);
+		exchange->duration_ns = host->now_ns(host, CLOCK_MONOTONIC) - start_ns;
 		is_done = exchange->last.status != READING_READY ||
 			  exchange->last.n_answers == exchange->questions.n ||
 			  exchange->answers.n > MAX_ANSWERS_BYTES ||
-			  host->now_ns(host, CLOCK_MONOTONIC) > deadline_ns;
+			  exchange->duration_ns > ROUND_NS;
 	}
 	if (exchange->err)
 		exchange_close(exchange);

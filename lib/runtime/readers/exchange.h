@@ -16,6 +16,7 @@ struct exchange {
 	ARRAY(struct question) questions;
 
 	int err;
+	int64_t duration_ns;
 	struct answers_head last; /* but with the number of all the answers, which may be too few */
 	byte_array answers;
 };

@@ -33,8 +33,11 @@ static uint64_t block_of(const struct place_key *key, uint64_t address)
 
 static size_t first_slot(const struct places *places, const struct place_key *key, uint64_t address)
 {
-	uint64_t hash = hash_u64(hash_u64(block_of(key, address)) ^ key->function ^
-				 (uint64_t)(key->check ^ key->identity ^ key->thread) << 32);
+	uint64_t hash = hash_u64(places->seed ^ block_of(key, address));
+	hash = hash_u64(hash ^ key->function);
+	if (key->identity | key->check)
+		hash = hash_u64(hash_u64(hash ^ ((uint64_t)key->identity << 32 | key->check)) ^
+				key->thread);
 	return hash & (places->n_slots - 1);
 }
 
@@ -73,6 +76,7 @@ static bool make_room(struct places *places)
 	if (!slots)
 		return false;
 	free(places->slots);
+	arc4random_buf(&places->seed, sizeof(places->seed));
 	places->slots = slots;
 	places->n_slots = n_slots;
 	for (size_t i = 0; i < places->all.n; i++)

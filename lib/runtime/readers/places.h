@@ -29,6 +29,8 @@ struct places {
 	ARRAY(struct place) all;
 	uint32_t *slots; /* an index plus 1, or 0 */
 	size_t n_slots;
+	uint64_t seed; /* the process chooses its addresses, and must not be able to make them
+			  collide */
 	ARRAY(struct place_frame) frames;
 	struct string_table strings;
 };

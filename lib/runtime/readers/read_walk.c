@@ -3,18 +3,23 @@
 /* When nothing can be asked, as after an exit, what held so lately is taken to hold still. */
 #define TRUSTED_NS (3 * NS_PER_S)
 
-static void ask(struct read_walk *walk, struct place *place)
+/* A place is added only with its question. Returns whether there is a round to wait for. */
+static bool ask(struct read_walk *walk, struct place *place, const struct place_key *key,
+		uint64_t address)
 {
-	walk->has_asked = true;
-	if (place)
-		target_ask(walk->target, place);
+	struct target *target = walk->target;
+	if (!place && walk->is_full)
+		return false;
+	if (target->queued.n >= MAX_QUEUED_QUESTIONS)
+		return true;
+	place = place ?: places_add(&target->places, key, address);
+	return place && target_ask(target, place);
 }
 
 const struct place *read_walk_find(struct read_walk *walk, const struct place_key *key,
 				   uint64_t address, uint64_t mark)
 {
-	struct places *places = &walk->target->places;
-	struct place *place = places_find(places, key, address);
+	struct place *place = places_find(&walk->target->places, key, address);
 	if (LIKELY(place && mark && place->mark == mark)) {
 		place->valid_ns = MAX(place->valid_ns, walk->time_ns);
 		return place;
@@ -30,9 +35,7 @@ const struct place *read_walk_find(struct read_walk *walk, const struct place_ke
 				       walk->time_ns - place->valid_ns < TRUSTED_NS
 			       ? place
 			       : NULL;
-	if (!place)
-		place = places_add(places, key, address);
-	ask(walk, place);
+	walk->has_asked |= ask(walk, place, key, address);
 	walk->has_missed |= !is_known;
 	/* It has most likely not changed, so the walk goes on to find the next questions. */
 	return is_known ? place : NULL;
@@ -40,10 +43,9 @@ const struct place *read_walk_find(struct read_walk *walk, const struct place_ke
 
 void read_walk_prefetch(struct read_walk *walk, const struct place_key *key, uint64_t address)
 {
-	struct places *places = &walk->target->places;
-	struct place *place = places_find(places, key, address) ?: places_add(places, key, address);
-	if (place && !place->valid_ns)
-		target_ask(walk->target, place);
+	struct place *place = places_find(&walk->target->places, key, address);
+	if (!place || !place->valid_ns)
+		ask(walk, place, key, address);
 }
 
 bool read_walk_name(struct read_walk *walk, const struct place *place, struct unwound_frame *frame)

@@ -19,6 +19,7 @@ struct read_walk {
 	int64_t time_ns;
 	struct reader section; /* the runtime's own, of the record */
 	bool may_ask;
+	bool is_full; /* no place may be added */
 	bool has_asked;
 	bool has_missed; /* something was not known at all */
 	size_t n_frames;

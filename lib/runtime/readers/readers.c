@@ -6,6 +6,7 @@
 #include "runtime/process_configs.h"
 
 #define IDLE_READER_NS (30 * NS_PER_S)
+#define BUSY_NS (2 * NS_PER_S)
 #define IDLE_NS (10 * NS_PER_MINUTE)
 #define AFTER_END_NS (11 * NS_PER_S) /* its last samples may be waiting for a binary */
 #define MIN_DRAIN_NS (10 * NS_PER_MS)
@@ -23,7 +24,7 @@ enum {
 struct readers {
 	const struct compiler_context *pipeline;
 	size_t slot;
-	size_t n_targets;
+	size_t n_targets, place_bytes;
 	struct target *targets; /* the one sampled longest ago first */
 };
 
@@ -38,28 +39,49 @@ static struct target *find_target(const struct readers *readers, const struct pr
 	return process ? process->compilers[readers->slot] : NULL;
 }
 
-static struct target *get_target(struct readers *readers, struct process *process,
-				 const struct runtime *runtime)
+static void count_bytes(struct readers *readers, struct target *target)
 {
-	struct target *target = find_target(readers, process);
-	if (target || readers->pipeline->is_native_only || process->ended_ns ||
-	    (readers->n_targets + 1) * sizeof(*target) > max_bytes(readers) / TARGETS_SHARE)
-		return target;
-	target = process->compilers[readers->slot] =
-		target_new(readers->pipeline, process, runtime);
-	if (target) {
-		DL_APPEND(readers->targets, target);
-		readers->n_targets++;
-	}
-	return target;
+	size_t bytes = places_bytes(&target->places);
+	readers->place_bytes += bytes - target->counted_bytes;
+	target->counted_bytes = bytes;
+}
+
+static size_t all_bytes(const struct readers *readers)
+{
+	return readers->n_targets * sizeof(struct target) + readers->place_bytes;
 }
 
 static void remove_target(struct readers *readers, struct target *target)
 {
 	DL_DELETE(readers->targets, target);
 	readers->n_targets--;
+	readers->place_bytes -= target->counted_bytes;
 	target->process->compilers[readers->slot] = NULL;
 	target_free(target);
+}
+
+/* Only a process that has been sampled takes the place of another. */
+static struct target *get_target(struct readers *readers, struct process *process,
+				 const struct runtime *runtime, bool is_sampled)
+{
+	struct target *target = find_target(readers, process);
+	if (target || readers->pipeline->is_native_only || process->ended_ns)
+		return target;
+	if ((readers->n_targets + 1) * sizeof(*target) > max_bytes(readers) / TARGETS_SHARE) {
+		struct target *oldest = is_sampled ? readers->targets : NULL;
+		while (oldest && !target_is_at_rest(oldest))
+			oldest = oldest->next;
+		if (!oldest)
+			return NULL;
+		remove_target(readers, oldest);
+	}
+	target = process->compilers[readers->slot] =
+		target_new(readers->pipeline, process, runtime);
+	if (target) {
+		DL_PREPEND(readers->targets, target);
+		readers->n_targets++;
+	}
+	return target;
 }
 
 static void see_mapping(void *state, struct process *process,
@@ -70,7 +92,7 @@ static void see_mapping(void *state, struct process *process,
 		for (size_t i = 0; (*runtime)->read && (*runtime)->read->file_names[i]; i++) {
 			struct target *target =
 				fnmatch((*runtime)->read->file_names[i], name, 0) == 0
-					? get_target(state, process, *runtime)
+					? get_target(state, process, *runtime, false)
 					: NULL;
 			if (target && is_new)
 				target->missed_ns = target->pipeline->now_ns;
@@ -82,9 +104,9 @@ void readers_see_binary(struct readers *readers, struct process *process,
 {
 	for (const struct runtime_binary *binary = runtimes->items;
 	     binary < runtimes->items + runtimes->n; binary++) {
-		struct target *target = binary->runtime->read
-						? get_target(readers, process, binary->runtime)
-						: NULL;
+		struct target *target =
+			binary->runtime->read ? get_target(readers, process, binary->runtime, true)
+					      : NULL;
 		if (target && target->runtime == binary->runtime) {
 			target->is_certain = true;
 			target->table_address = binary->words[0] ?: NO_SUCH_TABLE;
@@ -92,20 +114,15 @@ void readers_see_binary(struct readers *readers, struct process *process,
 	}
 }
 
-static struct wait_list *await_layout(struct target *target, const struct read_walk *walk)
-{
-	return walk->may_ask && !target->has_layout && walk->time_ns > target->early_ns
-		       ? &target->waiting
-		       : NULL;
-}
-
-struct wait_list *readers_begin_walk(struct readers *readers, struct process *process,
-				     bool may_wait, struct read_walk *walk)
+void readers_begin_walk(struct readers *readers, struct process *process, bool may_wait,
+			struct read_walk *walk)
 {
 	struct target *target = walk->target = find_target(readers, process);
 	walk->may_ask = may_wait && (!target || target_may_ask(target));
 	if (LIKELY(!target))
-		return NULL;
+		return;
+	/* Between two turns, which bring it back within the limit. */
+	walk->is_full = all_bytes(readers) > max_bytes(readers) / 4 * 5;
 	if (target->next && walk->time_ns > target->sampled_ns) {
 		DL_DELETE(readers->targets, target);
 		DL_APPEND(readers->targets, target);
@@ -120,20 +137,28 @@ struct wait_list *readers_begin_walk(struct readers *readers, struct process *pr
 		memcpy(config.words, target->layout.words, sizeof(config.words));
 		process_configs_set(readers->pipeline->control, process, walk->time_ns, &config);
 	}
-	return await_layout(target, walk);
 }
 
 struct wait_list *readers_end_walk(struct readers *readers, struct process *process,
 				   struct read_walk *walk, bool is_cut_short)
 {
 	struct target *target = find_target(readers, process);
-	if (!target || !walk->may_ask || !target->has_layout)
-		return target ? await_layout(target, walk) : NULL;
+	if (!target || !walk->may_ask)
+		return NULL;
+	if (!target->has_layout) {
+		bool is_due = walk->time_ns > target->early_ns;
+		target->wants_layout |= is_due;
+		/* With no target at its start, the walk had no guide to tell what it missed. */
+		return is_due && (walk->has_missed || is_cut_short || !walk->target)
+			       ? &target->waiting
+			       : NULL;
+	}
 	if (walk->has_missed || is_cut_short) {
 		target->runtime->read->prefetch(walk);
 		target->missed_ns = readers->pipeline->now_ns;
+		count_bytes(readers, target);
 	}
-	return walk->has_asked ? &target->waiting : NULL;
+	return walk->has_asked && !is_cut_short ? &target->waiting : NULL;
 }
 
 int readers_name(const struct read_walk *walk, uint32_t place, uint32_t *ret_ids)
@@ -146,6 +171,8 @@ int readers_name(const struct read_walk *walk, uint32_t place, uint32_t *ret_ids
 enum frame_gap readers_gap(const struct read_walk *walk)
 {
 	const struct target *target = walk->target;
+	if (walk->is_full)
+		return GAP_JIT_MAP_TOO_LARGE;
 	return target->gap == GAP_NO_JIT_MAP ? GAP_NONE : target->gap ?: GAP_MEMORY_UNREAD;
 }
 
@@ -162,37 +189,47 @@ static bool make_room_for_reader(struct readers *readers, size_t *n_readers)
 	return *n_readers < MAX_READERS;
 }
 
-/* The places of the idle go first. One that cannot keep what its samples need is paused. */
-static size_t keep_within_limit(struct readers *readers, size_t bytes)
+static void forget(struct readers *readers, struct target *target)
 {
-	for (int pass = 0; pass < 2; pass++)
-		for (struct target *target = readers->targets; target && bytes > max_bytes(readers);
-		     target = target->next) {
-			size_t own_bytes = places_bytes(&target->places);
-			bool is_large = own_bytes > max_bytes(readers) / 4;
-			if (target->is_asking || !(pass ? is_large : target_is_at_rest(target)))
-				continue;
-			if (pass)
-				target_pause(target, GAP_JIT_MAP_TOO_LARGE);
-			target_forget(target);
-			bytes -= own_bytes;
-		}
-	return bytes;
+	target_forget(target);
+	count_bytes(readers, target);
+}
+
+/* The places of the idle go first. Then the largest cannot keep what its samples need, and is
+ * paused. */
+static void keep_within_limit(struct readers *readers)
+{
+	struct target *largest = NULL;
+	for (struct target *target = readers->targets;
+	     target && all_bytes(readers) > max_bytes(readers); target = target->next) {
+		if (target_is_at_rest(target) &&
+		    readers->pipeline->now_ns - target->sampled_ns > BUSY_NS)
+			forget(readers, target);
+		else if (!largest || target->counted_bytes > largest->counted_bytes)
+			largest = target;
+	}
+	if (all_bytes(readers) <= max_bytes(readers) || !largest || largest->is_asking)
+		return;
+	if (!target_is_at_rest(largest))
+		target_pause(largest, GAP_JIT_MAP_TOO_LARGE);
+	forget(readers, largest);
 }
 
 static struct compiler_status advance(void *state)
 {
 	struct readers *readers = state;
 	int64_t now_ns = readers->pipeline->now_ns;
-	struct compiler_status status = { readers->n_targets * sizeof(struct target), INT64_MAX };
 	size_t n_readers = 0;
 	struct target *target;
 	DL_FOREACH(readers->targets, target) {
-		status.bytes += places_bytes(&target->places);
+		count_bytes(readers, target);
 		n_readers += target->is_asking || target->exchange.fd >= 0;
 	}
-	status.bytes = keep_within_limit(readers, status.bytes);
+	keep_within_limit(readers);
+	struct compiler_status status = { all_bytes(readers), INT64_MAX };
 	DL_FOREACH(readers->targets, target) {
+		if (target->is_asking && !target_may_ask(target))
+			wait_list_wake(&target->waiting);
 		if (target_has_questions(target)) {
 			bool needs_reader = target->exchange.fd < 0;
 			if (!needs_reader || make_room_for_reader(readers, &n_readers)) {
@@ -224,7 +261,7 @@ static void expire(void *state)
 		if (ended_ns && now_ns - ended_ns > AFTER_END_NS)
 			remove_target(readers, target);
 		else if (now_ns - target->sampled_ns > IDLE_NS)
-			target_forget(target);
+			forget(readers, target);
 	}
 }
 

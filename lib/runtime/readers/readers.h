@@ -15,13 +15,14 @@ void readers_see_binary(struct readers *readers, struct process *process,
 			const struct binary_runtimes *runtimes);
 
 /*
- * @walk has its snapshot, code map and time. Returns what to wait for in place of walking, or NULL.
- * Then, if @walk has a target, its guide must take part. @process may be NULL.
+ * @walk has its snapshot, code map and time. If it then has a target, its guide must take part.
+ * @process may be NULL.
  */
-struct wait_list *readers_begin_walk(struct readers *readers, struct process *process,
-				     bool may_wait, struct read_walk *walk);
+void readers_begin_walk(struct readers *readers, struct process *process, bool may_wait,
+			struct read_walk *walk);
 
-/* Returns what to wait for, or NULL. @is_cut_short if the walk stopped for a file or a listing. */
+/* Returns what to wait for first, or NULL. @is_cut_short if the walk stopped for a file or a
+ * listing. */
 struct wait_list *readers_end_walk(struct readers *readers, struct process *process,
 				   struct read_walk *walk, bool is_cut_short);
 

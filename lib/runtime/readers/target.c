@@ -6,20 +6,27 @@
 #define MAX_PAUSE_NS (5 * NS_PER_MINUTE)
 #define STALL_PAUSE_NS (8 * NS_PER_S) /* at least, for it held a thread that others need */
 
+#define STALLED_NS (5 * NS_PER_S) /* so that its samples still have time for their files */
+#define MAX_DEBT_NS (16 * NS_PER_S)
+
 enum {
-	MAX_QUEUED = 8192
+	TIME_PER_ROUND_TIME = 8, /* so a process gets an eighth of a thread, after the first 2 s */
+	LANES_PER_USER = 2,	 /* so one user's processes leave threads for the others */
 };
 
 bool target_may_ask(const struct target *target)
 {
+	if (target->is_asking && target->pipeline->now_ns - target->asked_ns > STALLED_NS)
+		return false;
 	return target->pipeline->now_ns >= target->paused_until_ns && !target->process->ended_ns;
 }
 
-void target_ask(struct target *target, struct place *place)
+bool target_ask(struct target *target, struct place *place)
 {
-	if (!place->is_asked && target->queued.n < MAX_QUEUED)
+	if (!place->is_asked)
 		place->is_asked =
 			ARRAY_PUSH(&target->queued, place - target->places.all.items) == 0;
+	return place->is_asked;
 }
 
 void target_pause(struct target *target, enum frame_gap gap)
@@ -30,6 +37,7 @@ void target_pause(struct target *target, enum frame_gap gap)
 	ARRAY_FOR_EACH(index, &target->queued)
 		target->places.all.items[*index].is_asked = false;
 	target->queued.n = 0;
+	target->wants_layout = false;
 	wait_list_wake(&target->waiting);
 }
 
@@ -95,7 +103,16 @@ static void finish_round(struct job *job)
 	ARRAY_RELEASE(&target->asked);
 	ARRAY_RELEASE(&exchange->questions);
 	ARRAY_RELEASE(&exchange->answers);
-	target->is_asking = false;
+	target->is_asking = target->wants_layout = false;
+	int64_t now_ns = target->pipeline->now_ns;
+	target->repaid_ns = MAX(target->repaid_ns, target->asked_ns) +
+			    TIME_PER_ROUND_TIME * exchange->duration_ns;
+	if (!gap && target->repaid_ns - now_ns > MAX_DEBT_NS) {
+		target->pause_ns =
+			MAX(target->pause_ns, (target->repaid_ns - now_ns - MAX_DEBT_NS) / 2);
+		target_pause(target, GAP_MEMORY_UNREAD);
+		return;
+	}
 	if (!gap) {
 		target->gap = GAP_NONE;
 		target->pause_ns /= 2;
@@ -125,6 +142,8 @@ void target_start_round(struct target *target)
 	exchange->head = (struct questions_head){ target->runtime->id, target->table_address };
 	target->asked_ns = target->pipeline->now_ns;
 	target->is_asking = true;
+	target->job.lane = (uint64_t)target->process->uid * LANES_PER_USER +
+			   target->process->life % LANES_PER_USER;
 	exchange->host->submit(exchange->host, JOB_ASKS_READER, &target->job);
 }
 
@@ -134,7 +153,7 @@ struct target *target_new(const struct compiler_context *pipeline, struct proces
 	struct target *target = malloc(sizeof(*target));
 	if (target)
 		*target = (struct target){
-			.job = { .run = run_round, .finish = finish_round, .lane = process->life },
+			.job = { .run = run_round, .finish = finish_round },
 			.pipeline = pipeline,
 			.process = process_ref(process),
 			.runtime = runtime,

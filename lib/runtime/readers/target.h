@@ -5,6 +5,10 @@
 #include "runtime/readers/exchange.h"
 #include "runtime/readers/places.h"
 
+enum {
+	MAX_QUEUED_QUESTIONS = 4096
+};
+
 struct target {
 	struct job job;
 	const struct compiler_context *pipeline;
@@ -13,16 +17,18 @@ struct target {
 	uint64_t table_address; /* see struct questions_head */
 	bool is_certain;	/* its binary was recognised, and not just its name */
 
-	bool has_layout;
+	bool has_layout, wants_layout;
 	struct runtime_layout layout;
 	struct places places;
+	size_t counted_bytes;	       /* of those, in the sum over all targets */
 	ARRAY(uint32_t) queued, asked; /* the indices of places */
 	struct wait_list waiting;
 
 	struct exchange exchange;
 	bool is_asking;
-	int64_t asked_ns; /* when the last round began */
-	int64_t early_ns; /* up to when the runtime had no code */
+	int64_t asked_ns;  /* when the last round began */
+	int64_t early_ns;  /* up to when the runtime had no code */
+	int64_t repaid_ns; /* when its rounds so far will have been made up for */
 	int64_t pause_ns, paused_until_ns;
 	enum frame_gap gap; /* why the last round failed */
 
@@ -43,12 +49,13 @@ static inline bool target_is_at_rest(const struct target *target)
 /* Whether an answer can be expected soon. */
 bool target_may_ask(const struct target *target);
 
-/* Queues the question of @place for the next round, if there is room. */
-void target_ask(struct target *target, struct place *place);
+/* Queues the question of @place for the next round. False if memory runs out. */
+bool target_ask(struct target *target, struct place *place);
 
 static inline bool target_has_questions(const struct target *target)
 {
-	return !target->is_asking && (target->queued.n || !wait_list_is_empty(&target->waiting));
+	return !target->is_asking &&
+	       (target->queued.n || target->wants_layout || !wait_list_is_empty(&target->waiting));
 }
 
 /* Its end wakes the waiting samples. */
