@@ -144,10 +144,29 @@ static void a_passing_answer_holds_for_no_later_sample(UNUSED void **state)
 	assert_false(is_trusted(ASKED_NS + 1));
 }
 
+static void places_are_added_only_as_far_as_they_can_be_asked_about(UNUSED void **state)
+{
+	struct read_walk walk = {
+		.target = &target, .time_ns = ASKED_NS, .may_ask = true, .is_full = true
+	};
+	assert_null(read_walk_find(&walk, &caller, 1, 0));
+	assert_false(walk.has_asked);
+	assert_int_equal(target.places.all.n, 0);
+
+	walk.is_full = false;
+	for (uint64_t address = 0; address < 3ULL * MAX_QUEUED_QUESTIONS; address++)
+		read_walk_prefetch(&walk, &caller, address);
+	assert_int_equal(target.places.all.n, MAX_QUEUED_QUESTIONS);
+	/* It waits for the round that will empty the queue. */
+	assert_null(read_walk_find(&walk, &leaf, 1, 0));
+	assert_true(walk.has_asked);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_teardown(name, tear_down)
 	const struct CMUnitTest tests[] = {
+		TEST(places_are_added_only_as_far_as_they_can_be_asked_about),
 		TEST(a_range_serves_leaves_within_their_block),
 		TEST(every_place_is_found_after_the_table_has_grown),
 		TEST(an_answer_that_makes_no_sense_changes_nothing),
