@@ -145,7 +145,8 @@ class Bench:
             managed.record(self.build, self.managed_folder, name, True, 10 * self.seconds)
             n_a, n_b, n_common, shares = managed.compare(self.build, self.managed_folder, name)
             if name in ("tsc", "Express"):
-                n_common = f"{n_common}; {managed.compare(self.build, self.managed_folder, name, True)[2]} with V8's skip"
+                n_skipping = managed.compare(self.build, self.managed_folder, name, True)[2]
+                n_common = f"{n_common}; {n_skipping} with V8's skip"
             function, (a, b) = max(shares.items(), key=lambda item: abs(item[1][0] - item[1][1]))
             row(name, f"{n_a:,} and {n_b:,}", str(n_common), f"{a:.1%} and {b:.1%}",
                 f"{runtimes.standard_errors(a, b, n_a, n_b):.1f}", str(function))

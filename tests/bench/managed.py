@@ -19,6 +19,7 @@ TOMCAT = ":".join(f"/usr/share/java/tomcat10-{name}.jar" for name in ("embed-cor
 FLIGHT_RECORDER = "-XX:StartFlightRecording=filename=theirs.jfr,jdk.ExecutionSample#period=1ms"
 CPU_PROF = "--cpu-prof --cpu-prof-name=theirs.cpuprofile"
 FUNCTION = re.compile(r"(.*) \((?:.*/)?([^/]*)\)")
+MANAGED_FRAME = re.compile(r"\.(java|js)\)$|\$\$Lambda|LambdaForm| \((node:)?[a-z_]+\)$")
 UNREAD = {"memory-unread", "unknown-version", "no-jit-map", "jit-map-too-large"}
 WARM_UP_S = 45
 
@@ -128,7 +129,7 @@ def stacks(build, folder, frames):
 
 
 def is_function(frame):
-    return bool(re.search(r"\.(java|js)\)$|\$\$Lambda|LambdaForm| \((node:)?[a-z_]+\)$", frame)) and "(kernel)" not in frame
+    return bool(MANAGED_FRAME.search(frame)) and "(kernel)" not in frame
 
 
 def quality(build, folder):
