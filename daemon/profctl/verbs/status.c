@@ -108,7 +108,8 @@ static void say_sampling(const json_t *status)
 static void say_cost(const json_t *status)
 {
 	const json_t *cost = json_object_get(status, "cost");
-	uint64_t cpu_ns = count_field(cost, "monitor_cpu_ns") + count_field(cost, "worker_cpu_ns") + count_field(cost, "reader_cpu_ns");
+	uint64_t cpu_ns = count_field(cost, "monitor_cpu_ns") + count_field(cost, "worker_cpu_ns") +
+			  count_field(cost, "reader_cpu_ns");
 	say("CPU", "%s in profd's own processes, %.2f%% of one core", duration_text(cpu_ns).text,
 	    100 * share_of(cpu_ns, count_field(status, "uptime_ns")));
 	say("Memory", "%s resident; the ring buffers take %s", BYTES(cost, "resident_bytes"),

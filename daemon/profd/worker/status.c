@@ -111,12 +111,13 @@ static json_t *cost_json(const struct worker *worker, uint64_t copy_bytes)
 	struct children_usage readers = children_usage(opener);
 	/* Private memory only: the rings are mapped twice and counted apart, and libraries are
 	 * shared. */
-	uint64_t bytes = process_resident_bytes(getpid()).private +
-			 process_resident_bytes(monitor).private +
-			 process_resident_bytes(opener).private + readers.private_bytes + copy_bytes;
+	uint64_t bytes =
+		process_resident_bytes(getpid()).private + process_resident_bytes(monitor).private +
+		process_resident_bytes(opener).private + readers.private_bytes + copy_bytes;
 	return json_pack("{sI sI sI sI sI sI sI}", "monitor_cpu_ns",
 			 NUMBER(process_cpu_ns(monitor) + MAX(process_cpu_ns(opener), 0)),
-			 "worker_cpu_ns", NUMBER(process_cpu_ns(0)), "reader_cpu_ns", NUMBER(readers.cpu_ns), "readers", NUMBER(readers.n), "resident_bytes",
+			 "worker_cpu_ns", NUMBER(process_cpu_ns(0)), "reader_cpu_ns",
+			 NUMBER(readers.cpu_ns), "readers", NUMBER(readers.n), "resident_bytes",
 			 NUMBER(bytes), "ring_bytes", NUMBER(rings_bytes(worker->rings)),
 			 "stack_bytes", NUMBER(worker->shared->totals.stack_bytes));
 }

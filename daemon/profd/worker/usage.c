@@ -62,7 +62,8 @@ static int64_t ended_children_cpu_ns(pid_t pid)
 	CLEANUP(fclose) FILE *file = fopen(text, "re");
 	const char *fields = file && fgets(text, sizeof(text), file) ? strrchr(text, ')') : NULL;
 	int64_t user, system;
-	if (!fields || sscanf(fields, ")%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%" SCNd64 "%" SCNd64, &user, &system) != 2)
+	if (!fields || sscanf(fields, ")%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%" SCNd64 "%" SCNd64,
+			      &user, &system) != 2)
 		return 0;
 	return (user + system) * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
