@@ -4,6 +4,7 @@
 need 'check lint' libpython3-dev
 need check pypy3:pypy3 default-jdk-headless:javac
 need 'check bench' install_pythons
+need check install_java_and_node install_debian_node
 
 # Debian has one version of CPython, and conda-forge has the rest.
 install_pythons() {
@@ -12,4 +13,35 @@ install_pythons() {
 		from_conda_forge "python$version" "bin/python$version" "python=$version" || return
 	done
 	from_conda_forge python3.14t bin/python3.14t 'python=3.14.*=*_cp314t'
+}
+
+# usage: from_each_release FOLDER-AND-PROGRAM PACKAGE VERSION...
+from_each_release() {
+	local version
+	for version in "${@:3}"; do
+		from_conda_forge "$1$version" "bin/$1" "$2=$version" || return
+	done
+}
+
+# The first of each is for `make check`. Debian 12's JDK has no virtual threads.
+install_java_and_node() {
+	from_each_release java openjdk 21 && from_each_release node nodejs 24 || return
+	[[ " ${groups[*]} " == *" versions "* ]] || return 0
+	from_each_release java openjdk 8 11 17 25 && from_each_release node nodejs 18 20 22 25 26
+}
+
+# Debian's Node is a stripped library. It is only unpacked, since another build may be installed.
+install_debian_node() {
+	local folder=$private/nodedebian library version work
+	[[ ! -e $folder/usr/bin/node ]] || return 0
+	library=$(apt-cache depends libnode-dev | grep -om 1 'libnode[0-9]\+') || return
+	version=$(apt-cache show --no-all-versions "$library" | sed -n 's/^Version: //p')
+	work=$(mktemp -d)
+	(
+		cd "$work" && apt-get -qq -o APT::Sandbox::User=root download "nodejs=$version" "$library" \
+			node-acorn node-cjs-module-lexer node-undici libuv1 libc-ares2 &&
+			for package in *.deb; do dpkg-deb --extract "$package" root || exit; done
+	) && rm -rf "$folder" && mv "$work/root" "$folder"
+	rm -r "$work"
+	[[ -e $folder/usr/bin/node ]]
 }
