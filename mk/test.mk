@@ -7,7 +7,7 @@ BENCHMARKS := $(call programs,tests/bench/*.c)
 TEST_TOOLS := $(call programs,tests/tools/*.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats tests/system/*/*.bats)
 
-.PHONY: unit-tests benchmarks check check-build check-unit check-system demo
+.PHONY: unit-tests benchmarks check check-build check-unit check-system check-versions demo
 
 # tests/unit/PART/NAME.c is one cmocka program. PART is a layer, or a program less its main().
 $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
@@ -69,6 +69,13 @@ else
 		"process tracker, so the build $(if $(SYSTEM_HAS_TRACKER),without,with) it is NOT TESTED."
 endif
 	@scripts/count-results $(CHECK_RESULTS)
+
+JAVA_VERSIONS ?= 8 11 17 21 25
+NODE_VERSIONS ?= 18 20 22 24 25 26 debian
+
+check-versions: all
+	@PROFD_BUILD=$(abspath $(BUILD)) scripts/check-versions $(BUILD)/versions.tap \
+		$(JAVA_VERSIONS:%=java-%) $(NODE_VERSIONS:%=node-%) python
 
 demo:
 	@$(MAKE) -s $(PARALLEL) all

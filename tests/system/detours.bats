@@ -107,12 +107,14 @@ detour() {
 # java_with FLAG...: main calls rank, which calls weigh.
 java_with() {
 	# shellcheck disable=SC2016
-	record unshare --mount --propagation private sh -c 'mount --bind own-tmp /tmp && "$@" && sleep 0.2' - \
+	run_native_only unshare --mount --propagation private sh -c 'mount --bind own-tmp /tmp && "$@" && sleep 0.2' - \
 		java -XX:-UsePerfData -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
 		-XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Compiled::*' "$@" -cp /tmp Compiled 600
+	stop_daemon
+	rm -r "$STATE"
 }
 
-@test "Java without frame pointers is cut, and not whole with callers left out" {
+@test "with --native-only, Java without frame pointers is cut, and not whole with callers left out" {
 	local level compiled='[^;]+_\[j\];'
 	mkdir own-tmp
 	javac -d own-tmp "$PROGRAMS/Compiled.java"
@@ -124,8 +126,8 @@ java_with() {
 	done
 }
 
-@test "Java with frame pointers stays whole while it goes in and out of its interpreter" {
-	record java -XX:-UsePerfData -XX:+PreserveFramePointer com.sun.tools.javac.Main -d . \
+@test "with --native-only, Java with frame pointers stays whole while it goes in and out of its interpreter" {
+	run_native_only java -XX:-UsePerfData -XX:+PreserveFramePointer com.sun.tools.javac.Main -d . \
 		"$PROGRAMS/Compiled.java"
 	expect_share "$TRUNCATED" 0 1 "$COMPILED"
 }

@@ -208,6 +208,13 @@ record() {
 	fold -i out.profd
 }
 
+# run_native_only COMMAND...: runs it under a daemon that reads no runtime, and folds.
+run_native_only() {
+	start_daemon --native-only
+	in_cgroup "$@"
+	fold
+}
+
 # profile_once_stopped PID: starts the daemon only then, lets the process finish, and folds.
 profile_once_stopped() {
 	wait_for is_stopped "$1"

@@ -208,7 +208,7 @@ replace_by_link() {
 }
 
 @test "samples that were held for their names when the worker died count as lost" {
-	start_daemon --recording
+	start_daemon --recording --native-only
 	local pid
 	pid=$(worker)
 	spawn node -e 'for (let i = 0; i < 5e8; i++); process.kill(process.pid, "SIGSTOP")'
@@ -221,6 +221,7 @@ replace_by_link() {
 	status_is ".samples.kept == $(weight) and .lost_by_reason[\"worker-restart\"] > 100"
 }
 
+# Node and Java stand for any compiler here, so their readers are off.
 expect_javascript() {
 	expect_share ";_start;.*;node::Start.*serve [^;]*_\\[j\\];.*compare [^;]*compiled\\.js:\\d+:\\d+_\\[j\\]" 60 100 '^node;.*node::Start'
 	expect_share "$TRUNCATED" 0 2
@@ -228,18 +229,18 @@ expect_javascript() {
 
 @test "Node with a perf map" {
 	cp "$PROGRAMS/compiled.js" own-tmp
-	record "${PRIVATE_TMP[@]}" node --interpreted-frames-native-stack --perf-basic-prof /tmp/compiled.js
+	run_native_only "${PRIVATE_TMP[@]}" node --interpreted-frames-native-stack --perf-basic-prof /tmp/compiled.js
 	expect_javascript
 }
 
 @test "Node with a jitdump" {
-	record node --interpreted-frames-native-stack --perf-prof "$PROGRAMS/compiled.js"
+	run_native_only node --interpreted-frames-native-stack --perf-prof "$PROGRAMS/compiled.js"
 	expect_javascript
 }
 
-@test "doctor names the flag that Node lacks" {
-	record node "$PROGRAMS/compiled.js"
-	run ctl doctor -i out.profd
+@test "with --native-only, doctor names the flag that Node lacks" {
+	run_native_only node "$PROGRAMS/compiled.js"
+	run ctl doctor
 	[[ $output == *--perf-basic-prof* && $output == *--interpreted-frames-native-stack* ]] || fail "$output"
 }
 
@@ -247,7 +248,7 @@ JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinl
 
 @test "Java with frame pointers and a perf map" {
 	javac -d own-tmp "$PROGRAMS/Compiled.java"
-	record "${PRIVATE_TMP[@]}" "${JAVA[@]}" -cp /tmp -XX:+PreserveFramePointer \
+	run_native_only "${PRIVATE_TMP[@]}" "${JAVA[@]}" -cp /tmp -XX:+PreserveFramePointer \
 		-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Compiled 800
 	local compiled='[^;]+_\[j\];'
 	# From the stub that calls Java: main, rank, and then weigh. The interpreter has one name.
@@ -257,9 +258,9 @@ JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinl
 	expect_share "$TRUNCATED" 0 2
 }
 
-@test "doctor names the flags that Java lacks" {
+@test "with --native-only, doctor names the flags that Java lacks" {
 	javac -d . "$PROGRAMS/Compiled.java"
-	record "${JAVA[@]}" -cp . Compiled 300
-	run ctl doctor -i out.profd
+	run_native_only "${JAVA[@]}" -cp . Compiled 300
+	run ctl doctor
 	[[ $output == *PreserveFramePointer* && $output == *Compiler.perfmap* ]] || fail "$output"
 }

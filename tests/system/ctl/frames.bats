@@ -111,19 +111,32 @@ expect_chores() {
 	expect_chores "$SOURCE_ROOT/.deps/python3.14/bin/python3.14"
 }
 
-@test "Node's frames count in the functions of a perf map" {
-	record node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null -e '
-		function hoard() {
-			let kept = [];
-			for (let i = 0; i < 3e6; i++) kept = kept.length > 3e5 ? [] : (kept.push({ name: "n" + i }), kept);
-		}
-		hoard();
-		require("fs").writeFileSync("pid", String(process.pid));'
-	rm -f "/tmp/perf-$(<pid).map"
+HOARD='
+	function hoard() {
+		let kept = [];
+		for (let i = 0; i < 3e6; i++) kept = kept.length > 3e5 ? [] : (kept.push({ name: "n" + i }), kept);
+	}
+	hoard();
+	require("fs").writeFileSync("pid", String(process.pid));'
+
+# expect_hoarding SELECTOR...
+expect_hoarding() {
 	expect_some 'hoard.*;v8::internal::' 20
-	fold -i out.profd --frames program
+	fold "$@" --frames program
 	expect_none ';(v8::|Builtins_)' hoard
 	expect_some '\[garbage collection]' 20
+}
+
+@test "Node's frames count in the program's functions" {
+	record node -e "$HOARD"
+	expect_hoarding -i out.profd
+}
+
+@test "so they do in the functions of a perf map" {
+	run_native_only node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null -e "$HOARD"
+	rm -f "/tmp/perf-$(<pid).map"
+	expect_some 'hoard[^;]*_\[j]' 20
+	expect_hoarding
 }
 
 @test "the JVM's collector and compilers show under their threads' roots" {

@@ -151,8 +151,8 @@ expect_no_freed_names() {
 	((n >= 3))
 }
 
+# bats test_tags=virtual-threads
 @test "a virtual thread is whole down to its carrier, or is cut where its frames are frozen" {
-	((JAVA_VERSION >= 21)) || skip "JDK $JAVA_VERSION has no virtual threads"
 	record "${JAVA[@]}" com.acme.Virtual
 	expect_only_real_calls
 	local file=' \(Virtual\.java\)' library='(?:(?:java|jdk)\.[^;]+;)+' carrier nest resume

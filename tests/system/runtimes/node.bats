@@ -9,7 +9,7 @@ LOADER='(?:[^;]+;)+Module\._compile \(loader\);'
 START="[^;]+;[^;]+;__libc_start_main;$NATIVE<module> \\(run_main_module\\);$LOADER$(functions '<module>');"
 IN_SCRIPT='^[^;]+;\[truncated\]|\(scenes\.js\)'
 # Until it is optimised, it calls builtins.
-BUILTINS='(?:;[^;]+(?<!\)))*'
+BUILTINS="(?:;$NATIVE_FRAME)*"
 SPINNING=";spin \\(scenes\\.js\\)$BUILTINS\$"
 EVERY_SCENE=(inlined tiny sorted classes closures generator scripts deep patterns deoptimised)
 
@@ -51,11 +51,6 @@ expect_every_scene() {
 	expect_lines price scenes.js 'the first call' 'the second call'
 }
 
-# Node refuses a flag that its V8 does not know.
-has_maglev() {
-	[[ $NODE_VERSION != debian ]] && ((NODE_VERSION >= 22))
-}
-
 # expect_optimised COMPILER FLAG...: the program waits for each compilation, so that its tier is known.
 expect_optimised() {
 	expect_every_scene "${@:2}" --no-concurrent-recompilation --trace-opt --trace-deopt
@@ -73,8 +68,8 @@ expect_optimised() {
 	expect_lines spin scenes.js 'the loop' 'the sum'
 }
 
+# bats test_tags=maglev
 @test "compiled by Maglev" {
-	has_maglev || skip "Node $NODE_VERSION has no Maglev"
 	expect_optimised Maglev --maglev --no-turbofan
 }
 
@@ -91,8 +86,8 @@ expect_optimised() {
 	expect_every_scene
 }
 
+# bats test_tags=own-version
 @test "Debian's stripped library" {
-	[[ -z ${EACH_VERSION:-} ]] || skip "it has a turn of its own"
 	NODE_VERSION=debian
 	use_node
 	expect_every_scene
@@ -101,7 +96,7 @@ expect_optimised() {
 @test "a function that was collected or moved never has another's name" {
 	record "${NODE[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 scenes.js reused garbage garbage
 	expect_only_real_calls
-	expect_some "^$START$(functions reused);${NATIVE}made_(.) [^;]+;$(functions 'mark_\1' spin)" 20
+	expect_some "^$START$(functions reused);${NATIVE}made_(.);$(functions 'mark_\1' spin)" 20
 	expect_spinning garbage hoard
 }
 

@@ -68,16 +68,15 @@ run_to_the_end() {
 		for set in CapEff CapPrm CapInh CapAmb; do
 			expect_field "$reader" "$set" 0000000000000000
 		done
-		expect_field "$reader" Uid "$WORKER_UID $WORKER_UID $WORKER_UID $WORKER_UID"
 		expect_field "$reader" Seccomp 2
 		expect_field "$reader" NoNewPrivs 1
 		find "/proc/$reader/fd" -type l -printf '%l\n' | sed 's/:.*//' | sort >descriptors
 		printf '%s\n' "/proc/$target/"{maps,mem} socket | diff -u - descriptors
 		fd=$(find "/proc/$reader/fd" -lname '*/mem')
 		[[ $(stat -c %A "$fd") == lr-x------ ]]
-		# Only that it cannot be dumped keeps out the worker's user, which is its own.
-		# shellcheck disable=SC2046
-		run ! $(as "$WORKER_UID") cat "/proc/$reader/maps"
+		# Only that it cannot be dumped keeps out its own user.
+		run ! setpriv --reuid "$(ps -o uid= "$reader" | xargs)" --bounding-set -all cat "/proc/$reader/maps"
+		[[ $output == *"Permission denied"* ]]
 	done
 	[[ -z $(find "/proc/$(worker)/fd" -lname '/proc/*/mem') ]]
 

@@ -6,8 +6,9 @@ SCENES=$SOURCE_ROOT/tests/system/runtimes/programs
 JAVA_VERSION=${JAVA_VERSION:-21}
 NODE_VERSION=${NODE_VERSION:-24}
 
-# Any number of frames that are no managed function's.
-NATIVE='(?:(?![^;]* \([^;]*(?<!\.cc)\)(?:;|$))[^;]+;)*'
+# A managed frame ends in " (FILE)". So does a C++ function that has a namesake.
+NATIVE_FRAME='(?:[^;]++(?:(?<!\))|(?<=\.cc\))|(?<=\.cpp\)))|(?:(?! \()[^;])++(?![^;]))'
+NATIVE="(?:$NATIVE_FRAME;)*"
 
 # Sets $JDK, and $JAVA to the words that run a class of programs/.
 use_java() {
@@ -38,7 +39,7 @@ use_node() {
 	[[ -d $NODE_ROOT ]] || cannot_run "there is no Node $NODE_VERSION"
 	node_from "$NODE_ROOT"
 	cp "$SCENES/scenes.js" .
-	CALLS=$SCENES/node.calls OWN_FRAME='^(.*) \((?:scenes\.js|[a-z]\.js|<?eval[^()]*|<anonymous>|<unknown>)\)$'
+	CALLS=$SCENES/node.calls OWN_FRAME='^(?|(.*) \((?:scenes|[a-z])\.js\)|(made_.))$'
 }
 
 # node_from ROOT [WRAPPER...]: Debian's was only unpacked, and looks for its scripts in /usr/share.
@@ -75,7 +76,7 @@ expect_only_real_calls() {
 	local wrong
 	# shellcheck disable=SC2016
 	wrong=$(perl -e '
-		my ($table, $own, $folded) = @ARGV;
+		my ($table, $own, $native, $folded) = @ARGV;
 		my (%calls, %weights, %examples);
 		open my $lines, "<", $table or die;
 		for (grep !/^(#|$)/, <$lines>) {
@@ -88,7 +89,7 @@ expect_only_real_calls() {
 			my ($caller, $is_direct) = ("root", 1);
 			for (split /;/, $stack) {
 				undef $caller if /^\[(truncated|anonymous)\]$/;
-				my ($callee) = /$own/ or $is_direct &&= !/ \(.*(?<!\.cc)\)$/, next;
+				my ($callee) = /$own/ or $is_direct &&= /^$native$/, next;
 				$callee =~ tr/ /_/;
 				my $how = $caller ? $calls{"$caller $callee"} : "~";
 				if ($how ne "~" && !($how && $is_direct)) {
@@ -99,7 +100,7 @@ expect_only_real_calls() {
 			}
 		}
 		print "$weights{$_}\t$_, as in ...", substr($examples{$_}, -300), "\n" for keys %weights;
-	' "$CALLS" "$OWN_FRAME" "$FOLDED") || return
+	' "$CALLS" "$OWN_FRAME" "$NATIVE_FRAME" "$FOLDED") || return
 	[[ -z $wrong ]] || fail "samples show calls that the program never makes:" "$(sort -rn <<<"$wrong" | head -n 12)"
 }
 
