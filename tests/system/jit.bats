@@ -240,7 +240,7 @@ expect_javascript() {
 
 @test "with --native-only, doctor names the flag that Node lacks" {
 	run_native_only node "$PROGRAMS/compiled.js"
-	run ctl doctor
+	run ctl doctor --since -5m
 	[[ $output == *--perf-basic-prof* && $output == *--interpreted-frames-native-stack* ]] || fail "$output"
 }
 
@@ -261,6 +261,6 @@ JAVA=(java -XX:-UsePerfData -XX:CompileCommand=quiet '-XX:CompileCommand=dontinl
 @test "with --native-only, doctor names the flags that Java lacks" {
 	javac -d . "$PROGRAMS/Compiled.java"
 	run_native_only "${JAVA[@]}" -cp . Compiled 300
-	run ctl doctor
+	run ctl doctor --since -5m
 	[[ $output == *PreserveFramePointer* && $output == *Compiler.perfmap* ]] || fail "$output"
 }

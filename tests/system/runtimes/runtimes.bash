@@ -7,8 +7,10 @@ JAVA_VERSION=${JAVA_VERSION:-21}
 NODE_VERSION=${NODE_VERSION:-24}
 
 # A managed frame ends in " (FILE)". So does a C++ function that has a namesake.
-NATIVE_FRAME='(?:[^;]++(?:(?<!\))|(?<=\.cc\))|(?<=\.cpp\)))|(?:(?! \()[^;])++(?![^;]))'
+NATIVE_FRAME='(?>[^;]++(?:(?<!\))|(?<=\.cc\))|(?<=\.cpp\)))|(?:(?! \()[^;])++(?![^;]))'
 NATIVE="(?:$NATIVE_FRAME;)*"
+# Where a stack is cut, or a function has no name. An interpreted one in V8 is then the interpreter.
+MISSING='\[truncated\]|\[anonymous\]|Builtins_InterpreterEntryTrampoline'
 
 # Sets $JDK, and $JAVA to the words that run a class of programs/.
 use_java() {
@@ -76,7 +78,7 @@ expect_only_real_calls() {
 	local wrong
 	# shellcheck disable=SC2016
 	wrong=$(perl -e '
-		my ($table, $own, $native, $folded) = @ARGV;
+		my ($table, $own, $native, $missing, $folded) = @ARGV;
 		my (%calls, %weights, %examples);
 		open my $lines, "<", $table or die;
 		for (grep !/^(#|$)/, <$lines>) {
@@ -88,7 +90,7 @@ expect_only_real_calls() {
 			my ($stack, $weight) = /^(.*) (\d+)$/;
 			my ($caller, $is_direct) = ("root", 1);
 			for (split /;/, $stack) {
-				undef $caller if /^\[(truncated|anonymous)\]$/;
+				undef $caller if /^($missing)$/;
 				my ($callee) = /$own/ or $is_direct &&= /^$native$/, next;
 				$callee =~ tr/ /_/;
 				my $how = $caller ? $calls{"$caller $callee"} : "~";
@@ -100,25 +102,28 @@ expect_only_real_calls() {
 			}
 		}
 		print "$weights{$_}\t$_, as in ...", substr($examples{$_}, -300), "\n" for keys %weights;
-	' "$CALLS" "$OWN_FRAME" "$NATIVE_FRAME" "$FOLDED") || return
+	' "$CALLS" "$OWN_FRAME" "$NATIVE_FRAME" "$MISSING" "$FOLDED") || return
 	[[ -z $wrong ]] || fail "samples show calls that the program never makes:" "$(sort -rn <<<"$wrong" | head -n 12)"
 }
 
 # expect_sound AMONG: no stack is wrong, and few of these are cut or have a frame with no name.
 expect_sound() {
 	expect_only_real_calls
-	expect_share "$TRUNCATED|\\[anonymous\\]" 0 2 "$1"
+	expect_share "\\[anonymous\\]|;(?:$MISSING);.*\\.(?:js|java)\\)|$TRUNCATED" 0 2 "$1"
 }
 
-# expect_lines FUNCTION FILE MARK...: its samples are on the lines that end in those comments.
+# expect_lines FUNCTION FILE MARK...: its samples are on the lines that end in those comments. A few
+# may have no line.
 expect_lines() {
 	local mark lines=()
 	for mark in "${@:3}"; do
 		lines+=("$(grep -anE "// $mark\\s*\$" "$2" | cut -d: -f1)")
 	done
-	ctl annotate -i out.profd "$1" --json >lines.json 2>/dev/null
-	expect_json lines.json "[.sections[].rows[] | select(.line | IN($(IFS=, && echo "${lines[*]}"))) | .total_share] |
-		length == ${#lines[@]} and min > 0 and add > 0.9"
+	ctl annotate -i out.profd "$1" --json 2>/dev/null |
+		jq '[.sections[].rows[] | select(.total_samples > 0) | { line, share: .total_share }]' >lines.json
+	expect_json lines.json "def shares(lines): map(select(.line | IN(lines)).share);
+		(shares(null) | add // 0) as \$unknown | shares($(IFS=, && echo "${lines[*]}")) |
+		length == ${#lines[@]} and \$unknown < 0.2 and add + \$unknown > 0.9"
 }
 
 # is_at_gate: the program is in the scene "paused", where it opens the pipe that make_gate made.
