@@ -5,6 +5,7 @@ need 'check lint' libpython3-dev
 need check pypy3:pypy3 default-jdk-headless:javac
 need 'check bench' install_pythons
 need check install_java_and_node install_debian_node
+need versions install_other_releases
 
 # Debian has one version of CPython, and conda-forge has the rest.
 install_pythons() {
@@ -23,16 +24,18 @@ from_each_release() {
 	done
 }
 
-# The first of each is for `make check`. Debian 12's JDK has no virtual threads.
+# `make check` needs one of each. Debian 12's JDK has no virtual threads, and its Node no Maglev.
 install_java_and_node() {
-	from_each_release java openjdk 21 && from_each_release node nodejs 24 || return
-	[[ " ${groups[*]} " == *" versions "* ]] || return 0
+	from_each_release java openjdk 21 && from_each_release node nodejs 24
+}
+
+install_other_releases() {
 	from_each_release java openjdk 8 11 17 25 && from_each_release node nodejs 18 20 22 25 26
 }
 
 # Debian's Node is a stripped library. It is only unpacked, since another build may be installed.
 install_debian_node() {
-	local folder=$private/nodedebian library version work
+	local folder=${private:?}/nodedebian library version work
 	[[ ! -e $folder/usr/bin/node ]] || return 0
 	library=$(apt-cache depends libnode-dev | grep -om 1 'libnode[0-9]\+') || return
 	version=$(apt-cache show --no-all-versions "$library" | sed -n 's/^Version: //p')

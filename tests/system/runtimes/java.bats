@@ -62,7 +62,7 @@ expect_every_scene() {
 	expect_exactly "Apart\\.work .*$SPINNING" "$THREAD_START$(methods East.run Apart.work Apart.spin)" \
 		"$THREAD_START$(methods West.run Apart.work Apart.spin)"
 
-	# The class's name has neither the number nor the address that the JVM gives it in this run.
+	# Every run must give this name, with neither the number nor the address that the JVM adds.
 	# shellcheck disable=SC2016
 	expect_exactly "Scenes\\.lambda .*$SPINNING" \
 		"$START$(methods Scenes.lambda);com\\.acme\\.Scenes\\\$\\\$Lambda\\.getAsLong;$(methods 'Scenes.lambda$lambda$0' Apart.spin)"
@@ -187,13 +187,14 @@ has_wait() {
 
 @test "a warm JVM that is older than the daemon, in a container, as another user" {
 	make_gate
-	in_container "$SOURCE_ROOT/.deps/java$JAVA_VERSION"
-	spawn "${CONTAINER[@]}" mounted/bin/java "${JAVA_FLAGS[@]}" com.acme.Scenes inlined scripts paused inlined scripts
+	make_container "$SOURCE_ROOT/.deps/java$JAVA_VERSION"
+	spawn "${CONTAINER[@]}" mounted/bin/java "${JAVA_FLAGS[@]}" com.acme.Scenes \
+		inlined scripts paused inlined scripts inlined scripts
 	wait_for is_at_gate
 	with_accounts profd
 	start_daemon
 	finish
-	expect_sound "$IN_JAVA"
+	expect_sound "$IN_JAVA" "$BRIEF_PERCENT"
 	expect_inlined
 	expect_spinning scripts Names.café Names.计算 Names.𠀀
 }
@@ -204,12 +205,12 @@ has_wait() {
 	stop_daemon
 	start_daemon
 	fold
-	expect_sound "$IN_JAVA"
+	expect_sound "$IN_JAVA" "$BRIEF_PERCENT"
 	expect_inlined
 }
 
 @test "a JVM whose tables are unknown keeps its native frames, with the reason" {
-	patched_copy "$JDK" libjvm.so '\0_constMethod\0' '\0_constMethox\0'
+	patch_library "$JDK" libjvm.so '\0_constMethod\0' '\0_constMethox\0'
 	record "${PATCHED[@]}" "${JAVA[@]}" com.acme.Scenes jni inlined scripts
 	expect_none '\.java\)|_\[j\]'
 	local whole="[^;]+;$THREAD;$NATIVE" cut='[^;]+;\[truncated\];'

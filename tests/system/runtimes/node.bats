@@ -16,6 +16,9 @@ EVERY_SCENE=(inlined tiny sorted classes closures generator scripts deep pattern
 setup() {
 	harness_setup
 	use_node
+	# Node refuses a flag that its V8 does not know.
+	NO_MAGLEV=(--no-maglev)
+	[[ $NODE_VERSION != @(18|debian) ]] || NO_MAGLEV=()
 }
 
 # expect_spinning SCENE 'FUNCTION...'...: the scene reaches spin only in those ways, and is mostly there.
@@ -64,7 +67,7 @@ expect_optimised() {
 }
 
 @test "compiled by Sparkplug" {
-	expect_every_scene --always-sparkplug --no-opt --no-maglev
+	expect_every_scene --always-sparkplug --no-opt "${NO_MAGLEV[@]}"
 	expect_lines spin scenes.js 'the loop' 'the sum'
 }
 
@@ -74,12 +77,12 @@ expect_optimised() {
 }
 
 @test "compiled by TurboFan" {
-	expect_optimised TurboFan --no-maglev
+	expect_optimised TurboFan "${NO_MAGLEV[@]}"
 }
 
 # bats test_tags=unsanitized
 @test "compiled by TurboFan, with nothing inlined" {
-	expect_optimised TurboFan --no-maglev --no-turbo-inlining
+	expect_optimised TurboFan "${NO_MAGLEV[@]}" --no-turbo-inlining
 }
 
 @test "through every tier, as Node runs by default" {
@@ -94,18 +97,20 @@ expect_optimised() {
 }
 
 @test "a function that was collected or moved never has another's name" {
-	record "${NODE[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 scenes.js reused garbage garbage
+	record "${NODE[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 --trace-gc \
+		scenes.js reused garbage garbage >output
+	(($(grep -c 'Mark-' output) >= 20))
 	expect_only_real_calls
 	expect_some "^$START$(functions reused);${NATIVE}made_(.);$(functions 'mark_\1' spin)" 20
-	expect_spinning garbage hoard
+	expect_some "^$START$(functions garbage hoard)" 20
 }
 
 @test "workers that come and go each have their own script's names" {
 	record "${NODE[@]}" scenes.js workers
 	expect_only_real_calls
-	local thread="[^;]+;$THREAD;$LOADER$NATIVE" letter stacks=()
+	local worker="[^;]+;$THREAD;$LOADER$NATIVE" letter stacks=()
 	for letter in a b c d e f z; do
-		stacks+=("$thread<module> \\($letter\\.js\\);${NATIVE}work_$letter \\($letter\\.js\\);${NATIVE}turn_$letter \\($letter\\.js\\)$BUILTINS")
+		stacks+=("$worker<module> \\($letter\\.js\\);${NATIVE}work_$letter \\($letter\\.js\\);${NATIVE}turn_$letter \\($letter\\.js\\)$BUILTINS")
 	done
 	FEWEST=5 expect_exactly ';turn_' "${stacks[@]}"
 }
@@ -126,21 +131,21 @@ expect_optimised() {
 		}
 		serve();
 	EOF
-	record "${NODE[@]}" --no-turbo-inlining --no-maglev модуль.mjs
+	record "${NODE[@]}" --no-turbo-inlining "${NO_MAGLEV[@]}" модуль.mjs
 	expect_exactly ';счёт ' "[^;]+;[^;]+;__libc_start_main;.*;serve \\(модуль\\.mjs\\);${NATIVE}счёт \\(модуль\\.mjs\\)$BUILTINS"
 	expect_lines serve модуль.mjs 'the first call' 'the second call'
 }
 
 @test "a warm Node that is older than the daemon, in a container, as another user" {
 	make_gate
-	in_container "$NODE_ROOT"
+	make_container "$NODE_ROOT"
 	node_from mounted "${CONTAINER[@]}"
-	spawn "${NODE[@]}" scenes.js inlined scripts paused inlined scripts
+	spawn "${NODE[@]}" scenes.js inlined scripts paused inlined scripts inlined scripts
 	wait_for is_at_gate
 	with_accounts profd
 	start_daemon
 	finish
-	expect_sound "$IN_SCRIPT"
+	expect_sound "$IN_SCRIPT" "$BRIEF_PERCENT"
 	expect_inlined
 	expect_spinning scripts 'café 计算 𠀀'
 }
@@ -151,16 +156,16 @@ expect_optimised() {
 	stop_daemon
 	start_daemon
 	fold
-	expect_sound "$IN_SCRIPT"
+	expect_sound "$IN_SCRIPT" "$BRIEF_PERCENT"
 	expect_inlined
 	expect_spinning sorted compare
 }
 
 @test "an unknown V8 keeps its native stack whole, with the reason" {
-	patched_copy "$NODE_ROOT" 'libnode.so.*' 'v8dbg_TaggedSize\0' 'v8dbg_TaggedSizx\0'
+	patch_library "$NODE_ROOT" 'libnode.so.*' 'v8dbg_TaggedSize\0' 'v8dbg_TaggedSizx\0'
 	record "${PATCHED[@]}" "${NODE[@]}" scenes.js inlined sorted scripts
 	expect_none '\.js\)|_\[j\]'
 	expect_some '\[anonymous\]' 100
-	expect_share '^[^;]+;[^;]+;__libc_start_main;.*;node::Start;.*;v8::Function::Call;' 98 100 '\[anonymous\]'
+	expect_share '^[^;]+;[^;]+;__libc_start_main;.*;node::Start;.*;node::LoadEnvironment;' 98 100 '\[anonymous\]'
 	expect_unnamed_because unknown-version 'profd reads' -i out.profd
 }

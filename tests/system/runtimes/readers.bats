@@ -22,7 +22,7 @@ setup() {
 	mkfifo -m 666 gate own/gate
 	spawn "${JAVA[@]}" com.acme.Scenes inlined paused scripts scripts scripts
 	JAVA_PID=$!
-	in_container "$NODE_ROOT"
+	make_container "$NODE_ROOT"
 	node_from "$PWD/mounted" "${CONTAINER[@]}" env -C own
 	BELOW=node spawn "${NODE[@]}" ../scenes.js inlined paused scripts scripts scripts
 	wait_for is_at_gate

@@ -106,10 +106,13 @@ expect_only_real_calls() {
 	[[ -z $wrong ]] || fail "samples show calls that the program never makes:" "$(sort -rn <<<"$wrong" | head -n 12)"
 }
 
-# expect_sound AMONG: no stack is wrong, and few of these are cut or have a frame with no name.
+# The first samples come before the reader has started, and in a brief run they weigh more.
+BRIEF_PERCENT=15
+
+# expect_sound AMONG [PERCENT]: no stack is wrong, and few of these are cut or have a frame with no name.
 expect_sound() {
 	expect_only_real_calls
-	expect_share "\\[anonymous\\]|;(?:$MISSING);.*\\.(?:js|java)\\)|$TRUNCATED" 0 2 "$1"
+	expect_share "\\[anonymous\\]|;(?:$MISSING);.*\\.(?:js|java)\\)|$TRUNCATED" 0 "${2:-2}" "$1"
 }
 
 # expect_lines FUNCTION FILE MARK...: its samples are on the lines that end in those comments. A few
@@ -120,7 +123,8 @@ expect_lines() {
 		lines+=("$(grep -anE "// $mark\\s*\$" "$2" | cut -d: -f1)")
 	done
 	ctl annotate -i out.profd "$1" --json 2>/dev/null |
-		jq '[.sections[].rows[] | select(.total_samples > 0) | { line, share: .total_share }]' >lines.json
+		jq '[.sections[].rows[] | select(.total_samples > 0)] | group_by(.line) |
+			map({ line: .[0].line, share: map(.total_share) | add })' >lines.json
 	expect_json lines.json "def shares(lines): map(select(.line | IN(lines)).share);
 		(shares(null) | add // 0) as \$unknown | shares($(IFS=, && echo "${lines[*]}")) |
 		length == ${#lines[@]} and \$unknown < 0.2 and add + \$unknown > 0.9"
@@ -151,18 +155,18 @@ finish() {
 	fold "$@"
 }
 
-# in_container DIRECTORY: sets $CONTAINER to the words that run a command as another user, with pids
+# make_container DIRECTORY: sets $CONTAINER to the words that run a command as another user, with pids
 # of its own, and where only it has DIRECTORY at ./mounted.
-in_container() {
+make_container() {
 	mkdir mounted
 	# shellcheck disable=SC2016
 	CONTAINER=(unshare --pid --fork --mount-proc sh -c 'mount --bind "$0" mounted && exec "$@"' "$1"
 		setpriv --reuid "$ALICE" --regid "$ALICE" --clear-groups)
 }
 
-# patched_copy DIRECTORY LIBRARY-GLOB OLD-BYTES NEW-BYTES: sets $PATCHED to the words that run a
+# patch_library DIRECTORY LIBRARY-GLOB OLD-BYTES NEW-BYTES: sets $PATCHED to the words that run a
 # command with those bytes of the library replaced, as Perl writes them.
-patched_copy() {
+patch_library() {
 	local library
 	library=$(find "$1" -type f -name "$2")
 	perl -0777 -pe "s/$3/$4/g or die" "$library" >"${library##*/}"
