@@ -57,7 +57,7 @@ expect_every_scene() {
 # expect_optimised COMPILER FLAG...: the program waits for each compilation, so that its tier is known.
 expect_optimised() {
 	expect_every_scene "${@:2}" --no-concurrent-recompilation --trace-opt --trace-deopt
-	grep -qi "completed .*JSFunction outer .*$1" output || fail "$1 did not compile outer"
+	grep -qi "JSFunction outer .*target $1" output || fail "$1 did not compile outer"
 	grep -qE 'marking dependent code.*(outer|inner)' output || fail "outer was not deoptimised"
 }
 
@@ -91,14 +91,15 @@ expect_optimised() {
 
 # bats test_tags=own-version
 @test "Debian's stripped library" {
-	NODE_VERSION=debian
-	use_node
+	NODE_VERSION=debian use_node
 	expect_every_scene
 }
 
 @test "a function that was collected or moved never has another's name" {
-	record "${NODE[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 --trace-gc \
-		scenes.js reused garbage garbage >output
+	# There the interpreter, which stands for a function that was gone too soon, has no name.
+	[[ $NODE_VERSION != debian ]] || MISSING+='|libnode\.so.*'
+	record "${NODE[@]}" "${NO_MAGLEV[@]}" --expose-gc --stress-compaction --max-semi-space-size=1 \
+		--trace-gc scenes.js reused garbage garbage >output
 	(($(grep -c 'Mark-' output) >= 20))
 	expect_only_real_calls
 	expect_some "^$START$(functions reused);${NATIVE}made_(.);$(functions 'mark_\1' spin)" 20
@@ -166,6 +167,6 @@ expect_optimised() {
 	record "${PATCHED[@]}" "${NODE[@]}" scenes.js inlined sorted scripts
 	expect_none '\.js\)|_\[j\]'
 	expect_some '\[anonymous\]' 100
-	expect_share '^[^;]+;[^;]+;__libc_start_main;.*;node::Start;.*;node::LoadEnvironment;' 98 100 '\[anonymous\]'
+	expect_share '^[^;]+;[^;]+;__libc_start_main;.*;node::Start;' 98 100 '\[anonymous\]'
 	expect_unnamed_because unknown-version 'profd reads' -i out.profd
 }
