@@ -103,7 +103,7 @@ enum section_kind {
 	SECTION_GOROUTINE,	  /* a struct sample_goroutine */
 	SECTION_INTERPRETER_WALK, /* a struct runtime_walk, and its frames */
 	SECTION_CODE_DEFINITIONS, /* each a struct code_definition */
-	SECTION_HOTSPOT_MARKS,	  /* a struct hotspot_marks */
+	SECTION_HOTSPOT_COUNTS,	  /* a struct hotspot_counts */
 	SECTION_V8_FRAMES,	  /* a struct v8_walk, and its frames */
 };
 

@@ -25,7 +25,6 @@ enum go_word {
 enum hotspot_word {
 	HOTSPOT_COMPILES, /* the addresses of counters */
 	HOTSPOT_UNLOADS,
-	HOTSPOT_HEAP, /* and of those of the heap for native methods, which no compilation counts */
 };
 
 enum v8_word {
@@ -34,9 +33,10 @@ enum v8_word {
 	V8_SHARED_LITERAL_ID,
 };
 
-/* Two samples with one mark saw the same code, or the same methods, at each address. */
-struct hotspot_marks {
-	__u64 code, methods;
+/* Since the JVM began. */
+struct hotspot_counts {
+	__u64 n_compiles;
+	__u64 n_unloads; /* of classes */
 };
 
 /* The goroutine that a Go thread is working for. */

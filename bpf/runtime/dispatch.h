@@ -43,7 +43,7 @@ static __always_inline void walk_runtimes(struct scratch *scratch, bool owns_buf
 	go_walk(scratch, config_of(process, RUNTIME_GO));
 	if (is_native_only || (scratch->record.flags & SAMPLE_32_BIT))
 		return;
-	hotspot_watch(scratch, config_of(process, RUNTIME_HOTSPOT));
+	hotspot_count(scratch, config_of(process, RUNTIME_HOTSPOT));
 	if (!owns_buffer)
 		return;
 	python_walk(scratch, config_of(process, RUNTIME_CPYTHON));

@@ -1,77 +1,44 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /*
- * Watches the counters that change when a JVM's code or methods may have been freed, so that the
- * worker can trust what it knows while they stand still. A sample tells only when they last
- * changed: the worker chooses the addresses, and must not learn what is there.
+ * Reads the counters that change when a JVM's code or methods may have given way to others, so that
+ * the worker can trust what it knows while they stand still.
  */
 #pragma once
 
 #include "runtime/output.h"
 
-enum {
-	N_JVM_WATCHES = 1024,
-	HEAP_COUNTER_WORDS = 4,
+/* The end of an entry of hsperfdata whose name has 20 to 27 letters. */
+struct perf_counter {
+	__u64 name_start, name_middle[2], name_end;
+	__u64 value;
 };
 
-/* Random, and known only to the monitor. */
-const volatile __u64 watch_secret;
-
-struct watch {
-	__u64 hash;
-	__u64 changed_ns;
-};
-
-struct jvm_watch {
-	struct watch code, methods;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, N_JVM_WATCHES);
-	__type(key, __u32);
-	__type(value, struct jvm_watch);
-} jvm_watches SEC(".maps");
-
-/* CPUs race here. The time is written first, so a new hash is never seen with an old time. */
-static __always_inline __u64 watch_mark(volatile struct watch *watch, __u64 hash, __u64 now_ns)
+/* The worker chooses the address, so it gets only a value that follows the right name. */
+static __always_inline bool read_counter(__u64 address, const char middle[16], __u64 *ret)
 {
-	if (watch->hash == hash)
-		return watch->changed_ns;
-	watch->changed_ns = now_ns;
-	watch->hash = hash;
-	return now_ns;
+	struct perf_counter counter;
+	__u64 wanted[2];
+	__builtin_memcpy(wanted, middle, sizeof(wanted));
+	bpf_probe_read_user(&counter, sizeof(counter),
+			    (void *)(address + sizeof(counter.value) - sizeof(counter)));
+	*ret = counter.value;
+	return counter.name_middle[0] == wanted[0] && counter.name_middle[1] == wanted[1];
 }
 
-/* With its address in a secret hash, no comparison with known bytes tells its value. */
-static __always_inline __u64 mix_counter(__u64 hash, __u64 address)
+__noinline int hotspot_count(struct scratch *scratch, const struct runtime_config *config)
 {
-	return mix(mix(hash, address), user_word(address));
-}
-
-__noinline int hotspot_watch(struct scratch *scratch, const struct runtime_config *config)
-{
-	if (!scratch || !config)
+	struct hotspot_counts counts;
+	if (!scratch || !config ||
+	    !read_counter(config->words[HOTSPOT_COMPILES], "ci.totalCompiles",
+			  &counts.n_compiles) ||
+	    !read_counter(config->words[HOTSPOT_UNLOADS], ".cls.unloadedCla", &counts.n_unloads))
 		return 0;
-	const struct sample_record *record = &scratch->record;
-	__u32 slot = record->task.pid % N_JVM_WATCHES;
-	struct jvm_watch *watch = bpf_map_lookup_elem(&jvm_watches, &slot);
 	struct section_head *section =
-		begin_section(scratch, SECTION_HOTSPOT_MARKS, sizeof(struct hotspot_marks));
-	if (!watch || !section)
+		begin_section(scratch, SECTION_HOTSPOT_COUNTS, sizeof(counts));
+	if (!section)
 		return 0;
-	__u64 seed = mix(watch_secret, record->task.pid);
-	__u64 code = mix_counter(seed, config->words[HOTSPOT_COMPILES]);
-	__u64 words[HEAP_COUNTER_WORDS];
-	bpf_probe_read_user(words, sizeof(words), (void *)config->words[HOTSPOT_HEAP]);
-	code = mix(code, config->words[HOTSPOT_HEAP]);
-	for (int i = 0; i < HEAP_COUNTER_WORDS; i++)
-		code = mix(code, words[i]);
-	*(struct hotspot_marks *)(section + 1) = (struct hotspot_marks){
-		watch_mark(&watch->code, code, record->time_ns),
-		watch_mark(&watch->methods, mix_counter(seed, config->words[HOTSPOT_UNLOADS]),
-			   record->time_ns),
-	};
-	section->size = sizeof(struct hotspot_marks);
+	*(struct hotspot_counts *)(section + 1) = counts;
+	section->size = sizeof(counts);
 	end_section(scratch, section);
 	return 0;
 }

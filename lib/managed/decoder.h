@@ -46,6 +46,8 @@ struct decoder {
 				       struct runtime_layout *ret);
 	/* False for CODE_NONE. @ret begins zeroed, but for its frames. */
 	bool (*answer)(void *state, const struct question *question, struct finding *ret);
+	/* After each message: see struct answers_head. It may be NULL. */
+	uint64_t (*read_epoch)(void *state);
 };
 
 extern const struct decoder hotspot_decoder, v8_decoder;

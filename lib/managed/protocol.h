@@ -73,6 +73,8 @@ struct runtime_layout {
 struct answers_head {
 	uint32_t status; /* enum reading_status */
 	uint32_t n_answers;
+	/* After these answers. It rises whenever functions are freed; 0 if that is not counted. */
+	uint64_t epoch;
 	struct runtime_layout layout;
 };
 
@@ -80,6 +82,7 @@ enum code_kind {
 	CODE_NONE,	/* no code is there, or nothing returns there */
 	CODE_UNCHANGED, /* it is still the question's known code */
 	CODE_FUNCTION,
+	CODE_OUTER_FUNCTION, /* those that were inlined in it there are unknown */
 	CODE_STUB,
 	CODE_DEOPTIMISED, /* the true address is in the frame, at @offset from its stack pointer */
 	CODE_FROZEN,	  /* the callers are a virtual thread's, and lie in the heap */

@@ -102,6 +102,8 @@ size_t reading_answer(struct reading *reading, struct reader message, uint8_t *r
 		if (memory_is_message_spent(&reading->memory))
 			break;
 	}
+	if (head.status == READING_READY && reading->decoder->read_epoch)
+		head.epoch = reading->decoder->read_epoch(reading->state);
 	/* What could not be read would pass for code that has been freed. */
 	if (reading->decoder && has_gone(reading)) {
 		head = (struct answers_head){ .status = READING_GONE };

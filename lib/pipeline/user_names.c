@@ -103,12 +103,26 @@ static int add_native(struct user_names *names, const struct unwound_frame *fram
 	return id;
 }
 
-static int add_place(struct user_names *names, const struct unwound_frame *frame,
-		     struct frame_array *frames)
+static int add_own(struct user_names *names, const struct unwound_frame *frame, bool is_unread,
+		   struct frame_array *frames)
 {
+	enum frame_gap gap = is_unread ? readers_gap(names->read_walk) : GAP_NONE;
+	if (!frame->owner && frame->address)
+		return frame_array_add_compiled(
+			frames,
+			(struct compiled_frame){ frame->address, methods[frame->step], gap });
+	int id = gap ? -1 : live_recall(names->live, frame->step, frame->note);
+	return id >= 0 ? id : add_native(names, frame, gap);
+}
+
+int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
+			 struct frame_array *frames)
+{
+	if (!frame->place)
+		return add_own(names, frame, frame->is_unread, frames);
 	if (frame->is_callee) {
-		int id = live_recall(names->live, frame->step, frame->note);
-		id = id < 0 ? add_native(names, frame, GAP_NONE) : id;
+		/* Code in no file then stands for the functions that were inlined in it. */
+		int id = add_own(names, frame, !frame->owner, frames);
 		if (id < 0)
 			return id;
 		frames->ids[frames->n++] = id;
@@ -118,17 +132,4 @@ static int add_place(struct user_names *names, const struct unwound_frame *frame
 		return n;
 	frames->n += n - 1;
 	return (int)frames->ids[frames->n];
-}
-
-int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
-			 struct frame_array *frames)
-{
-	if (frame->place)
-		return add_place(names, frame, frames);
-	enum frame_gap gap = frame->is_unread ? readers_gap(names->read_walk) : GAP_NONE;
-	if (!frame->owner && frame->address)
-		return frame_array_add_compiled(
-			frames,
-			(struct compiled_frame){ frame->address, methods[frame->step], gap });
-	return add_native(names, frame, gap);
 }

@@ -201,7 +201,7 @@ static char *explain_addresses(const struct survey *survey, const struct place *
 					   survey->profile);
 	if (!place->address && !place->source)
 		return strdup(
-			"These samples have no addresses or lines. The kernel's never do, nor does old history, and V8 keeps no lines for some code that has run little.");
+			"These samples have no addresses or lines. The kernel's never do, nor does old history, and V8 keeps no lines for some functions.");
 	if (!place->source && !survey->options->by_address)
 		return strdup(
 			"There are no source lines. Build with -g, install the debug package, or pass --debuginfod.");

@@ -23,7 +23,7 @@ const struct runtime hotspot_runtime = {
 		&(const struct read_runtime){
 			.file_names = (const char *const[]){ "libjvm.so*", NULL },
 			.stub_file = "[hotspot]",
-			.section = SECTION_HOTSPOT_MARKS,
+			.section = SECTION_HOTSPOT_COUNTS,
 			.has_config = has_config,
 			.guide = { .step = hotspot_step },
 			.prefetch = hotspot_prefetch,

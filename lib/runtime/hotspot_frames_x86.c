@@ -41,7 +41,7 @@ struct java_walk {
 	struct read_walk *read;
 	const struct hotspot_frames *layout;
 	struct stack_reader *stack;
-	struct hotspot_marks marks;
+	uint64_t code_mark;
 };
 
 static uint64_t peek(const struct java_walk *walk, uint64_t address)
@@ -64,8 +64,7 @@ static bool is_interpreter(const struct java_walk *walk, uint64_t pc)
 static const struct place *find_code(const struct java_walk *walk, enum question_kind kind,
 				     uint64_t pc)
 {
-	return read_walk_find(walk->read, &(struct place_key){ .kind = kind }, pc,
-			      walk->marks.code);
+	return read_walk_find(walk->read, &(struct place_key){ .kind = kind }, pc, walk->code_mark);
 }
 
 /* The return address of a frame that is to be deoptimised has been replaced. */
@@ -164,6 +163,9 @@ static bool is_credible(const struct java_walk *walk, const struct java_frame *f
 	if (is_interpreter(walk, frame->pc))
 		return is_interpreted_frame(walk, frame, slack_bytes);
 	const struct place *place = is_generated(walk, frame->pc) ? find_call(walk, frame) : NULL;
+	if (place && place->answer.kind == CODE_FUNCTION && depth &&
+	    (frame->sp + place->answer.offset) % ALIGNMENT)
+		return false;
 	if (!place || !depth || place->answer.kind == CODE_FROZEN)
 		return place;
 	struct callers callers = { 0 };
@@ -272,7 +274,7 @@ static const struct place *find_method(const struct java_walk *walk, uint64_t fp
 	if (is_running && position && r13 + UINT16_MAX - position < 2ULL * UINT16_MAX)
 		position = r13;
 	struct place_key key = method_key(walk, fp);
-	return read_walk_find(walk->read, &key, position, walk->marks.methods);
+	return read_walk_find(walk->read, &key, position, walk->read->epoch);
 }
 
 /* A method's entry pushes its frame word by word, after the caller's stack pointer. */
@@ -321,14 +323,13 @@ static bool step_in_interpreter(const struct java_walk *walk, struct step *step)
 		frame->sp == walk->read->own_sp || is_interpreted_frame(walk, frame, NEAR_BYTES);
 	const struct place *place =
 		is_framed ? find_method(walk, frame->fp, step->is_innermost) : NULL;
-	if (place && place->answer.n_frames) {
+	/* A frame whose method is unknown still leads to its caller. */
+	if (is_framed && (!place || place->answer.n_frames)) {
 		step->caller = caller_at(walk, frame->fp + 2ULL * WORD);
-		step->caller.sp = peek(walk, frame->fp - SENDER_SP_SLOT * WORD);
-		return name(walk, place, step) && can_read(walk, step->caller.sp) &&
+		step->caller.sp = peek(walk, frame->fp - (uint64_t)SENDER_SP_SLOT * WORD);
+		return (!place || name(walk, place, step)) && can_read(walk, step->caller.sp) &&
 		       is_credible(walk, &step->caller, 0, MAX_ADAPTER_BYTES);
 	}
-	if (is_framed && !place)
-		return false;
 	place = find_code(walk, QUESTION_LEAF, frame->pc);
 	return place && name(walk, place, step) && step->is_innermost &&
 	       leave_interpreter_between_frames(walk, frame, &step->caller);
@@ -367,7 +368,7 @@ static enum guided_step step_in_blob(const struct java_walk *walk, struct step *
 		return GUIDED_TO_CALLER;
 	}
 	/* C calls stubs too. */
-	if (answer.kind == CODE_STUB && !walk->read->has_asked)
+	if (answer.kind == CODE_STUB && !walk->read->n_unknown)
 		return GUIDED_BY_GUESS;
 	can_read(walk, frame->sp + answer.frame_bytes + MAX_ADAPTER_BYTES);
 	return GUIDED_FAILED;
@@ -376,8 +377,12 @@ static enum guided_step step_in_blob(const struct java_walk *walk, struct step *
 static struct java_walk begin(struct read_walk *read, struct stack_reader *stack)
 {
 	struct java_walk walk = { read, &read->target->layout.hotspot, .stack = stack };
-	if (read->section.size == sizeof(walk.marks))
-		memcpy(&walk.marks, read->section.data, sizeof(walk.marks));
+	struct hotspot_counts counts;
+	if (read->section.size == sizeof(counts)) {
+		memcpy(&counts, read->section.data, sizeof(counts));
+		read->epoch = counts.n_unloads + 1;
+		walk.code_mark = read->epoch + counts.n_compiles;
+	}
 	return walk;
 }
 
@@ -397,9 +402,12 @@ enum guided_step hotspot_step(struct guide *guide, struct frame_state *frame,
 			     .unwound = unwound };
 	frame_register(frame, stack, X86_64_BP, &step.frame.fp);
 	stack->failure = UNWIND_NO_RULE;
+	size_t n_unknown = read->n_unknown;
 	enum guided_step result = !is_interpreter(&walk, frame->pc)   ? step_in_blob(&walk, &step)
 				  : step_in_interpreter(&walk, &step) ? GUIDED_TO_CALLER
 								      : GUIDED_FAILED;
+	if (result == GUIDED_FAILED && read->n_unknown > n_unknown)
+		stack->failure = UNWIND_UNREAD;
 	if (result == GUIDED_TO_CALLER) {
 		frame_set_caller(frame, step.caller.pc, step.caller.sp);
 		frame_set_value(frame, X86_64_BP, step.caller.fp);

@@ -147,6 +147,16 @@ static bool is_before_baseline_frame(const struct snapshot *snapshot)
 	return found && found[-2] == 0x41 && (found[-1] & ~7) == 0x58;
 }
 
+/* Its lowest slots may be unwritten and hold an old return address, which would mislead a guess. */
+static bool has_made_frame(const struct read_walk *walk, const struct frame_state *frame,
+			   const struct unwound_frame *unwound)
+{
+	struct rule rule;
+	return frame->is_return ||
+	       (!unwound->owner && frame->pc == walk->snapshot->registers[X86_64_IP] &&
+		walk->snapshot->code[0] && !x86_jit_frameless_rule(walk->snapshot, &rule));
+}
+
 enum guided_step v8_step(struct guide *guide, struct frame_state *frame, struct stack_reader *stack,
 			 struct unwound_frame *unwound)
 {
@@ -158,7 +168,8 @@ enum guided_step v8_step(struct guide *guide, struct frame_state *frame, struct 
 	    is_before_baseline_frame(walk->snapshot) && is_generated(walk, peek(walk, frame->sp)))
 		walk->own_sp = frame->sp + WORD;
 	else if (frame->sp != walk->own_sp)
-		rule = frame->is_return && frame_register(frame, stack, architecture->fp, &fp) &&
+		rule = has_made_frame(walk, frame, unwound) &&
+				       frame_register(frame, stack, architecture->fp, &fp) &&
 				       fp > frame->sp && is_identified(walk, fp)
 			       ? &architecture->frame_pointer
 			       : NULL;
@@ -185,6 +196,7 @@ bool v8_see_step(struct guide *guide, const struct frame_head *left, uint64_t ca
 		frame.is_interpreted || (frame.is_generated && (frame.key.function || !place));
 	/* The interpreter's call gives way to the function. Any other native frame works for it. */
 	unwound->is_callee = !frame.is_generated && (frame.is_leaf || !frame.is_interpreted);
+	unwound->is_callee |= place && place->answer.kind == CODE_OUTER_FUNCTION;
 	if (place)
 		read_walk_name(walk, place, unwound);
 	return frame.key.identity;

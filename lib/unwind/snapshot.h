@@ -45,5 +45,6 @@ enum unwind_stop {
 	UNWIND_TOO_DEEP,
 	UNWIND_BAD_RULE, /* a rule needed a lost register, or led nowhere */
 	UNWIND_FROZEN,	 /* a virtual thread's outer frames are in the heap */
+	UNWIND_UNREAD,	 /* a runtime's code could not be read in time */
 	N_UNWIND_STOPS,
 };

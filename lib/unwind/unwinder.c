@@ -136,7 +136,7 @@ const char *unwind_stop_name(enum unwind_stop stop)
 		[UNWIND_NO_RULE] = "no-rule",	   [UNWIND_NO_MAPPING] = "no-mapping",
 		[UNWIND_NO_FILE] = "no-file",	   [UNWIND_UNREADABLE] = "unreadable-stack",
 		[UNWIND_TOO_DEEP] = "too-deep",	   [UNWIND_BAD_RULE] = "bad-rule",
-		[UNWIND_FROZEN] = "frozen-frames",
+		[UNWIND_FROZEN] = "frozen-frames", [UNWIND_UNREAD] = "memory-unread",
 	};
 	return names[stop];
 }

@@ -190,7 +190,12 @@ static bool answer_leaf(struct jvm *jvm, const struct blob *blob, uint64_t addre
 		ret->answer.frame_bytes = 0;
 		finding_set_range(ret, address, address < entry ? blob->code_begin : stubs,
 				  address < entry ? entry : blob->end);
-		return add_scopes(jvm, blob, &info, info.n_pcs, ret);
+		if (address < entry)
+			return add_scopes(jvm, blob, &info, info.n_pcs, ret);
+		/* The method calls these, so its own frame comes next. */
+		ret->answer.kind = CODE_STUB;
+		name_add_string(&finding_add_frame(ret)->name, "nmethod stubs");
+		return true;
 	}
 	uint64_t index = count_pcs_below(jvm, &info, (int64_t)(address - blob->code_begin) + 1);
 	uint64_t start = index ? blob->code_begin + pc_offset(jvm, &info, index - 1) : entry;

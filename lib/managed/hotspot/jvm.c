@@ -52,8 +52,6 @@ static void find_heaps(struct jvm *jvm)
 		frames->code_end = MAX(frames->code_end,
 				       memory_word(memory, space + fields->space.high_boundary));
 	}
-	/* The fields that follow tell how much is allocated, and what is free. */
-	jvm->layout.words[HOTSPOT_HEAP] = jvm->heaps[0] + fields->heap.segment_shift + 8;
 }
 
 static bool find_code(struct jvm *jvm)
@@ -89,12 +87,13 @@ static enum reading_status prepare(void *state, const struct library *library,
 		return memory_word(jvm->memory, jvm->fields.call_stub_return)
 			       ? READING_UNKNOWN_VERSION
 			       : READING_TOO_EARLY;
-	/* The interpreter gives back the end of its buffer once it has been generated. */
-	if (!find_code(jvm))
+	/* The interpreter gives back the end of its buffer, and the counters are made after that.
+	 */
+	bool is_settled = words[HOTSPOT_COMPILES] && words[HOTSPOT_UNLOADS];
+	if (!is_settled && !find_code(jvm))
 		return READING_TOO_EARLY;
 	jvm->has_fields = true;
-	if (!(words[HOTSPOT_COMPILES] && words[HOTSPOT_UNLOADS]) &&
-	    jvm->n_counter_searches++ < MAX_COUNTER_SEARCHES)
+	if (!is_settled && jvm->n_counter_searches++ < MAX_COUNTER_SEARCHES)
 		find_counters(jvm);
 
 	uint64_t n_unloaded = memory_word(jvm->memory, words[HOTSPOT_UNLOADS]);
@@ -111,5 +110,16 @@ static bool answer(void *state, const struct question *question, struct finding 
 		       : jvm_answer_compiled(state, question, ret);
 }
 
-const struct decoder hotspot_decoder = { RUNTIME_HOTSPOT, HOTSPOT_TABLE_SYMBOL, sizeof(struct jvm),
-					 prepare, answer };
+static uint64_t read_epoch(void *state)
+{
+	const struct jvm *jvm = state;
+	uint64_t n_unloaded;
+	return memory_read_through(jvm->memory, jvm->layout.words[HOTSPOT_UNLOADS], &n_unloaded,
+				   sizeof(n_unloaded))
+		       ? n_unloaded + 1
+		       : 0;
+}
+
+const struct decoder hotspot_decoder = {
+	RUNTIME_HOTSPOT, HOTSPOT_TABLE_SYMBOL, sizeof(struct jvm), prepare, answer, read_epoch
+};

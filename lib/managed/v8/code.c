@@ -12,12 +12,7 @@ enum {
 	INLINING_BYTES = 16, /* a position, and an index among the literals */
 	MAX_CODE_BYTES = 1 * MIB,
 	SEARCH_BYTES = 4096,
-};
-
-struct code {
-	uint64_t object, start;
-	uint32_t size;
-	unsigned kind;
+	LAST_INSTRUCTION_BYTES = 6, /* of a check, and about that of a call */
 };
 
 static bool read_code(const struct heap *heap, uint64_t instructions, struct code *ret)
@@ -28,6 +23,7 @@ static bool read_code(const struct heap *heap, uint64_t instructions, struct cod
 		is_one ? instructions : object_word(heap, instructions, INSTRUCTIONS_CODE);
 	*ret = (struct code){
 		.object = object,
+		.instructions = instructions,
 		.start = is_one ? object - 1 + layout->code.start
 				: object_word(heap, object, layout->code.start),
 		.size = object_int(heap, object, layout->code.size),
@@ -65,44 +61,98 @@ static bool is_unchanged(const struct heap *heap, const struct question *questio
 }
 
 /* Inlined functions have positions of their own, each of which leads to that of its call. */
-static bool add_optimised(struct heap *heap, const struct code *code, uint64_t address,
+struct inlinings {
+	uint64_t own, literals;
+	struct memory_stream table;
+};
+
+/* Its position, and then its index among the literals. 0 beyond the table. */
+static uint64_t find_inlining(const struct inlinings *inlinings, uint64_t position)
+{
+	uint64_t address =
+		inlinings->table.address + (uint64_t)INLINING_BYTES * position_inlining(position);
+	return position_inlining(position) >= 0 && address < inlinings->table.end ? address : 0;
+}
+
+/* The innermost function that holds both, at its position that leads to @second. */
+static uint64_t find_common(const struct heap *heap, const struct inlinings *inlinings,
+			    uint64_t first, uint64_t second)
+{
+	/* A function is inlined after its caller. */
+	for (size_t i = 0; i < 2ULL * MAX_PLACE_FRAMES; i++) {
+		if (position_inlining(first) == position_inlining(second))
+			return second;
+		uint64_t *inner =
+			position_inlining(first) > position_inlining(second) ? &first : &second;
+		*inner = memory_word(heap->memory, find_inlining(inlinings, *inner));
+	}
+	return 0;
+}
+
+static bool add_inlined(struct heap *heap, const struct inlinings *inlinings, uint64_t position,
+			struct finding *ret)
+{
+	while (position_inlining(position) >= 0) {
+		uint64_t inlining = find_inlining(inlinings, position);
+		int32_t index = memory_int(heap->memory, inlining + 8);
+		uint64_t shared =
+			index < 0 ? inlinings->own
+				  : array_item(heap, inlinings->literals, index) & ~WEAK_TAG;
+		if (!inlining || object_type(heap, shared) != heap->layout.type.shared)
+			return false;
+		if (!function_is_builtin(heap, shared) &&
+		    !heap_add_function(heap, shared, position_in_script(position), ret))
+			return false;
+		position = memory_word(heap->memory, inlining);
+	}
+	return heap_add_function(heap, inlinings->own, position_in_script(position), ret);
+}
+
+static bool add_optimised(struct heap *heap, struct code *code, uint64_t address, bool is_caller,
 			  uint64_t expected, struct finding *ret)
 {
 	const struct v8_layout *layout = &heap->layout;
 	uint64_t data = object_word(heap, code->object, layout->code.data);
-	uint64_t own = array_item(heap, data, layout->deopt.shared);
-	if (object_type(heap, own) == layout->type.wrapper)
-		own = object_word(heap, own, WRAPPER_SHARED);
-	if (expected && own != expected)
+	struct inlinings inlinings = { array_item(heap, data, layout->deopt.shared),
+				       array_item(heap, data, layout->deopt.literals),
+				       array_bytes(heap, array_item(heap, data,
+								    layout->deopt.inlinings)) };
+	if (object_type(heap, inlinings.own) == layout->type.wrapper)
+		inlinings.own = object_word(heap, inlinings.own, WRAPPER_SHARED);
+	if (expected && inlinings.own != expected)
 		return false;
-	/* A frame that is to be deoptimised returns to an exit, which has no position. */
-	uint64_t first_exit = array_item(heap, data, layout->deopt.inlinings + 1) >> 32;
-	if (address + 1 - code->start >= first_exit)
-		return heap_add_function(heap, own, NO_POSITION, ret);
-	uint64_t literals = array_item(heap, data, layout->deopt.literals);
-	struct memory_stream inlinings =
-		array_bytes(heap, array_item(heap, data, layout->deopt.inlinings));
-	struct source_position position =
-		find_position(heap, object_word(heap, code->object, layout->code.positions),
-			      (int64_t)(address - code->start));
-	finding_set_range(ret, address, code->start + MAX(position.start, 0),
-			  code->start + MIN(position.end, (int64_t)MIN(code->size, first_exit)));
-	uint64_t value = position.value;
-	while (position_inlining(value) >= 0) {
-		uint64_t inlining =
-			inlinings.address + (uint64_t)INLINING_BYTES * position_inlining(value);
-		int32_t index = memory_int(heap->memory, inlining + 8);
-		uint64_t shared = index < 0 ? own : array_item(heap, literals, index) & ~WEAK_TAG;
-		if (inlining >= inlinings.end || object_type(heap, shared) != layout->type.shared)
-			return false;
-		/* One of V8's own, such as Array.prototype.map, has no script. */
-		uint8_t n_frames = ret->answer.n_frames;
-		if (!heap_add_function(heap, shared, position_in_script(value), ret) &&
-		    (ret->answer.n_frames != n_frames || n_frames == MAX_PLACE_FRAMES))
-			return false;
-		value = memory_word(heap->memory, inlining);
+	/* The next items are the first exit, and the numbers of the two kinds. */
+	code->first_exit = array_item(heap, data, layout->deopt.inlinings + 1) >> 32;
+	code->n_exits = (array_item(heap, data, layout->deopt.inlinings + 2) >> 32) +
+			(array_item(heap, data, layout->deopt.inlinings + 3) >> 32);
+
+	int64_t offset = (int64_t)(address - code->start),
+		exit = exit_at(code, address + is_caller);
+	uint64_t table = object_word(heap, code->object, layout->code.positions);
+	struct source_position position = { .start = offset, .end = offset + 1 };
+	if (exit >= 0) {
+		position.value = exit_position(heap, code, exit);
+	} else if (array_length(heap, table)) {
+		position = find_position(heap, table, offset);
+	} else if (code->kind == layout->code.baseline_kind + 1) {
+		struct exit_span span = find_exits_around(heap, code, offset);
+		/* Only its last instruction is surely its own function's. */
+		int64_t last = MAX(span.end - LAST_INSTRUCTION_BYTES, span.start);
+		position = offset >= last
+				   ? (struct source_position){ span.after, last, span.end }
+				   : (struct source_position){ find_common(heap, &inlinings,
+									   span.before, span.after),
+							       span.start, last };
 	}
-	return heap_add_function(heap, own, position_in_script(value), ret);
+	finding_set_range(ret, address, code->start + MAX(position.start, 0),
+			  code->start +
+				  MAX(MIN(position.end, (int64_t)MIN(code->size, code->first_exit)),
+				      offset + 1));
+	/* Only a call that has an exit can lead to other functions. */
+	if (is_caller && exit >= 0 && !position.value &&
+	    inlinings.table.end > inlinings.table.address)
+		ret->answer.kind = CODE_OUTER_FUNCTION;
+	return add_inlined(heap, &inlinings, position.value, ret);
 }
 
 /* The table has the size of the prologue, and then that of each bytecode's instructions. */
@@ -153,7 +203,8 @@ static bool add_baseline(struct heap *heap, const struct code *code, uint64_t ad
 bool heap_answer_compiled(struct heap *heap, const struct question *question, uint64_t shared,
 			  struct finding *ret)
 {
-	uint64_t address = question->address - (question->key.kind == QUESTION_CALLER);
+	bool is_caller = question->key.kind == QUESTION_CALLER;
+	uint64_t address = question->address - is_caller;
 	uint32_t baseline = heap->layout.code.baseline_kind;
 	struct code code;
 	bool is_found = is_unchanged(heap, question) && find_code(heap, address, &code);
@@ -166,11 +217,13 @@ bool heap_answer_compiled(struct heap *heap, const struct question *question, ui
 	}
 	if (is_found && code.kind >= baseline &&
 	    (code.kind == baseline ? add_baseline(heap, &code, address, shared, ret)
-				   : add_optimised(heap, &code, address,
+				   : add_optimised(heap, &code, address, is_caller,
 						   question->key.identity ? shared : 0, ret)))
 		return true;
 
 	/* The code has been freed or moved, but BPF saw whose frame it was. */
-	ret->answer = (struct answer){ .kind = CODE_FUNCTION, .is_passing = true };
+	bool may_inline = is_caller && !(is_found && code.kind < baseline);
+	ret->answer = (struct answer){ .kind = may_inline ? CODE_OUTER_FUNCTION : CODE_FUNCTION,
+				       .is_passing = true };
 	return question->key.identity && heap_add_function(heap, shared, NO_POSITION, ret);
 }

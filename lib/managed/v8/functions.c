@@ -18,11 +18,15 @@ enum {
 	MAX_LISTED_LOCALS = 74, /* more have their names in a table */
 };
 
+/* What has no name has undefined or 0. Anything else was overwritten while it was read. */
 static bool add_string(const struct heap *heap, uint64_t string, struct name *name)
 {
 	uint16_t units[MAX_NAME_BYTES];
 	uint32_t n = MIN(string_length(heap, string), ARRAY_SIZE(units));
-	if (!n || !string_read(heap, string, 0, n, units))
+	if (!n)
+		return !string || object_is_string(heap, string) ||
+		       object_type(heap, string) == heap->layout.type.oddball;
+	if (!string_read(heap, string, 0, n, units))
 		return false;
 	name_add_utf16(name, units, n);
 	return true;
@@ -64,13 +68,13 @@ static bool add_name(struct heap *heap, uint64_t shared, uint64_t script, struct
 	/* Once its bytecode has been thrown away, it has only its name. */
 	uint64_t info = object_word(heap, shared, heap->layout.shared.scope);
 	if (object_type(heap, info) != heap->layout.type.scope)
-		return add_string(heap, info, name);
+		return add_string(heap, info, name) && name->size;
 	struct scope scope = read_scope(heap, info);
-	if (add_string(heap, scope.name, name) || add_string(heap, scope.inferred_name, name))
-		return true;
-	/* A string that is being moved must not pass for no name. */
-	if (scope.name && object_type(heap, scope.name) == NOT_AN_OBJECT)
+	if (!add_string(heap, scope.name, name) ||
+	    (!name->size && !add_string(heap, scope.inferred_name, name)))
 		return false;
+	if (name->size)
+		return true;
 	char text[32] = "<module>"; /* the function that Node wraps a file in */
 	uint32_t line = scope.start > 0 ? script_line(heap, script, scope.start) : 0;
 	if (scope.start > 0)
@@ -103,23 +107,35 @@ static void turn_url_into_path(struct name *file)
 	file->size = n;
 }
 
-bool heap_add_function(struct heap *heap, uint64_t shared, int64_t position, struct finding *ret)
+uint64_t function_script(const struct heap *heap, uint64_t shared)
 {
 	const struct v8_layout *layout = &heap->layout;
 	if (object_type(heap, shared) != layout->type.shared)
-		return false;
+		return 0;
 	uint64_t script = object_word(heap, shared, layout->shared.script);
 	if (object_type(heap, script) == layout->type.debug_info)
 		script = object_word(heap, script, DEBUG_INFO_SCRIPT);
-	struct found_frame *frame =
-		object_type(heap, script) == layout->type.script ? finding_add_frame(ret) : NULL;
+	return object_type(heap, script) == layout->type.script ? script : 0;
+}
+
+bool function_is_builtin(const struct heap *heap, uint64_t shared)
+{
+	return object_type(heap, object_word(heap, shared, heap->layout.shared.script)) ==
+	       heap->layout.type.oddball;
+}
+
+bool heap_add_function(struct heap *heap, uint64_t shared, int64_t position, struct finding *ret)
+{
+	uint64_t script = function_script(heap, shared);
+	struct found_frame *frame = script ? finding_add_frame(ret) : NULL;
 	if (!frame || !add_name(heap, shared, script, &frame->name))
 		return false;
 	uint64_t file = object_word(heap, script, SCRIPT_NAME);
-	add_string(heap, file, &frame->file);
+	if (!file || !add_string(heap, file, &frame->file))
+		return false;
 	turn_url_into_path(&frame->file);
 	frame->line = position < 0 ? 0 : script_line(heap, script, position);
-	return object_type(heap, file) != NOT_AN_OBJECT;
+	return true;
 }
 
 uint64_t function_bytecode(const struct heap *heap, uint64_t shared)

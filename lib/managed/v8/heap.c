@@ -92,9 +92,9 @@ static bool answer(void *state, const struct question *question, struct finding 
 				: heap_answer_compiled(heap, question, shared, ret);
 	ret->answer.is_passing |= !key->identity && ret->answer.kind != CODE_STUB;
 	/* A function with no script stays so. Any other failure may be the collector's doing. */
-	ret->answer.is_passing |= !is_found && ret->answer.n_frames;
+	ret->answer.is_passing |= !is_found && key->identity && !function_is_builtin(heap, shared);
 	return is_found;
 }
 
-const struct decoder v8_decoder = { RUNTIME_V8, V8_LAYOUT_SYMBOL, sizeof(struct heap), prepare,
-				    answer };
+const struct decoder v8_decoder = { RUNTIME_V8, V8_LAYOUT_SYMBOL, sizeof(struct heap),
+				    prepare,	answer,		  NULL };

@@ -62,6 +62,8 @@ struct memory_stream array_bytes(const struct heap *heap, uint64_t array);
 
 uint32_t object_type(const struct heap *heap, uint64_t object);
 
+bool object_is_string(const struct heap *heap, uint64_t object);
+
 /* 0 if it is no string. */
 uint32_t string_length(const struct heap *heap, uint64_t string);
 bool string_read(const struct heap *heap, uint64_t string, uint32_t start, uint32_t n,
@@ -74,6 +76,12 @@ uint32_t script_line(struct heap *heap, uint64_t script, uint32_t position);
 
 /* Adds the frame of a SharedFunctionInfo. False if it is of no script. */
 bool heap_add_function(struct heap *heap, uint64_t shared, int64_t position, struct finding *ret);
+
+/* Its Script, or 0. */
+uint64_t function_script(const struct heap *heap, uint64_t shared);
+
+/* Whether it is one of V8's own, which have no script. */
+bool function_is_builtin(const struct heap *heap, uint64_t shared);
 
 /* Its BytecodeArray, or 0. */
 uint64_t function_bytecode(const struct heap *heap, uint64_t shared);
@@ -96,6 +104,29 @@ static inline int32_t position_inlining(uint64_t value)
 {
 	return (int32_t)(value >> 31 & 0xffff) - 1;
 }
+
+struct code {
+	uint64_t object, instructions; /* which in Node 18 are one */
+	uint64_t start;
+	uint32_t size;
+	unsigned kind;
+	uint32_t first_exit, n_exits; /* only if it is optimised */
+};
+
+/* The index of the exit at @address, or -1. */
+int64_t exit_at(const struct code *code, uint64_t address);
+
+/* 0 if it is unknown. */
+uint64_t exit_position(const struct heap *heap, const struct code *code, uint32_t index);
+
+/* A stretch of Maglev's code that ends with a call or a check, and has no other. */
+struct exit_span {
+	int64_t start, end;
+	uint64_t before, after; /* the positions of the one before it, and of its own; or 0 */
+};
+
+struct exit_span find_exits_around(const struct heap *heap, const struct code *code,
+				   int64_t offset);
 
 /* For a question about generated code. @shared is of the frame's function, or 0. */
 bool heap_answer_compiled(struct heap *heap, const struct question *question, uint64_t shared,

@@ -34,6 +34,7 @@ static const struct constant {
 	{ AT(type.wrapper),
 	  { "type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE" },
 	  UINT32_MAX },
+	{ AT(type.oddball), { "type_Oddball__ODDBALL_TYPE" }, 131 },
 	{ AT(function_shared), { "class_JSFunction__shared__SharedFunctionInfo" }, 0 },
 	{ AT(shared.scope),
 	  { "class_SharedFunctionInfo__name_or_scope_info__Tagged_NameOrScopeInfoT_",
@@ -104,8 +105,10 @@ bool v8_read_layout(const struct library *library, struct v8_layout *ret)
 	ret->code.data = is_trusted ? 8 : 16;
 	ret->code.positions = ret->code.data + 8;
 	ret->code.regexp_kind = ret->code.baseline_kind - (is_trusted ? 7 : 8);
+	ret->code.has_relocations = !is_trusted;
 	ret->code.holds_instructions = ret->type.instructions == ret->type.code;
 	ret->has_plain_scope_head = version >= VERSION(12, 9);
+	ret->has_slots_in_safepoints = version >= VERSION(13, 0);
 	ret->has_flagged_positions = version >= VERSION(14, 0);
 	return true;
 }

@@ -56,11 +56,14 @@ struct memory_stream array_bytes(const struct heap *heap, uint64_t array)
 				       .end = start + array_length(heap, array) };
 }
 
+bool object_is_string(const struct heap *heap, uint64_t object)
+{
+	return object_type(heap, object) < FIRST_NON_STRING;
+}
+
 uint32_t string_length(const struct heap *heap, uint64_t string)
 {
-	return object_type(heap, string) < FIRST_NON_STRING
-		       ? MAX(object_int(heap, string, STRING_LENGTH), 0)
-		       : 0;
+	return object_is_string(heap, string) ? MAX(object_int(heap, string, STRING_LENGTH), 0) : 0;
 }
 
 static bool read_characters(const struct heap *heap, uint64_t address, bool is_one_byte, uint32_t n,

@@ -109,15 +109,25 @@ static int learn_string(struct places *places, struct reader *reply, size_t size
 
 static bool is_sensible(const struct answer *answer, const struct place *place)
 {
-	bool has_frames = answer->kind == CODE_FUNCTION || answer->kind == CODE_STUB ||
-			  answer->kind == CODE_FROZEN;
+	bool has_frames = answer->kind == CODE_FUNCTION || answer->kind == CODE_OUTER_FUNCTION ||
+			  answer->kind == CODE_STUB || answer->kind == CODE_FROZEN;
 	return answer->kind < N_CODE_KINDS && answer->n_frames <= MAX_PLACE_FRAMES &&
 	       has_frames == !!answer->n_frames &&
 	       (answer->kind != CODE_UNCHANGED || place->answer.code);
 }
 
+static bool is_unchanged(const struct places *places, const struct place *place,
+			 const struct answer *answer, const struct place_frame *frames)
+{
+	bool is_same = place->valid_ns && memcmp(answer, &place->answer, sizeof(*answer)) == 0;
+	for (size_t i = 0; is_same && i < answer->n_frames; i++)
+		is_same = memcmp(&frames[i], &places->frames.items[place->first_frame + i],
+				 offsetof(struct place_frame, id)) == 0;
+	return is_same || answer->kind == CODE_UNCHANGED;
+}
+
 bool places_learn(struct places *places, struct place *place, struct reader *reply,
-		  int64_t asked_ns)
+		  int64_t asked_ns, uint64_t epoch)
 {
 	struct answer answer;
 	if (!take(reply, &answer, sizeof(answer)) || !is_sensible(&answer, place))
@@ -133,7 +143,7 @@ bool places_learn(struct places *places, struct place *place, struct reader *rep
 			return false;
 		frames[i] = (struct place_frame){ name, file, frame.line, 0 };
 	}
-	if (answer.kind != CODE_UNCHANGED) {
+	if (!is_unchanged(places, place, &answer, frames)) {
 		if (answer.n_frames > place->answer.n_frames) {
 			if (ARRAY_RESERVE(&places->frames, answer.n_frames) < 0)
 				return false;
@@ -143,8 +153,12 @@ bool places_learn(struct places *places, struct place *place, struct reader *rep
 		for (size_t i = 0; i < answer.n_frames; i++)
 			places->frames.items[place->first_frame + i] = frames[i];
 		place->answer = answer;
-		place->mark = place->memo = 0;
+		place->mark = place->memo = place->earlier_epoch = 0;
+		place->since_ns = asked_ns;
+	} else if (epoch != place->epoch) {
+		place->earlier_epoch = place->epoch;
 	}
+	place->epoch = epoch;
 	place->valid_ns = MAX(place->valid_ns, asked_ns);
 	return true;
 }
@@ -172,10 +186,10 @@ int places_name(struct places *places, struct place *place, struct live_table *l
 	bool is_named = live_recall(live, 0, place->memo) >= 0;
 	for (size_t i = 0; i < place->answer.n_frames; i++) {
 		struct place_frame *frame = &places->frames.items[place->first_frame + i];
-		int id = is_named ? (int)frame->id
-				  : add_frame(places, frame, live->profile,
-					      place->answer.kind == CODE_FUNCTION ? NULL
-										  : runtime_file);
+		int id = is_named
+				 ? (int)frame->id
+				 : add_frame(places, frame, live->profile,
+					     place->answer.kind >= CODE_STUB ? runtime_file : NULL);
 		if (id < 0)
 			return id;
 		ret_ids[i] = frame->id = id;

@@ -20,6 +20,9 @@ struct place {
 	struct answer answer;
 	int64_t valid_ns; /* the latest time at which the answer is known to have held, or 0 */
 	uint64_t mark;	  /* it holds for any sample that has this, unless it is 0 */
+	int64_t since_ns; /* when it was first read */
+	uint64_t epoch,
+		earlier_epoch; /* at its last reading, and at one before that gave the same */
 	uint64_t memo;
 	uint32_t first_frame;
 	bool is_asked;
@@ -45,7 +48,7 @@ struct place *places_add(struct places *places, const struct place_key *key, uin
 
 /* Takes the next answer of @reply, which was read after @asked_ns. False if it makes no sense. */
 bool places_learn(struct places *places, struct place *place, struct reader *reply,
-		  int64_t asked_ns);
+		  int64_t asked_ns, uint64_t epoch);
 
 /* Writes the ids of its frames, innermost first. A stub's file is @runtime_file. Returns how many.
  */

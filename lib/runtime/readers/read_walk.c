@@ -16,29 +16,56 @@ static bool ask(struct read_walk *walk, struct place *place, const struct place_
 	return place && target_ask(target, place);
 }
 
-const struct place *read_walk_find(struct read_walk *walk, const struct place_key *key,
-				   uint64_t address, uint64_t mark)
+/* If functions were freed between the sample and the reading, the answer may be of their
+ * successors. */
+static bool is_of_epoch(const struct read_walk *walk, const struct place *place)
+{
+	return !walk->epoch || !place->epoch || walk->epoch == place->epoch ||
+	       walk->epoch == place->earlier_epoch ||
+	       (place->answer.code && place->since_ns <= walk->time_ns &&
+		walk->time_ns <= place->valid_ns);
+}
+
+/* One from before the binary was read may lack its line. */
+static bool may_improve(const struct read_walk *walk, const struct place *place)
+{
+	return walk->may_ask && place->answer.is_passing && place->key.identity &&
+	       place->valid_ns < walk->target->certain_ns;
+}
+
+static const struct place *find(struct read_walk *walk, const struct place_key *key,
+				uint64_t address, uint64_t mark)
 {
 	struct place *place = places_find(&walk->target->places, key, address);
 	if (LIKELY(place && mark && place->mark == mark)) {
 		place->valid_ns = MAX(place->valid_ns, walk->time_ns);
 		return place;
 	}
-	if (place && place->valid_ns >= walk->time_ns) {
+	if (place && place->valid_ns >= walk->time_ns && !may_improve(walk, place)) {
+		if (!is_of_epoch(walk, place))
+			return NULL;
 		if (!place->answer.is_passing)
 			place->mark = MAX(place->mark, mark);
 		return place;
 	}
 	bool is_known = place && place->valid_ns;
 	if (!walk->may_ask)
-		return is_known && !place->answer.is_passing &&
+		return is_known && !place->answer.is_passing && is_of_epoch(walk, place) &&
 				       walk->time_ns - place->valid_ns < TRUSTED_NS
 			       ? place
 			       : NULL;
 	walk->has_asked |= ask(walk, place, key, address);
 	walk->has_missed |= !is_known;
 	/* It has most likely not changed, so the walk goes on to find the next questions. */
-	return is_known ? place : NULL;
+	return is_known && walk->has_asked ? place : NULL;
+}
+
+const struct place *read_walk_find(struct read_walk *walk, const struct place_key *key,
+				   uint64_t address, uint64_t mark)
+{
+	const struct place *place = find(walk, key, address, mark);
+	walk->n_unknown += !place;
+	return place;
 }
 
 void read_walk_prefetch(struct read_walk *walk, const struct place_key *key, uint64_t address)

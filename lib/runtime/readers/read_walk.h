@@ -23,7 +23,9 @@ struct read_walk {
 	bool has_asked;
 	bool has_missed; /* something was not known at all */
 	size_t n_frames;
-	/* The runtime's own. */
+	size_t n_unknown; /* places that were sought and not found */
+	/* The runtime sets these. */
+	uint64_t epoch; /* the sample's, or 0: see struct answers_head */
 	size_t next_item;
 	uint64_t own_sp;
 };

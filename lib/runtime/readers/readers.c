@@ -108,7 +108,7 @@ void readers_see_binary(struct readers *readers, struct process *process,
 			binary->runtime->read ? get_target(readers, process, binary->runtime, true)
 					      : NULL;
 		if (target && target->runtime == binary->runtime) {
-			target->is_certain = true;
+			target->certain_ns = target->certain_ns ?: readers->pipeline->now_ns;
 			target->table_address = binary->words[0] ?: NO_SUCH_TABLE;
 		}
 	}

@@ -59,7 +59,7 @@ static bool learn(struct target *target)
 	for (size_t i = 0; i < exchange->last.n_answers; i++)
 		if (!places_learn(&target->places,
 				  &target->places.all.items[target->asked.items[i]], &reply,
-				  target->asked_ns))
+				  target->asked_ns, exchange->last.epoch))
 			return false;
 	target->layout = exchange->last.layout;
 	target->has_layout = true;
@@ -85,7 +85,7 @@ static enum frame_gap take_results(struct target *target)
 		/* Its launcher has the name, and may not have loaded it yet. */
 		if (target->asked_ns - target->added_ns < NS_PER_S && !target->has_layout)
 			return GAP_NONE;
-		return target->is_certain || exchange->last.status == READING_TOO_EARLY
+		return target->certain_ns || exchange->last.status == READING_TOO_EARLY
 			       ? GAP_UNKNOWN_VERSION
 			       : GAP_NO_JIT_MAP;
 	default:

@@ -15,7 +15,7 @@ struct target {
 	struct process *process;
 	const struct runtime *runtime;
 	uint64_t table_address; /* see struct questions_head */
-	bool is_certain;	/* its binary was recognised, and not just its name */
+	int64_t certain_ns;	/* when its binary was recognised, and not just its name; or 0 */
 
 	bool has_layout, wants_layout;
 	struct runtime_layout layout;

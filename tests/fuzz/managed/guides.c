@@ -19,7 +19,7 @@ enum {
 
 struct made_sample {
 	struct sample_record record;
-	struct hotspot_marks marks;
+	struct hotspot_counts counts;
 	struct v8_walk v8;
 	struct v8_frame frames[MAX_IDENTIFIED];
 };
@@ -106,7 +106,7 @@ static void answer_queued(struct target *target, struct reader *recipe, int64_t 
 		CLEANUP(free) uint8_t *copy = memcpy(malloc(size), bytes, size);
 		struct reader reply = reader_over(copy, size);
 		struct place *place = &target->places.all.items[*index];
-		if (places_learn(&target->places, place, &reply, asked_ns))
+		if (places_learn(&target->places, place, &reply, asked_ns, asked_ns % 3))
 			assert(place->valid_ns >= asked_ns &&
 			       places_find(&target->places, &place->key, place->address));
 		place->is_asked = false;
@@ -171,8 +171,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		take_bytes(&recipe,
 			   (uint8_t *)&target.layout.hotspot + reader_uint(&recipe, 1) % 11 * 4, 4);
 	static struct made_sample sample;
-	sample.marks = (struct hotspot_marks){ !!(flags & 4), !!(flags & 4) };
-	struct reader section = reader_over(&sample.marks, sizeof(sample.marks));
+	sample.counts = (struct hotspot_counts){ !!(flags & 4), !!(flags & 4) };
+	struct reader section = reader_over(&sample.counts, sizeof(sample.counts));
 	if (flags & 1) {
 		take_identified(&recipe, &sample);
 		section =

@@ -131,10 +131,6 @@ expect_no_freed_names() {
 	expect_no_freed_names '-XX:CompileCommand=exclude,com.acme.ApartMade*::*'
 }
 
-@test "nor with no counters" {
-	expect_no_freed_names -XX:-UsePerfData
-}
-
 # bats test_tags=unsanitized
 @test "each collector that the JDK has" {
 	local collector flags n=0

@@ -177,6 +177,6 @@ patch_library() {
 # expect_unnamed_because REASON REMEDY SELECTOR...
 expect_unnamed_because() {
 	ctl stats --json "${@:3}" >stats.json
-	expect_json stats.json "[.rows[].native_by_reason[\"$1\"]] | add > 100"
+	expect_json stats.json "[.rows[] | .native_by_reason, .truncated_by_reason | .[\"$1\"]] | add > 100"
 	expect_doctor_says "${@:2}"
 }

@@ -13,10 +13,12 @@ static const struct place_key leaf = { .kind = QUESTION_LEAF },
 static const struct answer function = { .code = 1, .kind = CODE_FUNCTION, .n_frames = 1 };
 
 static struct target target;
+static uint64_t epoch; /* of the next reading */
 
 static int tear_down(UNUSED void **state)
 {
 	target_forget(&target);
+	epoch = 0;
 	return 0;
 }
 
@@ -31,7 +33,7 @@ static bool learn_cut(struct place *place, struct answer answer, uint16_t name_s
 	} reply = { answer, { .name_size = name_size }, "name" };
 	struct reader in =
 		reader_over(&reply, offsetof(typeof(reply), text) + name_size - n_missing);
-	return places_learn(&target.places, place, &in, ASKED_NS);
+	return places_learn(&target.places, place, &in, ASKED_NS, epoch);
 }
 
 static struct place *learn(const struct place_key *key, uint64_t address, struct answer answer)
@@ -116,7 +118,9 @@ static void other_code_at_the_address_ends_the_mark(UNUSED void **state)
 	learn(&caller, 1, function);
 	assert_false(must_ask(ASKED_NS, 5));
 	assert_int_equal(learn(&caller, 1, (struct answer){ .kind = CODE_UNCHANGED })->mark, 5);
-	learn(&caller, 1, function);
+	struct answer other = function;
+	other.code++;
+	learn(&caller, 1, other);
 	assert_true(must_ask(ASKED_NS + 1, 5));
 }
 
@@ -144,6 +148,27 @@ static void a_passing_answer_holds_for_no_later_sample(UNUSED void **state)
 	assert_false(is_trusted(ASKED_NS + 1));
 }
 
+static bool holds_in(uint64_t sample_epoch)
+{
+	struct read_walk walk = {
+		.target = &target, .time_ns = ASKED_NS - 1, .may_ask = true, .epoch = sample_epoch
+	};
+	return read_walk_find(&walk, &caller, 1, 0);
+}
+
+static void an_answer_from_after_functions_were_freed_serves_no_earlier_sample(UNUSED void **state)
+{
+	epoch = 5;
+	learn(&caller, 1, function);
+	assert_true(holds_in(5));
+	assert_false(holds_in(4));
+	epoch = 7;
+	learn(&caller, 1, function);
+	assert_true(holds_in(5));
+	assert_false(holds_in(6));
+	assert_true(holds_in(7));
+}
+
 static void places_are_added_only_as_far_as_they_can_be_asked_about(UNUSED void **state)
 {
 	struct read_walk walk = {
@@ -167,6 +192,7 @@ int main(void)
 #define TEST(name) cmocka_unit_test_teardown(name, tear_down)
 	const struct CMUnitTest tests[] = {
 		TEST(places_are_added_only_as_far_as_they_can_be_asked_about),
+		TEST(an_answer_from_after_functions_were_freed_serves_no_earlier_sample),
 		TEST(a_range_serves_leaves_within_their_block),
 		TEST(every_place_is_found_after_the_table_has_grown),
 		TEST(an_answer_that_makes_no_sense_changes_nothing),

@@ -108,7 +108,6 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 		return log_error(-errno, "cannot open the BPF program");
 	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
 	bpf->rodata->is_native_only = settings->is_native_only;
-	arc4random_buf(&bpf->rodata->watch_secret, sizeof(bpf->rodata->watch_secret));
 	bpf->rodata->only_pid = settings->only_pid;
 	bpf->bss->only_cgroup = sampler->scope->id;
 	bpf_program__set_autoload(bpf->progs.profd_member, sampler->hears_outsiders);
