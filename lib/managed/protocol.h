@@ -86,6 +86,7 @@ enum code_kind {
 	CODE_STUB,
 	CODE_DEOPTIMISED, /* the true address is in the frame, at @offset from its stack pointer */
 	CODE_FROZEN,	  /* the callers are a virtual thread's, and lie in the heap */
+	CODE_UNWINDING,	  /* a stub that takes frames apart, and keeps its caller where it likes */
 	N_CODE_KINDS,
 };
 

@@ -137,7 +137,7 @@ static void list_callers(const struct java_walk *walk, const struct java_frame *
 			 const struct answer *answer, struct callers *callers)
 {
 	uint64_t end = frame->sp + answer->frame_bytes;
-	if (answer->frame_bytes && answer->offset)
+	if (answer->kind != CODE_STUB && answer->frame_bytes && answer->offset)
 		add_caller(callers, caller_at(walk, end + answer->offset));
 	if (answer->frame_bytes)
 		add_caller(callers, caller_at(walk, end));
@@ -203,12 +203,15 @@ static void add_between_frames(const struct java_walk *walk, const struct java_f
 		add_caller(callers, (struct java_frame){ pairs[i][0], pairs[i][1], frame->fp });
 }
 
+static struct reader next_instructions(const struct java_walk *walk)
+{
+	return reader_over(walk->read->snapshot->code, sizeof(walk->read->snapshot->code));
+}
+
 static void add_by_instructions(const struct java_walk *walk, const struct java_frame *frame,
 				uint32_t frame_bytes, struct callers *callers)
 {
-	const struct snapshot *snapshot = walk->read->snapshot;
-	struct frame_shape shape = hotspot_frame_shape(
-		reader_over(snapshot->code, sizeof(snapshot->code)), frame_bytes);
+	struct frame_shape shape = hotspot_frame_shape(next_instructions(walk), frame_bytes);
 	if (shape.stage == STAGE_ABSENT && shape.bytes)
 		add_caller(callers, caller_at(walk, frame->sp + shape.bytes + WORD));
 	if (shape.stage == STAGE_ABSENT || shape.stage == STAGE_UNSAVED)
@@ -231,13 +234,14 @@ static bool leave_leaf(const struct java_walk *walk, const struct java_frame *fr
 	bool is_method = answer->kind == CODE_FUNCTION;
 	if (is_innermost && (answer->frame_bytes || !is_method))
 		add_by_instructions(walk, frame, answer->frame_bytes, &callers);
+	bool is_sure = is_method || callers.n;
 	if (is_method && answer->frame_bytes)
 		add_caller(&callers, caller_at(walk, frame->sp + answer->frame_bytes));
 	/* A method's stack pointer is aligned only while it has its frame. */
 	if (!is_method || frame->sp % ALIGNMENT)
 		add_unsaved(walk, frame, WORD, &callers);
 	const struct java_frame *caller = choose(walk, frame, &callers, is_method ? 1 : GUESS_DEPTH,
-						 is_method ? MAX_ADAPTER_BYTES : NEAR_BYTES);
+						 is_sure ? MAX_ADAPTER_BYTES : NEAR_BYTES);
 	if (!caller && answer->has_frame_pointer) {
 		callers.n = 0;
 		add_by_frame_pointer(walk, frame, &callers);
@@ -318,9 +322,11 @@ static bool can_read(const struct java_walk *walk, uint64_t address)
 static bool step_in_interpreter(const struct java_walk *walk, struct step *step)
 {
 	const struct java_frame *frame = &step->frame;
+	bool is_back = step->is_innermost && hotspot_is_back_from_call(next_instructions(walk));
 	/* After a step of ours, that has been checked. */
 	bool is_framed =
-		frame->sp == walk->read->own_sp || is_interpreted_frame(walk, frame, NEAR_BYTES);
+		frame->sp == walk->read->own_sp ||
+		is_interpreted_frame(walk, frame, is_back ? MAX_ADAPTER_BYTES : NEAR_BYTES);
 	const struct place *place =
 		is_framed ? find_method(walk, frame->fp, step->is_innermost) : NULL;
 	/* A frame whose method is unknown still leads to its caller. */
@@ -348,7 +354,7 @@ static enum guided_step step_in_blob(const struct java_walk *walk, struct step *
 		step_fails(walk->stack, UNWIND_FROZEN);
 		return GUIDED_FAILED;
 	}
-	if (!name(walk, place, step))
+	if (!name(walk, place, step) || answer.kind == CODE_UNWINDING)
 		return GUIDED_FAILED;
 	/* The stub through which the JVM calls Java keeps a frame pointer, as C does. */
 	if (frame->pc == walk->layout->call_stub_return) {

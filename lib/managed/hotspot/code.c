@@ -126,13 +126,13 @@ static bool add_scopes(struct jvm *jvm, const struct blob *blob, const struct de
 							       fields->pc.scope_offset)
 				  : 0;
 	if (!offset)
-		return jvm_add_method(jvm, own, INT64_MAX, ret);
+		return jvm_add_compiled(jvm, own, INT64_MAX, ret);
 	while (offset) {
 		struct memory_stream scope = { memory, info->scopes + offset, .end = UINT64_MAX };
 		offset = jvm_read_number(jvm, &scope);
 		method = memory_word(memory,
 				     info->metadata + 8ULL * jvm_read_number(jvm, &scope) - 8);
-		if (!jvm_add_method(jvm, method, (int64_t)jvm_read_number(jvm, &scope) - 1, ret))
+		if (!jvm_add_compiled(jvm, method, (int64_t)jvm_read_number(jvm, &scope) - 1, ret))
 			return false;
 	}
 	return method == own;
@@ -204,6 +204,15 @@ static bool answer_leaf(struct jvm *jvm, const struct blob *blob, uint64_t addre
 	return add_scopes(jvm, blob, &info, index, ret);
 }
 
+static bool unwinds(const struct blob *stub)
+{
+	static const char *const words[] = { "exception", "rethrow", "deopt", "uncommon" };
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strcasestr(stub->name, words[i]))
+			return true;
+	return false;
+}
+
 static bool answer_stub(const struct jvm *jvm, const struct blob *blob,
 			const struct question *question, struct finding *ret)
 {
@@ -211,6 +220,8 @@ static bool answer_stub(const struct jvm *jvm, const struct blob *blob,
 	name_add_string(&finding_add_frame(ret)->name, blob->name);
 	if (question->key.kind == QUESTION_LEAF) {
 		finding_set_range(ret, question->address, blob->code_begin, blob->end);
+		if (unwinds(blob))
+			ret->answer.kind = CODE_UNWINDING;
 		return true;
 	}
 	struct call_site site =

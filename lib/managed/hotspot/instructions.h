@@ -20,6 +20,10 @@ struct frame_shape {
 /* Follows @code, the next instructions of a function whose frame has @frame_bytes. */
 struct frame_shape hotspot_frame_shape(struct reader code, uint32_t frame_bytes);
 
+/* Whether @code is the interpreter's, about to take back the stack pointer that it had at a call.
+ */
+bool hotspot_is_back_from_call(struct reader code);
+
 struct call_site {
 	bool is_call;	      /* a call precedes it */
 	int32_t pushed_bytes; /* around the call: beyond the frame, or all if there is none */

@@ -11,6 +11,7 @@ enum {
 	POP = 0x58,
 	PUSH_FLAGS = 0x9c,
 	POP_FLAGS = 0x9d,
+	POP_TO_OPERAND = 0x8f,
 	STORE = 0x89,
 	LOAD = 0x8b,
 	LEAVE = 0xc9,
@@ -29,7 +30,7 @@ static int64_t added_to_sp(const struct x86_instruction *next)
 	if ((opcode & ~7) == PUSH || opcode == 0x68 || opcode == 0x6a || opcode == PUSH_FLAGS ||
 	    (opcode == X86_INDIRECT && next->extension == X86_INDIRECT_PUSH))
 		return -WORD;
-	if ((opcode & ~7) == POP || opcode == POP_FLAGS)
+	if ((opcode & ~7) == POP || opcode == POP_FLAGS || opcode == POP_TO_OPERAND)
 		return WORD;
 	if ((opcode != 0x81 && opcode != 0x83) || !next->is_register || next->operand != SP)
 		return 0;
@@ -91,7 +92,14 @@ struct frame_shape hotspot_frame_shape(struct reader code, uint32_t frame_bytes)
 		if (is_first && next.opcode == STORE && is_bp && !next.is_register &&
 		    next.operand == SP && next.displacement == body)
 			return (struct frame_shape){ STAGE_UNSAVED, 0 };
-		if ((body > 0 && added == body && next.size > 2 && sum >= 0 && !has_called) ||
+		/* A stub with no frame passes its caller on to a method. */
+		if (!frame_bytes && !sum && !has_called && next.opcode == X86_INDIRECT &&
+		    is_jump(&next))
+			return (struct frame_shape){ STAGE_ABSENT, 0 };
+		bool may_pop_bp = reader_left(&code) == next.size ||
+				  code.data[code.position + next.size] == POP + BP;
+		if ((body > 0 && added == body && next.size > 2 && sum >= 0 &&
+		     (!has_called || may_pop_bp)) ||
 		    is_jump(&next))
 			break;
 		if (!added && ends_evidence(&next))
@@ -100,6 +108,18 @@ struct frame_shape hotspot_frame_shape(struct reader code, uint32_t frame_bytes)
 		sum += added;
 	}
 	return (struct frame_shape){ STAGE_BUILT, (int32_t)MAX(MIN(sum, MAX_PUSHED_BYTES), 0) };
+}
+
+/* "mov rsp, [rbp - 16]", or from JDK 21 on "mov rcx, [rbp - 16]; lea rsp, [rbp + rcx * 8]". */
+bool hotspot_is_back_from_call(struct reader code)
+{
+	static const char *const starts[] = { "\x48\x8b\x65\xf0", "\x48\x8b\x4d\xf0",
+					      "\x48\x8d\x64\xcd" };
+	const void *next = reader_bytes(&code, 4);
+	for (size_t i = 0; next && i < ARRAY_SIZE(starts); i++)
+		if (memcmp(next, starts[i], 4) == 0)
+			return true;
+	return false;
 }
 
 struct call_site hotspot_examine_call(struct memory *memory, uint64_t return_address,

@@ -97,7 +97,8 @@ static enum reading_status prepare(void *state, const struct library *library,
 		find_counters(jvm);
 
 	uint64_t n_unloaded = memory_word(jvm->memory, words[HOTSPOT_UNLOADS]);
-	jvm->generation += !words[HOTSPOT_UNLOADS] || n_unloaded != jvm->n_unloaded;
+	jvm->may_be_unloading = n_unloaded != jvm->n_unloaded;
+	jvm->generation += !words[HOTSPOT_UNLOADS] || jvm->may_be_unloading;
 	jvm->n_unloaded = n_unloaded;
 	*ret = jvm->layout;
 	return READING_READY;

@@ -28,11 +28,14 @@ struct jvm {
 	struct runtime_layout layout;
 	unsigned n_counter_searches;
 	uint64_t n_unloaded, generation;
+	bool may_be_unloading; /* the count has changed since the last message */
 	struct known_method methods[N_KNOWN_METHODS];
 };
 
-/* Adds the frame of the Method at @method. A @bytecode_index below 0 is its entry. */
-bool jvm_add_method(struct jvm *jvm, uint64_t method, int64_t bytecode_index, struct finding *ret);
+/* Adds the frame of the Method at @method, which an nmethod refers to. A @bytecode_index below 0 is
+ * its entry. */
+bool jvm_add_compiled(struct jvm *jvm, uint64_t method, int64_t bytecode_index,
+		      struct finding *ret);
 
 bool jvm_answer_interpreted(struct jvm *jvm, const struct question *question, struct finding *ret);
 bool jvm_answer_compiled(struct jvm *jvm, const struct question *question, struct finding *ret);

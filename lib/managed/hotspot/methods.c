@@ -98,7 +98,8 @@ static bool read_names(const struct jvm *jvm, uint64_t pool, uint32_t name_index
 	return add_constant(jvm, pool, name_index, name);
 }
 
-static bool name_method(struct jvm *jvm, uint64_t body, struct found_frame *frame)
+/* A freed method can still be read, and must not lend its name to the next at its address. */
+static bool name_method(struct jvm *jvm, uint64_t body, bool is_alive, struct found_frame *frame)
 {
 	uint64_t pool = memory_word(jvm->memory, body + jvm->fields.body.pool);
 	uint16_t name_index = memory_uint(jvm->memory, body + jvm->fields.body.name_index, 2);
@@ -111,7 +112,7 @@ static bool name_method(struct jvm *jvm, uint64_t body, struct found_frame *fram
 	}
 	if (!read_names(jvm, pool, name_index, frame))
 		return false;
-	if (frame->name.size + frame->file.size <= KNOWN_METHOD_TEXT_BYTES) {
+	if (is_alive && frame->name.size + frame->file.size <= KNOWN_METHOD_TEXT_BYTES) {
 		*known = (struct known_method){ body,
 						pool,
 						jvm->generation,
@@ -154,15 +155,21 @@ static uint32_t find_line(const struct jvm *jvm, uint64_t body, uint32_t bytecod
 	return stream.failed ? 0 : best_line;
 }
 
-bool jvm_add_method(struct jvm *jvm, uint64_t method, int64_t bytecode_index, struct finding *ret)
+static bool add_method(struct jvm *jvm, uint64_t method, int64_t bytecode_index, bool is_alive,
+		       struct finding *ret)
 {
 	uint64_t body = memory_word(jvm->memory, method + jvm->fields.const_method);
 	struct found_frame *frame = finding_add_frame(ret);
-	if (!frame || !name_method(jvm, body, frame))
+	if (!frame || !name_method(jvm, body, is_alive, frame))
 		return false;
 	if (bytecode_index < code_size(jvm, body))
 		frame->line = find_line(jvm, body, MAX(bytecode_index, 0));
 	return true;
+}
+
+bool jvm_add_compiled(struct jvm *jvm, uint64_t method, int64_t bytecode_index, struct finding *ret)
+{
+	return add_method(jvm, method, bytecode_index, !jvm->may_be_unloading, ret);
 }
 
 bool jvm_answer_interpreted(struct jvm *jvm, const struct question *question, struct finding *ret)
@@ -173,5 +180,5 @@ bool jvm_answer_interpreted(struct jvm *jvm, const struct question *question, st
 	uint64_t index =
 		position <= UINT16_MAX ? position : position - body - jvm->fields.body.bytes;
 	ret->answer.kind = CODE_FUNCTION;
-	return jvm_add_method(jvm, method, (int64_t)MIN(index, UINT32_MAX), ret);
+	return add_method(jvm, method, (int64_t)MIN(index, UINT32_MAX), false, ret);
 }

@@ -110,7 +110,8 @@ static int learn_string(struct places *places, struct reader *reply, size_t size
 static bool is_sensible(const struct answer *answer, const struct place *place)
 {
 	bool has_frames = answer->kind == CODE_FUNCTION || answer->kind == CODE_OUTER_FUNCTION ||
-			  answer->kind == CODE_STUB || answer->kind == CODE_FROZEN;
+			  answer->kind == CODE_STUB || answer->kind == CODE_FROZEN ||
+			  answer->kind == CODE_UNWINDING;
 	return answer->kind < N_CODE_KINDS && answer->n_frames <= MAX_PLACE_FRAMES &&
 	       has_frames == !!answer->n_frames &&
 	       (answer->kind != CODE_UNCHANGED || place->answer.code);

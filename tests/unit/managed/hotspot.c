@@ -177,6 +177,8 @@ static void what_was_pushed_around_a_call_counts(UNUSED void **state)
 	EXPECT_SHAPE("\x50\x51" CALL "\x59\x58" JUMP, STAGE_BUILT, 0);
 	EXPECT_SHAPE("\x51" CALL "\x59\x58" JUMP, STAGE_BUILT, 8);
 	EXPECT_SHAPE("\x59\x58" ADD_32 POP_BP RETURN, STAGE_BUILT, 16);
+	/* C2 moves arguments by a push and a pop, both in memory. */
+	EXPECT_SHAPE("\x48\x8f\x04\x24" CALL ADD_32 POP_BP RETURN, STAGE_BUILT, 8);
 	/* r13 shares its opcodes with the frame pointer. */
 	EXPECT_SHAPE("\x41\x5d" JUMP, STAGE_BUILT, 8);
 	EXPECT_SHAPE("\x41\x55\x41\x5d" JUMP, STAGE_BUILT, 0);
