@@ -9,7 +9,8 @@
 #include "runtime/output.h"
 
 enum {
-	V8_WINDOW_BYTES = 1024,
+	V8_WINDOW_BYTES = STACK_PAGE_BYTES,
+	V8_N_SEEN_SCRIPTS = 16,
 	V8_MAX_FRAME_BYTES = 256 * 1024,
 	V8_MAX_SEARCHED_WORDS = 64,
 	V8_MAX_STEPS = 2 * MAX_RUNTIME_FRAMES,
@@ -23,9 +24,10 @@ struct v8_walker {
 		search_end; /* for a frame pointer that C code has saved, and used otherwise */
 	__u64 n_links;
 	__u64 shared_offset, script_offset, literal_offset;
-	__u64 last_function, last_script;
+	__u64 last_function;
 	struct v8_frame last;
-	__u32 last_script_id;
+	__u64 scripts[V8_N_SEEN_SCRIPTS]; /* only within one walk is an address enough */
+	__u32 script_ids[V8_N_SEEN_SCRIPTS];
 	__u64 window_start;
 	__u64 window[V8_WINDOW_BYTES / 8];
 };
@@ -65,14 +67,16 @@ static __always_inline bool v8_identify_function(struct v8_walker *walker, __u64
 				(void *)(shared - 1 + walker->script_offset)))
 		return false;
 	__u64 script = (__u64)fields[1] << 32 | fields[0];
-	if (script != walker->last_script && v8_is_object(script)) {
-		walker->last_script = script;
-		walker->last_script_id = user_word(script - 1 + V8_SCRIPT_ID) >> 32;
+	__u64 seen = mix(0, script) % V8_N_SEEN_SCRIPTS;
+	if (script != walker->scripts[seen] && v8_is_object(script)) {
+		walker->scripts[seen] = script;
+		walker->script_ids[seen] = user_word(script - 1 + V8_SCRIPT_ID) >> 32;
 	}
 	walker->last_function = function;
 	walker->last.shared = shared;
-	walker->last.identity = v8_identify(
-		walker->last_script_id, fields[walker->literal_offset / 4 % (V8_SHARED_BYTES / 4)]);
+	walker->last.identity =
+		v8_identify(walker->script_ids[seen],
+			    fields[walker->literal_offset / 4 % (V8_SHARED_BYTES / 4)]);
 	return true;
 }
 
@@ -124,7 +128,8 @@ __noinline int v8_walk(struct scratch *scratch, const struct runtime_config *con
 	walker->fp = v8_is_above(fp, sp) ? fp : 0;
 	walker->search = sp;
 	walker->search_end = sp + 8ULL * V8_MAX_SEARCHED_WORDS;
-	walker->n_links = walker->last_function = walker->last_script = walker->window_start = 0;
+	walker->n_links = walker->last_function = walker->window_start = 0;
+	__builtin_memset(walker->scripts, 0, sizeof(walker->scripts));
 	/* So the worker cannot have any memory read that it likes. */
 	walker->shared_offset = config->words[V8_FUNCTION_SHARED] & V8_MAX_OFFSET;
 	walker->script_offset = config->words[V8_SHARED_SCRIPT] & V8_MAX_OFFSET;
