@@ -39,6 +39,15 @@ load guest
 	eventually has_samples ';<module> \(<string>\);hot \(<string>\)' -u script
 }
 
+@test "so are another user's JavaScript functions, through a reader with no capabilities" {
+	start_unit server --uid nobody -p PrivateTmp=yes node -e 'function hot() { for (;;); } hot()'
+	eventually has_samples ';<module> \(\[eval]\);hot \(\[eval]\)' -u server
+	local reader
+	reader=$(pgrep -x profd-reader)
+	[ "$(ps -o user= "$reader")" = profd ]
+	[ "$(grep -cE '^Cap(Inh|Prm|Eff|Amb):\s+0+$' "/proc/$reader/status")" = 4 ]
+}
+
 @test "compiled code is named from the perf map in a unit's PrivateTmp" {
 	start_unit compiled --uid nobody -p PrivateTmp=yes sh -c 'while /mnt/compiler map plain; do :; done'
 	eventually has_samples ';first outer_\[j\];first inner_\[j\]' -u compiled
