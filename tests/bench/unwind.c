@@ -24,8 +24,8 @@ static struct pass run_pass(struct unwinder *unwinder, enum unwind_mode mode, st
 	struct pass pass = { .ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID) };
 	ARRAY_FOR_EACH(snapshot, all) {
 		struct unwind_result result;
-		if (unwind(unwinder, mode, snapshot, &(struct code_map){ tracee_find_code, tracee },
-			   &result) < 0)
+		if (unwind(unwinder, mode, snapshot,
+			   &(struct code_map){ tracee_find_code, .context = tracee }, &result) < 0)
 			abort();
 		pass.n_frames += result.n_frames;
 		pass.n_complete += result.stop == UNWIND_COMPLETE;

@@ -124,8 +124,8 @@ static inline struct tally step_to_end(struct tracee *tracee, enum unwind_mode m
 		}
 
 		struct unwind_result result;
-		if (unwind(unwinder, mode, &now, &(struct code_map){ tracee_find_code, tracee },
-			   &result) < 0)
+		if (unwind(unwinder, mode, &now,
+			   &(struct code_map){ tracee_find_code, .context = tracee }, &result) < 0)
 			abort();
 		if (!tally.steps++)
 			trust(&truth, &result, now.architecture->word_size);

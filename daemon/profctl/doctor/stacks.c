@@ -86,6 +86,14 @@ static int count_flaw(struct survey *survey, const struct profile_sample *sample
 	return 0;
 }
 
+/* Right under a function that has its name, it is only on its way into the next. */
+static bool stands_for_javascript(const struct profile *profile, uint32_t stack)
+{
+	return strcmp(profile_string(profile, stack_leaf(profile, stack)->name), V8_INTERPRETER) ==
+		       0 &&
+	       stack_leaf(profile, profile->nodes.items[stack].parent)->kind != FRAME_INTERPRETED;
+}
+
 static int survey_sample(struct survey *survey, const struct profile_sample *sample)
 {
 	const struct profile *profile = survey->profile;
@@ -105,7 +113,7 @@ static int survey_sample(struct survey *survey, const struct profile_sample *sam
 			survey->n_unnamed_leaves[path] += sample->count;
 		if (frame_gap(frame))
 			err = count_flaw(survey, sample, path, frame_gap_name(frame_gap(frame)));
-		else if (strcmp(profile_string(profile, frame->name), V8_INTERPRETER) == 0)
+		else if (stands_for_javascript(profile, id))
 			err = count_flaw(survey, sample, path, SYMPTOM_V8_INTERPRETER);
 		else if (frame->flags & FRAME_UNNAMED)
 			err = count_flaw(survey, sample, path, SYMPTOM_UNNAMED);

@@ -130,8 +130,8 @@ static bool add_optimised(struct heap *heap, struct code *code, uint64_t address
 		exit = exit_at(code, address + is_caller);
 	uint64_t table = object_word(heap, code->object, layout->code.positions);
 	struct source_position position = { .start = offset, .end = offset + 1 };
-	if (exit >= 0) {
-		position.value = exit_position(heap, code, exit);
+	if (offset + is_caller >= code->first_exit) {
+		position.value = exit < 0 ? 0 : exit_position(heap, code, exit);
 	} else if (array_length(heap, table)) {
 		position = find_position(heap, table, offset);
 	} else if (code->kind == layout->code.baseline_kind + 1) {

@@ -42,7 +42,7 @@ struct v8_image {
 	struct image *image;
 	uint64_t maps[N_V8_TYPES];
 	uint64_t script, outer, inner;
-	uint64_t baseline, optimised, regexp; /* where their instructions begin */
+	uint64_t baseline, maglev, optimised, regexp; /* where their instructions begin */
 };
 
 static inline uint64_t v8_smi(uint64_t value)
@@ -210,6 +210,18 @@ static inline void v8_add_script(struct v8_image *v8)
 	v8->inner = v8_function(v8, v8->script, v8_string(v8, "inner"), 24);
 }
 
+/* It has no table of positions. Its one call returns to 32, and is in "inner". */
+static inline void v8_add_maglev(struct v8_image *v8, uint64_t data)
+{
+	static const uint8_t note[] = { 0, 0, 0, 0,  0, 83, 0, 0,  79, 0, 0,
+					0, 0, 0, 75, 0, 0,  0, 28, 48, 71 };
+	const uint32_t safepoints[] = { 0, 1, 1 | 1 << 4 | 1 << 7, 0, 32 | 1 << 8 | 49 << 16 };
+	uint64_t code, notes = v8_bytes(v8, note, sizeof(note));
+	v8->maglev = v8_code(v8, V8_BASELINE_KIND + 1, data, 0, &code);
+	image_add(v8->image, safepoints, sizeof(safepoints));
+	v8_words(v8, v8_tag(v8->maglev - V8_HEADER_BYTES))[2] = notes;
+}
+
 /* Baseline code has 16 bytes for each bytecode. Optimised code has "inner" from 16, and exits
  * at 48. */
 static inline void v8_add_code(struct v8_image *v8)
@@ -219,11 +231,13 @@ static inline void v8_add_code(struct v8_image *v8)
 		v8_code(v8, V8_BASELINE_KIND, outer[1], v8_bytes(v8, "\20\20\20\20", 4), &outer[1]);
 	const uint64_t inlining[] = { v8_position(12, 0), 0 };
 	uint64_t data = V8_OBJECT(
-		v8, V8_ARRAY, v8_smi(9), 0, 0, V8_OBJECT(v8, V8_ARRAY, v8_smi(1), v8->inner | 2), 0,
-		0, 0, v8->major >= 13 ? V8_OBJECT(v8, V8_WRAPPER, v8->outer) : v8->outer,
-		v8_bytes(v8, inlining, sizeof(inlining)), v8_smi(48));
+		v8, V8_ARRAY, v8_smi(11), 0, 0, V8_OBJECT(v8, V8_ARRAY, v8_smi(1), v8->inner | 2),
+		0, 0, 0, v8->major >= 13 ? V8_OBJECT(v8, V8_WRAPPER, v8->outer) : v8->outer,
+		v8_bytes(v8, inlining, sizeof(inlining)), v8_smi(48), 0, v8_smi(1));
 	v8->optimised = v8_code(v8, V8_BASELINE_KIND + 2, data,
 				v8_positions(v8, v8_position(4, 0), 16, v8_position(28, 1)), &code);
+	if (v8->major >= 13)
+		v8_add_maglev(v8, data);
 	v8->regexp = v8_code(v8, v8->major >= 12 ? 3 : 2, 0, 0, &code);
 }
 
@@ -245,6 +259,8 @@ static inline struct v8_image v8_image(struct image *image, unsigned major)
 	image_add_question(image, v8_key(&v8, v8.outer, QUESTION_CALLER), v8.baseline + 40);
 	image_add_question(image, v8_key(&v8, v8.outer, QUESTION_CALLER), v8.optimised + 24);
 	image_add_question(image, v8_key(&v8, v8.outer, QUESTION_CALLER), v8.optimised + 56);
+	if (v8.maglev)
+		image_add_question(image, v8_key(&v8, v8.outer, QUESTION_LEAF), v8.maglev + 20);
 	const struct place_key leaf = { .check = v8_check_code(image_pointer(
 						image, v8.regexp & -(uint64_t)V8_CHECKED_BYTES)) };
 	image_add_question(image, leaf, v8.regexp);

@@ -42,6 +42,19 @@ static void every_version_gives_the_functions_and_lines_of_every_tier(UNUSED voi
 	assert_int_equal(ask_status(), READING_UNKNOWN_VERSION);
 }
 
+static void an_exit_has_its_position_and_maglevs_calls_that_of_their_exits(UNUSED void **state)
+{
+	struct v8_image v8 = start_v8(13);
+	struct place_key outer = v8_key(&v8, v8.outer, QUESTION_CALLER), leaf = outer;
+	leaf.kind = QUESTION_LEAF;
+	const char *inlined = "inner (" FILE_NAME ":8) outer (" FILE_NAME ":4)";
+	assert_string_equal(ask(outer, v8.maglev + 48), inlined);
+	assert_string_equal(ask(outer, v8.maglev + 32), inlined);
+	assert_string_equal(ask(leaf, v8.maglev + 31), inlined);
+	/* Nothing says where the inlined function begins. */
+	assert_string_equal(ask(leaf, v8.maglev + 20), "outer (" FILE_NAME ":0)");
+}
+
 static void another_function_at_the_same_address_gives_no_name(UNUSED void **state)
 {
 	struct v8_image v8 = start_v8(13);
@@ -171,7 +184,7 @@ static void the_ration_ends_a_question_and_then_its_message(UNUSED void **state)
 {
 	struct v8_image v8 = start_v8(12);
 	struct question costly = costly_question(&v8);
-	assert_string_equal(ask_question(costly), "");
+	assert_string_equal(ask_question(costly), "f (a.js:0)");
 	ask_all((struct question[]){ image.questions[0], costly, costly, costly }, 4);
 	assert_int_equal(head.n_answers, 2);
 	assert_string_equal(ask_function(&v8, v8.inner), "inner (" FILE_NAME ":7)");
@@ -192,6 +205,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_version_gives_the_functions_and_lines_of_every_tier),
+		cmocka_unit_test(an_exit_has_its_position_and_maglevs_calls_that_of_their_exits),
 		cmocka_unit_test(another_function_at_the_same_address_gives_no_name),
 		cmocka_unit_test(nor_does_another_functions_code),
 		cmocka_unit_test(what_is_read_while_an_object_moves_is_right_or_passing),

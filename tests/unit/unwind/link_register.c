@@ -110,9 +110,9 @@ static void expect(const struct snapshot *snapshot, enum unwind_stop stop,
 	uint64_t busy_tag;
 	CLEANUP(unwinder_free) struct unwinder *unwinder = unwinder_new(&busy_tag);
 	struct unwind_result result = { 0 };
-	assert_int_equal(
-		unwind(unwinder, UNWIND_FAST, snapshot, &(struct code_map){ find, table }, &result),
-		0);
+	assert_int_equal(unwind(unwinder, UNWIND_FAST, snapshot,
+				&(struct code_map){ find, .context = table }, &result),
+			 0);
 	assert_string_equal(unwind_stop_name(result.stop), unwind_stop_name(stop));
 	assert_int_equal(result.n_frames, n);
 	for (size_t i = 0; i < n; i++) {
