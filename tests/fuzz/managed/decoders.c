@@ -87,7 +87,7 @@ static void check_reply(struct reader reply)
 		struct question *question = &image.questions[i];
 		struct place *place = places_add(&places, &question->key, question->address);
 		place->answer.code = question->known_code;
-		assert(places_learn(&places, place, &reply, 1));
+		assert(places_learn(&places, place, &reply, 1, 0));
 		question->known_code = i % 2 ? place->answer.code : 0;
 	}
 	assert(!reader_left(&reply));

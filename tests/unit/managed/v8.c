@@ -52,7 +52,7 @@ static void an_exit_has_its_position_and_maglevs_calls_that_of_their_exits(UNUSE
 	assert_string_equal(ask(outer, v8.maglev + 32), inlined);
 	assert_string_equal(ask(leaf, v8.maglev + 31), inlined);
 	/* Nothing says where the inlined function begins. */
-	assert_string_equal(ask(leaf, v8.maglev + 20), "outer (" FILE_NAME ":0)");
+	assert_string_equal(ask(leaf, v8.maglev + 20), "outer (" FILE_NAME ":4)");
 }
 
 static void another_function_at_the_same_address_gives_no_name(UNUSED void **state)
