@@ -77,6 +77,9 @@ static bool add_name(struct heap *heap, uint64_t shared, uint64_t script, struct
 		return true;
 	char text[32] = "<module>"; /* the function that Node wraps a file in */
 	uint32_t line = scope.start > 0 ? script_line(heap, script, scope.start) : 0;
+	/* With its source on the move, it would get a second name. */
+	if (scope.start > 0 && !line && heap->memory->was_seen_moving)
+		return false;
 	if (scope.start > 0)
 		snprintf(text, sizeof(text), line ? "<anonymous:%u>" : "<anonymous>", line);
 	name_add_string(name, text);

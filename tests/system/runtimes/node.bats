@@ -8,6 +8,8 @@ load runtimes
 LOADER='(?:[^;]+;)+Module\._compile \(loader\);'
 START="[^;]+;[^;]+;__libc_start_main;$NATIVE<module> \\(run_main_module\\);$LOADER$(functions '<module>');"
 IN_SCRIPT='^[^;]+;\[truncated\]|\(scenes\.js\)'
+# The script's start is left to the test of a brief run.
+IN_SCENE='^[^;]+;\[truncated\]|\(scenes\.js\).*\(scenes\.js\)'
 # Until it is optimised, it calls builtins.
 BUILTINS="(?:;$NATIVE_FRAME)*"
 SPINNING=";spin \\(scenes\\.js\\)$BUILTINS\$"
@@ -38,7 +40,7 @@ expect_inlined() {
 
 expect_every_scene() {
 	record "${NODE[@]}" "$@" scenes.js "${EVERY_SCENE[@]}" >output
-	expect_sound "$IN_SCRIPT"
+	expect_sound "$IN_SCENE"
 	expect_inlined
 	expect_some "^$START$(functions tiny rank weigh add)"
 	expect_spinning sorted compare

@@ -160,6 +160,16 @@ static void lines_end_as_in_javascript_also_across_marks(UNUSED void **state)
 	}
 }
 
+static void a_function_with_no_name_gets_none_while_its_source_moves(UNUSED void **state)
+{
+	struct v8_image v8 = start_v8(12);
+	struct question nameless = image.questions[image.n_questions - 1];
+	assert_string_equal(ask_question(nameless), "<anonymous:3> (" FILE_NAME ":5)");
+	v8_words(&v8, v8_words(&v8, v8.script)[1])[0] = IMAGE_ADDRESS;
+	assert_string_equal(ask_question(nameless), "");
+	assert_true(answer.is_passing);
+}
+
 static void a_string_that_is_a_part_of_itself_gives_no_line(UNUSED void **state)
 {
 	struct v8_image v8 = start_v8(12);
@@ -211,6 +221,7 @@ int main(void)
 		cmocka_unit_test(what_is_read_while_an_object_moves_is_right_or_passing),
 		cmocka_unit_test(utf16_becomes_utf8_and_is_cut_between_characters),
 		cmocka_unit_test(lines_end_as_in_javascript_also_across_marks),
+		cmocka_unit_test(a_function_with_no_name_gets_none_while_its_source_moves),
 		cmocka_unit_test(a_string_that_is_a_part_of_itself_gives_no_line),
 		cmocka_unit_test(the_ration_ends_a_question_and_then_its_message),
 		cmocka_unit_test(a_process_that_has_gone_gives_no_answers),
