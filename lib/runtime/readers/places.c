@@ -160,6 +160,7 @@ bool places_learn(struct places *places, struct place *place, struct reader *rep
 		place->earlier_epoch = place->epoch;
 	}
 	place->epoch = epoch;
+	place->n_readings += place->n_readings < UINT8_MAX;
 	place->valid_ns = MAX(place->valid_ns, asked_ns);
 	return true;
 }

@@ -2,6 +2,11 @@
 
 /* When nothing can be asked, as after an exit, what held so lately is taken to hold still. */
 #define TRUSTED_NS (3 * NS_PER_S)
+#define COLLECTION_NS (4 * NS_PER_MS) /* of young objects, as a rule */
+
+enum {
+	MAX_READINGS = 3
+};
 
 /* A place is added only with its question. Returns whether there is a round to wait for. */
 static bool ask(struct read_walk *walk, struct place *place, const struct place_key *key,
@@ -26,11 +31,16 @@ static bool is_of_epoch(const struct read_walk *walk, const struct place *place)
 		walk->time_ns <= place->valid_ns);
 }
 
-/* One from before the binary was read may lack its line. */
+/* A reading that met the collector lacks names, and one from before the binary was read lines. */
 static bool may_improve(const struct read_walk *walk, const struct place *place)
 {
-	return walk->may_ask && place->answer.is_passing && place->key.identity &&
-	       place->valid_ns < walk->target->certain_ns;
+	struct target *target = walk->target;
+	if (!walk->may_ask || !place->answer.is_passing || !place->key.identity)
+		return false;
+	if (place->answer.kind == CODE_FUNCTION || place->n_readings >= MAX_READINGS)
+		return place->valid_ns < target->certain_ns;
+	target->next_round_ns = MAX(target->next_round_ns, place->valid_ns + COLLECTION_NS);
+	return true;
 }
 
 static const struct place *find(struct read_walk *walk, const struct place_key *key,

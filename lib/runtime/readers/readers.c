@@ -230,7 +230,9 @@ static struct compiler_status advance(void *state)
 	DL_FOREACH(readers->targets, target) {
 		if (target->is_asking && !target_may_ask(target))
 			wait_list_wake(&target->waiting);
-		if (target_has_questions(target)) {
+		if (target_has_questions(target) && target->next_round_ns > now_ns) {
+			status.deadline_ns = MIN(status.deadline_ns, target->next_round_ns);
+		} else if (target_has_questions(target)) {
 			bool needs_reader = target->exchange.fd < 0;
 			if (!needs_reader || make_room_for_reader(readers, &n_readers)) {
 				target_start_round(target);

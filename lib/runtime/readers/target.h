@@ -26,9 +26,10 @@ struct target {
 
 	struct exchange exchange;
 	bool is_asking;
-	int64_t asked_ns;  /* when the last round began */
-	int64_t early_ns;  /* up to when the runtime had no code */
-	int64_t repaid_ns; /* when its rounds so far will have been made up for */
+	int64_t asked_ns;      /* when the last round began */
+	int64_t early_ns;      /* up to when the runtime had no code */
+	int64_t repaid_ns;     /* when its rounds so far will have been made up for */
+	int64_t next_round_ns; /* at the earliest */
 	int64_t pause_ns, paused_until_ns;
 	enum frame_gap gap; /* why the last round failed */
 

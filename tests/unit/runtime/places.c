@@ -148,6 +148,18 @@ static void a_passing_answer_holds_for_no_later_sample(UNUSED void **state)
 	assert_false(is_trusted(ASKED_NS + 1));
 }
 
+static void a_function_that_was_being_moved_is_read_twice_more(UNUSED void **state)
+{
+	const struct place_key key = { .identity = 1, .kind = QUESTION_CALLER };
+	for (int n = 1; n <= 3; n++) {
+		struct read_walk walk = { .target = &target, .time_ns = ASKED_NS, .may_ask = true };
+		learn(&key, 1, (struct answer){ .is_passing = true });
+		read_walk_find(&walk, &key, 1, LASTING_MARK);
+		assert_int_equal(walk.has_asked, n < 3);
+	}
+	assert_true(target.next_round_ns > ASKED_NS);
+}
+
 static bool holds_in(uint64_t sample_epoch)
 {
 	struct read_walk walk = {
@@ -193,6 +205,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(places_are_added_only_as_far_as_they_can_be_asked_about),
 		TEST(an_answer_from_after_functions_were_freed_serves_no_earlier_sample),
+		TEST(a_function_that_was_being_moved_is_read_twice_more),
 		TEST(a_range_serves_leaves_within_their_block),
 		TEST(every_place_is_found_after_the_table_has_grown),
 		TEST(an_answer_that_makes_no_sense_changes_nothing),

@@ -293,7 +293,7 @@ class ApartFast {
     }
 
     static long leaf(long a, long b, long c, long d, long e, long f, long g, long h) {
-        return (a + b + c + d) / (e + f) % (g + h);
+        return (a + b + c + d) / (e + f) % (g + h) / (b + c) % (d + e) / (f + g) % (c + h) / b % h;
     }
 }
 
