@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 /* The timer's program, and those of the other events. They copy stacks, and unwind nothing. */
 #include "event/hits.h"
+#include "event/lifetimes.h"
 #include "event/wait_scan.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -181,6 +181,7 @@ enum {
 	N_STACK_HINTS = 1024,
 	N_KNOWN_CGROUPS = 1024,
 	N_KNOWN_PIDS = 16384,
+	N_KNOWN_RUNS = 8192,
 	UNHINTED_STACK_BYTES = 64 * 1024,
 };
 
@@ -200,11 +201,13 @@ struct sampler_control {
 	__u64 wants_scan;     /* some wait may have no sample */
 	__u64 scan_period_ns;
 	__u64 wakes_for_newcomers; /* the processes that are not in known_pids */
+	__u64 follows_runs;
 	struct stack_hint hints[N_STACK_HINTS];
 	__u64 known_cgroups[N_KNOWN_CGROUPS];
 	__u64 known_codes[N_KNOWN_CODES];
 	struct process_config processes[N_CONFIG_SETS][N_CONFIG_WAYS];
-	__u8 known_pids[N_KNOWN_PIDS]; /* flags, so two pids in one slot cannot keep waking it */
+	__u32 known_runs[N_KNOWN_RUNS]; /* each a run_tag() */
+	__u8 known_pids[N_KNOWN_PIDS];	/* flags, so two pids in one slot cannot keep waking it */
 };
 
 /* Whole cache lines for each CPU. */

@@ -40,6 +40,8 @@ static __always_inline __u64 user_pointer(__u64 address, bool is_32_bit)
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long arg_start, arg_end, env_end;
+	struct file *exe_file;
 	unsigned long flags;
 };
 
@@ -130,7 +132,12 @@ struct inode {
 	unsigned long i_ino;
 };
 
+struct qstr {
+	const unsigned char *name;
+};
+
 struct dentry {
+	struct qstr d_name;
 	struct inode *d_inode;
 };
 
@@ -146,6 +153,10 @@ struct mount {
 struct path {
 	struct vfsmount *mnt;
 	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
 };
 
 struct fs_struct {
@@ -170,6 +181,14 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
+struct signal_struct {
+	atomic_t live;
+};
+
 struct task_struct {
 	unsigned int __state;
 	int on_cpu;
@@ -183,6 +202,7 @@ struct task_struct {
 	struct task_exec_state *exec_state;
 	struct task_struct *group_leader;
 	struct task_struct *real_parent;
+	struct signal_struct *signal;
 	struct fs_struct *fs;
 	struct nsproxy *nsproxy;
 	struct pid *thread_pid;
@@ -195,8 +215,12 @@ struct task_struct {
 	unsigned long sas_ss_size;
 };
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
 struct bpf_iter__task {
-	void *meta;
+	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/channel.h"
+#include "core/runs.h"
 #include "core/scope.h"
 #include "core/thread_labels.h"
 #include "runtime/dispatch.h"
@@ -61,10 +62,11 @@ __noinline int describe_sample(__u32 slot)
 	struct sample_record *record = &scratch->record;
 	describe_task(task, record);
 	identify_task(task, &record->task);
+	introduce(task, record->task.pid, control);
 	if (control->known_cgroups[record->task.cgroup_id % N_KNOWN_CGROUPS] !=
 	    record->task.cgroup_id)
 		add_cgroup_names(task, scratch);
-	/* After the check above, so that the sample that brought the names is the earlier one. */
+	/* After the checks above, so that the record that brought the names is the earlier one. */
 	record->time_ns = bpf_ktime_get_boot_ns();
 	return 0;
 }

@@ -65,20 +65,27 @@ static __always_inline bool is_dumpable(struct task_struct *task)
 	return (flags & DUMPABLE_MASK) == DUMPABLE_BY_OWNER;
 }
 
+static __always_inline bool is_privileged(struct task_struct *task)
+{
+	const struct cred *cred = task->real_cred;
+	return cred->uid.val != cred->euid.val || cred->gid.val != cred->egid.val ||
+	       !is_dumpable(task);
+}
+
+static __always_inline void describe_owner(struct task_struct *task, struct sample_task *who)
+{
+	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	who->uid = task->real_cred->uid.val;
+	who->is_privileged = is_privileged(task);
+	__builtin_memcpy(who->comm, task->group_leader->comm, TASK_NAME_SIZE);
+	__builtin_memcpy(who->thread, task->comm, TASK_NAME_SIZE);
+}
+
 static __always_inline void describe_task(struct task_struct *task, struct sample_record *record)
 {
-	struct task_struct *leader = task->group_leader;
-	record->process_start_ns = leader->start_boottime;
+	record->process_start_ns = task->group_leader->start_boottime;
 	record->exec_count = task->self_exec_id;
-
-	struct sample_task *who = &record->task;
-	who->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
-	const struct cred *cred = task->real_cred;
-	who->uid = cred->uid.val;
-	who->is_privileged =
-		who->uid != cred->euid.val || cred->gid.val != cred->egid.val || !is_dumpable(task);
-	__builtin_memcpy(who->comm, leader->comm, TASK_NAME_SIZE);
-	__builtin_memcpy(who->thread, task->comm, TASK_NAME_SIZE);
+	describe_owner(task, &record->task);
 }
 
 static __always_inline void describe_scripts(struct task_struct *task, struct script_context *ret)

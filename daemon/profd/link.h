@@ -62,6 +62,7 @@ struct worker_setup {
 	uint32_t n_restarts;
 	pid_t opener_pid;
 	int control_fd, listen_fd, cpus_map_fd, control_map_fd;
+	int census_fd;	      /* BPF's list of the processes, which can be read once; or negative */
 	int scan_ring_fd;     /* or -1 */
 	int cgroup_usage_fd;  /* or -1 */
 	bool hears_outsiders; /* the side band could not be bound to the cgroup */

@@ -10,7 +10,7 @@ struct mixer {
 	struct frame_array *frames;
 	uint32_t pid;
 	struct runtime_walk walk;
-	const struct run *run, *end; /* those that have no place yet */
+	const struct frame_run *run, *end; /* those that have no place yet */
 	bool was_cut;
 	size_t n_idle_evaluators; /* the last frames added are evaluation functions with no run */
 };
@@ -28,7 +28,8 @@ static bool is_on_stack(const struct sample_record *record, uint64_t address)
 }
 
 /* Returns their number. They are in the order of the native stack, innermost first. */
-static size_t find_runs(const struct sample_record *record, struct run runs[MAX_RUNTIME_FRAMES])
+static size_t find_runs(const struct sample_record *record,
+			struct frame_run runs[MAX_RUNTIME_FRAMES])
 {
 	struct interpreter_stack walked = record_interpreter_stack(record);
 	const struct runtime_frame *frame = walked.frames,
@@ -39,7 +40,7 @@ static size_t find_runs(const struct sample_record *record, struct run runs[MAX_
 			is_other = true;
 			continue;
 		}
-		struct run run = { .first = frame };
+		struct frame_run run = { .first = frame };
 		while (frame < end && frame->kind == RUNTIME_CODE)
 			frame++;
 		run.end = frame;

@@ -17,7 +17,7 @@ struct cached_place {
 };
 
 /* The frames that one call of an evaluation function runs. */
-struct run {
+struct frame_run {
 	const struct runtime_frame *first, *end;
 	const struct runtime_frame *mark; /* NULL if the walk broke off before it */
 	uint64_t place;			  /* on the native stack, as near as is known */
@@ -27,7 +27,7 @@ struct interleaver {
 	struct code_table codes;
 	struct cached_place places[N_CACHED_PLACES];
 	const struct runtime *beyond_cut; /* of the sample at hand, if its frames are believed */
-	struct run runs[MAX_RUNTIME_FRAMES];
+	struct frame_run runs[MAX_RUNTIME_FRAMES];
 };
 
 /*

@@ -24,6 +24,7 @@ struct cgroup {
 
 struct cached_task {
 	struct sample_task task;
+	struct run *run; /* a reference, so that no other gets its address */
 	uint64_t labels; /* a memo */
 };
 
@@ -106,12 +107,27 @@ static int add_task_name(struct profile *profile, const char name[TASK_NAME_SIZE
 	return string_table_add(&profile->strings, name, strnlen(name, TASK_NAME_SIZE));
 }
 
+static int add_programs(struct profile *profile, const struct sample_task *task,
+			const struct run *run, struct profile_labels *record)
+{
+	char guess[PROGRAM_NAME_SIZE];
+	if (!run)
+		program_name_from_comm(task->comm, sizeof(task->comm), guess);
+	int program = profile_add_string(profile, run ? run->program : guess);
+	int parent = profile_add_string(profile, run ? run->parent : "");
+	record->program = program;
+	record->parent = parent;
+	if (run && run->parent_owner != task->uid)
+		record->flags |= LABELS_FOREIGN_PARENT;
+	return MIN(program, parent);
+}
+
 int labels_get(struct labels *labels, struct live_table *live, const struct sample_task *task,
-	       int64_t executed_ns)
+	       struct run *run, int64_t executed_ns)
 {
 	struct cached_task *cached = &labels->tasks[task->tid % N_CACHED_TASKS];
 	int id = live_recall(live, 0, cached->labels);
-	if (id >= 0 && memcmp(&cached->task, task, sizeof(*task)) == 0)
+	if (id >= 0 && cached->run == run && memcmp(&cached->task, task, sizeof(*task)) == 0)
 		return id;
 
 	struct cgroup *cgroup = find_cgroup(labels, task->cgroup_id);
@@ -131,6 +147,8 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 						 cgroup ? live_recall(live, 0, cgroup->path_id) : 0,
 					 .unit = cgroup ? cgroup->unit_id : 0,
 					 .container = cgroup ? cgroup->container_id : 0 };
+	if (add_programs(live->profile, task, run, &record) < 0)
+		return -ENOMEM;
 	const struct script_context *scripts = &task->scripts;
 	if (scripts->since_ns) {
 		int64_t wall_ns =
@@ -141,18 +159,22 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 		record.executed_ns = roundup(MAX(wall_ns, 0), START_STEP_NS);
 	}
 	id = profile_add_labels(live->profile, &record);
-	if (!cgroup)
+	if (!cgroup) {
 		ask_again(labels, task->cgroup_id);
-	else if (id >= 0)
-		*cached = (struct cached_task){ *task, live_memo(live, 0, id) };
+	} else if (id >= 0) {
+		struct run *old = cached->run;
+		*cached = (struct cached_task){ *task, run_ref(run), live_memo(live, 0, id) };
+		run_unref(old);
+	}
 	return id;
 }
 
 /* A process may not pass for another. */
 static bool is_allowed_key(const char *key)
 {
-	static const char *const own_keys[] = { "pid",	  "tid",    "uid",  "cpu",	 "comm",
-						"thread", "cgroup", "unit", "container", "host" };
+	static const char *const own_keys[] = { "pid",	     "tid",    "uid",	  "cpu",
+						"comm",	     "thread", "cgroup",  "unit",
+						"container", "host",   "program", "parent" };
 	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
 		if (strcasecmp(key, own_keys[i]) == 0)
 			return false;

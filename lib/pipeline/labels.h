@@ -1,8 +1,8 @@
-/* Gives a sample its labels: the task, the cgroup with its unit and container, and the thread's
- * own. */
+/* Gives a sample its labels: the task, its program, the cgroup with its unit and container, and the
+ * thread's own. */
 #pragma once
 
-#include "abi/record.h"
+#include "proc/runs.h"
 #include "profile/live_table.h"
 
 struct labels *labels_new(struct sampler_control *control, uint32_t host_id);
@@ -10,9 +10,9 @@ struct labels *labels_new(struct sampler_control *control, uint32_t host_id);
 /* Takes the names that come with a cgroup's first sample. */
 void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, size_t size);
 
-/* The id of the task's labels. @executed_ns is its process's, or 0. */
+/* The id of the task's labels. @run may be NULL. @executed_ns is its process's, or 0. */
 int labels_get(struct labels *labels, struct live_table *live, const struct sample_task *task,
-	       int64_t executed_ns);
+	       struct run *run, int64_t executed_ns);
 
 /* The id of the labels @id with those that a thread has set through <profd.h>, which are foreign
  * bytes. */

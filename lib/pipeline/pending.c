@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "pipeline/pending_stacks.h"
+#include "proc/runs.h"
 #include "ring/record.h"
 
 #define SCRATCH_BYTES (4 * MIB) /* of which only what is touched takes memory */
@@ -106,6 +107,7 @@ static void discard(struct pending *pending, struct entry *entry)
 	pending->n_stacks_dropped += !entry->raw;
 	free_raw(entry);
 	process_unref(entry->sample.event.process);
+	run_unref(entry->sample.run);
 	free(entry);
 }
 
@@ -261,6 +263,7 @@ static bool set_aside(struct pending *pending, const struct attempt *attempt, si
 						 attempt->frames, &entry->stack) < 0)
 		return false;
 	process_ref(entry->sample.event.process);
+	run_ref(entry->sample.run);
 	DL_APPEND(pending->timely, entry);
 	wait_list_add(attempt->awaited, &entry->waiter, wake, pending);
 	count(pending, TAKE(entry), 1);

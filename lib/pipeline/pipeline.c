@@ -102,6 +102,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 	struct sample sample = { .event = { record->cause, (int64_t)record->time_ns, process, cpu,
 					    events_interval_kind(&pipeline->events,
 								 record->cause.event) },
+				 .run = processes_find_run(&pipeline->processes, process, record),
 				 .tid = record->task.tid };
 	if (sample.event.kind &&
 	    !(sample.entry = intervals_reserve(&pipeline->intervals, &sample.event))) {
@@ -124,6 +125,15 @@ void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note
 				   note->kind == NOTE_RELEASE ? process_table_find(table, note->id)
 							      : NULL);
 	pending_relieve_intervals(pipeline->pending);
+}
+
+void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record, size_t size)
+{
+	if (size < sizeof(*record) || (int64_t)record->time_ns < pipeline->started_ns)
+		return;
+	char program[PROGRAM_NAME_SIZE] = "";
+	run_command_name((const void *)(record + 1), size - sizeof(*record), program);
+	runs_apply(&pipeline->processes.runs, record, program);
 }
 
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event)
@@ -189,6 +199,7 @@ void pipeline_expire(struct pipeline *pipeline)
 {
 	struct sampler_control *control = pipeline->unwinding.control;
 	process_table_expire(pipeline->processes.table, pipeline->now_ns);
+	runs_expire(&pipeline->processes.runs, pipeline->now_ns);
 	intervals_flush(&pipeline->intervals, false);
 	pending_expire(pipeline->pending);
 	if (files_expire(pipeline->unwinding.files, pipeline->now_ns))
@@ -232,10 +243,16 @@ struct pipeline_status pipeline_status(const struct pipeline *pipeline)
 	};
 }
 
+bool pipeline_has_census(const struct pipeline *pipeline)
+{
+	return pipeline->processes.run_census.is_done;
+}
+
 void pipeline_start_events(struct pipeline *pipeline)
 {
 	waits_start(&pipeline->intervals.waits, pipeline->now_ns);
 	pipeline->unwinding.control->are_events_on = true;
+	pipeline->unwinding.control->follows_runs = true;
 }
 
 void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings)

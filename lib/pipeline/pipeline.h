@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "abi/run_record.h"
 #include "binary/files.h"
 #include "interval/intervals.h"
 #include "pipeline/totals.h"
@@ -40,6 +41,9 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup);
 
 void pipeline_configure(struct pipeline *pipeline, const struct pipeline_settings *settings);
 
+/* Whether the processes that already ran have their names. Samples are best held off until then. */
+bool pipeline_has_census(const struct pipeline *pipeline);
+
 /* Turns on the events beside the timer. Waits count from the time last set. */
 void pipeline_start_events(struct pipeline *pipeline);
 
@@ -49,6 +53,7 @@ void pipeline_set_time(struct pipeline *pipeline, int64_t now_ns, int64_t wall_o
 void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *record, size_t size,
 			 int cpu);
 void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note);
+void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record, size_t size);
 
 /* False if it is of a process that no census, sample, note or fork has shown to be in scope. */
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event);

@@ -76,6 +76,11 @@ int processes_start(struct processes *processes, uint64_t max_bytes)
 						 .adopt = adopt_listed,
 						 .context = processes };
 	processes_set_limit(processes, max_bytes);
+	/* They were known to an earlier worker. */
+	processes->control->follows_runs = false;
+	processes->runs.known =
+		memset(processes->control->known_runs, 0, sizeof(processes->control->known_runs));
+	run_census_start(&processes->run_census, processes->host, &processes->runs);
 	if (processes->only_pid)
 		return process_table_get(processes->table, processes->only_pid) ? 0 : -ENOMEM;
 	struct census_job *job = malloc(sizeof(*job));
@@ -108,6 +113,17 @@ struct process *processes_identify(struct processes *processes, const struct sam
 		process->monotonic_offset_ns = record->monotonic_offset_ns;
 	}
 	return process;
+}
+
+struct run *processes_find_run(struct processes *processes, struct process *process,
+			       const struct sample_record *record)
+{
+	if (process && process->run)
+		return process->run;
+	struct run *run = runs_find(&processes->runs, record->task.pid, record->process_start_ns);
+	if (process && run && !run->is_guess && run->exec_count == record->exec_count)
+		process->run = run_ref(run);
+	return run;
 }
 
 void processes_apply(struct processes *processes, const struct side_event *event)

@@ -3,6 +3,7 @@
 
 #include "binary/files.h"
 #include "proc/listings.h"
+#include "proc/run_census.h"
 #include "ring/side_band.h"
 #include "runtime/compiler.h"
 #include "runtime/process_configs.h"
@@ -16,6 +17,8 @@ struct processes {
 	uint32_t only_pid;
 	struct process_table *table;
 	struct listings listings;
+	struct runs runs;
+	struct run_census run_census;
 };
 
 /* Reads the processes that already run, in the background. */
@@ -26,6 +29,10 @@ void processes_set_limit(struct processes *processes, uint64_t max_bytes);
 
 /* The process that @record is of, or NULL. */
 struct process *processes_identify(struct processes *processes, const struct sample_record *record);
+
+/* What that @process was running, or NULL. Borrowed until the next record. */
+struct run *processes_find_run(struct processes *processes, struct process *process,
+			       const struct sample_record *record);
 
 /* Applies a mapping, an exec, a fork or an exit. */
 void processes_apply(struct processes *processes, const struct side_event *event);

@@ -10,6 +10,7 @@ struct sample {
 	struct interval_start
 		event; /* what happened, when and where, if it begins no interval too */
 	struct interval_entry *entry; /* its place among the intervals, until it has a stack */
+	struct run *run;	      /* of its moment, or NULL */
 	uint32_t tid;
 	uint8_t stop;	      /* enum unwind_stop */
 	uint8_t n_borrowings; /* of files' instructions */

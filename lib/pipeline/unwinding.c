@@ -126,7 +126,7 @@ static int find_labels(struct unwinding *unwinding, const struct attempt *attemp
 	struct live_table *live = unwinding->user_names.live;
 	const struct process *process = attempt->sample->event.process;
 	struct reader own = record_section(attempt->record, SECTION_THREAD_LABELS);
-	int id = labels_get(unwinding->labels, live, &attempt->record->task,
+	int id = labels_get(unwinding->labels, live, &attempt->record->task, attempt->sample->run,
 			    process ? process->executed_ns : 0);
 	return id >= 0 && own.size
 		       ? thread_labels_add(live->profile, id, (const void *)own.data, own.size)

@@ -25,6 +25,7 @@ enum request_kind {
 	REQUEST_PERF_MAP, /* by the pid that the process knows, and its user */
 	REQUEST_JIT_DUMP, /* by its range in the process, or else by its path and identity */
 	REQUEST_READER,	  /* a socket to a new reader of the process: see managed/protocol.h */
+	REQUEST_RUNS,	  /* once: a run_record with its command for each process in scope */
 };
 
 /* Where a file may be sought that its process no longer maps. */

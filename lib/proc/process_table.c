@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "proc/runs.h"
 
 #define LINGER_NS (1 * NS_PER_S) /* for samples that were still being written at the exit */
 #define RELIST_INTERVAL_NS (5 * NS_PER_S)
@@ -61,6 +62,7 @@ static void free_record(struct process *process)
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
 		HASH_DEL(table->processes, process);
 	table->n_records--;
+	run_unref(process->run);
 	free(process);
 }
 

@@ -44,6 +44,8 @@ struct process {
 	uid_t uid;
 	int64_t monotonic_offset_ns;
 
+	struct run *run; /* a reference, once a sample has found it */
+
 	/* What others keep about it. Each is theirs to free, and holds a reference. */
 	struct heap *heap;
 	void *compilers[MAX_COMPILERS];

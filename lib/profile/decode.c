@@ -291,6 +291,8 @@ static void get_labels(struct block_decoder *decoder, struct profile_labels *lab
 	labels->host = has_origin ? get_u32(reader) : 0;
 	labels->root = has_origin ? get_u32(reader) : 0;
 	labels->executed_ns = has_origin ? (int64_t)(get(reader) & MAX_TIME_NS) : 0;
+	labels->program = has_origin ? get_below(reader, decoder->header.end.strings) : 0;
+	labels->parent = has_origin ? get_below(reader, decoder->header.end.strings) : 0;
 }
 
 static int get_other_tables(struct block_decoder *decoder, struct profile *profile)

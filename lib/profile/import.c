@@ -155,6 +155,8 @@ int import_labels(struct importer *importer, struct profile_labels labels)
 	    !translate_string(importer, &labels.cgroup) ||
 	    !translate_string(importer, &labels.unit) ||
 	    !translate_string(importer, &labels.container) ||
+	    !translate_string(importer, &labels.program) ||
+	    !translate_string(importer, &labels.parent) ||
 	    !translate_string(importer, &labels.extra))
 		return -ENOMEM;
 	return profile_add_labels(importer->target, &labels);

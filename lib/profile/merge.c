@@ -163,7 +163,8 @@ static int judge_labels(struct merger *merger, const struct profile *source, uin
 		merger->result->losses |= PROFILE_FOLDED_STACKS;
 	if (view != VIEW_BOTH)
 		labels.flags &= ~LABELS_TALLY;
-	int new_id = import_labels(&merger->importer, labels);
+	int new_id =
+		import_labels(&merger->importer, selector_visible_labels(merger->selector, labels));
 	merger->labels.items[id] = new_id + 1;
 	return new_id;
 }

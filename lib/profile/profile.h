@@ -110,6 +110,7 @@ enum label_flag {
 	LABELS_TALLY = 1 << 2,	    /* only within a summary: see fold.h */
 	LABELS_LEVEL = 1 << 3,	    /* of a snapshot: see levels.h, as for the rest */
 	LABELS_EXITED = 1 << 4,
+	LABELS_FOREIGN_PARENT = 1 << 5, /* its user may not see the parent process */
 	LABELS_PROGRAM_SHIFT = 16,
 };
 
@@ -123,6 +124,8 @@ struct profile_labels {
 	uint32_t cgroup;    /* the cgroup v2 path: "/system.slice/nginx.service" */
 	uint32_t unit;	    /* "nginx.service" */
 	uint32_t container; /* the full id */
+	uint32_t program;   /* what a person would call the process: see proc/program_name.h */
+	uint32_t parent;    /* the program that started it */
 	uint32_t extra;	    /* free-form labels: "key=value" lines, sorted by key */
 	/*
 	 * With an interpreter's frames, what tells whether a file is the script that ran. Zeros if

@@ -48,6 +48,8 @@ const struct label_field label_fields[] = {
 	{ "unit", false, AT(unit) },
 	{ "cgroup", false, AT(cgroup) },
 	{ "container", false, AT(container) },
+	{ "program", false, AT(program) },
+	{ "parent", false, AT(parent) },
 	{ 0 },
 };
 
@@ -59,12 +61,12 @@ const struct label_field *find_label_field(const struct label_field *fields, con
 	return NULL;
 }
 
-static const char *label_value(const struct profile *profile, uint32_t id, const char *key,
-			       char scratch[LABEL_VALUE_SIZE])
+static const char *label_value(const struct profile *profile, struct profile_labels *labels,
+			       const char *key, char scratch[LABEL_VALUE_SIZE])
 {
-	struct profile_labels *labels = &profile->labels.items[id];
 	const struct label_field *field = find_label_field(label_fields, key);
-	if (field) {
+	/* An older store may have a free-form label by what is now the name of a field. */
+	if (field && (field->is_number || *label_field_of(labels, field))) {
 		uint32_t value = *label_field_of(labels, field);
 		bool is_gone = (field->offset == AT(pid) && labels->flags & LABELS_POOLED) ||
 			       (field->offset == AT(tid) && !value);
@@ -86,7 +88,7 @@ const char *profile_label(const struct profile *profile, const struct profile_sa
 {
 	if (same_key(key, "cpu"))
 		return number_label(sample->cpu != CPU_UNKNOWN, sample->cpu, scratch);
-	return label_value(profile, sample->labels, key, scratch);
+	return label_value(profile, &profile->labels.items[sample->labels], key, scratch);
 }
 
 static bool passes_number(const selector_numbers *wanted, uint32_t number)
@@ -157,6 +159,14 @@ static bool names_value(const struct selector *selector, const char *key, const 
 	return false;
 }
 
+struct profile_labels selector_visible_labels(const struct selector *selector,
+					      struct profile_labels labels)
+{
+	if (selector->restrict_to_uid && labels.flags & LABELS_FOREIGN_PARENT)
+		labels.parent = 0;
+	return labels;
+}
+
 bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
 			    uint32_t id)
 {
@@ -173,10 +183,11 @@ bool selector_passes_labels(const struct selector *selector, const struct profil
 			   container_matches))
 		return false;
 
+	struct profile_labels visible = selector_visible_labels(selector, *labels);
 	char scratch[LABEL_VALUE_SIZE];
 	ARRAY_FOR_EACH(pair, &selector->labels)
 		if (!same_key(*pair, "cpu") &&
-		    !names_value(selector, *pair, label_value(profile, id, *pair, scratch)))
+		    !names_value(selector, *pair, label_value(profile, &visible, *pair, scratch)))
 			return false;
 	return true;
 }

@@ -84,10 +84,10 @@ static inline uint32_t *label_field_of(struct profile_labels *labels,
 
 /* Whether every sample has @key, as opposed to a free-form one. "=value" may follow it. */
 bool is_standard_key(const char *key);
-#define STANDARD_KEYS "comm, pid, thread, tid, uid, cpu, unit, cgroup, container"
+#define STANDARD_KEYS "comm, pid, thread, tid, uid, cpu, unit, cgroup, container, program, parent"
 
 /*
- * The value of @key for @sample: pid, tid, uid, cpu, comm, thread, cgroup, unit, container or a
+ * The value of @key for @sample: one of STANDARD_KEYS, or a
  * free-form key. "" if it has none. Borrowed from @profile or @scratch.
  */
 enum {
@@ -95,6 +95,10 @@ enum {
 };
 const char *profile_label(const struct profile *profile, const struct profile_sample *sample,
 			  const char *key, char scratch[LABEL_VALUE_SIZE]);
+
+/* What the asker may see of @labels, if they pass. */
+struct profile_labels selector_visible_labels(const struct selector *selector,
+					      struct profile_labels labels);
 
 /* A sample passes if its time does, and these three. */
 bool selector_passes_labels(const struct selector *selector, const struct profile *profile,

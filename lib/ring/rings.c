@@ -81,9 +81,13 @@ static void deliver(struct rings *rings, struct ring *ring, const struct ring_re
 {
 	if (!ring->memory.holds_events) {
 		const void *record = at(ring, BPF_RINGBUF_HDR_SZ);
+		if (ring->is_discarded)
+			return;
 		if (ring->size == sizeof(struct note_record))
 			reader->on_note(reader->context, record);
-		else if (!ring->is_discarded)
+		else if (((const struct run_record *)record)->mark == RUN_RECORD_MARK)
+			reader->on_run(reader->context, record, ring->size);
+		else
 			reader->on_sample(reader->context, record, ring->size, ring->memory.cpu);
 		return;
 	}

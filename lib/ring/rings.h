@@ -1,7 +1,7 @@
 /* Each CPU's ring of samples and ring of side-band events, read as one stream in order of time. */
 #pragma once
 
-#include "abi/record.h"
+#include "abi/run_record.h"
 #include "ring/side_band.h"
 
 /* One ring, as its owner has mapped it. */
@@ -18,6 +18,7 @@ struct ring_memory {
 struct ring_reader {
 	void (*on_sample)(void *context, const struct sample_record *record, size_t size, int cpu);
 	void (*on_note)(void *context, const struct note_record *note);
+	void (*on_run)(void *context, const struct run_record *record, size_t size);
 	void (*on_event)(void *context, const struct side_event *event);
 	void *context;
 };

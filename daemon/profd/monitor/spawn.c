@@ -57,9 +57,9 @@ static int execute(const struct spawner *spawner, const struct worker_setup *set
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
-	const int fds[] = { spawner->shared_fd,	   setup->control_fd,	  setup->listen_fd,
-			    setup->cpus_map_fd,	   setup->control_map_fd, setup->scan_ring_fd,
-			    setup->cgroup_usage_fd };
+	const int fds[] = { spawner->shared_fd,	    setup->control_fd,	   setup->listen_fd,
+			    setup->cpus_map_fd,	    setup->control_map_fd, setup->scan_ring_fd,
+			    setup->cgroup_usage_fd, setup->census_fd };
 	int err = pass(&actions, fds, ARRAY_SIZE(fds))
 			  ?: pass(&actions, setup->channel_fds, N_CHANNELS);
 	for (const struct cpu_descriptors *cpu = setup->cpus;
@@ -89,6 +89,8 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 	pid_t opener = file_service_start(spawner->scope->fd, setup->channel_fds);
 	int err = MIN(opener, 0);
 	setup->opener_pid = opener;
+	CLEANUP(close) int census_fd = sampler_open_census(spawner->sampler);
+	setup->census_fd = census_fd;
 
 	memcpy(&spawner->shared->setup, setup, offsetof(struct worker_setup, cpus[setup->n_cpus]));
 	spawner->shared->heartbeat_ns = clock_ns(CLOCK_MONOTONIC);

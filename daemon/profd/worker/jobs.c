@@ -69,6 +69,12 @@ static int ask_monitor(struct host *host, const struct request *request)
 	return result;
 }
 
+static int open_requested(struct host *host, const struct request *request)
+{
+	return request->kind == REQUEST_RUNS ? ((struct jobs *)host)->shared->setup.census_fd
+					     : ask_monitor(host, request);
+}
+
 static void sleep_ns(UNUSED struct host *host, int64_t duration_ns)
 {
 	usleep(duration_ns / NS_PER_US);
@@ -101,7 +107,7 @@ struct host *jobs_new(struct shared_state *shared, int notify_fd)
 	if (!jobs)
 		return NULL;
 	*jobs = (struct jobs){
-		.host = { submit, is_running, now_ns, ask_monitor, sleep_ns, begin_parsing },
+		.host = { submit, is_running, now_ns, open_requested, sleep_ns, begin_parsing },
 		.shared = shared,
 		.pools = { [JOB_READS_FILE] = job_pool_new(N_FILE_THREADS, SIZE_MAX, notify_fd),
 			   [JOB_READS_PROCESS] =

@@ -20,6 +20,7 @@
 #define SPELL_GAP_NS (250 * NS_PER_MS) /* with no event, after which a new spell begins */
 #define UPKEEP_NS (1 * NS_PER_S)
 #define IDLE_UPKEEP_NS (4 * NS_PER_S)
+#define PATIENCE_WITH_CENSUS_NS (1 * NS_PER_S)	/* a process may be stuck with its memory locked */
 #define PATIENCE_WITH_CLIENTS_NS (5 * NS_PER_S) /* when stopping */
 
 enum {
@@ -39,6 +40,11 @@ static void on_sample(void *context, const struct sample_record *record, size_t 
 static void on_note(void *context, const struct note_record *note)
 {
 	pipeline_add_note(((struct worker *)context)->pipeline, note);
+}
+
+static void on_run(void *context, const struct run_record *record, size_t size)
+{
+	pipeline_add_run(((struct worker *)context)->pipeline, record, size);
 }
 
 static void on_event(void *context, const struct side_event *event)
@@ -88,7 +94,7 @@ static void drain(struct worker *worker)
 
 	pipeline_set_time(pipeline, worker->now_ns, now.wall_ns - worker->now_ns);
 	rings_drain(worker->rings, worker->now_ns,
-		    &(struct ring_reader){ on_sample, on_note, on_event, worker });
+		    &(struct ring_reader){ on_sample, on_note, on_run, on_event, worker });
 	jobs_finish(jobs);
 	bool is_overdue = pipeline_advance(pipeline, unsent.lost_notes);
 
@@ -274,6 +280,16 @@ static struct pipeline *start_pipeline(struct worker *worker)
 	});
 }
 
+static void await_census(struct worker *worker)
+{
+	drain(worker);
+	int64_t deadline_ns = worker->now_ns + PATIENCE_WITH_CENSUS_NS;
+	while (!pipeline_has_census(worker->pipeline) && worker->now_ns < deadline_ns) {
+		usleep(1000);
+		drain(worker);
+	}
+}
+
 static int start(struct worker *worker, struct poller *poller)
 {
 	struct shared_state *shared = worker->shared;
@@ -304,7 +320,7 @@ static int start(struct worker *worker, struct poller *poller)
 	worker->server.setup = setup;
 	service_init(&worker->server.service, &worker->catch_up, worker->writer.history);
 	configure(worker);
-	drain(worker);
+	await_census(worker);
 	pipeline_start_events(worker->pipeline);
 	err = timers_enable(&worker->timers, true);
 	if (err < 0)

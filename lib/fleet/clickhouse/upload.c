@@ -115,14 +115,24 @@ static void put_window_key(struct buffer *rows, int64_t start_ns, int64_t length
 	put_string(rows, host);
 }
 
-static void put_labels(struct buffer *rows, const struct host_identity *identity, const char *extra)
+static void put_labels(struct buffer *rows, const struct host_identity *identity,
+		       const struct profile *window, const struct profile_labels *labels)
 {
+	const char *extra = profile_string(window, labels->extra);
 	CLEANUP(array) ARRAY(struct label_line) all = { 0 };
 	struct label_line label;
 	for (const char *lines = identity->labels; next_label(&lines, &label);)
 		rows->failed |= ARRAY_PUSH(&all, label) < 0;
 	while (next_label(&extra, &label))
 		rows->failed |= !host_has_label(identity, label.key) && ARRAY_PUSH(&all, label) < 0;
+	/* The tables have no columns for these. */
+	const struct label_line own[] = {
+		{ sized("program"), sized(profile_string(window, labels->program)) },
+		{ sized("parent"), sized(profile_string(window, labels->parent)) },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		if (own[i].value.length && !host_has_label(identity, own[i].key))
+			rows->failed |= ARRAY_PUSH(&all, own[i]) < 0;
 
 	put_varint(rows, all.n);
 	ARRAY_FOR_EACH(each, &all)
@@ -147,7 +157,7 @@ static void put_series(struct buffer *rows, const struct writer *writer,
 	put_string(rows, profile_string(window, labels->unit));
 	put_string(rows, profile_string(window, labels->cgroup));
 	put_string(rows, profile_string(window, labels->container));
-	put_labels(rows, writer->identity, profile_string(window, labels->extra));
+	put_labels(rows, writer->identity, window, labels);
 }
 
 static void put_sums(struct buffer *rows, const struct writer *writer,

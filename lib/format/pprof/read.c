@@ -60,7 +60,8 @@ static int read_label(struct pprof_reader *reader, struct reader body, struct la
 		snprintf(value, sizeof(value), "%" PRId64, (int64_t)values[LABEL_NUMBER]);
 	const struct label_field *field =
 		strchr(key, '=') ? NULL : find_label_field(label_fields, key);
-	if (field) {
+	/* A number under the name of a field for strings stays free-form. */
+	if (field && (field->is_number || values[LABEL_STRING] || !values[LABEL_NUMBER])) {
 		uint32_t string = pprof_string(&reader->tables, values[LABEL_STRING]);
 		*label_field_of(&set->labels, field) =
 			field->is_number ? strtoull(value, NULL, 10) : string;

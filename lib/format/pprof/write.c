@@ -169,7 +169,8 @@ static void put_labels(struct encoder *encoder, const struct profile_sample *sam
 	encoder->out.failed |= !extra;
 	for (char *rest = extra, *value; (value = strsep(&rest, "\n"));) {
 		const char *key = strsep(&value, "=");
-		put_label(encoder, key, value);
+		if (!find_label_field(label_fields, key))
+			put_label(encoder, key, value);
 	}
 }
 

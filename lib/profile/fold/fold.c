@@ -92,7 +92,8 @@ static int add_nameless(struct profile *profile, const struct profile_labels *la
 	struct profile_labels nameless = pool_of((struct profile_labels){
 		.uid = labels->uid,
 		.flags = labels->flags & (LABELS_PRIVILEGED | LABELS_TALLY),
-		.comm = comm });
+		.comm = comm,
+		.program = labels->program ? comm : 0 });
 	return comm < 0 ? comm : profile_add_labels(profile, &nameless);
 }
 

@@ -103,14 +103,16 @@ enum owner_part {
 	PART_PID = 1 << 1,
 	PART_CGROUP = 1 << 2,
 	PART_UNIT = 1 << 3,
-	PART_COMM = 1 << 4,
-	PARTS_BUT_NAMES = PART_THREAD | PART_PID | PART_CGROUP,
+	PART_COMM = 1 << 4, /* with the program */
+	PART_PARENT = 1 << 5,
+	PARTS_BUT_NAMES = PART_THREAD | PART_PID | PART_CGROUP | PART_PARENT,
 };
 
 /* What may be left out, mildest first. */
 static const unsigned omissions[] = {
 	PART_THREAD,
 	PART_THREAD | PART_PID,
+	PART_THREAD | PART_PID | PART_CGROUP,
 	PARTS_BUT_NAMES,
 	PARTS_BUT_NAMES | PART_UNIT,
 	PARTS_BUT_NAMES | PART_COMM,
@@ -132,8 +134,12 @@ static struct profile_labels without(struct profile_labels labels, unsigned part
 	}
 	if (parts & PART_UNIT && labels.unit)
 		labels.unit = other;
-	if (parts & PART_COMM)
+	if (parts & PART_PARENT && labels.parent)
+		labels.parent = other;
+	if (parts & PART_COMM) {
 		labels.comm = other;
+		labels.program = labels.program ? other : 0;
+	}
 	return labels;
 }
 

@@ -22,7 +22,7 @@ struct owner_folding {
 
 /*
  * Takes from the light sets of labels as little as halves their number: the thread, then the pid,
- * then the cgroup and the container, then a name. Returns 1, or 0 if none of that helps.
+ * then the cgroup and the container, the parent, and a name. Returns 1, or 0 if none of that helps.
  */
 int fold_owners(struct profile *profile, const struct owner_folding *folding);
 

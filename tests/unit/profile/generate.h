@@ -80,6 +80,8 @@ static inline uint32_t generate_labels(struct generator *generator, struct profi
 					 .uid = 1000 + process % 3,
 					 .flags = process % 5 == 4 ? LABELS_PRIVILEGED : 0 };
 	labels.comm = numbered(profile, "comm", process % 4);
+	labels.program = numbered(profile, "program", process % 8);
+	labels.parent = numbered(profile, "parent", process % 2);
 	labels.thread = numbered(profile, "thread", thread);
 	labels.unit = numbered(profile, "unit", process % 2);
 	labels.cgroup = numbered(profile, "/slice/group", process % 2);
@@ -160,7 +162,7 @@ static inline uint64_t hash_sample(const struct profile *profile,
 	hash = mix(mix(hash, labels.uid), labels.flags & LABELS_PRIVILEGED);
 	hash = mix_string(hash, profile, labels.unit);
 	if (!(aspects & BUT_CGROUP))
-		hash = mix_string(hash, profile, labels.cgroup);
+		hash = mix_string(mix_string(hash, profile, labels.cgroup), profile, labels.parent);
 	hash = mix_string(mix(hash, event.period), profile, event.name);
 	if (aspects & BY_LEAF)
 		hash = mix_string(
@@ -169,7 +171,7 @@ static inline uint64_t hash_sample(const struct profile *profile,
 	if (aspects & BY_PID)
 		hash = mix(hash, labels.pid);
 	if (aspects & BY_COMM)
-		hash = mix_string(hash, profile, labels.comm);
+		hash = mix_string(mix_string(hash, profile, labels.comm), profile, labels.program);
 	if (aspects & BY_THREAD)
 		hash = mix_string(mix(mix(hash, labels.tid), sample->cpu), profile, labels.thread);
 	return aspects & BY_TIME ? mix(hash, sample->time_ns) : hash;

@@ -23,7 +23,8 @@ static bool passes(const struct selector *selector, uint32_t flags)
 	labels.unit = profile_add_string(profile, "web\\x2dapp@1.service");
 	labels.cgroup = profile_add_string(profile, "/system.slice/web");
 	labels.container = profile_add_string(profile, "abcdef012345");
-	labels.extra = profile_add_string(profile, "env=a=b\nzone=north");
+	labels.parent = profile_add_string(profile, "cron");
+	labels.extra = profile_add_string(profile, "env=a=b\nprogram=old\nzone=north");
 	return selector_passes_labels(selector, profile, profile_add_labels(profile, &labels)) &&
 	       selector_passes_event(selector, profile,
 				     profile_add_event(profile, EVENT_CPU, UNIT_CPU_NS, 1)) &&
@@ -60,6 +61,7 @@ static void labels_need_every_key_and_one_of_its_values(UNUSED void **state)
 	assert_false(PASSES(.labels = STRINGS("zone=north", "env=a")));
 	assert_false(PASSES(.labels = STRINGS("zon=north")));
 	assert_false(PASSES(.labels = STRINGS("cpu=2")));
+	assert_true(PASSES(.labels = STRINGS("parent=cron", "program=old")));
 }
 
 static void a_user_sees_only_their_unprivileged_processes(UNUSED void **state)
@@ -67,6 +69,9 @@ static void a_user_sees_only_their_unprivileged_processes(UNUSED void **state)
 	struct selector own = { .restrict_to_uid = true, .uid = 1000 };
 	assert_true(passes(&own, 0));
 	assert_false(passes(&own, LABELS_PRIVILEGED));
+	own.labels = (selector_strings)STRINGS("parent=cron");
+	assert_true(passes(&own, 0));
+	assert_false(passes(&own, LABELS_FOREIGN_PARENT));
 	assert_false(PASSES(.restrict_to_uid = true, .uid = 1001, .labels = STRINGS("uid=1000")));
 }
 

@@ -47,6 +47,19 @@ static int attach_waits(struct sampler_bpf *bpf, attachments *list)
 	return err < 0 ? log_error(err, "cannot follow the scheduler") : 0;
 }
 
+static int attach_lifetimes(struct sampler_bpf *bpf, attachments *list)
+{
+	const struct bpf_program *programs[] = { bpf->progs.profd_exit, bpf->progs.profd_exec,
+						 bpf->progs.profd_fork };
+	int err = 0;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(programs); i++)
+		err = attachments_take(list, bpf_program__attach_trace(programs[i]));
+	if (!err &&
+	    !(bpf->links.profd_census = bpf_program__attach_iter(bpf->progs.profd_census, NULL)))
+		err = -errno;
+	return err < 0 ? log_error(err, "cannot follow processes") : 0;
+}
+
 int events_attach(struct sampler_bpf *bpf, const struct settings *settings, int cgroup_fd,
 		  attachments *list, struct heap_files *heap_files)
 {
@@ -54,7 +67,7 @@ int events_attach(struct sampler_bpf *bpf, const struct settings *settings, int 
 						 .uprobe = bpf->progs.profd_uprobe,
 						 .allocate = bpf->progs.profd_allocate,
 						 .release = bpf->progs.profd_release };
-	int err = probes_attach(list, settings, &programs)
+	int err = attach_lifetimes(bpf, list) ?: probes_attach(list, settings, &programs)
 			  ?: heap_probes_attach(list, settings, cgroup_fd, &programs, heap_files);
 	return err < 0 || !event_list_find(&settings->events, SOURCE_WAITS)
 		       ? err

@@ -331,6 +331,11 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 	}
 }
 
+int sampler_open_census(const struct sampler *sampler)
+{
+	return bpf_iter_create(bpf_link__fd(sampler->bpf->links.profd_census));
+}
+
 int sampler_follow_cgroup(struct sampler *sampler)
 {
 	sampler->bpf->bss->only_cgroup = sampler->scope->id;

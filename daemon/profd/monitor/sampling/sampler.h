@@ -31,3 +31,6 @@ int sampler_follow_cgroup(struct sampler *sampler);
 
 /* Whether this kernel allows perf events only with CAP_SYS_ADMIN, as Debian's does. */
 bool perf_needs_admin(void);
+
+/* A descriptor that gives REQUEST_RUNS to whoever reads it, or a negative errno. */
+int sampler_open_census(const struct sampler *sampler);

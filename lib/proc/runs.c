@@ -1,0 +1,143 @@
+#include "proc/runs.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+
+#define LINGER_NS (5 * NS_PER_S) /* a large process is sampled for long after its exit */
+
+struct run *run_ref(struct run *run)
+{
+	if (run)
+		run->n_references++;
+	return run;
+}
+
+void run_unref(struct run *run)
+{
+	if (run && !--run->n_references)
+		free(run);
+}
+
+static struct run **list_of(struct runs *runs, const struct run *run)
+{
+	return run->exited_ns ? &runs->exited : &runs->running;
+}
+
+static void forget(struct runs *runs, struct run *run)
+{
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
+	HASH_DEL(runs->by_pid, run);
+	DL_DELETE(*list_of(runs, run), run);
+	run_unref(run);
+}
+
+void runs_release(struct runs *runs)
+{
+	while (runs->by_pid)
+		// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow uthash's lists
+		forget(runs, runs->by_pid);
+}
+
+bool run_command_name(const struct run_command *command, size_t size, char ret[PROGRAM_NAME_SIZE])
+{
+	if (size < sizeof(*command) || command->size > size - sizeof(*command))
+		return false;
+	/* A process that has moved its environment shows other bytes there. */
+	bool has_path = command->path_size <= sizeof(command->path) &&
+			strnlen(command->path, command->path_size) + 1 == command->path_size;
+	program_name(&(struct command){ has_path ? command->path : "",
+					strndupa(command->file, sizeof(command->file)),
+					(const char *)(command + 1), command->size },
+		     ret);
+	return true;
+}
+
+static struct run *find_any(const struct runs *runs, uint32_t pid)
+{
+	struct run *run;
+	HASH_FIND(hh, runs->by_pid, &pid, sizeof(pid), run);
+	return run;
+}
+
+static struct run *find(const struct runs *runs, uint32_t pid, uint64_t start_ns)
+{
+	struct run *run = find_any(runs, pid);
+	return run && run->start_ns == start_ns ? run : NULL;
+}
+
+struct run *runs_find(struct runs *runs, uint32_t pid, uint64_t start_ns)
+{
+	struct run *run = find(runs, pid, start_ns);
+	if (pid && (!run || run->is_guess) && runs->known[pid % N_KNOWN_RUNS])
+		runs->known[pid % N_KNOWN_RUNS] = 0;
+	return run;
+}
+
+/* The names may be borrowed from the run that it replaces. */
+static struct run *add(struct runs *runs, const struct run_record *record, const char *program,
+		       const char *parent, uint32_t parent_owner)
+{
+	struct run *run = malloc(sizeof(*run) + strlen(program) + strlen(parent) + 2);
+	if (run) {
+		*run = (struct run){ record->task.pid, parent_owner, record->start_ns,
+				     record->exec_count, .n_references = 1 };
+		char *end = mempcpy(run->program, program, strlen(program) + 1);
+		run->parent = memcpy(end, parent, strlen(parent) + 1);
+	}
+	struct run *old = find_any(runs, record->task.pid);
+	if (!old && HASH_COUNT(runs->by_pid) == MAX_RUNS)
+		old = runs->exited ?: runs->running;
+	if (old)
+		forget(runs, old);
+	if (!run)
+		return NULL;
+	HASH_ADD(hh, runs->by_pid, pid, sizeof(run->pid), run);
+	if (!run->hh.tbl) {
+		free(run);
+		return NULL;
+	}
+	DL_APPEND(runs->running, run);
+	return run;
+}
+
+/* With no @program, it runs that of its parent. */
+static struct run *add_child(struct runs *runs, const struct run_record *record,
+			     const char *program)
+{
+	const struct run *parent = runs_find(runs, record->parent.pid, record->parent.start_ns);
+	bool is_guess = !*program && (!parent || parent->is_guess);
+	char guess[PROGRAM_NAME_SIZE];
+	program_name_from_comm(record->parent.comm, sizeof(record->parent.comm), guess);
+	const char *name = parent ? parent->program : guess;
+	struct run *run = add(runs, record, *program ? program : name, name, record->parent.owner);
+	if (run)
+		run->is_guess = is_guess;
+	return run;
+}
+
+struct run *runs_apply(struct runs *runs, const struct run_record *record, const char *program)
+{
+	struct run *run = find(runs, record->task.pid, record->start_ns);
+	if (record->kind == RUN_EXIT) {
+		if (run && !run->exited_ns) {
+			DL_DELETE(runs->running, run);
+			run->exited_ns = MAX((int64_t)record->time_ns, 1);
+			DL_APPEND(runs->exited, run);
+		}
+		return run;
+	}
+	if (!run || run->is_guess)
+		return add_child(runs, record, program);
+	/* What was read earlier is the less likely to have been overwritten. */
+	if (record->exec_count <= run->exec_count || !*program)
+		return run;
+	return add(runs, record, program, run->parent, run->parent_owner);
+}
+
+void runs_expire(struct runs *runs, int64_t now_ns)
+{
+	while (runs->exited && now_ns - runs->exited->exited_ns >= LINGER_NS)
+		// NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow utlist's lists
+		forget(runs, runs->exited);
+}

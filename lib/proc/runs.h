@@ -1,0 +1,59 @@
+/*
+ * What each process runs, and what started it. BPF sends a command once, and is asked for it again
+ * if it is missing here. Only the names are kept. Not thread-safe.
+ *
+ * It is apart from the process table, which forgets idle processes for their mappings' sake: the
+ * arguments may have been overwritten by then.
+ */
+#pragma once
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "abi/run_record.h"
+#include "proc/program_name.h"
+
+enum {
+	MAX_RUNS = 32768 /* beyond these, the exited and then the oldest are forgotten */
+};
+
+/* Its names never change: an exec makes a new one. */
+struct run {
+	uint32_t pid;
+	uint32_t parent_owner; /* the user who may see the parent, or NO_OWNER */
+	uint64_t start_ns, exec_count;
+	int64_t exited_ns; /* or 0 */
+	bool is_guess;	   /* it is a fork of a process that is known only by its comm */
+
+	/* The table's own. */
+	unsigned n_references;
+	struct run *prev, *next;
+	UT_hash_handle hh;
+
+	const char *parent;
+	char program[];
+};
+
+/* Both take NULL. */
+struct run *run_ref(struct run *run);
+void run_unref(struct run *run);
+
+/* Zeroed but for @known, it is ready. */
+struct runs {
+	__u32 *known; /* the control's known_runs */
+	struct run *by_pid;
+	struct run *running, *exited; /* the oldest first */
+};
+
+void runs_release(struct runs *runs);
+
+/* The name in the @command that @size bytes hold. False if they do not hold it whole. */
+bool run_command_name(const struct run_command *command, size_t size, char ret[PROGRAM_NAME_SIZE]);
+
+/* The latest run of a process, or else NULL, and BPF is asked for it. Borrowed until a change. */
+struct run *runs_find(struct runs *runs, uint32_t pid, uint64_t start_ns);
+
+/* Returns the run that @record is of, or NULL. @program is the name in its command, or "". */
+struct run *runs_apply(struct runs *runs, const struct run_record *record, const char *program);
+
+void runs_expire(struct runs *runs, int64_t now_ns);

@@ -1,0 +1,83 @@
+#include "proc/runs.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "base/clock.h"
+
+#include <cmocka.h>
+
+static __u32 known[N_KNOWN_RUNS];
+
+/* A process starts at the time that is its pid. */
+static struct run *apply(struct runs *runs, enum run_kind kind, uint32_t pid, uint32_t parent,
+			 uint64_t exec_count, const char *program)
+{
+	struct run_record record = { .time_ns = NS_PER_S,
+				     .kind = kind,
+				     .start_ns = pid,
+				     .exec_count = exec_count,
+				     .task.pid = pid,
+				     .parent = { parent, parent, .comm = "comm: title" } };
+	return runs_apply(runs, &record, program);
+}
+
+static void expect(const struct run *run, const char *program, const char *parent)
+{
+	assert_non_null(run);
+	assert_string_equal(run->program, program);
+	assert_string_equal(run->parent, parent);
+}
+
+static void a_fork_inherits_and_an_exec_keeps_the_parent(UNUSED void **state)
+{
+	struct runs runs = { .known = known };
+	expect(apply(&runs, RUN_SEEN, 1, 0, 1, "make"), "make", "comm");
+	struct run *forked = run_ref(apply(&runs, RUN_FORK, 2, 1, 1, ""));
+	apply(&runs, RUN_EXEC, 1, 0, 2, "other");
+	expect(apply(&runs, RUN_EXEC, 2, 1, 2, "cc"), "cc", "make");
+	expect(apply(&runs, RUN_SEEN, 2, 1, 2, "overwritten"), "cc", "make");
+	expect(apply(&runs, RUN_SEEN, 2, 1, 3, "unheard"), "unheard", "make");
+	expect(forked, "make", "make");
+	run_unref(forked);
+	runs_release(&runs);
+}
+
+static void what_is_missing_is_asked_for(UNUSED void **state)
+{
+	struct runs runs = { .known = known };
+	known[1] = known[2] = 1;
+	expect(apply(&runs, RUN_FORK, 2, 1, 1, ""), "comm", "comm");
+	assert_non_null(runs_find(&runs, 2, 2));
+	assert_int_equal(known[1] | known[2], 0);
+	expect(apply(&runs, RUN_SEEN, 2, 1, 1, "app.py"), "app.py", "comm");
+	assert_null(runs_find(&runs, 2, 99));
+	runs_release(&runs);
+}
+
+static void the_exited_linger_and_are_the_first_to_go(UNUSED void **state)
+{
+	struct runs runs = { .known = known };
+	for (uint32_t pid = 1; pid <= MAX_RUNS; pid++)
+		apply(&runs, RUN_SEEN, pid, 0, 1, "app");
+	apply(&runs, RUN_EXIT, 7, 0, 1, "");
+	apply(&runs, RUN_EXIT, 8, 0, 1, "");
+	apply(&runs, RUN_SEEN, MAX_RUNS + 1, 0, 1, "app");
+	assert_null(runs_find(&runs, 7, 7));
+	runs_expire(&runs, 2 * NS_PER_S);
+	assert_non_null(runs_find(&runs, 8, 8));
+	runs_expire(&runs, NS_PER_MINUTE);
+	assert_null(runs_find(&runs, 8, 8));
+	assert_non_null(runs_find(&runs, 1, 1));
+	runs_release(&runs);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_fork_inherits_and_an_exec_keeps_the_parent),
+		cmocka_unit_test(what_is_missing_is_asked_for),
+		cmocka_unit_test(the_exited_linger_and_are_the_first_to_go),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
