@@ -220,5 +220,6 @@ struct sampler_cpu {
 	__u64 n_ticks;	  /* of the timer, whoever was running */
 	__u64 sampled_ns; /* the periods of those that found work in scope */
 	__u64 lost_ticks; /* the timer's part of @ring_full and @no_scratch */
-	__u64 padding[8];
+	__u64 lost_runs;  /* records of forks, execs and exits */
+	__u64 padding[7];
 };

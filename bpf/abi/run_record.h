@@ -17,7 +17,8 @@ enum run_kind {
 	RUN_SEEN, /* it began unobserved, so its arguments may have been overwritten */
 	RUN_FORK,
 	RUN_EXEC,
-	RUN_EXIT, /* of the last thread */
+	RUN_EXIT,   /* of the last thread */
+	RUN_CGROUP, /* of no run: a section follows, with the names of the task's cgroup */
 };
 
 struct run_parent {
@@ -35,6 +36,8 @@ struct run_record {
 	__u64 exec_count;
 	struct sample_task task;
 	struct run_parent parent;
+	__u32 status;	    /* of an exit, as wait() gives it */
+	__u32 lacks_memory; /* on Linux 6.1 an exit does, and so seems privileged */
 };
 
 /* It follows the record of RUN_SEEN and RUN_EXEC. Then come @size bytes of arguments. */

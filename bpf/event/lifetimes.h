@@ -23,6 +23,35 @@ __noinline int send_run(const struct run_record *run)
 	return true;
 }
 
+/* A brief process may be all that ever runs in its cgroup. */
+static __always_inline void introduce_cgroup(struct task_struct *task,
+					     struct sampler_control *control)
+{
+	__u64 id = task->cgroups->dfl_cgrp->kn->id;
+	if (control->known_cgroups[id % N_KNOWN_CGROUPS] == id)
+		return;
+	struct run_record *record = reserve_run(sizeof(*record) + sizeof(struct section_head) +
+						MAX_CGROUP_NAMES_BYTES + CGROUP_NAME_SIZE);
+	if (!record)
+		return;
+	*record = (struct run_record){ .mark = RUN_RECORD_MARK,
+				       .kind = RUN_CGROUP,
+				       .task.cgroup_id = id };
+	struct section_head *names = (void *)(record + 1);
+	*names = (struct section_head){ SECTION_CGROUP_NAMES, 0 };
+	copy_cgroup_names(task, names);
+	submit_run(record);
+	control->known_cgroups[id % N_KNOWN_CGROUPS] = id;
+}
+
+static __always_inline void count_lost_run(void)
+{
+	__u32 cpu_number = bpf_get_smp_processor_id();
+	struct sampler_cpu *cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+	if (cpu)
+		__sync_fetch_and_add(&cpu->lost_runs, 1);
+}
+
 SEC("tp_btf/sched_process_fork")
 int profd_fork(struct task_struct **tasks)
 {
@@ -34,7 +63,10 @@ int profd_fork(struct task_struct **tasks)
 	describe_run(child, RUN_FORK, &run);
 	describe_parent(parent, &run.parent);
 	introduce(parent, run.parent.pid, control);
-	if (send_run(&run) && run.parent.pid)
+	introduce_cgroup(child, control);
+	if (!send_run(&run))
+		count_lost_run();
+	else if (run.parent.pid)
 		control->known_runs[run.task.pid % N_KNOWN_RUNS] = tag_of(child, run.task.pid);
 	return 0;
 }
@@ -43,8 +75,11 @@ SEC("tp_btf/sched_process_exec")
 int profd_exec(struct task_struct **task)
 {
 	struct sampler_control *control = first_value(&controls);
-	if (control && followed_pid(*task, control))
-		send_command(RUN_EXEC);
+	if (!control || !followed_pid(*task, control))
+		return 0;
+	introduce_cgroup(*task, control);
+	if (!send_command(RUN_EXEC))
+		count_lost_run();
 	return 0;
 }
 
@@ -57,8 +92,12 @@ int profd_exit(struct task_struct **tasks)
 		return 0;
 	struct run_record run;
 	describe_run(task, RUN_EXIT, &run);
+	run.status = task->signal->group_exit_code;
+	run.lacks_memory = !task->mm;
 	introduce(task, run.task.pid, control);
-	send_run(&run);
+	introduce_cgroup(task, control);
+	if (!send_run(&run))
+		count_lost_run();
 	return 0;
 }
 

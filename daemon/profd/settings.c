@@ -97,6 +97,8 @@ const struct flag setting_flags[] = {
 	{ 0, "unwinder", "MODE", "fast, libdwfl or verify (fast)", flag_unwinder, AT(unwinder) },
 	{ 0, "native-only", NULL, "do not read the frames of Python, Java or Node", flag_true,
 	  AT(is_native_only) },
+	{ 0, "no-starts", NULL, "do not count the starts and exits of processes", flag_true,
+	  AT(omits_lifetimes) },
 	{ 0, "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", flag_true,
 	  AT(samples_isolated_cpus) },
 	{ 0, "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze",
@@ -137,6 +139,8 @@ const char *settings_update(struct settings *settings, const struct settings *fr
 		return "list of events";
 	if (settings->is_native_only != fresh->is_native_only)
 		return "native-only";
+	if (settings->omits_lifetimes != fresh->omits_lifetimes)
+		return "no-starts";
 	if (settings->samples_isolated_cpus != fresh->samples_isolated_cpus)
 		return "isolated-cpus";
 	return strcmp(settings->cgroup, fresh->cgroup)			   ? "cgroup"

@@ -15,6 +15,7 @@ struct settings {
 	int64_t max_age_ns;
 	double cpu_budget_percent; /* of the whole machine */
 	unsigned unwinder;	   /* enum unwind_mode */
+	bool omits_lifetimes;
 	bool is_native_only;
 	bool samples_isolated_cpus;
 	bool allow_unsafe_kernel;
@@ -35,3 +36,9 @@ struct settings settings_defaults(void);
 
 /* Takes from @fresh what can change while running. Returns the name of a change that cannot. */
 const char *settings_update(struct settings *settings, const struct settings *fresh);
+
+/* Whether the events "starts" and "exits" are on. */
+static inline bool settings_count_lifetimes(const struct settings *settings)
+{
+	return !settings->is_recording && !settings->omits_lifetimes;
+}

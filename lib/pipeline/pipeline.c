@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/events.h"
+#include "pipeline/lifetimes.h"
 #include "pipeline/memory_shares.h"
 #include "pipeline/pending.h"
 #include "pipeline/processes.h"
@@ -23,6 +24,8 @@ struct pipeline {
 	struct compiler_status compiler_status;
 	struct intervals intervals;
 	struct events events;
+	bool counts_lifetimes;
+	struct lifetimes lifetimes;
 	struct live_table live;
 	struct unwinding unwinding;
 	struct frame_array unwound, named;
@@ -129,11 +132,26 @@ void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note
 
 void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record, size_t size)
 {
-	if (size < sizeof(*record) || (int64_t)record->time_ns < pipeline->started_ns)
+	struct reader rest = reader_over(record, size);
+	if (!reader_bytes(&rest, sizeof(*record)))
 		return;
+	if (record->kind == RUN_CGROUP) {
+		const struct section_head *names = reader_bytes(&rest, sizeof(*names));
+		if (names && names->size <= reader_left(&rest))
+			labels_learn_cgroup(pipeline->unwinding.labels, record->task.cgroup_id,
+					    (const char *)(names + 1), names->size);
+		return;
+	}
+	if ((int64_t)record->time_ns < pipeline->started_ns) {
+		pipeline->totals->lost_lifetimes += record->kind != RUN_SEEN;
+		return;
+	}
 	char program[PROGRAM_NAME_SIZE] = "";
-	run_command_name((const void *)(record + 1), size - sizeof(*record), program);
-	runs_apply(&pipeline->processes.runs, record, program);
+	run_command_name((const void *)(record + 1), reader_left(&rest), program);
+	if (pipeline->counts_lifetimes)
+		lifetimes_add(&pipeline->lifetimes, &pipeline->processes.runs, record, program);
+	else
+		runs_apply(&pipeline->processes.runs, record, program);
 }
 
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event)
@@ -178,6 +196,7 @@ bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
 	advance_pending(pipeline);
 	pending_relieve_intervals(pipeline->pending);
 	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
+	lifetimes_advance(&pipeline->lifetimes, pipeline->now_ns);
 	if (!pipeline->has_overdue || pipeline->now_ns - pipeline->reported_ns < NS_PER_S)
 		return false;
 	pipeline->has_overdue = false;
@@ -191,6 +210,8 @@ bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency u
 		pipeline->compilers.context.hurry_ns = since_ns;
 		pipeline->compiler_status = compilers_advance(&pipeline->compilers);
 	}
+	if (urgency == URGENCY_END)
+		lifetimes_advance(&pipeline->lifetimes, INT64_MAX);
 	int64_t limit_ns = urgency == URGENCY_QUESTION ? QUESTION_NS : PENDING_DEADLINE_NS;
 	return pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns);
 }
@@ -215,6 +236,7 @@ struct profile *pipeline_profile(const struct pipeline *pipeline)
 void pipeline_flush(struct pipeline *pipeline)
 {
 	intervals_flush(&pipeline->intervals, true);
+	lifetimes_flush(&pipeline->lifetimes);
 }
 
 void pipeline_renew(struct pipeline *pipeline, struct profile *next)
@@ -314,6 +336,10 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 		&(struct pending_setup){ live, &pipeline->intervals, &pipeline->unwound,
 					 setup->is_recording, attempt_sample, pipeline });
 	bool has_unwinding = start_unwinding(&pipeline->unwinding, setup, live);
+	pipeline->counts_lifetimes = setup->counts_lifetimes;
+	pipeline->lifetimes = (struct lifetimes){ .live = live,
+						  .labels = pipeline->unwinding.labels,
+						  .totals = setup->totals };
 	pipeline->processes =
 		(struct processes){ setup->host, pipeline->unwinding.files, &pipeline->compilers,
 				    setup->control, .only_pid = setup->only_pid };

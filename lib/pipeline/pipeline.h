@@ -32,6 +32,7 @@ struct pipeline_setup {
 	uint32_t only_pid;
 	size_t max_open_files;
 	bool is_recording;
+	bool counts_lifetimes;
 	bool hears_outsiders; /* the side band is not bound to the scope */
 	struct pipeline_settings settings;
 };
@@ -81,10 +82,11 @@ bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency u
 /* The live table's profile, borrowed until pipeline_renew(). The caller may take its samples. */
 struct profile *pipeline_profile(const struct pipeline *pipeline);
 
-/* Adds to it the waits and heaps that go on, as far as they are known. */
+/* Adds to it the waits and heaps that go on, as far as they are known, and the sums of starts and
+ * exits. */
 void pipeline_flush(struct pipeline *pipeline);
 
-/* Frees it, and goes on with the empty @next. */
+/* Frees it, and goes on with the empty @next. It must have just been flushed. */
 void pipeline_renew(struct pipeline *pipeline, struct profile *next);
 
 struct pipeline_status {

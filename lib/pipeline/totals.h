@@ -20,6 +20,8 @@ struct totals {
 	uint64_t disagreed;
 	uint64_t stack_bytes;
 	uint64_t lost_side_band_events;
+	/* These are no samples. The lost ones are forks, execs and exits. */
+	uint64_t starts, exits, lost_lifetimes;
 
 	uint64_t skipped; /* by the kernel, and so never read */
 	/* Kept, and then never written. */

@@ -80,8 +80,12 @@ static struct run *add(struct runs *runs, const struct run_record *record, const
 {
 	struct run *run = malloc(sizeof(*run) + strlen(program) + strlen(parent) + 2);
 	if (run) {
-		*run = (struct run){ record->task.pid, parent_owner, record->start_ns,
-				     record->exec_count, .n_references = 1 };
+		*run = (struct run){ record->task.pid,
+				     parent_owner,
+				     record->start_ns,
+				     record->exec_count,
+				     record->task.is_privileged ? NO_OWNER : record->task.uid,
+				     .n_references = 1 };
 		char *end = mempcpy(run->program, program, strlen(program) + 1);
 		run->parent = memcpy(end, parent, strlen(parent) + 1);
 	}

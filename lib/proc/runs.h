@@ -22,6 +22,7 @@ struct run {
 	uint32_t pid;
 	uint32_t parent_owner; /* the user who may see the parent, or NO_OWNER */
 	uint64_t start_ns, exec_count;
+	uint32_t owner;	   /* likewise for itself, when it was first heard of */
 	int64_t exited_ns; /* or 0 */
 	bool is_guess;	   /* it is a fork of a process that is known only by its comm */
 

@@ -150,6 +150,15 @@ enum event_unit {
 #define EVENT_WALL "wall" /* only in answers: those two together */
 #define EVENT_HEAP_ALLOC "heap-alloc"
 #define EVENT_HEAP_LIVE "heap-live"
+#define EVENT_STARTS "starts"
+#define EVENT_EXITS "exits"
+
+/* These have no stacks, and a span does not count them as kept. */
+static inline bool is_lifetime_event(const char *name, size_t length)
+{
+	return (length == strlen(EVENT_STARTS) && memcmp(name, EVENT_STARTS, length) == 0) ||
+	       (length == strlen(EVENT_EXITS) && memcmp(name, EVENT_EXITS, length) == 0);
+}
 
 /* One event at one rate: a change of rate makes a second record of the same name. */
 struct profile_event {
@@ -247,4 +256,10 @@ static inline int profile_add_node(struct profile *profile, uint32_t parent, uin
 static inline const char *profile_string(const struct profile *profile, uint32_t id)
 {
 	return string_table_get(&profile->strings, id);
+}
+
+static inline bool profile_event_is_of_lifetimes(const struct profile *profile, uint32_t event)
+{
+	const char *name = profile_string(profile, profile->events.items[event].name);
+	return is_lifetime_event(name, strlen(name));
 }

@@ -114,7 +114,8 @@ static int copy_what_is_left(struct importer *importer)
 	for (size_t i = 0; err == 0 && i < source->samples.n; i++) {
 		const struct profile_sample *sample = &source->samples.items[i];
 		if (!has_events || lacks_labels(source, sample->labels)) {
-			count_as_lost(copy, sample);
+			if (!profile_event_is_of_lifetimes(source, sample->event))
+				count_as_lost(copy, sample);
 			has_lost = true;
 			continue;
 		}

@@ -95,6 +95,11 @@ static void say_sampling(const json_t *status)
 	say_reasons("Truncated", count_field(samples, "truncated"), kept,
 		    json_object_get(status, "truncated_by_reason"));
 
+	const json_t *lifetimes = json_object_get(status, "lifetimes");
+	if (count_field(lifetimes, "starts") || count_field(lifetimes, "exits"))
+		say("Processes", "%s starts and %s exits", COUNT(lifetimes, "starts"),
+		    COUNT(lifetimes, "exits"));
+
 	const json_t *unwind = json_object_get(status, "unwind");
 	say("Unwinder", "%s, with elfutils %s%s", string_field(unwind, "mode"),
 	    string_field(unwind, "elfutils"),

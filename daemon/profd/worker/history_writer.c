@@ -53,8 +53,9 @@ static void finish_write(struct job *job)
 }
 
 /* The names that samples will have. */
-static char *list_events(const struct event_list *events)
+static char *list_events(const struct settings *settings)
 {
+	const struct event_list *events = &settings->events;
 	char *text = NULL;
 	FILE *out = open_memstream(&text, &(size_t){ 0 });
 	if (!out)
@@ -64,6 +65,8 @@ static char *list_events(const struct event_list *events)
 		fprintf(out, "%s\n",
 			spec->source == SOURCE_HEAP ? EVENT_HEAP_ALLOC "\n" EVENT_HEAP_LIVE
 						    : spec->name);
+	if (settings_count_lifetimes(settings))
+		fputs(EVENT_STARTS "\n" EVENT_EXITS "\n", out);
 	fclose(out);
 	return text;
 }
@@ -90,7 +93,7 @@ int history_writer_open(struct history_writer *writer, struct shared_state *shar
 	writer->write_job = (struct job){ .run = run_write, .finish = finish_write };
 	writer->pool = job_pool_new(1, SIZE_MAX, notify_fd);
 	writer->shared = shared;
-	writer->events = list_events(&settings->events);
+	writer->events = list_events(settings);
 	return writer->pool && writer->events ? 0 : log_error(-ENOMEM, "cannot start");
 }
 

@@ -70,6 +70,21 @@ static json_t *events_json(const struct event_list *events, const struct totals 
 	return list;
 }
 
+static uint64_t count_lost_lifetimes(const struct worker *worker)
+{
+	return settings_count_lifetimes(&worker->settings)
+		       ? worker->shared->totals.lost_lifetimes +
+				 timers_count(&worker->timers).lost_runs
+		       : 0;
+}
+
+static json_t *lifetimes_json(const struct worker *worker)
+{
+	const struct totals *totals = &worker->shared->totals;
+	return json_pack("{sI sI sI}", "starts", NUMBER(totals->starts), "exits",
+			 NUMBER(totals->exits), "lost", NUMBER(count_lost_lifetimes(worker)));
+}
+
 static json_t *isolated_json(const struct worker_setup *setup)
 {
 	json_t *list = json_array();
@@ -206,6 +221,10 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 	warn_if(warnings, intervals->n_dropped,
 		"%lu waits or allocations found no room in a table, so off-cpu or heap-live is too low.",
 		intervals->n_dropped);
+	uint64_t n_lost_lifetimes = count_lost_lifetimes(worker);
+	warn_if(warnings, n_lost_lifetimes,
+		"%lu forks, execs or exits were lost, so starts and exits may be too low.",
+		n_lost_lifetimes);
 	const char *of_heap = heap_watch_warning(&worker->heap_watch, &worker->shared->totals);
 	warn_if(warnings, of_heap, "%s", of_heap ?: "");
 	return warnings;
@@ -237,6 +256,7 @@ char *status_text(struct worker *worker)
 			    "current_hz", NUMBER(governor->hz), "reason", governor->reason) },
 		{ "samples", samples_json(&totals, &unsent, pipeline.n_pending) },
 		{ "events", events_json(&setup->settings.events, &totals) },
+		{ "lifetimes", lifetimes_json(worker) },
 		{ "pending", intervals_json(&pipeline.intervals) },
 		{ "lost_by_reason", losses_json(&totals, &unsent) },
 		{ "truncated_by_reason", truncations_json(&totals) },

@@ -235,7 +235,7 @@ static int stop(struct worker *worker)
 {
 	count_missed_samples(worker);
 	timers_enable(&worker->timers, false);
-	worker->control->are_events_on = false;
+	worker->control->are_events_on = worker->control->follows_runs = false;
 	int64_t stopped_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	for (;; usleep(2000)) {
 		drain(worker);
@@ -275,6 +275,7 @@ static struct pipeline *start_pipeline(struct worker *worker)
 		.only_pid = settings->only_pid,
 		.max_open_files = count_spare_descriptors(),
 		.is_recording = settings->is_recording,
+		.counts_lifetimes = settings_count_lifetimes(settings),
 		.hears_outsiders = shared->setup.hears_outsiders,
 		.settings = settings_for_pipeline(settings),
 	});

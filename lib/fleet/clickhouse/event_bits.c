@@ -29,11 +29,13 @@ uint32_t events_off_in(const struct profile *window)
 			return 0;
 		const char *list = profile_string(window, span->events);
 		for (struct sized_string event; next_in_list(&list, &event);)
-			bits &= ~event_off_bit(event);
+			if (!is_lifetime_event(event.text, event.length))
+				bits &= ~event_off_bit(event);
 	}
 	/* A summary may have samples from just before its spans. */
 	for (size_t id = 1; id < window->events.n; id++)
-		bits &= ~event_off_bit(
-			sized(profile_string(window, window->events.items[id].name)));
+		if (!profile_event_is_of_lifetimes(window, id))
+			bits &= ~event_off_bit(
+				sized(profile_string(window, window->events.items[id].name)));
 	return bits;
 }

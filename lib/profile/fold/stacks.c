@@ -9,6 +9,7 @@ enum {
 	RANK_SHIFT = 18,
 	N_RANKS = 1 << (31 - RANK_SHIFT),
 	MIN_EVENT_WORTH = 1000, /* samples, on an idle machine */
+	LIFETIME_SHARE = 16,	/* they have no stacks, so one part in this many does for them */
 };
 
 /*
@@ -66,8 +67,10 @@ static float *rate_events(const struct profile *profile)
 		n_cpu_samples += event->unit == UNIT_CPU_NS ? sample->count : 0;
 	}
 	for (size_t id = 0; id < profile->events.n; id++)
-		rates[id] = (float)(MAX(n_cpu_samples, MIN_EVENT_WORTH) /
-				    MAX(totals[profile->events.items[id].name], 1));
+		rates[id] =
+			(float)(MAX(n_cpu_samples, MIN_EVENT_WORTH) /
+				MAX(totals[profile->events.items[id].name], 1) /
+				(profile_event_is_of_lifetimes(profile, id) ? LIFETIME_SHARE : 1));
 	return rates;
 }
 
