@@ -40,6 +40,8 @@ fleet_is_the_sum_of_its_hosts() {
 	fleet top --by host --json "${range[@]}" >fleet.json
 	diff <(jq -c . hosts.json) <(jq -c '.rows[] | [.labels.host, .samples, .weight]' fleet.json | sort)
 	expect_json fleet.json '.summary | .hosts == 3 and .reductions == []'
+	fleet top --by program --label program=cc1 --label parent=gcc --json "${range[@]}" >programs.json
+	expect_json programs.json '.rows | map(.labels.program) == ["cc1"]'
 }
 
 # kill_during TABLE FAULT: alpha's pusher dies while that insert is under way, and is started again.
@@ -67,6 +69,7 @@ kill_during() {
 	fleet_is_the_sum_of_its_hosts
 	for shard in one two; do
 		(($(sql "$shard" 'SELECT count() FROM profd_shard.samples') > 0))
+		(($(sql "$shard" "SELECT count() FROM profd_shard.samples WHERE event IN ('starts', 'exits')") == 0))
 	done
 
 	kill_clickhouse two

@@ -30,6 +30,22 @@ turn_on_every_kind() {
 	done
 }
 
+# has_one EVENT PROGRAM PARENT [SELECTOR...]
+has_one() {
+	profctl top -e "$1" --by program --label "program=$2" --label "parent=$3" "${@:4}" --json >one.json
+	expect_json one.json '.summary.weight == 1'
+}
+
+@test "starts and exits have their programs, also that of a parent older than profd" {
+	echo 'sleep 1000; /mnt/nest 1; sleep 1000' >keeper.sh
+	start_unit keeper sh "$PWD/keeper.sh"
+	systemctl restart profd
+	kill -KILL "$(grep -vx "$(property MainPID keeper)" /sys/fs/cgroup/system.slice/keeper.service/cgroup.procs)"
+	eventually has_one exits nest keeper.sh --label status=0 -u keeper
+	has_one starts nest keeper.sh
+	has_one exits sleep keeper.sh --label signal=KILL
+}
+
 @test "every kind of event gives whole stacks" {
 	start_unit asleep sleep 1000
 	turn_on_every_kind
