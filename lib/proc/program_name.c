@@ -57,7 +57,9 @@ static const struct interpreter {
 			"--encoding=*", "--verbose"),
 	  .with_next = LIST("--enable", "--disable", "--encoding"), .flags = "adlnpsSUvwW" DIGITS,
 	  .with_value = "CEIr", .with_rest = "Fi" },
-	{ LIST("perl"), .flags = "acflnpsStTUwWX" DIGITS, .with_value = "I", .with_rest = "CFimM" },
+	/* In "-pie" the code was meant for -e, and is taken for the script. */
+	{ LIST("perl"), .refused = LIST("-*ie"), .flags = "acflnpsStTUwWX" DIGITS,
+	  .with_value = "I", .with_rest = "CFimM" },
 	{ LIST("php"), .refused = LIST("--"), .alone = LIST("--no-php-ini"),
 	  .with_next = LIST("--define", "--php-ini"), .flags = "CeHnq", .with_value = "cdz",
 	  .naming = "f" },
@@ -65,8 +67,9 @@ static const struct interpreter {
 	  .with_next = LIST("--additionalprobingpath", "--additional-deps", "--depsfile",
 			    "--runtimeconfig", "--fx-version", "--roll-forward"),
 	  .scripts = LIST("*.dll", "*.exe") },
-	{ LIST("sh", "bash", "dash", "ash", "zsh", "mksh"),
-	  .alone = LIST("--login", "--noprofile", "--norc", "--posix", "--verbose"),
+	{ LIST("sh", "dash", "ash", "zsh", "mksh"), .alone = LIST("--login", "--posix"),
+	  .flags = "aefhilmnpruvxCE", .with_value = "o", .is_shell = true },
+	{ LIST("bash"), .alone = LIST("--login", "--noprofile", "--norc", "--posix", "--verbose"),
 	  .with_next = LIST("--rcfile", "--init-file"), .flags = "aefhilmnpruvxBCEHP",
 	  .with_value = "oO", .is_shell = true },
 	/* It runs an operand that names no file as a command. */
@@ -162,6 +165,9 @@ static const char *find_script(const struct interpreter *interpreter, struct rea
 		else
 			script = argument;
 	}
+	/* It looks like code whose option was forgotten. */
+	if (strpbrk(script, "\"'`;=$|&<>(") || strstr(script, " -") || strstr(script, "://"))
+		return "";
 	return !interpreter->scripts || matches(interpreter->scripts, script) ? script : "";
 }
 
