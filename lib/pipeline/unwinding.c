@@ -126,7 +126,10 @@ static int find_labels(struct unwinding *unwinding, const struct attempt *attemp
 	struct live_table *live = unwinding->user_names.live;
 	const struct process *process = attempt->sample->event.process;
 	struct reader own = record_section(attempt->record, SECTION_THREAD_LABELS);
-	int id = labels_get(unwinding->labels, live, &attempt->record->task, attempt->sample->run,
+	struct run *run = attempt->sample->run;
+	if (!process)
+		run = run_after(run, attempt->record->exec_count);
+	int id = labels_get(unwinding->labels, live, &attempt->record->task, run,
 			    process ? process->executed_ns : 0);
 	return id >= 0 && own.size
 		       ? thread_labels_add(live->profile, id, (const void *)own.data, own.size)
@@ -139,6 +142,9 @@ void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int
 	struct unwind_result user = { .stop = UNWIND_COMPLETE };
 	if (record->flags & SAMPLE_HAS_USER)
 		walk(unwinding, attempt, &user);
+	/* An interval's sample would hold up all the later ones. */
+	else if (attempt->patience & WAITS_FOR_FILES && !attempt->sample->event.kind)
+		attempt->awaited = run_awaited(attempt->sample->run, record->exec_count);
 	struct kernel_stack kernel = record_kernel_stack(record);
 	if (!attempt->awaited && (attempt->patience & WAITS_FOR_FILES))
 		attempt->awaited = kernel_names_awaited(unwinding->kernel_names, kernel, now_ns);

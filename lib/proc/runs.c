@@ -15,8 +15,24 @@ struct run *run_ref(struct run *run)
 
 void run_unref(struct run *run)
 {
-	if (run && !--run->n_references)
+	while (run && !--run->n_references) {
+		struct run *successor = run->successor;
 		free(run);
+		run = successor;
+	}
+}
+
+struct wait_list *run_awaited(struct run *run, uint64_t exec_count)
+{
+	if (!run || exec_count <= run->exec_count || run->is_forgotten || run->exited_ns)
+		return NULL;
+	run->is_awaited = true;
+	return &run->waiting;
+}
+
+struct run *run_after(struct run *run, uint64_t exec_count)
+{
+	return run && run->successor && exec_count > run->exec_count ? run->successor : run;
 }
 
 static struct run **list_of(struct runs *runs, const struct run *run)
@@ -29,6 +45,8 @@ static void forget(struct runs *runs, struct run *run)
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table
 	HASH_DEL(runs->by_pid, run);
 	DL_DELETE(*list_of(runs, run), run);
+	run->is_forgotten = true;
+	wait_list_wake(&run->waiting);
 	run_unref(run);
 }
 
@@ -90,6 +108,8 @@ static struct run *add(struct runs *runs, const struct run_record *record, const
 		run->parent = memcpy(end, parent, strlen(parent) + 1);
 	}
 	struct run *old = find_any(runs, record->task.pid);
+	if (old && old->is_awaited && old->start_ns == record->start_ns)
+		old->successor = run_ref(run);
 	if (!old && HASH_COUNT(runs->by_pid) == MAX_RUNS)
 		old = runs->exited ?: runs->running;
 	if (old)
@@ -98,7 +118,7 @@ static struct run *add(struct runs *runs, const struct run_record *record, const
 		return NULL;
 	HASH_ADD(hh, runs->by_pid, pid, sizeof(run->pid), run);
 	if (!run->hh.tbl) {
-		free(run);
+		run_unref(run);
 		return NULL;
 	}
 	DL_APPEND(runs->running, run);
@@ -128,6 +148,7 @@ struct run *runs_apply(struct runs *runs, const struct run_record *record, const
 			DL_DELETE(runs->running, run);
 			run->exited_ns = MAX((int64_t)record->time_ns, 1);
 			DL_APPEND(runs->exited, run);
+			wait_list_wake(&run->waiting);
 		}
 		return run;
 	}

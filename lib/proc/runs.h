@@ -11,6 +11,7 @@
 #include <uthash.h>
 
 #include "abi/run_record.h"
+#include "base/wait_list.h"
 #include "proc/program_name.h"
 
 enum {
@@ -27,6 +28,10 @@ struct run {
 	bool is_guess;	   /* it is a fork of a process that is known only by its comm */
 
 	/* The table's own. */
+	bool is_awaited; /* a sample was taken in the exec that ends it */
+	bool is_forgotten;
+	struct run *successor; /* a reference, if it was awaited */
+	struct wait_list waiting;
 	unsigned n_references;
 	struct run *prev, *next;
 	UT_hash_handle hh;
@@ -38,6 +43,14 @@ struct run {
 /* Both take NULL. */
 struct run *run_ref(struct run *run);
 void run_unref(struct run *run);
+
+/*
+ * An exec is told of only at its end, when its arguments can be read. For a sample from within it,
+ * which has a higher @exec_count than @run, the first gives what to wait for, or NULL. The second
+ * then gives the run that it is of. Both take NULL.
+ */
+struct wait_list *run_awaited(struct run *run, uint64_t exec_count);
+struct run *run_after(struct run *run, uint64_t exec_count);
 
 /* Zeroed but for @known, it is ready. */
 struct runs {

@@ -23,7 +23,7 @@ setup() {
 	rows program,parent
 	expect_row 'burn.py job.sh [0-9]+'
 	expect_row 'python3 job.sh [0-9]+'
-	rows program,parent --comm nest --focus '^burn$'
+	rows program,parent --comm nest --focus '^(burn|setup_arg_pages|exit_mmap)$'
 	expect_row 'nest job.sh [0-9]+'
 	[ "$(wc -l <rows)" -eq 1 ]
 	rows comm --label program=burn.py --label parent=job.sh

@@ -43,6 +43,32 @@ static void a_fork_inherits_and_an_exec_keeps_the_parent(UNUSED void **state)
 	runs_release(&runs);
 }
 
+static void count_wake(void *context, UNUSED struct waiter *waiter)
+{
+	++*(int *)context;
+}
+
+static void a_sample_within_an_exec_waits_for_the_new_program(UNUSED void **state)
+{
+	struct runs runs = { .known = known };
+	struct run *old = run_ref(apply(&runs, RUN_SEEN, 1, 0, 1, "sh"));
+	assert_null(run_awaited(old, 1));
+	struct waiter waiter;
+	int n_woken = 0;
+	wait_list_add(run_awaited(old, 2), &waiter, count_wake, &n_woken);
+	struct run *new = apply(&runs, RUN_EXEC, 1, 0, 2, "cc");
+	assert_int_equal(n_woken, 1);
+	assert_null(run_awaited(old, 2));
+	assert_ptr_equal(run_after(old, 1), old);
+	assert_ptr_equal(run_after(old, 2), new);
+
+	wait_list_add(run_awaited(new, 3), &waiter, count_wake, &n_woken);
+	apply(&runs, RUN_EXIT, 1, 0, 3, "");
+	assert_int_equal(n_woken, 2);
+	run_unref(old);
+	runs_release(&runs);
+}
+
 static void what_is_missing_is_asked_for(UNUSED void **state)
 {
 	struct runs runs = { .known = known };
@@ -76,6 +102,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fork_inherits_and_an_exec_keeps_the_parent),
+		cmocka_unit_test(a_sample_within_an_exec_waits_for_the_new_program),
 		cmocka_unit_test(what_is_missing_is_asked_for),
 		cmocka_unit_test(the_exited_linger_and_are_the_first_to_go),
 	};
