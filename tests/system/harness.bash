@@ -169,11 +169,22 @@ daemon_has_settled() {
 	{ [[ -S $SOCKET ]] && ctl status >/dev/null 2>&1; } || has_exited "$DAEMON"
 }
 
+# A sanitized profd needs more CPU than the program that it samples, which would end or fill the ring
+# ahead of it. So the rest of the test runs on one CPU, which start_daemon and record give to profd
+# first. Other builds must keep up by themselves. record then takes no options.
+let_profd_go_first() {
+	grep -q libasan "$PROFD_BUILD/profd" || return 0
+	taskset --cpu-list --pid "$((TEST_SHELL % $(nproc --all)))" "$TEST_SHELL" >/dev/null
+	# Not by nice, which counts only within one session.
+	FIRST=(chrt --rr 1)
+	AS_USUAL=(chrt --other 0)
+}
+
 # start_daemon [OPTION...]: returns once it samples $CGROUP. $DAEMON is its pid.
 # shellcheck disable=SC2120
 start_daemon() {
 	need_sampling
-	profd --config "${CONFIG:-/dev/null}" --socket "$SOCKET" --state-dir "$STATE" \
+	"${FIRST[@]}" profd --config "${CONFIG:-/dev/null}" --socket "$SOCKET" --state-dir "$STATE" \
 		--cgroup "${CGROUP:?}" ${HZ:+-F "$HZ"} "$@" >>"$DAEMON_LOG" 2>&1 3>&- &
 	DAEMON=$!
 	wait_for daemon_has_settled
@@ -203,7 +214,8 @@ fold() {
 # record [OPTION... --] COMMAND...: records it in out.profd, and folds that.
 record() {
 	local status=0
-	in_cgroup profctl record -F "$HZ" -o out.profd "$@" 2>>"$DAEMON_LOG" || status=$?
+	in_cgroup "${FIRST[@]}" profctl record -F "$HZ" -o out.profd "${AS_USUAL[@]}" "$@" 2>>"$DAEMON_LOG" ||
+		status=$?
 	((status == 0)) || fail "profctl record exited with status $status" || return
 	fold -i out.profd
 }

@@ -124,6 +124,9 @@ expect_whole_family() {
 
 @test "a real program's sites agree with heaptrack's" {
 	command -v heaptrack >/dev/null || cannot_run "heaptrack is not installed"
-	need_sampling
-	python3 "$PROGRAMS/compare_heaps.py" "$CGROUP"
+	local command=(sqlite3 :memory: ".read '$PROGRAMS/allocates.sql'") period=16384
+	let_profd_go_first
+	in_cgroup "${FIRST[@]}" profctl record -e "heap/period=$period/" -o out.profd \
+		"${AS_USUAL[@]}" "${command[@]}" >output 2>>"$DAEMON_LOG"
+	python3 "$PROGRAMS/compare_heaps.py" "$period" "${command[@]}"
 }

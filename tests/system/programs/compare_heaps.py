@@ -1,13 +1,13 @@
-"""usage: compare_heaps.py CGROUP. Checks that profd and heaptrack agree on where sqlite3 allocates."""
+"""usage: compare_heaps.py PERIOD COMMAND... Checks that out.profd and heaptrack agree on where sqlite3 allocates."""
 import collections
 import math
 import subprocess
 import sys
 from pathlib import Path
 
-PERIOD = 16384
+PERIOD = int(sys.argv[1])
 SITE_DEPTH = 3
-COMMAND = ["sqlite3", ":memory:", f".read '{Path(__file__).with_name('allocates.sql')}'"]
+COMMAND = sys.argv[2:]
 
 
 def site_of(names_from_leaf):
@@ -37,9 +37,7 @@ def by_heaptrack():
     return totals
 
 
-def by_profd(cgroup):
-    subprocess.run(["sh", "-c", 'echo 0 >"$0/cgroup.procs"; exec "$@"', cgroup, "profctl", "record", "-e",
-                    f"heap/period={PERIOD}/", "-o", "out.profd", "--", *COMMAND], check=True, capture_output=True)
+def by_profd():
     folded = subprocess.check_output("profctl export -i out.profd -e heap-alloc --no-inline".split(), text=True)
     totals = collections.Counter()
     for line in folded.splitlines():
@@ -49,7 +47,7 @@ def by_profd(cgroup):
 
 
 def main():
-    exact, sampled = by_heaptrack(), by_profd(sys.argv[1])
+    exact, sampled = by_heaptrack(), by_profd()
     major = [site for site in exact | sampled if max(exact[site], sampled[site]) > exact.total() / 100]
     for site in major:
         print(f"{exact[site]:12} {sampled[site]:12} {' < '.join(site)}")

@@ -15,9 +15,9 @@ setup() {
 	harness_setup
 	need_sampling
 	with_accounts profd
-	start_daemon
 	use_node
 	use_java
+	start_daemon
 	mkdir own
 	mkfifo -m 666 gate own/gate
 	spawn "${JAVA[@]}" com.acme.Scenes inlined paused scripts scripts scripts

@@ -16,10 +16,12 @@ MISSING='\[truncated\]|\[anonymous\]|Builtins_InterpreterEntryTrampoline'
 use_java() {
 	JDK=$SOURCE_ROOT/.deps/java$JAVA_VERSION
 	[[ -x $JDK/bin/java ]] || cannot_run "there is no JDK $JAVA_VERSION"
+	let_profd_go_first
 	JDK=$(realpath "$JDK/bin/java") JDK=${JDK%/bin/java}
 	[[ -d $BATS_FILE_TMPDIR/classes ]] || build_java_scenes
 	cp -r "$BATS_FILE_TMPDIR/classes" .
-	JAVA_FLAGS=(-cp classes -Djava.library.path=classes -Xmx128m -XX:CompileCommand=quiet
+	# For one CPU it would choose another collector than a server's.
+	JAVA_FLAGS=(-cp classes -Djava.library.path=classes -Xmx128m -XX:ActiveProcessorCount=2 -XX:CompileCommand=quiet
 		'-XX:CompileCommand=dontinline,com.acme.Apart*::*' '-XX:CompileCommand=exclude,com.acme.Slow::*')
 	JAVA=("$JDK/bin/java" "${JAVA_FLAGS[@]}")
 	CALLS=$SCENES/java.calls OWN_FRAME='^com\.acme\.(.*) \(\w+\.java\)$'
@@ -39,6 +41,7 @@ build_java_scenes() {
 use_node() {
 	NODE_ROOT=$(realpath -m "$SOURCE_ROOT/.deps/node$NODE_VERSION")
 	[[ -d $NODE_ROOT ]] || cannot_run "there is no Node $NODE_VERSION"
+	let_profd_go_first
 	node_from "$NODE_ROOT"
 	cp "$SCENES/scenes.js" .
 	CALLS=$SCENES/node.calls OWN_FRAME='^(?|(.*) \((?:scenes|[a-z])\.js\)|(made_.))$'
