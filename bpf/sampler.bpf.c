@@ -36,7 +36,21 @@ int profd_sample(struct tick *tick)
 }
 
 /*
- * Where the side band cannot be bound to the cgroup, this tells the daemon whose events to heed. An
+ * The child has not run yet. Its mark outlasts its parent, which a walk up the tree would not. This
+ * is attached before profd_fork(), which needs the mark.
+ */
+SEC("tp_btf/sched_process_fork")
+int profd_inherit(struct task_struct **parent_and_child)
+{
+	struct task_struct *parent = parent_and_child[0], *child = parent_and_child[1];
+	unsigned char *mark = child->tgid == parent->tgid ? NULL : family_mark(child);
+	if (mark)
+		*mark = is_wanted_process(parent);
+	return 0;
+}
+
+/*
+ * Where the side band cannot be bound to the scope, this tells the daemon whose events to heed. An
  * exec renames its task before it maps anything.
  */
 SEC("tp_btf/task_rename")

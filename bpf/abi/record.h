@@ -142,7 +142,7 @@ enum note_kind {
 	NOTE_WAIT_END,
 	NOTE_WAIT_VOID, /* its sample was of a wait that had just ended */
 	NOTE_RELEASE,	/* of an allocation */
-	NOTE_MEMBER,	/* a process in the cgroup is about to run another program */
+	NOTE_MEMBER,	/* a process in the scope is about to run another program */
 };
 
 /* The end of what a sample began. Its size tells it from a sample. */

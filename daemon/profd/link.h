@@ -65,7 +65,7 @@ struct worker_setup {
 	int census_fd;	      /* BPF's list of the processes, which can be read once; or negative */
 	int scan_ring_fd;     /* or -1 */
 	int cgroup_usage_fd;  /* or -1 */
-	bool hears_outsiders; /* the side band could not be bound to the cgroup */
+	bool hears_outsiders; /* the side band is not bound to the scope */
 	int channel_fds[N_CHANNELS];
 	struct heap_files heap_files;
 	uint64_t ring_bytes;

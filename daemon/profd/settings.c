@@ -69,7 +69,17 @@ static const char *flag_cpu_budget(const char *text, void *field)
 
 static const char *flag_pid(const char *text, void *field)
 {
-	return parse_count(text, "", INT32_MAX, field) ? NULL : "expected a process id";
+	struct pid_list *list = field;
+	uint64_t pid;
+	if (!parse_count(text, "", N_POSSIBLE_PIDS - 1, &pid))
+		return "expected a process id";
+	for (size_t i = 0; i < list->n; i++)
+		if (list->items[i] == pid)
+			return NULL;
+	if (list->n == MAX_NAMED_PIDS)
+		return "more than 512 processes";
+	list->items[list->n++] = pid;
+	return NULL;
 }
 
 #define AT(member) offsetof(struct settings, member)
@@ -107,7 +117,8 @@ const struct flag setting_flags[] = {
 };
 
 const struct flag recording_flags[] = {
-	{ 0, "pid", "PID", "sample only this process", flag_pid, AT(only_pid) },
+	{ 0, "pid", "PID", "only this process and its descendants; may be repeated", flag_pid,
+	  AT(pids) },
 	{ 0, "recording", NULL, "keep every sample", flag_true, AT(is_recording) },
 	{ 0 },
 };

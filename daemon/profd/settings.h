@@ -3,8 +3,14 @@
 
 #include <limits.h>
 
+#include "abi/family.h"
 #include "base/options.h"
 #include "profile/event_spec.h"
+
+struct pid_list {
+	uint32_t items[MAX_NAMED_PIDS];
+	size_t n;
+};
 
 /* It holds no pointer, so that it can be sent to the worker. */
 struct settings {
@@ -26,7 +32,7 @@ struct settings {
 
 	/* Only on the command line, for `profctl record`. */
 	bool is_recording;
-	uint64_t only_pid;
+	struct pid_list pids; /* with their descendants; empty for all */
 };
 
 /* Both fill a struct settings. Only the first are keys of the file. */

@@ -8,6 +8,7 @@
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
 	FIELD_STATE = 3,
+	FIELD_PARENT = 4,
 	FIELD_EXIT_CODE = 52,
 };
 
@@ -23,6 +24,8 @@ struct task_state task_state_read(pid_t pid)
 		field++;
 		if (n == FIELD_STATE)
 			state.letter = *field;
+		else if (n == FIELD_PARENT)
+			state.parent = (pid_t)strtol(field, NULL, 10);
 		else if (n == FIELD_EXIT_CODE)
 			state.wait_status = (int)strtol(field, NULL, 10);
 	}

@@ -1,10 +1,12 @@
-/* What /proc says of a child that waitpid() is silent about, because a file system holds it. */
+/* What /proc says of a process, even one that waitpid() is silent about, as a file system holds it.
+ */
 #pragma once
 
 #include <sys/types.h>
 
 struct task_state {
-	char letter;	 /* of its main thread: Z has ended, and D waits in the kernel */
+	char letter; /* of its main thread: Z has ended, and D waits in the kernel */
+	pid_t parent;
 	int wait_status; /* once that has ended */
 };
 

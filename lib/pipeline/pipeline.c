@@ -340,9 +340,10 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline->lifetimes = (struct lifetimes){ .live = live,
 						  .labels = pipeline->unwinding.labels,
 						  .totals = setup->totals };
-	pipeline->processes =
-		(struct processes){ setup->host, pipeline->unwinding.files, &pipeline->compilers,
-				    setup->control, .only_pid = setup->only_pid };
+	pipeline->processes = (struct processes){ .host = setup->host,
+						  .files = pipeline->unwinding.files,
+						  .compilers = &pipeline->compilers,
+						  .control = setup->control };
 	if (!live->profile || !pipeline->pending || !has_unwinding ||
 	    compilers_open(&pipeline->compilers) < 0 ||
 	    processes_start(&pipeline->processes,

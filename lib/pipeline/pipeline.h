@@ -29,7 +29,6 @@ struct pipeline_setup {
 	volatile uint64_t *busy_tag; /* see unwinder_new() */
 	const struct event_list *events;
 	uint32_t host_id;
-	uint32_t only_pid;
 	size_t max_open_files;
 	bool is_recording;
 	bool counts_lifetimes;

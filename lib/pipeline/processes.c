@@ -81,8 +81,6 @@ int processes_start(struct processes *processes, uint64_t max_bytes)
 	processes->runs.known =
 		memset(processes->control->known_runs, 0, sizeof(processes->control->known_runs));
 	run_census_start(&processes->run_census, processes->host, &processes->runs);
-	if (processes->only_pid)
-		return process_table_get(processes->table, processes->only_pid) ? 0 : -ENOMEM;
 	struct census_job *job = malloc(sizeof(*job));
 	if (!job)
 		return -ENOMEM;
@@ -130,7 +128,7 @@ void processes_apply(struct processes *processes, const struct side_event *event
 {
 	struct process_table *table = processes->table;
 	uint32_t pid = event->pid;
-	if (!pid || (processes->only_pid && pid != processes->only_pid))
+	if (!pid)
 		return;
 	struct process *process = event->kind == SIDE_MAP ? process_table_get(table, pid) : NULL;
 	if (process) {

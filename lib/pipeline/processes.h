@@ -14,7 +14,6 @@ struct processes {
 	struct files *files;
 	struct compilers *compilers;
 	struct sampler_control *control;
-	uint32_t only_pid;
 	struct process_table *table;
 	struct listings listings;
 	struct runs runs;

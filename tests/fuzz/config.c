@@ -41,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(settings.cpu_budget_percent > 0 && settings.cpu_budget_percent <= 100);
 	assert(settings.unwinder < N_UNWIND_MODES);
 	assert(settings.socket[0] && settings.state_directory[0]);
-	assert(!settings.is_recording && !settings.only_pid);
+	assert(!settings.is_recording && !settings.pids.n);
 	return 0;
 }

@@ -114,8 +114,12 @@ expect_old_file() {
 	[[ $output == *"-o out.profd"* ]]
 	run -2 profctl record -o out/file
 	[[ $output == *"say what to record"* ]]
-	run -2 profctl record -o out/file -p 12,13
-	[[ $output == *"one process id"* ]]
+	run -2 profctl record -o out/file -p 12,nginx
+	[[ $output == *"expected numbers"* ]]
+	run -2 profctl record -o out/file --cgroup missing -p 0
+	[[ $output == *"0 is no process id"* ]]
+	run -2 profctl record -o out/file --cgroup missing -p 5000001-5000513
+	[[ $output == *"at most 512"* ]]
 	run -2 profctl record -o out/file -d soon true
 	[[ $output == *duration* ]]
 	run -2 profctl record -o out/file -a --cgroup missing
@@ -265,6 +269,68 @@ expect_old_file() {
 	fold -i out/file
 	expect_exactly ';spin\b' "lives;$THREAD;survivor;call_library;enter;work;burn;spin"
 	expect_none '!^lives;'
+}
+
+@test "-p takes a list, passes over a process that has gone, and ends with the last" {
+	local name pids=()
+	for name in one two three four outsider; do
+		cp nest "$name"
+		BELOW=service spawn sh -c 'kill -STOP $$; exec "./$0" 100' "$name"
+		pids+=($!)
+		wait_for is_stopped $!
+	done
+	touch started
+	start_recorder --cgroup "$CGROUP/service" -p "${pids[0]},${pids[1]} ${pids[2]}" -p "2147483647,${pids[3]}"
+	wait_for grep -q 'Ctrl-C ends it' messages
+	for index in 4 3 0 2 1; do
+		kill -CONT "${pids[index]}"
+		wait "${pids[index]}"
+	done
+	recorder_exits_with 0
+	grep 'no process 2147483647' messages
+	fold -i out/file
+	expect_exactly ';spin\b' {one,two,three,four}";$NEST"
+	expect_none '^outsider;'
+}
+
+# record_family OPTION...: of a shell with a grandchild, which forks a child and an orphan later on.
+record_family() {
+	for name in elder child orphan outsider; do
+		cp nest "$name"
+	done
+	mkfifo begun go orphaned finished
+	cat >family <<-'END'
+		( (echo >begun; read -r _ <go; exec ./elder 100); echo >finished) &
+		read -r _ <finished
+		./child 100
+		( (read -r _ <orphaned; ./orphan 100; echo >finished) &)
+		echo >orphaned
+		read -r _ <finished
+	END
+	BELOW=service spawn sh family
+	local target=$!
+	read -r _ <begun
+	touch started
+	start_recorder --cgroup "$CGROUP/service" -p "$target" "$@"
+	wait_for grep -q 'Ctrl-C ends it' messages
+	BELOW=service in_cgroup ./outsider 100
+	echo >go
+	recorder_exits_with 0
+}
+
+@test "-p follows the descendants that there are, those that come later, and orphans" {
+	record_family
+	fold -i out/file
+	expect_exactly ';spin\b' {elder,child,orphan}";$NEST"
+	expect_none '^outsider;'
+}
+
+@test "-p counts a probe's hits in a later child, and in no outsider" {
+	record_family -e "uprobe:$PWD/orphan:second" -e "uprobe:$PWD/outsider:second"
+	fold -i out/file -e "uprobe:$PWD/orphan:second"
+	FEWEST=1 expect_exactly . "orphan;$MAIN;first;second"
+	fold -i out/file -e "uprobe:$PWD/outsider:second"
+	[ ! -s "$FOLDED" ]
 }
 
 @test "-d with -p leaves the process running" {

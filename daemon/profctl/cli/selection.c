@@ -49,8 +49,7 @@ static const char *flag_event(const char *text, void *field)
 	return *event ? NULL : strerror(ENOMEM);
 }
 
-/* Spaces separate too, for the sake of -p "$(pidof nginx)". */
-static const char *flag_numbers(const char *text, void *field)
+const char *flag_numbers(const char *text, void *field)
 {
 	static const char separators[] = ", \t\r\n";
 	selector_numbers *list = field;

@@ -18,6 +18,9 @@ struct selection selection_new(void);
 int parse_selection(int argc, char **argv, const struct command_help *help,
 		    const struct flag *flags, void *options, struct selection *selection);
 
+/* Adds "0-3,8" to a selector_numbers. Spaces separate too, for the sake of -p "$(pidof nginx)". */
+const char *flag_numbers(const char *text, void *field);
+
 /* For CLEANUP(selection_release). */
 void selection_release_cleanup(struct selection *selection);
 

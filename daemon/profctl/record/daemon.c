@@ -65,9 +65,8 @@ static void add_option(const char ***next, const char *name, const char *value)
 static void exec_profd(const char *path, const struct private_daemon *daemon,
 		       const struct sampling_options *options)
 {
-	char pid[16];
-	snprintf(pid, sizeof(pid), "%d", options->pid);
-	const char *argv[20 + 2 * options->events.n], **next = argv;
+	char pids[options->pids.n + 1][16];
+	const char *argv[20 + 2 * (options->events.n + options->pids.n)], **next = argv;
 	*next++ = path;
 	*next++ = "--recording";
 	add_option(&next, "--socket", daemon->socket_path);
@@ -75,7 +74,10 @@ static void exec_profd(const char *path, const struct private_daemon *daemon,
 	add_option(&next, "-F", options->frequency);
 	add_option(&next, "--unwinder", options->unwinder);
 	add_option(&next, "--cgroup", options->cgroup);
-	add_option(&next, "--pid", options->pid ? pid : NULL);
+	for (size_t i = 0; i < options->pids.n; i++) {
+		snprintf(pids[i], sizeof(pids[i]), "%u", options->pids.items[i]);
+		add_option(&next, "--pid", pids[i]);
+	}
 	for (size_t i = 0; i < options->events.n; i++)
 		add_option(&next, "-e", options->events.items[i]);
 	if (options->isolated_cpus)

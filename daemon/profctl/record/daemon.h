@@ -4,6 +4,7 @@
 #include <sys/un.h>
 
 #include "profile/event_spec.h"
+#include "profile/selector.h"
 
 struct sampling_options {
 	const char *frequency; /* these three are for profd to judge */
@@ -11,7 +12,7 @@ struct sampling_options {
 	const char *unwinder;
 	struct event_list event_list; /* what @events come to */
 	const char *cgroup;
-	pid_t pid;
+	selector_numbers pids;
 	bool isolated_cpus;
 	bool allow_unsafe_kernel;
 };

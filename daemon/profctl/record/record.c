@@ -1,14 +1,14 @@
 /* profctl record: a recording, taken by a private profd. */
 #include <poll.h>
-#include <sys/pidfd.h>
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
 #include "base/task_state.h"
-#include "profctl/cli/command_line.h"
 #include "profctl/cli/message.h"
+#include "profctl/cli/selection.h"
 #include "profctl/record/command.h"
 #include "profctl/record/output.h"
+#include "profctl/record/processes.h"
 
 enum {
 	MAX_STUCK_SECONDS = 3 /* of a command that has been told to end */
@@ -24,12 +24,12 @@ struct record {
 	struct private_cgroup cgroup;
 	struct private_daemon daemon;
 	int signal_fd;
-	int process_fd; /* of --pid, or -1 */
+	struct watched_processes processes;
 };
 
 enum ending {
 	ENDED_NOT,
-	ENDED_BY_EXIT,	   /* of the command, the process or the daemon */
+	ENDED_BY_EXIT,	   /* of the command, the processes or the daemon */
 	ENDED_BY_KEYBOARD, /* whose signal has reached the command too */
 	ENDED_BY_SIGNAL,
 	ENDED_BY_TIME,
@@ -43,20 +43,12 @@ static const char *flag_event(const char *text, void *field)
 	return ARRAY_PUSH(&sampling->events, text) < 0 ? "out of memory" : NULL;
 }
 
-static const char *flag_pid(const char *text, void *field)
-{
-	uint32_t pid;
-	if (*(pid_t *)field || !take_uint32(&text, &pid) || *text || !pid || pid > INT32_MAX)
-		return "expected one process id";
-	*(pid_t *)field = pid;
-	return NULL;
-}
-
 #define FIELD(name) offsetof(struct record, name)
 
 static const struct flag target_flags[] = {
 	{ 'a', "all", NULL, "the whole machine", flag_true, FIELD(whole_machine) },
-	{ 'p', "pid", "PID", "a running process, until it exits", flag_pid, FIELD(sampling.pid) },
+	{ 'p', "pid", "LIST", "these processes and their descendants, until these exit",
+	  flag_numbers, FIELD(sampling.pids) },
 	{ 0, "cgroup", "DIR", "a cgroup v2 directory and those below it", flag_text,
 	  FIELD(sampling.cgroup) },
 	{ FLAG_COMMAND, "COMMAND", .offset = FIELD(command.argv) },
@@ -93,7 +85,7 @@ static const struct command_help help = {
 
 static bool has_target(const struct record *record)
 {
-	return record->whole_machine || record->sampling.pid || record->sampling.cgroup;
+	return record->whole_machine || record->sampling.pids.n || record->sampling.cgroup;
 }
 
 static int parse(struct record *record, int argc, char **argv)
@@ -113,25 +105,11 @@ static int parse(struct record *record, int argc, char **argv)
 	if (!record->command.argv && !has_target(record))
 		return FAIL_USAGE(
 			"say what to record: -- COMMAND, -p PID, --cgroup DIR, or -a for the whole machine");
-	if (record->whole_machine && (record->sampling.pid || record->sampling.cgroup))
+	if (record->whole_machine && (record->sampling.pids.n || record->sampling.cgroup))
 		return FAIL_USAGE(
 			"-a records the whole machine, so it cannot go with -p or --cgroup");
 	record->command.output_to_stderr = strcmp(record->path, "-") == 0;
 	return 0;
-}
-
-static int watch_process(struct record *record)
-{
-	pid_t pid = record->sampling.pid;
-	record->process_fd = pidfd_open(pid, 0);
-	if (record->process_fd >= 0)
-		return 0;
-	if (errno == ESRCH)
-		return FAIL("there is no process %d", pid);
-	if (errno == EINVAL || errno == ENOENT)
-		return FAIL("%d is a thread; give its process, the Tgid in /proc/%d/status", pid,
-			    pid);
-	return FAIL("cannot watch process %d: %s", pid, strerror(errno));
 }
 
 /* From here on no signal may end profctl, for it has things to save and to remove. */
@@ -192,15 +170,16 @@ static int start(struct record *record)
 static enum ending wait_for_ending(struct record *record)
 {
 	int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-	struct pollfd watched[] = {
-		{ .fd = record->signal_fd, .events = POLLIN },
-		{ .fd = record->process_fd, .events = POLLIN },
-	};
 	for (;;) {
 		enum ending ending = read_signals(record);
 		if (ending)
 			return ending;
-		if (watched[1].revents || private_daemon_has_exited(&record->daemon) ||
+		struct pollfd watched[] = {
+			{ .fd = record->signal_fd, .events = POLLIN },
+			{ .fd = watched_processes_next(&record->processes), .events = POLLIN },
+		};
+		if ((record->sampling.pids.n && watched[1].fd < 0) ||
+		    private_daemon_has_exited(&record->daemon) ||
 		    (record->command.argv && !command_is_running(&record->command)))
 			return ENDED_BY_EXIT;
 
@@ -259,12 +238,9 @@ static int finish(struct record *record, enum ending ending)
 
 int verb_record(UNUSED struct selection *selection, int argc, char **argv)
 {
-	struct record record = { .sampling.event_list = EVENT_LIST_CPU,
-				 .signal_fd = -1,
-				 .process_fd = -1 };
+	struct record record = { .sampling.event_list = EVENT_LIST_CPU, .signal_fd = -1 };
 	int status = parse(&record, argc, argv) ?: record_output_check(record.path);
-	if (!status && record.sampling.pid)
-		status = watch_process(&record);
+	status = status ?: watched_processes_open(&record.processes, &record.sampling.pids);
 	status = status ?: catch_signals(&record);
 	status = status ?: start(&record);
 	status = status ?: finish(&record, wait_for_ending(&record));
@@ -272,7 +248,8 @@ int verb_record(UNUSED struct selection *selection, int argc, char **argv)
 	private_daemon_release(&record.daemon);
 	private_cgroup_remove(&record.cgroup);
 	close_cleanup(&record.signal_fd);
-	close_cleanup(&record.process_fd);
+	watched_processes_close(&record.processes);
+	ARRAY_RELEASE(&record.sampling.pids);
 	ARRAY_RELEASE(&record.sampling.events);
 	return status;
 }

@@ -86,7 +86,7 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 	setup->control_fd = control[1];
 	CLEANUP(close) int usage_fd = cgroup_scope_open_usage(spawner->scope);
 	setup->cgroup_usage_fd = usage_fd;
-	pid_t opener = file_service_start(spawner->scope->fd, setup->channel_fds);
+	pid_t opener = file_service_start(sampler_scope(spawner->sampler), setup->channel_fds);
 	int err = MIN(opener, 0);
 	setup->opener_pid = opener;
 	CLEANUP(close) int census_fd = sampler_open_census(spawner->sampler);

@@ -32,9 +32,7 @@ void heap_watch_see(struct heap_watch *watch, const struct side_event *event)
 {
 	const struct heap_files *files = &watch->setup->heap_files;
 	const struct reported_mapping *mapping = &event->mapping;
-	uint64_t only_pid = watch->setup->settings.only_pid;
-	if (!files->n || event->kind != SIDE_MAP || !event->pid ||
-	    (only_pid && event->pid != only_pid) || !is_heap_library(mapping->path))
+	if (!files->n || event->kind != SIDE_MAP || !event->pid || !is_heap_library(mapping->path))
 		return;
 	watch->was_loaded = true;
 	if (!heap_files_have(files, mapping->identity.inode))

@@ -16,7 +16,7 @@ uint64_t shortfall_update(struct shortfall *shortfall, const struct time_reading
 		skipped_ns = now->skipped_ns - base->skipped_ns;
 	int64_t short_ns = used_ns - (now->sampled_ns - base->sampled_ns);
 	int64_t n_due = used_ns / period_ns, n_missed = MIN(short_ns, skipped_ns) / period_ns;
-	bool is_suspect = shortfall->has_base && now->used_ns >= 0 && skipped_ns > 0;
+	bool is_suspect = shortfall->has_base && used_ns >= 0 && skipped_ns > 0;
 
 	double chance = STANDARD_ERRORS * sqrt((double)MAX(n_due, 1));
 	bool is_proven = is_suspect && (double)n_missed > chance;

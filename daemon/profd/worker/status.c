@@ -191,7 +191,7 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 		"The rate is down from %lu to %lu Hz, because %s.", governor->configured_hz,
 		governor->hz, governor->reason);
 	warn_if(warnings,
-		worker->settings.cgroup[0] && !worker->settings.only_pid &&
+		worker->settings.cgroup[0] && !worker->settings.pids.n &&
 			!worker->shortfall.has_base,
 		"The cgroup has been removed. It is sampled again as soon as it is made again.");
 	warn_if(warnings,

@@ -26,6 +26,16 @@ int64_t process_cpu_ns(pid_t pid)
 	return timespec_ns(time);
 }
 
+static int64_t of_processes(const struct pid_list *pids)
+{
+	int64_t sum_ns = 0;
+	for (size_t i = 0; i < pids->n; i++) {
+		int64_t used_ns = process_cpu_ns((pid_t)pids->items[i]);
+		sum_ns += MAX(used_ns, 0);
+	}
+	return sum_ns;
+}
+
 static int64_t of_cgroup(int fd)
 {
 	char text[FIRST_LINE_SIZE];
@@ -49,8 +59,8 @@ static int64_t of_machine(void)
 
 int64_t cpu_usage_ns(const struct settings *settings, int cgroup_usage_fd)
 {
-	if (settings->only_pid)
-		return process_cpu_ns((pid_t)settings->only_pid);
+	if (settings->pids.n)
+		return of_processes(&settings->pids);
 	return settings->cgroup[0] ? of_cgroup(cgroup_usage_fd) : of_machine();
 }
 

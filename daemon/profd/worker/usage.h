@@ -4,8 +4,9 @@
 #include "profd/settings.h"
 
 /*
- * Of the process, the cgroup or the machine that @settings names. @cgroup_usage_fd is the cgroup's
- * cpu.stat. A negative errno once the process or the cgroup has gone.
+ * Of the processes, the cgroup or the machine that @settings names. @cgroup_usage_fd is the
+ * cgroup's cpu.stat. A negative errno once the cgroup has gone. The kernel keeps no sum for
+ * descendants, so for processes it is a lower bound, which falls when one of them exits.
  */
 int64_t cpu_usage_ns(const struct settings *settings, int cgroup_usage_fd);
 int64_t process_cpu_ns(pid_t pid);

@@ -272,7 +272,6 @@ static struct pipeline *start_pipeline(struct worker *worker)
 		.busy_tag = &shared->busy_tags[0],
 		.events = &settings->events,
 		.host_id = shared->setup.host_id,
-		.only_pid = settings->only_pid,
 		.max_open_files = count_spare_descriptors(),
 		.is_recording = settings->is_recording,
 		.counts_lifetimes = settings_count_lifetimes(settings),

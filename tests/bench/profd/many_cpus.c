@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "../../support/tracee.h"
+#include "abi/family.h"
 #include "base/clock.h"
 #include "profd/monitor/files/file_service.h"
 #include "profd/monitor/sampling/sampler.h"
@@ -84,7 +85,9 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 	setup->settings = settings_defaults();
 	setup->scan_ring_fd = -1;
 	setup->n_sampled_cpus = N_CPUS;
-	setup->settings.only_pid = pid;
+	setup->settings.pids = (struct pid_list){ { pid }, 1 };
+	static uint8_t family[N_POSSIBLE_PIDS];
+	family[pid] = true;
 	snprintf(setup->settings.state_directory, PATH_MAX, "%s", directory);
 	setup->ring_bytes = sampler_ring_bytes(&setup->settings, N_CPUS);
 	for (; setup->n_cpus < N_CPUS; setup->n_cpus++) {
@@ -96,7 +99,7 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 		rings[setup->n_cpus].memory =
 			mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	}
-	if (file_service_start(-1, setup->channel_fds) < 0)
+	if (file_service_start((struct process_scope){ -1, family }, setup->channel_fds) < 0)
 		abort();
 	int notify_fd = eventfd(0, 0);
 	worker->host = jobs_new(worker->shared, notify_fd);
@@ -106,7 +109,6 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 		.control = &control,
 		.busy_tag = worker->shared->busy_tags,
 		.events = &setup->settings.events,
-		.only_pid = pid,
 		.max_open_files = 512,
 		.settings.max_memory_bytes = setup->settings.max_memory_bytes });
 	if (!worker->pipeline || ring_maps_open(setup, &worker->rings) < 0 ||

@@ -297,8 +297,8 @@ static void survives_malformed_requests(UNUSED void **state)
 static int set_up(UNUSED void **state)
 {
 	umask(022);
-	return file_service_start(-1, channels) < 0 || !mkdtemp(directory) ||
-	       chmod(directory, 0755) || chdir(directory);
+	return file_service_start((struct process_scope){ .cgroup_fd = -1 }, channels) < 0 ||
+	       !mkdtemp(directory) || chmod(directory, 0755) || chdir(directory);
 }
 
 static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,

@@ -63,3 +63,13 @@ has_one() {
 	eventually has_weight heap-live hoard '^perl;_start;.*;perl_run;' 40000000
 	status_is '.samples | .taken == .kept + .idle + .lost'
 }
+
+@test "the verifier takes the programs of record -p, which follows a later child" {
+	mkfifo go finished
+	sh -c 'read -r _ <go; /mnt/nest 1; echo >finished; exec sleep 1000' 3>&- &
+	at_end "kill $!"
+	profctl record -p $! -e off-cpu -e "$UPROBE" -o family.profd -- \
+		sh -c '/mnt/nest 1; echo >go; read -r _ <finished'
+	fold -i family.profd -e "$UPROBE"
+	(($(weight) == 1))
+}

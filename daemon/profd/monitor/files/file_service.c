@@ -9,12 +9,11 @@
 #include "profd/monitor/capabilities.h"
 #include "profd/monitor/files/elf_files.h"
 #include "profd/monitor/files/jit_files.h"
-#include "profd/monitor/files/process_files.h"
 #include "profd/monitor/files/reader_spawn.h"
 
 struct channel {
 	int fd;
-	int cgroup_fd;
+	struct process_scope scope;
 };
 
 static int open_kernel_file(const char *path)
@@ -23,11 +22,11 @@ static int open_kernel_file(const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-static int answer(const struct request *request, int cgroup_fd)
+static int answer(const struct request *request, struct process_scope scope)
 {
 	switch (request->kind) {
 	case REQUEST_PIDS:
-		return list_processes(cgroup_fd);
+		return list_processes(scope);
 	case REQUEST_MAPS:
 		return open_process_maps(request->lineage.pids[0]);
 	case REQUEST_MAPPED_FILE:
@@ -58,7 +57,7 @@ static void *serve(void *argument)
 	while (TEMP_FAILURE_RETRY(recv(channel->fd, &request, sizeof(request), 0)) ==
 	       sizeof(request)) {
 		request.path[sizeof(request.path) - 1] = '\0';
-		CLEANUP(close) int result = answer(&request, channel->cgroup_fd);
+		CLEANUP(close) int result = answer(&request, channel->scope);
 		int err = reply_send(channel->fd, result);
 		if (err < 0 && reply_send(channel->fd, err) < 0)
 			break;
@@ -70,12 +69,12 @@ static void *serve(void *argument)
 /* Were it held, it must keep no event alive, and no pipe from ending. */
 static void close_all_but(const struct channel channels[N_CHANNELS])
 {
-	int last = channels->cgroup_fd;
+	int last = channels->scope.cgroup_fd;
 	for (size_t i = 0; i < N_CHANNELS; i++)
 		last = MAX(last, channels[i].fd);
 	closefrom(last + 1);
 	for (int fd = 0; fd < last; fd++) {
-		bool is_kept = fd == channels->cgroup_fd;
+		bool is_kept = fd == channels->scope.cgroup_fd;
 		for (size_t i = 0; i < N_CHANNELS; i++)
 			is_kept |= fd == channels[i].fd;
 		if (!is_kept)
@@ -99,14 +98,14 @@ static _Noreturn void run_opener(struct channel channels[N_CHANNELS])
 	_exit(EXIT_SUCCESS);
 }
 
-pid_t file_service_start(int cgroup_fd, int ret_channel_fds[N_CHANNELS])
+pid_t file_service_start(struct process_scope scope, int ret_channel_fds[N_CHANNELS])
 {
 	struct channel channels[N_CHANNELS];
 	size_t n = 0;
 	for (int fds[2];
 	     n < N_CHANNELS && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds) == 0;
 	     n++) {
-		channels[n] = (struct channel){ fds[0], cgroup_fd };
+		channels[n] = (struct channel){ fds[0], scope };
 		ret_channel_fds[n] = fds[1];
 	}
 	pid_t pid = n == N_CHANNELS ? fork() : -1;

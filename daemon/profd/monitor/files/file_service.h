@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "profd/link.h"
+#include "profd/monitor/files/process_files.h"
 
 /* Returns its pid, and the worker's ends of the channels. It ends when they are all closed. */
-pid_t file_service_start(int cgroup_fd, int ret_channel_fds[N_CHANNELS]);
+pid_t file_service_start(struct process_scope scope, int ret_channel_fds[N_CHANNELS]);

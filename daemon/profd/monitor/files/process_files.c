@@ -155,14 +155,15 @@ int copy_32_bit_vdso(uint32_t pid)
 	return fd < 0 || pwrite(fd, &vdso, size, 0) < 0 ? -errno : TAKE_FD(fd);
 }
 
-static void write_pid(const char *text, FILE *out)
+static void write_pid(const char *text, const volatile uint8_t *family, FILE *out)
 {
 	uint32_t pid = strtoul(text, NULL, 10);
-	if (pid)
+	if (pid && (!family || family[pid]))
 		fwrite(&pid, sizeof(pid), 1, out);
 }
 
-static void list_cgroup(int parent_fd, const char *name, int depth, FILE *out)
+static void list_cgroup(int parent_fd, const char *name, int depth, const volatile uint8_t *family,
+			FILE *out)
 {
 	CLEANUP(closedir)
 	DIR *cgroup = depth < MAX_CGROUP_DEPTH ? open_directory(parent_fd, name) : NULL;
@@ -171,23 +172,23 @@ static void list_cgroup(int parent_fd, const char *name, int depth, FILE *out)
 	CLEANUP(fclose)
 	FILE *members = fdopen(openat(dirfd(cgroup), "cgroup.procs", O_RDONLY | O_CLOEXEC), "r");
 	for (char line[32]; members && fgets(line, sizeof(line), members);)
-		write_pid(line, out);
+		write_pid(line, family, out);
 	for (const struct dirent *entry; (entry = readdir(cgroup));)
 		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") &&
 		    strcmp(entry->d_name, ".."))
-			list_cgroup(dirfd(cgroup), entry->d_name, depth + 1, out);
+			list_cgroup(dirfd(cgroup), entry->d_name, depth + 1, family, out);
 }
 
-int list_processes(int cgroup_fd)
+int list_processes(struct process_scope scope)
 {
 	CLEANUP(close) int fd = checked(memfd_create("pids", MFD_CLOEXEC));
 	CLEANUP(fclose) FILE *out = fd < 0 ? NULL : fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
 	if (!out)
 		return -errno;
-	if (cgroup_fd >= 0)
-		list_cgroup(cgroup_fd, ".", 0, out);
-	CLEANUP(closedir) DIR *all = cgroup_fd < 0 ? opendir("/proc") : NULL;
+	if (scope.cgroup_fd >= 0)
+		list_cgroup(scope.cgroup_fd, ".", 0, scope.family, out);
+	CLEANUP(closedir) DIR *all = scope.cgroup_fd < 0 ? opendir("/proc") : NULL;
 	for (const struct dirent *entry; all && (entry = readdir(all));)
-		write_pid(entry->d_name, out);
+		write_pid(entry->d_name, scope.family, out);
 	return fseek(out, 0, SEEK_SET) < 0 ? -errno : TAKE_FD(fd);
 }

@@ -33,5 +33,9 @@ int reopen_regular(int path_fd, const struct file_identity *identity);
 
 int copy_32_bit_vdso(uint32_t pid);
 
-/* The processes in and below a cgroup, or with -1 all of them. */
-int list_processes(int cgroup_fd);
+struct process_scope {
+	int cgroup_fd;			/* those in and below it, or with -1 all */
+	const volatile uint8_t *family; /* by pid: of those, only the marked. May be NULL. */
+};
+
+int list_processes(struct process_scope scope);

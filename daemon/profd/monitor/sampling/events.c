@@ -60,15 +60,15 @@ static int attach_lifetimes(struct sampler_bpf *bpf, attachments *list)
 	return err < 0 ? log_error(err, "cannot follow processes") : 0;
 }
 
-int events_attach(struct sampler_bpf *bpf, const struct settings *settings, int cgroup_fd,
-		  attachments *list, struct heap_files *heap_files)
+int events_attach(struct sampler_bpf *bpf, const struct settings *settings,
+		  struct process_scope scope, attachments *list, struct heap_files *heap_files)
 {
 	const struct probe_programs programs = { .tracepoint = bpf->progs.profd_trace,
 						 .uprobe = bpf->progs.profd_uprobe,
 						 .allocate = bpf->progs.profd_allocate,
 						 .release = bpf->progs.profd_release };
 	int err = attach_lifetimes(bpf, list) ?: probes_attach(list, settings, &programs)
-			  ?: heap_probes_attach(list, settings, cgroup_fd, &programs, heap_files);
+			  ?: heap_probes_attach(list, settings, scope, &programs, heap_files);
 	return err < 0 || !event_list_find(&settings->events, SOURCE_WAITS)
 		       ? err
 		       : attach_waits(bpf, list);

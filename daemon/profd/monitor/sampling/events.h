@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profd/heap_files.h"
+#include "profd/monitor/files/process_files.h"
 #include "profd/monitor/sampling/attachments.h"
 #include "profd/settings.h"
 
@@ -11,8 +12,8 @@ struct sampler_bpf;
 void events_choose_programs(struct sampler_bpf *bpf, const struct event_list *events);
 
 /* Attaches all but the counters, which belong to a CPU. It logs why it fails. */
-int events_attach(struct sampler_bpf *bpf, const struct settings *settings, int cgroup_fd,
-		  attachments *list, struct heap_files *heap_files);
+int events_attach(struct sampler_bpf *bpf, const struct settings *settings,
+		  struct process_scope scope, attachments *list, struct heap_files *heap_files);
 
 /* Starts what needs a thread, which gets the capabilities that the caller has now. */
 int events_start(const struct sampler_bpf *bpf);

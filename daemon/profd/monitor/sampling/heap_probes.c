@@ -6,7 +6,6 @@
 
 #include "base/companion.h"
 #include "profd/log.h"
-#include "profd/monitor/files/process_files.h"
 
 #define HEAP_PROVIDER "profd_heap"
 
@@ -29,17 +28,16 @@ static int identify(const char *path, struct statx *ret)
 
 static int attach_file(struct search *search, const char *path, uint64_t inode)
 {
-	uint32_t only_pid = search->settings->only_pid;
 	struct probe_name probe = { .group = HEAP_PROVIDER, .name = "release" };
 	if ((size_t)snprintf(probe.file, sizeof(probe.file), "%s", path) >= sizeof(probe.file))
 		return log_error(-ENAMETOOLONG, "cannot probe %s", path);
 	search->n_tries++;
-	int err = probes_attach_file(search->list, &probe, only_pid, search->programs->release,
-				     search->event);
+	int err =
+		probes_attach_file(search->list, &probe, search->programs->release, search->event);
 	snprintf(probe.name, sizeof(probe.name), "allocate");
 	err = err
-		      ?: probes_attach_file(search->list, &probe, only_pid,
-					    search->programs->allocate, search->event);
+		      ?: probes_attach_file(search->list, &probe, search->programs->allocate,
+					    search->event);
 	if (!err)
 		search->files->inodes[search->files->n++] = inode;
 	return err;
@@ -87,24 +85,22 @@ static void search_process(struct search *search, uint32_t pid)
 			attach_mapping(search, pid, line);
 }
 
-static void search_scope(struct search *search, int cgroup_fd)
+static void search_scope(struct search *search, struct process_scope scope)
 {
-	uint32_t pid = search->settings->only_pid;
-	if (pid) {
+	CLEANUP(fclose) FILE *pids = open_stream(list_processes(scope));
+	for (uint32_t pid; pids && fread(&pid, sizeof(pid), 1, pids) == 1;)
 		search_process(search, pid);
-		if (!search->files->was_loaded)
-			log_message("process %u has not loaded " HEAP_LIBRARY
-				    ", so its heap cannot be sampled; start it with LD_PRELOAD=%s",
-				    pid, search->files->installed);
-		return;
-	}
-	CLEANUP(fclose) FILE *pids = open_stream(list_processes(cgroup_fd));
-	while (pids && fread(&pid, sizeof(pid), 1, pids) == 1)
-		search_process(search, pid);
+	const struct pid_list *named = &search->settings->pids;
+	if (named->n && !search->files->was_loaded)
+		log_message("process %u has not loaded " HEAP_LIBRARY
+			    "%s, so its heap cannot be sampled; start it with LD_PRELOAD=%s",
+			    named->items[0], named->n > 1 ? ", nor have the others" : "",
+			    search->files->installed);
 }
 
-int heap_probes_attach(attachments *list, const struct settings *settings, int cgroup_fd,
-		       const struct probe_programs *programs, struct heap_files *ret)
+int heap_probes_attach(attachments *list, const struct settings *settings,
+		       struct process_scope scope, const struct probe_programs *programs,
+		       struct heap_files *ret)
 {
 	const struct event_spec *heap = event_list_find(&settings->events, SOURCE_HEAP);
 	if (!heap)
@@ -123,6 +119,6 @@ int heap_probes_attach(attachments *list, const struct settings *settings, int c
 	}
 	int err = attach_file(&search, ret->installed, search.installed.stx_ino);
 	if (!err)
-		search_scope(&search, cgroup_fd);
+		search_scope(&search, scope);
 	return err;
 }

@@ -73,7 +73,7 @@ static int explain_search(int err, const struct probe_name *probe)
 	return err;
 }
 
-int probes_attach_file(attachments *list, const struct probe_name *probe, uint32_t only_pid,
+int probes_attach_file(attachments *list, const struct probe_name *probe,
 		       const struct bpf_program *program, uint64_t cookie)
 {
 	/* Only a regular file is opened, and the kernel gets the very file that was searched. */
@@ -98,8 +98,9 @@ int probes_attach_file(attachments *list, const struct probe_name *probe, uint32
 		log_message("cannot probe %s: the kernel lacks CONFIG_UPROBE_EVENTS", probe->file);
 		return type;
 	}
-	struct perf_target target = { only_pid ? (int)only_pid : -1,
-				      only_pid ? -1 : sched_getcpu() };
+	/* One that is bound to a process would miss its children, so the program checks the scope.
+	 */
+	struct perf_target target = { -1, sched_getcpu() };
 	for (uint32_t i = 0; !err && i < sites.n; i++) {
 		struct perf_event_attr attributes = {
 			.type = type,
@@ -124,7 +125,7 @@ int probes_attach(attachments *list, const struct settings *settings,
 		if (spec->source == SOURCE_TRACEPOINT)
 			err = attach_tracepoint(list, &probe, programs->tracepoint, event);
 		else
-			err = probes_attach_file(list, &probe, settings->only_pid, programs->uprobe,
+			err = probes_attach_file(list, &probe, programs->uprobe,
 						 event | (strcmp(probe.group, WEIGHED_PROVIDER) == 0
 								  ? COOKIE_HAS_WEIGHT
 								  : 0));

@@ -12,6 +12,6 @@ struct probe_programs {
 int probes_attach(attachments *list, const struct settings *settings,
 		  const struct probe_programs *programs);
 
-/* One uprobe or USDT probe, at each of its places. @only_pid may be 0. */
-int probes_attach_file(attachments *list, const struct probe_name *probe, uint32_t only_pid,
+/* One uprobe or USDT probe, at each of its places. */
+int probes_attach_file(attachments *list, const struct probe_name *probe,
 		       const struct bpf_program *program, uint64_t cookie);

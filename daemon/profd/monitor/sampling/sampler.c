@@ -15,6 +15,7 @@
 #include "profd/monitor/sampling/counters.h"
 #include "profd/monitor/sampling/cpu_lists.h"
 #include "profd/monitor/sampling/events.h"
+#include "profd/monitor/sampling/family.h"
 #include "sampler.skel.h"
 
 struct cpu {
@@ -31,6 +32,8 @@ struct sampler {
 	attachments probes;
 	struct heap_files heap_files;
 	const struct cgroup_scope *scope;
+	volatile uint8_t *family; /* NULL without --pid */
+	bool binds_side_band;	  /* to the cgroup */
 	bool hears_outsiders;
 	uint64_t period_ns;
 	uint64_t ring_bytes;
@@ -108,7 +111,9 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 		return log_error(-errno, "cannot open the BPF program");
 	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
 	bpf->rodata->is_native_only = settings->is_native_only;
-	bpf->rodata->only_pid = settings->only_pid;
+	bpf->rodata->only_family = settings->pids.n;
+	bpf_map__set_autocreate(bpf->maps.family, settings->pids.n);
+	bpf_program__set_autoload(bpf->progs.profd_inherit, settings->pids.n);
 	bpf->bss->only_cgroup = sampler->scope->id;
 	bpf_program__set_autoload(bpf->progs.profd_member, sampler->hears_outsiders);
 	events_choose_programs(bpf, &settings->events);
@@ -126,6 +131,22 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	return err;
 }
 
+static int follow_family(struct sampler *sampler)
+{
+	if (!sampler->settings->pids.n)
+		return 0;
+	int err = attachments_take(&sampler->probes,
+				   bpf_program__attach_trace(sampler->bpf->progs.profd_inherit))
+			  ?: family_map(bpf_map__fd(sampler->bpf->maps.family),
+					&sampler->settings->pids, &sampler->family);
+	return err < 0 ? log_error(err, "cannot follow the processes' children") : 0;
+}
+
+struct process_scope sampler_scope(const struct sampler *sampler)
+{
+	return (struct process_scope){ sampler->scope->fd, sampler->family };
+}
+
 static int attach_programs(struct sampler *sampler)
 {
 	int err = sampler->hears_outsiders
@@ -133,8 +154,8 @@ static int attach_programs(struct sampler *sampler)
 				    &sampler->probes,
 				    bpf_program__attach_trace(sampler->bpf->progs.profd_member))
 			  : 0;
-	return err < 0 ? log_error(err, "cannot follow the cgroup's processes")
-		       : events_attach(sampler->bpf, sampler->settings, sampler->scope->fd,
+	return err < 0 ? log_error(err, "cannot follow the sampled processes")
+		       : events_attach(sampler->bpf, sampler->settings, sampler_scope(sampler),
 				       &sampler->probes, &sampler->heap_files);
 }
 
@@ -147,19 +168,22 @@ int sampler_new(const struct settings *settings, const struct cgroup_scope *scop
 	struct sampler *sampler = malloc(sizeof(*sampler) + n_cpus * sizeof(struct cpu));
 	if (!sampler)
 		return log_error(-ENOMEM, "cannot start");
-	*sampler = (struct sampler){ .settings = settings,
-				     .scope = scope,
-				     .hears_outsiders = scope->fd >= 0 && !can_bind_to(scope->fd),
-				     .period_ns = NS_PER_S / settings->frequency_hz,
-				     .ring_bytes = sampler_ring_bytes(
-					     settings, sysconf(_SC_NPROCESSORS_ONLN)),
-				     .n_cpus = n_cpus };
+	bool binds_side_band = scope->fd >= 0 && can_bind_to(scope->fd);
+	*sampler = (struct sampler){
+		.settings = settings,
+		.scope = scope,
+		.binds_side_band = binds_side_band,
+		.hears_outsiders = settings->pids.n || (scope->fd >= 0 && !binds_side_band),
+		.period_ns = NS_PER_S / settings->frequency_hz,
+		.ring_bytes = sampler_ring_bytes(settings, sysconf(_SC_NPROCESSORS_ONLN)),
+		.n_cpus = n_cpus
+	};
 	for (int i = 0; i < n_cpus; i++)
 		sampler->cpus[i] = (struct cpu){ .fds = { i, { -1, -1 }, -1, -1 },
 						 .new_cgroup_fd = -1,
 						 .canary_fd = -1 };
 
-	int err = load_program(sampler, settings) ?: attach_programs(sampler);
+	int err = load_program(sampler, settings) ?: follow_family(sampler) ?: attach_programs(sampler);
 	if (err < 0)
 		sampler_free(sampler);
 	else
@@ -193,6 +217,7 @@ void sampler_free(struct sampler *sampler)
 		close_cleanup(&sampler->cpus[i].fds.ring_fd);
 	}
 	attachments_release(&sampler->probes);
+	family_unmap(sampler->family);
 	sampler_bpf__destroy(sampler->bpf);
 	free(sampler);
 }
@@ -208,7 +233,7 @@ static int open_side_band(const struct sampler *sampler, int cpu, int *ret_fd)
 					      .wakeup_watermark = 1 };
 	struct perf_event_attr all = ring;
 	all.mmap = all.mmap2 = all.comm = all.comm_exec = all.task = all.ksymbol = 1;
-	int err = open_event(all, sampler->hears_outsiders ? -1 : sampler->scope->fd, cpu, ret_fd);
+	int err = open_event(all, sampler->binds_side_band ? sampler->scope->fd : -1, cpu, ret_fd);
 	/* The cgroup has gone, and the next one of its name will need a ring. */
 	return err == -ENOENT ? open_event(ring, -1, cpu, ret_fd) : err;
 }
@@ -340,7 +365,7 @@ int sampler_follow_cgroup(struct sampler *sampler)
 {
 	sampler->bpf->bss->only_cgroup = sampler->scope->id;
 	for (struct cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->n_cpus; cpu++) {
-		if (sampler->hears_outsiders || cpu->fds.side_band_fd < 0)
+		if (!sampler->binds_side_band || cpu->fds.side_band_fd < 0)
 			continue;
 		CLEANUP(close) UNUSED int old_fd = TAKE_FD(cpu->new_cgroup_fd);
 		int err = open_side_band(sampler, cpu->fds.number, &cpu->new_cgroup_fd);

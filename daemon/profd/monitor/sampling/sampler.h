@@ -3,6 +3,7 @@
 
 #include "profd/link.h"
 #include "profd/monitor/cgroup_scope.h"
+#include "profd/monitor/files/process_files.h"
 
 struct sampler;
 
@@ -34,3 +35,6 @@ bool perf_needs_admin(void);
 
 /* A descriptor that gives REQUEST_RUNS to whoever reads it, or a negative errno. */
 int sampler_open_census(const struct sampler *sampler);
+
+/* Which processes it samples. It borrows from @sampler, and holds in a fork too. */
+struct process_scope sampler_scope(const struct sampler *sampler);
