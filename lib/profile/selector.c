@@ -116,7 +116,7 @@ static bool comm_matches(const char *wanted, const char *comm)
 	return strcmp(wanted, comm) == 0;
 }
 
-static bool unit_matches(const char *wanted, const char *unit)
+bool unit_matches(const char *wanted, const char *unit)
 {
 	size_t length = strlen(wanted);
 	if (strncmp(wanted, unit, length) == 0 && strcmp(unit + length, ".service") == 0)

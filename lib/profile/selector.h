@@ -100,6 +100,9 @@ const char *profile_label(const struct profile *profile, const struct profile_sa
 struct profile_labels selector_visible_labels(const struct selector *selector,
 					      struct profile_labels labels);
 
+/* Whether @wanted, an entry of a selector's units, stands for @unit. */
+bool unit_matches(const char *wanted, const char *unit);
+
 /* A sample passes if its time does, and these three. */
 bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
 			    uint32_t id);

@@ -2,6 +2,7 @@
 #include "base/time/timespec.h"
 #include "format/text/units.h"
 #include "query/question.h"
+#include "query/similar_units.h"
 
 static void explain_uncovered(struct backend *recording, struct notes *notes)
 {
@@ -74,6 +75,48 @@ static void explain_idleness(const struct answer *answer, struct notes *notes)
 			"the machine was idle: profd was sampling, and nothing that it watches used the CPU; if something was slow, it was waiting. 'profctl timeline' shows the busy times");
 }
 
+/* The totals of every unit in the range of @answer, or NULL. */
+static struct profile *read_units(const struct answer *answer)
+{
+	const struct selector all = { .since_ns = answer->profile->start_ns,
+				      .until_ns = answer->profile->end_ns,
+				      .event = (char *)answer->event,
+				      .no_stacks = true };
+	const struct fleet_question by_unit = { .selector = &all,
+						.hosts = answer->hosts,
+						.keys = (const char *[]){ "unit" },
+						.n_keys = 1 };
+	struct profile *profile = NULL;
+	struct error error;
+	int err = backend_is_fleet(answer->backend)
+			  ? backend_query_fleet(answer->backend, &by_unit, &profile,
+						&(uint64_t){ 0 }, &error)
+			  : backend_query(answer->backend, &all, &profile, &error);
+	return err < 0 ? NULL : profile;
+}
+
+static void suggest_unit(const struct profile *profile, const char *wanted, struct notes *notes)
+{
+	struct similar_units similar = { .wanted = wanted };
+	ARRAY_FOR_EACH(labels, &profile->labels) {
+		const char *unit = profile_string(profile, labels->unit);
+		/* Then another selector is the cause. */
+		if (unit_matches(wanted, unit))
+			return;
+		similar_units_offer(&similar, unit);
+	}
+	if (similar.n)
+		notes_add(notes, "no unit '%s' has samples in that time; %s", wanted,
+			  similar_units_suggest(&similar).text);
+}
+
+static void suggest_units(const struct answer *answer, struct notes *notes)
+{
+	CLEANUP(profile_free) struct profile *profile = answer->units.n ? read_units(answer) : NULL;
+	for (size_t i = 0; profile && i < answer->units.n; i++)
+		suggest_unit(profile, answer->units.items[i], notes);
+}
+
 void explain_emptiness(const struct answer *answer, struct notes *notes)
 {
 	enum emptiness reason = answer->emptiness;
@@ -112,6 +155,7 @@ void explain_emptiness(const struct answer *answer, struct notes *notes)
 			notes,
 			"nothing matched, among the %s samples of that time; 'profctl top --by unit,comm,pid' with no other selector shows what ran",
 			count_text(answer->summary.kept).text);
+		suggest_units(answer, notes);
 		break;
 	}
 }

@@ -268,6 +268,8 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 	if (err < 0)
 		return err;
 	ret->backend = question->backend;
+	ret->units = question->filter.units;
+	ret->hosts = question->hosts;
 	ret->emptiness = emptiness(question, &ret->summary);
 	ret->has_all_events = !selector.event;
 	ret->event = selector.event ?: backend_default_event(question->backend);

@@ -56,10 +56,11 @@ struct answer {
 	struct hidden_frames hidden; /* nothing if only totals were needed */
 	struct notes notes; /* of debug files that could not be read or had to be downloaded */
 	enum emptiness emptiness;
-	const char *event;     /* borrowed from the question or the backend */
-	bool was_event_off;    /* all the while that profd was sampling */
-	bool has_all_events;   /* and not just that one */
-	bool has_stack_shares; /* not if a long range would be read for them alone */
+	const char *event;	       /* borrowed from the question or the backend */
+	selector_strings units, hosts; /* that were asked for; borrowed too */
+	bool was_event_off;	       /* all the while that profd was sampling */
+	bool has_all_events;	       /* and not just that one */
+	bool has_stack_shares;	       /* not if a long range would be read for them alone */
 	double truncated_share;
 	double unnamed_share;
 	uint64_t n_hosts; /* of a fleet */

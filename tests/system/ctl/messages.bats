@@ -88,3 +88,26 @@ leave_socket() {
 		done < <(grep -oP '^  (-., |    )\K--[a-z-]+' help)
 	done
 }
+
+@test "a unit that matches nothing gets the names that may have been meant" {
+	local unit
+	for unit in postgresql@{15-main,16-main}.service postgresql-exporter.service nginx.service \
+		session-4.scope getty@tty{1..6}.service; do
+		echo "100|110|10|comm=a unit=$unit|work"
+	done | cat <(echo 'span|100|110|0|0') - | make_recording units.profd
+	says 0 "no unit 'postgresql' has samples in that time; did you mean postgresql@15-main.service, postgresql@16-main.service or postgresql-exporter.service?" \
+		ctl top -i units.profd -u postgresql
+	for unit in postgresql.service postgresql@14-main postgres postgersql 15-main; do
+		says 0 'postgresql@15-main.service' ctl timeline -i units.profd -u "$unit"
+	done
+	for unit in ngnix NGINX ngin ngimx.service; do
+		says 0 'did you mean nginx.service?' ctl top -i units.profd -u "$unit"
+	done
+	says 0 'did you mean session-4.scope?' ctl top -i units.profd -u session-4
+	says 0 'getty@tty3.service or getty@tty4.service?' ctl top -i units.profd -u getty
+
+	says 0 'nothing matched' ctl top -i units.profd -u redis
+	run -1 grep 'did you mean' stderr
+	says 0 'nothing matched' ctl top -i units.profd -u nginx --comm nobody
+	run -1 grep 'did you mean' stderr
+}
