@@ -253,6 +253,38 @@ expect_old_file() {
 	expect_none '^outsider;'
 }
 
+@test "-u records a unit's cgroup and those below it" {
+	local name=api-${CGROUP##*.}
+	cp nest outsider
+	BELOW=system.slice/$name.service/workers spawn ./nest 60000
+	BELOW=system.slice/$name-2.service spawn ./outsider 60000
+	wait_for member_named nest
+	wait_for member_named outsider
+	recorder -o out/file -u "$name" -d 500ms
+	expect_recording
+	expect_none '^outsider;'
+}
+
+@test "-u says when no unit matches, or several do" {
+	mkdir -p "$CGROUP"/{system.slice/postgresql@{15,16}-main,{system,user}.slice/dbus}.service
+	local record=(profctl record -o out/file --cgroup "$CGROUP" -d 100ms)
+	run -1 "${record[@]}" -u postgresql
+	[[ $output == *"no unit 'postgresql' is running"*"did you mean postgresql@15-main.service or postgresql@16-main.service?" ]]
+	run -1 "${record[@]}" -u redis
+	[[ $output == *"no unit 'redis' is running"*systemctl* ]]
+	run -1 "${record[@]}" -u 'postgresql@*'
+	[[ $output == *"matches 2 units"*@15-main.service*@16-main.service ]]
+	run -1 "${record[@]}" -u dbus
+	[[ $output == *"--cgroup"*"$CGROUP/system.slice/dbus.service"*"$CGROUP/user.slice/dbus.service" ]]
+	run -2 "${record[@]}" -u dbus -u redis
+	[[ $output == *"one unit"* ]]
+	run -2 profctl record -o out/file -a -u no-such-unit
+	[[ $output == *"cannot go with"* ]]
+	[ -z "$(ls -A out)" ]
+	"${record[@]}" -u 'postgresql@15*'
+	[ -s out/file ]
+}
+
 @test "-p records one process with all its threads, until it exits" {
 	compile lives lives.c
 	compile library.so library.c -shared -fPIC

@@ -9,6 +9,7 @@
 #include "profctl/record/command.h"
 #include "profctl/record/output.h"
 #include "profctl/record/processes.h"
+#include "profctl/record/unit.h"
 
 enum {
 	MAX_STUCK_SECONDS = 3 /* of a command that has been told to end */
@@ -19,7 +20,9 @@ struct record {
 	const char *path;
 	int64_t duration_ns; /* 0 for no limit */
 	bool whole_machine;
+	const char *unit;
 
+	char *unit_directory;
 	struct command command;
 	struct private_cgroup cgroup;
 	struct private_daemon daemon;
@@ -43,12 +46,22 @@ static const char *flag_event(const char *text, void *field)
 	return ARRAY_PUSH(&sampling->events, text) < 0 ? "out of memory" : NULL;
 }
 
+static const char *flag_unit(const char *text, void *field)
+{
+	const char **unit = field;
+	if (*unit || !*text)
+		return "expected one unit";
+	*unit = text;
+	return NULL;
+}
+
 #define FIELD(name) offsetof(struct record, name)
 
 static const struct flag target_flags[] = {
 	{ 'a', "all", NULL, "the whole machine", flag_true, FIELD(whole_machine) },
 	{ 'p', "pid", "LIST", "these processes and their descendants, until these exit",
 	  flag_numbers, FIELD(sampling.pids) },
+	{ 'u', "unit", "UNIT", "a running systemd unit", flag_unit, FIELD(unit) },
 	{ 0, "cgroup", "DIR", "a cgroup v2 directory and those below it", flag_text,
 	  FIELD(sampling.cgroup) },
 	{ FLAG_COMMAND, "COMMAND", .offset = FIELD(command.argv) },
@@ -75,17 +88,23 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Records the COMMAND that follows the options, with all that it starts, and exits\n"
-	"with its status. With -a, -p or --cgroup, a COMMAND only sets how long to record.\n"
+	"with its status. With -a, -p, -u or --cgroup, a COMMAND only sets how long to record.\n"
 	"Ctrl-C ends a recording and keeps it. It needs root, but no service.",
 	"  profctl record -F 999 -o make.profd -- make -j8\n"
+	"  profctl record -u nginx -d 30s -o nginx.profd\n"
 	"  profctl record -p 4242 -d 30s -o server.profd\n"
 	"  profctl record -e off-cpu -e heap -o slow.profd -- ./import\n"
 	"  profctl record -a -o machine.profd\n",
 };
 
+static bool is_narrowed(const struct record *record)
+{
+	return record->sampling.pids.n || record->unit || record->sampling.cgroup;
+}
+
 static bool has_target(const struct record *record)
 {
-	return record->whole_machine || record->sampling.pids.n || record->sampling.cgroup;
+	return record->whole_machine || is_narrowed(record);
 }
 
 static int parse(struct record *record, int argc, char **argv)
@@ -104,12 +123,22 @@ static int parse(struct record *record, int argc, char **argv)
 			"record needs a file to write, as in -o out.profd, before any command");
 	if (!record->command.argv && !has_target(record))
 		return FAIL_USAGE(
-			"say what to record: -- COMMAND, -p PID, --cgroup DIR, or -a for the whole machine");
-	if (record->whole_machine && (record->sampling.pids.n || record->sampling.cgroup))
+			"say what to record: -- COMMAND, -p PID, -u UNIT, --cgroup DIR, or -a for the whole machine");
+	if (record->whole_machine && is_narrowed(record))
 		return FAIL_USAGE(
-			"-a records the whole machine, so it cannot go with -p or --cgroup");
+			"-a records the whole machine, so it cannot go with -p, -u or --cgroup");
 	record->command.output_to_stderr = strcmp(record->path, "-") == 0;
 	return 0;
+}
+
+static int find_unit(struct record *record)
+{
+	if (!record->unit)
+		return 0;
+	int status =
+		unit_find_cgroup(record->unit, record->sampling.cgroup, &record->unit_directory);
+	record->sampling.cgroup = record->unit_directory;
+	return status;
 }
 
 /* From here on no signal may end profctl, for it has things to save and to remove. */
@@ -240,6 +269,7 @@ int verb_record(UNUSED struct selection *selection, int argc, char **argv)
 {
 	struct record record = { .sampling.event_list = EVENT_LIST_CPU, .signal_fd = -1 };
 	int status = parse(&record, argc, argv) ?: record_output_check(record.path);
+	status = status ?: find_unit(&record);
 	status = status ?: watched_processes_open(&record.processes, &record.sampling.pids);
 	status = status ?: catch_signals(&record);
 	status = status ?: start(&record);
@@ -249,6 +279,7 @@ int verb_record(UNUSED struct selection *selection, int argc, char **argv)
 	private_cgroup_remove(&record.cgroup);
 	close_cleanup(&record.signal_fd);
 	watched_processes_close(&record.processes);
+	free(record.unit_directory);
 	ARRAY_RELEASE(&record.sampling.pids);
 	ARRAY_RELEASE(&record.sampling.events);
 	return status;
