@@ -8,6 +8,19 @@ struct sighting {
 	uint32_t on_path; /* how often it is among the current node's callers */
 };
 
+/* Boyer and Moore's majority vote, which needs no table of all the callers. */
+static void vote_for_caller(struct rank *rank, uint32_t caller, uint64_t weight)
+{
+	if (caller == rank->caller) {
+		rank->caller_lead += weight;
+	} else if (weight <= rank->caller_lead) {
+		rank->caller_lead -= weight;
+	} else {
+		rank->caller = caller;
+		rank->caller_lead = weight - rank->caller_lead;
+	}
+}
+
 int rank_functions(const struct call_tree *tree, ranking *ret)
 {
 	CLEANUP(free) struct sighting *sightings = calloc(tree->functions.n, sizeof(*sightings));
@@ -37,8 +50,11 @@ int rank_functions(const struct call_tree *tree, ranking *ret)
 		}
 		struct rank *rank = &ret->items[sighting->rank - 1];
 		call_cost_add(&rank->self, &node->self);
-		if (is_outermost)
-			call_cost_add(&rank->total, &node->total);
+		if (!is_outermost)
+			continue;
+		call_cost_add(&rank->total, &node->total);
+		size_t caller = node->parent == group ? 0 : sightings[path[node->depth - 1]].rank;
+		vote_for_caller(rank, caller, node->total.weight[SIDE_MAIN]);
 	}
 	return 0;
 }

@@ -17,6 +17,12 @@ struct rank {
 	uint32_t function; /* 0 in a tree that has only groups */
 	struct call_cost self;
 	struct call_cost total; /* a recursive stack counts once */
+	/*
+	 * If one caller brings most of the total, it is this one: its index + 1 before any sorting.
+	 * It brings at least @caller_lead of the main side's weight.
+	 */
+	uint32_t caller;
+	uint64_t caller_lead;
 };
 
 typedef ARRAY(struct rank) ranking;

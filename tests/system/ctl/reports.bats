@@ -35,6 +35,45 @@ setup() {
 	json_is '[.rows[:3][].function] == ["_start", "main", "serve"]' night top --sort total
 }
 
+@test "top --sort total gives a chain of callers with the same samples one row" {
+	local boot
+	boot=$(printf 'boot%d;' {1..12})
+	make_recording deep.profd <<-EOF
+		span|100|110|0|0
+		100|110|1|comm=a|boot1;boot2
+		100|110|599|comm=a|${boot}serve;view;walk;walk;match
+		100|110|100|comm=a|${boot}serve;render
+		100|110|150|comm=a|${boot}serve;render;copy
+		100|110|150|comm=a|${boot}serve;copy
+	EOF
+	output_is ctl top -i deep.profd --sort total --by function <<-EOF
+		 SELF  TOTAL  CORES    TIME  FUNCTION  CALLERS WITH THE SAME TOTAL
+		   0%  99.9%  0.999  9.99 s  serve     boot12 < boot11 < boot10 < 9 more
+		59.9%  59.9%  0.599  5.99 s  match     walk < view
+		30.0%  30.0%  0.300     3 s  copy
+		10.0%  25.0%  0.250  2.50 s  render
+	EOF
+	says 0 "14 more; '-n all' shows them" ctl top -i deep.profd --sort total
+	(($(ctl top -i deep.profd --sort total -n all | grep -c 'boot[0-9]*$') == 12))
+	json_is '(.rows | length) == 18 and .more_rows == 0' ctl top -i deep.profd --sort total
+}
+
+@test "equal totals make no chain where there is no call, nor across groups" {
+	make_recording twins.profd <<-EOF
+		span|100|110|0|0
+		100|110|100|comm=a|main;left
+		100|110|100|comm=a|main;right
+		100|110|50|comm=b|main;left
+	EOF
+	output_is ctl top -i twins.profd --sort total --by comm,function <<-EOF
+		 SELF  TOTAL  CORES    TIME  COMM  FUNCTION  CALLERS WITH THE SAME TOTAL
+		   0%  80.0%  0.200     2 s  a     main
+		40.0%  40.0%  0.100     1 s  a     left
+		40.0%  40.0%  0.100     1 s  a     right
+		20.0%  20.0%  0.050  500 ms  b     left      main
+	EOF
+}
+
 @test "top groups by labels, files and functions" {
 	output_is night top --by pid <<-EOF
 		SHARE  CORES        TIME  PID  COMM
