@@ -6,6 +6,11 @@ enum {
 	STEPS_ON_SCREEN = 36,
 };
 
+/* A group dominates a step with this share of it, unless it would hardly show beside the busiest.
+ */
+#define MIN_SHARE_OF_STEP 0.2
+#define MIN_SHARE_OF_BUSIEST_STEP 0.02
+
 int64_t choose_step(int64_t length_ns)
 {
 	static const int64_t steps_ns[] = {
@@ -66,23 +71,78 @@ static int compare_series(const void *left, const void *right)
 	return descending(a->weight, b->weight) ?: descending(b->group, a->group);
 }
 
-static int choose_series(struct timeline *timeline, const struct profile *profile,
-			 const struct sample_groups *groups, size_t max_series)
+static int compare_peaks(const void *left, const void *right)
+{
+	const struct series *a = left, *b = right;
+	return descending(a->peak, b->peak) ?: compare_series(a, b);
+}
+
+struct cell_key {
+	uint32_t step;
+	uint32_t group;
+};
+
+/* Each group's weight in each step. Most groups are in few steps, so it is sparse. */
+struct cells {
+	INTERNED(struct cell_key) keys;
+	ARRAY(uint64_t) weights; /* by key */
+};
+
+static void cells_release_cleanup(struct cells *cells)
+{
+	INTERNED_RELEASE(&cells->keys);
+	ARRAY_RELEASE(&cells->weights);
+}
+
+/* Gives every group a series, in the order of the groups. */
+static int weigh_groups(struct timeline *timeline, const struct grid *grid,
+			const struct profile *profile, const struct sample_groups *groups)
 {
 	for (uint32_t group = 0; group < groups->values.n; group++)
 		if (ARRAY_PUSH(&timeline->series, (struct series){ .group = group }) < 0)
 			return -ENOMEM;
 	if (timeline->series.n == 0)
 		return 0;
-	for (size_t i = 0; i < profile->samples.n; i++)
-		timeline->series.items[groups->of_sample[i]].weight +=
-			profile->samples.items[i].weight;
-	ARRAY_SORT(&timeline->series, compare_series);
-	timeline->series.n = MIN(timeline->series.n, MIN(max_series, MAX_SERIES));
+	CLEANUP(cells_release) struct cells cells = { 0 };
+	for (size_t i = 0; i < profile->samples.n; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		struct cell_key key = { step_index(grid, sample->time_ns), groups->of_sample[i] };
+		int id = PUSH_IF_NEW(&cells.weights, INTERN(&cells.keys, &key), 0);
+		if (id < 0)
+			return id;
+		cells.weights.items[id] += sample->weight;
+	}
+
+	uint64_t busiest = 0;
+	ARRAY_FOR_EACH(step, &timeline->steps)
+		busiest = MAX(busiest, step->weight);
+	for (size_t id = 0; id < cells.weights.n; id++) {
+		struct cell_key key = cells.keys.items[id];
+		uint64_t weight = cells.weights.items[id];
+		struct series *series = &timeline->series.items[key.group];
+		series->weight += weight;
+		if (share_of(weight, timeline->steps.items[key.step].weight) >= MIN_SHARE_OF_STEP &&
+		    share_of(weight, busiest) >= MIN_SHARE_OF_BUSIEST_STEP)
+			series->peak = MAX(series->peak, weight);
+	}
 	return 0;
 }
 
-static int add_samples(struct timeline *timeline, const struct grid *grid,
+static void choose_series(struct timeline *timeline, struct series_limits limits)
+{
+	ARRAY_SORT(&timeline->series, compare_series);
+	ARRAY_KEEP_IF(series, &timeline->series,
+		      (size_t)(series - timeline->series.items) < limits.n_busiest || series->peak);
+	size_t most = MIN(limits.most, MAX_SERIES);
+	if (timeline->series.n <= most)
+		return;
+	qsort(timeline->series.items + 1, timeline->series.n - 1, sizeof(struct series),
+	      compare_peaks);
+	timeline->series.n = most;
+	ARRAY_SORT(&timeline->series, compare_series);
+}
+
+static int split_steps(struct timeline *timeline, const struct grid *grid,
 		       const struct profile *profile, const struct sample_groups *groups)
 {
 	size_t n_series = timeline->series.n;
@@ -92,8 +152,6 @@ static int add_samples(struct timeline *timeline, const struct grid *grid,
 	for (size_t i = 0; i < profile->samples.n; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 		size_t index = step_index(grid, sample->time_ns);
-		timeline->steps.items[index].samples += sample->count;
-		timeline->steps.items[index].weight += sample->weight;
 		for (size_t j = 0; j < n_series; j++)
 			if (timeline->series.items[j].group == groups->of_sample[i])
 				timeline->weights[index * n_series + j] += sample->weight;
@@ -102,7 +160,8 @@ static int add_samples(struct timeline *timeline, const struct grid *grid,
 }
 
 int timeline_build(const struct profile *profile, int64_t from_ns, int64_t step_ns,
-		   const struct sample_groups *groups, size_t max_series, struct timeline *ret)
+		   const struct sample_groups *groups, struct series_limits limits,
+		   struct timeline *ret)
 {
 	if (profile->end_ns <= profile->start_ns)
 		return 0;
@@ -122,8 +181,16 @@ int timeline_build(const struct profile *profile, int64_t from_ns, int64_t step_
 	}
 	ARRAY_FOR_EACH(span, &profile->spans)
 		add_span(ret, &grid, span);
-	int err = choose_series(ret, profile, groups, max_series);
-	return err < 0 ? err : add_samples(ret, &grid, profile, groups);
+	ARRAY_FOR_EACH(sample, &profile->samples) {
+		struct step *step = &ret->steps.items[step_index(&grid, sample->time_ns)];
+		step->samples += sample->count;
+		step->weight += sample->weight;
+	}
+	int err = weigh_groups(ret, &grid, profile, groups);
+	if (err < 0)
+		return err;
+	choose_series(ret, limits);
+	return split_steps(ret, &grid, profile, groups);
 }
 
 void timeline_release_cleanup(struct timeline *timeline)

@@ -21,11 +21,21 @@ struct step {
 struct series {
 	uint32_t group; /* of struct sample_groups */
 	uint64_t weight;
+	uint64_t peak; /* its most weight in a step that it dominates, or 0 */
+};
+
+/*
+ * The @n_busiest groups get a series, and so does each that dominates a step. Beyond @most, the
+ * very busiest is kept first, then those that dominate, and then the others.
+ */
+struct series_limits {
+	size_t n_busiest;
+	size_t most;
 };
 
 struct timeline {
 	ARRAY(struct step) steps;
-	ARRAY(struct series) series; /* the heaviest groups, in order */
+	ARRAY(struct series) series; /* the heaviest first */
 	uint64_t *weights;	     /* by step, and then by series */
 	bool has_damage;	     /* so a gap need not be a time when profd was off */
 };
@@ -41,7 +51,8 @@ int64_t round_down_time(int64_t time_ns, int64_t step_ns);
  * released in any case. Returns 0, -ENOMEM, or -E2BIG beyond MAX_STEPS.
  */
 int timeline_build(const struct profile *profile, int64_t from_ns, int64_t step_ns,
-		   const struct sample_groups *groups, size_t max_series, struct timeline *ret);
+		   const struct sample_groups *groups, struct series_limits limits,
+		   struct timeline *ret);
 
 /* For CLEANUP(timeline_release). */
 void timeline_release_cleanup(struct timeline *timeline);

@@ -73,7 +73,7 @@ static double highest_rate(const struct chart *chart)
 static void print_bar(const struct chart *chart, const struct step *step, double rate)
 {
 	long length = lround(fmin(fmax(rate * chart->columns_per_rate, 1), chart->bar_width));
-	size_t n_series = MIN(chart->timeline->series.n, MAX_CHART_SERIES);
+	size_t n_series = chart->timeline->series.n;
 	const uint64_t *weights = step_weights(chart->timeline, step);
 	long drawn = 0;
 	uint64_t sum = 0;
@@ -131,7 +131,7 @@ static void print_legend(const struct timeline *timeline, const struct sample_gr
 {
 	uint64_t rest = whole;
 	putchar('\n');
-	for (size_t i = 0; i < MIN(timeline->series.n, MAX_CHART_SERIES); i++) {
+	for (size_t i = 0; i < timeline->series.n; i++) {
 		const struct series *series = &timeline->series.items[i];
 		json_auto_t *labels = group_labels_json(groups, series->group);
 		printf("%c %6s", 'A' + (int)i, percent_text(share_of(series->weight, whole)).text);

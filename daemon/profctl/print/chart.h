@@ -3,7 +3,7 @@
 
 #include "analysis/timeline.h"
 
-/* Series beyond this many have no letter of their own, and are drawn with the rest. */
+/* Each series needs a letter, so a timeline for a chart may have no more. */
 enum {
 	MAX_CHART_SERIES = 26,
 };

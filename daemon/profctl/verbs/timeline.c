@@ -5,6 +5,10 @@
 #include "profctl/print/chart.h"
 #include "profctl/print/rows.h"
 
+enum {
+	DEFAULT_BUSIEST = 5
+};
+
 struct timeline_options {
 	struct row_options rows;
 	struct key_list by;
@@ -16,7 +20,7 @@ static const struct flag flags[] = {
 	  offsetof(struct timeline_options, by) },
 	{ 0, "step", "TIME", "the length of a row (default: to fit a screen)", flag_duration,
 	  offsetof(struct timeline_options, step_ns) },
-	LIMIT_FLAG(struct timeline_options, "tell the N busiest apart (default: 5)"),
+	LIMIT_FLAG(struct timeline_options, "tell N apart (default: the 5 busiest, and any burst)"),
 	JSON_FLAG(struct timeline_options),
 	{ 0 },
 };
@@ -92,9 +96,17 @@ static int print_timeline_json(const struct answer *answer, const struct timelin
 				    all_series, "rows", rows));
 }
 
+static struct series_limits limit_series(const struct row_options *rows)
+{
+	size_t most = rows->json ? MAX_SERIES : MAX_CHART_SERIES;
+	if (!rows->limit)
+		return (struct series_limits){ DEFAULT_BUSIEST, MAX_CHART_SERIES };
+	return (struct series_limits){ rows->limit, MIN(rows->limit, most) };
+}
+
 int verb_timeline(struct selection *selection, int argc, char **argv)
 {
-	struct timeline_options options = { .rows.limit = 5 };
+	struct timeline_options options = { 0 };
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &options.by };
 	int status = parse_selection(argc, argv, &help, flags, &options, selection);
@@ -110,7 +122,7 @@ int verb_timeline(struct selection *selection, int argc, char **argv)
 
 	CLEANUP(timeline_release) struct timeline timeline = { 0 };
 	int err = timeline_build(answer.profile, question.since_ns, question.step_ns, &groups,
-				 options.rows.limit, &timeline);
+				 limit_series(&options.rows), &timeline);
 	if (err < 0)
 		return err == -E2BIG ? fail_too_many_steps(question.step_ns) : FAIL_NO_MEMORY();
 	write_heading(stderr, &answer, "");

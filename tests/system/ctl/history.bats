@@ -33,6 +33,28 @@ setup() {
 	EOF
 }
 
+@test "timeline gives a short burst its own letter" {
+	local i
+	{
+		echo 'span|0|3600|0|0'
+		for i in {1..7}; do
+			echo "0|3000|$((30000 - 1000 * i))|comm=steady$i|work"
+		done
+		echo '600|660|6000|comm=backup|work'
+		echo '1200|1260|3000|comm=cron|work'
+		echo '3300|3360|10|comm=alone|work'
+	} | make_recording burst.profd
+	local timeline=(ctl timeline -i burst.profd --by comm --step 1m) names='[.series[].labels.comm]'
+	json_is "$names"' == ["steady1", "steady2", "steady3", "steady4", "steady5", "backup", "cron"] and
+		.rows[10].series_weights[5] == 60e9' "${timeline[@]}"
+	json_is "$names"' == ["steady1", "steady2", "backup", "cron"]' "${timeline[@]}" -n 4
+	json_is "$names"' == ["steady1", "backup"]' "${timeline[@]}" -n 2
+	json_is "$names"' == ["steady1"]' "${timeline[@]}" -n 1
+	"${timeline[@]}" >chart
+	grep '^00:10 .*FFFFFFFFFF' chart
+	grep '^F .* comm=backup$' chart
+}
+
 @test "timeline's rows add up to the whole, whatever the step" {
 	for step in 700ms 7s 1m 13m 1d; do
 		json_is '([.rows[].weight] | add) == .summary.weight and ([.rows[].lost] | add) == 40 and

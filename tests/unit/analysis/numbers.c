@@ -90,7 +90,8 @@ static void a_timeline_shows_when_profd_was_off(UNUSED void **state)
 	CLEANUP(sample_groups_release) struct sample_groups groups = { .keys = &by_comm };
 	CLEANUP(timeline_release) struct timeline timeline = { 0 };
 	assert_int_equal(group_samples(&groups, profile), 0);
-	assert_int_equal(timeline_build(profile, 0, 10 * NS_PER_S, &groups, 1, &timeline), 0);
+	const struct series_limits one = { 1, 1 };
+	assert_int_equal(timeline_build(profile, 0, 10 * NS_PER_S, &groups, one, &timeline), 0);
 
 	assert_int_equal(timeline.steps.n, 3);
 	assert_int_equal(timeline.steps.items[0].samples, 400);
@@ -101,7 +102,7 @@ static void a_timeline_shows_when_profd_was_off(UNUSED void **state)
 	assert_int_equal(*step_weights(&timeline, timeline.steps.items), 360 * PERIOD_NS);
 
 	CLEANUP(timeline_release) struct timeline too_fine = { 0 };
-	assert_int_equal(timeline_build(profile, 0, NS_PER_MS, &groups, 1, &too_fine), -E2BIG);
+	assert_int_equal(timeline_build(profile, 0, NS_PER_MS, &groups, one, &too_fine), -E2BIG);
 }
 
 static void truncations_are_counted_by_group_and_reason(UNUSED void **state)
