@@ -55,16 +55,27 @@ static json_t *change_json(const struct call_tree *tree, const struct call_cost 
 			 (json_int_t)cost->count[SIDE_MAIN]);
 }
 
+static void write_overall_change(const struct call_tree *tree, const char *event)
+{
+	enum event_unit unit = call_tree_unit(tree);
+	struct change whole = change_of(tree, &tree->nodes.items->total);
+	fprintf(stderr, "Change: %s%s", change_text(whole.after - whole.before, unit).text,
+		rate_suffix(unit));
+	if (!unit_is_time(unit)) {
+		fputs(" of ", stderr);
+		text_write(stderr, event, TEXT_LINE);
+	}
+	fprintf(stderr, " in all%s\n",
+		change_is_noise(whole) ? ", which is within sampling noise" : "");
+	if (unit == UNIT_WAIT_NS)
+		fprintf(stderr, "1.000 threads is one second of %s a second.\n",
+			strcmp(event, EVENT_WALL) == 0 ? "running or waiting" : "waiting");
+}
+
 static void print_changes(const struct grouping *by, const struct call_tree *tree,
 			  const json_t *rows, size_t n_rows)
 {
 	struct table table = { .unit = call_tree_unit(tree) };
-	struct change whole = change_of(tree, &tree->nodes.items->total);
-	fprintf(stderr, "Change: %s%s in all%s\n",
-		change_text(whole.after - whole.before, table.unit).text,
-		table.unit == UNIT_CPU_NS ? " cores" : "",
-		change_is_noise(whole) ? ", which is within sampling noise" : "");
-
 	table_add_column(&table, "change", "change", CELL_CHANGE);
 	table_add_column(&table, "within_noise", "", CELL_NOISE);
 	table_add_column(&table, "before", "before", CELL_RATE);
@@ -89,6 +100,7 @@ static int print_diff(const struct diff_options *options, const struct answer *b
 			return EXIT_FAILURE;
 	}
 	if (!options->rows.json) {
+		write_overall_change(tree, after->event);
 		print_changes(&options->by, tree, rows, ranks.n);
 		return 0;
 	}

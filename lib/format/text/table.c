@@ -58,6 +58,13 @@ static struct quantity number_text(const json_t *value, enum cell_type type, enu
 	}
 }
 
+/* A bare rate is in cores. */
+static const char *number_suffix(enum cell_type type, enum event_unit unit)
+{
+	return (type == CELL_RATE || type == CELL_CHANGE) && unit != UNIT_CPU_NS ? rate_suffix(unit)
+										 : "";
+}
+
 static const char *breakdown_text(json_t *counts, char scratch[SCRATCH_SIZE])
 {
 	const char *name;
@@ -99,8 +106,9 @@ static struct cell get_cell(const struct table *table, const struct column *colu
 	case CELL_NOISE:
 		return (struct cell){ json_is_true(value) ? "noise" : "", "" };
 	default:
-		snprintf(scratch, SCRATCH_SIZE, "%s",
-			 number_text(value, column->type, table->unit).text);
+		snprintf(scratch, SCRATCH_SIZE, "%s%s",
+			 number_text(value, column->type, table->unit).text,
+			 number_suffix(column->type, table->unit));
 		return (struct cell){ scratch, "" };
 	}
 }

@@ -98,6 +98,13 @@ struct quantity change_text(double change, enum event_unit unit)
 	return quantity("%c%s", change < 0 ? '-' : '+', rate_text(fabs(change), unit).text);
 }
 
+const char *rate_suffix(enum event_unit unit)
+{
+	if (!unit_is_time(unit))
+		return "";
+	return unit == UNIT_CPU_NS ? " cores" : " threads";
+}
+
 struct quantity weight_text(uint64_t weight, enum event_unit unit)
 {
 	if (unit == UNIT_COUNT)

@@ -23,6 +23,9 @@ struct quantity percent_text(double share);
 struct quantity rate_text(double rate, enum event_unit unit);
 struct quantity change_text(double change, enum event_unit unit);
 
+/* What a rate of time counts: " cores" or " threads". "" where rate_text() has the unit. */
+const char *rate_suffix(enum event_unit unit);
+
 /* What JSON calls @unit. */
 const char *unit_name(enum event_unit unit);
 

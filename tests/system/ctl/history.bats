@@ -103,6 +103,30 @@ setup() {
 	json_is '.rows[] | select(.function == "pack") | .after == 0.5' night diff --at @1700000000 --sort total
 }
 
+@test "diff gives every event its unit" {
+	make_recording events.profd <<-EOF
+		span|100|120|0|0
+		100|120|200|comm=a|work
+		100|110|500|comm=a event=off-cpu|lock
+		110|120|2000|comm=a event=off-cpu|lock
+		110|120|100|comm=a event=page-faults period=30|touch
+		110|120|100|comm=a event=heap-alloc period=1024|grow
+	EOF
+	local diff=(ctl diff -i events.profd --at @110 --window 10s)
+	output_is "${diff[@]}" -e off-cpu <<-EOF
+		        CHANGE           BEFORE          AFTER  FUNCTION
+		+1.500 threads    0.500 threads  2.000 threads  lock
+	EOF
+	says 0 'Change: +1.500 threads in all' "${diff[@]}" -e off-cpu
+	grep -x '1.000 threads is one second of waiting a second.' stderr
+	says 0 'Change: +1.500 threads in all' "${diff[@]}" -e wall
+	grep 'running or waiting' stderr
+	says 0 'Change: +300/s of page-faults in all' "${diff[@]}" -e page-faults
+	grep '^+300/s .* 300/s  touch' stdout
+	says 0 'Change: +10 KiB/s of heap-alloc in all' "${diff[@]}" -e heap-alloc
+	grep '^+10 KiB/s .* 10 KiB/s  grow' stdout
+}
+
 @test "diff compares with the range just before, or with one that is named" {
 	json_is '.before.start_ns == 1699999200e9 and .overall.change == 0 and all(.rows[]; .within_noise)' \
 		night diff -S '2023-11-14 22:05' -U '2023-11-14 22:10'
