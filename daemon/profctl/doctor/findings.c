@@ -90,12 +90,56 @@ static void print_finding(const json_t *finding)
 	else
 		printf("%-*s", INDENT, levels[level].name);
 	print_wrapped(string_field(finding, "text"), INDENT);
-	if (*string_field(finding, "remedy"))
-		print_wrapped(string_field(finding, "remedy"), printf("%*sRemedy: ", INDENT, ""));
+}
+
+static void print_remedy(const char *remedy)
+{
+	print_wrapped(remedy, printf("%*sRemedy: ", INDENT, ""));
+}
+
+/* An object with the array of findings for each remedy, or NULL. */
+static json_t *group_by_remedy(const json_t *list)
+{
+	json_auto_t *groups = json_object();
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *finding = json_array_get(list, i);
+		const char *remedy = string_field(finding, "remedy");
+		if (!*remedy)
+			continue;
+		if (!json_object_get(groups, remedy))
+			json_object_set_new(groups, remedy, json_array());
+		if (json_array_append(json_object_get(groups, remedy), finding) < 0)
+			return NULL;
+	}
+	return TAKE(groups);
+}
+
+static const char *subject_of(const json_t *finding)
+{
+	return string_field(finding, *string_field(finding, "file") ? "file" : "check");
+}
+
+static void print_shared_remedy(const char *remedy, const json_t *group)
+{
+	const char *last = "";
+	putchar('\n');
+	for (size_t i = 0; i < json_array_size(group); i++) {
+		/* The findings about one file are together. */
+		const char *subject = subject_of(json_array_get(group, i));
+		if (strcmp(subject, last) == 0)
+			continue;
+		printf("%-*s", INDENT, i ? "" : "For");
+		text_write(stdout, subject, TEXT_LINE);
+		putchar('\n');
+		last = subject;
+	}
+	print_remedy(remedy);
 }
 
 void print_findings(const struct findings *findings)
 {
+	/* Without it, each finding has its remedy beside it. */
+	json_auto_t *groups = group_by_remedy(findings->list);
 	const char *last_file = "";
 	for (size_t i = 0; i < json_array_size(findings->list); i++) {
 		const json_t *finding = json_array_get(findings->list, i);
@@ -107,7 +151,15 @@ void print_findings(const struct findings *findings)
 		}
 		last_file = file;
 		print_finding(finding);
+		const char *remedy = string_field(finding, "remedy");
+		if (*remedy && json_array_size(json_object_get(groups, remedy)) <= 1)
+			print_remedy(remedy);
 	}
+	const char *remedy;
+	json_t *group;
+	json_object_foreach(groups, remedy, group)
+		if (json_array_size(group) > 1)
+			print_shared_remedy(remedy, group);
 
 	size_t n_problems = findings->n_by_level[LEVEL_PROBLEM];
 	size_t n_warnings = findings->n_by_level[LEVEL_WARNING];

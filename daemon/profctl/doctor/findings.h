@@ -28,5 +28,8 @@ void add_finding(struct findings *findings, enum level level, const char *check,
 PRINTF(2) void add_remedy(struct findings *findings, const char *format, ...);
 void set_finding_file(struct findings *findings, const char *path);
 
-/* Prints them on stdout, those about one file under its name, and then a verdict. */
+/*
+ * Prints them on stdout, those about one file under its name; then each remedy that several share,
+ * once; and then a verdict.
+ */
 void print_findings(const struct findings *findings);

@@ -68,6 +68,37 @@ finds() {
 	EOF
 }
 
+@test "a remedy that several findings share is said once, with their files" {
+	make_recording stripped.profd <<-EOF
+		span|100|110|0|0
+		100|110|500|pid=1|main;u:liba.so+0x10@/lib/liba.so
+		100|110|300|pid=1|main;u:libb.so+0x10@/lib/libb.so
+		100|110|200|pid=1|t:too-deep;recurse
+	EOF
+	ctl doctor -i stripped.profd | cut -c -50 | sed 's/ *$//' >words
+	diff -u - words <<-EOF
+		note     80.0% of 1,000 stacks are complete.
+
+		/lib/liba.so
+		warning  50.0% of the stacks have a frame with no
+
+		/lib/libb.so
+		warning  30.0% of the stacks have a frame with no
+
+		/opt/app/server
+		warning  20.0% of the stacks end here, after the m
+		         Remedy: Look for runaway recursion with '
+
+		For      /lib/liba.so
+		         /lib/libb.so
+		         Remedy: Install its debug package (-dbgsy
+
+		0 problems, 3 warnings.
+	EOF
+	json_is '[.findings[] | select(.check == "unnamed").remedy | startswith("Install")] == [true, true]' \
+		ctl doctor -i stripped.profd
+}
+
 @test "each runtime gets its own remedy, whatever its process is called" {
 	make_recording mixed.profd <<-EOF
 		span|100|110|0|0
