@@ -12,6 +12,14 @@ const struct rank *chain_caller(const ranking *all, const struct rank *rank)
 	return share_of(rank->caller_lead, larger) >= MIN_COMMON_SHARE ? caller : NULL;
 }
 
+size_t count_chain_callers(const ranking *all, const struct rank *rank)
+{
+	size_t n = 0;
+	while (n < all->n && (rank = chain_caller(all, rank)))
+		n++;
+	return n;
+}
+
 int find_chain_ends(const ranking *all, ranking *ret)
 {
 	CLEANUP(free) bool *goes_on = calloc(all->n + 1, sizeof(*goes_on));

@@ -9,6 +9,11 @@ struct grouping {
 	enum call_identity identity;
 };
 
+static inline bool ranks_functions(const struct grouping *grouping)
+{
+	return grouping->identity == CALLS_BY_NAME || grouping->identity == CALLS_BY_NAME_AND_FILE;
+}
+
 /* Functions, and no labels. */
 extern const struct grouping by_function;
 

@@ -136,6 +136,12 @@ static void draw_name(struct screen_position *at, const struct row *row, const c
 	size_t room = MAX(COLS - at->x - (int)strlen(ending), 0);
 	draw_text_left(at, style, name, MIN(text_width(name), room));
 	draw_text(at, ending == offset ? style : STYLE_FAINT, ending);
+
+	char callers[48];
+	int length = snprintf(callers, sizeof(callers), " < %zu caller%s", row->n_callers,
+			      row->n_callers == 1 ? "" : "s");
+	if (row->n_callers && at->x + length <= COLS)
+		draw_text(at, STYLE_FAINT, callers);
 }
 
 static void draw_row(struct screen_position *at, const struct tui *tui, const struct row *row,

@@ -1,5 +1,6 @@
 #include "profctl/tui/view_table.h"
 
+#include "analysis/chains.h"
 #include "analysis/functions/neighbours.h"
 #include "format/text/units.h"
 #include "profctl/debug/jobs.h"
@@ -141,10 +142,18 @@ static int fill_list(struct view_table *table, const struct view *view, const ra
 			path_set_newest(&table->tree->set->binaries, view->subject),
 			path_set_newest(&table->tree->set->sources, view->subject)
 		};
-	ARRAY_FOR_EACH(rank, ranks) {
+	/* Whoever seeks a function, by its name or its file, must find it. */
+	bool joins_chains = order.by_total && !order.by_name && !*view->filter && !view->subject &&
+			    ranks_functions(view->by);
+	CLEANUP(array) ranking ends = { 0 };
+	if (joins_chains && find_chain_ends(ranks, &ends) < 0)
+		return -ENOMEM;
+	const ranking *listed = joins_chains ? &ends : ranks;
+	ARRAY_FOR_EACH(rank, listed) {
 		if (file.binary && !is_in_file(table->tree, rank->function, file))
 			continue;
 		struct row row = ranked_row(table->tree, view->by, rank);
+		row.n_callers = joins_chains ? count_chain_callers(ranks, rank) : 0;
 		row.shares[0] = share_of(rank->self.weight[SIDE_MAIN], whole);
 		row.shares[1] = share_of(rank->total.weight[SIDE_MAIN], whole);
 		row.weight = (order.by_total ? rank->total : rank->self).weight[SIDE_MAIN];

@@ -22,6 +22,7 @@ struct row {
 	uint32_t kind;		      /* of the function, or CALL_GROUP */
 	uint32_t function;	      /* in the tree, or 0 */
 	uint32_t group;
+	size_t n_callers;  /* that have the same samples, and so no row */
 	uint64_t identity; /* the same in the next table */
 };
 

@@ -66,9 +66,8 @@ static struct table make_table(const struct top_options *options, const struct s
 /* Scripts look for a function by its row, so JSON and the whole list have one for each. */
 static bool joins_chains(const struct top_options *options)
 {
-	enum call_identity identity = options->by.identity;
 	return options->by_total && !options->rows.json && options->rows.limit != SIZE_MAX &&
-	       (identity == CALLS_BY_NAME || identity == CALLS_BY_NAME_AND_FILE);
+	       ranks_functions(&options->by);
 }
 
 /* The rest of the chain that ends in @rank: "serve < main < start < 9 more". */
@@ -76,13 +75,14 @@ static json_t *callers_json(const struct call_tree *tree, const ranking *all,
 			    const struct rank *rank)
 {
 	CLEANUP(free) char *text = NULL;
-	size_t size, n = 0;
+	size_t size, n = count_chain_callers(all, rank);
 	FILE *out = open_memstream(&text, &size);
 	if (!out)
 		return NULL;
-	for (; n < all->n && (rank = chain_caller(all, rank)); n++)
-		if (n < MAX_NAMED_CALLERS)
-			fprintf(out, "%s%s", n ? " < " : "", call_name(tree, rank->function));
+	for (size_t i = 0; i < MIN(n, MAX_NAMED_CALLERS); i++) {
+		rank = chain_caller(all, rank);
+		fprintf(out, "%s%s", i ? " < " : "", call_name(tree, rank->function));
+	}
 	if (n > MAX_NAMED_CALLERS)
 		fprintf(out, " < %zu more", n - MAX_NAMED_CALLERS);
 	return fclose(out) == 0 ? json_string(text) : NULL;

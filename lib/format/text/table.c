@@ -129,14 +129,17 @@ static void measure(const struct table *table, const json_t *rows, size_t limit,
 	}
 
 	for (; total > limit; total--) {
-		size_t *widest = NULL;
+		size_t *widest = NULL, *name = NULL;
 		for (size_t i = 0; i < table->n_columns; i++) {
 			/* The name is what the reader came for, so it gives way last. */
 			bool yields = is_text(table->columns[i].type) && widths[i] > MIN_CUT_WIDTH;
 			bool is_name = table->columns[i].type == CELL_FUNCTION;
-			if (yields && (!widest || (!is_name && widths[i] > *widest)))
+			if (yields && is_name)
+				name = &widths[i];
+			else if (yields && (!widest || widths[i] > *widest))
 				widest = &widths[i];
 		}
+		widest = widest ?: name;
 		if (!widest)
 			break;
 		--*widest;

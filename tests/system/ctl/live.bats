@@ -20,7 +20,11 @@ open_night() {
 	open_night
 	shows '▾SELF +TOTAL +CORES +FILE +FUNCTION\n +54.3% +54.3% +0.167 +█{12} +libz.so.1 +deflate\n +32.7% .* parse$'
 	press t
-	shows '▾TOTAL.*\n +97.8% +0.300 .* _start$'
+	shows '▾TOTAL.*\n +97.8% +0.300 .* serve < 2 callers\n.* deflate < 1 caller$'
+	press / m a i n
+	shows '97.8% .* main$'
+	press Escape
+	shows 'serve < 2 callers'
 	press s
 	shows '▾FUNCTION\n.*\[truncated]\n.* _start\n.* deflate$'
 	press q
