@@ -170,6 +170,11 @@ agrees() {
 		fleet top "${RANGE[@]}"
 }
 
+@test "a unit that matches nothing gets the names that the chosen hosts have" {
+	make_fleet
+	says 0 'did you mean api.service?' fleet top "${RANGE[@]}" --host web-1 -u apis
+}
+
 @test "an empty answer and a question that a fleet cannot answer say why" {
 	says 0 'no such host has sent anything for that time' fleet top
 	says 2 'a fleet keeps no threads' fleet top -C 0

@@ -98,6 +98,19 @@ static void skipped_ticks_count_where_the_kernel_saw_more_work(UNUSED void **sta
 	assert_in_range(n_missed, 900, 1000);
 }
 
+static void a_named_process_that_exits_hides_no_later_loss(UNUSED void **state)
+{
+	struct shortfall shortfall = { 0 };
+	struct time_reading now = { .used_ns = 77 * NS_PER_S };
+	shortfall_update(&shortfall, &now, PERIOD_NS);
+	now = (struct time_reading){ .used_ns = NS_PER_S, .skipped_ns = PERIOD_NS };
+	assert_int_equal(shortfall_update(&shortfall, &now, PERIOD_NS), 0);
+	now.used_ns += 100 * PERIOD_NS;
+	now.sampled_ns += 60 * PERIOD_NS;
+	now.skipped_ns += 40 * PERIOD_NS;
+	assert_int_equal(shortfall_update(&shortfall, &now, PERIOD_NS), 40);
+}
+
 static void neither_noise_nor_the_skipped_ticks_of_others_count(UNUSED void **state)
 {
 	srandom(1);
@@ -178,6 +191,7 @@ int main(void)
 		cmocka_unit_test(it_falls_for_lasting_loss_but_not_for_one_burst),
 		cmocka_unit_test(a_flood_of_other_events_is_thinned_and_leaves_the_rate_alone),
 		cmocka_unit_test(skipped_ticks_count_where_the_kernel_saw_more_work),
+		cmocka_unit_test(a_named_process_that_exits_hides_no_later_loss),
 		cmocka_unit_test(neither_noise_nor_the_skipped_ticks_of_others_count),
 		cmocka_unit_test(lists_of_cpus_are_read_as_the_kernel_writes_them),
 		cmocka_unit_test(settings_read_the_same_however_they_are_typed),
