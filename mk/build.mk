@@ -6,7 +6,7 @@ link = $(CC) $(HARDENING_LDFLAGS) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthrea
 
 # What each layer and program is linked with, users before what they use.
 LAYERS := query fleet rpc store format analysis debuginfo pipeline interval binary ring runtime managed \
-	unwind symbol profile object proc base
+	pressure unwind symbol profile object proc base
 USES_base := base
 USES_proc := proc base
 USES_object := object base
@@ -18,6 +18,7 @@ USES_runtime := runtime managed unwind profile object proc base
 USES_ring := ring unwind object proc base
 USES_binary := binary runtime managed unwind symbol profile object proc base
 USES_interval := interval profile proc base
+USES_pressure := pressure profile proc base
 USES_pipeline := pipeline interval binary ring runtime managed unwind symbol profile object proc base
 USES_debuginfo := debuginfo $(USES_symbol)
 USES_analysis := analysis profile base
@@ -26,7 +27,7 @@ USES_store := store profile base
 USES_rpc := rpc profile base
 USES_fleet := fleet $(USES_format)
 USES_query := query fleet rpc store format analysis proc $(USES_debuginfo)
-USES_profd := rpc store $(USES_pipeline)
+USES_profd := rpc store pressure $(USES_pipeline)
 USES_profctl := $(USES_query)
 USES_profd-push := fleet rpc $(USES_format)
 

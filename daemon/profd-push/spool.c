@@ -64,7 +64,8 @@ int spool_read(const char *socket_path, const struct cursor *cursor, struct prof
 {
 	int64_t step_ns = cursor->interval_ns;
 	struct selector selector = { .since_ns = cursor->sent_until_ns,
-				     .until_ns = cursor->sent_until_ns + step_ns };
+				     .until_ns = cursor->sent_until_ns + step_ns,
+				     .no_measures = true };
 	/* This ends, for the range only grows, and no summary reaches into another hour. */
 	for (;;) {
 		CLEANUP(profile_free) struct profile *window = NULL;

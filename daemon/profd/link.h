@@ -66,6 +66,7 @@ struct worker_setup {
 	int scan_ring_fd;     /* or -1 */
 	int cgroup_usage_fd;  /* or -1 */
 	bool hears_outsiders; /* the side band is not bound to the scope */
+	char cgroup_directory[PATH_MAX]; /* the real path of settings.cgroup, or "" */
 	int channel_fds[N_CHANNELS];
 	struct heap_files heap_files;
 	uint64_t ring_bytes;

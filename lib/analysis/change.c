@@ -30,10 +30,12 @@ struct change change_of(const struct call_tree *tree, const struct call_cost *co
 	/* Counts are whole, so that one sample more or less never proves anything. */
 	double coarsest = fmax(rate_of_one_sample(tree, cost, SIDE_BASE),
 			       rate_of_one_sample(tree, cost, SIDE_MAIN));
+	bool is_exact =
+		tree->summaries[SIDE_BASE].is_measured || tree->summaries[SIDE_MAIN].is_measured;
 	return (struct change){
 		.before = rate_of(cost->weight[SIDE_BASE], before_ns, unit),
 		.after = rate_of(cost->weight[SIDE_MAIN], after_ns, unit),
-		.noise = STANDARD_ERRORS * sqrt(variance) + coarsest,
+		.noise = is_exact ? 0 : STANDARD_ERRORS * sqrt(variance) + coarsest,
 	};
 }
 

@@ -28,3 +28,9 @@ static inline bool keys_need_threads(const struct key_list *keys)
 {
 	return lists_key(keys, "tid") || lists_key(keys, "thread") || lists_key(keys, "cpu");
 }
+
+static inline bool keys_need_cgroups(const struct key_list *keys)
+{
+	return lists_key(keys, "unit") || lists_key(keys, "cgroup") ||
+	       lists_key(keys, "container") || lists_key(keys, "uid");
+}

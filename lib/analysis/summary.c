@@ -2,6 +2,7 @@
 
 #include "analysis/frames.h"
 #include "profile/levels.h"
+#include "profile/measures.h"
 
 static int64_t time_covered(const struct profile *profile)
 {
@@ -54,6 +55,7 @@ int summarize_event(const struct profile *profile, uint32_t name, struct summary
 			summary.shortest_period = event->period;
 		summary.longest_period = MAX(summary.longest_period, event->period);
 		summary.unit = event->unit;
+		summary.is_measured = sample_is_measured(profile, sample);
 		summary.weight += sample->weight;
 		summary.count += sample->count;
 		summary.truncated += truncated[sample->stack] ? sample->count : 0;

@@ -10,6 +10,7 @@ struct summary {
 
 	/* Of the profile's own samples. */
 	enum event_unit unit;
+	bool is_measured; /* and so has no sampling noise */
 	uint64_t weight;
 	uint64_t count;
 	uint64_t truncated;

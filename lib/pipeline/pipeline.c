@@ -154,6 +154,22 @@ void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record
 		runs_apply(&pipeline->processes.runs, record, program);
 }
 
+void pipeline_add_measured(struct pipeline *pipeline, const struct profile *measured,
+			   int64_t time_ns)
+{
+	struct importer importer = { .target = pipeline->live.profile };
+	int err = importer_follow(&importer, measured);
+	for (size_t i = 0; !err && i < measured->samples.n; i++) {
+		struct profile_sample sample = measured->samples.items[i];
+		int labels = import_labels(&importer, measured->labels.items[sample.labels]);
+		int event = import_event(&importer, measured->events.items[sample.event]);
+		sample.time_ns = time_ns;
+		sample.labels = labels;
+		err = labels < 0 ? labels : live_add_sample(&pipeline->live, event, sample);
+	}
+	importer_release(&importer);
+}
+
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event)
 {
 	struct process_table *table = pipeline->processes.table;

@@ -55,6 +55,10 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 void pipeline_add_note(struct pipeline *pipeline, const struct note_record *note);
 void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record, size_t size);
 
+/* Copies the samples of @measured, with the time @time_ns. They are neither kept nor lost. */
+void pipeline_add_measured(struct pipeline *pipeline, const struct profile *measured,
+			   int64_t time_ns);
+
 /* False if it is of a process that no census, sample, note or fork has shown to be in scope. */
 bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *event);
 

@@ -111,6 +111,8 @@ enum label_flag {
 	LABELS_LEVEL = 1 << 3,	    /* of a snapshot: see levels.h, as for the rest */
 	LABELS_EXITED = 1 << 4,
 	LABELS_FOREIGN_PARENT = 1 << 5, /* its user may not see the parent process */
+	LABELS_MEASURE = 1 << 6,	/* read from a cgroup: see measures.h, as for the next */
+	LABELS_MACHINE = 1 << 7,
 	LABELS_PROGRAM_SHIFT = 16,
 };
 

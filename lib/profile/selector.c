@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "profile/measures.h"
 #include "profile/string_list.h"
 
 void selector_strings_release(selector_strings *strings)
@@ -68,7 +69,8 @@ static const char *label_value(const struct profile *profile, struct profile_lab
 	/* An older store may have a free-form label by what is now the name of a field. */
 	if (field && (field->is_number || *label_field_of(labels, field))) {
 		uint32_t value = *label_field_of(labels, field);
-		bool is_gone = (field->offset == AT(pid) && labels->flags & LABELS_POOLED) ||
+		bool is_gone = (field->offset == AT(pid) &&
+				labels->flags & (LABELS_POOLED | LABELS_MEASURE)) ||
 			       (field->offset == AT(tid) && !value);
 		return field->is_number ? number_label(!is_gone, value, scratch)
 					: profile_string(profile, value);
@@ -167,12 +169,34 @@ struct profile_labels selector_visible_labels(const struct selector *selector,
 	return labels;
 }
 
+bool selector_takes_measures(const struct selector *selector)
+{
+	return !selector->no_measures && (!selector->event || measure_find(selector->event));
+}
+
+bool selector_means_machine(const struct selector *selector)
+{
+	return !(selector->detail & DETAIL_CGROUPS) && !selector->restrict_to_uid &&
+	       !selector->units.n && !selector->cgroups.n && !selector->containers.n &&
+	       !selector->labels.n && !selector->pids.n && !selector->comms.n && !selector->cpus.n;
+}
+
+static bool passes_measure(const struct selector *selector, uint32_t flags)
+{
+	if (!selector_takes_measures(selector) || selector_names_pids(selector))
+		return false;
+	bool means_machine = selector_means_machine(selector);
+	return flags & LABELS_MACHINE ? means_machine : !means_machine || !selector->event;
+}
+
 bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
 			    uint32_t id)
 {
 	const struct profile_labels *labels = &profile->labels.items[id];
 	if (selector->restrict_to_uid &&
 	    (labels->uid != selector->uid || labels->flags & LABELS_PRIVILEGED))
+		return false;
+	if (labels->flags & LABELS_MEASURE && !passes_measure(selector, labels->flags))
 		return false;
 	if (!passes_number(&selector->pids, labels->pid) ||
 	    !passes_string(&selector->comms, profile_string(profile, labels->comm), comm_matches) ||
@@ -205,6 +229,13 @@ bool selector_passes_event(const struct selector *selector, const struct profile
 bool selector_names_event(const struct selector *selector, const char *name)
 {
 	return selector->event && strcmp(selector->event, name) == 0;
+}
+
+bool selector_names_level(const struct selector *selector)
+{
+	const struct measure *measure = measure_find(selector->event);
+	return measure ? measure->unit == UNIT_HELD_BYTES
+		       : selector_names_event(selector, EVENT_HEAP_LIVE);
 }
 
 bool selector_passes_cpu(const struct selector *selector, uint16_t cpu)

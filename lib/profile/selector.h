@@ -14,6 +14,7 @@ enum selector_detail {
 	DETAIL_ADDRESSES = 1 << 0,    /* wanted: for inlined frames and source lines */
 	DETAIL_THREADS = 1 << 1,      /* needed: tid, thread name and CPU */
 	DETAIL_LABEL_VALUES = 1 << 2, /* needed: even the rare values of free-form labels */
+	DETAIL_CGROUPS = 1 << 3,      /* needed: a measure for each cgroup, and not the machine's */
 };
 
 #define MAX_COMM_LENGTH 15 /* what the kernel keeps of a name */
@@ -36,8 +37,9 @@ struct selector {
 
 	/* Alike samples within one step, counted from since_ns, are summed. 0: one step. */
 	int64_t step_ns;
-	uint32_t detail; /* enum selector_detail; an answer leaves out what is not asked for */
-	bool no_stacks;	 /* only totals are needed, so stacks may be left empty */
+	uint32_t detail;  /* enum selector_detail; an answer leaves out what is not asked for */
+	bool no_stacks;	  /* only totals are needed, so stacks may be left empty */
+	bool no_measures; /* only the events that are sampled */
 
 	/*
 	 * Access control: passes only samples of @uid without LABELS_PRIVILEGED. The daemon sets it
@@ -115,3 +117,13 @@ bool selector_needs_threads(const struct selector *selector);
 bool selector_needs_label_values(const struct selector *selector);
 bool selector_names_pids(const struct selector *selector);
 bool selector_names_event(const struct selector *selector, const char *name);
+bool selector_names_level(const struct selector *selector);
+
+/* Whether it may pass a measure at all. */
+bool selector_takes_measures(const struct selector *selector);
+
+/*
+ * Whether the measure that it names is the machine's, because nothing in it narrows or splits it.
+ * Otherwise it is that of each cgroup. One that names no event gets both, as a copy must.
+ */
+bool selector_means_machine(const struct selector *selector);

@@ -32,7 +32,8 @@ static bool explain_missing_event(const struct answer *answer, const char *event
 {
 	struct selector all = { .since_ns = answer->profile->start_ns,
 				.until_ns = answer->profile->end_ns,
-				.no_stacks = true };
+				.no_stacks = true,
+				.no_measures = true };
 	CLEANUP(profile_free) struct profile *profile = NULL;
 	if (strcmp(event, EVENT_CPU) == 0 || was_surely_on(answer->profile) ||
 	    backend_is_fleet(answer->backend) || answer->backend->input.profile)
@@ -117,10 +118,42 @@ static void suggest_units(const struct answer *answer, struct notes *notes)
 		suggest_unit(profile, answer->units.items[i], notes);
 }
 
+/* False if it is just that profd was off. */
+static bool explain_missing_measure(const struct answer *answer, struct notes *notes)
+{
+	const struct measure *measure = answer->measure;
+	if (backend_is_fleet(answer->backend))
+		notes_add(notes, "%s is not pushed to a fleet; ask the host's own profd",
+			  measure->name);
+	else if (answer->was_event_off)
+		notes_add(
+			notes,
+			"%s was not measured in that time: it needs %s, and 'profctl record' leaves it out",
+			measure->name, measure->needs);
+	else if (answer->emptiness == EMPTY_OFF)
+		return false;
+	else if (answer->backend->own_only)
+		notes_add(
+			notes,
+			"no such cgroup that you own had any %s in that time; the others and the machine need full access",
+			measure->name);
+	else
+		notes_add(
+			notes, "%s was measured every %s, and %s in that time%s", measure->name,
+			duration_text(MEASURE_INTERVAL_NS).text,
+			answer->is_of_machine ? "there was none" : "no such cgroup had any",
+			measure->is_stall || measure == &measures[MEASURE_CPU_USED]
+				? ""
+				: "; a cgroup has it only with its controller on, and on cgroup v1 only if it shares that cgroup with no other");
+	return true;
+}
+
 void explain_emptiness(const struct answer *answer, struct notes *notes)
 {
 	enum emptiness reason = answer->emptiness;
 	bool was_sampling = reason != EMPTY_OFF || answer->was_event_off;
+	if (answer->measure && reason != NOT_EMPTY && explain_missing_measure(answer, notes))
+		return;
 	/* Without its waits, wall time would pass for whole. */
 	if (was_sampling &&
 	    (strcmp(answer->event, EVENT_WALL) == 0

@@ -89,6 +89,7 @@ int question_close_range(struct question *question, struct error *error)
 		.since_ns = question->since_ns,
 		.until_ns = question->until_ns,
 		.no_stacks = true,
+		.no_measures = true,
 	};
 	CLEANUP(answer_release) struct answer all = { 0 };
 	int err = read_samples(question, &selector, &all, error);
@@ -144,6 +145,20 @@ static int refine(const struct question *question, struct answer *answer, struct
 	return err == 0 || err == -ELOOP || err == -EINVAL ? err : error_answer_too_large(error);
 }
 
+/* An answer with every event has each measure twice, so one that is sampled stands for it. */
+static int summarize_answer(struct answer *answer)
+{
+	const struct profile *profile = answer->profile;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		if (answer->measure || !sample_is_measured(profile, sample))
+			return summarize_event(profile, profile->events.items[sample->event].name,
+					       &answer->summary);
+	int err = summarize_event(profile, 0, &answer->summary);
+	if (answer->measure)
+		answer->summary.unit = answer->measure->unit;
+	return err;
+}
+
 /* Summarizes the stacks as @question shows them. */
 static int show_frames(const struct question *question, struct answer *answer, struct error *error)
 {
@@ -152,7 +167,7 @@ static int show_frames(const struct question *question, struct answer *answer, s
 		question->stacks == STACKS_UNUSED ? &unseen : &answer->hidden;
 	if ((question->frames == FRAMES_PROGRAM &&
 	     hide_runtime_frames(answer->profile, hidden) < 0) ||
-	    summarize(answer->profile, &answer->summary) < 0)
+	    summarize_answer(answer) < 0)
 		return error_answer_too_large(error);
 	return 0;
 }
@@ -186,7 +201,7 @@ static struct selector make_selector(const struct question *question)
 		selector.event = (char *)backend_default_event(question->backend);
 
 	/* Stacks are added up over the steps, which a level cannot be. */
-	if (selector_names_event(&selector, EVENT_HEAP_LIVE) && question->stacks != STACKS_UNUSED &&
+	if (selector_names_level(&selector) && question->stacks != STACKS_UNUSED &&
 	    !question->lossless)
 		selector.step_ns = 0;
 
@@ -195,6 +210,8 @@ static struct selector make_selector(const struct question *question)
 	for (size_t i = 0; question->keys && i < question->keys->n; i++)
 		if (!is_standard_key(question->keys->items[i]))
 			selector.detail |= DETAIL_LABEL_VALUES;
+	if (question->keys && keys_need_cgroups(question->keys) && measure_find(selector.event))
+		selector.detail |= DETAIL_CGROUPS;
 	if (question->lossless)
 		selector.detail |= DETAIL_ADDRESSES | DETAIL_THREADS;
 	if (needs_inlined_frames(question))
@@ -208,6 +225,8 @@ static int rate_stacks(const struct question *question, struct selector selector
 		       struct answer *answer, struct error *error)
 {
 	struct summary summary = answer->summary;
+	if (answer->measure)
+		return 0;
 	if (selector.no_stacks && summary.count) {
 		if (backend_is_fleet(question->backend) ||
 		    answer->profile->end_ns - answer->profile->start_ns > LONG_RANGE_NS)
@@ -236,12 +255,16 @@ bool question_has_filter(const struct question *question)
 	       has_patterns(&question->patterns);
 }
 
-static enum emptiness emptiness(const struct question *question, const struct summary *summary)
+static enum emptiness emptiness(const struct question *question, const struct answer *answer)
 {
+	const struct summary *summary = &answer->summary;
 	if (summary->count)
 		return NOT_EMPTY;
 	if (!summary->covered_ns)
 		return EMPTY_OFF;
+	/* The spans count no measure. */
+	if (answer->measure)
+		return answer->is_of_machine ? EMPTY_IDLE : EMPTY_NO_MATCH;
 	/* With no filter, the samples that a span counts are another event's, or out of range. */
 	if (summary->kept && (question_has_filter(question) || question->backend->own_only))
 		return EMPTY_NO_MATCH;
@@ -264,13 +287,22 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 	profile_keep_spans_of(ret->profile, selector.event);
 	ret->was_event_off = was_sampling && !ret->profile->spans.n;
 
+	/* Another tool's file may have any name for its samples. */
+	ret->measure = question->backend->input.profile ? NULL : measure_find(selector.event);
+	ret->is_of_machine = selector_means_machine(&selector) && !question->backend->own_only;
+
+	if (ret->measure && question->stacks == STACKS_INLINED)
+		notes_add(&ret->notes,
+			  "%s has no stacks; 'profctl timeline' charts it, and --by unit splits it",
+			  selector.event);
+
 	err = refine(question, ret, error) ?: show_frames(question, ret, error);
 	if (err < 0)
 		return err;
 	ret->backend = question->backend;
 	ret->units = question->filter.units;
 	ret->hosts = question->hosts;
-	ret->emptiness = emptiness(question, &ret->summary);
+	ret->emptiness = emptiness(question, ret);
 	ret->has_all_events = !selector.event;
 	ret->event = selector.event ?: backend_default_event(question->backend);
 	return check_keys(question->keys, ret->profile, error)

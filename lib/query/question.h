@@ -9,6 +9,7 @@
 #include "analysis/runtimes/program_stacks.h"
 #include "analysis/summary.h"
 #include "debuginfo/debug_batch.h"
+#include "profile/measures.h"
 #include "query/backend.h"
 
 enum stack_need {
@@ -58,6 +59,8 @@ struct answer {
 	enum emptiness emptiness;
 	const char *event;	       /* borrowed from the question or the backend */
 	selector_strings units, hosts; /* that were asked for; borrowed too */
+	const struct measure *measure; /* if that event is one */
+	bool is_of_machine;	       /* the measure is the machine's, and not each cgroup's */
 	bool was_event_off;	       /* all the while that profd was sampling */
 	bool has_all_events;	       /* and not just that one */
 	bool has_stack_shares;	       /* not if a long range would be read for them alone */

@@ -34,9 +34,11 @@ static const struct field fields[] = {
 	FIELD(labels, FIELD_STRINGS),
 	FIELD(event, FIELD_STRING),
 	FIELD(no_stacks, FIELD_BOOL),
+	FIELD(no_measures, FIELD_BOOL),
 	{ .name = "addresses", .type = FIELD_DETAIL, .detail = DETAIL_ADDRESSES },
 	{ .name = "threads", .type = FIELD_DETAIL, .detail = DETAIL_THREADS },
 	{ .name = "label_values", .type = FIELD_DETAIL, .detail = DETAIL_LABEL_VALUES },
+	{ .name = "each_cgroup", .type = FIELD_DETAIL, .detail = DETAIL_CGROUPS },
 };
 
 static json_t *append(json_t *array, json_t *item)

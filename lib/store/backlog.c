@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "profile/measures.h"
 #include "profile/merge.h"
 #include "profile/shrink.h"
 #include "profile/spans.h"
@@ -81,14 +82,16 @@ static int add_samples_to_parts(part_array *parts, const struct profile *live)
 		struct time_range window =
 			level_window(LEVEL_EXACT, valid_time(samples[first].time_ns));
 		struct time_range extent = RANGE_NONE;
+		size_t n_measured = 0;
 		for (; i < live->samples.n; i++) {
 			int64_t time_ns = valid_time(samples[i].time_ns);
 			struct time_range moment = { time_ns, time_ns + 1 };
 			if (!range_contains(window, moment))
 				break;
 			extent = range_union(extent, moment);
+			n_measured += sample_is_measured(live, &samples[i]);
 		}
-		if (add_to_part(parts, extent, i - first) < 0)
+		if (add_to_part(parts, extent, sample_records(i - first, n_measured)) < 0)
 			return -ENOMEM;
 	}
 	return 0;

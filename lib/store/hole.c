@@ -1,6 +1,7 @@
 #include "store/hole.h"
 
 #include "profile/import.h"
+#include "profile/measures.h"
 
 enum {
 	MAX_BLANKS = 1 << 25, /* of one table, and far more than any block has brought */
@@ -114,7 +115,9 @@ static int copy_what_is_left(struct importer *importer)
 	for (size_t i = 0; err == 0 && i < source->samples.n; i++) {
 		const struct profile_sample *sample = &source->samples.items[i];
 		if (!has_events || lacks_labels(source, sample->labels)) {
-			if (!profile_event_is_of_lifetimes(source, sample->event))
+			uint32_t name = source->events.items[sample->event].name;
+			if (!measure_find(profile_string(source, name)) &&
+			    !profile_event_is_of_lifetimes(source, sample->event))
 				count_as_lost(copy, sample);
 			has_lost = true;
 			continue;

@@ -52,6 +52,16 @@ struct part {
 
 typedef ARRAY(struct part) part_array;
 
+/* A measure has no stack to copy, and so it takes this many of its samples to make a record. */
+enum {
+	MEASURED_PER_RECORD = 16
+};
+
+static inline uint64_t sample_records(size_t n_samples, size_t n_measured)
+{
+	return n_samples - n_measured + n_measured / MEASURED_PER_RECORD;
+}
+
 #define SELECT_PARTS "SELECT id, parent, segment, level, start_ns, end_ns, records FROM parts "
 
 bool part_is_valid(const struct part *part);

@@ -30,7 +30,7 @@ DEFINE_CLEANUP(struct plan *, plan_release)
 /* The snapshot that holds at the end of a short range may be from before its start. */
 static int64_t earliest_needed_ns(const struct selector *selector)
 {
-	if (selector->step_ns || !selector_names_event(selector, EVENT_HEAP_LIVE))
+	if (selector->step_ns || !selector_names_level(selector))
 		return selector->since_ns;
 	return MIN(selector->since_ns,
 		   valid_time(valid_time(selector->until_ns) - LEVEL_LIFETIME_NS));

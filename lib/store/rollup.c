@@ -1,6 +1,7 @@
 #include "store/rollup.h"
 
 #include "profile/fold/fold.h"
+#include "profile/measures.h"
 #include "profile/shrink.h"
 #include "store/scan.h"
 
@@ -74,7 +75,8 @@ static int store(sqlite3 *db, struct profile **summary, int level, const part_ar
 	CLEANUP(array) byte_array bytes = { 0 };
 	struct part part = { .level = level };
 	int err = encode_within_limit(summary, &bytes, &part.extent);
-	part.records = (*summary)->nodes.n + (*summary)->samples.n;
+	part.records = (*summary)->nodes.n +
+		       sample_records((*summary)->samples.n, profile_count_measured(*summary));
 	return err ?: sql_end(db, sql_begin(db) ?: store_summary(db, &part, &bytes, children));
 }
 

@@ -126,9 +126,12 @@ static void print_steps(const struct chart *chart)
 	}
 }
 
-static void print_legend(const struct timeline *timeline, const struct sample_groups *groups,
-			 uint64_t whole)
+static void print_legend(const struct timeline *timeline, const struct sample_groups *groups)
 {
+	/* Not the summary's weight, which of a level is only the last. */
+	uint64_t whole = 0;
+	ARRAY_FOR_EACH(step, &timeline->steps)
+		whole += step->weight;
 	uint64_t rest = whole;
 	putchar('\n');
 	for (size_t i = 0; i < timeline->series.n; i++) {
@@ -159,8 +162,11 @@ void print_chart(const struct timeline *timeline, int64_t step_ns,
 
 	fputc('\n', stderr);
 	printf("%-*s %*s  (a row is %s)\n", time_width, "TIME", RATE_WIDTH,
-	       chart.unit == UNIT_CPU_NS ? "CORES" : "RATE", duration_text(step_ns).text);
+	       chart.unit == UNIT_CPU_NS       ? "CORES"
+	       : chart.unit == UNIT_HELD_BYTES ? "HELD"
+					       : "RATE",
+	       duration_text(step_ns).text);
 	print_steps(&chart);
 	if (timeline->series.n)
-		print_legend(timeline, groups, summary->weight);
+		print_legend(timeline, groups);
 }

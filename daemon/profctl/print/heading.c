@@ -54,9 +54,32 @@ static void write_range(FILE *out, const struct answer *answer)
 	fputc('\n', out);
 }
 
+/* It has no stacks, and the samples that were lost are not its own. */
+static void write_measure(FILE *out, const struct answer *answer)
+{
+	const struct summary *summary = &answer->summary;
+	fprintf(out, "%s of %s", weight_text(summary->weight, summary->unit).text, answer->event);
+	if (has_cores(summary))
+		fprintf(out, " (%s cores)",
+			rate_text(rate_of(summary->weight, summary->covered_ns, UNIT_CPU_NS),
+				  UNIT_CPU_NS)
+				.text);
+	if (summary->unit == UNIT_HELD_BYTES)
+		fputs(" at the last reading", out);
+	if (answer->is_of_machine)
+		fputs(", for all that profd watches\n", out);
+	else
+		fprintf(out, ", summed over cgroups%s\n",
+			answer->measure->is_stall ? ", whose stalls may overlap" : "");
+}
+
 static void write_totals(FILE *out, const struct answer *answer)
 {
 	const struct summary *summary = &answer->summary;
+	if (answer->measure) {
+		write_measure(out, answer);
+		return;
+	}
 	if (summary->count == 0) {
 		fprintf(out, "No samples; %s lost\n",
 			percent_text(summary_lost_share(summary)).text);
@@ -89,6 +112,7 @@ static void write_each_total(FILE *out, const struct answer *answer, const char 
 		uint32_t name = profile->events.items[id].name;
 		struct answer part = *answer;
 		if (!is_first_of_its_name(profile, id) ||
+		    measure_find(profile_string(profile, name)) ||
 		    summarize_event(profile, name, &part.summary) < 0 || !part.summary.count)
 			continue;
 		part.event = profile_string(profile, name);

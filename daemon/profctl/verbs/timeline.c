@@ -29,7 +29,8 @@ static const struct command_help help = {
 	"Charts the cores in use over time, and shows when profd was off.\n"
 	"Labels: " STANDARD_KEYS ".",
 	"  profctl timeline -S -6h --by unit\n"
-	"  profctl timeline -S 03:00 -U 03:30 --step 1m -u nginx\n",
+	"  profctl timeline -S 03:00 -U 03:30 --step 1m -u nginx\n"
+	"  profctl timeline -e throttled --by unit\n",
 };
 
 /* Whether the start of the range is a moment that was asked for, and not just so long ago. */
@@ -56,6 +57,9 @@ static int plan_steps(struct selection *selection, int64_t step_ns, struct quest
 
 	int64_t length_ns = question->until_ns - question->since_ns;
 	question->step_ns = step_ns ?: choose_step(length_ns);
+	/* Shorter steps would fall between the readings. */
+	if (!step_ns && measure_find(question->filter.event))
+		question->step_ns = MAX(question->step_ns, MEASURE_INTERVAL_NS);
 	if ((length_ns - 1) / question->step_ns >= MAX_STEPS)
 		return fail_too_many_steps(step_ns);
 	if (!has_fixed_start(selection, question) && question->step_ns < length_ns)

@@ -86,6 +86,7 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 	setup->control_fd = control[1];
 	CLEANUP(close) int usage_fd = cgroup_scope_open_usage(spawner->scope);
 	setup->cgroup_usage_fd = usage_fd;
+	memcpy(setup->cgroup_directory, spawner->scope->path, sizeof(setup->cgroup_directory));
 	pid_t opener = file_service_start(sampler_scope(spawner->sampler), setup->channel_fds);
 	int err = MIN(opener, 0);
 	setup->opener_pid = opener;

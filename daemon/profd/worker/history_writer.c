@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profd/log.h"
+#include "profile/measures.h"
 #include "profile/shrink.h"
 
 /* With the time that a write takes, a crash loses less than ten seconds. */
@@ -53,7 +54,7 @@ static void finish_write(struct job *job)
 }
 
 /* The names that samples will have. */
-static char *list_events(const struct settings *settings)
+static char *list_events(const struct settings *settings, uint32_t measures_on)
 {
 	const struct event_list *events = &settings->events;
 	char *text = NULL;
@@ -67,11 +68,15 @@ static char *list_events(const struct settings *settings)
 						    : spec->name);
 	if (settings_count_lifetimes(settings))
 		fputs(EVENT_STARTS "\n" EVENT_EXITS "\n", out);
+	for (size_t id = 0; id < N_MEASURES; id++)
+		if (measures_on & 1U << id)
+			fprintf(out, "%s\n", measures[id].name);
 	fclose(out);
 	return text;
 }
 
-int history_writer_open(struct history_writer *writer, struct shared_state *shared, int notify_fd)
+int history_writer_open(struct history_writer *writer, struct shared_state *shared,
+			uint32_t measures_on, int notify_fd)
 {
 	const struct settings *settings = &shared->setup.settings;
 	const char *directory = settings->state_directory;
@@ -93,7 +98,7 @@ int history_writer_open(struct history_writer *writer, struct shared_state *shar
 	writer->write_job = (struct job){ .run = run_write, .finish = finish_write };
 	writer->pool = job_pool_new(1, SIZE_MAX, notify_fd);
 	writer->shared = shared;
-	writer->events = list_events(settings);
+	writer->events = list_events(settings, measures_on);
 	return writer->pool && writer->events ? 0 : log_error(-ENOMEM, "cannot start");
 }
 

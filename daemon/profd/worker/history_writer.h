@@ -21,7 +21,8 @@ struct history_writer {
 };
 
 /* @writer is zeroed. It logs why it fails. */
-int history_writer_open(struct history_writer *writer, struct shared_state *shared, int notify_fd);
+int history_writer_open(struct history_writer *writer, struct shared_state *shared,
+			uint32_t measures_on, int notify_fd);
 void history_writer_configure(struct history_writer *writer, const struct settings *settings);
 
 /*

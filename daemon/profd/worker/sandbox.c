@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "pressure/mounts.h"
 #include "profd/log.h"
 
 #define ALL_RIGHTS (2 * LANDLOCK_ACCESS_FS_MAKE_SYM - 1) /* that Landlock's first version has */
@@ -88,6 +89,19 @@ static int allow_path(int ruleset_fd, const char *path, uint64_t rights)
 	return 0;
 }
 
+/* The whole mounts, because a rule on the cgroup in scope would not hold once it is made again. */
+static int allow_cgroups(int ruleset_fd, const struct worker_setup *setup)
+{
+	if (setup->settings.is_recording)
+		return 0;
+	struct cgroup_mounts mounts;
+	cgroup_mounts_find("/proc", setup->cgroup_directory, &mounts);
+	int err = 0;
+	for (size_t i = 0; !err && i < N_HIERARCHIES; i++)
+		err = allow_path(ruleset_fd, mounts.of[i].directory, READ_RIGHTS);
+	return err;
+}
+
 /* Why Landlock could not be had, or NULL. Like the confinement, it is the whole process's. */
 static const char *landlock_absence;
 
@@ -107,13 +121,13 @@ static const char *explain_landlock_error(int error)
 }
 
 /* With no account the worker is root's, and would own most of the machine's files. */
-static int restrict_files(const char *state_directory)
+static int restrict_files(const struct worker_setup *setup)
 {
 	const struct landlock_ruleset_attr rules = { .handled_access_fs = ALL_RIGHTS };
 	CLEANUP(close) int fd = (int)syscall(SYS_landlock_create_ruleset, &rules, sizeof(rules), 0);
 	if (fd < 0)
 		return -errno;
-	int err = allow_path(fd, state_directory, HISTORY_RIGHTS)
+	int err = allow_path(fd, setup->settings.state_directory, HISTORY_RIGHTS) ?: allow_cgroups(fd, setup)
 			  ?: allow_path(fd, "/proc", READ_RIGHTS)
 			  ?: allow_path(fd, "/dev/urandom", LANDLOCK_ACCESS_FS_READ_FILE);
 	if (err < 0)
@@ -145,7 +159,7 @@ int sandbox_enter(const struct worker_setup *setup)
 	err = prctl(PR_SET_DUMPABLE, 0) < 0 ? -errno : 0;
 	if (!err) {
 		/* A kernel may lack Landlock, or a container's filter refuse it. */
-		err = restrict_files(setup->settings.state_directory);
+		err = restrict_files(setup);
 		landlock_absence = explain_landlock_error(-err);
 	}
 	if (!err || landlock_absence)

@@ -97,6 +97,8 @@ static void drain(struct worker *worker)
 		    &(struct ring_reader){ on_sample, on_note, on_run, on_event, worker });
 	jobs_finish(jobs);
 	bool is_overdue = pipeline_advance(pipeline, unsent.lost_notes);
+	pressure_watch_advance(&worker->pressure_watch, pipeline, worker->now_ns, now.wall_ns,
+			       worker->stopped_ns ?: catch_up_measures_question(&worker->catch_up));
 
 	now.kept = totals_kept(totals);
 	now.lost = totals_lost(totals) + unsent_lost(&unsent) + totals->skipped +
@@ -114,6 +116,10 @@ static void answer_questions(struct worker *worker)
 	int64_t asked_ns = catch_up_question(&worker->catch_up);
 	if (!asked_ns || asked_ns > worker->now_ns ||
 	    !pipeline_settle(worker->pipeline, asked_ns, URGENCY_QUESTION))
+		return;
+	int64_t measures_ns = catch_up_measures_question(&worker->catch_up);
+	if (!worker->stopped_ns && measures_ns <= asked_ns &&
+	    !pressure_watch_has_settled(&worker->pressure_watch, measures_ns, worker->now_ns))
 		return;
 	take(worker, false);
 	worker->server.service.copy_bytes = pipeline_status(worker->pipeline).files.copy_bytes;
@@ -220,6 +226,7 @@ static void run(struct worker *worker, const struct poller *poller)
 			worker->writer.next_write_ns - worker->writer.last.monotonic_ns;
 		int64_t due_ns =
 			MIN(upkeep_ns + interval_ns, pipeline_status(worker->pipeline).deadline_ns);
+		due_ns = MIN(due_ns, worker->pressure_watch.due_ns);
 		unsigned causes = poller_wait(poller, is_batching,
 					      is_batching ? batch_ns(worker, spell_start_ns)
 							  : MIN(due_ns - now_ns, until_write_ns));
@@ -236,11 +243,13 @@ static int stop(struct worker *worker)
 	count_missed_samples(worker);
 	timers_enable(&worker->timers, false);
 	worker->control->are_events_on = worker->control->follows_runs = false;
-	int64_t stopped_ns = kernel_clock_ns(CLOCK_BOOTTIME);
+	int64_t stopped_ns = worker->stopped_ns = kernel_clock_ns(CLOCK_BOOTTIME);
 	for (;; usleep(2000)) {
 		drain(worker);
 		answer_questions(worker);
 		if (pipeline_settle(worker->pipeline, stopped_ns, URGENCY_END) &&
+		    pressure_watch_has_settled(&worker->pressure_watch, stopped_ns,
+					       worker->now_ns) &&
 		    !pipeline_status(worker->pipeline).n_pending &&
 		    (server_is_idle(&worker->server) ||
 		     worker->now_ns - stopped_ns > PATIENCE_WITH_CLIENTS_NS))
@@ -307,7 +316,11 @@ static int start(struct worker *worker, struct poller *poller)
 	if (err < 0 || worker->control == MAP_FAILED)
 		return log_error(err ?: -errno, "cannot map the rings%s",
 				 err == -EPERM ? " (is RLIMIT_MEMLOCK too low?)" : "");
-	err = history_writer_open(&worker->writer, shared, poller->notify_fd);
+	if (pressure_watch_open(&worker->pressure_watch, setup, poller->notify_fd) < 0)
+		return log_error(-ENOMEM, "cannot start the worker");
+	err = history_writer_open(&worker->writer, shared,
+				  pressure_watch_measures(&worker->pressure_watch),
+				  poller->notify_fd);
 	if (err < 0)
 		return err;
 

@@ -5,6 +5,7 @@
 #include "profd/worker/governor.h"
 #include "profd/worker/heap_watch.h"
 #include "profd/worker/history_writer.h"
+#include "profd/worker/pressure_watch.h"
 #include "profd/worker/server/server.h"
 #include "profd/worker/shortfall.h"
 #include "profd/worker/timers.h"
@@ -23,9 +24,11 @@ struct worker {
 	struct catch_up catch_up;
 	struct server server;
 	struct heap_watch heap_watch;
+	struct pressure_watch pressure_watch;
 	struct shortfall shortfall;
 	int cgroup_usage_fd;
-	int64_t now_ns; /* CLOCK_BOOTTIME of the latest drain */
+	int64_t now_ns;	    /* CLOCK_BOOTTIME of the latest drain */
+	int64_t stopped_ns; /* or 0 */
 	uint64_t n_events;
 	uint64_t n_ticks_read, n_others_read;
 };

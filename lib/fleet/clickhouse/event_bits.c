@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "profile/measures.h"
+
 #define ALL_OFF 0xffff0000U
 
 enum {
@@ -21,6 +23,15 @@ uint32_t event_off_bit(struct sized_string event)
 	return 1U << (FIRST_SHARED_BIT + hash % (32 - FIRST_SHARED_BIT));
 }
 
+/* None is pushed, and its bit would pass for that of an event that was on. */
+static bool is_measure(struct sized_string event)
+{
+	for (size_t i = 0; i < N_MEASURES; i++)
+		if (is_string(event, measures[i].name, strlen(measures[i].name)))
+			return true;
+	return false;
+}
+
 uint32_t events_off_in(const struct profile *window)
 {
 	uint32_t bits = window->spans.n ? ALL_OFF : 0;
@@ -29,7 +40,7 @@ uint32_t events_off_in(const struct profile *window)
 			return 0;
 		const char *list = profile_string(window, span->events);
 		for (struct sized_string event; next_in_list(&list, &event);)
-			if (!is_lifetime_event(event.text, event.length))
+			if (!is_lifetime_event(event.text, event.length) && !is_measure(event))
 				bits &= ~event_off_bit(event);
 	}
 	/* A summary may have samples from just before its spans. */

@@ -2,6 +2,7 @@
 
 #include "profile/fold/labels.h"
 #include "profile/fold/stacks.h"
+#include "profile/measures.h"
 #include "profile/merge.h"
 
 enum {
@@ -111,7 +112,8 @@ static int limit_labels(struct profile *profile, bool tallies, bool keep_names)
 	for (size_t i = 0, n = profile->samples.n; i < n; i++) {
 		uint32_t id = profile->samples.items[i].labels;
 		struct profile_labels labels = profile->labels.items[id], pool = pool_of(labels);
-		if (counts[id] || tallies != !!(labels.flags & LABELS_TALLY))
+		if (counts[id] || labels.flags & LABELS_MEASURE ||
+		    tallies != !!(labels.flags & LABELS_TALLY))
 			continue;
 		int coarser = keep_names ? profile_add_labels(profile, &pool)
 					 : add_nameless(profile, &labels);
@@ -142,9 +144,15 @@ static int compact(struct profile **profile)
 	return 0;
 }
 
+/* Folding stacks would not make the measures fewer. */
+static size_t count_sums(const struct profile *profile)
+{
+	return profile->samples.n - profile_count_measured(profile);
+}
+
 static bool fits(const struct profile *profile, size_t budget)
 {
-	return profile->nodes.n + profile->samples.n <= 2 * budget + profile->labels.n;
+	return profile->nodes.n + count_sums(profile) <= 2 * budget + profile->labels.n;
 }
 
 int profile_fold(struct profile **profile, size_t budget)
@@ -167,7 +175,7 @@ int profile_fold(struct profile **profile, size_t budget)
 	int err = fold_stacks(*profile, n_nodes, false) ?: compact(profile);
 	while (err == 0 && n_nodes && !fits(*profile, budget)) {
 		if (share > CERTAIN_PROCESS_SHARE &&
-		    (*profile)->samples.n >
+		    count_sums(*profile) >
 			    MAX_SUMS_PER_NODE * (*profile)->nodes.n + (*profile)->labels.n) {
 			share /= POOLING_FACTOR;
 			err = pool_light_processes(*profile, share);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "profile/import.h"
+#include "profile/measures.h"
 
 enum {
 	/* Scores are ranked by the top bits of their representation: to about 3%. */
@@ -50,7 +51,8 @@ float keep_highest(float *scores, size_t n, size_t budget)
 
 /*
  * By event: what its weight is worth in samples of CPU time. Each event gets as much of a summary
- * as CPU time does, however many samples it has, and a stack's part goes by its weight.
+ * as CPU time does, however many samples it has, and a stack's part goes by its weight. A whole
+ * measure is worth one sample, which ranks its cgroups and makes no process light.
  */
 static float *rate_events(const struct profile *profile)
 {
@@ -64,20 +66,25 @@ static float *rate_events(const struct profile *profile)
 		if (profile->labels.items[sample->labels].flags & LABELS_TALLY)
 			continue;
 		totals[event->name] += (double)sample->weight;
-		n_cpu_samples += event->unit == UNIT_CPU_NS ? sample->count : 0;
+		if (event->unit == UNIT_CPU_NS && !sample_is_measured(profile, sample))
+			n_cpu_samples += sample->count;
 	}
-	for (size_t id = 0; id < profile->events.n; id++)
-		rates[id] =
-			(float)(MAX(n_cpu_samples, MIN_EVENT_WORTH) /
-				MAX(totals[profile->events.items[id].name], 1) /
-				(profile_event_is_of_lifetimes(profile, id) ? LIFETIME_SHARE : 1));
+	for (size_t id = 0; id < profile->events.n; id++) {
+		uint32_t name = profile->events.items[id].name;
+		double worth = measure_find(profile_string(profile, name))
+				       ? 1
+				       : MAX(n_cpu_samples, MIN_EVENT_WORTH);
+		worth /= profile_event_is_of_lifetimes(profile, id) ? LIFETIME_SHARE : 1;
+		rates[id] = (float)(worth / MAX(totals[name], 1));
+	}
 	return rates;
 }
 
 static float worth_of(const struct profile *profile, const float *rates,
 		      const struct profile_sample *sample)
 {
-	return profile->events.items[sample->event].unit == UNIT_CPU_NS
+	return profile->events.items[sample->event].unit == UNIT_CPU_NS &&
+			       !sample_is_measured(profile, sample)
 		       ? (float)MAX(sample->count, 1)
 		       : (float)MAX(sample->weight, 1) * rates[sample->event];
 }

@@ -112,7 +112,7 @@ static void set_up(struct worker *worker, struct fake_ring *rings, const char *d
 		.max_open_files = 512,
 		.settings.max_memory_bytes = setup->settings.max_memory_bytes });
 	if (!worker->pipeline || ring_maps_open(setup, &worker->rings) < 0 ||
-	    history_writer_open(&worker->writer, worker->shared, notify_fd) < 0)
+	    history_writer_open(&worker->writer, worker->shared, 0, notify_fd) < 0)
 		abort();
 }
 

@@ -20,7 +20,7 @@ static void start_worker(struct rig *rig)
 {
 	rig->writer = (struct history_writer){ 0 };
 	rig->live = profile_new();
-	assert_int_equal(history_writer_open(&rig->writer, &rig->shared, -1), 0);
+	assert_int_equal(history_writer_open(&rig->writer, &rig->shared, 0, -1), 0);
 }
 
 /* A write that has begun is finished, and nobody hears of it. */

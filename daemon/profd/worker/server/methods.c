@@ -145,7 +145,7 @@ static int run_query(struct service *service, const struct caller *caller,
 	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
 	if (TEMP_FAILURE_RETRY(sem_clockwait(turn, CLOCK_MONOTONIC, &deadline)) < 0)
 		return -errno;
-	free(catch_up_ask(service->catch_up));
+	free(catch_up_ask(service->catch_up, selector_takes_measures(selector)));
 	uint64_t max_bytes = promise_memory(service, caller);
 	struct profile *profile = NULL;
 	int err = history_answer(service->history, selector, deadline_ns, max_bytes, &profile)
@@ -188,7 +188,7 @@ static void answer_query(struct conversation *talk, json_t *parameters)
 
 static void answer_status(struct conversation *talk)
 {
-	CLEANUP(free) char *status = catch_up_ask(talk->service->catch_up);
+	CLEANUP(free) char *status = catch_up_ask(talk->service->catch_up, false);
 	if (status)
 		send_message(talk, "{\"parameters\":%s}", status);
 	else
