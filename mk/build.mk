@@ -5,7 +5,7 @@ compile = $(CC) $(SOURCE_FLAGS) $(HARDENING_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS
 link = $(CC) $(HARDENING_LDFLAGS) $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ $(LIBS)
 
 # What each layer and program is linked with, users before what they use.
-LAYERS := query fleet rpc store format analysis debuginfo pipeline interval binary ring runtime managed \
+LAYERS := explain query fleet rpc store format analysis debuginfo pipeline interval binary ring runtime managed \
 	pressure unwind symbol profile object proc base
 USES_base := base
 USES_proc := proc base
@@ -28,7 +28,8 @@ USES_rpc := rpc profile base
 USES_fleet := fleet $(USES_format)
 USES_query := query fleet rpc store format analysis proc $(USES_debuginfo)
 USES_profd := rpc store pressure $(USES_pipeline)
-USES_profctl := $(USES_query)
+USES_explain := explain $(USES_query)
+USES_profctl := $(USES_explain)
 USES_profd-push := fleet rpc $(USES_format)
 
 # A folder's sources, with those of the folders within it.

@@ -11,6 +11,7 @@ static const struct verb {
 	const char *answers;
 	verb_function *run;
 } verbs[] = {
+	{ "explain", "What went wrong?", verb_explain },
 	{ "status", "Is profd healthy, and what does it cost?", verb_status },
 	{ "top", "Which functions, processes or units use the CPU?", verb_top },
 	{ "peek", "Who calls this function, and what does it call?", verb_peek },
@@ -38,6 +39,7 @@ static void print_usage(FILE *out)
 	      "  -h, --help         this text; 'profctl VERB --help' has a verb's options\n"
 	      "      --version      the version\n"
 	      "\nExamples:\n"
+	      "  profctl explain --at 03:12\n"
 	      "  profctl top --by unit\n"
 	      "  profctl flamegraph -u nginx -S 03:10 -U 03:15 -o nginx.svg\n"
 	      "  profctl diff --at 14:05 --window 30m\n"

@@ -6,5 +6,5 @@ struct selection;
 
 typedef int verb_function(struct selection *selection, int argc, char **argv);
 
-verb_function verb_annotate, verb_diff, verb_doctor, verb_export, verb_flamegraph, verb_peek,
-	verb_query, verb_record, verb_stats, verb_status, verb_timeline, verb_top;
+verb_function verb_annotate, verb_diff, verb_explain, verb_doctor, verb_export, verb_flamegraph,
+	verb_peek, verb_query, verb_record, verb_stats, verb_status, verb_timeline, verb_top;

@@ -177,7 +177,7 @@ static const struct flag fleet_flags[] = {
 static bool is_local_verb(const char *verb)
 {
 	return strcmp(verb, "annotate") == 0 || strcmp(verb, "stats") == 0 ||
-	       strcmp(verb, "doctor") == 0;
+	       strcmp(verb, "doctor") == 0 || strcmp(verb, "explain") == 0;
 }
 
 static int check_backend(const struct selection *selection)

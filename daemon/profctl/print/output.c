@@ -85,14 +85,13 @@ static int write_recording(const struct profile *profile, FILE *out)
 
 struct job {
 	const struct format *format;
-	const struct profile *profile;
-	struct format_options options;
+	output_writer *write;
+	const void *context;
 };
 
 static int write_stream(const struct job *job, FILE *out)
 {
-	int err = job->format->write ? job->format->write(job->profile, &job->options, out)
-				     : write_recording(job->profile, out);
+	int err = job->write(job->context, out);
 	if (err >= 0 && (fflush(out) != 0 || ferror(out)))
 		return errno ? -errno : -EIO;
 	return err;
@@ -139,6 +138,39 @@ static int write_file(const struct job *job, const char *path)
 	return out ? write_stream(job, out) : -errno;
 }
 
+int output_write_with(const struct output *output, output_writer *write, const void *context)
+{
+	const struct job job = { output->format, write, context };
+	/* Its line would land amid the text. */
+	if (!output_is_stdout(output) || !isatty(STDOUT_FILENO))
+		progress_show("Writing");
+	int err = output_is_stdout(output) ? write_stream(&job, stdout)
+					   : write_file(&job, output->path);
+	progress_end();
+	if (err < 0)
+		return FAIL("cannot write %s: %s",
+			    output_is_stdout(output) ? "to standard output" : output->path,
+			    strerror(-err));
+	if (!output_is_stdout(output))
+		print_note("wrote %s%s", output->path,
+			   output->format->flags & FORMAT_GRAPH ? "; open it in a browser" : "");
+	return 0;
+}
+
+struct contents {
+	const struct format *format;
+	const struct profile *profile;
+	struct format_options options;
+};
+
+static int write_profile(const void *context, FILE *out)
+{
+	const struct contents *contents = context;
+	return contents->format->write
+		       ? contents->format->write(contents->profile, &contents->options, out)
+		       : write_recording(contents->profile, out);
+}
+
 static char *make_caption(const struct answer *answer, const struct answer *base)
 {
 	char *text = NULL;
@@ -174,7 +206,7 @@ int output_write(const struct output *output, const struct answer *answer,
 	     (base && drop_repeated_first_names(base->profile) < 0)))
 		return FAIL_NO_MEMORY();
 
-	struct job job = {
+	const struct contents contents = {
 		.format = output->format,
 		.profile = answer->profile,
 		.options = {
@@ -186,18 +218,5 @@ int output_write(const struct output *output, const struct answer *answer,
 			.executable_is_32_bit = output->executable_is_32_bit,
 		},
 	};
-	/* Its line would land amid the text. */
-	if (!output_is_stdout(output) || !isatty(STDOUT_FILENO))
-		progress_show("Writing");
-	int err = output_is_stdout(output) ? write_stream(&job, stdout)
-					   : write_file(&job, output->path);
-	progress_end();
-	if (err < 0)
-		return FAIL("cannot write %s: %s",
-			    output_is_stdout(output) ? "to standard output" : output->path,
-			    strerror(-err));
-	if (!output_is_stdout(output))
-		print_note("wrote %s%s", output->path,
-			   output->format->flags & FORMAT_GRAPH ? "; open it in a browser" : "");
-	return 0;
+	return output_write_with(output, write_profile, &contents);
 }

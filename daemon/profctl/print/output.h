@@ -29,3 +29,9 @@ int output_ask(const struct output *output, struct selection *selection,
  */
 int output_write(const struct output *output, const struct answer *answer,
 		 const struct answer *base, const struct key_list *keys);
+
+/* Returns 0 or a negative errno. The caller checks @out for errors. */
+typedef int output_writer(const void *context, FILE *out);
+
+/* The same for what is no profile. */
+int output_write_with(const struct output *output, output_writer *write, const void *context);

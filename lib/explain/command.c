@@ -1,0 +1,67 @@
+#include "explain/command.h"
+
+#include "base/time/timespec.h"
+#include "rpc/protocol.h"
+
+#define CHART_MARGIN_NS (90 * NS_PER_S)
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "@%+=:,./_-"
+
+/* A unit's name is anyone's choice, and the line is meant to be pasted by root. */
+static void write_option(FILE *out, const char *option, const char *value)
+{
+	bool is_plain = *value && !value[strspn(value, PLAIN)];
+	fprintf(out, " %s %s", option, is_plain ? "" : "'");
+	for (; *value; value++)
+		if (*value == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*value, out);
+	fputs(is_plain ? "" : "'", out);
+}
+
+static void write_range(FILE *out, const char *since, const char *until, struct time_range range)
+{
+	write_option(out, since, time_text(range.start_ns, TIME_FULL).text);
+	write_option(out, until, time_text(roundup(range.end_ns, NS_PER_S), TIME_FULL).text);
+}
+
+void write_command(FILE *out, const struct explanation *explanation, const struct finding *finding)
+{
+	const struct symptom *symptom = finding->symptom;
+	const struct signal *signal = &signals[symptom->signal];
+	const struct backend *backend = explanation->backend;
+	bool shows_stacks = finding->culprit.function && finding->kind != FINDING_THROTTLED;
+	bool is_spawning = finding->kind == FINDING_SPAWNING;
+	bool is_chart =
+		!shows_stacks && !is_spawning && strcmp(signal->stacks ?: "", signal->event) != 0;
+	bool is_diff = !is_chart && finding->is_compared;
+	const char *event = shows_stacks ? signal->stacks : signal->event;
+
+	fprintf(out, "profctl %s", is_chart ? "timeline" : is_diff ? "diff" : "top");
+	if (backend->path)
+		write_option(out, "-i", backend->path);
+	else if (strcmp(backend->socket_path, RPC_DEFAULT_SOCKET) != 0)
+		write_option(out, "--socket", backend->socket_path);
+	const char *name = subject_name(explanation->totals, symptom->subject);
+	if (*name)
+		write_option(out, symptom->subject.unit ? "-u" : "--cgroup", name);
+	if (strcmp(event, EVENT_CPU) != 0)
+		write_option(out, "-e", event);
+	if (signal->wait)
+		fprintf(out, " --label " WAIT_LABEL "=%s", signal->wait);
+	if (is_spawning)
+		fputs(" --by parent,program", out);
+	else if (!is_chart && (signal->wait || finding->culprit.callee))
+		fputs(" --sort total", out);
+
+	struct time_range range = finding->ranges[SIDE_MAIN];
+	if (is_chart)
+		range = (struct time_range){ range.start_ns - CHART_MARGIN_NS,
+					     MIN(range.end_ns + CHART_MARGIN_NS,
+						 explanation->range.end_ns) };
+	write_range(out, "-S", "-U", range);
+	if (is_diff)
+		write_range(out, "--base-since", "--base-until", finding->ranges[SIDE_BASE]);
+	if (is_chart)
+		fputs(" --step 10s", out);
+}

@@ -1,0 +1,35 @@
+/* Which program, and which of its functions, a rise is in. */
+#pragma once
+
+#include "analysis/functions/path_set.h"
+#include "analysis/summary.h"
+
+/* One side of the comparison. With no time covered, it counts as nothing. */
+struct side {
+	const struct profile *profile;
+	int64_t covered_ns;
+};
+
+struct label_rise {
+	char *value;  /* NULL if nothing rose */
+	double share; /* of the whole rise */
+};
+
+/* The value of the label @key that rose most. The caller frees it. Returns 0 or -ENOMEM. */
+int find_rising_label(const struct side sides[N_SIDES], const char *key, struct label_rise *ret);
+
+struct culprit {
+	char *function; /* NULL if the rise is spread over many */
+	uint32_t line;	/* or 0 */
+	double share;	/* of the whole rise, with its callees */
+	char *callee;	/* the library's function through which most of that goes, or NULL */
+	bool has_new_binary;
+};
+
+/*
+ * The innermost function of the program's own that holds most of the rise. *@ret starts zeroed,
+ * and is released in any case. Returns 0 or -ENOMEM.
+ */
+int find_culprit(const struct side sides[N_SIDES], struct culprit *ret);
+
+void culprit_release(struct culprit *culprit);

@@ -1,0 +1,200 @@
+#include "explain/explain.h"
+
+#include "analysis/timeline.h"
+#include "explain/evidence.h"
+#include "explain/sentences.h"
+#include "format/text/units.h"
+
+#define LOOK_BACK_NS (15 * NS_PER_MINUTE)
+
+enum {
+	MAX_RANGE_STEPS = 360,
+	MAX_USUAL_NOTES = 3,
+};
+
+/* Work that also ran this long before, and twice as long if there is history, is on a schedule. */
+static const int64_t schedules_ns[] = { NS_PER_HOUR, NS_PER_DAY };
+
+/* The last step ends with the range. */
+static int take_survey(struct backend *backend, struct time_range range, int64_t step_ns,
+		       struct profile **ret_totals, struct survey *ret, struct error *error)
+{
+	int64_t n_steps = (range.end_ns - MAX(range.start_ns, 0)) / step_ns;
+	const struct selector selector = { .since_ns = range.end_ns - n_steps * step_ns,
+					   .until_ns = range.end_ns,
+					   .step_ns = step_ns,
+					   .no_stacks = true };
+	int err = backend_query(backend, &selector, ret_totals, error);
+	if (err < 0)
+		return err;
+	*ret = (struct survey){ .profile = *ret_totals, .step_ns = step_ns };
+	return survey_build(ret, selector.since_ns) < 0 ? error_answer_too_large(error) : 0;
+}
+
+static bool may_be_scheduled(const struct symptom *symptom)
+{
+	return !symptom->is_recurring && !symptom->is_chronic &&
+	       symptom->signal != SIGNAL_OOM_KILLS &&
+	       signals[symptom->signal].unit != UNIT_HELD_BYTES;
+}
+
+/* Clears @is_scheduled for the symptoms that had no like @lag_ns before. Returns how many are left.
+ */
+static int compare_with_past(const struct explanation *explanation, int64_t lag_ns, bool is_needed,
+			     bool *is_scheduled, struct error *error)
+{
+	struct time_range range = { INT64_MAX, 0 };
+	const symptom_list *symptoms = &explanation->symptoms;
+	for (size_t i = 0; i < symptoms->n; i++)
+		if (is_scheduled[i])
+			range = (struct time_range){
+				MIN(range.start_ns, symptoms->items[i].range.start_ns - lag_ns),
+				MAX(range.end_ns, symptoms->items[i].range.end_ns - lag_ns)
+			};
+	if (range.end_ns <= LOOK_BACK_NS)
+		return 0;
+	/* In whole minutes, which the summaries answer. */
+	range = (struct time_range){ range.start_ns - LOOK_BACK_NS / 2,
+				     (range.end_ns / NS_PER_MINUTE + 2) * NS_PER_MINUTE };
+	int64_t step_ns = roundup(explanation->survey.step_ns, NS_PER_MINUTE);
+	CLEANUP(profile_free) struct profile *totals = NULL;
+	CLEANUP(survey_release) struct survey earlier = { 0 };
+	int err = take_survey(explanation->backend, range, step_ns, &totals, &earlier, error);
+	int n_left = 0;
+	for (size_t i = 0; !err && i < symptoms->n; i++) {
+		if (is_scheduled[i] && (is_needed || totals->spans.n))
+			is_scheduled[i] = has_precedent(&explanation->survey, &symptoms->items[i],
+							&earlier, lag_ns);
+		n_left += is_scheduled[i];
+	}
+	return err ?: n_left;
+}
+
+static int mark_scheduled(struct explanation *explanation, int64_t period_ns, struct error *error)
+{
+	symptom_list *symptoms = &explanation->symptoms;
+	CLEANUP(free) bool *is_scheduled = calloc(symptoms->n + 1, sizeof(*is_scheduled));
+	if (!is_scheduled)
+		return error_no_memory(error);
+	for (size_t i = 0; i < symptoms->n; i++) {
+		struct symptom *symptom = &symptoms->items[i];
+		is_scheduled[i] = may_be_scheduled(symptom) &&
+				  symptom->range.end_ns - symptom->range.start_ns < period_ns / 2;
+	}
+	int n_left = compare_with_past(explanation, period_ns, true, is_scheduled, error);
+	if (n_left > 0)
+		n_left = compare_with_past(explanation, 2 * period_ns, false, is_scheduled, error);
+	for (size_t i = 0; n_left > 0 && i < symptoms->n; i++)
+		symptoms->items[i].is_recurring |= is_scheduled[i];
+	return MIN(n_left, 0);
+}
+
+/* With @subject NULL, whether any is. */
+static bool is_selected(const struct profile *totals, const struct selector *filter,
+			const struct subject *subject)
+{
+	for (uint32_t id = 1; id < totals->labels.n; id++)
+		if ((!subject || subjects_equal(subject_of(&totals->labels.items[id]), *subject)) &&
+		    !(totals->labels.items[id].flags & LABELS_MACHINE) &&
+		    selector_passes_labels(filter, totals, id))
+			return true;
+	return false;
+}
+
+static bool touches_selection(const struct explanation *explanation, const struct selector *filter,
+			      const struct symptom *cause)
+{
+	ARRAY_FOR_EACH(symptom, &explanation->symptoms)
+		if ((symptom == cause || symptom->cause == cause) &&
+		    is_selected(explanation->totals, filter, &symptom->subject))
+			return true;
+	return false;
+}
+
+static int make_findings(struct explanation *explanation, const struct question *question,
+			 struct error *error)
+{
+	size_t n_usual = 0;
+	ARRAY_FOR_EACH(symptom, &explanation->symptoms) {
+		bool is_usual = symptom->is_recurring && symptom->signal == SIGNAL_CPU;
+		if (!(is_usual || is_finding(symptom)) ||
+		    !touches_selection(explanation, &question->filter, symptom))
+			continue;
+		if (is_usual) {
+			if (n_usual++ < MAX_USUAL_NOTES)
+				note_usual_work(explanation, symptom);
+		} else if (explanation->n_findings == MAX_FINDINGS) {
+			explanation->n_more++;
+		} else {
+			struct finding *finding = &explanation->findings[explanation->n_findings++];
+			finding->symptom = symptom;
+			finding->kind = kind_of_finding(&explanation->symptoms, symptom);
+			int err = gather_evidence(explanation, question, finding, error);
+			if (err < 0)
+				return err;
+			if (put_into_words(explanation, finding) < 0)
+				return error_no_memory(error);
+		}
+	}
+	return 0;
+}
+
+static void count_coverage(struct explanation *explanation)
+{
+	uint64_t kept = 0, lost = 0;
+	ARRAY_FOR_EACH(span, &explanation->totals->spans) {
+		struct time_range part = range_intersection(span_range(span), explanation->range);
+		if (range_is_empty(part))
+			continue;
+		explanation->sampled_ns += part.end_ns - part.start_ns;
+		kept += span->kept;
+		lost += span->lost;
+	}
+	explanation->lost_share = share_of(lost, kept + lost);
+	const struct survey *survey = &explanation->survey;
+	explanation->has_baseline = (int64_t)survey->axes[SIGNAL_CPU].steps.n >
+				    MAX(MIN_BASELINE_NS / survey->step_ns, 2);
+}
+
+int explain(const struct question *question, struct explanation *ret, struct error *error)
+{
+	struct time_range range = ret->range =
+		(struct time_range){ question->since_ns, question->until_ns };
+	ret->backend = question->backend;
+	int64_t length_ns = range.end_ns - range.start_ns;
+	int64_t step_ns = length_ns <= MAX_RANGE_STEPS * MEASURE_INTERVAL_NS
+				  ? MEASURE_INTERVAL_NS
+				  : choose_step(length_ns / 10);
+	range.start_ns -= MAX(LOOK_BACK_NS, length_ns / 2);
+	int err = take_survey(ret->backend, range, step_ns, &ret->totals, &ret->survey, error);
+	if (err < 0)
+		return err;
+	count_coverage(ret);
+	ret->has_selected = is_selected(ret->totals, &question->filter, NULL);
+	if (find_symptoms(&ret->survey, ret->range.start_ns, &ret->symptoms) < 0)
+		return error_no_memory(error);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(schedules_ns); i++)
+		err = mark_scheduled(ret, schedules_ns[i], error);
+	link_causes(&ret->symptoms);
+	err = err ?: make_findings(ret, question, error);
+	note_blind_spots(ret);
+	return err;
+}
+
+void explanation_release_cleanup(struct explanation *explanation)
+{
+	for (size_t i = 0; i < explanation->n_findings; i++) {
+		struct finding *finding = &explanation->findings[i];
+		free(finding->program);
+		free(finding->child);
+		free(finding->text);
+		free(finding->command);
+		culprit_release(&finding->culprit);
+		for (enum call_side side = 0; side < N_SIDES; side++)
+			answer_release_cleanup(&finding->stacks[side]);
+	}
+	free(explanation->symptoms.items);
+	survey_release_cleanup(&explanation->survey);
+	profile_free(explanation->totals);
+	notes_release_cleanup(&explanation->notes);
+}
