@@ -5,12 +5,14 @@
 #include "base/array.h"
 
 #define STANDARD_ERRORS 3
-#define LIKENESS 0.5	 /* the part of a rise that makes another stretch its like */
-#define LONGEST_LULL 1.5 /* before recurring work, over the longest gap within it */
+#define LIKENESS 0.4	 /* the part of a rise that makes another stretch its like */
+#define LULL_HEIGHT 0.25 /* of a rise */
+#define LONGEST_CALM 1.5 /* before recurring work, over the longest gap within it */
 
 enum {
 	N_LENGTH_CLASSES = 16,
 	MANY_LIKES = 3,
+	LULL_STEPS = 2, /* one step may just have missed its reading */
 };
 
 struct sums {
@@ -56,10 +58,14 @@ static void choose_candidates(const struct sums *sums, size_t n, const struct sh
 			      struct candidate best[N_LENGTH_CLASSES])
 {
 	for (size_t start = rules->min_baseline; start < n; start++) {
-		double before = mean(sums, 0, start);
-		for (size_t end = MAX(start, rules->first_step) + 1; end <= n; end++) {
+		double before = mean(sums, 0, start), lull = INFINITY;
+		for (size_t end = start + 1; end <= n; end++) {
 			struct shift shift = { start, end, before, mean(sums, start, end) };
-			if (!is_large(&shift, rules))
+			if (end - start >= LULL_STEPS)
+				lull = fmin(lull, mean(sums, end - LULL_STEPS, end));
+			/* With a lull in it, it is two runs of a job and not one long rise. */
+			if (end <= rules->first_step || !is_large(&shift, rules) ||
+			    lull < before + LULL_HEIGHT * shift_rise(&shift))
 				continue;
 			size_t length = end - start;
 			double score =
@@ -110,7 +116,7 @@ static bool is_recurring(const struct sums *sums, size_t n, const struct shift *
 	add_like(&likes, shift->start);
 	add_likes_within(&likes, sums, shift->end, n, length, level);
 	return likes.n > 1 && likes.longest_gap <= rules->max_period &&
-	       (double)likes.first <= LONGEST_LULL * (double)likes.longest_gap;
+	       (double)likes.first <= LONGEST_CALM * (double)likes.longest_gap;
 }
 
 static int compare_scores(const void *left, const void *right)

@@ -89,13 +89,17 @@ until "$profctl" --socket socket status >/dev/null 2>&1; do
 	sleep 0.05
 done
 start_mix
-for length in 3600 86400; do
+# time_verb VERB SECONDS
+time_verb() {
 	for ago in 907 4511 9013 30029 100003 400009 900001; do
 		start_ns=$(date +%s%N)
-		"$profctl" --socket socket top --no-inline -S "@$((end - ago - length))" \
+		"$profctl" --socket socket "$1" --no-inline -S "@$((end - ago - $2))" \
 			-U "@$((end - ago))" >/dev/null 2>&1
 		echo $((($(date +%s%N) - start_ns) / 1000000))
-	done | sort -n | xargs echo "top over $length s, in ms:"
-done
+	done | sort -n | xargs echo "$1 over $2 s, in ms:"
+}
+time_verb top 3600
+time_verb top 86400
+time_verb explain 900
 "$profctl" --socket socket status --json |
 	jq -r '"\(.samples.kept) samples kept meanwhile, \(.samples.lost) lost"'
