@@ -16,36 +16,39 @@ static double signed_rate(const struct side sides[N_SIDES], enum call_side side,
 	return side == SIDE_MAIN ? rate : -rate;
 }
 
-int find_rising_label(const struct side sides[N_SIDES], const char *key, struct label_rise *ret)
+/* @rises has room for a value for each sample. Returns how many values there are, or -ENOMEM. */
+static int tally_values(const struct side sides[N_SIDES], const char *key,
+			struct string_table *values, double *rises)
 {
-	struct string_table values = { 0 };
-	CLEANUP(array) ARRAY(double) rises = { 0 };
+	int n_values = 0;
 	char scratch[LABEL_VALUE_SIZE];
-	int id = 0;
 	for (enum call_side side = 0; side < N_SIDES; side++)
 		ARRAY_FOR_EACH(sample, &sides[side].profile->samples) {
 			const char *value =
 				profile_label(sides[side].profile, sample, key, scratch);
-			id = id < 0 ? id
-				    : PUSH_IF_NEW(&rises,
-						  string_table_add(&values, value, strlen(value)),
-						  0);
-			if (id >= 0)
-				rises.items[id] += signed_rate(sides, side, sample);
+			int id = string_table_add(values, value, strlen(value));
+			if (id < 0)
+				return id;
+			rises[id] += signed_rate(sides, side, sample);
+			n_values = MAX(n_values, id + 1);
 		}
+	return n_values;
+}
 
-	size_t best = 0;
-	double all = 0;
-	for (size_t i = 0; i < rises.n; i++) {
-		all += fmax(rises.items[i], 0);
-		best = rises.items[i] > rises.items[best] ? i : best;
-	}
-	bool is_found = id >= 0 && all > 0 && *string_table_get(&values, best);
-	if (is_found)
-		*ret = (struct label_rise){ strdup(string_table_get(&values, best)),
-					    rises.items[best] / all };
+int find_rising_label(const struct side sides[N_SIDES], const char *key, char **ret)
+{
+	struct string_table values = { 0 };
+	CLEANUP(free)
+	double *rises = calloc(sides[SIDE_BASE].profile->samples.n +
+				       sides[SIDE_MAIN].profile->samples.n + 1,
+			       sizeof(*rises));
+	int n_values = rises ? tally_values(sides, key, &values, rises) : -ENOMEM, best = 0;
+	for (int i = 0; i < n_values; i++)
+		best = rises[i] > rises[best] ? i : best;
+	bool is_found = n_values > 0 && rises[best] > 0 && *string_table_get(&values, best);
+	*ret = is_found ? strdup(string_table_get(&values, best)) : NULL;
 	string_table_release(&values);
-	return id < 0 || (is_found && !ret->value) ? -ENOMEM : 0;
+	return n_values < 0 || (is_found && !*ret) ? -ENOMEM : 0;
 }
 
 struct tally {

@@ -10,13 +10,9 @@ struct side {
 	int64_t covered_ns;
 };
 
-struct label_rise {
-	char *value;  /* NULL if nothing rose */
-	double share; /* of the whole rise */
-};
-
-/* The value of the label @key that rose most. The caller frees it. Returns 0 or -ENOMEM. */
-int find_rising_label(const struct side sides[N_SIDES], const char *key, struct label_rise *ret);
+/* The value of the label @key that rose most, or NULL. The caller frees it. Returns 0 or -ENOMEM.
+ */
+int find_rising_label(const struct side sides[N_SIDES], const char *key, char **ret);
 
 struct culprit {
 	char *function; /* NULL if the rise is spread over many */

@@ -60,9 +60,9 @@ static int ask_side(const struct explanation *explanation, const struct question
 		.backend = model->backend,
 		.since_ns = finding->ranges[side].start_ns,
 		.until_ns = finding->ranges[side].end_ns,
-		.filter = { .units = { &name, !!symptom->subject.unit },
-			    .cgroups = { &name, !!symptom->subject.cgroup },
-			    .labels = { &label, !!signals[symptom->signal].wait },
+		.filter = { .units = { &name, .n = !!symptom->subject.unit },
+			    .cgroups = { &name, .n = !!symptom->subject.cgroup },
+			    .labels = { &label, .n = !!signals[symptom->signal].wait },
 			    .event = (char *)event,
 			    .detail = DETAIL_ADDRESSES },
 		/* After a deploy the old binary is gone, so only one side would have inlined
@@ -108,12 +108,8 @@ static int64_t find_restart(const struct explanation *explanation, const struct 
 /* History from before there were programs has only the kernel's names. */
 static int find_program(const struct side sides[N_SIDES], const char *key, char **ret)
 {
-	struct label_rise rise = { 0 };
-	int err = find_rising_label(sides, key, &rise);
-	if (!err && !rise.value)
-		err = find_rising_label(sides, "comm", &rise);
-	*ret = rise.value;
-	return err;
+	int err = find_rising_label(sides, key, ret);
+	return err || *ret ? err : find_rising_label(sides, "comm", ret);
 }
 
 int gather_evidence(const struct explanation *explanation, const struct question *model,

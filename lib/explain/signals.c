@@ -38,7 +38,7 @@ const char *finding_kind_name(enum finding_kind kind)
 	}
 
 const struct signal signals[N_SIGNALS] = {
-	[SIGNAL_OOM_KILLS] = { "oom-kills", NULL, UNIT_COUNT, FINDING_OOM, GROWTH_EVENT },
+	[SIGNAL_OOM_KILLS] = { "oom-kills", NULL, UNIT_COUNT, FINDING_OOM, .stacks = GROWTH_EVENT },
 	[SIGNAL_THROTTLED] = { "throttled", NULL, UNIT_WAIT_NS, FINDING_THROTTLED, EVENT_CPU,
 			       .min_rise = 0.1, .min_ratio = 2, .min_amount = 2,
 			       .chronic_rate = 0.2, .chronic_ns = 25 * NS_PER_S },
