@@ -106,7 +106,9 @@ static inline uint64_t weight_for(struct selector selector, const char *event)
 /* In the last reading. @label is "key=value", or MACHINE. */
 static inline uint64_t measured(const char *event, const char *label)
 {
-	return weight_for((struct selector){ .labels = { (char **)&label, label != NULL } }, event);
+	return weight_for(
+		(struct selector){ .labels = { .items = (char **)&label, .n = label != NULL } },
+		event);
 }
 
 static inline uint64_t of_all_cgroups(const char *event)

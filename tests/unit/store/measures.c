@@ -59,7 +59,7 @@ static void assert_answers(struct rig *rig)
 {
 	const uint64_t sum = N_READINGS * (N_READINGS + 1) / 2;
 	const struct selector machine = { 0 }, each = { .detail = DETAIL_CGROUPS };
-	const struct selector one = { .units = { (char *[]){ "measured1" }, 1 },
+	const struct selector one = { .units = { .items = (char *[]){ "measured1" }, .n = 1 },
 				      .no_stacks = true };
 	const struct selector user = { .restrict_to_uid = true, .uid = USER };
 	assert_int_equal(ask(rig, machine, "io-stall"), 1000 * sum);
