@@ -160,3 +160,20 @@ three_services() {
 		grep -qE "(^ {5}|, |--)$option\b" manual || fail "the manual lacks $option"
 	done <options
 }
+
+has_pushed_until() {
+	push web --pyroscope "$SERVER" --interval 1s &&
+		expect_json web/cursors/pyroscope.json ".sent_until_ns / 1e9 >= $1"
+}
+
+@test "the measures of cgroups are not pushed" {
+	start_host web
+	on web timeline -e cpu-used
+	BELOW=web/api.service in_cgroup timeout 1 sh -c 'while :; do :; done' || true
+	on web timeline -e cpu-used --json >chart.json
+	expect_json chart.json '.summary.weight > 0'
+	local asked=$((EPOCHSECONDS + 1))
+	start_server pyroscope
+	wait_for has_pushed_until "$asked"
+	taken_is 'map(.labels.__name__) | unique == ["process_cpu"]'
+}
