@@ -136,6 +136,28 @@ static int judge_level(const struct survey *survey, int64_t since_ns, struct sym
 										 : SHIFT_NONE;
 }
 
+/* A unit's cgroup may be gone before its kill is read, which then counts in the slice above. */
+static void find_killed_unit(const struct survey *survey, struct symptom *symptom)
+{
+	const struct profile *profile = survey->profile;
+	const char *slice = profile_string(profile, symptom->subject.cgroup);
+	struct subject killed = { 0 };
+	char scratch[LABEL_VALUE_SIZE];
+	ARRAY_FOR_EACH(sample, &profile->samples) {
+		const struct profile_labels *labels = &profile->labels.items[sample->labels];
+		if (llabs(sample->time_ns - symptom->onset_ns) > survey->step_ns ||
+		    !sample_is_of(profile, sample, EVENT_EXITS, subject_of(labels)) ||
+		    strcmp(profile_label(profile, sample, "signal", scratch), "KILL") != 0 ||
+		    !cgroup_matches(slice, profile_string(profile, labels->cgroup)))
+			continue;
+		if ((killed.unit || killed.cgroup) && !subjects_equal(killed, subject_of(labels)))
+			return;
+		killed = subject_of(labels);
+	}
+	if (killed.unit || killed.cgroup)
+		symptom->subject = killed;
+}
+
 static int judge_kills(const struct survey *survey, int64_t since_ns, struct symptom *symptom)
 {
 	const struct axis *axis = &survey->axes[symptom->signal];
@@ -150,6 +172,8 @@ static int judge_kills(const struct survey *survey, int64_t since_ns, struct sym
 	if (first == SIZE_MAX)
 		return SHIFT_NONE;
 	place(symptom, axis, first, last + 1);
+	if (!symptom->subject.unit)
+		find_killed_unit(survey, symptom);
 	symptom->severity = INFINITY;
 	return SHIFT_UNUSUAL;
 }

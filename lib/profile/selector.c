@@ -127,7 +127,7 @@ bool unit_matches(const char *wanted, const char *unit)
 	return *unit && fnmatch(wanted, unit, FNM_NOESCAPE) == 0;
 }
 
-static bool cgroup_matches(const char *wanted, const char *cgroup)
+bool cgroup_matches(const char *wanted, const char *cgroup)
 {
 	wanted += strspn(wanted, "/");
 	cgroup += strspn(cgroup, "/");

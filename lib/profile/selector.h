@@ -105,6 +105,9 @@ struct profile_labels selector_visible_labels(const struct selector *selector,
 /* Whether @wanted, an entry of a selector's units, stands for @unit. */
 bool unit_matches(const char *wanted, const char *unit);
 
+/* Whether @cgroup is @wanted or lies below it. */
+bool cgroup_matches(const char *wanted, const char *cgroup);
+
 /* A sample passes if its time does, and these three. */
 bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
 			    uint32_t id);

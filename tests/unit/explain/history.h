@@ -62,7 +62,7 @@ static inline void was_on(int from_s, int to_s, const char *events)
 }
 
 struct what {
-	const char *unit, *program, *parent, *wait;
+	const char *unit, *program, *parent, *wait, *signal_name;
 	const char *stack; /* "root;...;leaf", where a name that starts with "_" is libc's */
 	const char *build_id;
 };
@@ -89,15 +89,16 @@ static inline void add_event(int second, const char *event, enum event_unit unit
 			     struct what what)
 {
 	struct profile *profile = rig.profile;
-	char wait[32] = "";
-	if (what.wait)
-		snprintf(wait, sizeof(wait), "wait=%s\n", what.wait);
+	char extra[32] = "";
+	if (what.wait || what.signal_name)
+		snprintf(extra, sizeof(extra), "%s=%s\n", what.wait ? "wait" : "signal",
+			 what.wait ?: what.signal_name);
 	struct profile_labels labels = {
 		.unit = profile_add_string(profile, what.unit),
 		.cgroup = profile_add_string(profile, "/system.slice"),
 		.program = profile_add_string(profile, what.program ?: ""),
 		.parent = profile_add_string(profile, what.parent ?: ""),
-		.extra = profile_add_string(profile, wait),
+		.extra = profile_add_string(profile, extra),
 		.flags = (measure_find(event) ? LABELS_MEASURE : 0) |
 			 (unit == UNIT_HELD_BYTES ? LABELS_LEVEL : 0),
 	};

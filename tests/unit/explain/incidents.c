@@ -151,6 +151,16 @@ static void a_kill_comes_first_and_names_what_grew(UNUSED void **state)
 	assert_int_equal(rig.said.findings[0].kind, FINDING_OOM);
 }
 
+static void a_kill_that_only_the_slice_counted_is_the_killed_units(UNUSED void **state)
+{
+	serve(300);
+	leak(100, 200, 300, "main;handle;remember");
+	add_event(199, EVENT_EXITS, UNIT_COUNT, 1, (struct what){ API, .signal_name = "KILL" });
+	add_event(199, EVENT_EXITS, UNIT_COUNT, 1, (struct what){ DB, .signal_name = "TERM" });
+	add_event(200, "oom-kills", UNIT_COUNT, 1, (struct what){ .unit = "" });
+	expect_one(300, FINDING_OOM, "api.service", "remember", 200);
+}
+
 static void a_storm_of_processes_names_their_parent(UNUSED void **state)
 {
 	serve(200);
@@ -226,6 +236,7 @@ int main(void)
 		TEST(a_leak_names_its_function),
 		TEST(the_page_cache_is_no_leak),
 		TEST(a_kill_comes_first_and_names_what_grew),
+		TEST(a_kill_that_only_the_slice_counted_is_the_killed_units),
 		TEST(a_storm_of_processes_names_their_parent),
 		TEST(an_event_that_comes_on_or_a_gap_is_no_change),
 		TEST(a_job_on_a_schedule_is_usual_and_one_off_it_is_not),
