@@ -56,13 +56,20 @@ static bool explains(const struct symptom *cause, const struct symptom *effect)
 	       (!signals[cause->signal].waits_for_others || cause < effect);
 }
 
+/* The lower, the more likely it is the cause of what the user has noticed. */
+static int tier_of(const struct symptom *symptom)
+{
+	if (symptom->is_recurring)
+		return 4;
+	if (symptom->signal == SIGNAL_CPU_STALL)
+		return 3;
+	return symptom->is_chronic ? 2 : signals[symptom->signal].kind == FINDING_WAITING;
+}
+
 static int compare_importance(const void *left, const void *right)
 {
 	const struct symptom *a = left, *b = right;
-	return COMPARE(a->is_recurring, b->is_recurring) ?: COMPARE(a->is_chronic, b->is_chronic)
-		       ?: COMPARE(signals[a->signal].kind == FINDING_WAITING || a->signal == SIGNAL_CPU_STALL,
-				  signals[b->signal].kind == FINDING_WAITING || b->signal == SIGNAL_CPU_STALL)
-		       ?: COMPARE(b->severity, a->severity) ?: COMPARE(a->onset_ns, b->onset_ns);
+	return COMPARE(tier_of(a), tier_of(b)) ?: COMPARE(b->severity, a->severity) ?: COMPARE(a->onset_ns, b->onset_ns);
 }
 
 static const struct symptom *root_of(const struct symptom *symptom)
