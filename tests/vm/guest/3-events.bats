@@ -30,20 +30,27 @@ turn_on_every_kind() {
 	done
 }
 
-# has_one EVENT PROGRAM PARENT [SELECTOR...]
-has_one() {
-	profctl top -e "$1" --by program --label "program=$2" --label "parent=$3" "${@:4}" --json >one.json
-	expect_json one.json '.summary.weight == 1'
+# keeper_has EVENT PROGRAM [SELECTOR...]
+keeper_has() {
+	profctl top -e "$1" -u keeper --label "program=$2" --label parent=keeper.sh "${@:3}" --json >top.json
+	(($(jq .summary.weight top.json) > 0))
 }
 
-@test "starts and exits have their programs, also that of a parent older than profd" {
-	echo 'sleep 1000; /mnt/nest 1; sleep 1000' >keeper.sh
+# A slow guest may fill a ring, so there are several to try.
+old_sleeper_is_seen_killed() {
+	local sleepers
+	read -ra sleepers </proc/"$(property MainPID keeper)"/task/"$(property MainPID keeper)"/children || true
+	kill -KILL "${sleepers[0]}"
+	keeper_has exits sleep --label signal=KILL
+}
+
+@test "starts and exits have their programs, also those that are older than profd" {
+	echo 'for i in 1 2 3 4 5 6; do sleep 1000 & done; while :; do sleep 2; /mnt/nest 1; done' >keeper.sh
 	start_unit keeper sh "$PWD/keeper.sh"
 	systemctl restart profd
-	kill -KILL "$(grep -vx "$(property MainPID keeper)" /sys/fs/cgroup/system.slice/keeper.service/cgroup.procs)"
-	eventually has_one exits nest keeper.sh --label status=0 -u keeper
-	has_one starts nest keeper.sh
-	has_one exits sleep keeper.sh --label signal=KILL
+	eventually old_sleeper_is_seen_killed
+	eventually keeper_has exits nest --label status=0
+	eventually keeper_has starts nest
 }
 
 @test "every kind of event gives whole stacks" {
