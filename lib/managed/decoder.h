@@ -48,6 +48,12 @@ struct decoder {
 	bool (*answer)(void *state, const struct question *question, struct finding *ret);
 	/* After each message: see struct answers_head. It may be NULL. */
 	uint64_t (*read_epoch)(void *state);
+
+	/* In place of @symbol. @library has only its memory and its header. */
+	bool (*recognise)(void *state, const struct library *library,
+			  const struct questions_head *head);
+	/* In place of answer(): writes the rest of the reply, and returns its end. */
+	uint8_t *(*survey)(void *state, const struct questions_head *head, uint8_t *out);
 };
 
-extern const struct decoder hotspot_decoder, v8_decoder;
+extern const struct decoder go_decoder, hotspot_decoder, v8_decoder;

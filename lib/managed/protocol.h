@@ -41,9 +41,14 @@ struct question {
 
 struct questions_head {
 	uint64_t runtime; /* enum runtime_id */
-	/* V8's table of bytecode sizes, in the binary's own addresses. 0 until that has been read.
+	/*
+	 * V8's table of bytecode sizes, in the binary's own addresses, and 0 until that has been
+	 * read. Go's list of goroutines, in the process's.
 	 */
 	uint64_t table_address;
+	/* For Go: see go/protocol.h. */
+	uint64_t seed;
+	int64_t long_ago_ns; /* by the process's CLOCK_MONOTONIC */
 };
 
 enum reading_status {

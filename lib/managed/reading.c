@@ -9,7 +9,7 @@ enum {
 	MAX_LIBRARIES = 4096,
 };
 
-static const struct decoder *const decoders[] = { &hotspot_decoder, &v8_decoder };
+static const struct decoder *const decoders[] = { &go_decoder, &hotspot_decoder, &v8_decoder };
 
 struct reading {
 	struct reading_source source;
@@ -34,18 +34,27 @@ struct reading *reading_new(const struct reading_source *source)
 	return reading;
 }
 
-static void find_library(struct reading *reading, uint64_t runtime)
+static bool is_library_of(struct reading *reading, const struct decoder *decoder, uint64_t header,
+			  const struct questions_head *asked)
+{
+	reading->library = (struct library){ &reading->memory, .header = header };
+	if (decoder->recognise)
+		return decoder->recognise(reading->state, &reading->library, asked);
+	return library_open(&reading->memory, header, &reading->library) &&
+	       library_symbol(&reading->library, decoder->symbol);
+}
+
+static void find_library(struct reading *reading, const struct questions_head *asked)
 {
 	const struct reading_source *source = &reading->source;
 	const struct decoder *decoder = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(decoders); i++)
-		decoder = decoders[i]->runtime == runtime ? decoders[i] : decoder;
+		decoder = decoders[i]->runtime == asked->runtime ? decoders[i] : decoder;
 	uint64_t header;
 	for (size_t i = 0; decoder && !reading->decoder && i < MAX_LIBRARIES &&
 			   (header = source->next_library(source->context));
 	     i++)
-		if (library_open(&reading->memory, header, &reading->library) &&
-		    library_symbol(&reading->library, decoder->symbol))
+		if (is_library_of(reading, decoder, header, asked))
 			reading->decoder = decoder;
 }
 
@@ -85,14 +94,16 @@ size_t reading_answer(struct reading *reading, struct reader message, uint8_t *r
 		return 0;
 	memcpy(&asked, bytes, sizeof(asked));
 	memory_begin_message(&reading->memory);
-	find_library(reading, asked.runtime);
+	find_library(reading, &asked);
 
 	struct answers_head head = { .status = READING_ABSENT };
 	if (reading->decoder)
 		head.status = reading->decoder->prepare(reading->state, &reading->library, &asked,
 							&head.layout);
 	uint8_t *out = reply + sizeof(head);
-	while (head.status == READING_READY && reader_left(&message) &&
+	if (head.status == READING_READY && reading->decoder->survey)
+		out = reading->decoder->survey(reading->state, &asked, out);
+	while (head.status == READING_READY && reading->decoder->answer && reader_left(&message) &&
 	       out - reply <= MAX_REPLY_BYTES - MAX_ANSWER_BYTES) {
 		struct question question;
 		memcpy(&question, reader_bytes(&message, sizeof(question)), sizeof(question));

@@ -122,5 +122,6 @@ static uint64_t read_epoch(void *state)
 }
 
 const struct decoder hotspot_decoder = {
-	RUNTIME_HOTSPOT, HOTSPOT_TABLE_SYMBOL, sizeof(struct jvm), prepare, answer, read_epoch
+	RUNTIME_HOTSPOT, HOTSPOT_TABLE_SYMBOL,	  sizeof(struct jvm), prepare,
+	answer,		 .read_epoch = read_epoch
 };

@@ -96,5 +96,5 @@ static bool answer(void *state, const struct question *question, struct finding 
 	return is_found;
 }
 
-const struct decoder v8_decoder = { RUNTIME_V8, V8_LAYOUT_SYMBOL, sizeof(struct heap),
-				    prepare,	answer,		  NULL };
+const struct decoder v8_decoder = { RUNTIME_V8, V8_LAYOUT_SYMBOL, sizeof(struct heap), prepare,
+				    .answer = answer };

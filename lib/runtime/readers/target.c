@@ -139,7 +139,8 @@ void target_start_round(struct target *target)
 	}
 	target->asked = target->queued;
 	memset(&target->queued, 0, sizeof(target->queued));
-	exchange->head = (struct questions_head){ target->runtime->id, target->table_address };
+	exchange->head = (struct questions_head){ target->runtime->id,
+						  .table_address = target->table_address };
 	target->asked_ns = target->pipeline->now_ns;
 	target->is_asking = true;
 	target->job.lane = (uint64_t)target->process->uid * LANES_PER_USER +

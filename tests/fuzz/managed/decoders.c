@@ -2,12 +2,14 @@
  * The decoders on a runtime's memory with changes. Random bytes would not pass for a runtime, so
  * the input chooses a sound image, and says which words change, to what, and at which read.
  */
+#include "../../support/images/go_image.h"
 #include "../../support/images/jvm_image.h"
 #include "../../support/images/v8_image.h"
 #include "runtime/readers/places.h"
 
 enum {
-	MAX_CHANGES = 64
+	MAX_CHANGES = 64,
+	FIRST_GO_CHOICE = 192,
 };
 
 struct change {
@@ -61,7 +63,7 @@ static uint64_t take_word(struct reader *recipe, uint64_t old)
 static void take_change(struct reader *recipe)
 {
 	unsigned tag = reader_uint(recipe, 1);
-	if (tag % 8 == 0) {
+	if (tag % 8 == 0 && image.n_questions) {
 		struct question *question = &image.questions[tag / 8 % image.n_questions];
 		uint64_t *word =
 			(uint64_t *)question + reader_uint(recipe, 1) % (sizeof(*question) / 8);
@@ -75,12 +77,33 @@ static void take_change(struct reader *recipe)
 	change->value = take_word(recipe, change->value);
 }
 
+static void check_parked(struct reader reply)
+{
+	struct parked_head head;
+	memcpy(&head, reader_bytes(&reply, sizeof(head)), sizeof(head));
+	assert(head.n_goroutines <= MAX_GOROUTINES &&
+	       head.n_chosen == MIN(head.n_goroutines, MAX_CHOSEN_GOROUTINES));
+	for (size_t n = 0; reader_left(&reply);) {
+		struct parked_stack stack;
+		memcpy(&stack, reader_bytes(&reply, sizeof(stack)), sizeof(stack));
+		n += stack.count;
+		assert(stack.count && n <= head.n_chosen && stack.state <= PARKED_RUNNABLE &&
+		       stack.n_words <= MAX_PARKED_WORDS);
+		reader_bytes(&reply, stack.n_words * sizeof(struct parked_word));
+		assert(!reply.failed);
+	}
+}
+
 /* The worker ends a reader whose reply makes no sense, so no process may bring one about. */
 static void check_reply(struct reader reply)
 {
 	struct answers_head head;
 	memcpy(&head, reader_bytes(&reply, sizeof(head)), sizeof(head));
 	assert(head.status <= READING_GONE && head.n_answers <= image.n_questions);
+	if (image.head.runtime == RUNTIME_GO && head.status == READING_READY) {
+		check_parked(reply);
+		return;
+	}
 	assert((head.status == READING_READY) == !!head.n_answers);
 	struct places places = { 0 };
 	for (size_t i = 0; i < head.n_answers; i++) {
@@ -100,7 +123,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static uint8_t reply[MAX_REPLY_BYTES];
 	struct reader recipe = reader_over(data, size);
 	unsigned choice = reader_uint(&recipe, 1);
-	if (choice % 2)
+	if (choice >= FIRST_GO_CHOICE)
+		go_image(&image, GO_RELEASES[choice % ARRAY_SIZE(GO_RELEASES)]);
+	else if (choice % 2)
 		v8_image(&image, 10 + choice / 2 % 5);
 	else
 		jvm_image(&image, releases[choice / 2 % ARRAY_SIZE(releases)]);
