@@ -3,6 +3,7 @@
 #include "abi/record.h"
 #include "object/go_table.h"
 #include "object/machine.h"
+#include "runtime/go_parked.h"
 #include "unwind/table.h"
 
 /* Of a RULE_RUNTIME. Where its condition does not hold, the step is an ordinary one. */
@@ -36,6 +37,7 @@ static const struct {
 struct go_binary {
 	struct go_table *table;
 	const struct go_frame_shape *shape;
+	uint64_t goroutine_list;
 };
 
 struct go_walk {
@@ -51,8 +53,15 @@ static int load(const struct object_file *file, void **ret)
 	if (err < 0)
 		return err;
 	binary->shape = MACHINE_PART(go_frame_shape, file->header.e_machine);
+	binary->goroutine_list = go_find_goroutine_list(file, binary->table, binary->shape);
 	*ret = TAKE(binary);
 	return 0;
+}
+
+uint64_t go_goroutine_list(const struct unwind_table *table)
+{
+	const struct go_binary *binary = table->stepper_table;
+	return table->stepper == &go_stepper ? binary->goroutine_list : 0;
 }
 
 static void release(void *table)

@@ -5,6 +5,11 @@
 
 extern const struct stepper go_stepper;
 
+struct unwind_table;
+
+/* Where the binary of @table keeps its list of goroutines, in its own addresses; or 0. */
+uint64_t go_goroutine_list(const struct unwind_table *table);
+
 enum {
 	MAX_G_LOAD_BYTES = 16
 };
@@ -22,6 +27,9 @@ struct go_frame_shape {
 	 * NULL.
 	 */
 	uint64_t (*find_g_load)(struct reader code);
+
+	/* The variable that @code, at @address, begins by loading; or 0. May be NULL. */
+	uint64_t (*find_variable_load)(struct reader code, uint64_t address);
 
 	/* In cgocallback's frame on the system stack: where that stack had been left before. */
 	uint8_t old_system_sp_offset;

@@ -49,10 +49,20 @@ static uint64_t find_g_load(struct reader code)
 	return offset < 0 && offset % 8 == 0 ? -(int64_t)offset : 0;
 }
 
+/* mov OFFSET(%rip), %reg */
+static uint64_t find_variable_load(struct reader code, uint64_t address)
+{
+	if (!takes(&code, 0x8b, 0xc7, 0x05))
+		return 0;
+	int64_t offset = reader_int(&code, 4);
+	return code.failed ? 0 : address + code.position + offset;
+}
+
 const struct go_frame_shape x86_64_go_frame_shape = {
 	.entry_points = { "_rt0_amd64_linux", "_rt0_amd64" },
 	.rule = rule_64,
 	.find_g_load = find_g_load,
+	.find_variable_load = find_variable_load,
 	.old_system_sp_offset = 0,
 };
 
