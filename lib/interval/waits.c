@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 
-#define RUNNABLE_NAME "[waiting for CPU]"
 #define MAX_SLICE_NS (8 * NS_PER_S)
 #define MAX_DOUBT_NS (30 * NS_PER_S)
 

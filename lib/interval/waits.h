@@ -4,6 +4,8 @@
 #include "abi/record.h"
 #include "profile/live_table.h"
 
+#define RUNNABLE_NAME "[waiting for CPU]"
+
 struct wait;
 
 struct waits {

@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.h"
 
 #include "pipeline/events.h"
+#include "pipeline/goroutines/goroutines.h"
 #include "pipeline/lifetimes.h"
 #include "pipeline/memory_shares.h"
 #include "pipeline/pending.h"
@@ -28,6 +29,7 @@ struct pipeline {
 	struct lifetimes lifetimes;
 	struct live_table live;
 	struct unwinding unwinding;
+	struct goroutines goroutines;
 	struct frame_array unwound, named;
 };
 
@@ -68,6 +70,7 @@ static void attempt_sample(void *context, struct attempt *attempt)
 	struct pipeline *pipeline = context;
 	struct sample *sample = attempt->sample;
 	attempt->awaited = NULL;
+	attempt->goroutine_list = 0;
 	bool has_awaited_names = !attempt->record;
 	if (attempt->record)
 		unwinding_attempt(&pipeline->unwinding, attempt, pipeline->now_ns);
@@ -76,6 +79,9 @@ static void attempt_sample(void *context, struct attempt *attempt)
 	if (attempt->awaited)
 		return;
 
+	if (frames && attempt->goroutine_list)
+		goroutines_see(&pipeline->goroutines, sample->event.process,
+			       attempt->goroutine_list, frames->labels);
 	bool is_kept = frames && events_add_sample(&pipeline->events, sample, frames) == 0;
 	if (sample->entry)
 		intervals_fill(&pipeline->intervals, TAKE(sample->entry), NULL);
@@ -213,6 +219,7 @@ bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
 	pending_relieve_intervals(pipeline->pending);
 	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
 	lifetimes_advance(&pipeline->lifetimes, pipeline->now_ns);
+	goroutines_advance(&pipeline->goroutines);
 	if (!pipeline->has_overdue || pipeline->now_ns - pipeline->reported_ns < NS_PER_S)
 		return false;
 	pipeline->has_overdue = false;
@@ -253,6 +260,7 @@ void pipeline_flush(struct pipeline *pipeline)
 {
 	intervals_flush(&pipeline->intervals, true);
 	lifetimes_flush(&pipeline->lifetimes);
+	goroutines_flush(&pipeline->goroutines);
 }
 
 void pipeline_renew(struct pipeline *pipeline, struct profile *next)
@@ -260,6 +268,7 @@ void pipeline_renew(struct pipeline *pipeline, struct profile *next)
 	struct importer importer = { .target = next, .keep_addresses = true, .keep_threads = true };
 	bool has_room = importer_follow(&importer, pipeline->live.profile) == 0;
 	intervals_move(&pipeline->intervals, has_room ? &importer : NULL);
+	goroutines_move(&pipeline->goroutines, has_room ? &importer : NULL);
 	importer_release(&importer);
 	live_replace(&pipeline->live, next);
 }
@@ -269,7 +278,8 @@ struct pipeline_status pipeline_status(const struct pipeline *pipeline)
 	const struct unwinding *unwinding = &pipeline->unwinding;
 	struct pending_status pending = pending_status(pipeline->pending);
 	return (struct pipeline_status){
-		.deadline_ns = pipeline->compiler_status.deadline_ns,
+		.deadline_ns = MIN(pipeline->compiler_status.deadline_ns,
+				   goroutines_deadline_ns(&pipeline->goroutines)),
 		.n_pending = pending.n_samples,
 		.pending_bytes = pending.bytes,
 		.intervals = intervals_count(&pipeline->intervals),
@@ -346,6 +356,9 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline->compilers.context =
 		(struct compiler_context){ setup->host, live, setup->control,
 					   .is_recording = setup->is_recording };
+	pipeline->goroutines =
+		(struct goroutines){ &pipeline->compilers.context, &pipeline->unwinding,
+				     .is_on = event_list_find(setup->events, SOURCE_WAITS) };
 	intervals_init(&pipeline->intervals, live, setup->control);
 	live->profile = profile_new();
 	pipeline->pending = pending_new(

@@ -1,5 +1,6 @@
 #include "pipeline/unwinding.h"
 
+#include "runtime/go_frames.h"
 #include "runtime/process_configs.h"
 
 enum {
@@ -52,6 +53,9 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 		process_configs_attach(search->unwinding->control, process, time_ns,
 				       &binary->runtimes, ret->bias);
 		readers_see_binary(search->unwinding->readers, process, &binary->runtimes);
+		uint64_t list = go_goroutine_list(ret->table);
+		if (list)
+			attempt->goroutine_list = list + ret->bias;
 	}
 	return status;
 }

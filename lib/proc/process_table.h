@@ -48,6 +48,7 @@ struct process {
 
 	/* What others keep about it. Each is theirs to free, and holds a reference. */
 	struct heap *heap;
+	struct go_process *goroutines;
 	void *compilers[MAX_COMPILERS];
 
 	/* The table's own. */
