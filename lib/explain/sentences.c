@@ -116,7 +116,6 @@ static void write_text(FILE *out, const struct explanation *explanation,
 	fputc('.', out);
 	if (symptom->signal == SIGNAL_CPU_STALL)
 		fputs(" No unit that profd sees took more CPU then.", out);
-	write_effects(out, explanation, finding);
 	if (finding->started_ns)
 		fprintf(out, " %s at %s.",
 			finding->culprit.has_new_binary ? "Its code changed" : "It was started",
@@ -126,6 +125,7 @@ static void write_text(FILE *out, const struct explanation *explanation,
 	if (!symptom->is_ongoing && finding->kind != FINDING_OOM)
 		fprintf(out, " That ended at %s.",
 			moment_text(explanation, symptom->range.end_ns).text);
+	write_effects(out, explanation, finding);
 }
 
 static char *to_text(void (*write)(FILE *, const struct explanation *, const struct finding *),
