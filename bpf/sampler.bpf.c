@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 /* The timer's program, and those of the other events. They copy stacks, and unwind nothing. */
+#include "event/growth.h"
 #include "event/hits.h"
 #include "event/lifetimes.h"
 #include "event/wait_scan.h"

@@ -121,6 +121,7 @@ struct sample_record {
 	__u64 process_start_ns;
 	__u64 exec_count;
 	__u64 entry_sp;		   /* the stack pointer with which the program began */
+	__u64 resident_bytes;	   /* or 0 */
 	__u32 own_pid;		   /* as the process knows itself, */
 	__u32 pid_namespace;	   /* in the namespace with this inode */
 	__s64 monotonic_offset_ns; /* of its time namespace */
@@ -170,6 +171,8 @@ enum {
 	COUNTER_SAMPLES_PER_S = 5000,
 	WAITS_PER_CPU_PER_S = 5000,
 	WAITS_PER_SITE_PER_S = 1000,
+	GROWTH_SAMPLES_PER_S = 1000,
+	DEFAULT_GROWTH_SAMPLES_PER_S = 20,
 
 	RARE_HITS_PER_S = 1000, /* up to these, an event is no flood and is never thinned */
 
@@ -217,9 +220,10 @@ struct sampler_cpu {
 	__u64 ring_full;
 	__u64 no_scratch; /* too many programs were interrupted in mid-sample */
 	__u64 lost_notes;
-	__u64 n_ticks;	  /* of the timer, whoever was running */
-	__u64 sampled_ns; /* the periods of those that found work in scope */
-	__u64 lost_ticks; /* the timer's part of @ring_full and @no_scratch */
-	__u64 lost_runs;  /* records of forks, execs and exits */
-	__u64 padding[7];
+	__u64 n_ticks;	   /* of the timer, whoever was running */
+	__u64 sampled_ns;  /* the periods of those that found work in scope */
+	__u64 lost_ticks;  /* the timer's part of @ring_full and @no_scratch */
+	__u64 lost_runs;   /* records of forks, execs and exits */
+	__u64 lost_growth; /* samples of memory-growth, which are in no other count */
+	__u64 padding[6];
 };

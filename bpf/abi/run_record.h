@@ -7,7 +7,8 @@
 enum {
 	RUN_PATH_SIZE = 512,
 	RUN_FILE_SIZE = 64,
-	MAX_RUN_TAIL_BYTES = 16 * 1024, /* Java's class paths are long */
+	MAX_RUN_TAIL_BYTES = 16 * 1024,	      /* Java's class paths are long */
+	MIN_RESIDENT_BYTES = 8 * 1024 * 1024, /* the size of a smaller process is not kept */
 };
 
 #define RUN_RECORD_MARK 0xffffffffU
@@ -18,6 +19,7 @@ enum run_kind {
 	RUN_FORK,
 	RUN_EXEC,
 	RUN_EXIT,   /* of the last thread */
+	RUN_SIZE,   /* its memory has grown or shrunk */
 	RUN_CGROUP, /* of no run: a section follows, with the names of the task's cgroup */
 };
 
@@ -36,8 +38,9 @@ struct run_record {
 	__u64 exec_count;
 	struct sample_task task;
 	struct run_parent parent;
-	__u32 status;	    /* of an exit, as wait() gives it */
-	__u32 lacks_memory; /* on Linux 6.1 an exit does, and so seems privileged */
+	__u64 resident_bytes; /* of RUN_SIZE */
+	__u32 status;	      /* of an exit, as wait() gives it */
+	__u32 lacks_memory;   /* on Linux 6.1 an exit does, and so seems privileged */
 };
 
 /* It follows the record of RUN_SEEN and RUN_EXEC. Then come @size bytes of arguments. */

@@ -49,6 +49,7 @@ static __always_inline __u64 wakeup_flag(void *ring)
  * is for notes, each of which ends something that would otherwise go on.
  */
 enum ring_share {
+	SHARE_OF_GROWTH = 32,
 	SHARE_OF_BUSY_EVENT = 48,
 	SHARE_OF_EVENT = 56,
 	SHARE_OF_TIMER = 63,

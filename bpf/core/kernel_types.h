@@ -36,13 +36,39 @@ static __always_inline __u64 user_pointer(__u64 address, bool is_32_bit)
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
+enum {
+	MM_FILEPAGES,
+	MM_ANONPAGES,
+	MM_SWAPENTS,
+	MM_SHMEMPAGES,
+	N_MM_COUNTS,
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
+struct percpu_counter {
+	__s64 count;
+};
+
 struct mm_struct {
+	struct percpu_counter rss_stat[N_MM_COUNTS];
 	unsigned long start_stack;
 	unsigned long arg_start, arg_end, env_end;
 	struct file *exe_file;
 	unsigned long flags;
+};
+
+/* Before 6.2 the counts were plain numbers. */
+typedef struct {
+	__s64 counter;
+} atomic_long_t;
+
+struct mm_rss_stat {
+	atomic_long_t count[N_MM_COUNTS];
+};
+
+struct mm_struct___6_1 {
+	struct mm_rss_stat rss_stat;
 };
 
 /* Since 6.18 the flags are a bitmap. */

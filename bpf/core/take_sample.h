@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/channel.h"
+#include "core/memory_size.h"
 #include "core/runs.h"
 #include "core/scope.h"
 #include "core/thread_labels.h"
@@ -86,6 +87,7 @@ static __always_inline bool describe_registers(struct task_struct *task,
 	if (arch_is_32_bit(record->registers))
 		record->flags |= SAMPLE_32_BIT;
 	record->entry_sp = task->mm->start_stack;
+	record->resident_bytes = resident_bytes(task->mm);
 	return true;
 }
 
@@ -206,10 +208,11 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 	struct sampler_control *control = first_value(&controls);
 	if (!cpu || !control)
 		return false;
+	bool is_growth = share == SHARE_OF_GROWTH;
 	__u32 slot = claim_scratch();
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	if (!scratch) {
-		__sync_fetch_and_add(&cpu->no_scratch, 1);
+		__sync_fetch_and_add(is_growth ? &cpu->lost_growth : &cpu->no_scratch, 1);
 		return false;
 	}
 
@@ -225,7 +228,7 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 
 	bool was_sent = submit_sample(slot, cpu_number, share);
 	if (!was_sent)
-		__sync_fetch_and_add(&cpu->ring_full, 1);
+		__sync_fetch_and_add(is_growth ? &cpu->lost_growth : &cpu->ring_full, 1);
 	else if (scratch->names_cgroup)
 		control->known_cgroups[record->task.cgroup_id % N_KNOWN_CGROUPS] =
 			record->task.cgroup_id;

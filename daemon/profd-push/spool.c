@@ -79,9 +79,8 @@ int spool_read(const char *socket_path, const struct cursor *cursor, struct prof
 				err = complete_levels(socket_path, selector, &window, error);
 			if (err < 0)
 				return err;
-			/* A fleet would take them for stacks. */
 			ARRAY_KEEP_IF(sample, &window->samples,
-				      !profile_event_is_of_lifetimes(window, sample->event));
+				      !profile_event_is_background(window, sample->event));
 			*ret = TAKE(window);
 			return 0;
 		}

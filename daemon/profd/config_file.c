@@ -104,6 +104,8 @@ int options_load_settings(const struct options *options, struct settings *ret)
 			err = apply_options(options, &settings, &given_path)
 				      ?: check_probes(&settings, only_root_writes(file));
 	}
+	if (!settings.is_recording && !settings.omits_growth)
+		event_list_add_default(&settings.events, EVENT_MEMORY_GROWTH);
 	if (err == 0)
 		*ret = settings;
 	return err;

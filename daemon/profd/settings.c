@@ -109,6 +109,8 @@ const struct flag setting_flags[] = {
 	  AT(is_native_only) },
 	{ 0, "no-starts", NULL, "do not count the starts and exits of processes", flag_true,
 	  AT(omits_lifetimes) },
+	{ 0, "no-memory-growth", NULL, "do not follow the memory of processes", flag_true,
+	  AT(omits_growth) },
 	{ 0, "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", flag_true,
 	  AT(samples_isolated_cpus) },
 	{ 0, "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze",

@@ -22,6 +22,7 @@ struct settings {
 	double cpu_budget_percent; /* of the whole machine */
 	unsigned unwinder;	   /* enum unwind_mode */
 	bool omits_lifetimes;
+	bool omits_growth;
 	bool is_native_only;
 	bool samples_isolated_cpus;
 	bool allow_unsafe_kernel;

@@ -32,13 +32,14 @@ const char *finding_kind_name(enum finding_kind kind)
 
 #define LEVEL(event)                                                                   \
 	{                                                                              \
-		event, NULL, UNIT_HELD_BYTES, FINDING_MEMORY, GROWTH_EVENT,            \
+		event, NULL, UNIT_HELD_BYTES, FINDING_MEMORY, EVENT_MEMORY_GROWTH,     \
 			.min_rise = 100 * KIB, .min_ratio = 3, .min_amount = 48 * MIB, \
 			.chronic_rate = 100 * KIB, .chronic_ns = 5 * NS_PER_MINUTE     \
 	}
 
 const struct signal signals[N_SIGNALS] = {
-	[SIGNAL_OOM_KILLS] = { "oom-kills", NULL, UNIT_COUNT, FINDING_OOM, .stacks = GROWTH_EVENT },
+	[SIGNAL_OOM_KILLS] = { "oom-kills", NULL, UNIT_COUNT, FINDING_OOM,
+			       .stacks = EVENT_MEMORY_GROWTH },
 	[SIGNAL_THROTTLED] = { "throttled", NULL, UNIT_WAIT_NS, FINDING_THROTTLED, EVENT_CPU,
 			       .min_rise = 0.1, .min_ratio = 2, .min_amount = 2,
 			       .chronic_rate = 0.2, .chronic_ns = 25 * NS_PER_S },
@@ -47,8 +48,9 @@ const struct signal signals[N_SIGNALS] = {
 	[SIGNAL_CPU] = { EVENT_CPU, NULL, UNIT_CPU_NS, FINDING_CPU, EVENT_CPU, .min_rise = 0.2,
 			 .min_ratio = 1.5, .min_amount = 4 },
 	[SIGNAL_MEMORY] = LEVEL("memory"),
-	[SIGNAL_RESIDENT] = LEVEL("resident"),
-	[SIGNAL_MEMORY_STALL] = STALL("memory-stall", FINDING_MEMORY, GROWTH_EVENT, "for memory"),
+	[SIGNAL_RESIDENT] = LEVEL(EVENT_RESIDENT),
+	[SIGNAL_MEMORY_STALL] =
+		STALL("memory-stall", FINDING_MEMORY, EVENT_MEMORY_GROWTH, "for memory"),
 	[SIGNAL_LOCK] = WAIT("lock", "for a lock", false),
 	[SIGNAL_DISK] = WAIT("disk", "for the disk", false),
 	[SIGNAL_IO_STALL] = STALL("io-stall", FINDING_WAITING, NULL, "for I/O"),

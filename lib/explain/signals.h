@@ -58,4 +58,3 @@ struct signal {
 extern const struct signal signals[N_SIGNALS];
 
 #define WAIT_LABEL "wait"
-#define GROWTH_EVENT "memory-growth"

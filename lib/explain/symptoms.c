@@ -95,11 +95,11 @@ static bool is_borne_out_by_faults(const struct survey *survey, const struct sym
 	bool was_on = false;
 	for (size_t i = 0; i < profile->events.n; i++)
 		was_on |= !strcmp(profile_string(profile, profile->events.items[i].name),
-				  GROWTH_EVENT);
+				  EVENT_MEMORY_GROWTH);
 	double bytes = 0;
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		if (sample->time_ns >= range.start_ns && sample->time_ns < range.end_ns &&
-		    sample_is_of(profile, sample, GROWTH_EVENT, symptom->subject))
+		    sample_is_of(profile, sample, EVENT_MEMORY_GROWTH, symptom->subject))
 			bytes += (double)sample->weight;
 	return !was_on || bytes >= MIN_FAULTED * (symptom->during - symptom->before);
 }

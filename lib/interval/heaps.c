@@ -94,14 +94,14 @@ static void take_snapshot(struct heaps *heaps, struct heap *heap, int64_t time_n
 		return;
 	}
 	size_t n_sites = sum_by_site(heap, sites);
-	/* Apart by more than the wall clock's offset wavers, so that their order is kept. */
-	heap->snapshot_ns = MAX(time_ns, heap->snapshot_ns + 100 * NS_PER_US);
+	heap->snapshot_ns = MAX(time_ns, heap->snapshot_ns + MIN_SNAPSHOT_GAP_NS);
 	heap->changed_ns = 0;
 	heap->gap_ns = MAX((int64_t)n_sites * GAP_PER_SITE_NS,
 			   (int64_t)n_allocations * GAP_PER_ALLOCATION_NS);
 	heap->gap_ns = MIN(MAX(heap->gap_ns, MIN_GAP_NS), MAX_GAP_NS);
 
-	uint32_t program = hash_u64(heap->process->start_ns + hash_u64(heap->process->exec_count));
+	uint32_t program =
+		level_program(LEVEL_HEAP, heap->process->start_ns, heap->process->exec_count);
 	int event = profile_add_event(profile, EVENT_HEAP_LIVE, UNIT_HELD_BYTES, 0);
 	for (struct profile_sample *site = sites; site < sites + n_sites; site++) {
 		struct profile_labels labels = profile->labels.items[site->labels];

@@ -34,6 +34,13 @@ static uint64_t weigh_count(const struct event_spec *spec, const struct sample_c
 	return spec->period ?: !spec->frequency_hz && spec->perf_type == PERF_TYPE_SOFTWARE;
 }
 
+static uint64_t weigh_gain(const struct event_spec *spec, const struct sample_cause *cause,
+			   uint64_t *weight)
+{
+	weigh_hit(spec, cause, weight);
+	return 0;
+}
+
 /* Each process chooses its own period. */
 static uint64_t weigh_allocation(UNUSED const struct event_spec *spec,
 				 const struct sample_cause *cause, uint64_t *weight)
@@ -101,6 +108,7 @@ static const struct event_kind {
 	[SOURCE_WAITS] = { .interval = INTERVAL_WAIT, .trim = trim_scheduler },
 	[SOURCE_HEAP] = { weigh_allocation, UNIT_BYTES, INTERVAL_ALLOCATION, trim_allocator,
 			  EVENT_HEAP_ALLOC },
+	[SOURCE_GROWTH] = { weigh_gain, .unit = UNIT_BYTES },
 	[SOURCE_COUNTER] = { weigh_count, .unit = UNIT_COUNT },
 	[SOURCE_TRACEPOINT] = { weigh_hit, UNIT_COUNT, .trim = trim_tracing },
 	[SOURCE_UPROBE] = { weigh_hit, .unit = UNIT_COUNT },

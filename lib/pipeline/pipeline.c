@@ -6,6 +6,7 @@
 #include "pipeline/memory_shares.h"
 #include "pipeline/pending.h"
 #include "pipeline/processes.h"
+#include "pipeline/residents.h"
 #include "pipeline/unwinding.h"
 
 #define QUESTION_NS (3 * NS_PER_S)
@@ -27,6 +28,8 @@ struct pipeline {
 	struct events events;
 	bool counts_lifetimes;
 	struct lifetimes lifetimes;
+	bool follows_sizes;
+	struct residents residents;
 	struct live_table live;
 	struct unwinding unwinding;
 	struct goroutines goroutines;
@@ -65,6 +68,12 @@ static const struct frame_array *name_compiled(struct pipeline *pipeline, struct
 	return named;
 }
 
+static bool is_growth(const struct pipeline *pipeline, uint32_t event)
+{
+	const struct event_list *list = &pipeline->events.list;
+	return event < list->n && list->items[event].source == SOURCE_GROWTH;
+}
+
 static void attempt_sample(void *context, struct attempt *attempt)
 {
 	struct pipeline *pipeline = context;
@@ -88,8 +97,12 @@ static void attempt_sample(void *context, struct attempt *attempt)
 	if (sample->is_provisional)
 		return;
 	struct totals *totals = pipeline->totals;
-	++*(is_kept ? &totals->kept[sample->stop] : &totals->lost[LOSS_OUT_OF_MEMORY]);
-	totals->kept_by_event[sample->event.cause.event] += is_kept;
+	if (is_growth(pipeline, sample->event.cause.event)) {
+		++*(is_kept ? &totals->growth.kept : &totals->growth.lost);
+	} else {
+		++*(is_kept ? &totals->kept[sample->stop] : &totals->lost[LOSS_OUT_OF_MEMORY]);
+		totals->kept_by_event[sample->event.cause.event] += is_kept;
+	}
 	pipeline->has_overdue |=
 		has_awaited_names && pipeline->now_ns - sample->event.time_ns > OVERDUE_NS;
 }
@@ -98,13 +111,14 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 			 int cpu)
 {
 	struct totals *totals = pipeline->totals;
-	totals->read++;
+	bool is_apart = is_growth(pipeline, record->cause.event);
+	++*(is_apart ? &totals->growth.read : &totals->read);
 	if (!record_is_whole(record, size) || record->cause.event >= pipeline->events.list.n ||
 	    (int64_t)record->time_ns < pipeline->started_ns) {
-		totals->lost[LOSS_WORKER_RESTART]++;
+		++*(is_apart ? &totals->growth.lost : &totals->lost[LOSS_WORKER_RESTART]);
 		return;
 	}
-	totals->stack_bytes += sample_stack_bytes(record);
+	totals->stack_bytes += is_apart ? 0 : sample_stack_bytes(record);
 	unwinding_learn(&pipeline->unwinding, record);
 
 	struct process *process = processes_identify(&pipeline->processes, record);
@@ -113,6 +127,14 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 								 record->cause.event) },
 				 .run = processes_find_run(&pipeline->processes, process, record),
 				 .tid = record->task.tid };
+	if (pipeline->follows_sizes && process && record->resident_bytes)
+		residents_see(&pipeline->residents,
+			      &(struct run_record){ .time_ns = record->time_ns,
+						    .start_ns = record->process_start_ns,
+						    .exec_count = record->exec_count,
+						    .task = record->task,
+						    .resident_bytes = record->resident_bytes },
+			      sample.run);
 	if (sample.event.kind &&
 	    !(sample.entry = intervals_reserve(&pipeline->intervals, &sample.event))) {
 		totals->lost[LOSS_OUT_OF_MEMORY]++;
@@ -149,9 +171,18 @@ void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record
 		return;
 	}
 	if ((int64_t)record->time_ns < pipeline->started_ns) {
-		pipeline->totals->lost_lifetimes += record->kind != RUN_SEEN;
+		pipeline->totals->lost_lifetimes +=
+			record->kind != RUN_SEEN && record->kind != RUN_SIZE;
 		return;
 	}
+	if (record->kind == RUN_SIZE) {
+		residents_see(
+			&pipeline->residents, record,
+			runs_find(&pipeline->processes.runs, record->task.pid, record->start_ns));
+		return;
+	}
+	if (record->kind == RUN_EXEC || record->kind == RUN_EXIT)
+		residents_end(&pipeline->residents, record);
 	char program[PROGRAM_NAME_SIZE] = "";
 	run_command_name((const void *)(record + 1), reader_left(&rest), program);
 	if (pipeline->counts_lifetimes)
@@ -220,6 +251,7 @@ bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
 	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
 	lifetimes_advance(&pipeline->lifetimes, pipeline->now_ns);
 	goroutines_advance(&pipeline->goroutines);
+	residents_advance(&pipeline->residents, pipeline->now_ns);
 	if (!pipeline->has_overdue || pipeline->now_ns - pipeline->reported_ns < NS_PER_S)
 		return false;
 	pipeline->has_overdue = false;
@@ -261,6 +293,7 @@ void pipeline_flush(struct pipeline *pipeline)
 	intervals_flush(&pipeline->intervals, true);
 	lifetimes_flush(&pipeline->lifetimes);
 	goroutines_flush(&pipeline->goroutines);
+	residents_flush(&pipeline->residents);
 }
 
 void pipeline_renew(struct pipeline *pipeline, struct profile *next)
@@ -369,6 +402,10 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline->lifetimes = (struct lifetimes){ .live = live,
 						  .labels = pipeline->unwinding.labels,
 						  .totals = setup->totals };
+	pipeline->follows_sizes = event_list_find(setup->events, SOURCE_GROWTH);
+	pipeline->residents = (struct residents){ .host = setup->host,
+						  .live = live,
+						  .labels = pipeline->unwinding.labels };
 	pipeline->processes = (struct processes){ .host = setup->host,
 						  .files = pipeline->unwinding.files,
 						  .compilers = &pipeline->compilers,

@@ -22,6 +22,10 @@ struct totals {
 	uint64_t lost_side_band_events;
 	/* These are no samples. The lost ones are forks, execs and exits. */
 	uint64_t starts, exits, lost_lifetimes;
+	/* These samples are in no other count, so that they do not blur the figures of CPU time. */
+	struct {
+		uint64_t read, kept, lost;
+	} growth;
 
 	uint64_t skipped; /* by the kernel, and so never read */
 	/* Kept, and then never written. */
@@ -40,6 +44,11 @@ static inline uint64_t sum_counts(const uint64_t *counts, size_t n)
 static inline uint64_t totals_kept(const struct totals *totals)
 {
 	return sum_counts(totals->kept, N_UNWIND_STOPS);
+}
+
+static inline uint64_t totals_pending_growth(const struct totals *totals)
+{
+	return totals->growth.read - totals->growth.kept - totals->growth.lost;
 }
 
 /* Those that were read and then lost, so not those that found their ring full. */

@@ -22,6 +22,7 @@ static const struct known_event {
 	{ { EVENT_CPU }, .source = SOURCE_TIMER },
 	{ { EVENT_OFF_CPU, EVENT_WALL }, .source = SOURCE_WAITS },
 	{ { EVENT_HEAP, EVENT_HEAP_ALLOC, EVENT_HEAP_LIVE }, .source = SOURCE_HEAP },
+	{ { EVENT_MEMORY_GROWTH, EVENT_RESIDENT }, .source = SOURCE_GROWTH },
 	{ { "page-faults", "faults" }, SOFTWARE(PAGE_FAULTS) },
 	{ { "minor-faults" }, SOFTWARE(PAGE_FAULTS_MIN) },
 	{ { "major-faults" }, SOFTWARE(PAGE_FAULTS_MAJ) },
@@ -166,6 +167,24 @@ bool event_list_add(struct event_list *list, const char *text)
 		text += length;
 	} while (*text++);
 	return true;
+}
+
+void event_list_add_default(struct event_list *list, const char *name)
+{
+	struct event_spec spec;
+	if (list->n == MAX_EVENT_SPECS || !parse_name(name, &spec) ||
+	    event_list_find(list, spec.source))
+		return;
+	spec.is_default = true;
+	list->items[list->n++] = spec;
+}
+
+bool event_list_has_named(const struct event_list *list)
+{
+	for (size_t i = 1; i < list->n; i++)
+		if (!list->items[i].is_default)
+			return true;
+	return false;
 }
 
 const struct event_spec *event_list_find(const struct event_list *list, enum event_source source)

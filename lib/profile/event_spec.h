@@ -7,6 +7,7 @@ enum event_source {
 	SOURCE_TIMER,
 	SOURCE_WAITS,
 	SOURCE_HEAP,
+	SOURCE_GROWTH,
 	SOURCE_COUNTER,
 	SOURCE_TRACEPOINT, /* this and the rest are probes */
 	SOURCE_UPROBE,
@@ -21,12 +22,14 @@ enum {
 #define EVENT_HEAP "heap"
 
 #define EVENT_SPEC_EXPECTED                                                                    \
-	"up to 31 of off-cpu, heap, heap/period=BYTES/, a counter such as page-faults, "       \
+	"up to 31 of off-cpu, heap, heap/period=BYTES/, memory-growth, "                       \
+	"a counter such as page-faults, "                                                      \
 	"cycles/freq=HZ/ or r01c2/period=N/, tracepoint:GROUP:NAME, uprobe:FILE:FUNCTION and " \
 	"usdt:FILE:PROVIDER:NAME"
 
 struct event_spec {
 	enum event_source source;
+	bool is_default;    /* nobody named it, so it has to be cheap */
 	uint32_t perf_type; /* of a counter, as is the config */
 	uint64_t perf_config;
 	uint64_t period; /* at most one of these two is set; neither, for the default */
@@ -47,6 +50,12 @@ struct event_list {
 
 /* Adds the events in @text, which commas separate. One that is listed already is replaced. */
 bool event_list_add(struct event_list *list, const char *text);
+
+/* Adds the event @name as a default, unless it is listed or the list is full. */
+void event_list_add_default(struct event_list *list, const char *name);
+
+/* Whether any beside the timer was asked for by name. */
+bool event_list_has_named(const struct event_list *list);
 
 /* The first from @source, or NULL. */
 const struct event_spec *event_list_find(const struct event_list *list, enum event_source source);

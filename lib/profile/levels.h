@@ -10,6 +10,22 @@
 
 #define LEVEL_LIFETIME_NS (15 * NS_PER_S)
 
+/* More than the wall clock's offset wavers, so that the order of two snapshots is kept. */
+#define MIN_SNAPSHOT_GAP_NS (100 * NS_PER_US)
+
+enum process_level {
+	LEVEL_HEAP,
+	LEVEL_RESIDENT,
+	N_PROCESS_LEVELS,
+};
+
+/* Each level of a process counts as a program of its own, so that none outdates another. */
+static inline uint32_t level_program(enum process_level level, uint64_t start_ns,
+				     uint64_t exec_count)
+{
+	return (uint32_t)hash_u64(start_ns + hash_u64(exec_count)) * N_PROCESS_LEVELS + level;
+}
+
 /* For the labels of a snapshot. @program tells apart the programs that have had one pid. */
 static inline uint32_t level_flags(uint32_t program, bool has_exited)
 {

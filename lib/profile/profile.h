@@ -152,14 +152,20 @@ enum event_unit {
 #define EVENT_WALL "wall" /* only in answers: those two together */
 #define EVENT_HEAP_ALLOC "heap-alloc"
 #define EVENT_HEAP_LIVE "heap-live"
+#define EVENT_MEMORY_GROWTH "memory-growth"
+#define EVENT_RESIDENT "resident"
 #define EVENT_STARTS "starts"
 #define EVENT_EXITS "exits"
 
-/* These have no stacks, and a span does not count them as kept. */
-static inline bool is_lifetime_event(const char *name, size_t length)
+/* The daemon has these unasked. A span does not count them as kept, and they stay on the host. */
+static inline bool is_background_event(const char *name, size_t length)
 {
-	return (length == strlen(EVENT_STARTS) && memcmp(name, EVENT_STARTS, length) == 0) ||
-	       (length == strlen(EVENT_EXITS) && memcmp(name, EVENT_EXITS, length) == 0);
+	static const char *const names[] = { EVENT_STARTS, EVENT_EXITS, EVENT_MEMORY_GROWTH,
+					     EVENT_RESIDENT };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (length == strlen(names[i]) && memcmp(name, names[i], length) == 0)
+			return true;
+	return false;
 }
 
 /* One event at one rate: a change of rate makes a second record of the same name. */
@@ -260,8 +266,8 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
 	return string_table_get(&profile->strings, id);
 }
 
-static inline bool profile_event_is_of_lifetimes(const struct profile *profile, uint32_t event)
+static inline bool profile_event_is_background(const struct profile *profile, uint32_t event)
 {
 	const char *name = profile_string(profile, profile->events.items[event].name);
-	return is_lifetime_event(name, strlen(name));
+	return is_background_event(name, strlen(name));
 }

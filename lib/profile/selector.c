@@ -235,7 +235,8 @@ bool selector_names_level(const struct selector *selector)
 {
 	const struct measure *measure = measure_find(selector->event);
 	return measure ? measure->unit == UNIT_HELD_BYTES
-		       : selector_names_event(selector, EVENT_HEAP_LIVE);
+		       : selector_names_event(selector, EVENT_HEAP_LIVE) ||
+				 selector_names_event(selector, EVENT_RESIDENT);
 }
 
 bool selector_passes_cpu(const struct selector *selector, uint16_t cpu)

@@ -100,6 +100,10 @@ static void say_sampling(const json_t *status)
 		say("Processes", "%s starts and %s exits", COUNT(lifetimes, "starts"),
 		    COUNT(lifetimes, "exits"));
 
+	const json_t *growth = json_object_get(status, "memory_growth");
+	if (count_field(growth, "kept"))
+		say("Growth", "%s samples of memory-growth", COUNT(growth, "kept"));
+
 	const json_t *unwind = json_object_get(status, "unwind");
 	say("Unwinder", "%s, with elfutils %s%s", string_field(unwind, "mode"),
 	    string_field(unwind, "elfutils"),

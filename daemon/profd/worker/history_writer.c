@@ -64,8 +64,9 @@ static char *list_events(const struct settings *settings, uint32_t measures_on)
 	for (const struct event_spec *spec = events->items; spec < events->items + events->n;
 	     spec++)
 		fprintf(out, "%s\n",
-			spec->source == SOURCE_HEAP ? EVENT_HEAP_ALLOC "\n" EVENT_HEAP_LIVE
-						    : spec->name);
+			spec->source == SOURCE_HEAP	? EVENT_HEAP_ALLOC "\n" EVENT_HEAP_LIVE
+			: spec->source == SOURCE_GROWTH ? EVENT_MEMORY_GROWTH "\n" EVENT_RESIDENT
+							: spec->name);
 	if (settings_count_lifetimes(settings))
 		fputs(EVENT_STARTS "\n" EVENT_EXITS "\n", out);
 	for (size_t id = 0; id < N_MEASURES; id++)

@@ -44,7 +44,8 @@ static json_t *samples_json(const struct totals *totals, const struct unsent_cou
 	uint64_t kept = totals_kept(totals), complete = totals->kept[UNWIND_COMPLETE];
 	uint64_t unread = unsent_lost(unsent) + totals->skipped;
 	/* Samples that came after the question may still wait for a file. */
-	uint64_t taken = unsent->idle + unread + totals->read - n_pending;
+	uint64_t taken =
+		unsent->idle + unread + totals->read + totals_pending_growth(totals) - n_pending;
 	return json_pack("{sI sI sI sI sI sI}", "taken", NUMBER(taken), "kept", NUMBER(kept),
 			 "idle", NUMBER(unsent->idle), "lost",
 			 NUMBER(unread + totals_lost(totals) + totals->dropped), "complete",
@@ -64,8 +65,9 @@ static json_t *events_json(const struct event_list *events, const struct totals 
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < events->n; i++)
-		json_array_append_new(list,
-				      json_pack("{so sI}", "name", path_json(events->items[i].name),
+		if (events->items[i].source != SOURCE_GROWTH)
+			json_array_append_new(
+				list, json_pack("{so sI}", "name", path_json(events->items[i].name),
 						"kept", NUMBER(totals->kept_by_event[i])));
 	return list;
 }
@@ -83,6 +85,19 @@ static json_t *lifetimes_json(const struct worker *worker)
 	const struct totals *totals = &worker->shared->totals;
 	return json_pack("{sI sI sI}", "starts", NUMBER(totals->starts), "exits",
 			 NUMBER(totals->exits), "lost", NUMBER(count_lost_lifetimes(worker)));
+}
+
+static uint64_t count_lost_growth(const struct worker *worker)
+{
+	return worker->shared->totals.growth.lost + timers_count(&worker->timers).lost_growth;
+}
+
+static json_t *growth_json(const struct worker *worker)
+{
+	return json_pack("{sb sI sI}", "on",
+			 !!event_list_find(&worker->settings.events, SOURCE_GROWTH), "kept",
+			 NUMBER(worker->shared->totals.growth.kept), "lost",
+			 NUMBER(count_lost_growth(worker)));
 }
 
 static json_t *isolated_json(const struct worker_setup *setup)
@@ -225,6 +240,9 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 	warn_if(warnings, n_lost_lifetimes,
 		"%lu forks, execs or exits were lost, so starts and exits may be too low.",
 		n_lost_lifetimes);
+	uint64_t n_lost_growth = count_lost_growth(worker);
+	warn_if(warnings, n_lost_growth,
+		"%lu samples of memory-growth were lost, so it is too low.", n_lost_growth);
 	const char *of_heap = heap_watch_warning(&worker->heap_watch, &worker->shared->totals);
 	warn_if(warnings, of_heap, "%s", of_heap ?: "");
 	return warnings;
@@ -257,6 +275,7 @@ char *status_text(struct worker *worker)
 		{ "samples", samples_json(&totals, &unsent, pipeline.n_pending) },
 		{ "events", events_json(&setup->settings.events, &totals) },
 		{ "lifetimes", lifetimes_json(worker) },
+		{ "memory_growth", growth_json(worker) },
 		{ "pending", intervals_json(&pipeline.intervals) },
 		{ "lost_by_reason", losses_json(&totals, &unsent) },
 		{ "truncated_by_reason", truncations_json(&totals) },

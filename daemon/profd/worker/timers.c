@@ -123,6 +123,7 @@ struct unsent_counts timers_count(const struct timers *timers)
 		counts.no_scratch += timers->cpus[i].no_scratch;
 		counts.lost_notes += timers->cpus[i].lost_notes;
 		counts.lost_runs += timers->cpus[i].lost_runs;
+		counts.lost_growth += timers->cpus[i].lost_growth;
 		counts.lost_ticks += timers->cpus[i].lost_ticks;
 		counts.sampled_ns += (int64_t)timers->cpus[i].sampled_ns;
 	}

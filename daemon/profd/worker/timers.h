@@ -31,6 +31,7 @@ struct unsent_counts {
 	uint64_t no_scratch;
 	uint64_t lost_notes;
 	uint64_t lost_runs;
+	uint64_t lost_growth;
 	uint64_t lost_ticks;
 	int64_t sampled_ns;
 };

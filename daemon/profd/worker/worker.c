@@ -309,6 +309,7 @@ static int start(struct worker *worker, struct poller *poller)
 	struct totals *totals = &shared->totals;
 	totals->lost[LOSS_WORKER_RESTART] +=
 		totals->read - totals_kept(totals) - totals_lost(totals);
+	totals->growth.lost += totals_pending_growth(totals);
 
 	int err = ring_maps_open(setup, &worker->rings) ?: timers_init(&worker->timers, setup) ?: poller_open(poller, setup);
 	worker->control = mmap(NULL, sizeof(*worker->control), PROT_READ | PROT_WRITE, MAP_SHARED,

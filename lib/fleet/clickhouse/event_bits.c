@@ -40,12 +40,12 @@ uint32_t events_off_in(const struct profile *window)
 			return 0;
 		const char *list = profile_string(window, span->events);
 		for (struct sized_string event; next_in_list(&list, &event);)
-			if (!is_lifetime_event(event.text, event.length) && !is_measure(event))
+			if (!is_background_event(event.text, event.length) && !is_measure(event))
 				bits &= ~event_off_bit(event);
 	}
 	/* A summary may have samples from just before its spans. */
 	for (size_t id = 1; id < window->events.n; id++)
-		if (!profile_event_is_of_lifetimes(window, id))
+		if (!profile_event_is_background(window, id))
 			bits &= ~event_off_bit(
 				sized(profile_string(window, window->events.items[id].name)));
 	return bits;

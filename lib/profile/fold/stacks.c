@@ -10,7 +10,7 @@ enum {
 	RANK_SHIFT = 18,
 	N_RANKS = 1 << (31 - RANK_SHIFT),
 	MIN_EVENT_WORTH = 1000, /* samples, on an idle machine */
-	LIFETIME_SHARE = 16,	/* they have no stacks, so one part in this many does for them */
+	BACKGROUND_SHARE = 16,	/* they have few stacks, so one part in so many does */
 };
 
 /*
@@ -74,7 +74,7 @@ static float *rate_events(const struct profile *profile)
 		double worth = measure_find(profile_string(profile, name))
 				       ? 1
 				       : MAX(n_cpu_samples, MIN_EVENT_WORTH);
-		worth /= profile_event_is_of_lifetimes(profile, id) ? LIFETIME_SHARE : 1;
+		worth /= profile_event_is_background(profile, id) ? BACKGROUND_SHARE : 1;
 		rates[id] = (float)(worth / MAX(totals[name], 1));
 	}
 	return rates;

@@ -119,7 +119,8 @@ static void leak(int from_s, int to_s, int end_s, const char *stack)
 		add_event(second, "memory", UNIT_HELD_BYTES,
 			  (100 + is_leaking * 4 * (second - from_s)) * MIB,
 			  (struct what){ .unit = "api.service" });
-		add_event(second, GROWTH_EVENT, UNIT_BYTES, is_leaking * (stack ? 4 * MIB : 1024),
+		add_event(second, EVENT_MEMORY_GROWTH, UNIT_BYTES,
+			  is_leaking * (stack ? 4 * MIB : 1024),
 			  (struct what){ API, .stack = stack });
 	}
 }

@@ -32,6 +32,15 @@ void events_choose_programs(struct sampler_bpf *bpf, const struct event_list *ev
 	bpf_map__set_autocreate(bpf->maps.scan_scratch, waits);
 	bpf_map__set_autocreate(bpf->maps.scan_ring, waits);
 	bpf->rodata->wait_event = waits ? waits - events->items : 0;
+
+	const struct event_spec *growth = event_list_find(events, SOURCE_GROWTH);
+	bpf_program__set_autoload(bpf->progs.profd_grow, growth);
+	bpf_map__set_autocreate(bpf->maps.process_sizes, growth);
+	bpf_map__set_autocreate(bpf->maps.growth_paces, growth);
+	bpf->rodata->growth_event = growth ? growth - events->items : 0;
+	bpf->rodata->growth_samples_per_s =
+		growth && growth->is_default ? DEFAULT_GROWTH_SAMPLES_PER_S : GROWTH_SAMPLES_PER_S;
+
 	if (events->n == 1)
 		bpf_map__set_max_entries(bpf->maps.scratches, 1);
 }
@@ -60,6 +69,14 @@ static int attach_lifetimes(struct sampler_bpf *bpf, attachments *list)
 	return err < 0 ? log_error(err, "cannot follow processes") : 0;
 }
 
+static int attach_growth(struct sampler_bpf *bpf, attachments *list)
+{
+	int err = bpf_program__autoload(bpf->progs.profd_grow)
+			  ? attachments_take(list, bpf_program__attach_trace(bpf->progs.profd_grow))
+			  : 0;
+	return err < 0 ? log_error(err, "cannot follow the memory of processes") : 0;
+}
+
 int events_attach(struct sampler_bpf *bpf, const struct settings *settings,
 		  struct process_scope scope, attachments *list, struct heap_files *heap_files)
 {
@@ -67,7 +84,7 @@ int events_attach(struct sampler_bpf *bpf, const struct settings *settings,
 						 .uprobe = bpf->progs.profd_uprobe,
 						 .allocate = bpf->progs.profd_allocate,
 						 .release = bpf->progs.profd_release };
-	int err = attach_lifetimes(bpf, list) ?: probes_attach(list, settings, &programs)
+	int err = attach_lifetimes(bpf, list) ?: attach_growth(bpf, list) ?: probes_attach(list, settings, &programs)
 			  ?: heap_probes_attach(list, settings, scope, &programs, heap_files);
 	return err < 0 || !event_list_find(&settings->events, SOURCE_WAITS)
 		       ? err

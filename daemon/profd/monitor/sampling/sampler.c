@@ -53,7 +53,7 @@ uint64_t sampler_ring_bytes(const struct settings *settings, uint64_t n_online)
 	uint64_t wanted = MAX(settings->frequency_hz * (settings->is_recording ? 16 : 4) * KIB,
 			      4 * settings->stack_bytes);
 	/* Other events come in bursts. */
-	if (settings->events.n > 1)
+	if (event_list_has_named(&settings->events))
 		wanted = MAX(wanted, settings->is_recording ? 32 * MIB : 16 * MIB);
 	uint64_t allowed = MAX(MIN(32 * MIB, 128 * MIB / n_online), 2 * settings->stack_bytes);
 	uint64_t bytes = MAX(64 * KIB, (uint64_t)getpagesize());
@@ -111,6 +111,7 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 		return log_error(-errno, "cannot open the BPF program");
 	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
 	bpf->rodata->is_native_only = settings->is_native_only;
+	bpf->rodata->page_bytes = getpagesize();
 	bpf->rodata->only_family = settings->pids.n;
 	bpf_map__set_autocreate(bpf->maps.family, settings->pids.n);
 	bpf_program__set_autoload(bpf->progs.profd_inherit, settings->pids.n);
