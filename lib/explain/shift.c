@@ -119,6 +119,22 @@ static bool is_recurring(const struct sums *sums, size_t n, const struct shift *
 	       (double)likes.first <= LONGEST_CALM * (double)likes.longest_gap;
 }
 
+/* A queue builds up, so the steps that led there, each far above all before it, belong to it too.
+ */
+static struct shift add_ramp(const double *rates, const struct sums *sums, struct shift shift,
+			     const struct shift_rules *rules)
+{
+	for (; shift.start > rules->min_baseline; shift.start--) {
+		double highest = 0;
+		for (size_t i = 0; i < shift.start - 1; i++)
+			highest = fmax(highest, rates[i]);
+		if (rates[shift.start - 1] < highest + rules->min_rise)
+			break;
+	}
+	shift.before = mean(sums, 0, shift.start);
+	return shift;
+}
+
 static int compare_scores(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -148,7 +164,7 @@ int find_shift(const double *rates, size_t n, const struct shift_rules *rules, s
 		if (!is_beyond_scatter(sums, &best[i]))
 			continue;
 		if (!is_recurring(sums, n, &best[i].shift, rules)) {
-			*ret = best[i].shift;
+			*ret = add_ramp(rates, sums, best[i].shift, rules);
 			return SHIFT_UNUSUAL;
 		}
 		if (verdict == SHIFT_NONE)

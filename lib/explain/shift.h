@@ -18,7 +18,8 @@ struct shift_rules {
 
 struct shift {
 	size_t start, end;
-	double before, during; /* the means of all steps before @start, and of its own */
+	double before,
+		during; /* the means of all steps before @start, and of its own past any ramp */
 };
 
 enum shift_verdict {

@@ -74,6 +74,14 @@ static void bursts_that_begin_after_a_long_calm_are_unusual(UNUSED void **state)
 	assert_int_equal(shift.start, 300);
 }
 
+static void a_ramp_begins_at_its_foot(UNUSED void **state)
+{
+	const double rates[] = { 0.1, 0, 0.1, 0, 0, 0.1, 1, 2, 4, 8, 8, 8 };
+	struct shift shift;
+	assert_int_equal(find_shift(rates, ARRAY_SIZE(rates), &rules, &shift), SHIFT_UNUSUAL);
+	assert_int_equal(shift.start, 6);
+}
+
 static void one_like_it_long_before_does_not_make_it_usual(UNUSED void **state)
 {
 	double rates[MAX_STEPS] = { 0 };
@@ -94,6 +102,7 @@ int main(void)
 		TEST(periodic_work_is_usual),
 		TEST(a_core_more_is_found_amid_periodic_work),
 		TEST(bursts_that_begin_after_a_long_calm_are_unusual),
+		TEST(a_ramp_begins_at_its_foot),
 		TEST(one_like_it_long_before_does_not_make_it_usual),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
