@@ -3,6 +3,7 @@
 #include "event/growth.h"
 #include "event/hits.h"
 #include "event/lifetimes.h"
+#include "event/looks.h"
 #include "event/wait_scan.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

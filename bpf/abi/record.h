@@ -76,16 +76,26 @@ struct thread_label {
 	char value[96]; /* empty in a free slot */
 };
 
+/* What the kernel knows of a thread that is off its CPU. */
+enum wait_flag {
+	WAIT_RUNNABLE = 1 << 0,
+	WAIT_THROTTLED = 1 << 1, /* it is runnable, and its cgroup has used up its quota */
+	WAIT_IN_IO = 1 << 2,
+	WAIT_POLLS_NOTHING = 1 << 3, /* in poll() or select(), as is the next */
+	WAIT_POLLS_ONE = 1 << 4,
+	N_WAIT_FLAG_SETS = 1 << 5,
+};
+
 /* Why a sample was taken. */
 struct sample_cause {
-	__u32 event;  /* its place among those that are on; the timer's is 0 */
+	__u32 event;  /* its place among those that are on; the timer's is 0; or LOOK_EVENT */
 	__u32 stride; /* it was the one taken of so many */
 	union {
 		__u64 weight;
 		struct {
 			__u64 start_ns;
 			__u32 thread; /* its id in the first pid namespace */
-			__u32 is_runnable;
+			__u32 flags;  /* enum wait_flag */
 		} wait;
 		struct {
 			__u64 size;
@@ -142,6 +152,7 @@ static inline __u64 sample_stack_bytes(const struct sample_record *record)
 enum note_kind {
 	NOTE_WAIT_END,
 	NOTE_WAIT_VOID, /* its sample was of a wait that had just ended */
+	NOTE_WAIT_SEEN, /* a look has found it still going on */
 	NOTE_RELEASE,	/* of an allocation */
 	NOTE_MEMBER,	/* a process in the scope is about to run another program */
 };
@@ -156,13 +167,18 @@ struct note_record {
 		__u64 slot;
 	};
 	__u64 woken_ns; /* or 0 */
-	__u64 late_ns;	/* how long before this note the wait ended */
+	union {
+		__u64 late_ns;	 /* how long before this note the wait ended */
+		__u64 weight_ns; /* of a wait that was seen */
+	};
+	__u64 woken_flags; /* enum wait_flag */
 };
 
 #define NO_HEAP_SLOT 0xffffffffU
 
 enum {
 	MAX_EVENTS = 32,
+	LOOK_EVENT = MAX_EVENTS, /* its samples are not among those that are kept or lost */
 	COOKIE_EVENT_MASK = 0xff,
 	COOKIE_HAS_WEIGHT = 0x100, /* in the probe's first argument */
 
@@ -177,7 +193,6 @@ enum {
 	RARE_HITS_PER_S = 1000, /* up to these, an event is no flood and is never thinned */
 
 	MIN_SCANNED_WAIT_NS = 1000000,
-	SCAN_RING_BYTES = 8 * 1024 * 1024,
 };
 
 enum {
@@ -195,6 +210,14 @@ struct stack_hint {
 	__u32 own_bytes; /* and of the thread's own stack, from which it may have been called */
 };
 
+struct look_counts {
+	__u64 n_looks;
+	__u64 n_copies;
+	__u64 n_thinned;   /* threads that needed a copy, and for which another's was weighed */
+	__u64 n_stackless; /* copies given up, because the thread woke or the ring was filling */
+	__u64 n_lost;	   /* threads whose weight found the ring full */
+};
+
 /* The tables are direct-mapped, by pid and by id. */
 struct sampler_control {
 	__u64 max_stack_bytes;
@@ -203,6 +226,8 @@ struct sampler_control {
 	__u64 waits_since_ns; /* the daemon is sure of no wait that was sampled before this */
 	__u64 wants_scan;     /* some wait may have no sample */
 	__u64 scan_period_ns;
+	__u64 look_weight_ns; /* the time between the look before and this one */
+	struct look_counts looks;
 	__u64 wakes_for_newcomers; /* the processes that are not in known_pids */
 	__u64 follows_runs;
 	struct stack_hint hints[N_STACK_HINTS];

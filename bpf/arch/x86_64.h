@@ -13,7 +13,7 @@ enum {
 
 #ifdef __bpf__
 
-#include "core/kernel_types.h"
+#include "core/target.h"
 
 enum {
 	ARCH_ADDRESS_BITS = 47, /* of user space */
@@ -22,7 +22,7 @@ enum {
 	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
 	ARCH_GLIBC_KEYS = 0x310,
 	ARCH_MUSL_KEYS_POINTER = 0x80,
-	ARCH_USUAL_G_OFFSET = 8, /* for arch_current_g(), when Go's own linker chose it */
+	ARCH_USUAL_G_OFFSET = 8, /* for arch_current_g(target, ), when Go's own linker chose it */
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -76,6 +76,24 @@ static __always_inline __u64 arch_argument(const __u64 *registers, int n)
 	return registers[n == 0 ? SAVED_DI : n == 1 ? SAVED_SI : SAVED_DX];
 }
 
+/* How many descriptors a thread that is in poll() or select() may be waiting for; else -1. */
+static __always_inline long arch_polled_descriptors(const __u64 *registers)
+{
+	enum {
+		POLL = 7,
+		SELECT = 23,
+		PSELECT = 270,
+		PPOLL = 271,
+	};
+	__u64 call = arch_is_32_bit(registers) ? 0 : registers[SAVED_SYSCALL];
+	if (call == POLL || call == PPOLL)
+		return (__u32)registers[SAVED_SI];
+	/* It is told only where its sets end. */
+	if (call == SELECT || call == PSELECT)
+		return (__u32)registers[SAVED_DI] ? (long)(__u32)registers[SAVED_DI] + 1 : 0;
+	return -1;
+}
+
 /* A 32-bit thread's is the base of its first thread-local segment. */
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool is_32_bit)
 {
@@ -94,9 +112,9 @@ static __always_inline __u64 arch_thread_descriptor(__u64 thread_pointer)
 }
 
 /* A thread library's descriptor points at itself. A runtime that makes its own threads has none. */
-static __always_inline bool arch_is_library_descriptor(__u64 descriptor)
+static __always_inline bool arch_is_library_descriptor(struct target target, __u64 descriptor)
 {
-	return user_word(descriptor) == descriptor;
+	return user_word(target, descriptor) == descriptor;
 }
 
 /* The thread-local variable that lies @offset bytes away from the thread pointer. */
@@ -106,12 +124,13 @@ static __always_inline __u64 arch_thread_local(__u64 thread_pointer, __u64 offse
 }
 
 /* What would be the g of a Go thread. Its assembly and C code do not keep it in a register. */
-static __always_inline __u64 arch_current_g(const __u64 *registers, __u64 thread_pointer,
-					    __u64 offset, bool is_32_bit)
+static __always_inline __u64 arch_current_g(struct target target, const __u64 *registers,
+					    __u64 thread_pointer, __u64 offset, bool is_32_bit)
 {
 	(void)registers;
-	return thread_pointer ? user_pointer(arch_thread_local(thread_pointer, offset), is_32_bit)
-			      : 0;
+	return thread_pointer
+		       ? user_pointer(target, arch_thread_local(thread_pointer, offset), is_32_bit)
+		       : 0;
 }
 
 /* Where <profd.h> would have the thread's labels, or 0. A tag makes it like no other GS base. */
@@ -126,7 +145,7 @@ static __always_inline __u64 arch_labels_address(struct task_struct *task)
  * The stack pointer that a signal interrupted, or 0. @top ends the alternate stack. The frame lies
  * at a fixed distance below the saved FPU state, whose size varies, and points to that state.
  */
-static __always_inline __u64 arch_interrupted_sp(__u64 top, bool is_32_bit)
+static __always_inline __u64 arch_interrupted_sp(struct target target, __u64 top, bool is_32_bit)
 {
 	enum {
 		FPU_ALIGNMENT = 64,
@@ -138,8 +157,8 @@ static __always_inline __u64 arch_interrupted_sp(__u64 top, bool is_32_bit)
 	__u64 pointer_below = is_32_bit ? 148 : 224, sp_below = is_32_bit ? 196 : 288;
 	for (int size = MIN_FPU_BYTES; size < MAX_FPU_BYTES; size += FPU_ALIGNMENT) {
 		__u64 state = (top - size) & -(__u64)FPU_ALIGNMENT;
-		if (user_pointer(state - pointer_below, is_32_bit) == state - start_below)
-			return user_pointer(state - sp_below, is_32_bit);
+		if (user_pointer(target, state - pointer_below, is_32_bit) == state - start_below)
+			return user_pointer(target, state - sp_below, is_32_bit);
 	}
 	return 0;
 }

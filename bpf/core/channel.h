@@ -50,6 +50,7 @@ static __always_inline __u64 wakeup_flag(void *ring)
  */
 enum ring_share {
 	SHARE_OF_GROWTH = 32,
+	SHARE_OF_LOOKS = 32, /* whose notes are many */
 	SHARE_OF_BUSY_EVENT = 48,
 	SHARE_OF_EVENT = 56,
 	SHARE_OF_TIMER = 63,

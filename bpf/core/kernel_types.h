@@ -17,20 +17,6 @@
 #define bpf_dynptr_write \
 	((long (*)(struct bpf_dynptr *, __u64, void *, __u64, __u64))BPF_FUNC_dynptr_write)
 
-/* 0 if it cannot be read. */
-static __always_inline __u64 user_word(__u64 address)
-{
-	__u64 value;
-	bpf_probe_read_user(&value, sizeof(value), (void *)address);
-	return value;
-}
-
-static __always_inline __u64 user_pointer(__u64 address, bool is_32_bit)
-{
-	__u64 word = user_word(address);
-	return is_32_bit ? (__u32)word : word;
-}
-
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_FORKNOEXEC 0x00000040
@@ -154,7 +140,12 @@ struct nsproxy {
 	struct mnt_namespace *mnt_ns;
 };
 
+struct super_block {
+	unsigned long s_magic;
+};
+
 struct inode {
+	struct super_block *i_sb;
 	unsigned long i_ino;
 };
 
@@ -183,6 +174,11 @@ struct path {
 
 struct file {
 	struct path f_path;
+	struct inode *f_inode;
+};
+
+struct vm_area_struct {
+	struct file *vm_file;
 };
 
 struct fs_struct {
@@ -203,8 +199,15 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct cfs_rq {
+	int throttle_count;
+};
+
 struct sched_entity {
+	__u64 exec_start;
 	__u64 sum_exec_runtime;
+	__u64 prev_sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
 };
 
 typedef struct {
@@ -219,10 +222,13 @@ struct signal_struct {
 struct task_struct {
 	unsigned int __state;
 	int on_cpu;
+	int wake_cpu;
 	struct sched_entity se;
 	void *stack;
 	unsigned int flags;
 	unsigned in_execve : 1;
+	unsigned in_iowait : 1;
+	unsigned long nvcsw, nivcsw;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

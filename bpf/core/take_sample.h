@@ -134,7 +134,7 @@ __noinline int describe_runtimes(__u32 slot)
 	copy_own_pid(task, record);
 	record->monotonic_offset_ns = monotonic_offset_ns(task);
 	bpf_probe_read_user(record->code, sizeof(record->code), (void *)arch_ip(record->registers));
-	walk_runtimes(scratch, slot == 0);
+	walk_runtimes(RUNNING_TASK, scratch, slot == 0);
 	return 0;
 }
 
@@ -181,7 +181,7 @@ __noinline int submit_sample(__u32 slot, __u32 cpu, __u32 share)
 	}
 	write_scratch(&output, scratch);
 	if (record->sections_size > scratch->n_filled)
-		write_walk(&output, sizeof(*record) + scratch->n_filled);
+		write_walk(RUNNING_TASK, &output, sizeof(*record) + scratch->n_filled);
 	bpf_ringbuf_submit_dynptr(&output, needs_listing_now(record) ? BPF_RB_FORCE_WAKEUP
 								     : wakeup_flag(ring));
 	return true;

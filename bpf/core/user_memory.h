@@ -8,8 +8,7 @@
 static __always_inline long read_task_memory(struct task_struct *task, bool is_other, void *bytes,
 					     __u32 size, __u64 address)
 {
-	return is_other ? bpf_copy_from_user_task(bytes, size, (void *)address, task, 0)
-			: bpf_probe_read_user(bytes, size, (void *)address);
+	return read_user((struct target){ task, is_other }, bytes, size, address);
 }
 
 static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)

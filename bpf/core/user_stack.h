@@ -49,13 +49,15 @@ static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __
 }
 
 /* Of a thread that C made, a runtime may know only the part around C's call. */
-static __always_inline bool is_library_thread(__u64 sp, const struct stack_search *search)
+static __always_inline bool is_library_thread(struct target target, __u64 sp,
+					      const struct stack_search *search)
 {
 	return search->descriptor - sp < search->max_bytes &&
-	       arch_is_library_descriptor(search->descriptor);
+	       arch_is_library_descriptor(target, search->descriptor);
 }
 
-static __always_inline __u64 find_top(__u64 sp, const struct stack_search *search,
+static __always_inline __u64 find_top(struct target target, __u64 sp,
+				      const struct stack_search *search,
 				      struct sample_record *record)
 {
 	if (is_within(sp, search->coroutine.low, search->coroutine.high))
@@ -65,7 +67,7 @@ static __always_inline __u64 find_top(__u64 sp, const struct stack_search *searc
 	    !is_within(search->descriptor, sp, main_top))
 		return main_top;
 	if (is_within(sp, search->system.low, search->system.high) &&
-	    !is_library_thread(sp, search))
+	    !is_library_thread(target, sp, search))
 		return search->system.high + TOP_MARGIN_BYTES;
 	if (search->descriptor - sp < search->max_bytes)
 		return search->descriptor;
@@ -100,14 +102,16 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 }
 
 /* Of a runtime's two stacks, the one that @sp is not on. */
-static __always_inline void find_left_stack(__u64 sp, const struct stack_search *search,
+static __always_inline void find_left_stack(struct target target, __u64 sp,
+					    const struct stack_search *search,
 					    struct sample_record *record)
 {
 	bool is_on_coroutine = is_within(sp, search->coroutine.low, search->coroutine.high);
 	__u64 low = is_on_coroutine ? search->system.left_at : search->coroutine.left_at;
 	if (low)
 		set_extent(&record->stacks[STACK_LEFT], low,
-			   is_on_coroutine ? find_top(low, search, record) : search->coroutine.high,
+			   is_on_coroutine ? find_top(target, low, search, record)
+					   : search->coroutine.high,
 			   search->max_bytes);
 }
 
@@ -127,26 +131,27 @@ static __always_inline void find_own_stack(struct task_struct *task,
 	record->flags |= SAMPLE_OFF_OWN_STACK;
 }
 
-/* Fills in the record's extents. */
+/* Fills in the record's extents, for the running @task. */
 static __always_inline void find_stacks(struct task_struct *task, const struct stack_search *search,
 					struct sample_record *record)
 {
+	const struct target target = RUNNING_TASK;
 	__u64 sp = arch_sp(record->registers);
 	__u64 top = task->sas_ss_sp + task->sas_ss_size, interrupted_sp = 0;
 	if (is_within(sp, task->sas_ss_sp, top))
-		interrupted_sp = arch_interrupted_sp(top, record->flags & SAMPLE_32_BIT);
+		interrupted_sp = arch_interrupted_sp(target, top, record->flags & SAMPLE_32_BIT);
 	else
-		top = find_top(sp, search, record);
+		top = find_top(target, sp, search, record);
 	set_extent(&record->stacks[STACK_INNER], sp, top, search->max_bytes);
 
 	if (interrupted_sp)
 		set_extent(&record->stacks[STACK_OUTER], interrupted_sp,
-			   find_top(interrupted_sp, search, record), search->max_bytes);
+			   find_top(target, interrupted_sp, search, record), search->max_bytes);
 	else
 		leave_out_middle(search, top, record);
 
 	if (search->coroutine.high)
-		find_left_stack(interrupted_sp ?: sp, search, record);
+		find_left_stack(target, interrupted_sp ?: sp, search, record);
 	else if (record->flags & SAMPLE_TOP_GUESSED)
 		find_own_stack(task, search, record);
 }

@@ -7,6 +7,7 @@
 
 #include "core/take_sample.h"
 #include "event/pace.h"
+#include "event/wait_state.h"
 
 enum {
 	N_WAIT_SITES = 512,
@@ -29,6 +30,7 @@ struct thread_wait {
 	__u64 epoch_ns; /* the control's waits_since_ns when it was sampled */
 	__u64 ran_ns;	/* the thread's CPU time as the wait began */
 	__u32 stride;
+	__u32 woken_flags;
 };
 
 const volatile __u32 wait_event;
@@ -53,18 +55,14 @@ struct {
 	__type(value, struct wait_paces);
 } wait_paces SEC(".maps");
 
-static __always_inline bool has_waits_of_interest(struct task_struct *task)
-{
-	return !(task->flags & (PF_KTHREAD | PF_EXITING)) && task->pid && is_in_scope(task);
-}
-
 static __always_inline void note_wait(enum note_kind kind, struct task_struct *task, __u64 state,
-				      __u64 woken_ns, __u64 late_ns)
+				      const struct thread_wait *wait, __u64 late_ns)
 {
 	struct note_record note = { .kind = kind,
 				    .id = task->pid,
 				    .start_ns = state & ~(__u64)WAIT_STATE_BITS,
-				    .woken_ns = woken_ns,
+				    .woken_ns = wait->woken_ns,
+				    .woken_flags = wait->woken_flags,
 				    .late_ns = late_ns };
 	send_note(&note);
 }
@@ -76,7 +74,7 @@ static __always_inline void end_wait(struct task_struct *task)
 		return;
 	__u64 state = __sync_lock_test_and_set(&wait->state, THREAD_RUNS);
 	if (state & WAIT_IS_SAMPLED)
-		note_wait(NOTE_WAIT_END, task, state, wait->woken_ns, 0);
+		note_wait(NOTE_WAIT_END, task, state, wait, 0);
 }
 
 static __always_inline __u32 wait_site(struct task_struct *task, bool is_runnable)
@@ -97,7 +95,7 @@ static __always_inline void begin_wait(void *context, struct task_struct *task, 
 		return;
 	/* Now and then a thread gets its CPU back unseen. It has been running ever since. */
 	if (wait->state & WAIT_IS_SAMPLED)
-		note_wait(NOTE_WAIT_END, task, wait->state, wait->woken_ns,
+		note_wait(NOTE_WAIT_END, task, wait->state, wait,
 			  task->se.sum_exec_runtime - wait->ran_ns);
 	wait->ran_ns = task->se.sum_exec_runtime;
 
@@ -107,10 +105,12 @@ static __always_inline void begin_wait(void *context, struct task_struct *task, 
 			  pace_takes(&paces->cpu, now_ns, WAIT_WINDOW_NS, WAITS_PER_CPU);
 	wait->stride = site->stride * paces->cpu.stride;
 	wait->woken_ns = is_runnable ? now_ns : 0;
+	wait->woken_flags = 0;
 	if (is_sampled) {
 		struct sample_cause cause = { .event = wait_event,
 					      .stride = wait->stride,
-					      .wait = { now_ns, task->pid, is_runnable } };
+					      .wait = { now_ns, task->pid,
+							wait_flags(task, is_runnable) } };
 		wait->epoch_ns = control->waits_since_ns;
 		is_sampled = control->are_events_on &&
 			     take_sample(context, &cause, true, SHARE_OF_EVENT);
@@ -141,7 +141,9 @@ SEC("tp_btf/sched_wakeup")
 int profd_wake(struct task_struct **task)
 {
 	struct thread_wait *wait = bpf_task_storage_get(&thread_waits, *task, 0, 0);
-	if (wait && wait->state & WAIT_IS_SAMPLED && !wait->woken_ns)
+	if (wait && wait->state & WAIT_IS_SAMPLED && !wait->woken_ns) {
 		wait->woken_ns = bpf_ktime_get_boot_ns();
+		wait->woken_flags = runnable_flags(*task);
+	}
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /*
- * Calls each runtime's walker, for what it keeps on its heap changes at once. A walker is a global
- * function, which adds sections to the sample, and may tell the search of stacks. It gets what the
+ * Calls each runtime's walker, for what it keeps on its heap changes at once. A walker is a step
+ * (steps.h), which adds sections to the sample, and may tell the search of stacks. It gets what the
  * daemon has said of that runtime in this process, or NULL, and must do its best without.
  */
 #pragma once
@@ -37,15 +37,16 @@ static __always_inline const struct runtime_config *config_of(const struct proce
 }
 
 /* A CPU has one buffer for an interpreter's frames, so only one of its programs @owns_buffer. */
-static __always_inline void walk_runtimes(struct scratch *scratch, bool owns_buffer)
+static __always_inline void walk_runtimes(struct target target, struct scratch *scratch,
+					  bool owns_buffer)
 {
 	const struct process_config *process = find_process(&scratch->record);
-	go_walk(scratch, config_of(process, RUNTIME_GO));
+	STEP(target, go_walk, scratch, config_of(process, RUNTIME_GO));
 	if (is_native_only || (scratch->record.flags & SAMPLE_32_BIT))
 		return;
-	hotspot_count(scratch, config_of(process, RUNTIME_HOTSPOT));
+	STEP(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
 	if (!owns_buffer)
 		return;
-	python_walk(scratch, config_of(process, RUNTIME_CPYTHON));
-	v8_walk(scratch, config_of(process, RUNTIME_V8));
+	STEP(target, python_walk, scratch, config_of(process, RUNTIME_CPYTHON));
+	STEP(target, v8_walk, scratch, config_of(process, RUNTIME_V8));
 }

@@ -49,14 +49,15 @@ struct {
  */
 static volatile bool has_unusual_g;
 
-static __always_inline bool read_g(__u64 address, bool is_32_bit, struct go_g *g)
+static __always_inline bool read_g(struct target target, __u64 address, bool is_32_bit,
+				   struct go_g *g)
 {
 	if (!is_pointer(address))
 		return false;
 	if (!is_32_bit)
-		return bpf_probe_read_user(g, sizeof(*g), (void *)address) == 0;
+		return read_user(target, g, sizeof(*g), address) == 0;
 	__u32 words[sizeof(*g) / sizeof(__u64)];
-	if (bpf_probe_read_user(words, sizeof(words), (void *)address))
+	if (read_user(target, words, sizeof(words), address))
 		return false;
 	for (unsigned i = 0; i < sizeof(words) / sizeof(*words); i++)
 		((__u64 *)g)[i] = words[i];
@@ -72,13 +73,16 @@ static __always_inline bool has_stack(const struct go_g *g)
  * Any word may be offered as @address: it is believed only if the g and its m point at each other.
  * Returns that m or 0, and leaves its system g in @g.
  */
-static __always_inline __u64 find_m(__u64 address, bool is_32_bit, struct go_g *g)
+static __always_inline __u64 find_m(struct target target, __u64 address, bool is_32_bit,
+				    struct go_g *g)
 {
-	if (!read_g(address, is_32_bit, g) || !has_stack(g) || !g->m)
+	if (!read_g(target, address, is_32_bit, g) || !has_stack(g) || !g->m)
 		return 0;
 	__u64 m = g->m;
-	return read_g(user_pointer(m, is_32_bit), is_32_bit, g) && has_stack(g) && g->m == m ? m
-											     : 0;
+	return read_g(target, user_pointer(target, m, is_32_bit), is_32_bit, g) && has_stack(g) &&
+			       g->m == m
+		       ? m
+		       : 0;
 }
 
 struct g_search {
@@ -90,17 +94,17 @@ struct g_search {
 static long try_next_g_offset(__u32 index, void *context)
 {
 	(void)index;
+	const struct target target = RUNNING_TASK;
 	struct g_search *search = context;
 	struct go_g g;
 	__u64 word;
 	search->slot.offset += sizeof(word);
-	if (bpf_probe_read_user(
-		    &word, sizeof(word),
-		    (void *)arch_thread_local(search->thread_pointer, search->slot.offset))) {
+	if (read_user(target, &word, sizeof(word),
+		      arch_thread_local(search->thread_pointer, search->slot.offset))) {
 		search->slot.offset = MAX_G_OFFSET;
 		return 1;
 	}
-	search->slot.is_found = find_m(word, false, &g) != 0;
+	search->slot.is_found = find_m(target, word, false, &g) != 0;
 	return search->slot.is_found;
 }
 
@@ -135,13 +139,14 @@ __noinline int find_g_offset(__u64 thread_pointer)
 }
 
 /* Returns whether @m is working for a goroutine, and leaves that in @g. */
-static __always_inline bool find_goroutine(__u64 m, bool is_32_bit, struct go_g *g)
+static __always_inline bool find_goroutine(struct target target, __u64 m, bool is_32_bit,
+					   struct go_g *g)
 {
 	for (int i = 0; i < GO_N_CURG_WORDS; i++) {
 		__u64 offset =
 			is_32_bit ? 4 * (GO_FIRST_CURG_WORD_32 + i) : 8 * (GO_FIRST_CURG_WORD + i);
-		__u64 current = user_pointer(m + offset, is_32_bit);
-		if (read_g(current, is_32_bit, g) && g->m == m && g->saved_g == current)
+		__u64 current = user_pointer(target, m + offset, is_32_bit);
+		if (read_g(target, current, is_32_bit, g) && g->m == m && g->saved_g == current)
 			return true;
 	}
 	return false;
@@ -176,31 +181,40 @@ static __always_inline void add_goroutine(struct scratch *scratch, const struct 
 	end_section(scratch, section);
 }
 
-__noinline int go_walk(struct scratch *scratch, const struct runtime_config *config)
+static __always_inline int go_walk_in(struct target target, struct scratch *scratch,
+				      const struct runtime_config *config)
 {
 	if (!scratch)
 		return 0;
 	const __u64 *registers = scratch->record.registers;
 	bool is_32_bit = scratch->record.flags & SAMPLE_32_BIT;
-	__u64 thread_pointer = arch_thread_pointer(bpf_get_current_task_btf(), is_32_bit);
+	__u64 thread_pointer = arch_thread_pointer(task_of(target), is_32_bit);
 	struct go_g g;
 	/* The usual place is one word from the thread pointer, whatever a word's size. */
 	__u64 offset = config	   ? config->words[GO_G_OFFSET]
 		       : is_32_bit ? ARCH_USUAL_G_OFFSET / 2
 				   : 0;
-	__u64 address = offset ? arch_current_g(registers, thread_pointer, offset, is_32_bit) : 0;
-	__u64 m = find_m(address, is_32_bit, &g);
+	__u64 address =
+		offset ? arch_current_g(target, registers, thread_pointer, offset, is_32_bit) : 0;
+	__u64 m = find_m(target, address, is_32_bit, &g);
 	/* Even with @config, for a library may bring a second Go runtime. */
 	if (!m && !is_32_bit) {
-		address = arch_current_g(registers, thread_pointer,
-					 (__u32)find_g_offset(thread_pointer), false);
-		m = find_m(address, false, &g);
+		offset = target.is_other ? ARCH_USUAL_G_OFFSET
+					 : (__u32)find_g_offset(thread_pointer);
+		address = arch_current_g(target, registers, thread_pointer, offset, false);
+		m = find_m(target, address, false, &g);
 	}
 	if (!m)
 		return 0;
 	scratch->search.system = (struct known_stack){ g.stack_low, g.stack_high, 0 };
 	__u64 system_sp = g.saved_sp;
-	if (find_goroutine(m, is_32_bit, &g))
-		add_goroutine(scratch, &g, system_sp, address == user_pointer(m, is_32_bit));
+	if (find_goroutine(target, m, is_32_bit, &g))
+		add_goroutine(scratch, &g, system_sp,
+			      address == user_pointer(target, m, is_32_bit));
 	return 0;
+}
+
+__noinline int go_walk(struct scratch *scratch, const struct runtime_config *config)
+{
+	return go_walk_in(RUNNING_TASK, scratch, config);
 }

@@ -14,24 +14,27 @@ struct perf_counter {
 };
 
 /* The worker chooses the address, so it gets only a value that follows the right name. */
-static __always_inline bool read_counter(__u64 address, const char middle[16], __u64 *ret)
+static __always_inline bool read_counter(struct target target, __u64 address, const char middle[16],
+					 __u64 *ret)
 {
 	struct perf_counter counter;
 	__u64 wanted[2];
 	__builtin_memcpy(wanted, middle, sizeof(wanted));
-	bpf_probe_read_user(&counter, sizeof(counter),
-			    (void *)(address + sizeof(counter.value) - sizeof(counter)));
+	read_user(target, &counter, sizeof(counter),
+		  (address + sizeof(counter.value) - sizeof(counter)));
 	*ret = counter.value;
 	return counter.name_middle[0] == wanted[0] && counter.name_middle[1] == wanted[1];
 }
 
-__noinline int hotspot_count(struct scratch *scratch, const struct runtime_config *config)
+static __always_inline int hotspot_count_in(struct target target, struct scratch *scratch,
+					    const struct runtime_config *config)
 {
 	struct hotspot_counts counts;
 	if (!scratch || !config ||
-	    !read_counter(config->words[HOTSPOT_COMPILES], "ci.totalCompiles",
+	    !read_counter(target, config->words[HOTSPOT_COMPILES], "ci.totalCompiles",
 			  &counts.n_compiles) ||
-	    !read_counter(config->words[HOTSPOT_UNLOADS], ".cls.unloadedCla", &counts.n_unloads))
+	    !read_counter(target, config->words[HOTSPOT_UNLOADS], ".cls.unloadedCla",
+			  &counts.n_unloads))
 		return 0;
 	struct section_head *section =
 		begin_section(scratch, SECTION_HOTSPOT_COUNTS, sizeof(counts));
@@ -41,4 +44,9 @@ __noinline int hotspot_count(struct scratch *scratch, const struct runtime_confi
 	section->size = sizeof(counts);
 	end_section(scratch, section);
 	return 0;
+}
+
+__noinline int hotspot_count(struct scratch *scratch, const struct runtime_config *config)
+{
+	return hotspot_count_in(RUNNING_TASK, scratch, config);
 }

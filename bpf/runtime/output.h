@@ -6,6 +6,7 @@
 #include "core/channel.h"
 #include "core/scratch.h"
 #include "core/task.h"
+#include "runtime/steps.h"
 
 enum {
 	MAX_TEXT_BYTES = 1024,
@@ -26,19 +27,9 @@ struct frame_buffer {
 	};
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct frame_buffer);
-} runtime_frames SEC(".maps");
+WALKER_MAPS(runtime_frames, struct frame_buffer);
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u8[MAX_DEFINITIONS_BYTES]);
-} definitions SEC(".maps");
+WALKER_MAPS(definitions, __u8[MAX_DEFINITIONS_BYTES]);
 
 /* A definition's parts, in the process's memory. */
 struct code_source {
@@ -75,29 +66,30 @@ static __always_inline bool is_known_code(__u64 id)
 }
 
 /* Returns whether there was room for the most that it may be, and it could be read. */
-static __always_inline bool copy_part(__u8 *bytes, __u64 offset, __u64 address, __u64 size,
-				      __u64 max_size)
+static __always_inline bool copy_part(struct target target, __u8 *bytes, __u64 offset,
+				      __u64 address, __u64 size, __u64 max_size)
 {
 	barrier_var(offset);
 	barrier_var(size);
 	return offset <= MAX_DEFINITIONS_BYTES - max_size && size <= max_size &&
-	       bpf_probe_read_user(bytes + offset, size, (void *)address) == 0;
+	       read_user(target, bytes + offset, size, address) == 0;
 }
 
 /* The lines give way when room is short, and then the next sample that has this code tries again.
  */
-static __always_inline void define_code(struct frame_buffer *buffer, struct code_source *code)
+static __always_inline void define_code(struct target target, struct frame_buffer *buffer,
+					struct code_source *code)
 {
 	struct sampler_control *control = first_value(&controls);
-	__u8 *bytes = first_value(&definitions);
+	__u8 *bytes = WALKER_VALUE(target, definitions);
 	struct code_definition *head = &code->head;
 	__u64 start = buffer->definitions.size, name = start + sizeof(*head);
 	__u64 file = name + head->name.size, lines = file + head->file.size;
 	if (!control || !bytes ||
-	    !copy_part(bytes, name, code->name_address, head->name.size, MAX_TEXT_BYTES) ||
-	    !copy_part(bytes, file, code->file_address, head->file.size, MAX_TEXT_BYTES))
+	    !copy_part(target, bytes, name, code->name_address, head->name.size, MAX_TEXT_BYTES) ||
+	    !copy_part(target, bytes, file, code->file_address, head->file.size, MAX_TEXT_BYTES))
 		return;
-	if (copy_part(bytes, lines, code->lines_address, head->lines_size, MAX_LINES_BYTES))
+	if (copy_part(target, bytes, lines, code->lines_address, head->lines_size, MAX_LINES_BYTES))
 		control->known_codes[head->id % N_KNOWN_CODES] = head->id;
 	else
 		head->lines_size = 0;
@@ -116,9 +108,11 @@ static __always_inline void begin_walk(struct frame_buffer *buffer, struct runti
 	buffer->walk = walk;
 }
 
-/* Adds the walk's sections to the record, if it found frames. write_walk() brings their bytes. */
-static __always_inline void send_frames(struct frame_buffer *buffer, struct sample_record *record,
-					enum section_kind kind, __u32 n_frames)
+/* Adds the walk's sections to the record, if it found frames. write_walk(target, ) brings their
+ * bytes. */
+static __always_inline void send_frames(struct target target, struct frame_buffer *buffer,
+					struct sample_record *record, enum section_kind kind,
+					__u32 n_frames)
 {
 	if (!n_frames)
 		return;
@@ -126,13 +120,14 @@ static __always_inline void send_frames(struct frame_buffer *buffer, struct samp
 	buffer->section = (struct section_head){ kind, size };
 	record->sections_size +=
 		section_span(&buffer->section) + section_span(&buffer->definitions);
-	describe_scripts(bpf_get_current_task_btf(), &record->task.scripts);
+	describe_scripts(task_of(target), &record->task.scripts);
 }
 
-static __always_inline void write_walk(struct bpf_dynptr *output, __u32 offset)
+static __always_inline void write_walk(struct target target, struct bpf_dynptr *output,
+				       __u32 offset)
 {
-	struct frame_buffer *buffer = first_value(&runtime_frames);
-	__u8 *bytes = first_value(&definitions);
+	struct frame_buffer *buffer = WALKER_VALUE(target, runtime_frames);
+	__u8 *bytes = WALKER_VALUE(target, definitions);
 	if (!buffer || !bytes)
 		return;
 	__u64 size = section_span(&buffer->section);

@@ -32,20 +32,16 @@ struct v8_walker {
 	__u64 window[V8_WINDOW_BYTES / 8];
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct v8_walker);
-} v8_walkers SEC(".maps");
+WALKER_MAPS(v8_walkers, struct v8_walker);
 
 /* One read serves several frames. */
-static __always_inline __u64 v8_stack_word(struct v8_walker *walker, __u64 address)
+static __always_inline __u64 v8_stack_word(struct target target, struct v8_walker *walker,
+					   __u64 address)
 {
 	__u64 start = address & -(__u64)V8_WINDOW_BYTES;
 	if (start != walker->window_start) {
 		walker->window_start = start;
-		bpf_probe_read_user(walker->window, sizeof(walker->window), (void *)start);
+		read_user(target, walker->window, sizeof(walker->window), start);
 	}
 	return walker->window[address / 8 % (V8_WINDOW_BYTES / 8)];
 }
@@ -56,21 +52,21 @@ static __always_inline bool v8_is_above(__u64 fp, __u64 below)
 }
 
 /* Sets the walker's last frame. */
-static __always_inline bool v8_identify_function(struct v8_walker *walker, __u64 function)
+static __always_inline bool v8_identify_function(struct target target, struct v8_walker *walker,
+						 __u64 function)
 {
 	if (function == walker->last_function)
 		return true;
-	__u64 shared = user_word(function - 1 + walker->shared_offset);
+	__u64 shared = user_word(target, function - 1 + walker->shared_offset);
 	__u32 fields[V8_SHARED_BYTES / 4];
 	if (!v8_is_object(shared) ||
-	    bpf_probe_read_user(fields, sizeof(fields),
-				(void *)(shared - 1 + walker->script_offset)))
+	    read_user(target, fields, sizeof(fields), (shared - 1 + walker->script_offset)))
 		return false;
 	__u64 script = (__u64)fields[1] << 32 | fields[0];
 	__u64 seen = mix(0, script) % V8_N_SEEN_SCRIPTS;
 	if (script != walker->scripts[seen] && v8_is_object(script)) {
 		walker->scripts[seen] = script;
-		walker->script_ids[seen] = user_word(script - 1 + V8_SCRIPT_ID) >> 32;
+		walker->script_ids[seen] = user_word(target, script - 1 + V8_SCRIPT_ID) >> 32;
 	}
 	walker->last_function = function;
 	walker->last.shared = shared;
@@ -81,44 +77,47 @@ static __always_inline bool v8_identify_function(struct v8_walker *walker, __u64
 }
 
 /* For bpf_loop(), so 1 ends it. */
-static long v8_step(__u32 index, void *context)
+static __always_inline long v8_step(struct target target)
 {
-	(void)index, (void)context;
-	struct v8_walker *walker = first_value(&v8_walkers);
-	struct frame_buffer *buffer = first_value(&runtime_frames);
+	struct v8_walker *walker = WALKER_VALUE(target, v8_walkers);
+	struct frame_buffer *buffer = WALKER_VALUE(target, runtime_frames);
 	if (!walker || !buffer)
 		return 1;
 	__u64 fp = walker->fp, n = buffer->v8.n_frames;
 	if (!fp) {
 		if (walker->n_links > 2 || walker->search >= walker->search_end)
 			return 1;
-		fp = v8_stack_word(walker, walker->search);
+		fp = v8_stack_word(target, walker, walker->search);
 		walker->fp = v8_is_above(fp, walker->search) ? fp : 0;
 		walker->search += 8;
 		walker->n_links = 0;
 		buffer->v8.n_frames = 0;
 		return 0;
 	}
-	__u64 function = v8_stack_word(walker, fp - V8_FUNCTION_SLOT);
+	__u64 function = v8_stack_word(target, walker, fp - V8_FUNCTION_SLOT);
 	barrier_var(n);
 	if (n >= MAX_RUNTIME_FRAMES)
 		return 1;
-	if (v8_is_object(function) && v8_is_object(v8_stack_word(walker, fp - V8_CONTEXT_SLOT)) &&
-	    v8_identify_function(walker, function)) {
+	if (v8_is_object(function) &&
+	    v8_is_object(v8_stack_word(target, walker, fp - V8_CONTEXT_SLOT)) &&
+	    v8_identify_function(target, walker, function)) {
 		walker->last.frame_pointer = fp;
 		buffer->v8_frames[n] = walker->last;
 		buffer->v8.n_frames = n + 1;
 	}
-	__u64 next = v8_stack_word(walker, fp);
+	__u64 next = v8_stack_word(target, walker, fp);
 	walker->fp = v8_is_above(next, fp) ? next : 0;
 	walker->n_links++;
 	return 0;
 }
 
-__noinline int v8_walk(struct scratch *scratch, const struct runtime_config *config)
+LOOP_CALLBACKS(v8_step)
+
+static __always_inline int v8_walk_in(struct target target, struct scratch *scratch,
+				      const struct runtime_config *config)
 {
-	struct v8_walker *walker = first_value(&v8_walkers);
-	struct frame_buffer *buffer = first_value(&runtime_frames);
+	struct v8_walker *walker = WALKER_VALUE(target, v8_walkers);
+	struct frame_buffer *buffer = WALKER_VALUE(target, runtime_frames);
 	/* The buffer may hold the frames of a Python that Node has loaded. */
 	if (!scratch || !config || !walker || !buffer ||
 	    scratch->record.sections_size > scratch->n_filled)
@@ -136,11 +135,16 @@ __noinline int v8_walk(struct scratch *scratch, const struct runtime_config *con
 	walker->literal_offset = config->words[V8_SHARED_LITERAL_ID] - walker->script_offset;
 
 	__u64 code[V8_CHECKED_BYTES / 8];
-	long err = bpf_probe_read_user(code, sizeof(code),
-				       (void *)(arch_ip(registers) & -(__u64)V8_CHECKED_BYTES));
+	long err = read_user(target, code, sizeof(code),
+			     (arch_ip(registers) & -(__u64)V8_CHECKED_BYTES));
 	buffer->v8 = (struct v8_walk){ .leaf_check = err ? 0 : v8_check_code(code) };
 	buffer->definitions.size = 0;
-	bpf_loop(V8_MAX_STEPS, v8_step, NULL, 0);
-	send_frames(buffer, &scratch->record, SECTION_V8_FRAMES, buffer->v8.n_frames);
+	LOOP(target, V8_MAX_STEPS, v8_step);
+	send_frames(target, buffer, &scratch->record, SECTION_V8_FRAMES, buffer->v8.n_frames);
 	return 0;
+}
+
+__noinline int v8_walk(struct scratch *scratch, const struct runtime_config *config)
+{
+	return v8_walk_in(RUNNING_TASK, scratch, config);
 }

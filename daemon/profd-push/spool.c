@@ -2,6 +2,7 @@
 
 #include "profile/levels.h"
 #include "profile/merge.h"
+#include "profile/waiting.h"
 #include "rpc/client.h"
 
 static int explain(const char *socket_path, int err, const struct rpc_error *refusal,
@@ -79,8 +80,10 @@ int spool_read(const char *socket_path, const struct cursor *cursor, struct prof
 				err = complete_levels(socket_path, selector, &window, error);
 			if (err < 0)
 				return err;
+			/* A fleet would take looks for traced waits. */
 			ARRAY_KEEP_IF(sample, &window->samples,
-				      !profile_event_is_background(window, sample->event));
+				      !profile_event_is_background(window, sample->event) &&
+					      !profile_event_is_of_looks(window, sample->event));
 			*ret = TAKE(window);
 			return 0;
 		}

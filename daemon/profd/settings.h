@@ -23,6 +23,7 @@ struct settings {
 	unsigned unwinder;	   /* enum unwind_mode */
 	bool omits_lifetimes;
 	bool omits_growth;
+	bool omits_looks;
 	bool is_native_only;
 	bool samples_isolated_cpus;
 	bool allow_unsafe_kernel;
@@ -43,6 +44,22 @@ struct settings settings_defaults(void);
 
 /* Takes from @fresh what can change while running. Returns the name of a change that cannot. */
 const char *settings_update(struct settings *settings, const struct settings *fresh);
+
+/* Whether blocked threads are looked at now and then. The event off-cpu takes the place of that. */
+static inline bool settings_look_at_waits(const struct settings *settings)
+{
+	return !settings->is_recording && !settings->omits_looks &&
+	       !event_list_find(&settings->events, SOURCE_WAITS);
+}
+
+/* Of the ring for the samples of threads that are off their CPUs, or 0 if none are taken. */
+static inline uint64_t settings_scan_ring_bytes(const struct settings *settings)
+{
+	if (event_list_find(&settings->events, SOURCE_WAITS))
+		return 8 * MIB;
+	/* A stack may fill half of it. */
+	return !settings_look_at_waits(settings) ? 0 : 2 * MIB;
+}
 
 /* Whether the events "starts" and "exits" are on. */
 static inline bool settings_count_lifetimes(const struct settings *settings)

@@ -29,10 +29,14 @@ static void enter(struct intervals *intervals, const struct interval_entry *entr
 	struct heaps *heaps = &intervals->heaps;
 	if (entry->kind == ENTRY_START && start->kind == INTERVAL_WAIT)
 		waits_begin(waits, &start->cause, start->time_ns, entry->where, start->cpu);
+	else if (entry->kind == ENTRY_START && start->kind == INTERVAL_LOOK)
+		looks_begin(&intervals->looks, &start->cause, entry->where);
 	else if (entry->kind == ENTRY_START)
 		heaps_allocate(heaps, start->process, &start->cause, entry->where, start->time_ns);
 	else if (entry->kind == ENTRY_NOTE && entry->note.kind == NOTE_RELEASE)
 		heaps_free(heaps, start->process, entry->note.slot, start->time_ns);
+	else if (entry->kind == ENTRY_NOTE && entry->note.kind == NOTE_WAIT_SEEN)
+		looks_see(&intervals->looks, &entry->note);
 	else if (entry->kind == ENTRY_NOTE)
 		waits_end(waits, &entry->note);
 	else if (entry->kind == ENTRY_LOST_NOTES)
@@ -88,6 +92,8 @@ struct stack_and_labels *intervals_find_stack(const struct intervals *intervals,
 {
 	if (start->kind == INTERVAL_WAIT)
 		return waits_find_stack(&intervals->waits, &start->cause);
+	if (start->kind == INTERVAL_LOOK)
+		return looks_find_stack(&intervals->looks, &start->cause);
 	return heaps_find_stack(start->process, start->cause.allocation.slot, start->time_ns);
 }
 
@@ -126,12 +132,15 @@ void intervals_flush(struct intervals *intervals, bool is_asked)
 	int64_t until_ns = intervals->queue ? intervals->queue->start.time_ns : intervals->now_ns;
 	if (is_asked)
 		waits_flush(&intervals->waits, until_ns);
+	else
+		looks_expire(&intervals->looks, until_ns);
 	heaps_flush(&intervals->heaps, until_ns, is_asked);
 }
 
 void intervals_move(struct intervals *intervals, struct importer *importer)
 {
 	waits_move(&intervals->waits, importer);
+	looks_move(&intervals->looks, importer);
 	heaps_move(&intervals->heaps, importer);
 	for (struct interval_entry *entry = intervals->queue; entry; entry = entry->next)
 		if (entry->kind == ENTRY_START)
@@ -143,20 +152,23 @@ struct interval_counts intervals_count(const struct intervals *intervals)
 	return (struct interval_counts){ waits_count(&intervals->waits),
 					 intervals->heaps.n_allocations,
 					 intervals->waits.n_dropped + intervals->heaps.n_dropped,
-					 intervals->n_lost_notes };
+					 intervals->n_lost_notes, intervals->looks.n_dropped };
 }
 
 void intervals_set_limit(struct intervals *intervals, uint64_t max_bytes)
 {
 	intervals->max_queued =
 		max_bytes / 4 / (sizeof(struct interval_entry) + HASHED_ITEM_OVERHEAD_BYTES);
-	intervals->waits.max_bytes = max_bytes / 4;
+	/* Only one of these two is in use. */
+	intervals->waits.max_bytes = intervals->looks.max_bytes = max_bytes / 4;
 	intervals->heaps.max_bytes = max_bytes / 2;
 }
 
 void intervals_init(struct intervals *intervals, struct live_table *live,
 		    struct sampler_control *control)
 {
-	*intervals = (struct intervals){ .waits = { .live = live, .control = control },
+	*intervals = (struct intervals){ .wait_samples = { live },
+					 .waits = { &intervals->wait_samples, control },
+					 .looks = { &intervals->wait_samples, control },
 					 .heaps = { .live = live } };
 }

@@ -6,11 +6,13 @@
 #pragma once
 
 #include "interval/heaps.h"
+#include "interval/looks.h"
 #include "interval/waits.h"
 
 enum interval_kind {
 	INTERVAL_NONE,
 	INTERVAL_WAIT,
+	INTERVAL_LOOK, /* a wait that looks follow */
 	INTERVAL_ALLOCATION,
 };
 
@@ -18,6 +20,7 @@ struct interval_counts {
 	uint64_t n_waits, n_allocations; /* that go on */
 	uint64_t n_dropped;		 /* for want of memory or of room in a table */
 	uint64_t n_lost_ends;
+	uint64_t n_dropped_looks; /* weights, which are not among the samples that are lost */
 };
 
 /* The sample that begins one. */
@@ -30,7 +33,9 @@ struct interval_start {
 };
 
 struct intervals {
+	struct wait_samples wait_samples;
 	struct waits waits;
+	struct looks looks;
 	struct heaps heaps;
 	struct interval_entry *queue;
 	size_t n_queued, max_queued; /* the owner keeps to that, by filling in its places */
@@ -63,7 +68,7 @@ void intervals_add_exit(struct intervals *intervals, struct process *process, in
 /* To be called after each drain, with the number of notes that found their ring full before it. */
 void intervals_advance(struct intervals *intervals, int64_t now_ns, uint64_t n_lost_notes);
 
-/* Adds the heaps' snapshots that are due, or with @is_asked all that is known so far. */
+/* Adds the snapshots and sums that are due, or with @is_asked the traced waits and all heaps. */
 void intervals_flush(struct intervals *intervals, bool is_asked);
 
 /* Before the live table is replaced by the importer's target. */

@@ -24,7 +24,7 @@ struct wait {
 	int64_t doubted_ns; /* or 0 */
 	uint32_t stride;
 	uint16_t cpu;
-	bool is_runnable;
+	uint8_t flags; /* enum wait_flag */
 	UT_hash_handle hh;
 };
 
@@ -78,7 +78,7 @@ void waits_begin(struct waits *waits, const struct sample_cause *cause, int64_t 
 				       .counted_ns = MAX((int64_t)key.start_ns, waits->since_ns),
 				       .stride = cause->stride,
 				       .cpu = cpu,
-				       .is_runnable = cause->wait.is_runnable };
+				       .flags = cause->wait.flags };
 		HASH_ADD(hh, waits->open, key, sizeof(key), wait);
 	}
 	if (!wait || !wait->hh.tbl) {
@@ -112,41 +112,32 @@ static double chance_of_sample(const struct waits *waits, const struct wait *wai
 	return 1 - missed * (1 - 1.0 / wait->stride);
 }
 
-static int runnable_stack(struct profile *profile, uint32_t stack)
-{
-	int name = profile_add_string(profile, RUNNABLE_NAME);
-	int frame = name < 0 ? name
-			     : profile_add_frame(profile, &(struct profile_frame){ .name = name });
-	return frame < 0 ? frame : profile_add_node(profile, stack, frame);
-}
-
 /* Slices end on whole seconds of the wall clock, as the ranges and steps of most questions do. */
 static void count_until(struct waits *waits, struct wait *wait, int64_t until_ns, double chance)
 {
 	if (until_ns <= wait->counted_ns)
 		return;
-	struct profile *profile = waits->live->profile;
-	int stack = wait->is_runnable ? runnable_stack(profile, wait->where.stack)
-				      : (int)wait->where.stack;
-	int event = stack < 0 ? stack : profile_add_event(profile, EVENT_OFF_CPU, UNIT_WAIT_NS, 0);
+	int64_t wall_offset_ns = waits->samples->live->wall_offset_ns;
 	int64_t slice_ns = NS_PER_S;
 	while (slice_ns < MAX_SLICE_NS &&
 	       (int64_t)waits_count(waits) > SLICES_PER_S * slice_ns / NS_PER_S)
 		slice_ns *= 2;
 	while (wait->counted_ns < until_ns) {
-		int64_t into_ns = MAX(wait->counted_ns + waits->live->wall_offset_ns, 0) % slice_ns;
+		int64_t into_ns = MAX(wait->counted_ns + wall_offset_ns, 0) % slice_ns;
 		int64_t length_ns = MIN(slice_ns - into_ns, until_ns - wait->counted_ns);
 		/* The wall clock's offset wavers, and must not put a slice in the second before. */
 		if (length_ns < NS_PER_MS)
 			length_ns = MIN(length_ns + slice_ns, until_ns - wait->counted_ns);
-		struct profile_sample slice = { .time_ns = wait->counted_ns +
-							   MIN(length_ns / 2, NS_PER_MS),
-						.weight = (uint64_t)((double)length_ns / chance),
-						.count = 1,
-						.stack = stack,
-						.labels = wait->where.labels,
-						.cpu = wait->cpu };
-		waits->n_dropped += live_add_sample(waits->live, event, slice) < 0;
+		struct wait_slice slice = {
+			.where = wait->where,
+			.flags = wait->flags,
+			.age_ns = wait->counted_ns - (int64_t)wait->key.start_ns,
+			.time_ns = wait->counted_ns + MIN(length_ns / 2, NS_PER_MS),
+			.weight_ns = (uint64_t)((double)length_ns / chance),
+			.count = 1,
+			.cpu = wait->cpu,
+		};
+		waits->n_dropped += wait_samples_add(waits->samples, &slice) < 0;
 		wait->counted_ns += length_ns;
 	}
 }
@@ -167,7 +158,7 @@ void waits_end(struct waits *waits, const struct note_record *note)
 		int64_t end_ns = (int64_t)(note->time_ns - note->late_ns);
 		double chance = chance_of_sample(waits, wait, end_ns);
 		count_until(waits, wait, MIN((int64_t)note->woken_ns ?: end_ns, end_ns), chance);
-		wait->is_runnable = true;
+		wait->flags |= WAIT_RUNNABLE | note->woken_flags;
 		count_until(waits, wait, end_ns, chance);
 	}
 	forget(waits, wait);

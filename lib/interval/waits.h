@@ -1,15 +1,14 @@
 /* The waits that are going on. Each becomes off-cpu samples as time passes, and when it ends. */
 #pragma once
 
-#include "abi/record.h"
-#include "profile/live_table.h"
+#include "interval/wait_samples.h"
 
 #define RUNNABLE_NAME "[waiting for CPU]"
 
 struct wait;
 
 struct waits {
-	struct live_table *live;
+	struct wait_samples *samples;
 	struct sampler_control *control;
 	uint64_t max_bytes;
 	struct wait *open;

@@ -115,9 +115,15 @@ static const struct event_kind {
 	[SOURCE_USDT] = { weigh_hit, .unit = UNIT_COUNT },
 };
 
+static const struct event_kind *kind_of(const struct events *events, uint32_t event)
+{
+	static const struct event_kind look = { .interval = INTERVAL_LOOK, .trim = trim_scheduler };
+	return event == LOOK_EVENT ? &look : &kinds[events->list.items[event].source];
+}
+
 enum interval_kind events_interval_kind(const struct events *events, uint32_t event)
 {
-	return kinds[events->list.items[event].source].interval;
+	return kind_of(events, event)->interval;
 }
 
 static int add_weighed(struct events *events, const struct interval_start *event,
@@ -144,8 +150,7 @@ static int add_weighed(struct events *events, const struct interval_start *event
 int events_add_sample(struct events *events, struct sample *sample,
 		      const struct frame_array *frames)
 {
-	const struct event_kind *kind =
-		&kinds[events->list.items[sample->event.cause.event].source];
+	const struct event_kind *kind = kind_of(events, sample->event.cause.event);
 	size_t n_trimmed = kind->trim ? kind->trim(events->live->profile, frames) : 0;
 	int stack = live_add_stack(events->live, sample->tid, frames->ids + n_trimmed,
 				   frames->n - n_trimmed);

@@ -4,6 +4,7 @@
 #include "base/file_view.h"
 #include "proc/cgroup_path.h"
 #include "proc/process_table.h"
+#include "profile/waiting.h"
 
 /* The two clocks are never read at quite one moment, which must not make for new labels. */
 #define START_STEP_NS (10 * NS_PER_MS)
@@ -172,9 +173,9 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 /* A process may not pass for another. */
 static bool is_allowed_key(const char *key)
 {
-	static const char *const own_keys[] = { "pid",	     "tid",    "uid",	  "cpu",
-						"comm",	     "thread", "cgroup",  "unit",
-						"container", "host",   "program", "parent" };
+	static const char *const own_keys[] = { "pid",	   "tid",    "uid",   "cpu",	   "comm",
+						"thread",  "cgroup", "unit",  "container", "host",
+						"program", "parent", WAIT_KEY };
 	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
 		if (strcasecmp(key, own_keys[i]) == 0)
 			return false;

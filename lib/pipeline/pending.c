@@ -47,7 +47,7 @@ struct pending {
 	struct pending_setup setup;
 	struct entry *timely;	       /* the oldest first */
 	struct entry *overdue;	       /* provisional, or awaiting names */
-	uint64_t n_samples, n_overdue; /* neither counts the provisional ones */
+	uint64_t n_samples, n_overdue; /* neither counts the provisional ones, or looks */
 	uint64_t n_provisional;
 	uint64_t bytes[N_CLAIMS], max_bytes;
 	struct pending_stacks stacks;
@@ -83,9 +83,8 @@ static void count(struct pending *pending, const struct entry *entry, int64_t si
 	if (raw)
 		bytes += sizeof(*raw) + raw->head_bytes + (raw->packed_bytes ?: raw->stack_bytes);
 	pending->bytes[claim_of(entry)] += sign * bytes;
-	if (entry->sample.is_provisional) {
-		pending->n_provisional += sign;
-	} else {
+	pending->n_provisional += sign * entry->sample.is_provisional;
+	if (sample_awaits_counting(&entry->sample)) {
 		pending->n_samples += sign;
 		pending->n_overdue += sign * entry->sample.is_overdue;
 	}

@@ -94,7 +94,7 @@ static void attempt_sample(void *context, struct attempt *attempt)
 	bool is_kept = frames && events_add_sample(&pipeline->events, sample, frames) == 0;
 	if (sample->entry)
 		intervals_fill(&pipeline->intervals, TAKE(sample->entry), NULL);
-	if (sample->is_provisional)
+	if (!sample_awaits_counting(sample))
 		return;
 	struct totals *totals = pipeline->totals;
 	if (is_growth(pipeline, sample->event.cause.event)) {
@@ -112,13 +112,15 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 {
 	struct totals *totals = pipeline->totals;
 	bool is_apart = is_growth(pipeline, record->cause.event);
-	++*(is_apart ? &totals->growth.read : &totals->read);
-	if (!record_is_whole(record, size) || record->cause.event >= pipeline->events.list.n ||
+	bool is_look = record->cause.event == LOOK_EVENT;
+	*(is_apart ? &totals->growth.read : &totals->read) += !is_look;
+	if (!record_is_whole(record, size) ||
+	    (!is_look && record->cause.event >= pipeline->events.list.n) ||
 	    (int64_t)record->time_ns < pipeline->started_ns) {
-		++*(is_apart ? &totals->growth.lost : &totals->lost[LOSS_WORKER_RESTART]);
+		*(is_apart ? &totals->growth.lost : &totals->lost[LOSS_WORKER_RESTART]) += !is_look;
 		return;
 	}
-	totals->stack_bytes += is_apart ? 0 : sample_stack_bytes(record);
+	totals->stack_bytes += is_apart || is_look ? 0 : sample_stack_bytes(record);
 	unwinding_learn(&pipeline->unwinding, record);
 
 	struct process *process = processes_identify(&pipeline->processes, record);
@@ -137,7 +139,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 			      sample.run);
 	if (sample.event.kind &&
 	    !(sample.entry = intervals_reserve(&pipeline->intervals, &sample.event))) {
-		totals->lost[LOSS_OUT_OF_MEMORY]++;
+		totals->lost[LOSS_OUT_OF_MEMORY] += !is_look;
 		return;
 	}
 	pending_add(pipeline->pending, &sample, record, size);
@@ -268,7 +270,10 @@ bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency u
 	if (urgency == URGENCY_END)
 		lifetimes_advance(&pipeline->lifetimes, INT64_MAX);
 	int64_t limit_ns = urgency == URGENCY_QUESTION ? QUESTION_NS : PENDING_DEADLINE_NS;
-	return pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns);
+	if (!pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns))
+		return false;
+	looks_flush(&pipeline->intervals.looks);
+	return true;
 }
 
 void pipeline_expire(struct pipeline *pipeline)

@@ -20,6 +20,12 @@ struct sample {
 	bool is_overdue; /* it is past its deadline, or provisional */
 };
 
+/* Whether it is still to become one of the samples that are kept or lost. A look's never does. */
+static inline bool sample_awaits_counting(const struct sample *sample)
+{
+	return !sample->is_provisional && sample->event.cause.event != LOOK_EVENT;
+}
+
 enum {
 	MAX_STACK_FRAMES =
 		MAX_KERNEL_FRAMES + MAX_FRAMES + MAX_RUNTIME_FRAMES + MAX_READ_FRAMES + 2,

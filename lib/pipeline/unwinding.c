@@ -155,9 +155,9 @@ void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int
 	if (attempt->awaited)
 		return;
 
-	if (!attempt->sample->is_provisional) {
-		if (record->flags & SAMPLE_TOP_GUESSED)
-			stack_hints_update(&unwinding->hints, record, &user);
+	if (!attempt->sample->is_provisional && record->flags & SAMPLE_TOP_GUESSED)
+		stack_hints_update(&unwinding->hints, record, &user);
+	if (sample_awaits_counting(attempt->sample)) {
 		unwinding->totals->compared += user.comparison != COMPARISON_NONE;
 		unwinding->totals->disagreed += user.comparison == COMPARISON_DISAGREED;
 	}

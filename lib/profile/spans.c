@@ -1,6 +1,6 @@
 #include "profile/spans.h"
 
-#include "profile/string_list.h"
+#include "profile/waiting.h"
 
 /* For wall time, its waits must have been on. With a NULL @event, any will do. */
 static bool span_has_event(const struct profile *profile, const struct profile_span *span,
@@ -8,11 +8,16 @@ static bool span_has_event(const struct profile *profile, const struct profile_s
 {
 	if (!span->events || !event)
 		return true;
-	const char *name = strcmp(event, EVENT_WALL) == 0 ? EVENT_OFF_CPU : event;
-	struct sized_string listed;
-	for (const char *list = profile_string(profile, span->events);
-	     next_in_list(&list, &listed);)
-		if (is_string(listed, name, strlen(name)))
+	const char *list = profile_string(profile, span->events);
+	if (strcmp(event, EVENT_WALL) == 0 || strcmp(event, EVENT_OFF_CPU) == 0)
+		return list_has(list, EVENT_OFF_CPU) || list_has(list, EVENT_LOOKS);
+	return list_has(list, event);
+}
+
+bool profile_has_looks(const struct profile *profile)
+{
+	ARRAY_FOR_EACH(span, &profile->spans)
+		if (list_has(profile_string(profile, span->events), EVENT_LOOKS))
 			return true;
 	return false;
 }

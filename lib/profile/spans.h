@@ -6,6 +6,9 @@
 /* Keeps those in which @event was on, or for wall time its waits. NULL stands for any. */
 void profile_keep_spans_of(struct profile *profile, const char *event);
 
+/* Whether off-cpu came from looks in any span. */
+bool profile_has_looks(const struct profile *profile);
+
 /* Whether @next, of the same profile, starts where @span ends, and tells of the same sampling. */
 static inline bool span_continues(const struct profile_span *span, const struct profile_span *next)
 {

@@ -27,6 +27,14 @@ static inline bool next_in_list(const char **list, struct sized_string *ret)
 	return *ret->text;
 }
 
+static inline bool list_has(const char *list, const char *wanted)
+{
+	for (struct sized_string line; next_in_list(&list, &line);)
+		if (is_string(line, wanted, strlen(wanted)))
+			return true;
+	return false;
+}
+
 struct label_line {
 	struct sized_string key, value;
 };

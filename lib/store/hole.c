@@ -2,6 +2,7 @@
 
 #include "profile/import.h"
 #include "profile/measures.h"
+#include "profile/waiting.h"
 
 enum {
 	MAX_BLANKS = 1 << 25, /* of one table, and far more than any block has brought */
@@ -117,7 +118,8 @@ static int copy_what_is_left(struct importer *importer)
 		if (!has_events || lacks_labels(source, sample->labels)) {
 			uint32_t name = source->events.items[sample->event].name;
 			if (!measure_find(profile_string(source, name)) &&
-			    !profile_event_is_background(source, sample->event))
+			    !profile_event_is_background(source, sample->event) &&
+			    !profile_event_is_of_looks(source, sample->event))
 				count_as_lost(copy, sample);
 			has_lost = true;
 			continue;

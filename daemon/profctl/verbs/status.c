@@ -104,6 +104,13 @@ static void say_sampling(const json_t *status)
 	if (count_field(growth, "kept"))
 		say("Growth", "%s samples of memory-growth", COUNT(growth, "kept"));
 
+	const json_t *looks = json_object_get(status, "looks");
+	if (json_is_object(looks))
+		say("Waits",
+		    "a look every %s; %s stacks copied, %s thinned out, %s given up, %s lost",
+		    duration_text(count_field(looks, "period_ns")).text, COUNT(looks, "copies"),
+		    COUNT(looks, "thinned"), COUNT(looks, "stackless"), COUNT(looks, "lost"));
+
 	const json_t *unwind = json_object_get(status, "unwind");
 	say("Unwinder", "%s, with elfutils %s%s", string_field(unwind, "mode"),
 	    string_field(unwind, "elfutils"),

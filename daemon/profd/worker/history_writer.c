@@ -4,6 +4,7 @@
 #include "profd/log.h"
 #include "profile/measures.h"
 #include "profile/shrink.h"
+#include "profile/waiting.h"
 
 /* With the time that a write takes, a crash loses less than ten seconds. */
 #define WRITE_INTERVAL_NS (8 * NS_PER_S)
@@ -67,6 +68,8 @@ static char *list_events(const struct settings *settings, uint32_t measures_on)
 			spec->source == SOURCE_HEAP	? EVENT_HEAP_ALLOC "\n" EVENT_HEAP_LIVE
 			: spec->source == SOURCE_GROWTH ? EVENT_MEMORY_GROWTH "\n" EVENT_RESIDENT
 							: spec->name);
+	if (settings_look_at_waits(settings))
+		fputs(EVENT_LOOKS "\n", out);
 	if (settings_count_lifetimes(settings))
 		fputs(EVENT_STARTS "\n" EVENT_EXITS "\n", out);
 	for (size_t id = 0; id < N_MEASURES; id++)

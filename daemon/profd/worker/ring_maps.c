@@ -42,7 +42,8 @@ int ring_maps_open(const struct worker_setup *setup, struct rings **ret)
 		err = map_samples(rings, cpu->ring_fd, cpu->number, setup->ring_bytes)
 			      ?: map_events(rings, cpu->side_band_fd, cpu->number);
 	if (!err && setup->scan_ring_fd >= 0)
-		err = map_samples(rings, setup->scan_ring_fd, CPU_UNKNOWN, SCAN_RING_BYTES);
+		err = map_samples(rings, setup->scan_ring_fd, CPU_UNKNOWN,
+				  settings_scan_ring_bytes(&setup->settings));
 	if (!err)
 		*ret = TAKE(rings);
 	return err;

@@ -116,6 +116,18 @@ static json_t *intervals_json(const struct interval_counts *intervals)
 			 NUMBER(intervals->n_dropped), "lost_ends", NUMBER(intervals->n_lost_ends));
 }
 
+static json_t *looks_json(const struct worker *worker, const struct interval_counts *intervals)
+{
+	if (!settings_look_at_waits(&worker->shared->setup.settings))
+		return json_null();
+	struct look_counts counts = worker->control->looks;
+	return json_pack("{sI sI sI sI sI sI}", "count", NUMBER(counts.n_looks), "period_ns",
+			 NUMBER(worker->control->scan_period_ns), "copies", NUMBER(counts.n_copies),
+			 "thinned", NUMBER(counts.n_thinned), "stackless",
+			 NUMBER(counts.n_stackless), "lost",
+			 NUMBER(counts.n_lost + intervals->n_dropped_looks));
+}
+
 static json_t *truncations_json(const struct totals *totals)
 {
 	json_t *reasons = json_object();
@@ -276,6 +288,7 @@ char *status_text(struct worker *worker)
 		{ "events", events_json(&setup->settings.events, &totals) },
 		{ "lifetimes", lifetimes_json(worker) },
 		{ "memory_growth", growth_json(worker) },
+		{ "looks", looks_json(worker, &pipeline.intervals) },
 		{ "pending", intervals_json(&pipeline.intervals) },
 		{ "lost_by_reason", losses_json(&totals, &unsent) },
 		{ "truncated_by_reason", truncations_json(&totals) },

@@ -33,7 +33,8 @@ static void on_sample(void *context, const struct sample_record *record, size_t 
 	struct worker *worker = context;
 	if (!record->cause.event && cpu != CPU_UNKNOWN)
 		worker->timers.by_cpu[cpu].n_samples++;
-	++*(record->cause.event ? &worker->n_others_read : &worker->n_ticks_read);
+	if (record->cause.event != LOOK_EVENT)
+		++*(record->cause.event ? &worker->n_others_read : &worker->n_ticks_read);
 	pipeline_add_sample(worker->pipeline, record, size, cpu);
 }
 

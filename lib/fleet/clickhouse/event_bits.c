@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "profile/measures.h"
+#include "profile/waiting.h"
 
 #define ALL_OFF 0xffff0000U
 
@@ -14,7 +15,9 @@ enum {
 
 uint32_t event_off_bit(struct sized_string event)
 {
-	if (is_string(event, EVENT_CPU, strlen(EVENT_CPU)))
+	/* One is never off, and the other is never pushed. */
+	if (is_string(event, EVENT_CPU, strlen(EVENT_CPU)) ||
+	    is_string(event, EVENT_LOOKS, strlen(EVENT_LOOKS)))
 		return 0;
 	if (is_string(event, EVENT_OFF_CPU, strlen(EVENT_OFF_CPU)) ||
 	    is_string(event, EVENT_WALL, strlen(EVENT_WALL)))
@@ -45,7 +48,8 @@ uint32_t events_off_in(const struct profile *window)
 	}
 	/* A summary may have samples from just before its spans. */
 	for (size_t id = 1; id < window->events.n; id++)
-		if (!profile_event_is_background(window, id))
+		if (!profile_event_is_background(window, id) &&
+		    !profile_event_is_of_looks(window, id))
 			bits &= ~event_off_bit(
 				sized(profile_string(window, window->events.items[id].name)));
 	return bits;

@@ -1,6 +1,8 @@
 #include "profile/fold/labels.h"
 
 #include "profile/fold/stacks.h"
+#include "profile/selector.h"
+#include "profile/waiting.h"
 
 /* Each "key=value" line, and for each key "key=[other]", which is scored as all its values. */
 struct values {
@@ -31,10 +33,18 @@ static int find_key(struct values *values, const char *line)
 	return PUSH_IF_NEW(&values->scores, string_table_add_buffer(&values->lines, other), 0);
 }
 
+/* Its values are few, and reports tell idle threads by them. */
+static bool is_never_folded(const char *line)
+{
+	return same_key(line, WAIT_KEY);
+}
+
 static int score_lines(struct values *values, const char *lines, float score)
 {
 	for (size_t length; *lines; lines += length + !!lines[length]) {
 		length = strcspn(lines, "\n");
+		if (is_never_folded(lines))
+			continue;
 		int key = find_key(values, lines), line = find_line(values, lines, length);
 		if (key < 0 || line < 0)
 			return -ENOMEM;
@@ -52,6 +62,11 @@ static int rewrite_lines(struct values *values, struct profile *profile, uint32_
 	text->bytes.n = 0;
 	for (size_t length; *lines; lines += length + !!lines[length]) {
 		length = strcspn(lines, "\n");
+		if (is_never_folded(lines)) {
+			put_text(text, text->bytes.n ? "\n" : "");
+			put_raw(text, lines, length);
+			continue;
+		}
 		int line = find_line(values, lines, length);
 		if (line >= 0 && !values->scores.items[line])
 			line = find_key(values, lines);

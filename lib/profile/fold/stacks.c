@@ -4,6 +4,7 @@
 
 #include "profile/import.h"
 #include "profile/measures.h"
+#include "profile/waiting.h"
 
 enum {
 	/* Scores are ranked by the top bits of their representation: to about 3%. */
@@ -11,6 +12,8 @@ enum {
 	N_RANKS = 1 << (31 - RANK_SHIFT),
 	MIN_EVENT_WORTH = 1000, /* samples, on an idle machine */
 	BACKGROUND_SHARE = 16,	/* they have few stacks, so one part in so many does */
+	LOOK_SHARE = 4,		/* they are always on, and must leave CPU time its room */
+	IDLE_DISCOUNT = 1024,	/* or idle threads would have the room of all the waits */
 };
 
 /*
@@ -49,6 +52,20 @@ float keep_highest(float *scores, size_t n, size_t budget)
 	return above;
 }
 
+static double ranked_weight(const struct profile *profile, const struct profile_sample *sample)
+{
+	bool is_idle = profile->events.items[sample->event].unit == UNIT_WAIT_NS &&
+		       profile_labels_are_idle(profile, sample->labels);
+	return (double)MAX(sample->weight, 1) / (is_idle ? IDLE_DISCOUNT : 1);
+}
+
+static unsigned share_of_event(const struct profile *profile, uint32_t id)
+{
+	if (profile_event_is_of_looks(profile, id))
+		return LOOK_SHARE;
+	return profile_event_is_background(profile, id) ? BACKGROUND_SHARE : 1;
+}
+
 /*
  * By event: what its weight is worth in samples of CPU time. Each event gets as much of a summary
  * as CPU time does, however many samples it has, and a stack's part goes by its weight. A whole
@@ -65,7 +82,7 @@ static float *rate_events(const struct profile *profile)
 		const struct profile_event *event = &profile->events.items[sample->event];
 		if (profile->labels.items[sample->labels].flags & LABELS_TALLY)
 			continue;
-		totals[event->name] += (double)sample->weight;
+		totals[event->name] += ranked_weight(profile, sample);
 		if (event->unit == UNIT_CPU_NS && !sample_is_measured(profile, sample))
 			n_cpu_samples += sample->count;
 	}
@@ -74,7 +91,7 @@ static float *rate_events(const struct profile *profile)
 		double worth = measure_find(profile_string(profile, name))
 				       ? 1
 				       : MAX(n_cpu_samples, MIN_EVENT_WORTH);
-		worth /= profile_event_is_background(profile, id) ? BACKGROUND_SHARE : 1;
+		worth /= share_of_event(profile, id);
 		rates[id] = (float)(worth / MAX(totals[name], 1));
 	}
 	return rates;
@@ -86,7 +103,7 @@ static float worth_of(const struct profile *profile, const float *rates,
 	return profile->events.items[sample->event].unit == UNIT_CPU_NS &&
 			       !sample_is_measured(profile, sample)
 		       ? (float)MAX(sample->count, 1)
-		       : (float)MAX(sample->weight, 1) * rates[sample->event];
+		       : (float)ranked_weight(profile, sample) * rates[sample->event];
 }
 
 float *count_by_labels(const struct profile *profile, bool tallies)

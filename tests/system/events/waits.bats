@@ -115,7 +115,7 @@ is_blocked() {
 	compile waits waits.c
 	spawn ./waits stuck
 	wait_for is_blocked $!
-	start_daemon
+	start_daemon --no-looks
 	sleep 2
 	stop_daemon
 	start_daemon -e off-cpu
@@ -124,7 +124,7 @@ is_blocked() {
 	sleep 1.5
 	local event
 	for event in off-cpu wall; do
-		ctl diff -e "$event" --at "@$between" --window 1m --json >diff.json
+		ctl diff -e "$event" --label wait=idle --at "@$between" --window 1m --json >diff.json
 		expect_json diff.json '.overall | .before > 0.8 and .before < 1.2 and .after > 0.8 and .after < 1.2'
 	done
 }

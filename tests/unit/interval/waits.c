@@ -16,7 +16,8 @@ static void expect_both_parts(int64_t late_ns)
 {
 	CLEANUP(profile_free) struct profile *profile = profile_new();
 	struct waits waits = {
-		.live = &(struct live_table){ .profile = profile },
+		.samples = &(
+			struct wait_samples){ .live = &(struct live_table){ .profile = profile } },
 		.control = &(struct sampler_control){ 0 },
 		.max_bytes = MIB,
 	};
@@ -28,12 +29,15 @@ static void expect_both_parts(int64_t late_ns)
 					 .id = 7,
 					 .start_ns = START_NS,
 					 .woken_ns = START_NS + ASLEEP_NS,
-					 .late_ns = late_ns });
+					 .late_ns = late_ns,
+					 .woken_flags = WAIT_THROTTLED });
 
 	assert_int_equal(waits_count(&waits), 0);
 	assert_int_equal(profile->samples.n, 2);
 	assert_int_equal(profile->samples.items[0].weight, ASLEEP_NS);
 	assert_int_equal(profile->samples.items[1].weight, RUNNABLE_NS);
+	uint32_t extra = profile->labels.items[profile->samples.items[1].labels].extra;
+	assert_string_equal(profile_string(profile, extra), "wait=throttled");
 }
 
 static void a_wait_is_cut_where_the_thread_was_woken(UNUSED void **state)
@@ -48,9 +52,11 @@ static void an_end_that_is_heard_late_leaves_out_the_running_since(UNUSED void *
 
 static void begin(struct waits *waits, uint32_t thread, int64_t time_ns)
 {
+	int labels = profile_add_labels(waits->samples->live->profile,
+					&(struct profile_labels){ .tid = thread });
 	waits_begin(waits,
 		    &(struct sample_cause){ .stride = 1, .wait = { START_NS, thread, false } },
-		    time_ns, (struct stack_and_labels){ .labels = thread }, 0);
+		    time_ns, (struct stack_and_labels){ .labels = labels }, 0);
 }
 
 static void a_lost_end_costs_only_its_own_wait(UNUSED void **state)
@@ -63,7 +69,8 @@ static void a_lost_end_costs_only_its_own_wait(UNUSED void **state)
 	};
 	CLEANUP(profile_free) struct profile *profile = profile_new();
 	struct waits waits = {
-		.live = &(struct live_table){ .profile = profile },
+		.samples = &(
+			struct wait_samples){ .live = &(struct live_table){ .profile = profile } },
 		.control = &(struct sampler_control){ 0 },
 		.max_bytes = MIB,
 	};
@@ -81,7 +88,7 @@ static void a_lost_end_costs_only_its_own_wait(UNUSED void **state)
 
 	int64_t totals_ns[N_THREADS] = { 0 };
 	ARRAY_FOR_EACH(sample, &profile->samples)
-		totals_ns[sample->labels] += (int64_t)sample->weight;
+		totals_ns[profile->labels.items[sample->labels].tid] += (int64_t)sample->weight;
 	assert_int_equal(totals_ns[GOES_ON], 60 * NS_PER_S);
 	assert_int_equal(totals_ns[ENDS], 7 * NS_PER_S);
 	assert_int_equal(totals_ns[ENDED_UNHEARD], 2 * NS_PER_S);

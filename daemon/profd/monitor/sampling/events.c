@@ -8,9 +8,42 @@
 
 _Static_assert((int)MAX_EVENTS == (int)MAX_EVENT_SPECS, "the BPF program has room for each event");
 
-void events_choose_programs(struct sampler_bpf *bpf, const struct event_list *events)
+enum {
+	LOOK_COPIES_PER_CPU = 4,
+	MIN_LOOK_COPIES = 32,
+	MAX_LOOK_COPIES = 128,
+};
+
+static void choose_wait_programs(struct sampler_bpf *bpf, const struct settings *settings)
 {
-	const struct event_spec *waits = event_list_find(events, SOURCE_WAITS);
+	const struct event_spec *waits = event_list_find(&settings->events, SOURCE_WAITS);
+	bpf_program__set_autoload(bpf->progs.profd_switch, waits);
+	bpf_program__set_autoload(bpf->progs.profd_wake, waits);
+	bpf_program__set_autoload(bpf->progs.profd_scan, waits);
+	bpf_map__set_autocreate(bpf->maps.thread_waits, waits);
+	bpf_map__set_autocreate(bpf->maps.wait_paces, waits);
+	bpf->rodata->wait_event = waits ? waits - settings->events.items : 0;
+
+	bpf_program__set_autoload(bpf->progs.profd_look, settings_look_at_waits(settings));
+	bpf_map__set_autocreate(bpf->maps.looked_threads, settings_look_at_waits(settings));
+	long n_copies = LOOK_COPIES_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+	bpf->rodata->copies_per_look = MIN(MAX(n_copies, MIN_LOOK_COPIES), MAX_LOOK_COPIES);
+
+	uint64_t ring_bytes = settings_scan_ring_bytes(settings);
+	struct bpf_map *of_both[] = { bpf->maps.scan_ring,
+				      bpf->maps.scan_scratch,
+				      bpf->maps.other_runtime_frames,
+				      bpf->maps.other_definitions,
+				      bpf->maps.other_python_walks,
+				      bpf->maps.other_v8_walkers };
+	for (size_t i = 0; i < ARRAY_SIZE(of_both); i++)
+		bpf_map__set_autocreate(of_both[i], ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.scan_ring, ring_bytes);
+}
+
+void events_choose_programs(struct sampler_bpf *bpf, const struct settings *settings)
+{
+	const struct event_list *events = &settings->events;
 	bool has_heap = event_list_find(events, SOURCE_HEAP);
 	bool has_counter = event_list_find(events, SOURCE_COUNTER);
 	bool has_tracepoint = event_list_find(events, SOURCE_TRACEPOINT);
@@ -24,14 +57,7 @@ void events_choose_programs(struct sampler_bpf *bpf, const struct event_list *ev
 	bpf_program__set_autoload(bpf->progs.profd_allocate, has_heap);
 	bpf_program__set_autoload(bpf->progs.profd_release, has_heap);
 
-	bpf_program__set_autoload(bpf->progs.profd_switch, waits);
-	bpf_program__set_autoload(bpf->progs.profd_wake, waits);
-	bpf_program__set_autoload(bpf->progs.profd_scan, waits);
-	bpf_map__set_autocreate(bpf->maps.thread_waits, waits);
-	bpf_map__set_autocreate(bpf->maps.wait_paces, waits);
-	bpf_map__set_autocreate(bpf->maps.scan_scratch, waits);
-	bpf_map__set_autocreate(bpf->maps.scan_ring, waits);
-	bpf->rodata->wait_event = waits ? waits - events->items : 0;
+	choose_wait_programs(bpf, settings);
 
 	const struct event_spec *growth = event_list_find(events, SOURCE_GROWTH);
 	bpf_program__set_autoload(bpf->progs.profd_grow, growth);
@@ -54,6 +80,12 @@ static int attach_waits(struct sampler_bpf *bpf, attachments *list)
 	    !(bpf->links.profd_scan = bpf_program__attach_iter(bpf->progs.profd_scan, NULL)))
 		err = -errno;
 	return err < 0 ? log_error(err, "cannot follow the scheduler") : 0;
+}
+
+static int attach_looks(struct sampler_bpf *bpf)
+{
+	bpf->links.profd_look = bpf_program__attach_iter(bpf->progs.profd_look, NULL);
+	return bpf->links.profd_look ? 0 : log_error(-errno, "cannot look at blocked threads");
 }
 
 static int attach_lifetimes(struct sampler_bpf *bpf, attachments *list)
@@ -86,6 +118,8 @@ int events_attach(struct sampler_bpf *bpf, const struct settings *settings,
 						 .release = bpf->progs.profd_release };
 	int err = attach_lifetimes(bpf, list) ?: attach_growth(bpf, list) ?: probes_attach(list, settings, &programs)
 			  ?: heap_probes_attach(list, settings, scope, &programs, heap_files);
+	if (!err && settings_look_at_waits(settings))
+		return attach_looks(bpf);
 	return err < 0 || !event_list_find(&settings->events, SOURCE_WAITS)
 		       ? err
 		       : attach_waits(bpf, list);
@@ -93,8 +127,9 @@ int events_attach(struct sampler_bpf *bpf, const struct settings *settings,
 
 int events_start(const struct sampler_bpf *bpf)
 {
-	if (!bpf->links.profd_scan)
+	const struct bpf_link *link = bpf->links.profd_scan ?: bpf->links.profd_look;
+	if (!link)
 		return 0;
-	return wait_scanner_start(bpf_link__fd(bpf->links.profd_scan),
-				  bpf_map__fd(bpf->maps.controls));
+	return wait_scanner_start(bpf_link__fd(link), bpf_map__fd(bpf->maps.controls),
+				  bpf->links.profd_scan ? SCAN_FOR_UNSAMPLED : SCAN_BY_LOOKS);
 }

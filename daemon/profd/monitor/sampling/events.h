@@ -9,7 +9,7 @@
 struct sampler_bpf;
 
 /* Before loading: leaves out the programs and maps of the events that are off. */
-void events_choose_programs(struct sampler_bpf *bpf, const struct event_list *events);
+void events_choose_programs(struct sampler_bpf *bpf, const struct settings *settings);
 
 /* Attaches all but the counters, which belong to a CPU. It logs why it fails. */
 int events_attach(struct sampler_bpf *bpf, const struct settings *settings,

@@ -117,7 +117,7 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	bpf_program__set_autoload(bpf->progs.profd_inherit, settings->pids.n);
 	bpf->bss->only_cgroup = sampler->scope->id;
 	bpf_program__set_autoload(bpf->progs.profd_member, sampler->hears_outsiders);
-	events_choose_programs(bpf, &settings->events);
+	events_choose_programs(bpf, settings);
 	bpf_map__set_max_entries(bpf->maps.rings, sampler->n_cpus);
 	bpf_map__set_max_entries(bpf->maps.cpus, sampler->n_cpus);
 

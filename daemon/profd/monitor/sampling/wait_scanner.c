@@ -8,6 +8,7 @@
 #include "abi/record.h"
 #include "base/clock.h"
 #include "base/macro.h"
+#include "interval/look_pace.h"
 
 #define MIN_PERIOD_NS (20 * NS_PER_MS)
 
@@ -34,7 +35,7 @@ static int64_t scan(const struct scanner *scanner)
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
-static void *run(void *argument)
+static void *scan_for_unsampled(void *argument)
 {
 	const struct scanner *scanner = argument;
 	unsigned seed = (unsigned)clock_ns(CLOCK_MONOTONIC);
@@ -55,7 +56,25 @@ static void *run(void *argument)
 	return NULL;
 }
 
-int wait_scanner_start(int iterator_link_fd, int control_map_fd)
+static void *look(void *argument)
+{
+	const struct scanner *scanner = argument;
+	struct look_pace pace =
+		look_pace_start(clock_ns(CLOCK_MONOTONIC), (int)sysconf(_SC_NPROCESSORS_ONLN));
+	for (;;) {
+		scanner->control->scan_period_ns = pace.period_ns;
+		int64_t due_ns = look_pace_next(&pace);
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+				&(struct timespec){ due_ns / NS_PER_S, due_ns % NS_PER_S }, NULL);
+		scanner->control->look_weight_ns =
+			look_pace_weigh(&pace, clock_ns(CLOCK_MONOTONIC));
+		scanner->control->looks.n_looks++;
+		look_pace_adapt(&pace, scan(scanner));
+	}
+	return NULL;
+}
+
+int wait_scanner_start(int iterator_link_fd, int control_map_fd, enum scan_purpose purpose)
 {
 	static struct scanner scanner;
 	scanner.link_fd = fcntl(iterator_link_fd, F_DUPFD_CLOEXEC, 0);
@@ -64,5 +83,6 @@ int wait_scanner_start(int iterator_link_fd, int control_map_fd)
 	if (scanner.link_fd < 0 || scanner.control == MAP_FAILED)
 		return -errno;
 	pthread_t thread;
+	void *(*run)(void *) = purpose == SCAN_BY_LOOKS ? look : scan_for_unsampled;
 	return -(pthread_create(&thread, NULL, run, &scanner) ?: pthread_detach(thread));
 }
