@@ -151,6 +151,10 @@ static bool explain_missing_measure(const struct answer *answer, struct notes *n
 void explain_emptiness(const struct answer *answer, struct notes *notes)
 {
 	enum emptiness reason = answer->emptiness;
+	if (reason != NOT_EMPTY && answer->idle_ns) {
+		notes_add(notes, "every thread that matched was idle");
+		return;
+	}
 	bool was_sampling = reason != EMPTY_OFF || answer->was_event_off;
 	if (answer->measure && reason != NOT_EMPTY && explain_missing_measure(answer, notes))
 		return;

@@ -5,6 +5,7 @@
 #include "debuginfo/inlined_frames.h"
 #include "profile/codec.h"
 #include "profile/spans.h"
+#include "profile/waiting.h"
 
 #define LONG_RANGE_NS (6 * NS_PER_HOUR)
 
@@ -31,6 +32,33 @@ static void announce_reading(const struct backend *backend)
 	}
 }
 
+static bool is_about_waits(const struct selector *selector)
+{
+	return selector_names_event(selector, EVENT_OFF_CPU) ||
+	       selector_names_event(selector, EVENT_WALL);
+}
+
+static bool hides_idle(const struct question *question)
+{
+	ARRAY_FOR_EACH(pair, &question->filter.labels)
+		if (same_key(*pair, WAIT_KEY))
+			return false;
+	return question->hides_idle && is_about_waits(&question->filter) &&
+	       !(question->keys && lists_key(question->keys, WAIT_KEY));
+}
+
+/* Returns the weight of those that it took out. */
+static uint64_t leave_out_idle(const struct question *question, struct profile *profile)
+{
+	uint64_t idle_ns = 0;
+	if (!hides_idle(question))
+		return 0;
+	ARRAY_FOR_EACH(sample, &profile->samples)
+		idle_ns += profile_labels_are_idle(profile, sample->labels) ? sample->weight : 0;
+	ARRAY_KEEP_IF(sample, &profile->samples, !profile_labels_are_idle(profile, sample->labels));
+	return idle_ns;
+}
+
 static int ask_fleet(const struct question *question, const struct selector *selector,
 		     struct answer *ret, struct error *error)
 {
@@ -39,12 +67,17 @@ static int ask_fleet(const struct question *question, const struct selector *sel
 	/* There are no threads, so an export by thread gets their processes. */
 	if (!keys || (keys->n == 1 && selector->detail & DETAIL_THREADS))
 		keys = &export_keys;
+	const char *kept_keys[MAX_KEYS + 1];
+	size_t n_keys = keys->n;
+	memcpy(kept_keys, keys->items, sizeof(keys->items));
+	if (hides_idle(question))
+		kept_keys[n_keys++] = WAIT_KEY;
 	const struct fleet_question asked = {
 		.selector = selector,
 		.hosts = question->hosts,
 		.patterns = question->patterns,
-		.keys = keys->items,
-		.n_keys = keys->n,
+		.keys = kept_keys,
+		.n_keys = n_keys,
 		.all_labels = question->lossless,
 		.max_sums = MAX_FLEET_SUMS,
 	};
@@ -165,6 +198,7 @@ static int show_frames(const struct question *question, struct answer *answer, s
 	CLEANUP(hidden_frames_release) struct hidden_frames unseen = { 0 };
 	struct hidden_frames *hidden =
 		question->stacks == STACKS_UNUSED ? &unseen : &answer->hidden;
+	answer->idle_ns = leave_out_idle(question, answer->profile);
 	if ((question->frames == FRAMES_PROGRAM &&
 	     hide_runtime_frames(answer->profile, hidden) < 0) ||
 	    summarize_answer(answer) < 0)
@@ -286,6 +320,7 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 	bool was_sampling = ret->profile->spans.n;
 	profile_keep_spans_of(ret->profile, selector.event);
 	ret->was_event_off = was_sampling && !ret->profile->spans.n;
+	ret->is_coarse = is_about_waits(&selector) && profile_has_looks(ret->profile);
 
 	/* Another tool's file may have any name for its samples. */
 	ret->measure = question->backend->input.profile ? NULL : measure_find(selector.event);

@@ -37,7 +37,8 @@ struct question {
 	enum frames_shown frames;
 	const struct key_list *keys; /* the labels that the answer will be grouped by, or NULL */
 	bool lossless;		     /* all the detail, and all events unless one is selected */
-	bool no_inline;		     /* debug files give only missing names */
+	bool hides_idle; /* of off-cpu or wall time, unless it selects or groups by "wait" */
+	bool no_inline;	 /* debug files give only missing names */
 	struct debug_options debug;
 };
 
@@ -66,6 +67,8 @@ struct answer {
 	bool has_stack_shares;	       /* not if a long range would be read for them alone */
 	double truncated_share;
 	double unnamed_share;
+	uint64_t idle_ns; /* of the waits that were left out */
+	bool is_coarse;	  /* some of its waits come from looks */
 	uint64_t n_hosts; /* of a fleet */
 };
 

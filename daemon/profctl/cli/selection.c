@@ -199,6 +199,7 @@ struct selection selection_new(void)
 		.now_ns = clock_ns(CLOCK_REALTIME),
 		.backend.on_progress = progress_show,
 		.question.frames = FRAMES_PROGRAM,
+		.question.hides_idle = true,
 		.question.debug.run = debug_jobs_run,
 	};
 }

@@ -141,6 +141,14 @@ void write_caption(FILE *out, const struct answer *answer, const char *prefix)
 	}
 	if (answer->summary.covered_ns || answer->summary.count)
 		write_each_total(out, answer, prefix);
+	if (answer->idle_ns)
+		fprintf(out,
+			"%s%s in idle threads is left out; --label wait=idle or --by wait shows it.\n",
+			prefix, weight_text(answer->idle_ns, UNIT_WAIT_NS).text);
+	if (answer->is_coarse)
+		fprintf(out,
+			"%sWaits are coarse: they come from a look about once a second; event = off-cpu traces each.\n",
+			prefix);
 	if (hidden_share(answer) >= MIN_HIDDEN_SHARE)
 		fprintf(out,
 			"%s%s of the samples end in a runtime's own frames, which --frames all shows.\n",
@@ -197,6 +205,8 @@ json_t *summary_json(const struct answer *answer)
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (profile->losses & losses[i].loss)
 			json_array_append_new(reductions, json_string(losses[i].name));
+	if (answer->is_coarse)
+		json_array_append_new(reductions, json_string("coarse-waits"));
 	json_t *cores = cores_json(summary->weight, summary->covered_ns, summary->unit);
 	json_t *truncated = NULL, *unnamed = NULL;
 	if (answer->has_stack_shares) {
@@ -204,13 +214,14 @@ json_t *summary_json(const struct answer *answer)
 		unnamed = json_real(answer->unnamed_share);
 	}
 	return json_pack(
-		"{sI sI sI so ss sI sI so? sf so? so? sf so sb ss? so*}", "start_ns",
+		"{sI sI sI so ss sI sI so? sf so? so? sf sI so sb ss? so*}", "start_ns",
 		(json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns, "sampled_ns",
 		(json_int_t)summary->covered_ns, "event", text_json(answer->event), "weight_unit",
 		unit_name(summary->unit), "weight", (json_int_t)summary->weight, "samples",
 		(json_int_t)summary->count, "cores", cores, "lost_share",
 		summary_lost_share(summary), "truncated_share", truncated, "unnamed_share", unnamed,
-		"hidden_share", hidden_share(answer), "reductions", reductions, "own_only",
-		answer->backend->own_only, "empty", emptiness_names[answer->emptiness], "hosts",
+		"hidden_share", hidden_share(answer), "idle_ns", (json_int_t)answer->idle_ns,
+		"reductions", reductions, "own_only", answer->backend->own_only, "empty",
+		emptiness_names[answer->emptiness], "hosts",
 		backend_is_fleet(answer->backend) ? json_integer(answer->n_hosts) : NULL);
 }

@@ -96,6 +96,7 @@ int verb_export(struct selection *selection, int argc, char **argv)
 	struct export_options options = { 0 };
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	selection->question.frames = FRAMES_ALL;
+	selection->question.hides_idle = false;
 	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	status = status ?: choose_format(&options);
 	status = status ?: output_ask(&options.output, selection, NULL, &answer);
