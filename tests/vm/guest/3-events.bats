@@ -18,11 +18,17 @@ turn_on_every_kind() {
 	systemctl restart profd
 }
 
+count_verified() {
+	grep -hsoP '^verified_insns:\s*\K\d+' /proc/"$(property MainPID)"/fdinfo/*
+}
+
 # The kernel refuses a program at a million, and another compiler's code may need far more than ours.
 @test "the verifier processes under 300,000 instructions for each BPF program" {
-	turn_on_every_kind
 	local counts count
-	mapfile -t counts < <(grep -hsoP '^verified_insns:\s*\K\d+' /proc/"$(property MainPID)"/fdinfo/*)
+	# The program that looks at waits is loaded only while off-cpu is off.
+	mapfile -t counts < <(count_verified)
+	turn_on_every_kind
+	mapfile -t -O "${#counts[@]}" counts < <(count_verified)
 	echo "# instructions processed: ${counts[*]}" >&3
 	((${#counts[@]} >= 9))
 	for count in "${counts[@]}"; do
@@ -79,4 +85,14 @@ old_sleeper_is_seen_killed() {
 		sh -c '/mnt/nest 1; echo >go; read -r _ <finished'
 	fold -i family.profd -e "$UPROBE"
 	(($(weight) == 1))
+}
+
+@test "by default, looks find whole stacks, and a quota on cgroup v2" {
+	start_unit dozing sleep 1000
+	start_unit held --property CPUQuota=5% sh -c 'while :; do :; done'
+	has_waited() {
+		fold -e off-cpu -u "$1" --label "wait=$2" && expect_some "$3"
+	}
+	eventually has_waited dozing sleep '^sleep;[^[][^;]*;__libc_start_main;.*;clock_nanosleep;.*_\[k\]$'
+	eventually has_waited held throttled '\[waiting for CPU\]$'
 }
