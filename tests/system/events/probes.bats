@@ -178,8 +178,8 @@ refused() {
 @test "events come from profd.conf or the options, and those that are off load nothing" {
 	start_daemon
 	status_is '[.events[].name] == ["cpu"]'
-	# The timer, memory-growth, and four that follow the lives of processes.
-	(($(loaded_programs) == 6))
+	# The timer, memory-growth, the looks, and four that follow the lives of processes.
+	(($(loaded_programs) == 7))
 	stop_daemon
 	printf 'Event = Off-CPU , faults\r\nevent = "heap"\r\nevent = page-faults/period=5/\r\n' >profd.conf
 	CONFIG=profd.conf start_daemon
@@ -189,5 +189,5 @@ refused() {
 	stop_daemon
 	CONFIG=profd.conf start_daemon -e cs
 	status_is '[.events[].name] == ["cpu", "context-switches"]'
-	(($(loaded_programs) == 7))
+	(($(loaded_programs) == 8))
 }
