@@ -30,17 +30,29 @@ static long check_mapping(struct task_struct *task, struct vm_area_struct *mappi
 	return 0;
 }
 
+/* Whether a read would not stall. It is false too while another task's mappings are locked. */
+static __always_inline bool may_read(struct target target, __u64 address)
+{
+	__u64 is_refused = target.is_other;
+	if (target.is_other)
+		bpf_find_vma(target.task, address, check_mapping, &is_refused, 0);
+	return !is_refused;
+}
+
+/* For a size that is no constant: Linux 6.1 would lose its bounds across may_read(). */
+static __always_inline long read_unchecked(struct target target, void *bytes, __u32 size,
+					   __u64 address)
+{
+	return target.is_other
+		       ? bpf_copy_from_user_task(bytes, size, (void *)address, target.task, 0)
+		       : bpf_probe_read_user(bytes, size, (void *)address);
+}
+
 /* What cannot be read is zeroed. */
 static __always_inline long read_user(struct target target, void *bytes, __u32 size, __u64 address)
 {
-	if (!target.is_other)
-		return bpf_probe_read_user(bytes, size, (void *)address);
-	/* The search fails too, and does not wait, while the task's mappings are locked. */
-	__u64 is_refused = true;
-	bpf_find_vma(target.task, address, check_mapping, &is_refused, 0);
-	if (is_refused)
-		return bpf_probe_read_kernel(bytes, size, NULL);
-	return bpf_copy_from_user_task(bytes, size, (void *)address, target.task, 0);
+	return may_read(target, address) ? read_unchecked(target, bytes, size, address)
+					 : bpf_probe_read_kernel(bytes, size, NULL);
 }
 
 /* 0 if it cannot be read. */

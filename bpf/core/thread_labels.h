@@ -11,7 +11,8 @@ static __always_inline void add_thread_labels(struct task_struct *task, bool is_
 	__u64 address = arch_labels_address(task);
 	struct thread_labels_head head;
 	/* A new thread inherits the address, but not the labels. */
-	if (!address || read_task_memory(task, is_other, &head, sizeof(head), address) ||
+	if (!address ||
+	    read_user((struct target){ task, is_other }, &head, sizeof(head), address) ||
 	    head.magic != THREAD_LABELS_MAGIC ||
 	    head.thread_pointer != arch_thread_pointer(task, false))
 		return;

@@ -8,7 +8,7 @@
 static __always_inline long read_task_memory(struct task_struct *task, bool is_other, void *bytes,
 					     __u32 size, __u64 address)
 {
-	return read_user((struct target){ task, is_other }, bytes, size, address);
+	return read_unchecked((struct target){ task, is_other }, bytes, size, address);
 }
 
 static __always_inline bool is_within(__u64 address, __u64 low, __u64 high)

@@ -79,6 +79,8 @@ static long walk_blocked_task(__u32 index, struct task_struct **context)
 		   search->max_bytes);
 	if (search->coroutine.high)
 		find_left_stack(target, sp, search, record);
+	if (!may_read(target, sp))
+		record->stacks[STACK_INNER].size = record->stacks[STACK_LEFT].size = 0;
 	return 1;
 }
 

@@ -69,10 +69,12 @@ static __always_inline bool is_known_code(__u64 id)
 static __always_inline bool copy_part(struct target target, __u8 *bytes, __u64 offset,
 				      __u64 address, __u64 size, __u64 max_size)
 {
+	if (!may_read(target, address))
+		return false;
 	barrier_var(offset);
 	barrier_var(size);
 	return offset <= MAX_DEFINITIONS_BYTES - max_size && size <= max_size &&
-	       read_user(target, bytes + offset, size, address) == 0;
+	       read_unchecked(target, bytes + offset, size, address) == 0;
 }
 
 /* The lines give way when room is short, and then the next sample that has this code tries again.

@@ -308,7 +308,8 @@ static __always_inline int python_try_layout_in(struct target target, __u32 numb
 {
 	struct python_walk *walk = WALKER_VALUE(target, python_walks);
 	__u64 index = number;
-	barrier_var(index);
+	if (!target.is_other)
+		barrier_var(index);
 	if (!walk || index >= N_PYTHON_LAYOUTS)
 		return false;
 	const struct python_layout *layout = &python_layouts[index];
@@ -342,9 +343,17 @@ static __always_inline int python_try_thread_state_in(struct target target, __u6
 	struct python_walk *walk = WALKER_VALUE(target, python_walks);
 	if (!walk || !read_fields(target, &walk->frame_fields, address, THREAD_STATE_BYTES))
 		return false;
+	if (target.is_other) {
+		/* By constants: inlined, an index is spilled, and Linux 6.1 loses its bounds. */
+#pragma unroll
+		for (__u32 i = 0; i < N_PYTHON_LAYOUTS; i++)
+			if (python_try_layout_in(target, i, descriptor))
+				return true;
+		return false;
+	}
 	__u32 first = walk->layout_number;
 	for (__u32 i = 0; i < N_PYTHON_LAYOUTS; i++)
-		if (STEP(target, python_try_layout, (first + i) % N_PYTHON_LAYOUTS, descriptor))
+		if (python_try_layout((first + i) % N_PYTHON_LAYOUTS, descriptor))
 			return true;
 	return false;
 }

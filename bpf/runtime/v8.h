@@ -83,7 +83,7 @@ static __always_inline long v8_step(struct target target)
 	struct frame_buffer *buffer = WALKER_VALUE(target, runtime_frames);
 	if (!walker || !buffer)
 		return 1;
-	__u64 fp = walker->fp, n = buffer->v8.n_frames;
+	__u64 fp = walker->fp;
 	if (!fp) {
 		if (walker->n_links > 2 || walker->search >= walker->search_end)
 			return 1;
@@ -95,12 +95,13 @@ static __always_inline long v8_step(struct target target)
 		return 0;
 	}
 	__u64 function = v8_stack_word(target, walker, fp - V8_FUNCTION_SLOT);
-	barrier_var(n);
-	if (n >= MAX_RUNTIME_FRAMES)
-		return 1;
 	if (v8_is_object(function) &&
 	    v8_is_object(v8_stack_word(target, walker, fp - V8_CONTEXT_SLOT)) &&
 	    v8_identify_function(target, walker, function)) {
+		__u64 n = buffer->v8.n_frames;
+		barrier_var(n);
+		if (n >= MAX_RUNTIME_FRAMES)
+			return 1;
 		walker->last.frame_pointer = fp;
 		buffer->v8_frames[n] = walker->last;
 		buffer->v8.n_frames = n + 1;

@@ -37,6 +37,7 @@ static int set_up(void **state)
 	struct rig *rig = *state = calloc(1, sizeof(*rig));
 	struct worker_setup *setup = &rig->shared.setup;
 	setup->settings = settings_defaults();
+	setup->settings.omits_looks = true;
 	setup->n_cpus = setup->n_sampled_cpus = 2;
 	snprintf(setup->settings.state_directory, PATH_MAX, "/tmp/profd-spans.XXXXXX");
 	assert_non_null(mkdtemp(setup->settings.state_directory));
