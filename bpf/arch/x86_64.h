@@ -22,7 +22,7 @@ enum {
 	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
 	ARCH_GLIBC_KEYS = 0x310,
 	ARCH_MUSL_KEYS_POINTER = 0x80,
-	ARCH_USUAL_G_OFFSET = 8, /* for arch_current_g(target, ), when Go's own linker chose it */
+	ARCH_USUAL_G_OFFSET = 8, /* for arch_current_g(), when Go's own linker chose it */
 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

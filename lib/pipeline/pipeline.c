@@ -396,7 +396,9 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 					   .is_recording = setup->is_recording };
 	pipeline->goroutines =
 		(struct goroutines){ &pipeline->compilers.context, &pipeline->unwinding,
-				     .is_on = event_list_find(setup->events, SOURCE_WAITS) };
+				     .is_on = setup->looks_at_waits ||
+					      event_list_find(setup->events, SOURCE_WAITS),
+				     .is_coarse = setup->looks_at_waits };
 	intervals_init(&pipeline->intervals, live, setup->control);
 	live->profile = profile_new();
 	pipeline->pending = pending_new(

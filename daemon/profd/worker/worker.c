@@ -284,6 +284,7 @@ static struct pipeline *start_pipeline(struct worker *worker)
 		.host_id = shared->setup.host_id,
 		.max_open_files = count_spare_descriptors(),
 		.is_recording = settings->is_recording,
+		.looks_at_waits = settings_look_at_waits(settings),
 		.counts_lifetimes = settings_count_lifetimes(settings),
 		.hears_outsiders = shared->setup.hears_outsiders,
 		.settings = settings_for_pipeline(settings),

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "pipeline/goroutines/parked.h"
+#include "profile/waiting.h"
 #include "runtime/readers/exchange.h"
 
 #define MEAN_TURN_NS (1 * NS_PER_S)
@@ -142,6 +143,7 @@ static struct go_process *add_process(struct goroutines *goroutines, struct proc
 	if (!go)
 		return NULL;
 	*go = (struct go_process){
+		.parked.period_ns = goroutines->is_coarse ? LOOK_PERIOD_NS : 0,
 		.job = { .run = run_look, .finish = finish_look, .lane = UINT64_MAX },
 		.goroutines = goroutines,
 		.process = process_ref(process),

@@ -8,11 +8,12 @@
 
 #include "pipeline/unwinding.h"
 
-/* Zeroed but for the first three fields, it is ready. */
+/* Zeroed but for the first four fields, it is ready. */
 struct goroutines {
 	const struct compiler_context *pipeline;
 	struct unwinding *unwinding;
 	bool is_on;
+	bool is_coarse;		      /* the threads are looked at too, and not traced */
 	struct go_process *processes; /* the one looked at longest ago first */
 	size_t n_processes;
 	bool is_looking;

@@ -142,7 +142,7 @@ void parked_clear(struct parked *parked)
 	parked->n_chosen = 0;
 }
 
-static void add_sample(struct parked_sum *sum, struct live_table *live)
+static void add_sample(const struct parked *parked, struct parked_sum *sum, struct live_table *live)
 {
 	struct profile_sample sample = { .time_ns = sum->time_ns,
 					 .weight = (uint64_t)MIN(sum->held_ns, MAX_WEIGHT_NS),
@@ -152,7 +152,8 @@ static void add_sample(struct parked_sum *sum, struct live_table *live)
 					 .cpu = CPU_UNKNOWN };
 	if (sample.weight)
 		live_add_sample(live,
-				profile_add_event(live->profile, EVENT_OFF_CPU, UNIT_WAIT_NS, 0),
+				profile_add_event(live->profile, EVENT_OFF_CPU, UNIT_WAIT_NS,
+						  parked->period_ns),
 				sample);
 	sum->held_ns = 0;
 }
@@ -168,7 +169,7 @@ void parked_count(struct parked *parked, struct live_table *live, int64_t start_
 		sum->held_ns += n * (double)length_ns;
 		sum->time_ns = start_ns + length_ns / 2;
 		if (!sum->is_idle)
-			add_sample(sum, live);
+			add_sample(parked, sum, live);
 	}
 }
 
@@ -176,7 +177,7 @@ void parked_flush(struct parked *parked, struct live_table *live)
 {
 	size_t n = 0;
 	ARRAY_FOR_EACH(sum, &parked->sums) {
-		add_sample(sum, live);
+		add_sample(parked, sum, live);
 		if (sum->n_goroutines > 0)
 			parked->sums.items[n++] = *sum;
 	}

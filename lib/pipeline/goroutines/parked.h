@@ -16,6 +16,7 @@ struct parked_sum {
 struct parked {
 	ARRAY(struct parked_sum) sums;
 	uint32_t n_chosen;
+	uint64_t period_ns; /* of its samples: that of the threads' waits, whose lot they share */
 };
 
 /* Forgets where the goroutines are, but not what has been counted. */

@@ -69,6 +69,14 @@ expect_kinds() {
 	expect_none ';main\.leaf;' '!;main\.spinner;main\.leaf;'
 }
 
+@test "the daemon has them by default" {
+	build
+	start_daemon
+	in_cgroup ./parked kinds 6
+	fold -e off-cpu --label wait=lock
+	expect_parked "^${STARTED}main\\.locker;" 10 6
+}
+
 @test "--native-only reads no goroutine" {
 	build
 	start_daemon -e off-cpu --native-only
