@@ -7,6 +7,7 @@ make check         run the tests on the main, sanitized and old-elfutils builds
 make check-build   run them on one build; check-unit and check-system run one half
 make check-sim     run the pipeline on scripted records and a fake clock, with no root
 make check-versions test every supported version of Java, Node and Python
+make check-incidents stage incidents on real programs for `profctl explain`; KEEP=DIR saves them
 make check-fleet   test profd-push and fleet queries against a real ClickHouse
 make check-vm      test the package under systemd in QEMU, on KERNELS="6.1 6.12"
 make check-package run lintian, and install from the source archive and from a clone

@@ -7,7 +7,8 @@ BENCHMARKS := $(call programs,tests/bench/*.c)
 TEST_TOOLS := $(call programs,tests/tools/*.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats tests/system/*/*.bats)
 
-.PHONY: unit-tests benchmarks check check-build check-unit check-system check-versions demo
+.PHONY: unit-tests benchmarks check check-build check-unit check-system check-versions \
+	check-incidents demo
 
 # tests/unit/PART/NAME.c is one cmocka program. PART is a layer, or a program less its main().
 $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
@@ -76,6 +77,13 @@ NODE_VERSIONS ?= 18 20 22 24 25 26 debian
 check-versions: all
 	@PROFD_BUILD=$(abspath $(BUILD)) scripts/check-versions $(BUILD)/versions.tap \
 		$(JAVA_VERSIONS:%=java-%) $(NODE_VERSIONS:%=node-%) python
+
+# One file at a time, and JOBS of its cases, unless they need a whole CPU each.
+INCIDENTS ?= $(wildcard tests/incidents/*.bats)
+
+check-incidents: all
+	@PROFD_BUILD=$(abspath $(BUILD)) KEEP=$(abspath $(KEEP)) JOBS=1 CASE_JOBS=$(or $(JOBS),4) \
+		scripts/run-tests $(BUILD)/incidents.tap $(INCIDENTS)
 
 demo:
 	@$(MAKE) -s $(PARALLEL) all
