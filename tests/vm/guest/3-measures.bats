@@ -9,6 +9,13 @@ measures() {
 	(($(jq .summary.weight chart.json) >= $2))
 }
 
+# explains KIND UNIT: what earlier tests did may give other findings too.
+explains() {
+	profctl explain --json -u "$2" >explain.json
+	jq -e "any(.findings[]; .kind == \"$1\" and .unit == \"$2.service\")" explain.json ||
+		fail "no $1 finding:" "$(jq -c . explain.json)"
+}
+
 @test "measures show a throttled unit, and the machine" {
 	start_unit capped /mnt/nest "$FOREVER"
 	eventually measures throttled 1000000000 -u capped
@@ -18,6 +25,7 @@ measures() {
 	measures throttled 1000000000
 	measures cpu-stall 1
 	measures memory 10000000
+	eventually explains throttled capped
 }
 
 @test "measures name the unit of an OOM kill, whose cgroup has gone" {
@@ -29,4 +37,5 @@ measures() {
 	eventually test ! -e /sys/fs/cgroup/system.slice/leaky.service
 	measures oom-kills 1 -u leaky
 	measures oom-kills 1
+	explains oom leaky
 }
