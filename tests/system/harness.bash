@@ -176,7 +176,7 @@ let_profd_go_first() {
 	grep -q libasan "$PROFD_BUILD/profd" || return 0
 	taskset --cpu-list --pid "$((TEST_SHELL % $(nproc --all)))" "$TEST_SHELL" >/dev/null
 	# Not by nice, which counts only within one session.
-	FIRST=(chrt --rr 1)
+	AHEAD_OF_ALL=(chrt --rr 1)
 	AS_USUAL=(chrt --other 0)
 }
 
@@ -184,7 +184,7 @@ let_profd_go_first() {
 # shellcheck disable=SC2120
 start_daemon() {
 	need_sampling
-	"${FIRST[@]}" profd --config "${CONFIG:-/dev/null}" --socket "$SOCKET" --state-dir "$STATE" \
+	"${AHEAD_OF_ALL[@]}" profd --config "${CONFIG:-/dev/null}" --socket "$SOCKET" --state-dir "$STATE" \
 		--cgroup "${CGROUP:?}" ${HZ:+-F "$HZ"} "$@" >>"$DAEMON_LOG" 2>&1 3>&- &
 	DAEMON=$!
 	wait_for daemon_has_settled
@@ -214,7 +214,7 @@ fold() {
 # record [OPTION... --] COMMAND...: records it in out.profd, and folds that.
 record() {
 	local status=0
-	in_cgroup "${FIRST[@]}" profctl record -F "$HZ" -o out.profd "${AS_USUAL[@]}" "$@" 2>>"$DAEMON_LOG" ||
+	in_cgroup "${AHEAD_OF_ALL[@]}" profctl record -F "$HZ" -o out.profd "${AS_USUAL[@]}" "$@" 2>>"$DAEMON_LOG" ||
 		status=$?
 	((status == 0)) || fail "profctl record exited with status $status" || return
 	fold -i out.profd

@@ -126,7 +126,7 @@ expect_whole_family() {
 	command -v heaptrack >/dev/null || cannot_run "heaptrack is not installed"
 	local command=(sqlite3 :memory: ".read '$PROGRAMS/allocates.sql'") period=16384
 	let_profd_go_first
-	in_cgroup "${FIRST[@]}" profctl record -e "heap/period=$period/" -o out.profd \
+	in_cgroup "${AHEAD_OF_ALL[@]}" profctl record -e "heap/period=$period/" -o out.profd \
 		"${AS_USUAL[@]}" "${command[@]}" >output 2>>"$DAEMON_LOG"
 	python3 "$PROGRAMS/compare_heaps.py" "$period" "${command[@]}"
 }
