@@ -36,10 +36,23 @@ static __always_inline const struct runtime_config *config_of(const struct proce
 	return NULL;
 }
 
+extern __u32 LINUX_KERNEL_VERSION __kconfig;
+
+/*
+ * For another task the walkers cannot be global functions. The verifiers of Linux 6.1 and 6.12 then
+ * fail to merge the ways through their loops, and 7.3 is the oldest that is known to manage.
+ */
+static __always_inline bool may_walk(struct target target)
+{
+	return !target.is_other || LINUX_KERNEL_VERSION >= KERNEL_VERSION(7, 3, 0);
+}
+
 /* A CPU has one buffer for an interpreter's frames, so only one of its programs @owns_buffer. */
 static __always_inline void walk_runtimes(struct target target, struct scratch *scratch,
 					  bool owns_buffer)
 {
+	if (!may_walk(target))
+		return;
 	const struct process_config *process = find_process(&scratch->record);
 	STEP(target, go_walk, scratch, config_of(process, RUNTIME_GO));
 	if (is_native_only || (scratch->record.flags & SAMPLE_32_BIT))

@@ -51,6 +51,10 @@ static bool explains(const struct symptom *cause, const struct symptom *effect)
 		return false;
 	if (effect->signal == SIGNAL_CPU_STALL)
 		return takes_cpu(cause);
+	/* A paced client sleeps more or less as its server's speed changes. */
+	if (effect->signal == SIGNAL_SLEEP)
+		return signals[cause->signal].kind != FINDING_WAITING &&
+		       cause->signal != SIGNAL_CPU_STALL;
 	/* Of two that wait for others, the lighter is most likely a client of the heavier. */
 	return signals[effect->signal].waits_for_others && cause->signal != SIGNAL_CPU_STALL &&
 	       (!signals[cause->signal].waits_for_others || cause < effect);

@@ -34,10 +34,16 @@ void write_command(FILE *out, const struct explanation *explanation, const struc
 	bool is_spawning = finding->kind == FINDING_SPAWNING;
 	bool is_chart =
 		!shows_stacks && !is_spawning && strcmp(signal->stacks ?: "", signal->event) != 0;
-	bool is_diff = !is_chart && finding->is_compared;
+	/* A ranking would show its callees, or a dozen callers with the same total. */
+	bool is_peek = shows_stacks && !finding->culprit.is_leaf;
+	bool is_diff = !is_chart && !is_peek && finding->is_compared;
 	const char *event = shows_stacks ? signal->stacks : signal->event;
 
-	fprintf(out, "profctl %s", is_chart ? "timeline" : is_diff ? "diff" : "top");
+	fputs("profctl", out);
+	if (is_peek)
+		write_option(out, "peek", finding->culprit.function);
+	else
+		fputs(is_chart ? " timeline" : is_diff ? " diff" : " top", out);
 	if (backend->path)
 		write_option(out, "-i", backend->path);
 	else if (strcmp(backend->socket_path, RPC_DEFAULT_SOCKET) != 0)
@@ -51,8 +57,6 @@ void write_command(FILE *out, const struct explanation *explanation, const struc
 		fprintf(out, " --label " WAIT_LABEL "=%s", signal->wait);
 	if (is_spawning)
 		fputs(" --by parent,program", out);
-	else if (!is_chart && (signal->wait || finding->culprit.callee))
-		fputs(" --sort total", out);
 
 	struct time_range range = finding->ranges[SIDE_MAIN];
 	if (is_chart)

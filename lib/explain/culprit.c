@@ -157,6 +157,7 @@ int find_culprit(const struct side sides[N_SIDES], struct culprit *ret)
 			callee = tally;
 
 	int line = find_line(after, set, own - tallies);
+	ret->is_leaf = mean_height(own) < 1 - MOST;
 	ret->line = MAX(line, 0);
 	ret->share = fmin(own->rise / whole, 1);
 	ret->function = function_name(set, own - tallies, NAME_ALONE);

@@ -19,6 +19,7 @@ struct culprit {
 	uint32_t line;	/* or 0 */
 	double share;	/* of the whole rise, with its callees */
 	char *callee;	/* the library's function through which most of that goes, or NULL */
+	bool is_leaf;	/* so most of that is its own time */
 	bool has_new_binary;
 };
 

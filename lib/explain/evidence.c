@@ -97,10 +97,14 @@ static int64_t find_restart(const struct explanation *explanation, const struct 
 		    strcmp(profile_label(totals, sample, "program", scratch), finding->program) !=
 			    0)
 			continue;
+		/* A server's fork of itself is a new worker, and no restart. */
+		if (!strcmp(profile_label(totals, sample, "parent", scratch), finding->program))
+			continue;
 		n_starts += sample->weight;
 		if (sample->time_ns <= symptom->range.start_ns &&
 		    sample->time_ns >= symptom->range.start_ns - RESTART_NS)
-			started_ns = MAX(started_ns, sample->time_ns);
+			started_ns =
+				MAX(started_ns, sample->time_ns + explanation->survey.step_ns / 2);
 	}
 	return n_starts <= MAX_RESTARTS ? started_ns : 0;
 }

@@ -170,7 +170,8 @@ int explain(const struct question *question, struct explanation *ret, struct err
 	if (err < 0)
 		return err;
 	count_coverage(ret);
-	ret->has_selected = is_selected(ret->totals, &question->filter, NULL);
+	ret->has_selected =
+		!question_has_filter(question) || is_selected(ret->totals, &question->filter, NULL);
 	if (find_symptoms(&ret->survey, ret->range.start_ns, &ret->symptoms) < 0)
 		return error_no_memory(error);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(schedules_ns); i++)

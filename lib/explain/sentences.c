@@ -117,7 +117,7 @@ static void write_text(FILE *out, const struct explanation *explanation,
 	if (symptom->signal == SIGNAL_CPU_STALL)
 		fputs(" No unit that profd sees took more CPU then.", out);
 	if (finding->started_ns)
-		fprintf(out, " %s at %s.",
+		fprintf(out, " %s at about %s.",
 			finding->culprit.has_new_binary ? "Its code changed" : "It was started",
 			moment_text(explanation, finding->started_ns).text);
 	else if (finding->culprit.has_new_binary)

@@ -114,7 +114,7 @@ expect_finding() {
 	[[ -z ${4:-} || $1 == throttled ]] || grep -F "$(jq -r .function first.json)" evidence.txt ||
 		fail "the evidence lacks the function:" "$(cat evidence.txt)"
 	sh -c "$command --json" >evidence.json
-	expect_json evidence.json '(.after // .summary).weight > 0 and (.rows | length > 0)'
+	expect_json evidence.json '(.after // .summary).weight > 0 and (.rows // .callers | length > 0)'
 }
 
 # stays_quiet SECONDS UNIT: nothing is unusual after that long, though the unit was seen at work.

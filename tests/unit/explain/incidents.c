@@ -30,9 +30,9 @@ static void a_rise_names_its_function_its_onset_and_the_new_code(UNUSED void **s
 	expect_within(
 		first_text(),
 		"api.service (shop.wsgi) went from 0.4 to 1.9 cores; 100% of the rise is validate, in _regexec.");
-	expect_within(first_text(), "Its code changed at 22:19:50.");
+	expect_within(first_text(), "Its code changed at about 22:19:52.");
 	assert_in_range(rig.said.findings[0].symptom->onset_ns, time_of(401), time_of(403));
-	expect_within(rig.said.findings[0].command, "profctl diff -i ");
+	expect_within(rig.said.findings[0].command, "profctl peek validate -i ");
 }
 
 static void thirty_seconds_are_baseline_enough(UNUSED void **state)
@@ -41,6 +41,7 @@ static void thirty_seconds_are_baseline_enough(UNUSED void **state)
 	STEADY(30, 50, SIGNAL_CPU, 0.6, API, .stack = "main;handle;validate");
 	for (int until_s = 42; until_s <= 50; until_s++)
 		expect_one(until_s, FINDING_CPU, "api.service", "validate", 30);
+	expect_within(rig.said.findings[0].command, "profctl diff -i ");
 	assert_int_equal(explain_up_to(20), 0);
 	expect_within(verdict_without_findings(&rig.said), "too little history");
 }
@@ -97,7 +98,9 @@ static void a_lock_in_the_database_explains_its_waiting_clients(UNUSED void **st
 	STEADY(0, 200, SIGNAL_SLEEP, 20, DB, .stack = "main;nap;_nanosleep");
 	STEADY(150, 200, SIGNAL_LOCK, 3, DB, .stack = "main;update;lock_row;_futex");
 	STEADY(150, 200, SIGNAL_SOCKET, 12, API, .stack = "main;handle;query;_recv");
+	add_event(148, EVENT_STARTS, UNIT_COUNT, 1, (struct what){ DB, .parent = "postgres" });
 	expect_one(200, FINDING_WAITING, "db.service", "lock_row", 150);
+	assert_int_equal(rig.said.findings[0].started_ns, 0);
 	expect_within(first_text(), "went from 0.0 to 3.0 threads waiting for a lock");
 	expect_within(first_text(), "Meanwhile api.service");
 }
@@ -168,6 +171,7 @@ static void a_storm_of_processes_names_their_parent(UNUSED void **state)
 	STEADY(100, 200, SIGNAL_STARTS, 400, .unit = "cron.service", .program = "grep",
 	       .parent = "rotate.sh");
 	STEADY(100, 200, SIGNAL_CPU, 1, .unit = "cron.service", .program = "grep", .stack = "main");
+	STEADY(100, 200, SIGNAL_SLEEP, 2, API, .stack = "main;pace");
 	expect_one(200, FINDING_SPAWNING, "cron.service", "", 100);
 	assert_string_equal(rig.said.findings[0].program, "rotate.sh");
 	expect_within(first_text(), "most often grep");
