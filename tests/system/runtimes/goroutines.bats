@@ -9,7 +9,6 @@ PARKED='runtime\.gopark$'
 
 # build [FLAG...]
 build() {
-	let_profd_go_first
 	CGO_ENABLED=0 go build "$@" -o parked "$SOURCE_ROOT/tests/system/runtimes/programs/parked.go"
 }
 
