@@ -167,8 +167,10 @@ void intervals_set_limit(struct intervals *intervals, uint64_t max_bytes)
 void intervals_init(struct intervals *intervals, struct live_table *live,
 		    struct sampler_control *control)
 {
-	*intervals = (struct intervals){ .wait_samples = { live },
-					 .waits = { &intervals->wait_samples, control },
-					 .looks = { &intervals->wait_samples, control },
-					 .heaps = { .live = live } };
+	*intervals = (struct intervals){
+		.wait_samples = { .live = live },
+		.waits = { .samples = &intervals->wait_samples, .control = control },
+		.looks = { .samples = &intervals->wait_samples, .control = control },
+		.heaps = { .live = live }
+	};
 }
