@@ -53,7 +53,9 @@ static int complete_levels(const char *socket_path, struct selector selector,
 		      rest->events.items[sample->event].unit != UNIT_HELD_BYTES);
 	held->spans.n = 0;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
-	if (merger_add(merger, rest, &part) < 0 || merger_add(merger, held, &part) < 0)
+	err = merger_add(merger, rest, &part);
+	merger_forget_source(merger);
+	if (err < 0 || merger_add(merger, held, &part) < 0)
 		return error_no_memory(error);
 	profile_free(rest);
 	*window = merger_finish(merger, part.range);
