@@ -29,16 +29,15 @@ enum {
 
 struct event_spec {
 	enum event_source source;
-	uint32_t is_default; /* nobody named it, so it has to be cheap */
-	uint32_t perf_type;  /* of a counter, as is the config */
+	uint32_t perf_type; /* of a counter, as is the config */
 	uint64_t perf_config;
 	uint64_t period; /* at most one of these two is set; neither, for the default */
 	uint64_t frequency_hz;
+	uint64_t is_default;	    /* nobody named it, so it has to be cheap */
 	char name[EVENT_NAME_SIZE]; /* as reports know it: without a period or a rate */
 };
 
-/* The first is always the timer. It holds no pointer and no padding, so its bytes can be compared.
- */
+/* The first is always the timer. With no pointer and no padding, it is compared by bytes. */
 struct event_list {
 	size_t n;
 	struct event_spec items[MAX_EVENT_SPECS];

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import defaults
 import managed
 import profilers
 import runtimes
@@ -164,6 +165,18 @@ class Bench:
             row(name, f"{a['us']:.1f}", f"{a['bpf_us']:.1f}", f"{b['us']:.1f}", f"{b['bpf_us']:.1f}",
                 f"{b['us'] / a['us']:.2f}", f"{ratio - 1:+.2%} ± {error:.2%}")
 
+    def defaults(self):
+        table("At 99 Hz", "Of the machine, CPU time alone", "By default", "MiB, CPU time alone", "By default")
+        scripts = {name: self.scripts[name] for name in ("mix", "1,000 execs a second")} | defaults.CROWDS
+        for name, script in scripts.items():
+            runs = [self.median(functools.partial(
+                profilers.measure_profd, self.build, self.folder, script, 3 * self.seconds, hz=99,
+                settle=2 * self.seconds, options=options)) for options in (defaults.WITHOUT, [])]
+            row(name, *(f"{run['steady_cores'] / os.cpu_count():.2%}" for run in runs),
+                *(f"{run['memory'] / MIB:.0f}" for run in runs))
+        ratio, error = defaults.ping_pong_ratios(self.build, self.folder, 10 * self.repeats)
+        print(f"\nA pipe ping-pong takes {ratio - 1:+.1%} ± {error:.1%}.")
+
     def many_cpus(self):
         table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")
         result = self.tool("profd/many_cpus", tempfile.mkdtemp(dir=self.folder), *shlex.split(workloads.PYTHON))
@@ -172,8 +185,8 @@ class Bench:
 
 
 def main():
-    parts = ["cost", "scaling", "compare", "unwinders", "python", "py_spy", "managed_stacks", "managed_shares",
-             "managed_cost", "many_cpus"]
+    parts = ["cost", "defaults", "scaling", "compare", "unwinders", "python", "py_spy", "managed_stacks",
+             "managed_shares", "managed_cost", "many_cpus"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")

@@ -2,6 +2,7 @@
 import contextlib
 import ctypes
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -24,7 +25,8 @@ class Cgroup:
 
     def __exit__(self, *_):
         self.kill()
-        self.path.rmdir()
+        for directory, _, _ in os.walk(self.path, topdown=False):
+            os.rmdir(directory)
 
     def kill(self):
         (self.path / "cgroup.kill").write_text("1")
