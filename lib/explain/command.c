@@ -54,7 +54,7 @@ void write_command(FILE *out, const struct explanation *explanation, const struc
 	if (strcmp(event, EVENT_CPU) != 0)
 		write_option(out, "-e", event);
 	if (signal->wait)
-		fprintf(out, " --label " WAIT_LABEL "=%s", signal->wait);
+		fprintf(out, " --label " WAIT_KEY "=%s", signal->wait);
 	if (is_spawning)
 		fputs(" --by parent,program", out);
 

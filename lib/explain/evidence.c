@@ -55,7 +55,7 @@ static int ask_side(const struct explanation *explanation, const struct question
 	const struct symptom *symptom = finding->symptom;
 	char *name = (char *)subject_name(explanation->totals, symptom->subject);
 	char wait[LABEL_VALUE_SIZE], *label = wait;
-	snprintf(wait, sizeof(wait), WAIT_LABEL "=%s", signals[symptom->signal].wait ?: "");
+	snprintf(wait, sizeof(wait), WAIT_KEY "=%s", signals[symptom->signal].wait ?: "");
 	struct question question = {
 		.backend = model->backend,
 		.since_ns = finding->ranges[side].start_ns,

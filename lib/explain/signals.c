@@ -43,7 +43,7 @@ const struct signal signals[N_SIGNALS] = {
 	[SIGNAL_THROTTLED] = { "throttled", NULL, UNIT_WAIT_NS, FINDING_THROTTLED, EVENT_CPU,
 			       .min_rise = 0.1, .min_ratio = 2, .min_amount = 2,
 			       .chronic_rate = 0.2, .chronic_ns = 25 * NS_PER_S },
-	[SIGNAL_STARTS] = { "starts", NULL, UNIT_COUNT, FINDING_SPAWNING, .min_rise = 10,
+	[SIGNAL_STARTS] = { EVENT_STARTS, NULL, UNIT_COUNT, FINDING_SPAWNING, .min_rise = 10,
 			    .min_ratio = 3, .min_amount = 200 },
 	[SIGNAL_CPU] = { EVENT_CPU, NULL, UNIT_CPU_NS, FINDING_CPU, EVENT_CPU, .min_rise = 0.2,
 			 .min_ratio = 1.5, .min_amount = 4 },

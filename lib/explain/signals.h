@@ -1,7 +1,7 @@
 /* What is watched of each unit, and how large a change in it must be to matter. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/waiting.h"
 
 /* As JSON names them. */
 enum finding_kind {
@@ -56,5 +56,3 @@ struct signal {
 };
 
 extern const struct signal signals[N_SIGNALS];
-
-#define WAIT_LABEL "wait"

@@ -60,7 +60,7 @@ static enum signal_id signal_of(const struct profile *profile, const struct prof
 			continue;
 		if (!signals[id].wait)
 			break;
-		wait = wait ?: profile_label(profile, sample, WAIT_LABEL, scratch);
+		wait = wait ?: profile_label(profile, sample, WAIT_KEY, scratch);
 		if (strcmp(signals[id].wait, wait) == 0)
 			break;
 	}
