@@ -149,8 +149,8 @@ expect_every_way() {
 }
 
 @test "a Node that is blocked in a function has its name, and its event loop is idle" {
-	local node=$SOURCE_ROOT/.deps/node22/bin/node
-	[[ -x $node ]] || cannot_run "there is no Node 22; run scripts/install-deps"
+	local node=$SOURCE_ROOT/.deps/node24/bin/node
+	[[ -x $node ]] || cannot_run "there is no Node 24; run scripts/install-deps"
 	echo 'function runChild() { require("fs").readFileSync("fifo"); } runChild();' >blocked.js
 	mkfifo fifo
 	spawn "$node" blocked.js
