@@ -29,7 +29,7 @@ SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DPROFD_VERSION='"$(VERSION)"' $(WARNIN
 	-Ilib -Ibpf -Idaemon -isystem $(BUILD)/generated $(ELFUTILS_CFLAGS)
 # The BPF program sees the macro by which the C compiler names its architecture.
 MACHINE = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -D__$(MACHINE)__ -Ibpf \
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -D__$(MACHINE)__ -Ibpf \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 HARDENING_CFLAGS := -fPIE -fstack-protector-strong -fstack-clash-protection -Wformat-security

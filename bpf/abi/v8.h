@@ -36,10 +36,11 @@ static inline __u32 v8_check_code(const __u64 words[V8_CHECKED_BYTES / 8])
 	return (__u32)(hash >> 32) | 1;
 }
 
-/* After it come the frames, leaf first. It has the size of a struct runtime_walk. */
+/* After it come the frames, leaf first. Its size and its count are a struct runtime_walk's. */
 struct v8_walk {
+	__u16 unused;
+	__u16 n_frames;
 	__u32 leaf_check;
-	__u32 n_frames;
 	__u64 padding;
 };
 

@@ -30,6 +30,16 @@ struct {
 	__type(value, struct sampler_control);
 } controls SEC(".maps");
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
+#define ONE_VALUE_MAP(name, value_type)           \
+	struct {                                  \
+		__uint(type, BPF_MAP_TYPE_ARRAY); \
+		__uint(max_entries, 1);           \
+		__type(key, __u32);               \
+		__type(value, value_type);        \
+	} name SEC(".maps")
+// NOLINTEND(bugprone-macro-parentheses)
+
 static __always_inline void *first_value(void *map)
 {
 	__u32 key = 0;

@@ -9,7 +9,7 @@
 #include "event/wait_state.h"
 
 /* One thread scans, so there is one of these. */
-ONE_VALUE_MAP(scan_scratch, BPF_MAP_TYPE_ARRAY, struct scratch);
+ONE_VALUE_MAP(scan_scratch, struct scratch);
 
 /* The monitor sets its size. */
 struct {

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /*
- * Calls each runtime's walker, for what it keeps on its heap changes at once. A walker is a step
- * (steps.h), which adds sections to the sample, and may tell the search of stacks. It gets what the
- * daemon has said of that runtime in this process, or NULL, and must do its best without.
+ * Notes what each runtime keeps on its heap, for that changes at once. Each adds sections to the
+ * sample, and may tell the search of stacks. It gets what the daemon has said of that runtime in
+ * this process, or NULL, and must do its best without.
  */
 #pragma once
 
 #include "runtime/go.h"
 #include "runtime/hotspot.h"
-#include "runtime/python.h"
-#include "runtime/v8.h"
+#include "runtime/interpreters.h"
 
 const volatile bool is_native_only;
 
@@ -36,30 +35,22 @@ static __always_inline const struct runtime_config *config_of(const struct proce
 	return NULL;
 }
 
-extern __u32 LINUX_KERNEL_VERSION __kconfig;
-
 /*
- * For another task the walkers cannot be global functions. The verifiers of Linux 6.1 and 6.12 then
- * fail to merge the ways through their loops, and 7.3 is the oldest that is known to manage.
+ * For the running task, this is a global function, which the verifier checks only once. Linux 6.1
+ * lets no such function take a task, so for another its body, NAME_in(), is inlined.
  */
-static __always_inline bool may_walk(struct target target)
-{
-	return !target.is_other || LINUX_KERNEL_VERSION >= KERNEL_VERSION(7, 3, 0);
-}
+#define CALL(target, name, ...) \
+	((target).is_other ? name##_in((target), __VA_ARGS__) : name(__VA_ARGS__))
 
-/* A CPU has one buffer for an interpreter's frames, so only one of its programs @owns_buffer. */
+/* A CPU has one walker, so only one of its programs @owns_walker. */
 static __always_inline void walk_runtimes(struct target target, struct scratch *scratch,
-					  bool owns_buffer)
+					  bool owns_walker)
 {
-	if (!may_walk(target))
-		return;
 	const struct process_config *process = find_process(&scratch->record);
-	STEP(target, go_walk, scratch, config_of(process, RUNTIME_GO));
+	CALL(target, go_walk, scratch, config_of(process, RUNTIME_GO));
 	if (is_native_only || (scratch->record.flags & SAMPLE_32_BIT))
 		return;
-	STEP(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
-	if (!owns_buffer)
-		return;
-	STEP(target, python_walk, scratch, config_of(process, RUNTIME_CPYTHON));
-	STEP(target, v8_walk, scratch, config_of(process, RUNTIME_V8));
+	CALL(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
+	if (owns_walker)
+		walk_interpreters(target, &scratch->record, process);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "runtime/output.h"
+#include "core/scratch.h"
 
 /* The end of an entry of hsperfdata whose name has 20 to 27 letters. */
 struct perf_counter {

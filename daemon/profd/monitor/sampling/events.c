@@ -30,12 +30,9 @@ static void choose_wait_programs(struct sampler_bpf *bpf, const struct settings 
 	bpf->rodata->copies_per_look = MIN(MAX(n_copies, MIN_LOOK_COPIES), MAX_LOOK_COPIES);
 
 	uint64_t ring_bytes = settings_scan_ring_bytes(settings);
-	struct bpf_map *of_both[] = { bpf->maps.scan_ring,
-				      bpf->maps.scan_scratch,
-				      bpf->maps.other_runtime_frames,
-				      bpf->maps.other_definitions,
-				      bpf->maps.other_python_walks,
-				      bpf->maps.other_v8_walkers };
+	struct bpf_map *of_both[] = { bpf->maps.scan_ring, bpf->maps.scan_scratch,
+				      bpf->maps.replays };
+	bpf->rodata->has_replays = ring_bytes;
 	for (size_t i = 0; i < ARRAY_SIZE(of_both); i++)
 		bpf_map__set_autocreate(of_both[i], ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.scan_ring, ring_bytes);

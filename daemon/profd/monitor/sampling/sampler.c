@@ -120,6 +120,7 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 	events_choose_programs(bpf, settings);
 	bpf_map__set_max_entries(bpf->maps.rings, sampler->n_cpus);
 	bpf_map__set_max_entries(bpf->maps.cpus, sampler->n_cpus);
+	bpf_map__set_max_entries(bpf->maps.walkers, 1 + sampler->n_cpus);
 
 	int err = sampler_bpf__load(bpf);
 	if (err == -EPERM)
