@@ -134,7 +134,10 @@ __noinline int describe_runtimes(__u32 slot)
 	copy_own_pid(task, record);
 	record->monotonic_offset_ns = monotonic_offset_ns(task);
 	bpf_probe_read_user(record->code, sizeof(record->code), (void *)arch_ip(record->registers));
-	walk_runtimes(RUNNING_TASK, scratch, slot == 0);
+	note_compiled_runtimes(RUNNING_TASK, scratch);
+	/* A CPU has one walker, so only one of its programs may use it. */
+	if (slot == 0)
+		note_interpreters(RUNNING_TASK, record);
 	return 0;
 }
 

@@ -62,8 +62,6 @@ static long walk_blocked_task(__u32 index, struct task_struct **context)
 		return 1;
 	struct sample_record *record = &scratch->record;
 	struct stack_search *search = &scratch->search;
-	if (!(record->flags & SAMPLE_HAS_USER) || !record->task.pid)
-		return 1;
 
 	add_thread_labels(task, true, scratch);
 	begin_stack_search(task, record, control, search);
@@ -72,7 +70,7 @@ static long walk_blocked_task(__u32 index, struct task_struct **context)
 	/* A sleeper is in a system call, and its code may have to come from the disk. */
 	if (record->cause.wait.flags & WAIT_RUNNABLE)
 		read_user(target, record->code, sizeof(record->code), arch_ip(record->registers));
-	walk_runtimes(target, scratch, true);
+	note_compiled_runtimes(target, scratch);
 
 	__u64 sp = arch_sp(record->registers);
 	set_extent(&record->stacks[STACK_INNER], sp, find_top(target, sp, search, record),
@@ -104,10 +102,14 @@ static __always_inline enum scan_result send_blocked_task(struct task_struct *ta
 							  struct scratch *scratch, __u64 n_switches,
 							  enum ring_share share)
 {
-	struct task_struct *walked = task;
-	bpf_loop(1, walk_blocked_task, &walked, 0);
-
 	struct sample_record *record = &scratch->record;
+	if ((record->flags & SAMPLE_HAS_USER) && record->task.pid) {
+		struct task_struct *walked = task;
+		bpf_loop(1, walk_blocked_task, &walked, 0);
+		/* Not within the other, for the two would need more stack than BPF has. */
+		note_interpreters(OTHER_TASK(task), record);
+	}
+
 	__u32 offset = sizeof(*record) + record->sections_size;
 	__u32 size = offset + sample_stack_bytes(record);
 	if (!has_room(&scan_ring, share, size))

@@ -42,15 +42,21 @@ static __always_inline const struct runtime_config *config_of(const struct proce
 #define CALL(target, name, ...) \
 	((target).is_other ? name##_in((target), __VA_ARGS__) : name(__VA_ARGS__))
 
-/* A CPU has one walker, so only one of its programs @owns_walker. */
-static __always_inline void walk_runtimes(struct target target, struct scratch *scratch,
-					  bool owns_walker)
+static __always_inline bool wants_names(const struct sample_record *record)
+{
+	return !is_native_only && !(record->flags & SAMPLE_32_BIT);
+}
+
+static __always_inline void note_compiled_runtimes(struct target target, struct scratch *scratch)
 {
 	const struct process_config *process = find_process(&scratch->record);
 	CALL(target, go_walk, scratch, config_of(process, RUNTIME_GO));
-	if (is_native_only || (scratch->record.flags & SAMPLE_32_BIT))
-		return;
-	CALL(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
-	if (owns_walker)
-		walk_interpreters(target, &scratch->record, process);
+	if (wants_names(&scratch->record))
+		CALL(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
+}
+
+static __always_inline void note_interpreters(struct target target, struct sample_record *record)
+{
+	if (wants_names(record))
+		walk_interpreters(target, record, find_process(record));
 }

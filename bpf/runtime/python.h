@@ -219,12 +219,18 @@ static __always_inline void begin_search(struct walker *walker)
 /* Whether the would-be thread state in frame_fields has this layout. If so, the walk is ready. */
 __noinline int python_try_layout(struct walker *walker, __u32 number)
 {
-	__u64 index = number;
-	barrier_var(index);
-	if (!walker || index >= N_PYTHON_LAYOUTS)
+	if (!walker)
 		return false;
 	struct python_state *walk = python_state(walker);
-	const struct python_layout *layout = &python_layouts[index];
+	__u64 index = number;
+	barrier_var(index);
+	if (index >= N_PYTHON_LAYOUTS)
+		return false;
+	walk->layout = python_layouts[index];
+	walk->layout_number = number;
+	/* Or the index is kept on the stack, where Linux 6.1 loses its bounds. */
+	barrier();
+	const struct python_layout *layout = &walk->layout;
 	if (word_at(&walk->frame_fields, layout->thread.id) != walk->descriptor)
 		return false;
 	enter_state(walker, layout);
@@ -235,11 +241,8 @@ __noinline int python_try_layout(struct walker *walker, __u32 number)
 		__u64 code = follow(walker, frame, layout->frame.code) & ~REFERENCE_TAG;
 		walk->code_type = follow(walker, code, layout->head_size - 8);
 		if (follow(walker, walk->code_type, layout->head_size + PYTHON_TYPE_BASIC_SIZE) ==
-		    layout->code.bytecode) {
-			walk->layout = *layout;
-			walk->layout_number = number;
+		    layout->code.bytecode)
 			return true;
-		}
 	}
 	return false;
 }

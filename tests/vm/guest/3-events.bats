@@ -96,3 +96,8 @@ old_sleeper_is_seen_killed() {
 	eventually has_waited dozing sleep '^sleep;[^[][^;]*;__libc_start_main;.*;clock_nanosleep;.*_\[k\]$'
 	eventually has_waited held throttled '\[waiting for CPU\]$'
 }
+
+@test "a look finds the names of a blocked Python" {
+	start_unit napping python3 -c $'import time\ndef nap(): time.sleep(1000)\nnap()'
+	eventually has_weight off-cpu napping ';<module> \(<string>\);nap \(<string>\);.*clock_nanosleep' 1
+}
