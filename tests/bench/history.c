@@ -7,18 +7,16 @@
  */
 #include "store/history.h"
 
-#include <err.h>
 #include <malloc.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "history_host.h"
 #include "profile/codec.h"
-#include "profile/import.h"
 #include "store/part.h"
 #include "store/recording.h"
 
 enum {
-	N_CPUS = 16,
 	RATE_HZ = 99,
 	N_DAYS = 14,
 	SECONDS_PER_SYNC = 10,
@@ -32,14 +30,6 @@ enum {
 };
 
 static const struct history_limits limits = { .max_age_ns = N_DAYS * NS_PER_DAY, .max_bytes = GIB };
-
-static int checked(int result, const char *what)
-{
-	if (result < 0)
-		errx(1, "%s: %s", what, strerror(-result));
-	return result;
-}
-#define CHECK(call) checked(call, #call)
 
 /* Plays the daemon's part. */
 struct feeder {
@@ -77,11 +67,16 @@ static void feeder_close(struct feeder *feeder)
 	importer_release(&feeder->importer);
 }
 
+static uint32_t own_labels(struct feeder *feeder, uint32_t id)
+{
+	return CHECK(import_labels(&feeder->importer, feeder->source->labels.items[id]));
+}
+
+/* Its stack is the recording's, and its labels are the live profile's. */
 static void add_sample(struct feeder *feeder, struct profile_sample sample, uint64_t period_ns)
 {
 	struct importer *importer = &feeder->importer;
 	sample.stack = CHECK(import_stack(importer, sample.stack));
-	sample.labels = CHECK(import_labels(importer, feeder->source->labels.items[sample.labels]));
 	sample.event =
 		CHECK(profile_add_event(importer->target, EVENT_CPU, UNIT_CPU_NS, period_ns));
 	CHECK(ARRAY_PUSH(&importer->target->samples, sample));
@@ -91,8 +86,9 @@ static void end_second(struct feeder *feeder, int64_t now_ns, bool last)
 {
 	struct profile *live = feeder->importer.target;
 	struct profile_span span = { now_ns - NS_PER_S, now_ns, .n_cpus = N_CPUS };
+	span.events = CHECK(profile_add_string(live, HOST_EVENTS));
 	ARRAY_FOR_EACH(sample, &live->samples)
-		span.kept += sample->count;
+		span.kept += sample->cpu == CPU_UNKNOWN ? 0 : sample->count;
 	CHECK(ARRAY_PUSH(&live->spans, span));
 
 	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -157,6 +153,7 @@ static void measure_cost(const char *recording, const char *directory)
 	ARRAY_FOR_EACH(sample, &source->samples) {
 		for (; sample->time_ns >= now_ns; now_ns += NS_PER_S)
 			end_second(&feeder, now_ns, false);
+		sample->labels = own_labels(&feeder, sample->labels);
 		add_sample(&feeder, *sample, source->events.items[sample->event].period);
 	}
 	end_second(&feeder, now_ns, true);
@@ -183,20 +180,36 @@ static void redeploy(struct profile *profile, int64_t number)
 	}
 	uint32_t shift = hash_u64(number) % 4000000;
 	ARRAY_FOR_EACH(labels, &profile->labels) {
+		/* Or each copy of a level would be added to the others. */
+		if (labels->flags & LABELS_LEVEL)
+			continue;
 		labels->pid = labels->pid ? 1 + (labels->pid + shift) % 4000000 : 0;
 		labels->tid = labels->tid ? 1 + (labels->tid + shift) % 4000000 : 0;
 	}
 }
 
-/* Each CPU plays its own stretch of the recording. */
+/* Each CPU plays its own stretch of the recording, as processes of its own. */
 static void add_second(struct feeder *feeder, int64_t second)
 {
 	const int64_t period_ns = NS_PER_S / RATE_HZ;
+	struct profile *live = feeder->importer.target;
 	size_t n = feeder->source->samples.n;
+	struct {
+		uint32_t source, live;
+	} last[N_CPUS] = { 0 };
 	for (int64_t tick = second * RATE_HZ; tick < (second + 1) * RATE_HZ; tick++) {
 		for (int cpu = 0; cpu < N_CPUS; cpu++) {
 			struct profile_sample sample =
 				feeder->source->samples.items[(tick + n / N_CPUS * cpu) % n];
+			if (last[cpu].source != sample.labels) {
+				uint32_t id = own_labels(feeder, sample.labels);
+				struct profile_labels labels = in_unit(live, live->labels.items[id],
+								       unit_on_cpu(second, cpu));
+				labels.tid = labels.pid += cpu;
+				last[cpu].source = sample.labels;
+				last[cpu].live = CHECK(profile_add_labels(live, &labels));
+			}
+			sample.labels = last[cpu].live;
 			sample.time_ns = second * NS_PER_S + tick % RATE_HZ * period_ns +
 					 cpu * period_ns / N_CPUS + hash_u64(tick + cpu) % 20000;
 			sample.cpu = cpu;
@@ -204,6 +217,7 @@ static void add_second(struct feeder *feeder, int64_t second)
 			add_sample(feeder, sample, period_ns);
 		}
 	}
+	add_defaults(&feeder->importer, second);
 }
 
 static void feed_hours(struct feeder *feeder, int64_t end_ns, int n_hours)
@@ -288,6 +302,21 @@ static void generate_old_days(const char *recording, const char *directory, int6
 	unlink(model_path);
 }
 
+static void print_levels(const char *directory, int64_t end_ns)
+{
+	char path[PATH_MAX];
+	snprintf(path, sizeof(path), "%s/" HISTORY_FILE, directory);
+	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
+	CHECK(database_open(path, DATABASE_READER, &db));
+	for (int level = 0; level < N_LEVELS; level++) {
+		int64_t oldest_ns;
+		CHECK(sql_get(db, SQL("SELECT min(start_ns) FROM parts WHERE level = ?", level),
+			      &oldest_ns));
+		printf("level %d reaches back %.1f hours\n", level,
+		       (double)(end_ns - oldest_ns) / NS_PER_HOUR);
+	}
+}
+
 static void generate(const char *recording, const char *directory)
 {
 	int64_t end_ns = clock_ns(CLOCK_REALTIME) / NS_PER_HOUR * NS_PER_HOUR;
@@ -302,6 +331,7 @@ static void generate(const char *recording, const char *directory)
 	       (double)status.bytes / MIB);
 	print_costs(&feeder, n, before_mib);
 	feeder_close(&feeder);
+	print_levels(directory, end_ns);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -340,14 +370,16 @@ static void measure_queries(const char *directory)
 	CLEANUP(history_close) struct history *history = NULL;
 	CLEANUP(profile_free) struct profile *totals = NULL;
 	CHECK(history_open(directory, &limits, &history));
-	CHECK(history_query(history, &(struct selector){ .until_ns = INT64_MAX, .no_stacks = true },
-			    INT64_MAX, &totals));
+	struct selector ever = { .until_ns = INT64_MAX, .event = EVENT_CPU, .no_stacks = true };
+	CHECK(history_query(history, &ever, INT64_MAX, &totals));
 	struct time_range all = { totals->start_ns, totals->end_ns };
 	if (all.end_ns - all.start_ns < 7 * NS_PER_DAY)
 		errx(1, "%s holds less than a week", directory);
 
-	struct selector stacks = { .detail = DETAIL_ADDRESSES };
-	struct selector timeline = { .no_stacks = true, .step_ns = NS_PER_MINUTE };
+	struct selector stacks = { .event = EVENT_CPU, .detail = DETAIL_ADDRESSES };
+	struct selector timeline = { .event = EVENT_CPU,
+				     .no_stacks = true,
+				     .step_ns = NS_PER_MINUTE };
 	time_queries(history, all, "5 minutes", 5 * NS_PER_MINUTE, stacks);
 	time_queries(history, all, "an hour", NS_PER_HOUR, stacks);
 	time_queries(history, all, "a day", NS_PER_DAY, stacks);

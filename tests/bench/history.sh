@@ -89,17 +89,27 @@ until "$profctl" --socket socket status >/dev/null 2>&1; do
 	sleep 0.05
 done
 start_mix
+# In ms: the user and system time of the daemon's processes.
+daemon_cpu() {
+	local pid
+	for pid in $daemon $(pgrep -P "$daemon"); do cat "/proc/$pid/stat"; done |
+		awk -v hz="$(getconf CLK_TCK)" '{ sub(/.*\) /, ""); n += $12 + $13 } END { print int(n * 1000 / hz) }'
+}
+
 # time_verb VERB SECONDS
 time_verb() {
-	for ago in 907 4511 9013 30029 100003 400009 900001; do
-		start_ns=$(date +%s%N)
-		"$profctl" --socket socket "$1" --no-inline -S "@$((end - ago - $2))" \
-			-U "@$((end - ago))" >/dev/null 2>&1
-		echo $((($(date +%s%N) - start_ns) / 1000000))
-	done | sort -n | xargs echo "$1 over $2 s, in ms:"
+	local TIMEFORMAT='%3R %3U %3S' ago before
+	for ago in 0 907 4511 9013 30029 100003 400009 1000001; do
+		before=$(daemon_cpu)
+		{ time "$profctl" --socket socket "$1" --no-inline -S "@$((end - ago - $2))" \
+			-U "@$((end - ago))" >"$1-$2-$ago.txt" 2>&1; } 2>seconds
+		awk -v daemon=$(($(daemon_cpu) - before)) \
+			'{ printf "%d (%d)\n", $1 * 1000, ($2 + $3) * 1000 + daemon }' seconds
+	done | sort -n | xargs echo "$1 over $2 s, in ms (and CPU time):"
 }
 time_verb top 3600
 time_verb top 86400
 time_verb explain 900
+time_verb explain 86400
 "$profctl" --socket socket status --json |
 	jq -r '"\(.samples.kept) samples kept meanwhile, \(.samples.lost) lost"'
