@@ -8,7 +8,13 @@ const struct rank *chain_caller(const ranking *all, const struct rank *rank)
 	if (!rank->caller)
 		return NULL;
 	const struct rank *caller = &all->items[rank->caller - 1];
-	uint64_t larger = MAX(rank->total.weight[SIDE_MAIN], caller->total.weight[SIDE_MAIN]);
+	uint64_t larger = 0;
+	for (enum call_side side = 0; side < N_SIDES; side++) {
+		uint64_t own = rank->total.weight[side], outer = caller->total.weight[side];
+		if (own != outer && share_of(MIN(own, outer), MAX(own, outer)) < MIN_COMMON_SHARE)
+			return NULL;
+		larger += MAX(own, outer);
+	}
 	return share_of(rank->caller_lead, larger) >= MIN_COMMON_SHARE ? caller : NULL;
 }
 

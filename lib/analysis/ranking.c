@@ -54,7 +54,8 @@ int rank_functions(const struct call_tree *tree, ranking *ret)
 			continue;
 		call_cost_add(&rank->total, &node->total);
 		size_t caller = node->parent == group ? 0 : sightings[path[node->depth - 1]].rank;
-		vote_for_caller(rank, caller, node->total.weight[SIDE_MAIN]);
+		vote_for_caller(rank, caller,
+				node->total.weight[SIDE_MAIN] + node->total.weight[SIDE_BASE]);
 	}
 	return 0;
 }

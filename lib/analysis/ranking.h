@@ -24,7 +24,7 @@ struct rank {
 	struct call_cost total; /* a recursive stack counts once */
 	/*
 	 * If one caller brings most of the total, it is this one: its index + 1 before any sorting.
-	 * It brings at least @caller_lead of the main side's weight.
+	 * It brings at least @caller_lead of both sides' weight.
 	 */
 	uint32_t caller;
 	uint64_t caller_lead;

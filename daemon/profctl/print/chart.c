@@ -145,6 +145,14 @@ static void print_legend(const struct timeline *timeline, const struct sample_gr
 		printf("%c %6s  the rest\n", OTHER_MARK, percent_text(share_of(rest, whole)).text);
 }
 
+static const char *rate_heading(enum event_unit unit, const char *event)
+{
+	/* A stall is a part of the time, however many threads it holds up. */
+	if (unit == UNIT_WAIT_NS)
+		return measure_find(event) ? "S/S" : "THREADS";
+	return unit == UNIT_CPU_NS ? "CORES" : unit == UNIT_HELD_BYTES ? "HELD" : "RATE";
+}
+
 void print_chart(const struct timeline *timeline, int64_t step_ns,
 		 const struct sample_groups *groups, const struct summary *summary,
 		 const char *event)
@@ -162,10 +170,7 @@ void print_chart(const struct timeline *timeline, int64_t step_ns,
 
 	fputc('\n', stderr);
 	printf("%-*s %*s  (a row is %s)\n", time_width, "TIME", RATE_WIDTH,
-	       chart.unit == UNIT_CPU_NS       ? "CORES"
-	       : chart.unit == UNIT_HELD_BYTES ? "HELD"
-					       : "RATE",
-	       duration_text(step_ns).text);
+	       rate_heading(chart.unit, event), duration_text(step_ns).text);
 	print_steps(&chart);
 	if (timeline->series.n)
 		print_legend(timeline, groups);

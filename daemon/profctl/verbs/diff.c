@@ -3,8 +3,8 @@
 #include "format/text/units.h"
 #include "profctl/cli/comparison.h"
 #include "profctl/cli/message.h"
+#include "profctl/print/chain_rows.h"
 #include "profctl/print/output.h"
-#include "profctl/print/rows.h"
 
 struct diff_options {
 	struct row_options rows;
@@ -73,7 +73,7 @@ static void write_overall_change(const struct call_tree *tree, const char *event
 }
 
 static void print_changes(const struct grouping *by, const struct call_tree *tree,
-			  const json_t *rows, size_t n_rows)
+			  const json_t *rows, size_t n_rows, bool has_chains)
 {
 	struct table table = { .unit = call_tree_unit(tree) };
 	table_add_column(&table, "change", "change", CELL_CHANGE);
@@ -81,6 +81,8 @@ static void print_changes(const struct grouping *by, const struct call_tree *tre
 	table_add_column(&table, "before", "before", CELL_RATE);
 	table_add_column(&table, "after", "after", CELL_RATE);
 	add_grouping_columns(&table, by);
+	if (has_chains)
+		add_callers_column(&table);
 	print_table(&table, rows, n_rows);
 }
 
@@ -88,26 +90,31 @@ static int print_diff(const struct diff_options *options, const struct answer *b
 		      const struct answer *after)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
-	CLEANUP(array) ranking ranks = { 0 };
-	if (rank_profile(&options->by, after->profile, before->profile, &tree, &ranks) < 0)
+	CLEANUP(array) ranking all = { 0 };
+	CLEANUP(array) ranking ends = { 0 };
+	if (rank_profile(&options->by, after->profile, before->profile, &tree, &all) < 0 ||
+	    (options->by_total && join_chains(&options->rows, &options->by, &all, &ends) < 0))
 		return FAIL_NO_MEMORY();
-	ranking_sort_by_change(&ranks, tree, options->by_total);
+	ranking *ranks = ends.n ? &ends : &all;
+	ranking_sort_by_change(ranks, tree, options->by_total);
 
 	json_auto_t *rows = json_array();
-	for (size_t i = 0; i < MIN(ranks.n, options->rows.limit); i++) {
-		json_t *change = change_json(tree, rank_cost(&ranks.items[i], options->by_total));
-		if (add_row(rows, grouped_row(&options->by, tree, &ranks.items[i], change)))
+	for (size_t i = 0; i < MIN(ranks->n, options->rows.limit); i++) {
+		const struct rank *rank = &ranks->items[i];
+		json_t *row = grouped_row(&options->by, tree, rank,
+					  change_json(tree, rank_cost(rank, options->by_total)));
+		if (add_row(rows, row) || (ends.n && add_callers(row, tree, &all, rank)))
 			return EXIT_FAILURE;
 	}
 	if (!options->rows.json) {
 		write_overall_change(tree, after->event);
-		print_changes(&options->by, tree, rows, ranks.n);
+		print_changes(&options->by, tree, rows, all.n, ends.n);
 		return 0;
 	}
 	return print_json(json_pack("{so so so sO sI}", "before", summary_json(before), "after",
 				    summary_json(after), "overall",
 				    change_json(tree, &tree->nodes.items->total), "rows", rows,
-				    "more_rows", (json_int_t)(ranks.n - json_array_size(rows))));
+				    "more_rows", (json_int_t)(all.n - json_array_size(rows))));
 }
 
 static int check_graph(struct diff_options *options, const struct selection *selection)

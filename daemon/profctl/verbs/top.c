@@ -1,15 +1,11 @@
 /* profctl top: the hottest functions, files or labels. */
-#include "analysis/chains.h"
 #include "profctl/cli/message.h"
+#include "profctl/print/chain_rows.h"
 #include "profctl/tui/tui.h"
 
 #define DEFAULT_WINDOW_NS (10 * NS_PER_S)
 #define DEFAULT_INTERVAL_NS NS_PER_S
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)
-
-enum {
-	MAX_NAMED_CALLERS = 3
-};
 
 struct top_options {
 	struct row_options rows;
@@ -63,41 +59,15 @@ static struct table make_table(const struct top_options *options, const struct s
 	return table;
 }
 
-/* Scripts look for a function by its row, so JSON and the whole list have one for each. */
-static bool joins_chains(const struct top_options *options)
-{
-	return options->by_total && !options->rows.json && options->rows.limit != SIZE_MAX &&
-	       ranks_functions(&options->by);
-}
-
-/* The rest of the chain that ends in @rank: "serve < main < start < 9 more". */
-static json_t *callers_json(const struct call_tree *tree, const ranking *all,
-			    const struct rank *rank)
-{
-	CLEANUP(free) char *text = NULL;
-	size_t size, n = count_chain_callers(all, rank);
-	FILE *out = open_memstream(&text, &size);
-	if (!out)
-		return NULL;
-	for (size_t i = 0; i < MIN(n, MAX_NAMED_CALLERS); i++) {
-		rank = chain_caller(all, rank);
-		fprintf(out, "%s%s", i ? " < " : "", call_name(tree, rank->function));
-	}
-	if (n > MAX_NAMED_CALLERS)
-		fprintf(out, " < %zu more", n - MAX_NAMED_CALLERS);
-	return fclose(out) == 0 ? json_string(text) : NULL;
-}
-
 static int print_top(const struct top_options *options, const struct answer *answer)
 {
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	CLEANUP(array) ranking all = { 0 };
 	CLEANUP(array) ranking ends = { 0 };
 	if (rank_profile(&options->by, answer->profile, NULL, &tree, &all) < 0 ||
-	    (joins_chains(options) && find_chain_ends(&all, &ends) < 0))
+	    (options->by_total && join_chains(&options->rows, &options->by, &all, &ends) < 0))
 		return FAIL_NO_MEMORY();
-	bool has_chains = ends.n && ends.n < all.n;
-	ranking *ranks = has_chains ? &ends : &all;
+	ranking *ranks = ends.n ? &ends : &all;
 	ranking_sort(ranks, options->by_total);
 
 	json_auto_t *rows = json_array();
@@ -105,17 +75,14 @@ static int print_top(const struct top_options *options, const struct answer *ans
 		const struct rank *rank = &ranks->items[i];
 		json_t *row =
 			grouped_row(&options->by, tree, rank, costs_json(&answer->summary, rank));
-		if (add_row(rows, row))
+		if (add_row(rows, row) || (ends.n && add_callers(row, tree, &all, rank)))
 			return EXIT_FAILURE;
-		if (has_chains &&
-		    json_object_set_new(row, "callers", callers_json(tree, &all, rank)) < 0)
-			return FAIL_NO_MEMORY();
 	}
 	if (options->rows.json)
 		return print_json(rows_json(answer, rows, all.n));
 	struct table table = make_table(options, &answer->summary);
-	if (has_chains)
-		table_add_column(&table, "callers", "callers with the same total", CELL_PATH);
+	if (ends.n)
+		add_callers_column(&table);
 	print_table(&table, rows, all.n);
 	return 0;
 }

@@ -58,6 +58,28 @@ setup() {
 	json_is '(.rows | length) == 18 and .more_rows == 0' ctl top -i deep.profd --sort total
 }
 
+@test "diff --sort total joins a chain only where both sides have it" {
+	make_recording change.profd <<-EOF
+		span|100|120|0|0
+		100|110|200|comm=a|start;main;serve;view;render
+		100|110|100|comm=a|start;main;serve;view
+		110|120|900|comm=a|start;main;serve;view;render
+	EOF
+	ctl diff -i change.profd --at @110 --window 10s --sort total >rows
+	grep -E '^ *\+0\.700 .* render$' rows
+	grep -E '^ *\+0\.600 .* view +serve < main < start$' rows
+	(($(wc -l <rows) == 3))
+	json_is '(.rows | length) == 5' ctl diff -i change.profd --at @110 --window 10s --sort total
+}
+
+@test "a timeline of waits is headed by its unit" {
+	make_recording waits.profd <<-EOF
+		span|100|110|0|0
+		100|110|2000|comm=a event=off-cpu|main
+	EOF
+	ctl timeline -i waits.profd -e off-cpu | grep -E '^TIME +THREADS  '
+}
+
 @test "equal totals make no chain where there is no call, nor across groups" {
 	make_recording twins.profd <<-EOF
 		span|100|110|0|0
