@@ -123,7 +123,7 @@ static int send_to_clickhouse(struct sender *sender, const struct profile *first
 		/* If this fails, so will the next turn, which says why. */
 		if (n < MAX_UPLOAD_WINDOWS && upload_bytes(&sender->upload) < MAX_UPLOAD_BYTES &&
 		    window_due_ns(&next) <= now_ns)
-			spool_read(sender->settings->socket, &next, &later, error);
+			spool_read(sender->settings, &next, &later, error);
 	}
 	int err = upload_send(&sender->upload, sender->http, error);
 	if (err == 0)
@@ -184,7 +184,7 @@ static int take_turn(struct sender *sender, int64_t now_ns, struct error *error)
 	int64_t oldest_ns = MIN(now_ns - sender->settings->pyroscope_max_age_ns + AGE_MARGIN_NS,
 				now_ns - 2 * cursor->interval_ns);
 	CLEANUP(profile_free) struct profile *window = NULL;
-	int err = spool_read(sender->settings->socket, cursor, &window, error);
+	int err = spool_read(sender->settings, cursor, &window, error);
 	if (!window)
 		return err;
 	if (is_empty(window))

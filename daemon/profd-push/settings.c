@@ -130,6 +130,8 @@ const struct flag push_setting_flags[] = {
 	  AT(host) },
 	{ 0, "label", "KEY=VALUE", "add this to every sample; may be repeated", flag_label,
 	  AT(labels) },
+	{ 0, "send-arguments", NULL, "send the processes' arguments, if profd keeps them",
+	  flag_true, AT(sends_arguments) },
 	{ 0, "interval", "TIME", "the length of a window (default: 1m)", flag_interval,
 	  AT(interval_ns) },
 	{ 0, "backfill", "TIME", "how far back the first start begins (default: 1h)", flag_backfill,

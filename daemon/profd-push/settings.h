@@ -34,6 +34,7 @@ struct push_settings {
 	int64_t backfill_ns;
 	int64_t timeout_ns;
 	int64_t pyroscope_max_age_ns;
+	bool sends_arguments;
 };
 
 extern const struct program push_program;

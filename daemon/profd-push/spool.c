@@ -62,12 +62,14 @@ static int complete_levels(const char *socket_path, struct selector selector,
 	return 0;
 }
 
-int spool_read(const char *socket_path, const struct cursor *cursor, struct profile **ret,
-	       struct error *error)
+int spool_read(const struct push_settings *settings, const struct cursor *cursor,
+	       struct profile **ret, struct error *error)
 {
+	const char *socket_path = settings->socket;
 	int64_t step_ns = cursor->interval_ns;
 	struct selector selector = { .since_ns = cursor->sent_until_ns,
 				     .until_ns = cursor->sent_until_ns + step_ns,
+				     .detail = settings->sends_arguments ? DETAIL_ARGUMENTS : 0,
 				     .no_measures = true };
 	/* This ends, for the range only grows, and no summary reaches into another hour. */
 	for (;;) {

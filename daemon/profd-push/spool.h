@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profd-push/cursor.h"
+#include "profd-push/settings.h"
 #include "profile/range.h"
 
 /*
@@ -9,8 +10,8 @@
  * summary remains, it is longer, and may start before @cursor. It starts and ends on multiples of
  * the cursor's interval.
  */
-int spool_read(const char *socket_path, const struct cursor *cursor, struct profile **ret,
-	       struct error *error);
+int spool_read(const struct push_settings *settings, const struct cursor *cursor,
+	       struct profile **ret, struct error *error);
 
 struct gap {
 	int64_t end_ns;

@@ -113,6 +113,8 @@ const struct flag setting_flags[] = {
 	  AT(omits_growth) },
 	{ 0, "no-looks", NULL, "do not look at blocked threads once a second", flag_true,
 	  AT(omits_looks) },
+	{ 0, "keep-arguments", NULL, "store the arguments of processes, which may be secret",
+	  flag_true, AT(keeps_arguments) },
 	{ 0, "isolated-cpus", NULL, "interrupt isolated and nohz_full CPUs too", flag_true,
 	  AT(samples_isolated_cpus) },
 	{ 0, "allow-unsafe-kernel", NULL, "run even on a kernel that sampling may freeze",
@@ -158,6 +160,8 @@ const char *settings_update(struct settings *settings, const struct settings *fr
 		return "no-starts";
 	if (settings->omits_looks != fresh->omits_looks)
 		return "no-looks";
+	if (settings->keeps_arguments != fresh->keeps_arguments)
+		return "keep-arguments";
 	if (settings->samples_isolated_cpus != fresh->samples_isolated_cpus)
 		return "isolated-cpus";
 	return strcmp(settings->cgroup, fresh->cgroup)			   ? "cgroup"

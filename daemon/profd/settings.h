@@ -24,6 +24,7 @@ struct settings {
 	bool omits_lifetimes;
 	bool omits_growth;
 	bool omits_looks;
+	bool keeps_arguments;
 	bool is_native_only;
 	bool samples_isolated_cpus;
 	bool allow_unsafe_kernel;

@@ -1,6 +1,6 @@
 #include "interval/wait_samples.h"
 
-#include "base/buffer.h"
+#include "profile/free_labels.h"
 #include "profile/waiting.h"
 
 #define RUNNABLE_NAME "[waiting for CPU]"
@@ -29,31 +29,11 @@ enum wait_kind wait_samples_kind(struct wait_samples *samples, uint32_t stack, u
 	return wait_kind_at_age(kind, age_ns);
 }
 
-static bool comes_before_wait(struct sized_string line)
-{
-	size_t length = strcspn(line.text, "=");
-	int order = strncmp(line.text, WAIT_KEY, length);
-	return order < 0 || (order == 0 && length < strlen(WAIT_KEY));
-}
-
-/* The lines stay in the order of their keys. */
 static int add_wait_label(struct profile *profile, uint32_t id, enum wait_kind kind)
 {
-	struct profile_labels labels = profile->labels.items[id];
-	const char *all = profile_string(profile, labels.extra), *rest = all;
-	CLEANUP(buffer_release) struct buffer text = { 0 };
-	for (struct sized_string line; next_in_list(&all, &line) && comes_before_wait(line);
-	     rest = all) {
-		put_raw(&text, line.text, line.length);
-		put_text(&text, "\n");
-	}
-	put_text(&text, WAIT_KEY "=");
-	put_text(&text, wait_kind_name(kind));
-	put_text(&text, *rest ? "\n" : "");
-	put_text(&text, rest);
-	int extra = string_table_add_buffer(&profile->strings, &text);
-	labels.extra = extra;
-	return extra < 0 ? extra : profile_add_labels(profile, &labels);
+	char line[32];
+	snprintf(line, sizeof(line), WAIT_KEY "=%s", wait_kind_name(kind));
+	return profile_add_labels_with(profile, profile->labels.items[id], line);
 }
 
 static int find_labels(struct wait_samples *samples, uint32_t id, enum wait_kind kind)

@@ -4,6 +4,7 @@
 #include "base/file_view.h"
 #include "proc/cgroup_path.h"
 #include "proc/process_table.h"
+#include "profile/free_labels.h"
 #include "profile/waiting.h"
 
 /* The two clocks are never read at quite one moment, which must not make for new labels. */
@@ -123,6 +124,21 @@ static int add_programs(struct profile *profile, const struct sample_task *task,
 	return MIN(program, parent);
 }
 
+/*
+ * Without a pid they would keep a storm's starts from being summed. And if an exec was not heard
+ * of, they may be another user's.
+ */
+static int add_with_arguments(struct profile *profile, struct profile_labels record,
+			      const struct run *run)
+{
+	if (!run || !*run->arguments || !record.pid ||
+	    (run->owner != record.uid && !(record.flags & LABELS_PRIVILEGED)))
+		return profile_add_labels(profile, &record);
+	char line[sizeof(ARGUMENTS_KEY) + ARGUMENTS_SIZE];
+	snprintf(line, sizeof(line), ARGUMENTS_KEY "=%s", run->arguments);
+	return profile_add_labels_with(profile, record, line);
+}
+
 int labels_get(struct labels *labels, struct live_table *live, const struct sample_task *task,
 	       struct run *run, int64_t executed_ns)
 {
@@ -159,7 +175,7 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 			root_id(scripts->mount_namespace, scripts->root_mount, scripts->root_inode);
 		record.executed_ns = roundup(MAX(wall_ns, 0), START_STEP_NS);
 	}
-	id = profile_add_labels(live->profile, &record);
+	id = add_with_arguments(live->profile, record, run);
 	if (!cgroup) {
 		ask_again(labels, task->cgroup_id);
 	} else if (id >= 0) {
@@ -173,9 +189,9 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 /* A process may not pass for another. */
 static bool is_allowed_key(const char *key)
 {
-	static const char *const own_keys[] = { "pid",	   "tid",    "uid",   "cpu",	   "comm",
-						"thread",  "cgroup", "unit",  "container", "host",
-						"program", "parent", WAIT_KEY };
+	static const char *const own_keys[] = { "pid",	   "tid",    "uid",    "cpu",	     "comm",
+						"thread",  "cgroup", "unit",   "container",  "host",
+						"program", "parent", WAIT_KEY, ARGUMENTS_KEY };
 	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
 		if (strcasecmp(key, own_keys[i]) == 0)
 			return false;
@@ -210,8 +226,5 @@ int thread_labels_add(struct profile *profile, uint32_t id, const struct thread_
 		if (!i || compare_keys(&kept[i - 1], &kept[i]))
 			length += snprintf(text + length, sizeof(text) - length, "%s%s=%s",
 					   length ? "\n" : "", kept[i].key, kept[i].value);
-	int extra = profile_add_string(profile, text);
-	struct profile_labels result = profile->labels.items[id];
-	result.extra = extra;
-	return extra < 0 ? extra : profile_add_labels(profile, &result);
+	return profile_add_labels_with(profile, profile->labels.items[id], text);
 }

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "profile/free_labels.h"
 
 #define EXEC_PATIENCE_NS (1 * NS_PER_S)
 #define SUM_NS (1 * NS_PER_S)
@@ -63,10 +64,7 @@ static int add_status(struct profile *profile, int id, int status)
 		snprintf(text, sizeof(text), "signal=%s", name);
 	else
 		snprintf(text, sizeof(text), "signal=%d", WTERMSIG(status));
-	int extra = profile_add_string(profile, text);
-	struct profile_labels labels = profile->labels.items[id];
-	labels.extra = extra;
-	return extra < 0 ? extra : profile_add_labels(profile, &labels);
+	return profile_add_labels_with(profile, profile->labels.items[id], text);
 }
 
 static void count(struct lifetimes *lifetimes, const struct run_record *record, struct run *run)
@@ -131,10 +129,10 @@ static void hold_fork(struct lifetimes *lifetimes, const struct run_record *reco
 }
 
 void lifetimes_add(struct lifetimes *lifetimes, struct runs *runs, const struct run_record *record,
-		   const char *program)
+		   const struct run_names *names)
 {
 	if (record->kind == RUN_SEEN) {
-		runs_apply(runs, record, program);
+		runs_apply(runs, record, names);
 		return;
 	}
 	const struct run *before = record->kind == RUN_FORK
@@ -144,7 +142,7 @@ void lifetimes_add(struct lifetimes *lifetimes, struct runs *runs, const struct 
 	 * twice. */
 	bool is_repeat =
 		before && (record->kind == RUN_EXIT ? before->exited_ns != 0
-						    : strcmp(before->program, program) == 0);
+						    : strcmp(before->program, names->program) == 0);
 	struct held_fork *fork;
 	HASH_FIND(hh, lifetimes->forks, &record->task.pid, sizeof(record->task.pid), fork);
 	bool ends_fork =
@@ -152,7 +150,7 @@ void lifetimes_add(struct lifetimes *lifetimes, struct runs *runs, const struct 
 	if (fork)
 		release_fork(lifetimes, fork, !ends_fork);
 
-	struct run *run = runs_apply(runs, record, program);
+	struct run *run = runs_apply(runs, record, names);
 	if (record->kind == RUN_FORK)
 		hold_fork(lifetimes, record, run);
 	else if (ends_fork || !is_repeat)

@@ -33,7 +33,7 @@ struct lifetimes {
 
 /* Applies @record to @runs, as runs_apply() does, and counts what it tells of. */
 void lifetimes_add(struct lifetimes *lifetimes, struct runs *runs, const struct run_record *record,
-		   const char *program);
+		   const struct run_names *names);
 
 /* Counts the forks that have waited long enough for an exec by @now_ns. */
 void lifetimes_advance(struct lifetimes *lifetimes, int64_t now_ns);

@@ -185,12 +185,12 @@ void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record
 	}
 	if (record->kind == RUN_EXEC || record->kind == RUN_EXIT)
 		residents_end(&pipeline->residents, record);
-	char program[PROGRAM_NAME_SIZE] = "";
-	run_command_name((const void *)(record + 1), reader_left(&rest), program);
+	struct run_names names = { 0 };
+	run_command_names((const void *)(record + 1), reader_left(&rest), &names);
 	if (pipeline->counts_lifetimes)
-		lifetimes_add(&pipeline->lifetimes, &pipeline->processes.runs, record, program);
+		lifetimes_add(&pipeline->lifetimes, &pipeline->processes.runs, record, &names);
 	else
-		runs_apply(&pipeline->processes.runs, record, program);
+		runs_apply(&pipeline->processes.runs, record, &names);
 }
 
 void pipeline_add_measured(struct pipeline *pipeline, const struct profile *measured,
@@ -416,7 +416,8 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline->processes = (struct processes){ .host = setup->host,
 						  .files = pipeline->unwinding.files,
 						  .compilers = &pipeline->compilers,
-						  .control = setup->control };
+						  .control = setup->control,
+						  .runs.keeps_arguments = setup->keeps_arguments };
 	if (!live->profile || !pipeline->pending || !has_unwinding ||
 	    compilers_open(&pipeline->compilers) < 0 ||
 	    processes_start(&pipeline->processes,

@@ -32,6 +32,7 @@ struct pipeline_setup {
 	size_t max_open_files;
 	bool is_recording;
 	bool counts_lifetimes;
+	bool keeps_arguments;
 	bool looks_at_waits;
 	bool hears_outsiders; /* the side band is not bound to the scope */
 	struct pipeline_settings settings;

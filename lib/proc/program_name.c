@@ -196,6 +196,18 @@ void program_name(const struct command *command, char ret[PROGRAM_NAME_SIZE])
 	snprintf(ret, PROGRAM_NAME_SIZE, "%s", name);
 }
 
+void program_arguments(const struct command *command, char ret[ARGUMENTS_SIZE])
+{
+	size_t length = 0;
+	for (size_t i = strnlen(command->arguments, command->size) + 1;
+	     i < command->size && length < ARGUMENTS_SIZE - 1; i++)
+		ret[length++] =
+			iscntrl((unsigned char)command->arguments[i]) ? ' ' : command->arguments[i];
+	while (length && ret[length - 1] == ' ')
+		length--;
+	ret[length] = '\0';
+}
+
 void program_name_from_comm(const char *comm, size_t size, char ret[PROGRAM_NAME_SIZE])
 {
 	snprintf(ret, PROGRAM_NAME_SIZE, "%.*s", (int)size, comm);

@@ -8,7 +8,8 @@
 #include "base/macro.h"
 
 enum {
-	PROGRAM_NAME_SIZE = 128
+	PROGRAM_NAME_SIZE = 128,
+	ARGUMENTS_SIZE = 256,
 };
 
 /* All of it is foreign. */
@@ -20,6 +21,9 @@ struct command {
 };
 
 void program_name(const struct command *command, char ret[PROGRAM_NAME_SIZE]);
+
+/* Those after the first, as one line that is cut to fit. */
+void program_arguments(const struct command *command, char ret[ARGUMENTS_SIZE]);
 
 /* For want of a command: the first word of the kernel's name for it, which may be a title too. */
 void program_name_from_comm(const char *comm, size_t size, char ret[PROGRAM_NAME_SIZE]);

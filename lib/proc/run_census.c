@@ -17,7 +17,7 @@ static void read_runs(struct job *job)
 	       fread(&run.record, sizeof(run.record), 1, stream) &&
 	       fread(command, sizeof(*command), 1, stream)) {
 		size_t size = fread(command + 1, 1, MIN(command->size, MAX_RUN_TAIL_BYTES), stream);
-		if (!run_command_name(command, sizeof(*command) + size, run.program) ||
+		if (!run_command_names(command, sizeof(*command) + size, &run.names) ||
 		    ARRAY_PUSH(&census->found, run) < 0)
 			break;
 	}
@@ -29,7 +29,7 @@ static void add_runs(struct job *job)
 {
 	struct run_census *census = (struct run_census *)job;
 	ARRAY_FOR_EACH(run, &census->found)
-		runs_apply(census->runs, &run->record, run->program);
+		runs_apply(census->runs, &run->record, &run->names);
 	ARRAY_RELEASE(&census->found);
 	census->is_done = true;
 }

@@ -7,7 +7,7 @@
 
 struct named_run {
 	struct run_record record;
-	char program[PROGRAM_NAME_SIZE];
+	struct run_names names;
 };
 
 /* It must outlive its job. */

@@ -57,17 +57,18 @@ void runs_release(struct runs *runs)
 		forget(runs, runs->by_pid);
 }
 
-bool run_command_name(const struct run_command *command, size_t size, char ret[PROGRAM_NAME_SIZE])
+bool run_command_names(const struct run_command *command, size_t size, struct run_names *ret)
 {
 	if (size < sizeof(*command) || command->size > size - sizeof(*command))
 		return false;
 	/* A process that has moved its environment shows other bytes there. */
 	bool has_path = command->path_size <= sizeof(command->path) &&
 			strnlen(command->path, command->path_size) + 1 == command->path_size;
-	program_name(&(struct command){ has_path ? command->path : "",
-					strndupa(command->file, sizeof(command->file)),
-					(const char *)(command + 1), command->size },
-		     ret);
+	const struct command whole = { has_path ? command->path : "",
+				       strndupa(command->file, sizeof(command->file)),
+				       (const char *)(command + 1), command->size };
+	program_name(&whole, ret->program);
+	program_arguments(&whole, ret->arguments);
 	return true;
 }
 
@@ -94,9 +95,11 @@ struct run *runs_find(struct runs *runs, uint32_t pid, uint64_t start_ns)
 
 /* The names may be borrowed from the run that it replaces. */
 static struct run *add(struct runs *runs, const struct run_record *record, const char *program,
-		       const char *parent, uint32_t parent_owner)
+		       const char *arguments, const char *parent, uint32_t parent_owner)
 {
-	struct run *run = malloc(sizeof(*run) + strlen(program) + strlen(parent) + 2);
+	arguments = runs->keeps_arguments ? arguments : "";
+	struct run *run =
+		malloc(sizeof(*run) + strlen(program) + strlen(parent) + strlen(arguments) + 3);
 	if (run) {
 		*run = (struct run){ record->task.pid,
 				     parent_owner,
@@ -106,6 +109,7 @@ static struct run *add(struct runs *runs, const struct run_record *record, const
 				     .n_references = 1 };
 		char *end = mempcpy(run->program, program, strlen(program) + 1);
 		run->parent = memcpy(end, parent, strlen(parent) + 1);
+		run->arguments = memcpy(end + strlen(parent) + 1, arguments, strlen(arguments) + 1);
 	}
 	struct run *old = find_any(runs, record->task.pid);
 	if (old && old->is_awaited && old->start_ns == record->start_ns)
@@ -125,22 +129,27 @@ static struct run *add(struct runs *runs, const struct run_record *record, const
 	return run;
 }
 
-/* With no @program, it runs that of its parent. */
+/* With no program in @names, it runs that of its parent. */
 static struct run *add_child(struct runs *runs, const struct run_record *record,
-			     const char *program)
+			     const struct run_names *names)
 {
+	const char *program = names->program;
 	const struct run *parent = runs_find(runs, record->parent.pid, record->parent.start_ns);
 	bool is_guess = !*program && (!parent || parent->is_guess);
 	char guess[PROGRAM_NAME_SIZE];
 	program_name_from_comm(record->parent.comm, sizeof(record->parent.comm), guess);
 	const char *name = parent ? parent->program : guess;
-	struct run *run = add(runs, record, *program ? program : name, name, record->parent.owner);
+	const char *inherited =
+		parent && parent->owner == record->task.uid ? parent->arguments : "";
+	struct run *run = add(runs, record, *program ? program : name,
+			      *program ? names->arguments : inherited, name, record->parent.owner);
 	if (run)
 		run->is_guess = is_guess;
 	return run;
 }
 
-struct run *runs_apply(struct runs *runs, const struct run_record *record, const char *program)
+struct run *runs_apply(struct runs *runs, const struct run_record *record,
+		       const struct run_names *names)
 {
 	struct run *run = find(runs, record->task.pid, record->start_ns);
 	if (record->kind == RUN_EXIT) {
@@ -153,11 +162,11 @@ struct run *runs_apply(struct runs *runs, const struct run_record *record, const
 		return run;
 	}
 	if (!run || run->is_guess)
-		return add_child(runs, record, program);
+		return add_child(runs, record, names);
 	/* What was read earlier is the less likely to have been overwritten. */
-	if (record->exec_count <= run->exec_count || !*program)
+	if (record->exec_count <= run->exec_count || !*names->program)
 		return run;
-	return add(runs, record, program, run->parent, run->parent_owner);
+	return add(runs, record, names->program, names->arguments, run->parent, run->parent_owner);
 }
 
 void runs_expire(struct runs *runs, int64_t now_ns)

@@ -1,6 +1,7 @@
 /*
  * What each process runs, and what started it. BPF sends a command once, and is asked for it again
- * if it is missing here. Only the names are kept. Not thread-safe.
+ * if it is missing here. Only the names are kept, and the arguments if that is asked. Not
+ * thread-safe.
  *
  * It is apart from the process table, which forgets idle processes for their mappings' sake: the
  * arguments may have been overwritten by then.
@@ -36,7 +37,7 @@ struct run {
 	struct run *prev, *next;
 	UT_hash_handle hh;
 
-	const char *parent;
+	const char *parent, *arguments;
 	char program[];
 };
 
@@ -52,8 +53,9 @@ void run_unref(struct run *run);
 struct wait_list *run_awaited(struct run *run, uint64_t exec_count);
 struct run *run_after(struct run *run, uint64_t exec_count);
 
-/* Zeroed but for @known, it is ready. */
+/* Zeroed but for the first two, it is ready. */
 struct runs {
+	bool keeps_arguments;
 	__u32 *known; /* the control's known_runs */
 	struct run *by_pid;
 	struct run *running, *exited; /* the oldest first */
@@ -61,13 +63,19 @@ struct runs {
 
 void runs_release(struct runs *runs);
 
-/* The name in the @command that @size bytes hold. False if they do not hold it whole. */
-bool run_command_name(const struct run_command *command, size_t size, char ret[PROGRAM_NAME_SIZE]);
+struct run_names {
+	char program[PROGRAM_NAME_SIZE];
+	char arguments[ARGUMENTS_SIZE];
+};
+
+/* Those in the @command that @size bytes hold. False if they do not hold it whole. */
+bool run_command_names(const struct run_command *command, size_t size, struct run_names *ret);
 
 /* The latest run of a process, or else NULL, and BPF is asked for it. Borrowed until a change. */
 struct run *runs_find(struct runs *runs, uint32_t pid, uint64_t start_ns);
 
-/* Returns the run that @record is of, or NULL. @program is the name in its command, or "". */
-struct run *runs_apply(struct runs *runs, const struct run_record *record, const char *program);
+/* Returns the run that @record is of, or NULL. @names are its command's, or empty. */
+struct run *runs_apply(struct runs *runs, const struct run_record *record,
+		       const struct run_names *names);
 
 void runs_expire(struct runs *runs, int64_t now_ns);

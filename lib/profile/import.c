@@ -1,5 +1,7 @@
 #include "profile/import.h"
 
+#include "profile/free_labels.h"
+
 void importer_release(struct importer *importer)
 {
 	ARRAY_RELEASE(&importer->strings);
@@ -144,6 +146,16 @@ int import_span(struct importer *importer, struct profile_span span)
 							: -ENOMEM;
 }
 
+static bool translate_free_labels(struct importer *importer, uint32_t *id)
+{
+	const char *lines = profile_string(importer->source, *id);
+	if (!importer->omits_arguments || !strstr(lines, ARGUMENTS_KEY "="))
+		return translate_string(importer, id);
+	int new_id = profile_add_lines_without(importer->target, lines, ARGUMENTS_KEY);
+	*id = new_id;
+	return new_id >= 0;
+}
+
 int import_labels(struct importer *importer, struct profile_labels labels)
 {
 	if (!importer->keep_threads)
@@ -157,7 +169,7 @@ int import_labels(struct importer *importer, struct profile_labels labels)
 	    !translate_string(importer, &labels.container) ||
 	    !translate_string(importer, &labels.program) ||
 	    !translate_string(importer, &labels.parent) ||
-	    !translate_string(importer, &labels.extra))
+	    !translate_free_labels(importer, &labels.extra))
 		return -ENOMEM;
 	return profile_add_labels(importer->target, &labels);
 }

@@ -51,6 +51,7 @@ struct merger *merger_new(const struct selector *selector)
 	merger->importer.target = merger->result;
 	merger->importer.keep_addresses = selector->detail & DETAIL_ADDRESSES;
 	merger->importer.keep_threads = selector_needs_threads(selector);
+	merger->importer.omits_arguments = !selector_names_arguments(selector);
 	return merger->result ? TAKE(merger) : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "profile/free_labels.h"
 #include "profile/measures.h"
 #include "profile/string_list.h"
 
@@ -265,6 +266,11 @@ bool selector_needs_label_values(const struct selector *selector)
 		if (!is_standard_key(*pair))
 			return true;
 	return selector->detail & DETAIL_LABEL_VALUES;
+}
+
+bool selector_names_arguments(const struct selector *selector)
+{
+	return selector->detail & DETAIL_ARGUMENTS || names_key(selector, ARGUMENTS_KEY);
 }
 
 bool selector_names_pids(const struct selector *selector)

@@ -15,6 +15,7 @@ enum selector_detail {
 	DETAIL_THREADS = 1 << 1,      /* needed: tid, thread name and CPU */
 	DETAIL_LABEL_VALUES = 1 << 2, /* needed: even the rare values of free-form labels */
 	DETAIL_CGROUPS = 1 << 3,      /* needed: a measure for each cgroup, and not the machine's */
+	DETAIL_ARGUMENTS = 1 << 4,    /* needed: the label of that name */
 };
 
 #define MAX_COMM_LENGTH 15 /* what the kernel keeps of a name */
@@ -52,11 +53,14 @@ struct selector {
 /* Passes everything. */
 #define SELECTOR_ALL ((struct selector){ .since_ns = 0, .until_ns = INT64_MAX })
 
+/* The same, to make stored data of other stored data. */
+#define SELECTOR_STORED ((struct selector){ .until_ns = INT64_MAX, .detail = DETAIL_ARGUMENTS })
+
 /* Passes everything, and keeps every detail. */
 #define SELECTOR_EXACT                             \
 	((struct selector){ .until_ns = INT64_MAX, \
 			    .step_ns = STEP_EXACT, \
-			    .detail = DETAIL_ADDRESSES | DETAIL_THREADS })
+			    .detail = DETAIL_ADDRESSES | DETAIL_THREADS | DETAIL_ARGUMENTS })
 
 /* Frees the lists and their strings. */
 void selector_release(struct selector *selector);
@@ -118,6 +122,7 @@ bool selector_passes_cpu(const struct selector *selector, uint16_t cpu);
 /* Whether it selects or reports by thread or CPU. */
 bool selector_needs_threads(const struct selector *selector);
 bool selector_needs_label_values(const struct selector *selector);
+bool selector_names_arguments(const struct selector *selector);
 bool selector_names_pids(const struct selector *selector);
 bool selector_names_event(const struct selector *selector, const char *name);
 bool selector_names_level(const struct selector *selector);

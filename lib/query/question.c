@@ -4,6 +4,7 @@
 
 #include "debuginfo/inlined_frames.h"
 #include "profile/codec.h"
+#include "profile/free_labels.h"
 #include "profile/spans.h"
 #include "profile/waiting.h"
 
@@ -244,6 +245,8 @@ static struct selector make_selector(const struct question *question)
 	for (size_t i = 0; question->keys && i < question->keys->n; i++)
 		if (!is_standard_key(question->keys->items[i]))
 			selector.detail |= DETAIL_LABEL_VALUES;
+	if (question->keys && lists_key(question->keys, ARGUMENTS_KEY))
+		selector.detail |= DETAIL_ARGUMENTS;
 	if (question->keys && keys_need_cgroups(question->keys) && measure_find(selector.event))
 		selector.detail |= DETAIL_CGROUPS;
 	if (question->lossless)

@@ -39,6 +39,7 @@ static const struct field fields[] = {
 	{ .name = "threads", .type = FIELD_DETAIL, .detail = DETAIL_THREADS },
 	{ .name = "label_values", .type = FIELD_DETAIL, .detail = DETAIL_LABEL_VALUES },
 	{ .name = "each_cgroup", .type = FIELD_DETAIL, .detail = DETAIL_CGROUPS },
+	{ .name = "arguments", .type = FIELD_DETAIL, .detail = DETAIL_ARGUMENTS },
 };
 
 static json_t *append(json_t *array, json_t *item)

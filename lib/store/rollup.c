@@ -83,7 +83,7 @@ static int store(sqlite3 *db, struct profile **summary, int level, const part_ar
 static int summarise(const struct rollup *rollup, int level, const part_array *children,
 		     struct time_range extent)
 {
-	struct selector selector = SELECTOR_ALL;
+	struct selector selector = SELECTOR_STORED;
 	struct scan scan = { .db = rollup->db,
 			     .selector = &selector,
 			     .decoder = block_decoder_new(),

@@ -166,6 +166,28 @@ has_pushed_until() {
 		expect_json web/cursors/pyroscope.json ".sent_until_ns / 1e9 >= $1"
 }
 
+@test "what a daemon keeps unasked stays on the host, and so do arguments unless they are named" {
+	local api='comm=api pid=100 unit=api.service'
+	host_with_history web <<-END
+		span|$MINUTE|0|0
+		$MINUTE|500|$api route=/pay|main
+		$MINUTE|100|$api arguments=hunter2|main
+		$MINUTE|9|$api event=off-cpu period=2500000 wait=disk|main;traced
+		$MINUTE|60|$api event=off-cpu period=1000000000 wait=lock|main;looked_at
+		$MINUTE|5|$api event=memory-growth period=1048576|main;grow
+		$MINUTE|1|$api event=resident period=1048576|main
+		$MINUTE|7|$api event=starts period=1|main
+		$MINUTE|7|$api event=exits period=1 status=0|main
+	END
+	start_server pyroscope
+	push web --pyroscope "$SERVER"
+	taken_is '(map([.labels.__name__, .totals[0]]) | sort) == [["off_cpu", 9], ["process_cpu", 600]]'
+	taken_is '([.[].keys[]] | unique) == ["comm", "route", "uid", "wait"]'
+	rm web/cursors/pyroscope.json
+	push web --pyroscope "$SERVER" --send-arguments
+	taken_is '([.[2:][].keys[]] | unique) == ["arguments", "comm", "route", "uid", "wait"]'
+}
+
 @test "the measures of cgroups are not pushed" {
 	start_host web
 	on web timeline -e cpu-used

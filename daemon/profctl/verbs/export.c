@@ -9,6 +9,7 @@
 struct export_options {
 	struct output output;
 	const char *executable;
+	bool has_arguments;
 };
 
 static const char *flag_format(const char *text, void *field)
@@ -25,6 +26,8 @@ static const struct flag flags[] = {
 	  offsetof(struct export_options, output.path) },
 	{ 0, "executable", "NAME", "for gmon: its path or file name (default: the hottest)",
 	  flag_text, offsetof(struct export_options, executable) },
+	{ 0, "arguments", NULL, "include the processes' arguments, if they were kept", flag_true,
+	  offsetof(struct export_options, has_arguments) },
 	{ 0 },
 };
 
@@ -99,6 +102,8 @@ int verb_export(struct selection *selection, int argc, char **argv)
 	selection->question.hides_idle = false;
 	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	status = status ?: choose_format(&options);
+	if (options.has_arguments)
+		selection->question.filter.detail |= DETAIL_ARGUMENTS;
 	status = status ?: output_ask(&options.output, selection, NULL, &answer);
 	if (status == 0 && options.output.format->flags & FORMAT_ONE_FILE)
 		status = choose_executable(&options, answer.profile);

@@ -286,6 +286,7 @@ static struct pipeline *start_pipeline(struct worker *worker)
 		.is_recording = settings->is_recording,
 		.looks_at_waits = settings_look_at_waits(settings),
 		.counts_lifetimes = settings_count_lifetimes(settings),
+		.keeps_arguments = settings->keeps_arguments,
 		.hears_outsiders = shared->setup.hears_outsiders,
 		.settings = settings_for_pipeline(settings),
 	});

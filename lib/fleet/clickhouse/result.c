@@ -320,7 +320,9 @@ int result_finish(struct result *result, struct profile **ret)
 	const struct selector *asked = result->question->selector;
 	const struct selector steps = { .since_ns = asked->since_ns,
 					.step_ns = asked->step_ns,
-					.event = asked->event };
+					.event = asked->event,
+					.detail = selector_names_arguments(asked) ? DETAIL_ARGUMENTS
+										  : 0 };
 	CLEANUP(merger_free) struct merger *merger = merger_new(&steps);
 	if (!merger)
 		return -ENOMEM;

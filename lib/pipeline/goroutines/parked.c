@@ -1,6 +1,7 @@
 #include "pipeline/goroutines/parked.h"
 
 #include "pipeline/goroutines/wait_kinds.h"
+#include "profile/free_labels.h"
 #include "runtime/go_parked.h"
 
 /* A million goroutines for a quarter of a minute. The list's length is the process's word. */
@@ -35,11 +36,9 @@ static int add_labels(struct profile *profile, uint32_t id, const char *kind)
 {
 	char text[32];
 	snprintf(text, sizeof(text), "wait=%s", kind);
-	int extra = profile_add_string(profile, text);
 	struct profile_labels labels = profile->labels.items[id];
 	labels.tid = labels.thread = 0;
-	labels.extra = extra;
-	return extra < 0 ? extra : profile_add_labels(profile, &labels);
+	return profile_add_labels_with(profile, labels, text);
 }
 
 static int add_runnable_mark(struct profile *profile)

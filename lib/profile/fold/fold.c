@@ -130,7 +130,7 @@ static int limit_labels(struct profile *profile, bool tallies, bool keep_names)
 /* Sums what has become alike, and leaves out the records that are no longer used. */
 static int compact(struct profile **profile)
 {
-	struct selector selector = SELECTOR_ALL;
+	struct selector selector = SELECTOR_STORED;
 	CLEANUP(merger_free) struct merger *merger = merger_new(&selector);
 	if (!merger)
 		return -ENOMEM;

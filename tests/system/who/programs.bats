@@ -30,8 +30,38 @@ setup() {
 	expect_row 'python3 [0-9]+'
 	ctl export --format pprof -o out.pprof
 	run -1 zgrep -c hunter2 out.pprof
+	ctl export --arguments -o named.pprof
+	run -1 zgrep -c hunter2 named.pprof
 	rows program,parent -i out.pprof
 	expect_row 'burn.py job.sh [0-9]+'
+}
+
+@test "arguments that are kept come only when named, and only to their user" {
+	with_accounts profd
+	echo keep-arguments = yes >profd.conf
+	CONFIG=profd.conf start_daemon
+	in_cgroup ./nest 100 --token hunter2
+	in_cgroup $(as "$ALICE") ./nest 100 alices
+	rows program,arguments
+	expect_row 'nest 100 --token hunter2 [0-9]+'
+	rows arguments,status -e exits
+	expect_row '100 --token hunter2 0 1'
+	rows program --label 'arguments=100 alices'
+	expect_row 'nest [0-9]+'
+	AS=$(as "$ALICE") rows arguments
+	expect_row '100 alices [0-9]+'
+	expect_no_row hunter2
+
+	ctl export -o plain.pprof
+	run -1 zgrep -c hunter2 plain.pprof
+	ctl export -o plain.profd
+	run -2 profctl top -i plain.profd --by arguments
+	[[ $output == *"no sample has the label 'arguments'"* ]]
+	ctl export --arguments -o named.profd
+	profctl export -i named.profd --arguments -o named.pprof
+	zgrep -q hunter2 named.pprof
+	profctl export -i named.profd -o again.pprof
+	run -1 zgrep -c hunter2 again.pprof
 }
 
 @test "a process older than the daemon has its program, and that of a parent that never runs" {

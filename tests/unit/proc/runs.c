@@ -19,7 +19,10 @@ static struct run *apply(struct runs *runs, enum run_kind kind, uint32_t pid, ui
 				     .exec_count = exec_count,
 				     .task.pid = pid,
 				     .parent = { parent, parent, .comm = "comm: title" } };
-	return runs_apply(runs, &record, program);
+	struct run_names names;
+	snprintf(names.program, sizeof(names.program), "%s", program);
+	snprintf(names.arguments, sizeof(names.arguments), "--for %s", program);
+	return runs_apply(runs, &record, &names);
 }
 
 static void expect(const struct run *run, const char *program, const char *parent)
@@ -41,6 +44,38 @@ static void a_fork_inherits_and_an_exec_keeps_the_parent(UNUSED void **state)
 	expect(forked, "make", "make");
 	run_unref(forked);
 	runs_release(&runs);
+}
+
+static void arguments_are_kept_only_if_asked_and_a_fork_inherits_them(UNUSED void **state)
+{
+	struct runs runs = { .known = known };
+	assert_string_equal(apply(&runs, RUN_EXEC, 1, 0, 1, "init")->arguments, "");
+	runs.keeps_arguments = true;
+	assert_string_equal(apply(&runs, RUN_EXEC, 2, 1, 1, "make")->arguments, "--for make");
+	assert_string_equal(apply(&runs, RUN_FORK, 3, 2, 1, "")->arguments, "--for make");
+	assert_string_equal(apply(&runs, RUN_EXEC, 3, 2, 2, "cc")->arguments, "--for cc");
+
+	/* As when root's server forks, and the child gives up its privileges. */
+	struct run_record other = { .kind = RUN_FORK,
+				    .task = { .pid = 4, .uid = 1000 },
+				    .parent = { 2, 2 } };
+	assert_string_equal(runs_apply(&runs, &other, &(struct run_names){ 0 })->arguments, "");
+	runs_release(&runs);
+}
+
+static void arguments_are_one_line_that_fits(UNUSED void **state)
+{
+	char text[ARGUMENTS_SIZE], huge[1000];
+	static const char words[] = "sh\0-c\0a\nwait=idle\0\0";
+	program_arguments(&(struct command){ .arguments = words, .size = sizeof(words) }, text);
+	assert_string_equal(text, "-c a wait=idle");
+	memset(huge, 'x', sizeof(huge));
+	const struct command cut = { .arguments = huge, .size = sizeof(huge) };
+	program_arguments(&cut, text);
+	assert_string_equal(text, "");
+	huge[1] = '\0';
+	program_arguments(&cut, text);
+	assert_int_equal(strlen(text), ARGUMENTS_SIZE - 1);
 }
 
 static void count_wake(void *context, UNUSED struct waiter *waiter)
@@ -102,6 +137,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fork_inherits_and_an_exec_keeps_the_parent),
+		cmocka_unit_test(arguments_are_kept_only_if_asked_and_a_fork_inherits_them),
+		cmocka_unit_test(arguments_are_one_line_that_fits),
 		cmocka_unit_test(a_sample_within_an_exec_waits_for_the_new_program),
 		cmocka_unit_test(what_is_missing_is_asked_for),
 		cmocka_unit_test(the_exited_linger_and_are_the_first_to_go),
