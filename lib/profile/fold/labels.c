@@ -1,5 +1,7 @@
 #include "profile/fold/labels.h"
 
+#include <signal.h>
+
 #include "profile/fold/stacks.h"
 #include "profile/selector.h"
 #include "profile/waiting.h"
@@ -33,10 +35,23 @@ static int find_key(struct values *values, const char *line)
 	return PUSH_IF_NEW(&values->scores, string_table_add_buffer(&values->lines, other), 0);
 }
 
-/* Its values are few, and reports tell idle threads by them. */
+/* Whether @line tells how a process ended, and so is one of a few. */
+static bool is_ending(const char *line)
+{
+	const char *value = line + strcspn(line, "=\n");
+	size_t length = strcspn(value, "\n");
+	if (same_key(line, "status"))
+		return length <= 4 && strspn(value, "=0123456789") == length;
+	for (int number = 1; same_key(line, "signal") && length && number < NSIG; number++)
+		if (is_string(sized(sigabbrev_np(number) ?: ""), value + 1, length - 1))
+			return true;
+	return false;
+}
+
+/* Reports tell idle threads by the first. Of the second, the rarest matter most. */
 static bool is_never_folded(const char *line)
 {
-	return same_key(line, WAIT_KEY);
+	return same_key(line, WAIT_KEY) || is_ending(line);
 }
 
 static int score_lines(struct values *values, const char *lines, float score)

@@ -101,6 +101,27 @@ static void every_level_has_the_totals_and_the_last_level(UNUSED void **state)
 	}
 }
 
+static void retention_removes_measures_with_their_hour(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(3);
+	rig_open(rig, (struct history_limits){ .max_age_ns = 2 * NS_PER_HOUR, .max_bytes = GIB });
+	const struct selector machine = { 0 }, first_hour = { .until_ns = T0 + NS_PER_HOUR };
+	for (int i = 0; i < 19; i++) {
+		if (i == 12)
+			assert_int_equal(ask(rig, first_hour, "throttled"), 6 * 1000);
+		add_reading(rig->live, rig->now_ns, N_UNITS, 1);
+		rig_run(rig, 1, 10 * NS_PER_MINUTE, 0);
+	}
+	assert_int_equal(ask(rig, first_hour, NULL), 0);
+	assert_int_equal(ask(rig, machine, "throttled"), 13 * 1000);
+
+	rig->now_ns += 20 * NS_PER_HOUR;
+	rig_settle(rig);
+	assert_int_equal(ask(rig, machine, NULL), 0);
+	assert_int_equal(rig_status(rig).oldest_ns, 0);
+	assert_sound(rig->path);
+}
+
 static struct profile *fold_with(int n_units)
 {
 	CLEANUP(profile_free) struct profile *all = profile_new();
@@ -127,6 +148,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_level_has_the_totals_and_the_last_level),
+		cmocka_unit_test(retention_removes_measures_with_their_hour),
 		cmocka_unit_test(measures_take_no_stacks_from_a_summary),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
