@@ -12,6 +12,13 @@ struct v1_link {
 	int64_t retry_ns; /* its processes were in one that others share: when to look again */
 };
 
+/* A v1 cgroup in which a reading found processes of other units than the one at hand. */
+struct shared_v1 {
+	ino_t inode;
+	int64_t read_ns;
+	size_t n_outsiders;
+};
+
 struct cgroup {
 	char *directory;
 	ino_t inode; /* another one means that it was made again; 0 until it is read */
@@ -45,6 +52,7 @@ struct cgroup_tree {
 	size_t n_cgroups, max_cgroups;
 	struct cgroup *top;
 	int64_t now_ns;
+	struct shared_v1 last_shared[N_V1_HIERARCHIES];
 };
 
 /* Of the one at @directory, below @parent if that is not NULL. NULL if memory runs out. */

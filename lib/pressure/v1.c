@@ -33,7 +33,7 @@ static bool has_pid(const pid_array *sorted, int pid)
 }
 
 /* A process that began or ended between the listings is in only one of the v1 cgroup's two. */
-static bool has_outsiders(const char *directory, const struct cgroup *cgroup)
+static size_t count_outsiders(const char *directory, const struct cgroup *cgroup)
 {
 	CLEANUP(array) pid_array before = { 0 }, members = { 0 }, after = { 0 };
 	add_pids(directory, &before);
@@ -45,6 +45,19 @@ static bool has_outsiders(const char *directory, const struct cgroup *cgroup)
 	ARRAY_SORT(&after, compare_pids);
 	ARRAY_KEEP_IF(pid, &before, has_pid(&after, *pid));
 	return before.n;
+}
+
+/* Thousands of units may share one, and within a reading one listing of it serves them all. */
+static bool is_shared(struct cgroup_tree *tree, const struct cgroup *cgroup, size_t n_members,
+		      enum hierarchy hierarchy, const char *directory, ino_t inode)
+{
+	struct shared_v1 *last = &tree->last_shared[hierarchy];
+	if (last->inode == inode && last->read_ns == tree->now_ns && last->n_outsiders > n_members)
+		return true;
+	size_t n_outsiders = count_outsiders(directory, cgroup);
+	if (n_outsiders)
+		*last = (struct shared_v1){ inode, tree->now_ns, n_outsiders };
+	return n_outsiders;
 }
 
 /* From lines of ID:CONTROLLERS:PATH. False if the process has gone, or its cgroup is not mounted.
@@ -142,7 +155,7 @@ static void update_link(struct cgroup_tree *tree, struct cgroup *cgroup, enum hi
 	}
 	if (!link->directory && link->inode == status.st_ino && tree->now_ns < link->retry_ns)
 		return;
-	if (has_outsiders(directory, cgroup)) {
+	if (is_shared(tree, cgroup, members->n, hierarchy, directory, status.st_ino)) {
 		unlink_v1(cgroup, hierarchy);
 		*link = (struct v1_link){ .inode = status.st_ino,
 					  .retry_ns = tree->now_ns + RETRY_NS };

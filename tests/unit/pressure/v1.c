@@ -77,7 +77,7 @@ static void a_shared_v1_cgroup_is_no_units(UNUSED void **state)
 	for (int i = 1; i <= 2; i++) {
 		run(API, "10\n");
 		run(DB, "20\n");
-		put_v1("/shared", "10\n20\n", 100 * i, 4096, i);
+		put_v1("/shared", "10\n20\n30\n", 100 * i, 4096, i);
 		i == 1 ? start("") : read_machine();
 	}
 	assert_int_equal(of_all_cgroups("throttled"), 0);
