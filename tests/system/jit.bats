@@ -14,6 +14,7 @@ PRIVATE_TMP=(unshare --mount --propagation private sh -c
 
 setup() {
 	harness_setup
+	let_profd_go_first
 	mkdir own-tmp
 	compile compiler compiler.c
 }

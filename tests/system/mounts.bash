@@ -3,6 +3,8 @@
 setup() {
 	harness_setup
 	need_sampling
+	# A file there can be reached only while its program runs.
+	let_profd_go_first
 	mkdir mnt
 	unshare --mount sh -c 'touch unshared && exec sleep 600' 3>&- &
 	MOUNTER=$!
