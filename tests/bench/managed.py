@@ -67,9 +67,9 @@ def sample_cost(build, folder, served, settle, seconds, hz, options=()):
     with profilers.Cgroup() as own:
         daemon = profilers.Daemon(build, folder, own, served, hz, options)
         time.sleep(settle)
-        before = (daemon.status()["samples"]["taken"], own.cpu_us(), daemon.descriptors("run_time_ns") / 1000)
+        before = (daemon.status()["samples"]["taken"], own.cpu_us(), daemon.bpf_ns() / 1000)
         time.sleep(seconds)
-        user_us, bpf_us = own.cpu_us() - before[1], daemon.descriptors("run_time_ns") / 1000 - before[2]
+        user_us, bpf_us = own.cpu_us() - before[1], daemon.bpf_ns() / 1000 - before[2]
         n = daemon.status()["samples"]["taken"] - before[0]
         daemon.stop()
     return {"us": (user_us + bpf_us) / n, "bpf_us": bpf_us / n}

@@ -70,8 +70,13 @@ class Daemon:
     def status(self):
         return json.loads(subprocess.check_output([*self.profctl, "status", "--json"]))
 
-    def descriptors(self, name):
-        return field_sum(Path(f"/proc/{self.process.pid}/fdinfo").iterdir(), name)
+    def bpf_ns(self):
+        """An iterator runs in the daemon's own thread, whose time is counted already."""
+        infos = [dict(re.findall(r"^(\w+):\s*(.*)", path.read_text(), re.M))
+                 for path in Path(f"/proc/{self.process.pid}/fdinfo").iterdir()]
+        iterators = {info["prog_id"] for info in infos if info.get("link_type") == "iter"}
+        return sum(int(info["run_time_ns"]) for info in infos
+                   if "run_time_ns" in info and info["prog_id"] not in iterators)
 
     def wakeups(self):
         return field_sum((path for pid in self.pids for path in Path(f"/proc/{pid}/task").glob("*/status")),
@@ -110,16 +115,16 @@ def measure_profd(build, folder, script, seconds, hz=999, settle=0, options=()):
             time.sleep(settle)
             # The program also runs for ticks that are out of scope, so its runs are not samples.
             taken_before = daemon.status()["samples"]["taken"]
-            before = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.wakeups())
+            before = (own.cpu_us(), daemon.bpf_ns(), daemon.wakeups())
             time.sleep(seconds)
-            after = (own.cpu_us(), daemon.descriptors("run_time_ns"), daemon.wakeups())
+            after = (own.cpu_us(), daemon.bpf_ns(), daemon.wakeups())
             status = daemon.status()
             memory, steady_n = daemon.memory_bytes(status), status["samples"]["taken"] - taken_before
         steady_us, steady_bpf_ns, wakeups = (b - a for a, b in zip(before, after))
         status = daemon.status()
         subprocess.run(own.command(*daemon.profctl, "export", "--format", "folded", "--no-inline", "-S", "-1h"),
                        **QUIET)
-        bpf_ns = daemon.descriptors("run_time_ns")
+        bpf_ns = daemon.bpf_ns()
         daemon.stop()
         samples = status["samples"]
         n = max(samples["kept"], 1)
