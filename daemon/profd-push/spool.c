@@ -99,10 +99,9 @@ int spool_read(const struct push_settings *settings, const struct cursor *cursor
 int spool_find_gap(const char *socket_path, struct time_range range, struct gap *ret,
 		   struct error *error)
 {
-	/* No event has this name, so only the spans come. */
 	struct selector selector = { .since_ns = range.start_ns,
 				     .until_ns = range.end_ns,
-				     .event = "-",
+				     .event = NO_EVENT,
 				     .no_stacks = true };
 	CLEANUP(profile_free) struct profile *profile = NULL;
 	int err = query(socket_path, &selector, &profile, error);

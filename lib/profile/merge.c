@@ -170,11 +170,8 @@ static int judge_labels(struct merger *merger, const struct profile *source, uin
 	return new_id;
 }
 
-static int judge_event(struct merger *merger, const struct profile *source, uint32_t id)
+static int add_event(struct merger *merger, const struct profile *source, uint32_t id)
 {
-	merger->events.items[id] = REJECTED;
-	if (!selector_passes_event(merger->selector, source, id))
-		return 0;
 	int new_id = selector_names_event(merger->selector, EVENT_WALL)
 			     ? profile_add_event(merger->result, EVENT_WALL, UNIT_WAIT_NS, 0)
 			     : import_event(&merger->importer, source->events.items[id]);
@@ -195,6 +192,12 @@ static int judge_cpu(struct merger *merger, uint16_t cpu)
 static int translate_sample(struct merger *merger, const struct profile *source,
 			    enum merge_view view, struct profile_sample *sample)
 {
+	/* First, so that the labels of other events are not copied. */
+	uint32_t *event = &merger->events.items[sample->event];
+	if (UNLIKELY(!*event) && !selector_passes_event(merger->selector, source, sample->event))
+		*event = REJECTED;
+	if (*event == REJECTED)
+		return 0;
 	if (UNLIKELY(sample->cpu >= merger->cpus.n || !merger->cpus.items[sample->cpu]) &&
 	    judge_cpu(merger, sample->cpu) < 0)
 		return -ENOMEM;
@@ -205,10 +208,9 @@ static int translate_sample(struct merger *merger, const struct profile *source,
 		return -ENOMEM;
 	if (merger->labels.items[sample->labels] == REJECTED)
 		return 0;
-	int err = merger->events.items[sample->event] ? 0
-						      : judge_event(merger, source, sample->event);
-	if (err < 0 || merger->events.items[sample->event] == REJECTED)
-		return MIN(err, 0);
+	int err = *event ? 0 : add_event(merger, source, sample->event);
+	if (err < 0)
+		return err;
 
 	size_t n_nodes =
 		merger->rations_nodes ? NODES_PER_SAMPLE * (size_t)MAX(sample->count, 1) : SIZE_MAX;

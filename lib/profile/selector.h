@@ -20,6 +20,9 @@ enum selector_detail {
 
 #define MAX_COMM_LENGTH 15 /* what the kernel keeps of a name */
 
+/* No event has this name, so only the spans come. */
+#define NO_EVENT "-"
+
 /* The step_ns that keeps each sample's own time. */
 #define STEP_EXACT 1
 
