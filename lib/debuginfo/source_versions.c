@@ -81,6 +81,16 @@ static int open_root_of_sibling(const struct profile *profile, uint32_t id)
 	return fd;
 }
 
+int open_root_of_scripts(const struct profile *profile, const struct profile_labels *labels)
+{
+	if (labels->host != host_id())
+		return -1;
+	int fd = open_root_with_id(0, labels->root);
+	if (fd < 0)
+		fd = open_root_with_id(labels->pid, labels->root);
+	return fd < 0 ? open_root_of_sibling(profile, labels->root) : fd;
+}
+
 static struct candidate open_unchanged(int root_fd, const char *path, int64_t since_ns,
 				       enum doubt if_changed)
 {
@@ -101,11 +111,7 @@ static struct candidate find_script(const struct source_versions *versions, cons
 {
 	if (labels->host != versions->host)
 		return without_file(labels->host ? DOUBT_OTHER_HOST : DOUBT_UNKNOWN_PROCESS);
-	CLEANUP(close) int root_fd = open_root_with_id(0, labels->root);
-	if (root_fd < 0)
-		root_fd = open_root_with_id(labels->pid, labels->root);
-	if (root_fd < 0)
-		root_fd = open_root_of_sibling(versions->profile, labels->root);
+	CLEANUP(close) int root_fd = open_root_of_scripts(versions->profile, labels);
 	if (root_fd < 0)
 		return without_file(DOUBT_OTHER_MOUNTS);
 	return open_unchanged(root_fd, path, labels->executed_ns, DOUBT_CHANGED_SINCE_START);

@@ -42,6 +42,9 @@ static inline bool source_version_has_text(const struct source_version *version)
 /* What to tell the user of it, or NULL. The caller frees it. */
 char *source_version_note(const struct source_version *version, const struct profile *profile);
 
+/* The root directory that the interpreter with @labels saw, if it is still here. Otherwise -1. */
+int open_root_of_scripts(const struct profile *profile, const struct profile_labels *labels);
+
 struct source_version_options {
 	const char *source_directory; /* or NULL */
 	struct debug_options debug;

@@ -5,6 +5,11 @@
 #define SAME_TIME_NS (15 * NS_PER_S)
 #define MIN_LONE_STALL 2 /* in severity: the machine's usual jostling gives less */
 
+static int64_t same_time_ns(const struct symptom *a, const struct symptom *b)
+{
+	return MAX(MAX(a->survey->step_ns, b->survey->step_ns), SAME_TIME_NS);
+}
+
 static bool overlap(const struct symptom *a, const struct symptom *b)
 {
 	return a->range.start_ns < b->range.end_ns + SAME_TIME_NS &&
@@ -13,7 +18,7 @@ static bool overlap(const struct symptom *a, const struct symptom *b)
 
 static bool began_together(const struct symptom *a, const struct symptom *b)
 {
-	return llabs(a->onset_ns - b->onset_ns) <= SAME_TIME_NS;
+	return llabs(a->onset_ns - b->onset_ns) <= same_time_ns(a, b);
 }
 
 static bool is_level(const struct symptom *symptom)
@@ -32,10 +37,29 @@ static bool precedes(const struct symptom *a, const struct symptom *b)
 	if ((a->signal == SIGNAL_CPU && is_level(b)) || (b->signal == SIGNAL_CPU && is_level(a)))
 		return a->severity != b->severity ? a->severity > b->severity
 						  : a->signal < b->signal;
-	return a->signal < b->signal;
+	/* Of two functions that rose together, the larger stands for both. */
+	return a->signal == b->signal ? a < b : a->signal < b->signal;
 }
 
-static bool explains(const struct symptom *cause, const struct symptom *effect)
+/* A slice's quota holds back all the units in it. */
+static bool is_held_by(const struct profile *names, const struct symptom *effect,
+		       const struct symptom *cause)
+{
+	return cause->signal == SIGNAL_THROTTLED && effect->signal == SIGNAL_CPU_STALL &&
+	       cause->subject.cgroup &&
+	       cgroup_matches(profile_string(names, cause->subject.cgroup),
+			      profile_string(names, effect->cgroup));
+}
+
+/* Of two that wait for others, the client is the one that never waits for work, or else the
+ * lighter. */
+static bool serves(const struct symptom *a, const struct symptom *b)
+{
+	return a->is_server != b->is_server ? a->is_server : a < b;
+}
+
+static bool explains(const struct profile *names, const struct symptom *cause,
+		     const struct symptom *effect)
 {
 	/* What has always been so, or comes and goes, explains only what came with it. */
 	if (!overlap(cause, effect) ||
@@ -44,7 +68,7 @@ static bool explains(const struct symptom *cause, const struct symptom *effect)
 	       llabs(cause->range.end_ns - effect->range.end_ns) <= SAME_TIME_NS &&
 	       effect->signal == SIGNAL_CPU_STALL)))
 		return false;
-	if (subjects_equal(cause->subject, effect->subject))
+	if (subjects_equal(cause->subject, effect->subject) || is_held_by(names, effect, cause))
 		return precedes(cause, effect) && (!cause->is_chronic || effect->is_chronic ||
 						   effect->signal == SIGNAL_CPU_STALL);
 	if (!began_together(cause, effect))
@@ -55,9 +79,8 @@ static bool explains(const struct symptom *cause, const struct symptom *effect)
 	if (effect->signal == SIGNAL_SLEEP)
 		return signals[cause->signal].kind != FINDING_WAITING &&
 		       cause->signal != SIGNAL_CPU_STALL;
-	/* Of two that wait for others, the lighter is most likely a client of the heavier. */
 	return signals[effect->signal].waits_for_others && cause->signal != SIGNAL_CPU_STALL &&
-	       (!signals[cause->signal].waits_for_others || cause < effect);
+	       (!signals[cause->signal].waits_for_others || serves(cause, effect));
 }
 
 /* The lower, the more likely it is the cause of what the user has noticed. */
@@ -84,11 +107,12 @@ static const struct symptom *root_of(const struct symptom *symptom)
 }
 
 /* A cause within the unit is nearer than a neighbour. */
-static const struct symptom *find_cause(const symptom_list *symptoms, const struct symptom *effect)
+static const struct symptom *find_cause(const struct profile *names, const symptom_list *symptoms,
+					const struct symptom *effect)
 {
 	const struct symptom *neighbour = NULL;
 	ARRAY_FOR_EACH(cause, symptoms) {
-		if (root_of(cause) == effect || !explains(cause, effect))
+		if (root_of(cause) == effect || !explains(names, cause, effect))
 			continue;
 		if (subjects_equal(cause->subject, effect->subject))
 			return cause;
@@ -97,11 +121,11 @@ static const struct symptom *find_cause(const symptom_list *symptoms, const stru
 	return neighbour;
 }
 
-void link_causes(symptom_list *symptoms)
+void link_causes(const struct profile *names, symptom_list *symptoms)
 {
 	ARRAY_SORT(symptoms, compare_importance);
 	ARRAY_FOR_EACH(effect, symptoms)
-		effect->cause = effect->is_recurring ? NULL : find_cause(symptoms, effect);
+		effect->cause = effect->is_recurring ? NULL : find_cause(names, symptoms, effect);
 	ARRAY_FOR_EACH(effect, symptoms)
 		if (effect->cause)
 			effect->cause = root_of(effect);

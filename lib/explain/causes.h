@@ -7,7 +7,7 @@
  * Sorts @symptoms, the most important first, and gives each that follows from another its cause,
  * which has none itself. Those that are recurring still explain others, which then are usual too.
  */
-void link_causes(symptom_list *symptoms);
+void link_causes(const struct profile *names, symptom_list *symptoms);
 
 /* Whether @symptom has no cause, and is worth telling of by itself. */
 bool is_finding(const struct symptom *symptom);

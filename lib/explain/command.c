@@ -3,7 +3,8 @@
 #include "base/time/timespec.h"
 #include "rpc/protocol.h"
 
-#define CHART_MARGIN_NS (90 * NS_PER_S)
+#define MIN_CHART_STEP_NS (10 * NS_PER_S)
+#define CHART_MARGIN_STEPS 9
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "@%+=:,./_-"
 
 /* A unit's name is anyone's choice, and the line is meant to be pasted by root. */
@@ -40,7 +41,11 @@ void write_command(FILE *out, const struct explanation *explanation, const struc
 	const char *event = shows_stacks ? signal->stacks : signal->event;
 
 	fputs("profctl", out);
-	if (is_peek)
+	/* A function's name is anyone's choice too, and must not pass for an option. */
+	bool is_name_last = is_peek && *finding->culprit.function == '-';
+	if (is_name_last)
+		fputs(" peek", out);
+	else if (is_peek)
 		write_option(out, "peek", finding->culprit.function);
 	else
 		fputs(is_chart ? " timeline" : is_diff ? " diff" : " top", out);
@@ -59,13 +64,16 @@ void write_command(FILE *out, const struct explanation *explanation, const struc
 		fputs(" --by parent,program", out);
 
 	struct time_range range = finding->ranges[SIDE_MAIN];
+	int64_t step_ns = MAX(symptom->survey->step_ns, MIN_CHART_STEP_NS);
 	if (is_chart)
-		range = (struct time_range){ range.start_ns - CHART_MARGIN_NS,
-					     MIN(range.end_ns + CHART_MARGIN_NS,
+		range = (struct time_range){ MAX(range.start_ns - CHART_MARGIN_STEPS * step_ns, 0),
+					     MIN(range.end_ns + CHART_MARGIN_STEPS * step_ns,
 						 explanation->range.end_ns) };
 	write_range(out, "-S", "-U", range);
 	if (is_diff)
 		write_range(out, "--base-since", "--base-until", finding->ranges[SIDE_BASE]);
 	if (is_chart)
-		fputs(" --step 10s", out);
+		fprintf(out, " --step %llds", step_ns / NS_PER_S);
+	if (is_name_last)
+		write_option(out, "--", finding->culprit.function);
 }

@@ -110,27 +110,16 @@ static int find_line(const struct profile *profile, const struct function_set *s
 	return (int)MIN(profile->frames.items[best].line, INT32_MAX);
 }
 
-static bool has_file(const struct profile *profile, const char *path, const char *build_id)
+/* Where the total stays, the rise is what the functions that rose most took from the others. */
+static double largest_rise(const struct tally *tallies, size_t n)
 {
-	ARRAY_FOR_EACH(file, &profile->files)
-		if (!strcmp(profile_string(profile, file->path), path) &&
-		    (!build_id || !strcmp(profile_string(profile, file->build_id), build_id)))
-			return true;
-	return false;
+	double largest = 0;
+	for (size_t i = 0; i < n; i++)
+		largest = fmax(largest, tallies[i].rise);
+	return largest;
 }
 
-static bool has_new_binary(const struct profile *before, const struct profile *after)
-{
-	ARRAY_FOR_EACH(file, &after->files) {
-		const char *path = profile_string(after, file->path);
-		if (file->build_id && has_file(before, path, NULL) &&
-		    !has_file(before, path, profile_string(after, file->build_id)))
-			return true;
-	}
-	return false;
-}
-
-int find_culprit(const struct side sides[N_SIDES], struct culprit *ret)
+int find_culprit(const struct side sides[N_SIDES], bool is_takeover, struct culprit *ret)
 {
 	const struct profile *after = sides[SIDE_MAIN].profile;
 	CLEANUP(function_set_free) struct function_set *set = NULL;
@@ -139,8 +128,9 @@ int find_culprit(const struct side sides[N_SIDES], struct culprit *ret)
 	struct tally *tallies = err ? NULL : calloc(set->functions.n, sizeof(*tallies));
 	if (!tallies)
 		return -ENOMEM;
-	ret->has_new_binary = has_new_binary(sides[SIDE_BASE].profile, after);
 	double whole = tally_functions(sides, set, tallies);
+	if (is_takeover)
+		whole = largest_rise(tallies, set->functions.n);
 
 	const struct tally *own = NULL, *callee = NULL, *end = tallies + set->functions.n;
 	for (const struct tally *tally = tallies; whole > 0 && tally < end; tally++)

@@ -20,13 +20,12 @@ struct culprit {
 	double share;	/* of the whole rise, with its callees */
 	char *callee;	/* the library's function through which most of that goes, or NULL */
 	bool is_leaf;	/* so most of that is its own time */
-	bool has_new_binary;
 };
 
 /*
  * The innermost function of the program's own that holds most of the rise. *@ret starts zeroed,
  * and is released in any case. Returns 0 or -ENOMEM.
  */
-int find_culprit(const struct side sides[N_SIDES], struct culprit *ret);
+int find_culprit(const struct side sides[N_SIDES], bool is_takeover, struct culprit *ret);
 
 void culprit_release(struct culprit *culprit);

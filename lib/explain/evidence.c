@@ -1,5 +1,6 @@
 #include "explain/evidence.h"
 
+#include "explain/new_code.h"
 #include "profile/spans.h"
 
 #define MAX_SIDE_NS (60 * NS_PER_S) /* enough samples, and quick to read on a large machine */
@@ -25,7 +26,7 @@ static void choose_ranges(const struct explanation *explanation, struct finding 
 {
 	const struct symptom *symptom = finding->symptom;
 	struct time_range during = symptom->range;
-	int64_t step_ns = explanation->survey.step_ns, length_ns = MAX(MAX_SIDE_NS, step_ns);
+	int64_t step_ns = symptom->survey->step_ns, length_ns = MAX(MAX_SIDE_NS, step_ns);
 	if (symptom->signal == SIGNAL_OOM_KILLS)
 		during = (struct time_range){ during.start_ns - BEFORE_KILL_NS,
 					      during.start_ns + 2 * step_ns };
@@ -76,7 +77,9 @@ static int ask_side(const struct explanation *explanation, const struct question
 	if (err < 0)
 		return err;
 
-	/* A cgroup's selector takes in the units below it too. */
+	/* A cgroup's selector takes in the units below it too, and so does only its quota. */
+	if (symptom->signal == SIGNAL_THROTTLED)
+		return 0;
 	struct profile *profile = answer->profile;
 	ARRAY_KEEP_IF(
 		sample, &profile->samples,
@@ -140,7 +143,15 @@ int gather_evidence(const struct explanation *explanation, const struct question
 	if (!err && is_spawning)
 		err = find_program(sides, "program", &finding->child);
 	if (!err && signal->stacks)
-		err = find_culprit(sides, &finding->culprit);
+		err = find_culprit(sides, finding->symptom->signal == SIGNAL_FUNCTION,
+				   &finding->culprit);
+	if (!err && signal->stacks && !finding->symptom->is_chronic) {
+		struct time_range lead_up = { finding->ranges[SIDE_BASE].start_ns,
+					      finding->symptom->onset_ns };
+		err = has_new_code(sides, lead_up);
+		finding->has_new_code = err > 0;
+		err = MIN(err, 0);
+	}
 	if (!err && finding->program && !finding->symptom->is_chronic &&
 	    finding->kind != FINDING_OOM)
 		finding->started_ns = find_restart(explanation, finding);

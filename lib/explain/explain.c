@@ -3,6 +3,7 @@
 #include "analysis/timeline.h"
 #include "explain/evidence.h"
 #include "explain/sentences.h"
+#include "explain/surveying.h"
 #include "format/text/units.h"
 
 #define LOOK_BACK_NS (15 * NS_PER_MINUTE)
@@ -10,26 +11,16 @@
 enum {
 	MAX_RANGE_STEPS = 360,
 	MAX_USUAL_NOTES = 3,
+	/* Where steps are long. The second must not reach an hourly job's run before. */
+	N_BASELINE_STEPS = 5,
+	N_PAST_BASELINE_STEPS = 3,
+	/* Beyond so many, stacks are read in few steps, and from summaries. */
+	MAX_EXACT_SAMPLES = 200000,
+	MAX_FUNCTION_STEPS = 32,
 };
 
 /* Work that also ran this long before, and twice as long if there is history, is on a schedule. */
 static const int64_t schedules_ns[] = { NS_PER_HOUR, NS_PER_DAY };
-
-/* The last step ends with the range. */
-static int take_survey(struct backend *backend, struct time_range range, int64_t step_ns,
-		       struct profile **ret_totals, struct survey *ret, struct error *error)
-{
-	int64_t n_steps = (range.end_ns - MAX(range.start_ns, 0)) / step_ns;
-	const struct selector selector = { .since_ns = range.end_ns - n_steps * step_ns,
-					   .until_ns = range.end_ns,
-					   .step_ns = step_ns,
-					   .no_stacks = true };
-	int err = backend_query(backend, &selector, ret_totals, error);
-	if (err < 0)
-		return err;
-	*ret = (struct survey){ .profile = *ret_totals, .step_ns = step_ns };
-	return survey_build(ret, selector.since_ns) < 0 ? error_answer_too_large(error) : 0;
-}
 
 static bool may_be_scheduled(const struct symptom *symptom)
 {
@@ -40,8 +31,9 @@ static bool may_be_scheduled(const struct symptom *symptom)
 
 /* Clears @is_scheduled for the symptoms that had no like @lag_ns before. Returns how many are left.
  */
-static int compare_with_past(const struct explanation *explanation, int64_t lag_ns, bool is_needed,
-			     bool *is_scheduled, struct error *error)
+static int compare_with_past(const struct explanation *explanation, const struct survey *survey,
+			     int64_t lag_ns, bool is_needed, bool *is_scheduled,
+			     struct error *error)
 {
 	struct time_range range = { INT64_MAX, 0 };
 	const symptom_list *symptoms = &explanation->symptoms;
@@ -54,23 +46,26 @@ static int compare_with_past(const struct explanation *explanation, int64_t lag_
 	if (range.end_ns <= LOOK_BACK_NS)
 		return 0;
 	/* In whole minutes, which the summaries answer. */
-	range = (struct time_range){ range.start_ns - LOOK_BACK_NS / 2,
-				     (range.end_ns / NS_PER_MINUTE + 2) * NS_PER_MINUTE };
-	int64_t step_ns = roundup(explanation->survey.step_ns, NS_PER_MINUTE);
-	CLEANUP(profile_free) struct profile *totals = NULL;
+	const struct survey_plan plan = {
+		.range = { range.start_ns, range.end_ns + NS_PER_MINUTE },
+		.baseline_ns = LOOK_BACK_NS / 2,
+		.n_baseline_steps = N_PAST_BASELINE_STEPS,
+		.step_ns = roundup(survey->step_ns, NS_PER_MINUTE),
+		.is_of_functions = survey == &explanation->functions,
+	};
 	CLEANUP(survey_release) struct survey earlier = { 0 };
-	int err = take_survey(explanation->backend, range, step_ns, &totals, &earlier, error);
+	int err = take_survey(explanation->backend, &plan, &earlier, error);
 	int n_left = 0;
 	for (size_t i = 0; !err && i < symptoms->n; i++) {
-		if (is_scheduled[i] && (is_needed || totals->spans.n))
-			is_scheduled[i] = has_precedent(&explanation->survey, &symptoms->items[i],
-							&earlier, lag_ns);
+		if (is_scheduled[i] && (is_needed || earlier.profile->spans.n))
+			is_scheduled[i] = has_precedent(&symptoms->items[i], &earlier, lag_ns);
 		n_left += is_scheduled[i];
 	}
 	return err ?: n_left;
 }
 
-static int mark_scheduled(struct explanation *explanation, int64_t period_ns, struct error *error)
+static int mark_scheduled(struct explanation *explanation, const struct survey *survey,
+			  int64_t period_ns, struct error *error)
 {
 	symptom_list *symptoms = &explanation->symptoms;
 	CLEANUP(free) bool *is_scheduled = calloc(symptoms->n + 1, sizeof(*is_scheduled));
@@ -78,12 +73,13 @@ static int mark_scheduled(struct explanation *explanation, int64_t period_ns, st
 		return error_no_memory(error);
 	for (size_t i = 0; i < symptoms->n; i++) {
 		struct symptom *symptom = &symptoms->items[i];
-		is_scheduled[i] = may_be_scheduled(symptom) &&
+		is_scheduled[i] = symptom->survey == survey && may_be_scheduled(symptom) &&
 				  symptom->range.end_ns - symptom->range.start_ns < period_ns / 2;
 	}
-	int n_left = compare_with_past(explanation, period_ns, true, is_scheduled, error);
+	int n_left = compare_with_past(explanation, survey, period_ns, true, is_scheduled, error);
 	if (n_left > 0)
-		n_left = compare_with_past(explanation, 2 * period_ns, false, is_scheduled, error);
+		n_left = compare_with_past(explanation, survey, 2 * period_ns, false, is_scheduled,
+					   error);
 	for (size_t i = 0; n_left > 0 && i < symptoms->n; i++)
 		symptoms->items[i].is_recurring |= is_scheduled[i];
 	return MIN(n_left, 0);
@@ -118,7 +114,8 @@ static int make_findings(struct explanation *explanation, const struct question 
 	ARRAY_FOR_EACH(symptom, &explanation->symptoms) {
 		bool is_usual = symptom->is_recurring && symptom->signal == SIGNAL_CPU;
 		if (!(is_usual || is_finding(symptom)) ||
-		    !touches_selection(explanation, &question->filter, symptom))
+		    (question_has_filter(question) &&
+		     !touches_selection(explanation, &question->filter, symptom)))
 			continue;
 		if (is_usual) {
 			if (n_usual++ < MAX_USUAL_NOTES)
@@ -156,6 +153,66 @@ static void count_coverage(struct explanation *explanation)
 				    MAX(MIN_BASELINE_NS / survey->step_ns, 2);
 }
 
+/* Adds the symptoms that @survey has, and marks those that are on a schedule. */
+static int examine(struct explanation *explanation, const struct survey *survey,
+		   struct error *error)
+{
+	if (find_symptoms(survey, explanation->range.start_ns, &explanation->symptoms) < 0)
+		return error_no_memory(error);
+	int err = 0;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(schedules_ns); i++)
+		err = mark_scheduled(explanation, survey, schedules_ns[i], error);
+	return err;
+}
+
+static bool has_busy_unit(const struct survey *survey)
+{
+	for (size_t i = 0; i < survey->values.n; i++)
+		for (size_t step = 0; survey->tracks.items[i].signal == SIGNAL_CPU &&
+				      step < survey->axes[SIGNAL_CPU].steps.n;
+		     step++)
+			if (survey->values.items[i][step] >= signals[SIGNAL_FUNCTION].min_rise)
+				return true;
+	return false;
+}
+
+static int64_t choose_function_step(const struct survey *survey, const struct survey_plan *plan)
+{
+	uint64_t n_samples = 0;
+	ARRAY_FOR_EACH(span, &survey->profile->spans)
+		n_samples += span->kept;
+	if (n_samples <= MAX_EXACT_SAMPLES)
+		return survey->step_ns;
+	int64_t length_ns = plan->range.end_ns - plan->range.start_ns + plan->baseline_ns;
+	int64_t step_ns = MAX(length_ns / MAX_FUNCTION_STEPS, survey->step_ns);
+	return roundup(step_ns, step_ns > 30 * NS_PER_MINUTE  ? NS_PER_HOUR
+				: step_ns > 2 * NS_PER_MINUTE ? 10 * NS_PER_MINUTE
+							      : NS_PER_MINUTE);
+}
+
+static int examine_functions(struct explanation *explanation, struct survey_plan plan,
+			     struct error *error)
+{
+	if (!explanation->has_baseline || !has_busy_unit(&explanation->survey))
+		return 0;
+	plan.is_of_functions = true;
+	plan.step_ns = choose_function_step(&explanation->survey, &plan);
+	const struct survey *functions = &explanation->functions;
+	int err = take_survey(explanation->backend, &plan, &explanation->functions, error)
+			  ?: examine(explanation, functions, error);
+	ARRAY_FOR_EACH(symptom, &explanation->symptoms) {
+		if (err || symptom->survey != functions)
+			continue;
+		int name = profile_add_string(explanation->totals,
+					      subject_name(functions->profile, symptom->subject));
+		if (name < 0)
+			return error_no_memory(error);
+		*(symptom->subject.unit ? &symptom->subject.unit : &symptom->subject.cgroup) = name;
+		symptom->cgroup = 0;
+	}
+	return err;
+}
+
 int explain(const struct question *question, struct explanation *ret, struct error *error)
 {
 	struct time_range range = ret->range =
@@ -165,18 +222,19 @@ int explain(const struct question *question, struct explanation *ret, struct err
 	int64_t step_ns = length_ns <= MAX_RANGE_STEPS * MEASURE_INTERVAL_NS
 				  ? MEASURE_INTERVAL_NS
 				  : choose_step(length_ns / 10);
-	range.start_ns -= MAX(LOOK_BACK_NS, length_ns / 2);
-	int err = take_survey(ret->backend, range, step_ns, &ret->totals, &ret->survey, error);
+	const struct survey_plan plan = { .range = range,
+					  .baseline_ns = MAX(LOOK_BACK_NS, length_ns / 2),
+					  .n_baseline_steps = N_BASELINE_STEPS,
+					  .step_ns = step_ns };
+	int err = take_survey(ret->backend, &plan, &ret->survey, error);
 	if (err < 0)
 		return err;
+	ret->totals = ret->survey.profile;
 	count_coverage(ret);
 	ret->has_selected =
 		!question_has_filter(question) || is_selected(ret->totals, &question->filter, NULL);
-	if (find_symptoms(&ret->survey, ret->range.start_ns, &ret->symptoms) < 0)
-		return error_no_memory(error);
-	for (size_t i = 0; !err && i < ARRAY_SIZE(schedules_ns); i++)
-		err = mark_scheduled(ret, schedules_ns[i], error);
-	link_causes(&ret->symptoms);
+	err = examine(ret, &ret->survey, error) ?: examine_functions(ret, plan, error);
+	link_causes(ret->totals, &ret->symptoms);
 	err = err ?: make_findings(ret, question, error);
 	note_blind_spots(ret);
 	return err;
@@ -196,6 +254,6 @@ void explanation_release_cleanup(struct explanation *explanation)
 	}
 	free(explanation->symptoms.items);
 	survey_release_cleanup(&explanation->survey);
-	profile_free(explanation->totals);
+	survey_release_cleanup(&explanation->functions);
 	notes_release_cleanup(&explanation->notes);
 }

@@ -15,7 +15,8 @@ struct finding {
 	char *program; /* or NULL, as is the next */
 	char *child;   /* the program that it started most */
 	struct culprit culprit;
-	bool is_compared;   /* the culprit's share is of a rise, and not of all there was */
+	bool is_compared; /* the culprit's share is of a rise, and not of all there was */
+	bool has_new_code;
 	int64_t started_ns; /* when the program was started just before, or 0 */
 	struct time_range ranges[N_SIDES];
 	struct answer stacks[N_SIDES]; /* of those ranges; with no profile if there are none */
@@ -25,8 +26,9 @@ struct finding {
 struct explanation {
 	struct backend *backend;
 	struct time_range range;
-	struct profile *totals; /* of the range, and of the time before it */
-	struct survey survey;
+	struct survey survey;	 /* of the range, and of the time before it */
+	struct survey functions; /* likewise, or zeroed if no unit was busy enough */
+	struct profile *totals;	 /* borrowed from the first; it has the names of all subjects */
 	symptom_list symptoms;
 	struct finding findings[MAX_FINDINGS];
 	size_t n_findings;

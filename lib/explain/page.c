@@ -34,7 +34,7 @@ static void write_chart(FILE *out, const struct explanation *explanation,
 			const struct symptom *symptom)
 {
 	const struct signal *signal = &signals[symptom->signal];
-	const struct axis *axis = &explanation->survey.axes[symptom->signal];
+	const struct axis *axis = &symptom->survey->axes[symptom->signal];
 	struct time_range all = { axis->steps.items[0].start_ns,
 				  axis->steps.items[axis->steps.n - 1].end_ns };
 	double highest = 0, pixels_per_ns = WIDTH / (double)(all.end_ns - all.start_ns);
@@ -44,7 +44,10 @@ static void write_chart(FILE *out, const struct explanation *explanation,
 	write_element(out, "<figure><figcaption>",
 		      subject_name(explanation->totals, symptom->subject), ":");
 	fprintf(out, "%s %s, up to %s</figcaption>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n",
-		signal->event, signal->wait ? signal->words : "",
+		signal->event,
+		symptom->signal == SIGNAL_FUNCTION ? "of the function that took over"
+		: signal->wait			   ? signal->words
+						   : "",
 		rate_text(highest, signal->unit).text, WIDTH, BARS_HEIGHT + LABEL_HEIGHT);
 	for (size_t i = 0; i < axis->steps.n; i++) {
 		struct time_range step = axis->steps.items[i];

@@ -36,6 +36,9 @@ static void write_change(FILE *out, const struct finding *finding, const struct 
 		fprintf(out, "grew from %s to %s in %s", bytes_text((uint64_t)before).text,
 			bytes_text((uint64_t)during).text,
 			duration_text(symptom->range.end_ns - symptom->range.start_ns).text);
+	else if (symptom->signal == SIGNAL_FUNCTION)
+		fprintf(out, "stayed at about %.1f cores, but one function went from %.1f to %.1f",
+			symptom->whole, before, during);
 	else if (signal->kind == FINDING_OOM)
 		fprintf(out, "ran out of memory, and the kernel killed %.0f %s", during,
 			during < 1.5 ? "process" : "processes");
@@ -118,9 +121,9 @@ static void write_text(FILE *out, const struct explanation *explanation,
 		fputs(" No unit that profd sees took more CPU then.", out);
 	if (finding->started_ns)
 		fprintf(out, " %s at about %s.",
-			finding->culprit.has_new_binary ? "Its code changed" : "It was started",
+			finding->has_new_code ? "Its code changed" : "It was started",
 			moment_text(explanation, finding->started_ns).text);
-	else if (finding->culprit.has_new_binary)
+	else if (finding->has_new_code)
 		fputs(" Its code changed at about that time.", out);
 	if (!symptom->is_ongoing && finding->kind != FINDING_OOM)
 		fprintf(out, " That ended at %s.",
@@ -180,7 +183,7 @@ void note_blind_spots(struct explanation *explanation)
 	if (*list)
 		notes_add(&explanation->notes, "Not recorded in that time: %s.", list);
 	uint32_t losses = explanation->totals->losses;
-	if (losses & (PROFILE_SPREAD_TIMES | PROFILE_COARSE_TIMES))
+	if (explanation->survey.is_coarse || losses & PROFILE_COARSE_TIMES)
 		notes_add(
 			&explanation->notes,
 			"Only summaries of that time remain, so times are rough and brief trouble may not show.");

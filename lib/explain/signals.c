@@ -1,5 +1,7 @@
 #include "explain/signals.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 
 const char *finding_kind_name(enum finding_kind kind)
@@ -51,6 +53,8 @@ const struct signal signals[N_SIGNALS] = {
 	[SIGNAL_RESIDENT] = LEVEL(EVENT_RESIDENT),
 	[SIGNAL_MEMORY_STALL] =
 		STALL("memory-stall", FINDING_MEMORY, EVENT_MEMORY_GROWTH, "for memory"),
+	[SIGNAL_FUNCTION] = { EVENT_CPU, NULL, UNIT_CPU_NS, FINDING_CPU, EVENT_CPU, .min_rise = 0.2,
+			      .min_ratio = 3, .min_amount = 6 },
 	[SIGNAL_LOCK] = WAIT("lock", "for a lock", false),
 	[SIGNAL_DISK] = WAIT("disk", "for the disk", false),
 	[SIGNAL_IO_STALL] = STALL("io-stall", FINDING_WAITING, NULL, "for I/O"),
@@ -61,4 +65,5 @@ const struct signal signals[N_SIGNALS] = {
 	[SIGNAL_PIPE] = WAIT("pipe", "on a pipe", true),
 	[SIGNAL_CHILD] = WAIT("child", "for a child process", true),
 	[SIGNAL_CPU_STALL] = STALL("cpu-stall", FINDING_CONTENTION, NULL, "for a CPU"),
+	[SIGNAL_IDLE] = { EVENT_OFF_CPU, "idle", UNIT_WAIT_NS, .min_rise = INFINITY },
 };

@@ -25,6 +25,7 @@ enum signal_id {
 	SIGNAL_MEMORY,
 	SIGNAL_RESIDENT,
 	SIGNAL_MEMORY_STALL,
+	SIGNAL_FUNCTION, /* one takes the CPU time that others had */
 	SIGNAL_LOCK,
 	SIGNAL_DISK,
 	SIGNAL_IO_STALL,
@@ -35,6 +36,7 @@ enum signal_id {
 	SIGNAL_PIPE,
 	SIGNAL_CHILD,
 	SIGNAL_CPU_STALL,
+	SIGNAL_IDLE, /* never a symptom */
 	N_SIGNALS,
 };
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/timeline.h"
+#include "profile/fold/labels.h"
 #include "profile/levels.h"
 #include "profile/spans.h"
 
@@ -24,16 +25,18 @@ bool sample_is_of(const struct profile *profile, const struct profile_sample *sa
 	       strcmp(event_of(profile, sample), event) == 0;
 }
 
-static int build_axis(const struct survey *survey, int64_t from_ns, const char *event,
-		      struct axis *axis)
+int survey_build_axis(struct survey *survey, int64_t from_ns, enum signal_id id)
 {
+	struct axis *axis = &survey->axes[id];
+	/* A rate needs time, but the last kill before the machine went down counts too. */
+	int64_t least_ns = id == SIGNAL_OOM_KILLS ? 1 : survey->step_ns / 2;
 	struct profile spans = *survey->profile;
 	spans.samples.n = 0;
 	memset(&spans.spans, 0, sizeof(spans.spans));
 	int err = 0;
 	ARRAY_FOR_EACH(span, &survey->profile->spans)
 		err = err ?: ARRAY_PUSH(&spans.spans, *span);
-	profile_keep_spans_of(&spans, event);
+	profile_keep_spans_of(&spans, signals[id].event);
 	CLEANUP(timeline_release) struct timeline timeline = { 0 };
 	err = err
 		      ?: timeline_build(&spans, from_ns, survey->step_ns,
@@ -42,7 +45,7 @@ static int build_axis(const struct survey *survey, int64_t from_ns, const char *
 	free(spans.spans.items);
 
 	ARRAY_FOR_EACH(step, &timeline.steps)
-		if (!err && step->covered_ns >= survey->step_ns / 2)
+		if (!err && step->covered_ns >= least_ns)
 			err = ARRAY_PUSH(&axis->steps,
 					 (struct time_range){ step->start_ns, step->end_ns })
 				      ?: ARRAY_PUSH(&axis->covered_ns, step->covered_ns);
@@ -67,12 +70,8 @@ static enum signal_id signal_of(const struct profile *profile, const struct prof
 	return id;
 }
 
-static int add_sample(struct survey *survey, const struct profile_sample *sample)
+int survey_add(struct survey *survey, struct track_key key, const struct profile_sample *sample)
 {
-	const struct profile_labels *labels = &survey->profile->labels.items[sample->labels];
-	struct track_key key = { subject_of(labels), signal_of(survey->profile, sample) };
-	if (key.signal == N_SIGNALS || labels->flags & LABELS_MACHINE)
-		return 0;
 	const struct axis *axis = &survey->axes[key.signal];
 	size_t step = axis_count_before(axis, sample->time_ns);
 	if (step == axis->steps.n ||
@@ -80,6 +79,8 @@ static int add_sample(struct survey *survey, const struct profile_sample *sample
 		return 0;
 
 	int track = PUSH_IF_NEW(&survey->values, INTERN(&survey->tracks, &key), NULL);
+	track = PUSH_IF_NEW(&survey->cgroups, track,
+			    survey->profile->labels.items[sample->labels].cgroup);
 	if (track < 0)
 		return track;
 	double **values = &survey->values.items[track];
@@ -89,6 +90,17 @@ static int add_sample(struct survey *survey, const struct profile_sample *sample
 	(*values)[step] +=
 		rate_of(sample->weight, axis->covered_ns.items[step], signals[key.signal].unit);
 	return 0;
+}
+
+static int add_sample(struct survey *survey, const struct profile_sample *sample)
+{
+	const struct profile_labels *labels = &survey->profile->labels.items[sample->labels];
+	struct track_key key = { subject_of(labels), .signal = signal_of(survey->profile, sample) };
+	/* The sum of the lighter cgroups is of other ones in each step, and is nobody to blame. */
+	if (key.signal == N_SIGNALS || labels->flags & LABELS_MACHINE ||
+	    strcmp(subject_name(survey->profile, key.subject), OTHER_NAME) == 0)
+		return 0;
+	return survey_add(survey, key, sample);
 }
 
 /* A step may lack some processes' snapshots, so it has the most of those that are still good. */
@@ -104,7 +116,7 @@ int survey_build(struct survey *survey, int64_t from_ns)
 {
 	int err = 0;
 	for (enum signal_id id = 0; !err && id < N_SIGNALS; id++)
-		err = build_axis(survey, from_ns, signals[id].event, &survey->axes[id]);
+		err = survey_build_axis(survey, from_ns, id);
 	ARRAY_FOR_EACH(sample, &survey->profile->samples)
 		err = err ?: add_sample(survey, sample);
 	for (size_t i = 0; !err && i < survey->values.n; i++) {
@@ -116,11 +128,10 @@ int survey_build(struct survey *survey, int64_t from_ns)
 	return err;
 }
 
-const double *survey_find(const struct survey *survey, struct subject subject, enum signal_id id)
+const double *survey_find(const struct survey *survey, struct track_key key)
 {
 	for (size_t i = 0; i < survey->values.n; i++)
-		if (survey->tracks.items[i].signal == id &&
-		    subjects_equal(survey->tracks.items[i].subject, subject))
+		if (memcmp(&survey->tracks.items[i], &key, sizeof(key)) == 0)
 			return survey->values.items[i];
 	return NULL;
 }
@@ -134,5 +145,7 @@ void survey_release_cleanup(struct survey *survey)
 	ARRAY_FOR_EACH(values, &survey->values)
 		free(*values);
 	free(survey->values.items);
+	free(survey->cgroups.items);
+	profile_free(survey->profile);
 	INTERNED_RELEASE(&survey->tracks);
 }

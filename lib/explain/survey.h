@@ -35,25 +35,33 @@ static inline size_t axis_count_before(const struct axis *axis, int64_t time_ns)
 struct track_key {
 	struct subject subject;
 	uint32_t signal;
+	uint32_t comm,
+		function; /* of SIGNAL_FUNCTION: strings. Function 0 is all of its own together. */
 };
 
 /* Zeroed but for the first two, it is ready for survey_build(). */
 struct survey {
-	const struct profile *profile; /* borrowed */
+	struct profile *profile;
 	int64_t step_ns;
+	bool is_coarse; /* only summaries remain, so the steps are longer than was asked */
 	struct axis axes[N_SIGNALS];
 	INTERNED(struct track_key) tracks;
-	ARRAY(double *) values; /* by track and then by step: a rate_of() */
+	ARRAY(double *) values;	 /* by track and then by step: a rate_of() */
+	ARRAY(uint32_t) cgroups; /* by track: the path that one of its samples had */
 };
 
 /* The samples were summed in steps counted from @from_ns. Returns 0 or a negative errno. */
 int survey_build(struct survey *survey, int64_t from_ns);
 
+/* The parts of that. A sample in no step of its axis is left out. */
+int survey_build_axis(struct survey *survey, int64_t from_ns, enum signal_id id);
+int survey_add(struct survey *survey, struct track_key key, const struct profile_sample *sample);
+
 /* For CLEANUP(survey_release). */
 void survey_release_cleanup(struct survey *survey);
 
 /* NULL if it was always zero. */
-const double *survey_find(const struct survey *survey, struct subject subject, enum signal_id id);
+const double *survey_find(const struct survey *survey, struct track_key key);
 
 /* "api.service", or a cgroup's path. */
 const char *subject_name(const struct profile *profile, struct subject subject);

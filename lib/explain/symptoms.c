@@ -10,6 +10,9 @@
 #define MIN_GROWTH 0.2			   /* of what was held before */
 #define MIN_FAULTED 0.25		   /* of a growth; less means that it is the page cache */
 #define PRECEDENT_SHARE 0.6
+#define MIN_TAKEOVER (1.0 / 3) /* of its program's CPU time */
+#define MIN_TAKEOVER_NS (15 * NS_PER_S)
+#define MIN_SURPRISE 4 /* in nats, beyond what so many steps of so many tracks give by chance */
 
 static double seconds(int64_t ns)
 {
@@ -53,6 +56,23 @@ static bool find_chronic(const struct signal *signal, const double *rates, size_
 	return true;
 }
 
+/*
+ * Looks are a count of chance events, and among hundreds of kinds and units some always bunch up.
+ * This is the log-likelihood ratio of a Poisson count, scaled by the scatter that the baseline had.
+ */
+static bool is_beyond_chance(const struct survey *survey, const double *rates,
+			     const struct shift *shift)
+{
+	double variance = 0;
+	for (size_t i = 0; i < shift->start; i++)
+		variance += pow(rates[i] - shift->before, 2) / (double)shift->start;
+	if (!variance)
+		return true;
+	double surprise = (shift->during * log(shift->during / shift->before) - shift_rise(shift)) *
+			  (double)(shift->end - shift->start) * shift->before / variance;
+	return surprise >= MIN_SURPRISE + log((double)(shift->end * survey->values.n));
+}
+
 /* Returns a verdict or -ENOMEM, and sets *@ret_shift as find_shift() does. */
 static int judge_rates(const struct survey *survey, const double *rates, int64_t since_ns,
 		       struct symptom *symptom, struct shift *ret_shift)
@@ -68,6 +88,8 @@ static int judge_rates(const struct survey *survey, const double *rates, int64_t
 		.min_amount = signal->min_amount / seconds(survey->step_ns),
 	};
 	int verdict = find_shift(rates, axis->steps.n, &rules, ret_shift);
+	if (verdict == SHIFT_UNUSUAL && signal->wait && !is_beyond_chance(survey, rates, ret_shift))
+		return SHIFT_NONE;
 	if (verdict >= 0 && verdict != SHIFT_UNUSUAL &&
 	    find_chronic(signal, rates, rules.first_step, axis->steps.n, survey->step_ns,
 			 ret_shift)) {
@@ -92,10 +114,8 @@ static bool is_borne_out_by_faults(const struct survey *survey, const struct sym
 	const struct profile *profile = survey->profile;
 	struct time_range range = { symptom->range.start_ns - 2 * survey->step_ns,
 				    symptom->range.end_ns };
-	bool was_on = false;
-	for (size_t i = 0; i < profile->events.n; i++)
-		was_on |= !strcmp(profile_string(profile, profile->events.items[i].name),
-				  EVENT_MEMORY_GROWTH);
+	/* The two events are on together. */
+	bool was_on = survey->axes[SIGNAL_RESIDENT].steps.n;
 	double bytes = 0;
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		if (sample->time_ns >= range.start_ns && sample->time_ns < range.end_ns &&
@@ -178,10 +198,41 @@ static int judge_kills(const struct survey *survey, int64_t since_ns, struct sym
 	return SHIFT_UNUSUAL;
 }
 
+static double mean_of(const double *rates, size_t start, size_t end)
+{
+	double sum = 0;
+	for (size_t i = start; i < end; i++)
+		sum += rates[i];
+	return sum / (double)(end - start);
+}
+
+/* Where the whole program changed, SIGNAL_CPU tells of it. */
+static int judge_function(const struct survey *survey, int64_t since_ns, struct symptom *symptom)
+{
+	struct track_key all = symptom->key;
+	all.function = 0;
+	struct shift shift;
+	int verdict = symptom->key.function
+			      ? judge_rates(survey, symptom->values, since_ns, symptom, &shift)
+			      : SHIFT_NONE;
+	if (verdict != SHIFT_UNUSUAL)
+		return MIN(verdict, SHIFT_NONE);
+	const double *wholes = survey_find(survey, all);
+	double before = mean_of(wholes, 0, shift.start);
+	double during = symptom->whole = mean_of(wholes, shift.start, shift.end);
+	return fmax(before, during) < signals[SIGNAL_CPU].min_ratio * fmin(before, during) &&
+			       shift_rise(&shift) >= MIN_TAKEOVER * during &&
+			       symptom->range.end_ns - symptom->range.start_ns >= MIN_TAKEOVER_NS
+		       ? SHIFT_UNUSUAL
+		       : SHIFT_NONE;
+}
+
 static int judge(const struct survey *survey, int64_t since_ns, struct symptom *symptom)
 {
 	if (symptom->signal == SIGNAL_OOM_KILLS)
 		return judge_kills(survey, since_ns, symptom);
+	if (symptom->signal == SIGNAL_FUNCTION)
+		return judge_function(survey, since_ns, symptom);
 	if (signals[symptom->signal].unit == UNIT_HELD_BYTES)
 		return judge_level(survey, since_ns, symptom);
 	return judge_rates(survey, symptom->values, since_ns, symptom, &(struct shift){ 0 });
@@ -193,22 +244,36 @@ int find_symptoms(const struct survey *survey, int64_t since_ns, symptom_list *r
 		const struct track_key *key = &survey->tracks.items[i];
 		struct symptom symptom = { .subject = key->subject,
 					   .signal = key->signal,
+					   .cgroup = survey->cgroups.items[i],
+					   .survey = survey,
+					   .key = *key,
 					   .values = survey->values.items[i] };
 		int verdict = judge(survey, since_ns, &symptom);
+		symptom.is_server =
+			verdict > SHIFT_NONE &&
+			survey_find(survey,
+				    (struct track_key){ key->subject, .signal = SIGNAL_IDLE });
 		if (verdict < 0 || (verdict != SHIFT_NONE && ARRAY_PUSH(ret, symptom) < 0))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-bool has_precedent(const struct survey *now, const struct symptom *symptom,
-		   const struct survey *earlier, int64_t lag_ns)
+static bool is_same_track(const struct profile *a, struct track_key of_a, const struct profile *b,
+			  struct track_key of_b)
+{
+	return of_a.signal == of_b.signal &&
+	       !strcmp(subject_name(a, of_a.subject), subject_name(b, of_b.subject)) &&
+	       !strcmp(profile_string(a, of_a.comm), profile_string(b, of_b.comm)) &&
+	       !strcmp(profile_string(a, of_a.function), profile_string(b, of_b.function));
+}
+
+bool has_precedent(const struct symptom *symptom, const struct survey *earlier, int64_t lag_ns)
 {
 	const double *rates = NULL;
 	for (size_t i = 0; !rates && i < earlier->values.n; i++)
-		if (earlier->tracks.items[i].signal == symptom->signal &&
-		    !strcmp(subject_name(earlier->profile, earlier->tracks.items[i].subject),
-			    subject_name(now->profile, symptom->subject)))
+		if (is_same_track(earlier->profile, earlier->tracks.items[i],
+				  symptom->survey->profile, symptom->key))
 			rates = earlier->values.items[i];
 	const struct axis *axis = &earlier->axes[symptom->signal];
 	size_t start = axis_count_before(axis, symptom->range.start_ns - lag_ns - earlier->step_ns);
@@ -218,9 +283,7 @@ bool has_precedent(const struct survey *now, const struct symptom *symptom,
 		return false;
 
 	/* If it was as busy all along, that was no run of the same job. */
-	double before = 0, amount = 0;
-	for (size_t i = 0; i < start; i++)
-		before += rates[i] / (double)start;
+	double before = mean_of(rates, 0, start), amount = 0;
 	for (size_t i = start; i < end; i++)
 		amount += (rates[i] - before) * seconds(axis->covered_ns.items[i]);
 	return amount >= PRECEDENT_SHARE * (symptom->during - symptom->before) *

@@ -15,6 +15,18 @@ setup_file() {
 	expect_finding cpu api shop.py 'validate_email \(shop.py\)'
 }
 
+@test "cpu: a deploy of a script makes one function take the others' time" {
+	cp "$SOURCES/worker.py" .
+	start worker "$PYTHON" "$PWD/worker.py"
+	baseline
+	sed -i 's/^RULES = 1$/RULES = 200/' worker.py
+	xargs kill <"$CGROUP/system.slice/worker.service/cgroup.procs"
+	start worker "$PYTHON" "$PWD/worker.py"
+	sleep 30
+	expect_finding cpu worker worker.py 'validate \(worker.py\)'
+	grep 'stayed at about .* Its code changed at about' first.json
+}
+
 @test "cpu: Java signs tokens" {
 	serve_shop java
 	baseline

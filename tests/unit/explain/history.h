@@ -44,6 +44,8 @@ static inline int tear_down(UNUSED void **state)
 	return 0;
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
 static inline double uniform(double low, double high)
 {
 	return low + (high - low) * erand48(rig.seed);
@@ -65,6 +67,7 @@ struct what {
 	const char *unit, *program, *parent, *wait, *signal_name;
 	const char *stack; /* "root;...;leaf", where a name that starts with "_" is libc's */
 	const char *build_id;
+	const char *cgroup; /* or "/system.slice" */
 };
 
 static inline uint32_t add_stack(const struct what *what)
@@ -95,7 +98,7 @@ static inline void add_event(int second, const char *event, enum event_unit unit
 			 what.wait ?: what.signal_name);
 	struct profile_labels labels = {
 		.unit = profile_add_string(profile, what.unit),
-		.cgroup = profile_add_string(profile, "/system.slice"),
+		.cgroup = profile_add_string(profile, what.cgroup ?: "/system.slice"),
 		.program = profile_add_string(profile, what.program ?: ""),
 		.parent = profile_add_string(profile, what.parent ?: ""),
 		.extra = profile_add_string(profile, extra),
@@ -128,10 +131,8 @@ static int compare_sample_times(const void *left, const void *right)
 }
 
 /* Of the 15 minutes up to @until_s. Returns how many findings there are. */
-static inline size_t explain_up_to(int until_s)
+static inline size_t explain_stored(int until_s)
 {
-	ARRAY_SORT(&rig.profile->samples, compare_sample_times);
-	assert_int_equal(recording_write(rig.profile, rig.path.text), 0);
 	explanation_release_cleanup(&rig.said);
 	rig.said = (struct explanation){ 0 };
 	struct question question = { .backend = &rig.backend,
@@ -141,6 +142,14 @@ static inline size_t explain_up_to(int until_s)
 	struct error error;
 	assert_int_equal(explain(&question, &rig.said, &error), 0);
 	return rig.said.n_findings;
+}
+
+/* The same, of what has been added so far. */
+static inline size_t explain_up_to(int until_s)
+{
+	ARRAY_SORT(&rig.profile->samples, compare_sample_times);
+	assert_int_equal(recording_write(rig.profile, rig.path.text), 0);
+	return explain_stored(until_s);
 }
 
 static inline void expect_within(const char *text, const char *part)

@@ -105,6 +105,15 @@ static void a_lock_in_the_database_explains_its_waiting_clients(UNUSED void **st
 	expect_within(first_text(), "Meanwhile api.service");
 }
 
+static void a_server_explains_its_client_though_that_waits_more(UNUSED void **state)
+{
+	serve(200);
+	STEADY(0, 200, SIGNAL_IDLE, 1, API, .stack = "main;_accept");
+	STEADY(150, 200, SIGNAL_SOCKET, 3.6, API, .stack = "main;handle;fetch;_recv");
+	STEADY(150, 200, SIGNAL_SOCKET, 3.8, BATCH, .stack = "main;request;_recv");
+	expect_one(200, FINDING_WAITING, "api.service", "fetch", 150);
+}
+
 static void idle_threads_are_no_finding(UNUSED void **state)
 {
 	serve(200);
@@ -225,7 +234,106 @@ static void names_stay_text_in_the_command_and_the_page(UNUSED void **state)
 	assert_null(strstr(page, "<b>"));
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+static void a_function_that_takes_over_at_an_equal_total_is_named(UNUSED void **state)
+{
+	serve(300);
+	STEADY(0, 200, SIGNAL_CPU, 1, BATCH, .stack = "main;work;send");
+	STEADY(200, 300, SIGNAL_CPU, 0.2, BATCH, .stack = "main;work;send");
+	STEADY(200, 300, SIGNAL_CPU, 0.4, BATCH, .stack = "main;work;validate;_regexec");
+	STEADY(200, 300, SIGNAL_CPU, 0.4, BATCH, .stack = "main;retry;validate");
+	STEADY(202, 300, SIGNAL_SOCKET, 4, API, .stack = "main;handle;query;_recv");
+	expect_one(300, FINDING_CPU, "batch.service", "validate", 200);
+	expect_within(
+		first_text(),
+		"stayed at about 1.0 cores, but one function went from 0.0 to 0.8; 100% of the rise is validate");
+	expect_within(first_text(), "Meanwhile api.service");
+}
+
+static void functions_that_take_turns_or_get_their_names_are_no_takeover(UNUSED void **state)
+{
+	was_on(0, 900, ALL_EVENTS);
+	for (int second = 0; second < 900; second += 30)
+		STEADY(second, second + 30, SIGNAL_CPU, 1, BATCH,
+		       .stack = second % 90 ? "main;parse" : "main;link");
+	STEADY(0, 700, SIGNAL_CPU, 1, API, .stack = "_eval");
+	STEADY(700, 900, SIGNAL_CPU, 1, API, .stack = "_eval;view");
+	assert_int_equal(explain_up_to(900), 0);
+}
+
+static void a_takeover_on_a_schedule_is_usual(UNUSED void **state)
+{
+	for (int start_s = 1200; start_s <= 4800; start_s += 3600) {
+		was_on(start_s - 1200, start_s + 600, ALL_EVENTS);
+		STEADY(start_s - 1200, start_s, SIGNAL_CPU, 1, BATCH, .stack = "main;serve");
+		STEADY(start_s, start_s + 120, SIGNAL_CPU, 1, BATCH, .stack = "main;compact");
+		STEADY(start_s + 120, start_s + 600, SIGNAL_CPU, 1, BATCH, .stack = "main;serve");
+		assert_int_equal(explain_up_to(start_s + 200), start_s == 1200);
+	}
+}
+
+static void a_slices_quota_is_one_finding_with_its_units_function(UNUSED void **state)
+{
+	serve(200);
+	STEADY(120, 200, SIGNAL_THROTTLED, 0.5, .unit = "");
+	STEADY(120, 200, SIGNAL_CPU_STALL, 0.6, API, .cgroup = "/system.slice/api.service");
+	expect_one(200, FINDING_THROTTLED, "/system.slice", "render", 120);
+	STEADY(120, 200, SIGNAL_CPU_STALL, 0.6, BATCH, .cgroup = "/other.slice/batch.service");
+	assert_int_equal(explain_up_to(200), 2);
+}
+
+static void the_sum_of_the_lighter_cgroups_is_no_unit(UNUSED void **state)
+{
+	serve(200);
+	STEADY(120, 200, SIGNAL_IO_STALL, 3, .unit = "[other]");
+	assert_int_equal(explain_up_to(200), 0);
+}
+
+static void a_kill_just_before_sampling_ended_counts(UNUSED void **state)
+{
+	serve(201);
+	add_event(200, "oom-kills", UNIT_COUNT, 1, (struct what){ .unit = "api.service" });
+	expect_one(300, FINDING_OOM, "api.service", "", 200);
+	expect_within(first_text(), "killed 1 process");
+}
+
+/* Each of 8 threads is in a lock at a look by chance, so that once in a while many are. */
+static void looks_that_bunch_up_by_chance_are_no_finding(UNUSED void **state)
+{
+	was_on(0, 1800, ALL_EVENTS);
+	for (int i = 0; i < 200; i++) {
+		char unit[32];
+		snprintf(unit, sizeof(unit), "app%d.service", i);
+		for (int second = 0; second < 1800; second++) {
+			int n_waiting = 0;
+			for (int thread = 0; thread < 8; thread++)
+				n_waiting += uniform(0, 1) < 0.03;
+			if (n_waiting)
+				add_event(second, EVENT_OFF_CPU, UNIT_WAIT_NS, n_waiting,
+					  (struct what){ unit, .wait = "lock" });
+		}
+	}
+	assert_int_equal(explain_up_to(1800), 0);
+	STEADY(1770, 1800, SIGNAL_LOCK, 1.5, .unit = "app7.service");
+	expect_one(1800, FINDING_WAITING, "app7.service", "", 1770);
+}
+
+static void the_page_cache_is_no_leak_where_nothing_grew_at_all(UNUSED void **state)
+{
+	serve(200);
+	for (int second = 0; second < 200; second++)
+		add_event(second, "memory", UNIT_HELD_BYTES, (100 + 4 * MAX(second - 100, 0)) * MIB,
+			  (struct what){ .unit = "api.service" });
+	assert_int_equal(explain_up_to(200), 0);
+}
+
+static void a_function_cannot_pass_for_an_option(UNUSED void **state)
+{
+	serve(100);
+	STEADY(60, 100, SIGNAL_CPU, 1, API, .stack = "main;--socket=/tmp/x;_memcpy");
+	assert_int_equal(explain_up_to(100), 1);
+	expect_within(rig.said.findings[0].command, "profctl peek -i ");
+	expect_within(rig.said.findings[0].command, " -- --socket=/tmp/x");
+}
 
 int main(void)
 {
@@ -237,6 +345,7 @@ int main(void)
 		TEST(throttling_is_no_contention),
 		TEST(throttling_is_wrong_even_if_it_was_always_so),
 		TEST(a_lock_in_the_database_explains_its_waiting_clients),
+		TEST(a_server_explains_its_client_though_that_waits_more),
 		TEST(idle_threads_are_no_finding),
 		TEST(a_leak_names_its_function),
 		TEST(the_page_cache_is_no_leak),
@@ -246,6 +355,15 @@ int main(void)
 		TEST(an_event_that_comes_on_or_a_gap_is_no_change),
 		TEST(a_job_on_a_schedule_is_usual_and_one_off_it_is_not),
 		TEST(names_stay_text_in_the_command_and_the_page),
+		TEST(a_function_that_takes_over_at_an_equal_total_is_named),
+		TEST(functions_that_take_turns_or_get_their_names_are_no_takeover),
+		TEST(a_takeover_on_a_schedule_is_usual),
+		TEST(a_slices_quota_is_one_finding_with_its_units_function),
+		TEST(the_sum_of_the_lighter_cgroups_is_no_unit),
+		TEST(a_kill_just_before_sampling_ended_counts),
+		TEST(looks_that_bunch_up_by_chance_are_no_finding),
+		TEST(the_page_cache_is_no_leak_where_nothing_grew_at_all),
+		TEST(a_function_cannot_pass_for_an_option),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
