@@ -58,6 +58,16 @@ static bool serves(const struct symptom *a, const struct symptom *b)
 	return a->is_server != b->is_server ? a->is_server : a < b;
 }
 
+/* A unit has the stalls of those within it, as user@.service has of a user's services. */
+static bool is_counted_in(const struct profile *names, const struct symptom *inner,
+			  const struct symptom *outer)
+{
+	return inner->signal == outer->signal && inner->cgroup != outer->cgroup && outer->cgroup &&
+	       signals[outer->signal].words && !signals[outer->signal].wait &&
+	       cgroup_matches(profile_string(names, outer->cgroup),
+			      profile_string(names, inner->cgroup));
+}
+
 static bool explains(const struct profile *names, const struct symptom *cause,
 		     const struct symptom *effect)
 {
@@ -73,6 +83,8 @@ static bool explains(const struct profile *names, const struct symptom *cause,
 						   effect->signal == SIGNAL_CPU_STALL);
 	if (!began_together(cause, effect))
 		return false;
+	if (is_counted_in(names, cause, effect))
+		return true;
 	if (effect->signal == SIGNAL_CPU_STALL)
 		return takes_cpu(cause);
 	/* A paced client sleeps more or less as its server's speed changes. */

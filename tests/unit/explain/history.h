@@ -13,7 +13,7 @@
 
 #define FIRST_S 1700000000
 #define ALL_EVENTS \
-	"cpu\noff-cpu\nstarts\nthrottled\ncpu-stall\nmemory\nresident\nmemory-growth\noom-kills\n"
+	"cpu\noff-cpu\nstarts\nthrottled\ncpu-stall\nio-stall\nmemory\nresident\nmemory-growth\noom-kills\n"
 
 static struct rig {
 	struct profile *profile;

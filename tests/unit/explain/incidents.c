@@ -114,6 +114,15 @@ static void a_server_explains_its_client_though_that_waits_more(UNUSED void **st
 	expect_one(200, FINDING_WAITING, "api.service", "fetch", 150);
 }
 
+static void a_stall_is_told_of_the_inner_unit_only(UNUSED void **state)
+{
+	serve(200);
+	STEADY(150, 200, SIGNAL_IO_STALL, 0.7, .unit = "user@7.service",
+	       .cgroup = "/user@7.service");
+	STEADY(150, 200, SIGNAL_IO_STALL, 0.6, BATCH, .cgroup = "/user@7.service/batch.service");
+	expect_one(200, FINDING_WAITING, "batch.service", "", 150);
+}
+
 static void idle_threads_are_no_finding(UNUSED void **state)
 {
 	serve(200);
@@ -346,6 +355,7 @@ int main(void)
 		TEST(throttling_is_wrong_even_if_it_was_always_so),
 		TEST(a_lock_in_the_database_explains_its_waiting_clients),
 		TEST(a_server_explains_its_client_though_that_waits_more),
+		TEST(a_stall_is_told_of_the_inner_unit_only),
 		TEST(idle_threads_are_no_finding),
 		TEST(a_leak_names_its_function),
 		TEST(the_page_cache_is_no_leak),
