@@ -119,8 +119,8 @@ static void add_wait(struct host_second *now, int thread, int process, int place
 
 static void add_look(struct host_second *now)
 {
-	static const char *const lines[] = { WAIT_IDLE_LINE, "wait=socket", "wait=lock",
-					     "wait=sleep",   "wait=disk",   "wait=cpu" };
+	static const char *const lines[] = { (WAIT_IDLE_LINE), "wait=socket", "wait=lock",
+					     "wait=sleep",     "wait=disk",   "wait=cpu" };
 	struct profile_sample look = { .time_ns = (int64_t)draw(now, NS_PER_S),
 				       .weight = NS_PER_S / 2 + draw(now, NS_PER_S) };
 	for (int i = 0; i < BRIEF_WAITS_PER_S; i++) {

@@ -41,7 +41,9 @@ static struct profile *interpreter(uint32_t pid, int executed_s, uint32_t host)
 /* Takes the profiles. The trouble began @onset_s after the change. */
 static int compare(struct profile *before, struct profile *after, int onset_s)
 {
-	struct side sides[N_SIDES] = { [SIDE_BASE] = { before }, [SIDE_MAIN] = { after } };
+	struct side sides[N_SIDES] = {
+		[SIDE_BASE] = { .profile = before }, [SIDE_MAIN] = { .profile = after }
+	};
 	int64_t onset_ns = changed_ns + onset_s * NS_PER_S;
 	int result = has_new_code(sides, (struct time_range){ onset_ns - NS_PER_MINUTE, onset_ns });
 	profile_free(before);
