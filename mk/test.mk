@@ -73,10 +73,13 @@ endif
 
 JAVA_VERSIONS ?= 8 11 17 21 25
 NODE_VERSIONS ?= 18 20 22 24 25 26 debian
+# tests/system/runtimes/NAME.versions lists those of another runtime.
+OTHER_VERSIONS ?= $(foreach list,$(wildcard tests/system/runtimes/*.versions), \
+	$(addprefix $(basename $(notdir $(list)))-,$(file <$(list))))
 
 check-versions: all
 	@PROFD_BUILD=$(abspath $(BUILD)) scripts/check-versions $(BUILD)/versions.tap \
-		$(JAVA_VERSIONS:%=java-%) $(NODE_VERSIONS:%=node-%) python
+		$(JAVA_VERSIONS:%=java-%) $(NODE_VERSIONS:%=node-%) $(OTHER_VERSIONS) python
 
 # One file at a time, and JOBS of its cases, unless they need a whole CPU each.
 INCIDENTS ?= $(wildcard tests/incidents/*.bats)

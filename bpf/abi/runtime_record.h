@@ -10,6 +10,10 @@ enum runtime_id {
 	RUNTIME_GO,
 	RUNTIME_HOTSPOT,
 	RUNTIME_V8,
+	RUNTIME_RUBY,
+	RUNTIME_PHP,
+	RUNTIME_PERL,
+	RUNTIME_DOTNET,
 };
 
 /* The words of each one's struct runtime_config. */

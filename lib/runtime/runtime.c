@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-const struct runtime *const runtime_table[] = { &pypy_runtime, &cpython_runtime,
-						&go_runtime,   &hotspot_runtime,
-						&v8_runtime,   &readers_runtime,
-						&jit_runtime,  NULL };
+const struct runtime *const runtime_table[] = { &pypy_runtime,	  &cpython_runtime, &ruby_runtime,
+						&php_runtime,	  &perl_runtime,    &dotnet_runtime,
+						&go_runtime,	  &hotspot_runtime, &v8_runtime,
+						&readers_runtime, &jit_runtime,	    NULL };
 
 const struct runtime *runtime_of(const struct runtime_walk *walk)
 {

@@ -55,8 +55,9 @@ struct runtime {
 
 /* Ends with NULL. */
 extern const struct runtime *const runtime_table[];
-extern const struct runtime cpython_runtime, go_runtime, hotspot_runtime, jit_runtime, pypy_runtime,
-	readers_runtime, v8_runtime;
+extern const struct runtime cpython_runtime, dotnet_runtime, go_runtime, hotspot_runtime,
+	jit_runtime, perl_runtime, php_runtime, pypy_runtime, readers_runtime, ruby_runtime,
+	v8_runtime;
 
 /* NULL if there is none. */
 const struct runtime *runtime_of(const struct runtime_walk *walk);

@@ -1,0 +1,5 @@
+#include "runtime/runtime.h"
+
+const struct runtime php_runtime = {
+	.id = RUNTIME_PHP,
+};
