@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import defaults
+import language
 import managed
 import profilers
 import runtimes
@@ -18,6 +19,7 @@ import workloads
 COMPARED = ["python3", "g++", "make -j2", "PostgreSQL", "nginx", "deep stacks", "Go", "1,000 execs a second",
             "2,000 processes"]
 TENFOLD = [("200 processes", "2,000 processes"), ("50 files", "500 files"), ("1,000 stacks", "10,000 stacks")]
+COST_TITLES = ["--native-only, µs", "of which in BPF", "By default, µs", "of which in BPF", "Ratio"]
 MIB = 1 << 20
 
 
@@ -35,6 +37,7 @@ class Bench:
     def __init__(self, options, folder):
         self.build, self.folder = options.build.resolve(), folder
         self.repeats, self.seconds = options.repeats, options.seconds
+        self.language_names = options.language or list(language.FILES)
 
     @functools.cached_property
     def scripts(self):
@@ -63,6 +66,13 @@ class Bench:
     def tool(self, name, *arguments):
         command = [self.build / "tests/bench" / name, *map(str, arguments)]
         return json.loads(subprocess.check_output(command, cwd=self.folder))
+
+    def cost_cells(self, folder, watched, settle):
+        a, b = (self.median(functools.partial(
+            managed.sample_cost, self.build, folder, watched, settle, 2 * self.seconds, 999, options))
+            for options in (["--native-only"], []))
+        return [f"{a['us']:.1f}", f"{a['bpf_us']:.1f}", f"{b['us']:.1f}", f"{b['bpf_us']:.1f}",
+                f"{b['us'] / a['us']:.2f}"]
 
     def cost(self):
         table("Measure", "Result")
@@ -118,7 +128,7 @@ class Bench:
                 f"{tracker['first_ns'] / 1000:.1f} and {fast['first_ns'] / 1000:.1f} µs")
 
     def python(self):
-        table("A sample of", "--native-only, µs", "of which in BPF", "By default, µs", "of which in BPF", "Ratio")
+        table("A sample of", *COST_TITLES)
         for name in ("python3", "g++"):
             costs = [self.profd(name, settle=2, options=options) for options in (["--native-only"], [])]
             a, b = (cost["steady_us"] + cost["bpf_us"] for cost in costs)
@@ -153,17 +163,27 @@ class Bench:
                 f"{runtimes.standard_errors(a, b, n_a, n_b):.1f}", str(function))
 
     def managed_cost(self):
-        table("A warm sample of", "--native-only, µs", "of which in BPF", "By default, µs", "of which in BPF",
-              "Ratio", "Throughput at 99 Hz")
+        table("A warm sample of", *COST_TITLES, "Throughput at 99 Hz")
         for name in ("Tomcat", "Express"):
             with managed.warm_server(self.managed_folder, name) as (served, server):
-                a, b = (self.median(functools.partial(
-                    managed.sample_cost, self.build, self.managed_folder, served, 5 * self.seconds, 2 * self.seconds,
-                    999, options)) for options in (["--native-only"], []))
+                costs = self.cost_cells(self.managed_folder, served, 5 * self.seconds)
                 ratio, error = managed.throughput_ratio(self.build, self.managed_folder, served, server,
                                                         round(25 * self.seconds))
-            row(name, f"{a['us']:.1f}", f"{a['bpf_us']:.1f}", f"{b['us']:.1f}", f"{b['bpf_us']:.1f}",
-                f"{b['us'] / a['us']:.2f}", f"{ratio - 1:+.2%} ± {error:.2%}")
+            row(name, *costs, f"{ratio - 1:+.2%} ± {error:.2%}")
+
+    def language_stacks(self, has_costs=False):
+        table("Program", "Samples", "Complete", "Named", *(COST_TITLES if has_costs else []))
+        for name in self.language_names:
+            folder = Path(tempfile.mkdtemp(dir=self.folder))
+            folder.chmod(0o755)
+            for program in language.programs(name, folder):
+                with language.warm(program, folder) as watched:
+                    n, complete, named = language.quality(self.build, folder, program, watched, 3 * self.seconds)
+                    costs = self.cost_cells(folder, watched, 2 * self.seconds) if has_costs else []
+                row(program.name, f"{n:,}", f"{complete:.2%}", f"{named:.2%}", *costs)
+
+    def languages(self):
+        self.language_stacks(has_costs=True)
 
     def defaults(self):
         table("At 99 Hz", "Of the machine, CPU time alone", "By default", "MiB, CPU time alone", "By default")
@@ -186,10 +206,11 @@ class Bench:
 
 def main():
     parts = ["cost", "defaults", "scaling", "compare", "unwinders", "python", "py_spy", "managed_stacks",
-             "managed_shares", "managed_cost", "many_cpus"]
+             "managed_shares", "managed_cost", "languages", "many_cpus"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}")
+    parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}, or language_stacks")
+    parser.add_argument("--language", action="append", choices=language.FILES, help="leave out the other languages")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=4, help="of a short run")
     options = parser.parse_args()

@@ -20,7 +20,7 @@ FLIGHT_RECORDER = "-XX:StartFlightRecording=filename=theirs.jfr,jdk.ExecutionSam
 CPU_PROF = "--cpu-prof --cpu-prof-name=theirs.cpuprofile"
 FUNCTION = re.compile(r"(.*) \((?:.*/)?([^/]*)\)")
 MANAGED_FRAME = re.compile(r"\.(java|js)\)$|\$\$Lambda|LambdaForm| \((node:)?[a-z_]+\)$")
-UNREAD = {"memory-unread", "unknown-version", "no-jit-map", "jit-map-too-large"}
+UNREAD = {"memory-unread", "unknown-version", "names-unreachable", "frames-unread", "no-jit-map", "jit-map-too-large"}
 WARM_UP_S = 45
 
 
@@ -132,16 +132,22 @@ def is_function(frame):
     return bool(MANAGED_FRAME.search(frame)) and "(kernel)" not in frame
 
 
-def quality(build, folder):
-    """Returns the samples, the share that is complete, and that of the managed ones in which every frame is named."""
-    n = n_cut = n_named = 0
+def quality(build, folder, is_function=is_function, is_interpreter=lambda frame: False):
+    """Returns the samples, the share that is complete, and that of the runtime's in which every frame is named."""
+    n = n_cut = n_named = n_nameless = 0
     for frames, weight in stacks(build, folder, "all"):
         n += weight
         n_cut += weight * (frames[0] == "[truncated]")
-        n_named += weight * any(map(is_function, frames))
+        if any(map(is_function, frames)):
+            n_named += weight
+        elif any(map(is_interpreter, frames)):
+            n_nameless += weight
+    if not n_named:
+        return n, 1 - n_cut / n, 0
     rows = json.loads(ask(build, folder, "stats", "--json"))["rows"]
     n_unread = sum(count for row in rows for gap, count in row["native_by_reason"].items() if gap in UNREAD)
-    return n, 1 - n_cut / n, 1 - n_unread / n_named
+    # A sample may be both nameless and unread, so this errs on the low side.
+    return n, 1 - n_cut / n, 1 - (n_unread + n_nameless) / (n_named + n_nameless)
 
 
 def our_java_functions(build, folder):

@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# The Perls whose frames profd names.
+
+need bench perl-doc
