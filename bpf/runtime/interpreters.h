@@ -2,8 +2,11 @@
 /* Tries a process's interpreters in turn, and adds the frames of the first that has any. */
 #pragma once
 
+#include "runtime/perl.h"
+#include "runtime/php.h"
 #include "runtime/python.h"
 #include "runtime/replay.h"
+#include "runtime/ruby.h"
 #include "runtime/v8.h"
 
 enum {
@@ -32,6 +35,12 @@ static __always_inline bool take_step(struct walker *walker)
 		return walker->has_begun ? python_step(walker) : python_begin(walker);
 	case RUNTIME_V8:
 		return walker->has_begun ? v8_step(walker) : v8_begin(walker);
+	case RUNTIME_RUBY:
+		return walker->has_begun ? ruby_step(walker) : ruby_begin(walker);
+	case RUNTIME_PHP:
+		return walker->has_begun ? php_step(walker) : php_begin(walker);
+	case RUNTIME_PERL:
+		return walker->has_begun ? perl_step(walker) : perl_begin(walker);
 	default:
 		return false;
 	}
