@@ -14,11 +14,28 @@ struct code_segment {
 	uint64_t size;
 };
 
+enum host_entry {
+	JIT_NONE,
+	JIT_CALLED,    /* by a register or a pointer, as YJIT's and CPython's code is */
+	JIT_JUMPED_TO, /* so it shares the frame, as PHP's does; called, if the build has no jump */
+};
+
+/*
+ * How an interpreter enters the code that it has compiled. That code needs no frame pointer, and
+ * its callers among its own kind are left out, since the interpreter's frames stand for them all.
+ */
+struct jit_host {
+	enum host_entry entry;
+	uint64_t function; /* its start; with JIT_CALLED, 0 for any of the file's */
+	uint64_t jump; /* the unwinder's: an indirect one in @function, once it has been found */
+};
+
 struct unwind_table {
 	const struct architecture *architecture;
 	struct cfi_image cfi;
 	const struct stepper *stepper; /* or NULL */
 	void *stepper_table;
+	struct jit_host jit_host;
 	struct rule_programs programs;
 	struct code_segment segments[MAX_IMAGE_SEGMENTS];
 	size_t n_segments;

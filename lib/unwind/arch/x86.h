@@ -56,11 +56,18 @@ enum unwind_step x86_search_in_compiled(struct walk *walk);
 /* Whether @function jumps into the function at @target, as by a tail call or to a cold part. */
 bool x86_may_jump_to(const struct code_region *region, uint64_t function, uint64_t target);
 
+/* The first indirect jump within @function, which an interpreter makes with its frame whole. Or 0.
+ */
+uint64_t x86_first_dispatch(const struct code_region *region, uint64_t function);
+
 /* The bytes that a prologue which sets the frame pointer takes below the return address, or 0. */
 uint64_t x86_frame_size(const struct code_region *region, uint64_t function);
 
 /* Steps from code that is in no file. */
 bool x86_search_for_return(struct walk *walk);
+
+/* The same to the interpreter that has compiled the code, if its file has a struct jit_host. */
+bool x86_search_for_host(struct walk *walk);
 
 /* Whether the frame at @fp may be that of a function in a file, which led to the current frame. */
 bool x86_search_finds_owner(struct walk *walk, uint64_t fp);

@@ -235,3 +235,19 @@ bool x86_is_landing(const struct code_region *region, uint64_t address)
 	}
 	return false;
 }
+
+uint64_t x86_first_dispatch(const struct code_region *region, uint64_t function)
+{
+	uint8_t code[1024];
+	size_t size = code_region_read(region, function, code, sizeof(code));
+	struct x86_instruction next;
+	uint64_t start;
+	for (size_t offset = 0; x86_decode(code + offset, size - offset,
+					   region->table->architecture->word_size == 8, &next);
+	     offset += next.size)
+		if (next.opcode == X86_INDIRECT && next.extension == X86_INDIRECT_JUMP &&
+		    unwind_table_function(region->table, function + offset, &start) &&
+		    start == function)
+			return function + offset;
+	return 0;
+}

@@ -85,11 +85,14 @@ enum unwind_step x86_search_in_compiled(struct walk *walk)
 	struct frame_state caller;
 	bool is_compiled;
 	rule = architecture->frame_pointer;
-	if (is_on_stack &&
-	    guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled)) {
-		if (is_compiled)
-			return guess_by_top_of_stack(walk) ? STEP_FRAME_POINTER
-							   : step_to_compiled(walk, &caller, fp);
+	bool has_caller = is_on_stack &&
+			  guess_caller(walk, &rule, EVIDENCE_FRAME_POINTER, &caller, &is_compiled);
+	if (has_caller && is_compiled)
+		return guess_by_top_of_stack(walk) ? STEP_FRAME_POINTER
+						   : step_to_compiled(walk, &caller, fp);
+	if (x86_search_for_host(walk))
+		return STEP_FRAME_POINTER;
+	if (has_caller) {
 		if (was_saved_since(walk, fp, fp))
 			return STEP_NONE;
 		if (!x86_search_finds_owner(walk, fp)) {

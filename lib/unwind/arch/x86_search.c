@@ -8,6 +8,8 @@
 
 enum {
 	MAX_FRAME_BYTES = 4 * KIB,
+	MAX_HOSTED_BYTES =
+		1 * KIB,     /* of an interpreter's compiled code, and any frame that it shares */
 	MAX_SAVED_WORDS = 8, /* that a prologue pushes */
 	MAX_CHAIN_FRAMES = 64,
 	MAX_WORDS_TO_ROOT = 24,
@@ -77,6 +79,9 @@ static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t
 
 		uint64_t slot = frame.sp - architecture->word_size;
 		enum call_kind call = guess_call_before(walk, &frame, &site);
+		/* A coroutine's first function was called by nothing. */
+		if (call == CALL_NONE && site.entry && site.entry->rule.kind == RULE_ROOT)
+			break;
 		if (call == CALL_NONE && (site.entry || site.status == REGION_UNMAPPED))
 			return (struct chain){ .verdict = CHAIN_BREAKS };
 		if (call == CALL_TO_COVERED && is_covered && (sp < end || uses_given_fp) &&
@@ -181,6 +186,88 @@ bool x86_search_for_return(struct walk *walk)
 		    slot - compiled_slot < SMALL_FRAME_BYTES || has_rival(walk, slot, call, &chain))
 			return false;
 		walk->frame = caller;
+		return true;
+	}
+	return false;
+}
+
+static enum verdict judge(struct walk *walk, struct frame_state *caller)
+{
+	uint64_t end = walk->frame.sp + MAX_FRAME_BYTES;
+	enum verdict verdict = follow(walk, *caller, end).verdict;
+	return verdict == CHAIN_NEEDS_REGISTER ? follow_with_fp(walk, caller, end).verdict
+					       : verdict;
+}
+
+/* Whether a file's code, whose return address lies below @end, may have called the current frame.
+ */
+static bool has_caller_below(struct walk *walk, uint64_t end)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	for (uint64_t slot = walk->frame.sp; slot < end; slot += word_size) {
+		struct frame_state caller;
+		struct site site;
+		if (read_caller(walk, slot, &caller) &&
+		    guess_call_before(walk, &caller, &site) >= CALL_TO_ANY &&
+		    judge(walk, &caller) != CHAIN_BREAKS)
+			return true;
+	}
+	return false;
+}
+
+/* The frame of the function that jumps to compiled code, had @caller in @region called it. */
+static bool find_shared_frame(struct walk *walk, const struct code_region *region,
+			      const struct frame_state *caller, struct frame_state *ret)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	const struct jit_host *host = &region->table->jit_host;
+	frame_set_caller(ret, host->jump + region->bias, 0);
+	ret->is_return = false;
+	struct site site = walk_locate(walk, ret);
+	if (!site.entry || !is_ordinary(&site.entry->rule))
+		return false;
+	const struct rule rule = site.entry->rule;
+	ret->sp = caller->sp - rule.offset;
+	if (rule.base_register != architecture->fp)
+		return rule.base_register == architecture->sp;
+	frame_set_value(ret, architecture->fp, ret->sp);
+	uint64_t size = x86_frame_size(site.region, host->function);
+	ret->sp = caller->sp - architecture->word_size - size;
+	return size;
+}
+
+static bool is_in_host(const struct code_region *region, const struct frame_state *caller)
+{
+	uint64_t wanted = region->table->jit_host.function, function;
+	return !wanted ||
+	       (unwind_table_function(region->table, caller->pc - 1 - region->bias, &function) &&
+		function == wanted);
+}
+
+bool x86_search_for_host(struct walk *walk)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	uint64_t sp = walk->frame.sp;
+	for (uint64_t slot = sp; slot - sp < MAX_HOSTED_BYTES; slot += word_size) {
+		struct frame_state caller, shared;
+		if (!read_caller(walk, slot, &caller))
+			continue;
+		struct site site = walk_locate(walk, &caller);
+		struct jit_host *host = site.entry ? &site.region->table->jit_host : NULL;
+		if (!host || !host->entry || guess_call_before(walk, &caller, &site) != CALL_TO_ANY)
+			continue;
+		if (host->entry == JIT_JUMPED_TO && !host->jump)
+			host->jump = x86_first_dispatch(site.region, host->function);
+		bool is_shared = host->jump;
+		bool fits = is_shared ? find_shared_frame(walk, site.region, &caller, &shared) &&
+						shared.sp >= sp
+				      : is_in_host(site.region, &caller);
+		if (!fits || judge(walk, &caller) != CHAIN_HOLDS)
+			continue;
+		/* The interpreter may have called a library that has a compiler of its own. */
+		if (has_caller_below(walk, is_shared ? shared.sp : slot))
+			return false;
+		walk->frame = is_shared ? shared : caller;
 		return true;
 	}
 	return false;
