@@ -69,12 +69,13 @@ struct runtime_walk {
 
 /*
  * Each call of an evaluation function runs a run of frames. The mark that ends a run gives an
- * address within that call's native frame, so the two stacks meet without any counting.
+ * address within that call's native frame, so the two stacks meet without any counting. A runtime
+ * that keeps no such address gives 0.
  */
 enum runtime_frame_kind {
 	RUNTIME_CODE,
 	RUNTIME_RUN_END,
-	RUNTIME_RUN_CUT,	   /* the run has further frames; the address may be 0 */
+	RUNTIME_RUN_CUT,	   /* the run has further frames */
 	RUNTIME_OTHER_INTERPRETER, /* the runs after it may belong anywhere among those before */
 };
 
@@ -86,16 +87,19 @@ struct runtime_frame {
 
 struct runtime_text {
 	__u16 size;  /* in bytes */
-	__u16 width; /* of each code point */
+	__u16 width; /* of each code point, or 0 for bytes that are taken as they are */
 };
 
 /*
  * Sent at the first sight of some code, since its process may be gone when the daemon looks. After
- * it come the name, the file's name and the runtime's table of lines, together padded to 8.
+ * it come the name, the file's name, the scope and the runtime's table of lines, together padded to
+ * 8.
  */
 struct code_definition {
 	__u64 id;
 	struct runtime_text name, file;
 	__u32 first_line;
 	__u32 lines_size;
+	struct runtime_text scope; /* its class or package, which may be empty */
+	__u32 flags;		   /* the runtime's own */
 };

@@ -1,5 +1,7 @@
 #include "pipeline/interleave.h"
 
+#include <stdio.h>
+
 #include "binary/files.h"
 #include "ring/record.h"
 
@@ -12,7 +14,10 @@ struct mixer {
 	struct runtime_walk walk;
 	const struct frame_run *run, *end; /* those that have no place yet */
 	bool was_cut;
-	size_t n_idle_evaluators; /* the last frames added are evaluation functions with no run */
+	bool has_compiled_handlers;
+	size_t n_runless; /* the next so many evaluation functions are known to have no run */
+	size_t n_parts;	  /* the last frames added are handlers, or evaluation functions with no run
+			   */
 };
 
 /* A thread may borrow another's state, and then the frames are on that thread's stack. */
@@ -59,6 +64,28 @@ static size_t find_runs(const struct sample_record *record,
 	return n;
 }
 
+static int add_name(struct profile *profile, const struct interpreter *interpreter,
+		    const struct code *code)
+{
+	char name[MAX_CODE_NAME_SIZE];
+	if (interpreter->write_name)
+		interpreter->write_name(code, name);
+	else if (*code->scope && interpreter->scope_separator)
+		snprintf(name, sizeof(name), "%s%s%s", code->scope, interpreter->scope_separator,
+			 code->name);
+	else
+		return profile_add_string(profile, code->name);
+	return profile_add_string(profile, name);
+}
+
+static uint32_t find_line(const struct interpreter *interpreter, const struct code *code,
+			  uint32_t position)
+{
+	if (interpreter->find_line)
+		return interpreter->find_line(code->lines, code->first_line, position);
+	return position == POSITION_UNKNOWN ? code->first_line : position;
+}
+
 static int name_place(struct mixer *mixer, const struct runtime *runtime,
 		      const struct runtime_frame *place)
 {
@@ -75,21 +102,22 @@ static int name_place(struct mixer *mixer, const struct runtime *runtime,
 	const struct code *code = code_table_find(&mixer->interleaver->codes, pid, place->value);
 	if (!code)
 		return -ENOENT;
-	int name = profile_add_string(profile, code->name),
+	const struct interpreter *interpreter = runtime->interpreter;
+	int name = add_name(profile, interpreter, code),
 	    source = profile_add_string(profile, code->file);
 	if (name < 0 || source < 0)
 		return -ENOMEM;
 	struct profile_frame frame = {
 		.name = name,
 		.source = source,
-		.line = runtime->interpreter->find_line(code->lines, code->first_line,
-							place->position),
+		.line = find_line(interpreter, code, place->position),
 		.kind = FRAME_INTERPRETED,
 	};
-	id = runtime->interpreter->is_hidden(code->name, code->file)
+	id = interpreter->is_hidden && interpreter->is_hidden(code->name, code->file)
 		     ? 0
 		     : profile_add_frame(profile, &frame);
-	if (id >= 0 && code->lines.size)
+	/* A table of lines that found no room may yet come. */
+	if (id >= 0 && (code->lines.size || !interpreter->find_line || !*code->file))
 		*cached = (struct cached_place){ place->value, pid, place->position,
 						 live_memo(mixer->live, 0, id) };
 	return id;
@@ -100,7 +128,7 @@ static int add_run(struct mixer *mixer, const struct runtime *runtime)
 {
 	struct frame_array *frames = mixer->frames;
 	/* They are the instruction handlers of this same call, or a call that has yet to begin. */
-	size_t start = frames->n - mixer->n_idle_evaluators, n = frames->n;
+	size_t start = frames->n - mixer->n_parts, n = frames->n;
 	int err = 0;
 	for (const struct runtime_frame *place = mixer->run->first; place < mixer->run->end;
 	     place++) {
@@ -113,7 +141,7 @@ static int add_run(struct mixer *mixer, const struct runtime *runtime)
 		return err;
 	memmove(frames->ids + start, frames->ids + frames->n,
 		(n - frames->n) * sizeof(*frames->ids));
-	frames->n = n - mixer->n_idle_evaluators;
+	frames->n = n - mixer->n_parts;
 	return 0;
 }
 
@@ -159,7 +187,9 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 						   ? (struct profile_frame){ 0 }
 						   : mixer->live->profile->frames.items[id];
 	bool is_evaluator = frame_gap(&named) == GAP_FRAMES_UNREAD;
-	if (holds_mark(mixer, frame, top, is_evaluator)) {
+	bool is_runless = is_evaluator && mixer->n_runless;
+	mixer->n_runless -= is_runless;
+	if (!is_runless && holds_mark(mixer, frame, top, is_evaluator)) {
 		/* A stripped binary has no name for the cold part, but the mark proves what it is.
 		 */
 		const struct runtime_binary *interpreter =
@@ -168,7 +198,7 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 				: NULL;
 		int err = interpreter ? add_run(mixer, interpreter->runtime) : -ENOENT;
 		mixer->was_cut = mixer->run->mark->kind == RUNTIME_RUN_CUT;
-		mixer->n_idle_evaluators = 0;
+		mixer->n_parts = 0;
 		mixer->run++;
 		if (err != -ENOENT)
 			return err ?: mixer->was_cut ? add_with_gap(mixer, named, GAP_TOO_DEEP) : 0;
@@ -176,12 +206,56 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 		return add_with_gap(mixer, named, GAP_TOO_DEEP);
 	} else if (is_evaluator && has_mark(mixer)) {
 		/* It is on its way in or out, and runs nothing. */
-		mixer->n_idle_evaluators++;
+		mixer->n_parts++;
 		return add_with_gap(mixer, named, GAP_NONE);
 	}
-	mixer->n_idle_evaluators = 0;
+	bool is_handler =
+		id & COMPILED_FRAME ? mixer->has_compiled_handlers : named.flags & FRAME_HANDLER;
+	mixer->n_parts = is_handler ? mixer->n_parts + 1 : 0;
 	mixer->frames->ids[mixer->frames->n++] = id;
 	return 0;
+}
+
+/* Whether the walk reached its root, and no mark says where its run belongs. */
+static bool must_count(const struct mixer *mixer)
+{
+	for (const struct frame_run *run = mixer->run; run < mixer->end; run++)
+		if (!run->mark || run->mark->value || run->mark->kind != RUNTIME_RUN_END)
+			return false;
+	return true;
+}
+
+/* Names the frames as interleave() is about to, and takes them back. */
+static size_t count_evaluators(const struct mixer *mixer, struct user_names *names,
+			       const struct unwind_result *native)
+{
+	struct frame_array *frames = mixer->frames;
+	size_t n_evaluators = 0, n = frames->n, n_compiled = frames->n_compiled;
+	for (const struct unwound_frame *frame = native->frames;
+	     frame < native->frames + native->n_frames; frame++) {
+		int id = frame->has_table ? user_names_frame(names, frame, frames) : -1;
+		n_evaluators +=
+			id >= 0 && !(id & COMPILED_FRAME) &&
+			frame_gap(&mixer->live->profile->frames.items[id]) == GAP_FRAMES_UNREAD;
+		frames->n = n;
+		frames->n_compiled = n_compiled;
+	}
+	return n_evaluators;
+}
+
+/*
+ * The stacks differ only at the leaf, where a call of the evaluation function and its first frame
+ * neither begin nor end at the same instant.
+ */
+static void pair_from_root(struct mixer *mixer, size_t n_evaluators)
+{
+	size_t n_runs = mixer->end - mixer->run;
+	if (n_evaluators > n_runs)
+		mixer->n_runless = n_evaluators - n_runs;
+	else if (n_evaluators + 1 == n_runs)
+		mixer->run++;
+	else if (n_evaluators < n_runs)
+		mixer->run = mixer->end; /* the frames are not this stack's */
 }
 
 /* The native frames between these are unknown, but each run calls the next by way of them. */
@@ -190,7 +264,7 @@ static int add_runs_beyond_cut(struct mixer *mixer, const struct runtime *runtim
 	int err = 0;
 	for (; !err && mixer->run < mixer->end; mixer->run++) {
 		err = add_run(mixer, runtime);
-		mixer->n_idle_evaluators = 0;
+		mixer->n_parts = 0;
 	}
 	return err == -ENOENT ? 0 : err;
 }
@@ -222,6 +296,11 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 			       .walk = record_interpreter_stack(record).walk,
 			       .run = interleaver->runs,
 			       .end = interleaver->runs + find_runs(record, interleaver->runs) };
+	const struct runtime *runtime = runtime_of(&mixer.walk);
+	mixer.has_compiled_handlers =
+		runtime && runtime->interpreter && runtime->interpreter->has_compiled_handlers;
+	if (native->stop == UNWIND_COMPLETE && must_count(&mixer))
+		pair_from_root(&mixer, count_evaluators(&mixer, names, native));
 	int err = 0;
 	for (size_t i = 0; !err && i < native->n_frames; i++) {
 		const struct unwound_frame *frame = &native->frames[i];

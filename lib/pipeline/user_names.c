@@ -57,8 +57,7 @@ static int name_in_binary(struct user_names *names, const struct binary *binary,
 	named->flags = has_namesake ? FRAME_OWN_SOURCE : is_named ? 0 : FRAME_UNNAMED;
 	/* This gap is closed when the function gives way to its frames. */
 	if (!names->is_native_only)
-		frame_set_gap(named,
-			      runtimes_gap(&binary->runtimes, is_named ? symbol.name : NULL));
+		runtimes_flag_frame(&binary->runtimes, is_named ? symbol.name : NULL, start, named);
 	if (is_named)
 		*cached = (struct cached_function){
 			symbol.start, symbol.end,  live_memo(live, 0, name), serial, file,

@@ -41,6 +41,7 @@ enum frame_flag {
 	 * may be empty, or only a symbol table's name for the file. An interpreter's always is.
 	 */
 	FRAME_OWN_SOURCE = 1 << 1,
+	FRAME_HANDLER = 1 << 2, /* it gives way with the evaluation function that has called it */
 };
 
 /* Why a native frame stands where the program's own functions should. Stored in a frame's flags. */

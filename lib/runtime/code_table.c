@@ -25,10 +25,16 @@ static char *append_code_point(char *out, uint32_t point)
 /* Returns the place after its NUL. */
 static char *append_text(char *out, struct reader *definitions, struct runtime_text text)
 {
-	if ((text.width != 1 && text.width != 2 && text.width != 4) || text.size % text.width)
+	size_t width = text.width ?: 1;
+	if ((width != 1 && width != 2 && width != 4) || text.size % width)
 		reader_fail(definitions);
-	for (size_t i = 0; i < text.size && !definitions->failed; i += text.width)
-		out = append_code_point(out, reader_uint(definitions, text.width));
+	for (size_t i = 0; i < text.size && !definitions->failed; i += width) {
+		uint32_t point = reader_uint(definitions, width);
+		if (text.width || !point)
+			out = append_code_point(out, point);
+		else
+			*out++ = (char)point;
+	}
 	*out = '\0';
 	return out + 1;
 }
@@ -79,22 +85,31 @@ static struct code *lookup(const struct code_table *table, uint32_t pid, uint64_
 	return code;
 }
 
+static size_t size_of_texts(const struct code_definition *head)
+{
+	return (size_t)head->name.size + head->file.size + head->scope.size;
+}
+
 static struct code *read_code(const struct code_definition *head, struct reader body)
 {
 	CLEANUP(free)
-	char *texts = malloc(MAX_UTF8_BYTES * (head->name.size + head->file.size) + 2);
+	char *texts = malloc(MAX_UTF8_BYTES * size_of_texts(head) + 3);
 	if (!texts)
 		return NULL;
 	char *file = append_text(texts, &body, head->name);
-	size_t texts_size = append_text(file, &body, head->file) - texts;
+	char *scope = append_text(file, &body, head->file);
+	size_t texts_size = append_text(scope, &body, head->scope) - texts;
 	const void *lines = reader_bytes(&body, head->lines_size);
 	size_t bytes = sizeof(struct code) + texts_size + head->lines_size;
 	struct code *code = lines && !body.failed ? malloc(bytes) : NULL;
 	if (!code)
 		return NULL;
-	*code = (struct code){ .first_line = head->first_line, .bytes = bytes };
+	*code = (struct code){ .first_line = head->first_line,
+			       .flags = head->flags,
+			       .bytes = bytes };
 	code->name = memcpy(code->storage, texts, texts_size);
 	code->file = code->name + (file - texts);
+	code->scope = code->name + (scope - texts);
 	code->lines = reader_over(memcpy(code->storage + texts_size, lines, head->lines_size),
 				  head->lines_size);
 	return code;
@@ -106,8 +121,7 @@ void code_table_learn(struct code_table *table, uint32_t pid, struct reader defi
 	     (bytes = reader_bytes(&definitions, sizeof(struct code_definition)));) {
 		struct code_definition head;
 		memcpy(&head, bytes, sizeof(head));
-		uint64_t size =
-			roundup((uint64_t)head.name.size + head.file.size + head.lines_size, 8);
+		uint64_t size = roundup(size_of_texts(&head) + head.lines_size, 8);
 		const void *body = reader_bytes(&definitions, size);
 		struct code *old = lookup(table, pid, head.id);
 		/* A code is defined again after its lines found no room, or another took its slot.

@@ -17,9 +17,10 @@ struct code_key {
 
 struct code {
 	struct code_key key;
-	const char *name, *file; /* UTF-8, but for a file's name that was not */
+	const char *name, *file, *scope; /* UTF-8, but for bytes that were not */
 	struct reader lines;
 	uint32_t first_line;
+	uint32_t flags; /* the runtime's own */
 	uint32_t bytes;
 	bool is_used;
 	UT_hash_handle hh;

@@ -32,19 +32,36 @@ int runtimes_load(const struct object_file *file, struct unwind_table *table,
 	return err;
 }
 
-enum frame_gap runtimes_gap(const struct binary_runtimes *runtimes, const char *symbol)
+static bool matches_any(const char *const *globs, const char *symbol)
 {
-	for (size_t i = 0; i < runtimes->n; i++) {
+	for (; symbol && globs && *globs; globs++)
+		if (fnmatch(*globs, symbol, 0) == 0)
+			return true;
+	return false;
+}
+
+static const char *found_symbol(const struct runtime_binary *binary, uint64_t start)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(binary->found); i++)
+		if (binary->found[i].start == start)
+			return binary->found[i].symbol;
+	return NULL;
+}
+
+void runtimes_flag_frame(const struct binary_runtimes *runtimes, const char *symbol, uint64_t start,
+			 struct profile_frame *frame)
+{
+	for (size_t i = 0; i < runtimes->n && !frame_gap(frame); i++) {
 		const struct runtime_binary *binary = &runtimes->items[i];
 		const struct interpreter *interpreter = binary->runtime->interpreter;
+		const char *name = found_symbol(binary, start) ?: symbol;
 		if (binary->gap)
-			return binary->gap;
-		for (size_t j = 0; symbol && interpreter && interpreter->evaluation_functions[j];
-		     j++)
-			if (fnmatch(interpreter->evaluation_functions[j], symbol, 0) == 0)
-				return GAP_FRAMES_UNREAD;
+			frame_set_gap(frame, binary->gap);
+		else if (interpreter && matches_any(interpreter->evaluation_functions, name))
+			frame_set_gap(frame, GAP_FRAMES_UNREAD);
+		else if (interpreter && matches_any(interpreter->handlers, name))
+			frame->flags |= FRAME_HANDLER;
 	}
-	return GAP_NONE;
 }
 
 const struct runtime_binary *runtimes_find_walked(const struct binary_runtimes *runtimes,

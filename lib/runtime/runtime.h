@@ -10,12 +10,26 @@
 #include "profile/profile.h"
 #include "unwind/table.h"
 
+struct code;
+
+enum {
+	MAX_FOUND_FUNCTIONS = 4,
+	MAX_CODE_NAME_SIZE = 2048,
+};
+
+/* A function that has no symbol, and that recognise() has found by other means. */
+struct found_function {
+	uint64_t start; /* as the unwind table has it */
+	const char *symbol;
+};
+
 /* What a binary is of one runtime. */
 struct runtime_binary {
 	const struct runtime *runtime;
 	enum frame_gap gap;		 /* why its frames cannot be read at all */
 	uint32_t layout;		 /* the one that a walk must have used */
 	uint64_t words[N_RUNTIME_WORDS]; /* from recognise(), for attach() */
+	struct found_function found[MAX_FOUND_FUNCTIONS];
 };
 
 /* Zeroed, the binary is of none. */
@@ -24,13 +38,28 @@ struct binary_runtimes {
 	struct runtime_binary items[MAX_PROCESS_RUNTIMES];
 };
 
-/* Names the frames that BPF has walked. */
+/*
+ * Names the frames that BPF has walked. They come in runs, one for each call of an evaluation
+ * function. Where the marks that end them have no address, runs and calls are paired by counting:
+ * from the root if both stacks are whole, and otherwise from the leaf. So a walk that does not
+ * reach the root must not end with a RUNTIME_RUN_END.
+ */
 struct interpreter {
 	/* Globs for the symbols of the functions that give way to frames. Ends with NULL. */
 	const char *const *evaluation_functions;
-	/* 0 if it is unknown. */
+	/* Likewise for those that are part of the call that they come straight from. May be NULL.
+	 */
+	const char *const *handlers;
+	/* Whether code in no file is such a part too. */
+	bool has_compiled_handlers;
+
+	/* Between a code's scope, if it has one, and its name. */
+	const char *scope_separator;
+	/* Optional: spells a name that is more than that. */
+	void (*write_name)(const struct code *code, char name[MAX_CODE_NAME_SIZE]);
+	/* 0 if it is unknown. Without this hook, a position is a line. */
 	uint32_t (*find_line)(struct reader lines, uint32_t first_line, uint32_t position);
-	/* Whether this code is the interpreter's own, which its tracebacks leave out too. */
+	/* Optional: whether this code is the interpreter's own, which tracebacks leave out too. */
 	bool (*is_hidden)(const char *name, const char *file);
 };
 
@@ -66,8 +95,12 @@ const struct runtime *runtime_of(const struct runtime_walk *walk);
 int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		  struct binary_runtimes *ret);
 
-/* Why a function of the binary stands in the place of the program's own. @symbol may be NULL. */
-enum frame_gap runtimes_gap(const struct binary_runtimes *runtimes, const char *symbol);
+/*
+ * Flags @frame with why it stands in the place of the program's own functions, or as a handler. It
+ * is of the binary's function at @start, whose @symbol may be NULL.
+ */
+void runtimes_flag_frame(const struct binary_runtimes *runtimes, const char *symbol, uint64_t start,
+			 struct profile_frame *frame);
 
 /* The one whose frames @walk read, if it read them rightly; or NULL. */
 const struct runtime_binary *runtimes_find_walked(const struct binary_runtimes *runtimes,

@@ -10,7 +10,7 @@ static void define(struct code_table *table, uint32_t pid, uint64_t id, const vo
 	struct {
 		struct code_definition head;
 		char body[256];
-	} definition = { .head = { id, text, { 0, 1 }, 1, lines_size } };
+	} definition = { .head = { .id = id, .name = text, .lines_size = lines_size } };
 	memcpy(definition.body, name, text.size);
 	known[id % N_KNOWN_CODES] = id;
 	code_table_learn(table, pid,
@@ -25,6 +25,8 @@ static void names_of_every_width_become_utf8(UNUSED void **state)
 	define(&table, 7, 2, u"计\xdcff", (struct runtime_text){ 4, 2 }, 0);
 	define(&table, 7, 3, U"𠀀a", (struct runtime_text){ 8, 4 }, 0);
 	define(&table, 7, 4, "abc", (struct runtime_text){ 3, 3 }, 0);
+	define(&table, 7, 5, "café\0", (struct runtime_text){ 6, 0 }, 0);
+	assert_string_equal(code_table_find(&table, 7, 5)->name, "café\ufffd");
 	assert_string_equal(code_table_find(&table, 7, 1)->name, "café");
 	assert_string_equal(code_table_find(&table, 7, 2)->name, "计\xff");
 	assert_string_equal(code_table_find(&table, 7, 3)->name, "𠀀a");
