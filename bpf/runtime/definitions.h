@@ -12,7 +12,7 @@ enum {
 /* A definition's parts, in the process's memory. */
 struct code_source {
 	struct code_definition head;
-	__u64 name_address, file_address, lines_address;
+	__u64 name_address, file_address, scope_address, lines_address;
 };
 
 static __always_inline bool is_known_code(__u64 id)
@@ -25,6 +25,8 @@ static __always_inline bool is_known_code(__u64 id)
 static __always_inline bool copy_part(struct walker *walker, __u64 offset, __u64 address,
 				      __u64 size, __u64 max_size)
 {
+	if (!size)
+		return true;
 	barrier_var(offset);
 	return offset <= MAX_DEFINITIONS_BYTES - max_size &&
 	       peek_some(walker, walker->definitions + offset, size, max_size, address);
@@ -36,10 +38,12 @@ static __always_inline void define_code(struct walker *walker, struct code_sourc
 	struct sampler_control *control = first_value(&controls);
 	struct code_definition *head = &code->head;
 	__u64 start = walker->definitions_head.size, name = start + sizeof(*head);
-	__u64 file = name + head->name.size, lines = file + head->file.size;
+	__u64 file = name + head->name.size, scope = file + head->file.size;
+	__u64 lines = scope + head->scope.size;
 	if (!control ||
 	    !copy_part(walker, name, code->name_address, head->name.size, MAX_TEXT_BYTES) ||
-	    !copy_part(walker, file, code->file_address, head->file.size, MAX_TEXT_BYTES))
+	    !copy_part(walker, file, code->file_address, head->file.size, MAX_TEXT_BYTES) ||
+	    !copy_part(walker, scope, code->scope_address, head->scope.size, MAX_TEXT_BYTES))
 		return;
 	bool has_lines =
 		copy_part(walker, lines, code->lines_address, head->lines_size, MAX_LINES_BYTES);
