@@ -23,6 +23,8 @@ int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		struct runtime_binary found = { .runtime = runtime_table[i] };
 		if (found.runtime->recognise && found.runtime->recognise(file, &found))
 			ret->items[ret->n++] = found;
+		if (found.jit_host.entry)
+			table->jit_host = found.jit_host;
 	}
 	/* A stepper decides for itself, since it can do with less than recognise() needs. */
 	int err = 0;

@@ -26,6 +26,7 @@ struct found_function {
 /* What a binary is of one runtime. */
 struct runtime_binary {
 	const struct runtime *runtime;
+	struct jit_host jit_host;	 /* if it compiles code that has no unwind tables */
 	enum frame_gap gap;		 /* why its frames cannot be read at all */
 	uint32_t layout;		 /* the one that a walk must have used */
 	uint64_t words[N_RUNTIME_WORDS]; /* from recognise(), for attach() */
