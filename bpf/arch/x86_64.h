@@ -22,6 +22,9 @@ enum {
 	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
 	ARCH_GLIBC_KEYS = 0x310,
 	ARCH_MUSL_KEYS_POINTER = 0x80,
+	/* Where PHP's interpreter keeps its frame and its instruction, if gcc has built it. */
+	ARCH_PHP_FRAME = SAVED_R14,
+	ARCH_PHP_INSTRUCTION = SAVED_R15,
 	ARCH_USUAL_G_OFFSET = 8, /* for arch_current_g(), when Go's own linker chose it */
 };
 

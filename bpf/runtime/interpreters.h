@@ -127,6 +127,7 @@ static __always_inline void walk_interpreters(struct target target, struct sampl
 	walker->is_replayed = target.is_other;
 	walker->has_missed = false;
 	walker->seed = mix(mix(task->tgid, task->group_leader->start_boottime), task->self_exec_id);
+	walker->is_main_thread = task->pid == task->tgid;
 	walker->thread_pointer = arch_thread_pointer(task, false);
 	walker->state.n_frames = walker->definitions_head.size = 0;
 	choose_interpreters(walker, record, process);

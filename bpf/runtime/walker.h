@@ -31,7 +31,7 @@ struct walk_state {
 };
 
 struct walker {
-	__u8 is_replayed, has_missed, has_begun;
+	__u8 is_replayed, has_missed, has_begun, is_main_thread;
 	__u32 n_steps;
 	__u64 number; /* of the walk */
 	__u64 seed;   /* of the process's ids */
