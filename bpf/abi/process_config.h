@@ -12,7 +12,7 @@ enum {
 	N_CONFIG_SETS = 512, /* by pid */
 	N_CONFIG_WAYS = 4,
 	MAX_PROCESS_RUNTIMES = 2,
-	N_RUNTIME_WORDS = 3,
+	N_RUNTIME_WORDS = 6,
 };
 
 struct runtime_config {
