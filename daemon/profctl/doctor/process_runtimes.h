@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 
 #define RUNTIME_JAVA "Java"
+#define RUNTIME_PHP "PHP"
 #define RUNTIME_NODE "Node"
 #define RUNTIME_DOTNET ".NET"
 #define RUNTIME_PYPY "PyPy"

@@ -22,6 +22,19 @@ static const struct remedy remedies[] = {
 	  "profd could not read the process in time. It may have ended or changed too soon, or be "
 	  "swapped out. If none of it has names, check that profd has CAP_SYS_PTRACE and that no "
 	  "security module keeps it from /proc/PID/mem." },
+	{ "unknown-version", "*php*", NULL, LEVEL_WARNING, ONLY_NATIVE,
+	  "profd reads 64-bit builds of PHP 7.4 to 8.5 that are neither thread-safe (ZTS) nor for "
+	  "debugging, and this is none of them." },
+	{ "frames-unread", "*php*", NULL, LEVEL_WARNING, ONLY_NATIVE,
+	  "Names begin once profd has loaded this binary. After that, they are missing only while "
+	  "their pages are not in the process's memory." },
+	{ "no-jit-map", NULL, RUNTIME_PHP, LEVEL_NOTE,
+	  "end in code that was made at run time, such as a regular expression's.", NULL },
+	{ SYMPTOM_UNNAMED, "*/opcache.so", NULL, LEVEL_NOTE,
+	  "have a frame with no name in PHP itself.", NULL },
+	{ SYMPTOM_UNNAMED, "*bin/php*", NULL, LEVEL_NOTE,
+	  "have a frame with no name in PHP itself.",
+	  "PHP's functions need no debug package. It names only the interpreter's C functions." },
 	{ "frozen-frames", NULL, NULL, LEVEL_NOTE,
 	  "end here, because a virtual thread's outer frames were still in the heap after it had waited.",
 	  "The frames that are shown are right." },

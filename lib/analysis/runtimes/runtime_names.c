@@ -38,6 +38,16 @@ const struct runtime_names runtime_names[] = {
 		},
 	},
 	{
+		/* PHP */
+		.files = GLOBS("php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*", "opcache.so"),
+		.entry = "zend_execute",
+		.own = GLOBS("*"),
+		.libraries = GLOBS("pcre2_*", "php_pcre2_*", "timelib_*", "mbfl_*", "lxb_*", "gdImage*"),
+		.collection = GLOBS("zend_gc_collect_cycles*"),
+		.compilation = GLOBS("compile_file*", "compile_string*", "zend_optimize_script*",
+				     "zend_jit_compile_*", "zend_jit_op_array*", "zend_jit_script*"),
+	},
+	{
 		/* HotSpot, its launcher and its stubs */
 		.files = GLOBS("libjvm.so*", "libjli.so*", "java", "\\[hotspot]"),
 		.own = GLOBS("*"),
