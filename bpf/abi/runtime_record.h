@@ -70,7 +70,8 @@ struct runtime_walk {
 /*
  * Each call of an evaluation function runs a run of frames. The mark that ends a run gives an
  * address within that call's native frame, so the two stacks meet without any counting. A runtime
- * that keeps no such address gives 0.
+ * that keeps no such address gives 0. As its position, it may then give the low half of a word that
+ * the call or its caller holds on the stack.
  */
 enum runtime_frame_kind {
 	RUNTIME_CODE,

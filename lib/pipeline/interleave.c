@@ -4,6 +4,7 @@
 
 #include "binary/files.h"
 #include "ring/record.h"
+#include "unwind/frame_state.h"
 
 /* Going outwards through both stacks. */
 struct mixer {
@@ -227,30 +228,52 @@ static bool must_count(const struct mixer *mixer)
 
 /* Names the frames as interleave() is about to, and takes them back. */
 static size_t count_evaluators(const struct mixer *mixer, struct user_names *names,
-			       const struct unwind_result *native)
+			       const struct unwind_result *native, uint64_t *ret_outermost_sp)
 {
 	struct frame_array *frames = mixer->frames;
 	size_t n_evaluators = 0, n = frames->n, n_compiled = frames->n_compiled;
 	for (const struct unwound_frame *frame = native->frames;
 	     frame < native->frames + native->n_frames; frame++) {
 		int id = frame->has_table ? user_names_frame(names, frame, frames) : -1;
-		n_evaluators +=
-			id >= 0 && !(id & COMPILED_FRAME) &&
-			frame_gap(&mixer->live->profile->frames.items[id]) == GAP_FRAMES_UNREAD;
+		if (id >= 0 && !(id & COMPILED_FRAME) &&
+		    frame_gap(&mixer->live->profile->frames.items[id]) == GAP_FRAMES_UNREAD) {
+			n_evaluators++;
+			*ret_outermost_sp = frame->sp;
+		}
 		frames->n = n;
 		frames->n_compiled = n_compiled;
 	}
 	return n_evaluators;
 }
 
+/* A coroutine's frames may end short of the native stack, which goes on into its starter's. */
+static bool reaches_root(const struct runtime_frame *last_mark, const struct sample_record *record,
+			 uint64_t outermost_sp, uint64_t root_sp)
+{
+	if (!last_mark->position)
+		return true;
+	struct snapshot snapshot;
+	record_snapshot(record, &snapshot);
+	uint64_t word;
+	for (uint64_t slot = outermost_sp; slot < root_sp && stack_peek(&snapshot, slot, &word);
+	     slot += sizeof(word))
+		if ((uint32_t)word == last_mark->position)
+			return true;
+	return false;
+}
+
 /*
  * The stacks differ only at the leaf, where a call of the evaluation function and its first frame
  * neither begin nor end at the same instant.
  */
-static void pair_from_root(struct mixer *mixer, size_t n_evaluators)
+static void pair_from_root(struct mixer *mixer, struct user_names *names,
+			   const struct sample_record *record, const struct unwind_result *native)
 {
+	uint64_t outermost_sp = 0, root_sp = native->frames[native->n_frames - 1].sp;
+	size_t n_evaluators = count_evaluators(mixer, names, native, &outermost_sp);
 	size_t n_runs = mixer->end - mixer->run;
-	if (n_evaluators > n_runs)
+	if (n_evaluators > n_runs && n_runs &&
+	    reaches_root(mixer->end[-1].mark, record, outermost_sp, root_sp))
 		mixer->n_runless = n_evaluators - n_runs;
 	else if (n_evaluators + 1 == n_runs)
 		mixer->run++;
@@ -300,7 +323,7 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 	mixer.has_compiled_handlers =
 		runtime && runtime->interpreter && runtime->interpreter->has_compiled_handlers;
 	if (native->stop == UNWIND_COMPLETE && must_count(&mixer))
-		pair_from_root(&mixer, count_evaluators(&mixer, names, native));
+		pair_from_root(&mixer, names, record, native);
 	int err = 0;
 	for (size_t i = 0; !err && i < native->n_frames; i++) {
 		const struct unwound_frame *frame = &native->frames[i];

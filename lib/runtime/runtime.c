@@ -15,6 +15,15 @@ const struct runtime *runtime_of(const struct runtime_walk *walk)
 	return NULL;
 }
 
+static void find_starts(struct runtime_binary *binary, const struct unwind_table *table)
+{
+	uint64_t start;
+	for (size_t i = 0; i < ARRAY_SIZE(binary->found); i++)
+		if (binary->found[i].symbol &&
+		    unwind_table_function(table, binary->found[i].start, &start))
+			binary->found[i].start = start;
+}
+
 int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		  struct binary_runtimes *ret)
 {
@@ -26,6 +35,8 @@ int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		if (found.jit_host.entry)
 			table->jit_host = found.jit_host;
 	}
+	for (size_t i = 0; i < ret->n; i++)
+		find_starts(&ret->items[i], table);
 	/* A stepper decides for itself, since it can do with less than recognise() needs. */
 	int err = 0;
 	for (size_t i = 0; runtime_table[i] && !err && !table->stepper; i++)

@@ -19,7 +19,7 @@ enum {
 
 /* A function that has no symbol, and that recognise() has found by other means. */
 struct found_function {
-	uint64_t start; /* as the unwind table has it */
+	uint64_t start; /* any address in it will do, which runtimes_load() makes its start */
 	const char *symbol;
 };
 
