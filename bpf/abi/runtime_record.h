@@ -63,7 +63,7 @@ struct runtime_walk {
 	__u8 runtime; /* enum runtime_id */
 	__u8 layout;  /* the runtime's own number for the version that it took this to be */
 	__u16 n_frames;
-	__u32 padding;
+	__u32 stack_bytes; /* from the stack pointer to where a fiber's stack would begin; or 0 */
 	__u64 interpreter; /* an address in its text, for the native walk may never get there */
 };
 

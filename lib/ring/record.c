@@ -79,6 +79,8 @@ void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 	ret->architecture->read_registers(record->registers, record_kernel_stack(record).n, ret);
 	ret->pid = record->task.pid;
 	ret->entry_sp = record->entry_sp;
+	uint32_t stack_bytes = record_interpreter_stack(record).walk.stack_bytes;
+	ret->fiber_sp = stack_bytes ? ret->registers[ret->architecture->sp] + stack_bytes : 0;
 	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
 	memcpy(ret->code, record->code, sizeof(ret->code));
 	ret->find_section = find_section;

@@ -26,7 +26,8 @@ struct snapshot {
 	uint64_t signature_mask; /* the bits that sign a return address, and are no part of it */
 	struct stack_copy stacks[N_SNAPSHOT_STACKS]; /* the first holds the stack pointer */
 	uint64_t entry_sp;			     /* with which the program began */
-	uint8_t code[SNAPSHOT_CODE_BYTES];	     /* at the program counter, or zeros */
+	uint64_t fiber_sp; /* if this is a runtime's fiber, its stack began there; or 0 */
+	uint8_t code[SNAPSHOT_CODE_BYTES]; /* at the program counter, or zeros */
 	bool in_system_call; /* so the program counter is past the instruction at work */
 	bool is_newborn;     /* in the kernel, as the child of a clone */
 	/* For steppers: the section of @record that is of @kind, which may be empty. Or NULL. */

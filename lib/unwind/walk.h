@@ -77,6 +77,12 @@ static inline bool walk_is_root(const struct walk *walk, const struct frame_stat
 			2ULL * ENTRY_STACK_BYTES);
 }
 
+/* A fiber's first function has a null return address, which anywhere else is a wrong one. */
+static inline bool walk_is_past_fiber(const struct walk *walk, const struct frame_state *frame)
+{
+	return !frame->pc && frame->sp && frame->sp == walk->snapshot->fiber_sp;
+}
+
 /* Adds the current frame. False, with the reason set, if the walk cannot go on from it. */
 static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 {
@@ -112,7 +118,9 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 					 .sp = walk->frame.sp,
 					 .owner = is_mapped ? site->region->owner : NULL };
 	walk->n_frames += is_mapped || !walk->n_frames;
-	walk->stop = is_mapped ? UNWIND_NO_FILE : UNWIND_NO_MAPPING;
+	walk->stop = is_mapped				      ? UNWIND_NO_FILE
+		     : walk_is_past_fiber(walk, &walk->frame) ? UNWIND_COMPLETE
+							      : UNWIND_NO_MAPPING;
 	return site->status == REGION_ANONYMOUS;
 }
 

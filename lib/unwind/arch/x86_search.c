@@ -80,7 +80,8 @@ static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t
 		uint64_t slot = frame.sp - architecture->word_size;
 		enum call_kind call = guess_call_before(walk, &frame, &site);
 		/* A coroutine's first function was called by nothing. */
-		if (call == CALL_NONE && site.entry && site.entry->rule.kind == RULE_ROOT)
+		if (call == CALL_NONE && (site.entry ? site.entry->rule.kind == RULE_ROOT
+						     : walk_is_past_fiber(walk, &frame)))
 			break;
 		if (call == CALL_NONE && (site.entry || site.status == REGION_UNMAPPED))
 			return (struct chain){ .verdict = CHAIN_BREAKS };
