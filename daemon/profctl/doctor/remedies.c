@@ -18,6 +18,9 @@ static const struct remedy remedies[] = {
 	{ "unknown-version", NULL, RUNTIME_NODE, LEVEL_WARNING, UNREAD,
 	  "profd reads the usual 64-bit builds of Node 18 to 26, and this is none of them. Start it with "
 	  "--perf-basic-prof and --interpreted-frames-native-stack." },
+	{ "unknown-version", NULL, RUNTIME_DOTNET, LEVEL_WARNING, UNREAD,
+	  "profd reads .NET 8 to 10, and this is none of them. Start it with DOTNET_PerfMapEnabled=1 in "
+	  "its environment." },
 	{ "memory-unread", NULL, NULL, LEVEL_WARNING, UNREAD,
 	  "profd could not read the process in time. It may have ended or changed too soon, or be "
 	  "swapped out. If none of it has names, check that profd has CAP_SYS_PTRACE and that no "
@@ -50,7 +53,8 @@ static const struct remedy remedies[] = {
 	{ "no-jit-map", NULL, RUNTIME_NODE, LEVEL_WARNING, JIT_UNNAMED,
 	  "Leave 'native-only' off. WebAssembly needs --perf-basic-prof, which NODE_OPTIONS may hold." },
 	{ "no-jit-map", NULL, RUNTIME_DOTNET, LEVEL_WARNING, JIT_UNNAMED,
-	  "Start it with DOTNET_PerfMapEnabled=1 in its environment." },
+	  "Leave 'native-only' off. The methods of an assembly that is emitted at run time need "
+	  "DOTNET_PerfMapEnabled=1 in the environment." },
 	{ "no-jit-map", NULL, RUNTIME_PYPY, LEVEL_OK, JIT_UNNAMED, NULL },
 	{ "no-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
 	  "Have the compiler write /tmp/perf-PID.map or a jitdump; look for its option for perf." },

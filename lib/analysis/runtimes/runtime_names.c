@@ -93,6 +93,16 @@ const struct runtime_names runtime_names[] = {
 			V8 "wasm::*::BackgroundCompileJob::*", V8 "wasm::WasmCompilationUnit::*",
 			V8 "wasm::CompileLazy*"),
 	},
+	{
+		/* .NET, its hosts and its stubs. Only their debug files name the last two kinds. */
+		.files = GLOBS("libcoreclr.so", "libclrjit.so", "libclrgc*.so", "libhostfxr.so",
+			       "libhostpolicy.so", "dotnet", "\\[dotnet]"),
+		.entry = "coreclr_execute_assembly",
+		.own = GLOBS("*"),
+		.collection = GLOBS("???::GCHeap::GarbageCollect*", "???::gc_heap::garbage_collect*",
+				    "???::gc_heap::*gc_thread_function*"),
+		.compilation = GLOBS("CILJit::compileMethod*"),
+	},
 	{ 0 },
 };
 /* clang-format on */
