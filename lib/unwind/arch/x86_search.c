@@ -192,9 +192,10 @@ bool x86_search_for_return(struct walk *walk)
 	return false;
 }
 
-static enum verdict judge(struct walk *walk, struct frame_state *caller)
+static enum verdict judge(struct walk *walk, struct frame_state *caller, bool may_be_old)
 {
-	uint64_t end = walk->frame.sp + MAX_FRAME_BYTES;
+	/* A direct call of another function refutes a chain, but so may tail calls. */
+	uint64_t end = may_be_old ? walk->frame.sp + MAX_FRAME_BYTES : 0;
 	enum verdict verdict = follow(walk, *caller, end).verdict;
 	return verdict == CHAIN_NEEDS_REGISTER ? follow_with_fp(walk, caller, end).verdict
 					       : verdict;
@@ -210,7 +211,7 @@ static bool has_caller_below(struct walk *walk, uint64_t end)
 		struct site site;
 		if (read_caller(walk, slot, &caller) &&
 		    guess_call_before(walk, &caller, &site) >= CALL_TO_ANY &&
-		    judge(walk, &caller) != CHAIN_BREAKS)
+		    judge(walk, &caller, true) != CHAIN_BREAKS)
 			return true;
 	}
 	return false;
@@ -263,7 +264,7 @@ bool x86_search_for_host(struct walk *walk)
 		bool fits = is_shared ? find_shared_frame(walk, site.region, &caller, &shared) &&
 						shared.sp >= sp
 				      : is_in_host(site.region, &caller);
-		if (!fits || judge(walk, &caller) != CHAIN_HOLDS)
+		if (!fits || judge(walk, &caller, !host->only_pushes) != CHAIN_HOLDS)
 			continue;
 		/* The interpreter may have called a library that has a compiler of its own. */
 		if (has_caller_below(walk, is_shared ? shared.sp : slot))
