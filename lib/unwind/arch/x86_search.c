@@ -50,7 +50,10 @@ static bool may_have_called(const struct frame_state *caller, const struct code_
 	       (target == callee || x86_may_jump_to(region, target, callee));
 }
 
-/* Old frames lie only within the compiled code's own, so calls are held to account up to @end. */
+/*
+ * Old frames lie only within the compiled code's own, so calls are held to account up to @end. With
+ * 0, none is.
+ */
 static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t end)
 {
 	const struct architecture *architecture = walk->snapshot->architecture;
@@ -85,7 +88,7 @@ static struct chain follow(struct walk *walk, struct frame_state frame, uint64_t
 			break;
 		if (call == CALL_NONE && (site.entry || site.status == REGION_UNMAPPED))
 			return (struct chain){ .verdict = CHAIN_BREAKS };
-		if (call == CALL_TO_COVERED && is_covered && (sp < end || uses_given_fp) &&
+		if (call == CALL_TO_COVERED && is_covered && end && (sp < end || uses_given_fp) &&
 		    !may_have_called(&frame, site.region, function + bias))
 			return (struct chain){ .verdict = CHAIN_BREAKS, .wrong_call_slot = slot };
 		if (call >= CALL_TO_ANY && slot < end && !chain.rival_slot)
@@ -192,13 +195,28 @@ bool x86_search_for_return(struct walk *walk)
 	return false;
 }
 
-static enum verdict judge(struct walk *walk, struct frame_state *caller, bool may_be_old)
+static enum verdict judge(struct walk *walk, struct frame_state *caller)
 {
-	/* A direct call of another function refutes a chain, but so may tail calls. */
-	uint64_t end = may_be_old ? walk->frame.sp + MAX_FRAME_BYTES : 0;
+	uint64_t end = walk->frame.sp + MAX_FRAME_BYTES;
 	enum verdict verdict = follow(walk, *caller, end).verdict;
 	return verdict == CHAIN_NEEDS_REGISTER ? follow_with_fp(walk, caller, end).verdict
 					       : verdict;
+}
+
+/*
+ * Above code that only pushes there is no old frame to rule out, and a tail call that cannot be
+ * followed must not count against the true caller.
+ */
+static enum verdict judge_above_pushes(struct walk *walk, struct frame_state *caller)
+{
+	unsigned number = walk->snapshot->architecture->fp;
+	struct stack_reader stack = { .snapshot = walk->snapshot };
+	uint64_t fp;
+	if (!frame_register(&walk->frame, &stack, number, &fp) ||
+	    fp - walk->frame.sp < caller->sp - walk->frame.sp)
+		return judge(walk, caller);
+	frame_set_value(caller, number, fp);
+	return follow(walk, *caller, 0).verdict;
 }
 
 /* Whether a file's code, whose return address lies below @end, may have called the current frame.
@@ -211,7 +229,7 @@ static bool has_caller_below(struct walk *walk, uint64_t end)
 		struct site site;
 		if (read_caller(walk, slot, &caller) &&
 		    guess_call_before(walk, &caller, &site) >= CALL_TO_ANY &&
-		    judge(walk, &caller, true) != CHAIN_BREAKS)
+		    judge(walk, &caller) != CHAIN_BREAKS)
 			return true;
 	}
 	return false;
@@ -264,7 +282,8 @@ bool x86_search_for_host(struct walk *walk)
 		bool fits = is_shared ? find_shared_frame(walk, site.region, &caller, &shared) &&
 						shared.sp >= sp
 				      : is_in_host(site.region, &caller);
-		if (!fits || judge(walk, &caller, !host->only_pushes) != CHAIN_HOLDS)
+		if (!fits ||
+		    (host->only_pushes ? judge_above_pushes : judge)(walk, &caller) != CHAIN_HOLDS)
 			continue;
 		/* The interpreter may have called a library that has a compiler of its own. */
 		if (has_caller_below(walk, is_shared ? shared.sp : slot))
