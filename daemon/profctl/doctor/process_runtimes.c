@@ -10,6 +10,8 @@ static const struct {
 	{ "", "" },
 	{ RUNTIME_JAVA, "libjvm.so" },
 	{ RUNTIME_JAVA, "java" },
+	{ RUNTIME_RUBY, "libruby*" },
+	{ RUNTIME_RUBY, "ruby*" },
 	{ RUNTIME_PHP, "php*" },
 	{ RUNTIME_PHP, "libphp*" },
 	{ RUNTIME_NODE, "libnode.so*" },

@@ -5,6 +5,7 @@
 
 #define RUNTIME_JAVA "Java"
 #define RUNTIME_PHP "PHP"
+#define RUNTIME_RUBY "Ruby"
 #define RUNTIME_NODE "Node"
 #define RUNTIME_DOTNET ".NET"
 #define RUNTIME_PYPY "PyPy"

@@ -7,6 +7,9 @@
 #define JIT_UNNAMED "have code that was made at run time, and there is no map of its names."
 #define JIT_UNLISTED "have code that was made at run time, and its map does not name it."
 #define ONLY_NATIVE "show this interpreter's own functions in place of the program's."
+#define RUBY_NEEDS_NO_PACKAGE \
+	"Ruby's methods need no debug package. It names only the VM's C functions."
+#define RUBY_UNNAMED "have a frame with no name in Ruby itself."
 #define UNREAD "lack the names of some of the program's functions."
 #define V8_UNNAMED "have JavaScript functions that are not yet compiled, and so have no names."
 
@@ -55,6 +58,18 @@ static const struct remedy remedies[] = {
 	{ "no-jit-map", NULL, RUNTIME_DOTNET, LEVEL_WARNING, JIT_UNNAMED,
 	  "Leave 'native-only' off. The methods of an assembly that is emitted at run time need "
 	  "DOTNET_PerfMapEnabled=1 in the environment." },
+	{ "unknown-version", NULL, RUNTIME_RUBY, LEVEL_WARNING, ONLY_NATIVE,
+	  "profd reads the 64-bit releases of CRuby 3.1 to 4.0, and this is none of them." },
+	{ "missing-symbol", NULL, RUNTIME_RUBY, LEVEL_WARNING, ONLY_NATIVE,
+	  "Its code does not show where the VM is. Build it with optimisation and with "
+	  "-mtls-dialect=gnu, or do not strip it." },
+	{ "frames-unread", NULL, RUNTIME_RUBY, LEVEL_WARNING, ONLY_NATIVE,
+	  "Names begin once profd has loaded this binary. After that, they are missing only during a "
+	  "switch of fibers or a compaction, or while their pages are not in the process's memory." },
+	{ "no-jit-map", NULL, RUNTIME_RUBY, LEVEL_NOTE,
+	  "have compiled code in place of Ruby's methods.", "Leave 'native-only' off." },
+	{ SYMPTOM_UNNAMED, "*/libruby*", NULL, LEVEL_NOTE, RUBY_UNNAMED, RUBY_NEEDS_NO_PACKAGE },
+	{ SYMPTOM_UNNAMED, "*bin/ruby*", NULL, LEVEL_NOTE, RUBY_UNNAMED, RUBY_NEEDS_NO_PACKAGE },
 	{ "no-jit-map", NULL, RUNTIME_PYPY, LEVEL_OK, JIT_UNNAMED, NULL },
 	{ "no-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
 	  "Have the compiler write /tmp/perf-PID.map or a jitdump; look for its option for perf." },

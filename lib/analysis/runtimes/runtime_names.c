@@ -48,6 +48,17 @@ const struct runtime_names runtime_names[] = {
 				     "zend_jit_compile_*", "zend_jit_op_array*", "zend_jit_script*"),
 	},
 	{
+		/* CRuby */
+		.files = GLOBS("ruby", "ruby[0-9]*", "libruby*"),
+		.entry = "ruby_run_node",
+		.own = GLOBS("*"),
+		.collection = GLOBS("garbage_collect*", "gc_start*", "gc_continue*", "gc_rest*",
+				    "gc_marks*", "gc_sweep*", "rb_gc", "rb_gc_start"),
+		.compilation = GLOBS("yycompile*", "pm_parse_process*", "rb_iseq_new_with_opt*",
+				     "pm_iseq_new_with_opt*", "rb_yjit_compile_iseq*", "*_stub_hit*",
+				     "rb_zjit_compile_iseq*"),
+	},
+	{
 		/* HotSpot, its launcher and its stubs */
 		.files = GLOBS("libjvm.so*", "libjli.so*", "java", "\\[hotspot]"),
 		.own = GLOBS("*"),
