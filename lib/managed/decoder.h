@@ -56,4 +56,4 @@ struct decoder {
 	uint8_t *(*survey)(void *state, const struct questions_head *head, uint8_t *out);
 };
 
-extern const struct decoder go_decoder, hotspot_decoder, v8_decoder;
+extern const struct decoder dotnet_decoder, go_decoder, hotspot_decoder, v8_decoder;

@@ -88,6 +88,7 @@ enum code_kind {
 	CODE_UNCHANGED, /* it is still the question's known code */
 	CODE_FUNCTION,
 	CODE_OUTER_FUNCTION, /* those that were inlined in it there are unknown */
+	CODE_HANDLER,	     /* a part of a function that has a frame of its own */
 	CODE_STUB,
 	CODE_DEOPTIMISED, /* the true address is in the frame, at @offset from its stack pointer */
 	CODE_FROZEN,	  /* the callers are a virtual thread's, and lie in the heap */
@@ -99,7 +100,12 @@ enum code_kind {
 struct answer {
 	uint64_t code;	      /* tells this code from any other that had its address, or 0 */
 	uint32_t frame_bytes; /* with the return address; 0 if there is no frame of a fixed size */
-	int32_t offset;	      /* for a caller: how much it has pushed beyond that */
+	/*
+	 * HotSpot: how much a caller has pushed beyond that. .NET: how far below the frame's end it
+	 * has saved the frame pointer, or 0. There the size counts from that pointer, if it has
+	 * one.
+	 */
+	int32_t offset;
 	uint16_t before, after; /* so many bytes around a leaf's address have the same answer */
 	uint8_t kind;		/* enum code_kind */
 	uint8_t n_frames;

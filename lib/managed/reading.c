@@ -9,7 +9,8 @@ enum {
 	MAX_LIBRARIES = 4096,
 };
 
-static const struct decoder *const decoders[] = { &go_decoder, &hotspot_decoder, &v8_decoder };
+static const struct decoder *const decoders[] = { &dotnet_decoder, &go_decoder, &hotspot_decoder,
+						  &v8_decoder };
 
 struct reading {
 	struct reading_source source;

@@ -110,8 +110,8 @@ static int learn_string(struct places *places, struct reader *reply, size_t size
 static bool is_sensible(const struct answer *answer, const struct place *place)
 {
 	bool has_frames = answer->kind == CODE_FUNCTION || answer->kind == CODE_OUTER_FUNCTION ||
-			  answer->kind == CODE_STUB || answer->kind == CODE_FROZEN ||
-			  answer->kind == CODE_UNWINDING;
+			  answer->kind == CODE_HANDLER || answer->kind == CODE_STUB ||
+			  answer->kind == CODE_FROZEN || answer->kind == CODE_UNWINDING;
 	return answer->kind < N_CODE_KINDS && answer->n_frames <= MAX_PLACE_FRAMES &&
 	       has_frames == !!answer->n_frames &&
 	       (answer->kind != CODE_UNCHANGED || place->answer.code);
@@ -154,6 +154,7 @@ bool places_learn(struct places *places, struct place *place, struct reader *rep
 		for (size_t i = 0; i < answer.n_frames; i++)
 			places->frames.items[place->first_frame + i] = frames[i];
 		place->answer = answer;
+		place->has_changed = place->valid_ns;
 		place->mark = place->memo = place->earlier_epoch = 0;
 		place->since_ns = asked_ns;
 	} else if (epoch != place->epoch) {

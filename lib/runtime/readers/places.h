@@ -26,6 +26,7 @@ struct place {
 	uint64_t memo;
 	uint32_t first_frame;
 	bool is_asked;
+	bool has_changed;   /* its answer was another at an earlier reading */
 	uint8_t n_readings; /* it stops at its most */
 };
 

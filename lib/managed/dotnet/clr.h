@@ -1,0 +1,43 @@
+/* What the files of .NET's decoder share. */
+#pragma once
+
+#include "managed/decoder.h"
+#include "managed/dotnet/layout.h"
+
+struct clr {
+	struct memory *memory;
+	struct clr_layout layout; /* once it has a release */
+	uint64_t range_map;
+	char scratch[MAX_DESCRIPTOR_BYTES];
+};
+
+/* A method's body, or one of its handlers of exceptions. */
+struct clr_function {
+	uint64_t start, end;
+	uint64_t unwind_info;
+};
+
+struct clr_code {
+	enum {
+		CLR_UNCLAIMED, /* some of the runtime's stubs are in none of its ranges */
+		CLR_STUBS,     /* a range that has nothing else */
+		CLR_BETWEEN_FUNCTIONS,
+		CLR_BODY,
+		CLR_HANDLER,
+	} kind;
+	bool may_be_freed;
+	struct clr_function function;
+	uint64_t method; /* its MethodDesc, or 0 */
+};
+
+struct clr_code clr_find_code(const struct clr *clr, uint64_t address);
+
+/* Adds the frame, and sets the kind of one that is only a stub. */
+bool clr_name_method(const struct clr *clr, uint64_t method, struct finding *ret);
+
+/*
+ * Sets the frame's layout at @address, and for a leaf how far that holds. False if no instruction
+ * begins there, or if @is_return and it follows no call. Each machine has its own.
+ */
+bool clr_describe_frame(struct memory *memory, const struct clr_function *function,
+			uint64_t address, bool is_return, struct finding *ret);
