@@ -18,6 +18,7 @@ static bool has_config(UNUSED const struct runtime_layout *layout)
 const struct runtime dotnet_runtime = {
 	.id = RUNTIME_DOTNET,
 	.recognise = recognise,
+	.stepper = &dotnet_stepper,
 	.read =
 		&(const struct read_runtime){
 			.file_names = (const char *const[]){ "libcoreclr.so", NULL },
