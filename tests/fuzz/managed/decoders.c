@@ -2,6 +2,7 @@
  * The decoders on a runtime's memory with changes. Random bytes would not pass for a runtime, so
  * the input chooses a sound image, and says which words change, to what, and at which read.
  */
+#include "../../support/images/dotnet_image.h"
 #include "../../support/images/go_image.h"
 #include "../../support/images/jvm_image.h"
 #include "../../support/images/v8_image.h"
@@ -9,6 +10,7 @@
 
 enum {
 	MAX_CHANGES = 64,
+	FIRST_DOTNET_CHOICE = 128,
 	FIRST_GO_CHOICE = 192,
 };
 
@@ -125,6 +127,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	unsigned choice = reader_uint(&recipe, 1);
 	if (choice >= FIRST_GO_CHOICE)
 		go_image(&image, GO_RELEASES[choice % ARRAY_SIZE(GO_RELEASES)]);
+	else if (choice >= FIRST_DOTNET_CHOICE)
+		dotnet_image(&image, 8 + choice % 3);
 	else if (choice % 2)
 		v8_image(&image, 10 + choice / 2 % 5);
 	else

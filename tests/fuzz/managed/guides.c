@@ -1,6 +1,7 @@
 /*
- * The worker's side: HotSpot's and V8's walks of any stack, with a reader that gives any layout and
- * any answers. Most words are made to look like those of frames, and most answers to make sense.
+ * The worker's side: HotSpot's, V8's and .NET's walks of any stack, with a reader that gives any
+ * layout and any answers. Most words are made to look like those of frames, and most answers to
+ * make sense.
  */
 #include <fcntl.h>
 
@@ -72,10 +73,10 @@ static void take_bytes(struct reader *recipe, void *ret, size_t size)
 /* Writes an answer as a reader would, but for a few bytes. Returns its size. */
 static size_t take_answer(struct reader *recipe, uint8_t *bytes)
 {
-	static const uint8_t kinds[] = { CODE_FUNCTION,	 CODE_FUNCTION,	   CODE_STUB, CODE_STUB,
+	static const uint8_t kinds[] = { CODE_FUNCTION,	 CODE_HANDLER,	   CODE_STUB, CODE_STUB,
 					 CODE_UNCHANGED, CODE_DEOPTIMISED, CODE_NONE, CODE_FROZEN };
 	unsigned tag = reader_uint(recipe, 1), sizes = reader_uint(recipe, 1);
-	struct answer answer = { .code = 1,
+	struct answer answer = { .code = sizes % 3,
 				 .frame_bytes = 8 * (sizes % 16),
 				 .offset = sizes & 16 ? 8 : 0,
 				 .before = sizes / 32,
@@ -83,7 +84,7 @@ static size_t take_answer(struct reader *recipe, uint8_t *bytes)
 				 .kind = kinds[tag % 8],
 				 .is_passing = !!(tag & 8),
 				 .has_frame_pointer = !(tag & 16) };
-	if (answer.kind == CODE_FUNCTION || answer.kind == CODE_STUB || answer.kind == CODE_FROZEN)
+	if (answer.kind >= CODE_FUNCTION && answer.kind != CODE_DEOPTIMISED)
 		answer.n_frames = tag & 32 ? MAX_PLACE_FRAMES : 1;
 	uint8_t *end = mempcpy(bytes, &answer, sizeof(answer));
 	for (uint32_t i = 0; i < answer.n_frames; i++) {
@@ -162,7 +163,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct reader recipe = reader_over(data, size);
 	unsigned flags = reader_uint(&recipe, 1);
-	struct target target = { .runtime = flags & 1 ? &v8_runtime : &hotspot_runtime,
+	struct target target = { .runtime = !(flags & 1) ? &hotspot_runtime
+					    : flags & 2	 ? &dotnet_runtime
+							 : &v8_runtime,
 				 .has_layout = true,
 				 .layout.hotspot = { ANONYMOUS_ADDRESS, ANONYMOUS_ADDRESS + MIB,
 						     ANONYMOUS_ADDRESS, CALL_STUB_RETURN,

@@ -81,6 +81,19 @@ static class Work
 		}
 	}
 
+	// Optimised, its first instruction faults.
+	[MethodImpl(NoInlining)] static long Peek(long[] numbers) => numbers.Length;
+
+	[MethodImpl(NoInlining)]
+	public static void Stumble()
+	{
+		try {
+			Sum += Peek(null);
+		} catch (NullReferenceException) {
+			Sum += Spin();
+		}
+	}
+
 	// Not optimised, it calls its own finally block as if that were a function.
 	[MethodImpl(NoInlining | NoOptimization)]
 	public static void Tidy()
@@ -134,6 +147,7 @@ public static class Scenes
 	[MethodImpl(NoInlining)] public static long MarkA() => Work.Spin() + 1;
 	[MethodImpl(NoInlining)] public static long MarkB() => Work.Spin() + 2;
 
+	[MethodImpl(NoInlining)]
 	static void Tiny()
 	{
 		while (Clock.Runs())
@@ -145,6 +159,7 @@ public static class Scenes
 	static void Deep() { while (Clock.Runs()) Work.Descend(300); }
 	static void Growing() { for (int i = 0; Clock.Runs(); i++) Work.Grow(1 + i % 500); }
 	static void Throwing() { while (Clock.Runs()) Work.Attempt(); }
+	static void Faulting() { while (Clock.Runs()) Work.Stumble(); }
 	static void Finally() { while (Clock.Runs()) Work.Tidy(); }
 	static void Scripts() { while (Clock.Runs()) Names.Café(); }
 	static void Generic() { while (Clock.Runs()) Work.Sum = new Shelf<string>().Fetch() + new Shelf<int>().Fetch(); }
