@@ -35,21 +35,21 @@ static bool answer_in_function(const struct clr *clr, const struct clr_code *cod
 	return true;
 }
 
-/* Its frame is for the walk to find. Code that has been released is in no range either, and is
- * zeros. */
-static bool answer_stub(const struct clr *clr, const struct clr_code *code, uint64_t address,
+/* Its frame is for the walk to find. A caller that is in no range has most likely been freed. */
+static bool answer_stub(const struct clr_code *code, const struct question *question,
 			struct finding *ret)
 {
 	enum {
 		PAGE_BYTES = 4096
 	};
-	ret->answer.is_passing = code->kind >= CLR_BODY || code->may_be_freed ||
-				 !memory_uint(clr->memory, address, 1);
+	ret->answer.is_passing =
+		code->kind >= CLR_BODY || code->may_be_freed ||
+		(code->kind == CLR_UNCLAIMED && question->key.kind != QUESTION_LEAF);
 	if (code->kind >= CLR_BODY)
 		return false;
-	uint64_t page = address & -(uint64_t)PAGE_BYTES;
+	uint64_t page = question->address & -(uint64_t)PAGE_BYTES;
 	if (code->kind != CLR_BETWEEN_FUNCTIONS)
-		finding_set_range(ret, address, page, page + PAGE_BYTES);
+		finding_set_range(ret, question->address, page, page + PAGE_BYTES);
 	ret->answer.kind = CODE_STUB;
 	name_add_string(&finding_add_frame(ret)->name, "stub");
 	return true;
@@ -71,7 +71,7 @@ static bool answer(void *state, const struct question *question, struct finding 
 	if (answer_in_function(clr, &code, address, false, ret))
 		return true;
 	ret->answer = (struct answer){ 0 };
-	return answer_stub(clr, &code, address, ret);
+	return answer_stub(&code, question, ret);
 }
 
 const struct decoder dotnet_decoder = { RUNTIME_DOTNET, CLR_TABLE_SYMBOL, sizeof(struct clr),

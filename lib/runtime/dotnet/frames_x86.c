@@ -9,6 +9,7 @@
 enum {
 	WORD = 8,
 	MAX_STUB_WORDS = 3, /* with the return address */
+	N_STUB_READINGS = 4,
 	MAX_HANDLER_DEPTH = 16,
 	MAX_FRAME_BYTES = 1 * MIB,
 };
@@ -27,13 +28,22 @@ static enum region_status find_region(const struct read_walk *walk, uint64_t pc)
 	return walk->code->find(walk->code->context, pc, &region);
 }
 
-/* Most code is never freed. Only that which may be has an id, and is checked after each sample. */
+/*
+ * Most code is never freed, and only the rest has an id. Where a whole heap has been freed there
+ * seems to be a stub, so that is believed for good only when later samples have found it too.
+ */
+static bool is_lasting(const struct place *place)
+{
+	return place->valid_ns && !place->has_changed && !place->answer.code &&
+	       !place->answer.is_passing &&
+	       (place->answer.frame_bytes || place->n_readings >= N_STUB_READINGS);
+}
+
 static const struct place *find_place(struct read_walk *walk, uint64_t pc, bool is_return)
 {
 	const struct place_key key = { .kind = is_return ? QUESTION_CALLER : QUESTION_LEAF };
 	const struct place *known = places_find(&walk->target->places, &key, pc);
-	if (known && known->valid_ns && !known->has_changed && !known->answer.code &&
-	    !known->answer.is_passing)
+	if (known && is_lasting(known))
 		return known;
 	const struct place *place = read_walk_find(walk, &key, pc, 0);
 	if (!place)
