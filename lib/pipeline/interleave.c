@@ -15,7 +15,8 @@ struct mixer {
 	struct runtime_walk walk;
 	const struct frame_run *run, *end; /* those that have no place yet */
 	bool was_cut;
-	bool has_compiled_handlers;
+	bool has_compiled_handlers, has_resuming_handlers;
+	bool is_resumed;  /* all frames up to the next evaluation function are its parts */
 	size_t n_runless; /* the next so many evaluation functions are known to have no run */
 	size_t n_parts;	  /* the last frames added are handlers, or evaluation functions with no run
 			   */
@@ -182,12 +183,17 @@ static const struct runtime_binary *find_interpreter(const struct mixer *mixer,
 }
 
 static int add_native(struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
-		      uint32_t id)
+		      uint32_t id, bool resumes)
 {
 	const struct profile_frame named = id & COMPILED_FRAME
 						   ? (struct profile_frame){ 0 }
 						   : mixer->live->profile->frames.items[id];
 	bool is_evaluator = frame_gap(&named) == GAP_FRAMES_UNREAD;
+	mixer->is_resumed = resumes || (mixer->is_resumed && !is_evaluator);
+	if (mixer->is_resumed) {
+		mixer->n_parts++;
+		return add_with_gap(mixer, named, GAP_NONE);
+	}
 	bool is_runless = is_evaluator && mixer->n_runless;
 	mixer->n_runless -= is_runless;
 	if (!is_runless && holds_mark(mixer, frame, top, is_evaluator)) {
@@ -226,24 +232,47 @@ static bool must_count(const struct mixer *mixer)
 	return true;
 }
 
-/* Names the frames as interleave() is about to, and takes them back. */
+/* Names a file's frame as interleave() is about to, and takes it back. */
+static struct profile_frame preview(const struct mixer *mixer, struct user_names *names,
+				    const struct unwound_frame *frame)
+{
+	struct frame_array *frames = mixer->frames;
+	size_t n = frames->n, n_compiled = frames->n_compiled;
+	int id = frame->has_table ? user_names_frame(names, frame, frames) : -1;
+	frames->n = n;
+	frames->n_compiled = n_compiled;
+	return id >= 0 && !(id & COMPILED_FRAME) ? mixer->live->profile->frames.items[id]
+						 : (struct profile_frame){ 0 };
+}
+
+static bool is_evaluator_at(const struct mixer *mixer, struct user_names *names,
+			    const struct unwound_frame *frame)
+{
+	struct profile_frame named = preview(mixer, names, frame);
+	return frame_gap(&named) == GAP_FRAMES_UNREAD;
+}
+
+/* Whether frame @i is an evaluation function that goes on with the run of the one before. */
+static bool resumes(const struct mixer *mixer, struct user_names *names,
+		    const struct unwind_result *native, size_t i)
+{
+	return mixer->has_resuming_handlers && i + 1 < native->n_frames &&
+	       is_evaluator_at(mixer, names, &native->frames[i]) &&
+	       preview(mixer, names, &native->frames[i + 1]).flags & FRAME_HANDLER;
+}
+
 static size_t count_evaluators(const struct mixer *mixer, struct user_names *names,
 			       const struct unwind_result *native, uint64_t *ret_outermost_sp)
 {
-	struct frame_array *frames = mixer->frames;
-	size_t n_evaluators = 0, n = frames->n, n_compiled = frames->n_compiled;
-	for (const struct unwound_frame *frame = native->frames;
-	     frame < native->frames + native->n_frames; frame++) {
-		int id = frame->has_table ? user_names_frame(names, frame, frames) : -1;
-		if (id >= 0 && !(id & COMPILED_FRAME) &&
-		    frame_gap(&mixer->live->profile->frames.items[id]) == GAP_FRAMES_UNREAD) {
-			n_evaluators++;
-			*ret_outermost_sp = frame->sp;
+	size_t n = 0;
+	for (size_t i = 0; i < native->n_frames; i++) {
+		if (is_evaluator_at(mixer, names, &native->frames[i]) &&
+		    !resumes(mixer, names, native, i)) {
+			n++;
+			*ret_outermost_sp = native->frames[i].sp;
 		}
-		frames->n = n;
-		frames->n_compiled = n_compiled;
 	}
-	return n_evaluators;
+	return n;
 }
 
 /* A coroutine's frames may end short of the native stack, which goes on into its starter's. */
@@ -320,8 +349,10 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 			       .run = interleaver->runs,
 			       .end = interleaver->runs + find_runs(record, interleaver->runs) };
 	const struct runtime *runtime = runtime_of(&mixer.walk);
-	mixer.has_compiled_handlers =
-		runtime && runtime->interpreter && runtime->interpreter->has_compiled_handlers;
+	if (runtime && runtime->interpreter) {
+		mixer.has_compiled_handlers = runtime->interpreter->has_compiled_handlers;
+		mixer.has_resuming_handlers = runtime->interpreter->has_resuming_handlers;
+	}
 	if (native->stop == UNWIND_COMPLETE && must_count(&mixer))
 		pair_from_root(&mixer, names, record, native);
 	int err = 0;
@@ -330,7 +361,7 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 		int id = user_names_frame(names, frame, frames);
 		err = id < 0 ? id
 			     : add_native(&mixer, frame, i + 1 < native->n_frames ? frame[1].sp : 0,
-					  id);
+					  id, resumes(&mixer, names, native, i));
 	}
 	return err
 		       ?: interleaver->beyond_cut

@@ -53,6 +53,8 @@ struct interpreter {
 	const char *const *handlers;
 	/* Whether code in no file is such a part too. */
 	bool has_compiled_handlers;
+	/* Whether an evaluation function that a handler calls goes on with the same run. */
+	bool has_resuming_handlers;
 
 	/* Between a code's scope, if it has one, and its name. */
 	const char *scope_separator;
