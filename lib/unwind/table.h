@@ -26,7 +26,7 @@ enum host_entry {
  */
 struct jit_host {
 	enum host_entry entry;
-	bool only_pushes;  /* and leaves the frame pointer alone, or makes a frame with it */
+	bool only_pushes;  /* and leaves the frame pointer alone, or pushes it first */
 	uint64_t function; /* its start; with JIT_CALLED, 0 for any of the file's */
 	uint64_t jump; /* the unwinder's: an indirect one in @function, once it has been found */
 };

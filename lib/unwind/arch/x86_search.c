@@ -215,8 +215,11 @@ static enum verdict judge_above_pushes(struct walk *walk, struct frame_state *ca
 	if (!frame_register(&walk->frame, &stack, number, &fp) ||
 	    fp - walk->frame.sp < caller->sp - walk->frame.sp)
 		return judge(walk, caller);
-	frame_set_value(caller, number, fp);
-	return follow(walk, *caller, 0).verdict;
+	/* CPython's code keeps objects in that register, after it has pushed the caller's value. */
+	if (in_one_copy(walk->snapshot, fp, walk->frame.sp))
+		frame_set_value(caller, number, fp);
+	enum verdict verdict = follow(walk, *caller, 0).verdict;
+	return verdict == CHAIN_NEEDS_REGISTER ? follow_with_fp(walk, caller, 0).verdict : verdict;
 }
 
 /* Whether a file's code, whose return address lies below @end, may have called the current frame.
