@@ -1,43 +1,14 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/*
- * Walks CPython's frames. It needs to be told nothing of a process, so the first sample counts: a
- * thread's state is among its pthread keys, points back at the thread, and leads to a code object
- * whose type gives the version away.
- */
+/* Walks CPython's frames. */
 #pragma once
 
-#include "abi/python_layout.h"
 #include "runtime/definitions.h"
+#include "runtime/python_naming.h"
+#include "runtime/python_thread.h"
 
 enum {
-	N_KEY_WORDS = 64,
-
-	/* As much of each as any version needs, and every version has. */
-	THREAD_STATE_BYTES = 160,
-	FRAME_BYTES = 80,
-	CODE_BYTES = 160,
-	REFERENCE_TAG = 1,
 	CODE_UNIT_BYTES = 2,
 };
-
-struct python_state {
-	__u32 has_thread_state;
-	__u32 layout_number;
-	__u64 descriptor;
-	__u64 keys[N_KEY_WORDS]; /* those that are yet to be tried */
-	struct python_layout layout;
-	__u64 frame, cframe;
-	__u64 own_interpreter, next_interpreter, next_state; /* of the search */
-	__u64 code_type;
-	struct seen_code code; /* of the frame at hand; its length is in code units */
-	__u64 file, file_mark;
-	struct fields frame_fields, code_fields;
-};
-
-static __always_inline struct python_state *python_state(struct walker *walker)
-{
-	return WALK_STATE(walker, struct python_state);
-}
 
 /* Returns where the characters are, and describes those that fit. 0 for an unusual string. */
 static __always_inline __u64 find_text(struct walker *walker, __u64 string,
@@ -111,8 +82,7 @@ __noinline int python_define_code(struct walker *walker)
 				  lines_size < MAX_LINES_BYTES ? lines_size : MAX_LINES_BYTES },
 		.lines_address = lines + 2 * sizeof(__u64), /* past the length and the hash */
 	};
-	code.name_address =
-		find_text(walker, word_at(fields, layout->code.name), &code.head.name, &hash);
+	code.name_address = find_text(walker, walk->name, &code.head.name, &hash);
 	code.file_address =
 		find_text(walker, word_at(fields, layout->code.file), &code.head.file, &hash);
 	if (code.name_address && code.file_address)
@@ -124,7 +94,13 @@ static __always_inline __u32 find_position(struct walker *walker)
 {
 	const struct python_state *walk = python_state(walker);
 	const struct python_layout *layout = &walk->layout;
-	__u64 bytecode = walk->code.address + layout->code.bytecode;
+	if (layout->frame_object_size) {
+		__u32 form = layout->minor_version < 10 ? PYTHON_LINE_STARTS : PYTHON_LINE_RANGES;
+		__u32 index = int_at(&walk->frame_fields, layout->frame.instruction);
+		return index >> PYTHON_LINES_FORM_SHIFT ? POSITION_UNKNOWN
+							: form << PYTHON_LINES_FORM_SHIFT | index;
+	}
+	__u64 bytecode = walk->code.address + layout->code_size;
 	__u64 copy = layout->frame.copy_number
 			     ? int_at(&walk->frame_fields, layout->frame.copy_number)
 			     : 0;
@@ -135,6 +111,40 @@ static __always_inline __u32 find_position(struct walker *walker)
 	__u64 position = (word_at(&walk->frame_fields, layout->frame.instruction) - bytecode) /
 			 CODE_UNIT_BYTES;
 	return position < walk->code.length ? position : POSITION_UNKNOWN;
+}
+
+/* Reads the first @size bytes of a structure, or as many as fit. */
+static __always_inline bool python_read_part(struct walker *walker, struct fields *fields,
+					     __u64 address, __u64 size)
+{
+	return is_pointer(address) &&
+	       peek_some(walker, fields, size < sizeof(*fields) ? size : sizeof(*fields),
+			 sizeof(*fields), address);
+}
+
+/* The search for a qualified name takes steps of its own, and must leave enough for the frames. */
+static __always_inline void python_begin_definition(struct walker *walker)
+{
+	struct python_state *walk = python_state(walker);
+	walk->name = word_at(&walk->code_fields, walk->layout.code.name);
+	if (!walk->layout.frame_object_size) {
+		python_define_code(walker);
+	} else if (walker->n_steps + N_NAMING_STEPS + MAX_RUNTIME_FRAMES < MAX_WALK_STEPS) {
+		walk->phase = PYTHON_NAMING;
+		walk->named_frame = walk->frame;
+		walk->n_naming_steps = 0;
+	}
+}
+
+static __always_inline void take_naming_step(struct walker *walker)
+{
+	struct python_state *walk = python_state(walker);
+	__u64 name = python_seek_name(walker, walk->n_naming_steps);
+	if (!name && ++walk->n_naming_steps < N_NAMING_STEPS)
+		return;
+	walk->name = name ?: walk->name;
+	python_define_code(walker);
+	walk->phase = PYTHON_WALKING;
 }
 
 /* Adds the frame in frame_fields. Returns whether it has code. */
@@ -148,7 +158,7 @@ __noinline int python_add_frame(struct walker *walker)
 	if (has_seen(walker, seen, code)) {
 		walk->code = *seen;
 	} else {
-		if (!read_fields(walker, &walk->code_fields, code, CODE_BYTES) ||
+		if (!python_read_part(walker, &walk->code_fields, code, walk->layout.code_size) ||
 		    word_at(&walk->code_fields, walk->layout.head_size - 8) != walk->code_type)
 			return false;
 		walk->code.address = code;
@@ -157,135 +167,39 @@ __noinline int python_add_frame(struct walker *walker)
 		walk->code.id = identify_code(walker);
 		*seen = walk->code;
 		if (!is_known_code(walk->code.id))
-			python_define_code(walker);
+			python_begin_definition(walker);
 	}
 	add_frame(walker, RUNTIME_CODE, walk->code.id, find_position(walker));
 	return true;
 }
 
-/* Goes to the innermost frame of the thread state in frame_fields. */
-static __always_inline void enter_state(struct walker *walker, const struct python_layout *layout)
-{
-	struct python_state *walk = python_state(walker);
-	walk->frame = word_at(&walk->frame_fields, layout->thread.frame);
-	walk->cframe = layout->cframe.previous ? walk->frame : 0;
-	if (walk->cframe)
-		walk->frame = follow(walker, walk->cframe, layout->cframe.frame);
-}
-
-/*
- * A thread has a state in each interpreter that it has entered, and nothing leads from one to
- * another. So all the interpreters' threads are searched, a step at a time.
- */
-__noinline int python_seek_state(struct walker *walker)
-{
-	if (!walker)
-		return false;
-	struct python_state *walk = python_state(walker);
-	const struct python_layout *layout = &walk->layout;
-	if (!read_fields(walker, &walk->frame_fields, walk->next_state, THREAD_STATE_BYTES)) {
-		__u64 interpreter = walk->next_interpreter;
-		walk->next_interpreter = follow(walker, interpreter, layout->interpreter.next);
-		walk->next_state =
-			interpreter == walk->own_interpreter
-				? 0
-				: follow(walker, interpreter, layout->interpreter.threads);
-		return interpreter != 0;
-	}
-	walk->next_state = word_at(&walk->frame_fields, PYTHON_THREAD_NEXT);
-	if (word_at(&walk->frame_fields, layout->thread.id) == walk->descriptor)
-		enter_state(walker, layout);
-	if (walk->frame)
-		add_frame(walker, RUNTIME_OTHER_INTERPRETER, 0, 0);
-	return true;
-}
-
-/* The list's start has moved between releases. Failing it, the older interpreters will do. */
-static __always_inline void begin_search(struct walker *walker)
+static __always_inline bool leave_python_frame(struct walker *walker)
 {
 	struct python_state *walk = python_state(walker);
 	const struct python_layout *layout = &walk->layout;
-	__u64 own = word_at(&walk->frame_fields, PYTHON_THREAD_INTERPRETER);
-	__u64 runtime = follow(walker, own, layout->interpreter.runtime);
-	__u64 newest = follow(walker, runtime, layout->interpreter.newest);
-	if (newest == own || !newest ||
-	    follow(walker, newest, layout->interpreter.runtime) != runtime)
-		newest = follow(walker, own, layout->interpreter.next);
-	walk->own_interpreter = own;
-	walk->next_interpreter = newest;
-	walk->next_state = 0;
-}
-
-/* Whether the would-be thread state in frame_fields has this layout. If so, the walk is ready. */
-__noinline int python_try_layout(struct walker *walker, __u32 number)
-{
-	if (!walker)
+	if (!python_read_part(walker, &walk->frame_fields, walk->frame, layout->frame.size))
 		return false;
-	struct python_state *walk = python_state(walker);
-	__u64 index = number;
-	barrier_var(index);
-	if (index >= N_PYTHON_LAYOUTS)
+	if (is_nearly_full(walker)) {
+		add_frame(walker, RUNTIME_RUN_CUT, walk->cframe, 0);
 		return false;
-	walk->layout = python_layouts[index];
-	walk->layout_number = number;
-	/* Or the index is kept on the stack, where Linux 6.1 loses its bounds. */
-	barrier();
-	const struct python_layout *layout = &walk->layout;
-	if (word_at(&walk->frame_fields, layout->thread.id) != walk->descriptor)
-		return false;
-	enter_state(walker, layout);
-
-	/* The first frame may be a shim, which has no code. */
-	__u64 frame = walk->frame;
-	for (int i = 0; i < 2; i++, frame = follow(walker, frame, layout->frame.previous)) {
-		__u64 code = follow(walker, frame, layout->frame.code) & ~REFERENCE_TAG;
-		walk->code_type = follow(walker, code, layout->head_size - 8);
-		if (follow(walker, walk->code_type, layout->head_size + PYTHON_TYPE_BASIC_SIZE) ==
-		    layout->code.bytecode)
-			return true;
 	}
-	return false;
-}
-
-/* Returns a key that may be a pointer, or 0 once there is none. */
-__noinline __u64 python_take_key(struct walker *walker)
-{
-	for (int i = 0; walker && i < N_KEY_WORDS; i++) {
-		__u64 *place = &python_state(walker)->keys[i], key = *place;
-		if (key >> 16) {
-			*place = 0;
-			return key;
-		}
+	bool ends_run = walk->frame_fields.bytes[layout->frame.entry] >= layout->frame.entry_value;
+	bool is_shim = ends_run && layout->frame.entry_is_shim;
+	if (!is_shim && !python_add_frame(walker))
+		return false;
+	__u64 previous = word_at(&walk->frame_fields, layout->frame.previous);
+	if (layout->frame_object_size) {
+		add_frame(walker, RUNTIME_RUN_END, 0, walk->frame);
+	} else if (ends_run && (!is_shim || walk->has_code || previous)) {
+		/*
+		 * Both a shim and a cframe are local variables of the evaluation function. But from
+		 * 3.15 a last shim, with no frames, lies in the thread's state.
+		 */
+		add_frame(walker, RUNTIME_RUN_END, is_shim ? walk->frame : walk->cframe, 0);
+		walk->cframe = follow(walker, walk->cframe, layout->cframe.previous);
 	}
-	return 0;
-}
-
-/*
- * A process may load several Pythons. So the configuration says only which layout to try first, and
- * which binary's frames are not worth walking.
- */
-__noinline int python_try_key(struct walker *walker)
-{
-	__u64 key = python_take_key(walker);
-	if (!walker || !key)
-		return false;
-	struct python_state *walk = python_state(walker);
-	if (!read_fields(walker, &walk->frame_fields, key, THREAD_STATE_BYTES))
-		return true;
-	for (__u32 i = 0;
-	     !python_try_layout(walker, (walker->config.layout + i) % N_PYTHON_LAYOUTS);)
-		if (++i == N_PYTHON_LAYOUTS)
-			return true;
-
-	const __u64 *words = walker->config.words;
-	__u64 interpreter =
-		follow(walker, walk->code_type, walk->layout.head_size + PYTHON_TYPE_DESTRUCTOR);
-	if (interpreter - words[CPYTHON_UNREADABLE_START] < words[CPYTHON_UNREADABLE_SIZE])
-		return false;
-	begin_frames(walker, walk->layout_number, interpreter);
-	begin_search(walker);
-	walk->file = 0;
-	walk->has_thread_state = true;
+	walk->has_code = !ends_run;
+	walk->frame = previous;
 	return true;
 }
 
@@ -293,39 +207,16 @@ __noinline int python_step(struct walker *walker)
 {
 	if (!walker)
 		return false;
-	struct python_state *walk = python_state(walker);
-	if (!walk->has_thread_state)
+	switch (python_state(walker)->phase) {
+	case PYTHON_TRYING_KEYS:
 		return python_try_key(walker);
-	if (!walk->frame)
-		return python_seek_state(walker);
-	if (!read_fields(walker, &walk->frame_fields, walk->frame, FRAME_BYTES))
-		return false;
-	if (is_nearly_full(walker)) {
-		add_frame(walker, RUNTIME_RUN_CUT, walk->cframe, 0);
-		return false;
+	case PYTHON_TRYING_LIST:
+		return python_try_listed(walker);
+	case PYTHON_NAMING:
+		take_naming_step(walker);
+		return true;
+	default:
+		return python_state(walker)->frame ? leave_python_frame(walker)
+						   : seek_other_state(walker);
 	}
-	const struct python_layout *layout = &walk->layout;
-	bool ends_run = walk->frame_fields.bytes[layout->frame.entry] >= layout->frame.entry_value;
-	bool is_shim = ends_run && layout->frame.entry_is_shim;
-	if (!is_shim && !python_add_frame(walker))
-		return false;
-	if (ends_run) {
-		/* Both a shim and a cframe are local variables of the evaluation function. */
-		add_frame(walker, RUNTIME_RUN_END, is_shim ? walk->frame : walk->cframe, 0);
-		walk->cframe = follow(walker, walk->cframe, layout->cframe.previous);
-	}
-	walk->frame = word_at(&walk->frame_fields, layout->frame.previous);
-	return true;
-}
-
-__noinline int python_begin(struct walker *walker)
-{
-	if (!walker || !walker->thread_pointer)
-		return false;
-	struct python_state *walk = python_state(walker);
-	walk->has_thread_state = false;
-	walk->descriptor = arch_thread_descriptor(walker->thread_pointer);
-	__u64 keys = peek_word(walker, walk->descriptor + ARCH_MUSL_KEYS_POINTER)
-			     ?: walk->descriptor + ARCH_GLIBC_KEYS;
-	return is_pointer(keys) && peek(walker, walk->keys, sizeof(walk->keys), keys);
 }

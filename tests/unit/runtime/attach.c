@@ -1,6 +1,7 @@
 /* What real binaries are recognised as, and what BPF is told of a process that runs them. */
 #include "../object/workshop.h"
 #include "abi/python_layout.h"
+#include "object/symbol_address.h"
 #include "runtime/runtime.h"
 
 #define BIAS 0x7f0000000000ULL
@@ -70,18 +71,25 @@ static void python_gives_its_layout_or_where_it_is_unreadable(UNUSED void **stat
 {
 	struct runtime_config config = attach(&cpython_runtime, PYTHON);
 	assert_int_equal(config.runtime, RUNTIME_CPYTHON);
-	assert_int_equal(python_layouts[config.layout].minor_version, 11);
-	assert_int_equal(config.words[CPYTHON_UNREADABLE_SIZE], 0);
+	CLEANUP(close_object) struct object_file *python = open_object(PYTHON);
+	struct python_config told;
+	memcpy(&told, config.words, sizeof(told));
+	assert_int_equal(told.layout.minor_version, 11);
+	assert_memory_equal(&told.layout, &python_layouts[config.layout], sizeof(told.layout));
+	assert_int_equal(told.runtime, BIAS + object_exported_address(python, "_PyRuntime"));
+	assert_int_equal(told.unreadable_size, 0);
 
 	const char *const lost[] = { "Py_Version", "_PyEval_EvalFrameDefault" };
 	for (size_t i = 0; i < ARRAY_SIZE(lost); i++) {
 		shell("perl -0777 -pe 's/%s\\0/\\U$&/g' " PYTHON " >python3", lost[i]);
 		config = attach(&cpython_runtime, "python3");
 		CLEANUP(close_object) struct object_file *file = open_object("python3");
-		uint64_t start = config.words[CPYTHON_UNREADABLE_START];
+		memcpy(&told, config.words, sizeof(told));
+		assert_int_equal(told.layout.code_size, 0);
+		uint64_t start = told.unreadable_start;
 		assert_in_range(BIAS + file->header.e_entry, start,
-				start + config.words[CPYTHON_UNREADABLE_SIZE] - 1);
-		assert_true(config.words[CPYTHON_UNREADABLE_SIZE] < 2 * file->size);
+				start + told.unreadable_size - 1);
+		assert_true(told.unreadable_size < 2 * file->size);
 	}
 }
 
