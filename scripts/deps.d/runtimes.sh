@@ -5,15 +5,22 @@ need 'check lint' libpython3-dev
 need check pypy3:pypy3 default-jdk-headless:javac
 need 'check bench' install_pythons
 need check install_java_and_node install_debian_node
-need versions install_other_releases
+need versions install_other_releases install_other_pythons
 
 # Debian has one version of CPython, and conda-forge has the rest.
 install_pythons() {
 	local version
-	for version in 3.12 3.13 3.14; do
+	for version in 3.9 3.10 3.12 3.13 3.14 3.15; do
 		from_conda_forge "python$version" "bin/python$version" "python=$version" || return
 	done
-	from_conda_forge python3.14t bin/python3.14t 'python=3.14.*=*_cp314t'
+	from_conda_forge python3.14t bin/python3.14t 'python=3.14.*=*_cp314t' &&
+		from_conda_forge greenlet lib/python3.9/site-packages/greenlet --no-deps libstdcxx libgcc \
+			'greenlet=*=py39*'
+}
+
+install_other_pythons() {
+	from_each_release python python 3.8 &&
+		from_conda_forge python3.13t bin/python3.13t 'python=3.13.*=*_cp313t'
 }
 
 # usage: from_each_release FOLDER-AND-PROGRAM PACKAGE VERSION...

@@ -2,81 +2,7 @@
 # CPython's frames among the native ones.
 
 load harness
-
-SCENES=$PROGRAMS/scenes.py
-NATIVE='(?:[^;]+(?<!\));)'
-START="[^;]+;_start;$NATIVE+<module> \\(scenes\\.py\\);"
-SPINNING=';spin \(scenes\.py\)$'
-
-# chain NAME...: a pattern for these functions of scenes.py, each called by the one before,
-# or with C between them, through native code.
-chain() {
-	local name pattern=
-	for name; do
-		[[ $name == C ]] && pattern+="$NATIVE+" || pattern+="${name//./\\.} \\(scenes\\.py\\);"
-	done
-	echo "${pattern%;}"
-}
-
-use_version() {
-	PYTHON=$SOURCE_ROOT/.deps/python$1/bin/python$1
-	[[ $1 != 3.11 ]] || PYTHON=/usr/bin/python3.11
-	[[ -x $PYTHON ]] || cannot_run "there is no Python $1"
-}
-
-expect_through_c() {
-	expect_exactly "weigh.*$SPINNING" \
-		"$START$(chain through_c repeat Shop.order C 'Shop.order.<locals>.weigh' spin)"
-}
-
-expect_every_scene() {
-	record "$PYTHON" "$SCENES" through_c constructor generator coroutine threads scripts deep reused forked
-	expect_through_c
-	expect_exactly "constructor.*$SPINNING" \
-		"$START$(chain constructor repeat 'constructor.<locals>.<lambda>');$NATIVE*$(chain Shop.__init__ spin)"
-	expect_exactly "produce.*$SPINNING" \
-		"$START$(chain generator repeat 'generator.<locals>.<lambda>' C produce spin)"
-	expect_exactly "fetch.*$SPINNING" \
-		"$START$(chain coroutine);run \\(runners\\.py\\);.*;$NATIVE+$(chain handle);$NATIVE*$(chain fetch repeat spin)"
-	local worker="[^;]+;$THREAD;$NATIVE+Thread\\._bootstrap \\(threading\\.py\\);.*;"
-	expect_exactly "(east|west).*$SPINNING" "$worker$(chain east repeat spin)" "$worker$(chain west repeat spin)"
-	expect_exactly "caf.*$SPINNING" \
-		"$START$(chain scripts);$NATIVE+<module> \\(данные-�\\.py\\);𠀀 \\(данные-�\\.py\\);$(chain 计算 café repeat spin)"
-	expect_exactly ";deep .*$SPINNING" "$START$(chain deep);(?:$(chain descend);){901}$(chain repeat spin)"
-	expect_exactly "reused.*$SPINNING" "$START$(chain reused);made_(.) \\(<\\1>\\);mark_\\1 \\(<string>\\);$(chain spin)"
-	expect_some "made_h.*$SPINNING"
-	expect_exactly "forked.*$SPINNING" "$START$(chain forked spin)"
-	expect_share '_PyEval_EvalFrameDefault' 0 1
-
-	ctl annotate -i out.profd spin --json >lines.json
-	expect_json lines.json '[.sections[].rows[] | select(.text // "" | test("# the (loop|sum)")) | .total_share] | length == 2 and min > 0 and add > 0.95'
-}
-
-expect_layout_of_headers() {
-	local include
-	include=$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')
-	gcc -w -x c -I "$include" -I "$SOURCE_ROOT/bpf" -o offsets "$PROGRAMS/python_offsets.c.in"
-	./offsets
-}
-
-expect_frames_beyond_cuts() {
-	gcc -shared -o dead_end.so "$PROGRAMS/dead_end.S"
-	record "$PYTHON" "$SCENES" lost nested
-	local outer
-	outer="[^;]+;\\[truncated\\];<module> \\(scenes\\.py\\);$(chain lost repeat 'lost.<locals>.<lambda>')"
-	expect_exactly "weigh.*;dead_end$KERNEL*\$" "$outer;$(chain 'lost.<locals>.weigh');dead_end"
-	expect_exactly "$SPINNING" "$outer;dead_end;$NATIVE+$(chain spin)"
-	local script='\(<(?:string|script)>\)'
-	expect_exactly ";count $script\$" \
-		"$START$(chain nested);$NATIVE+<module> $script;inner $script;$NATIVE+count $script"
-}
-
-check_version() {
-	use_version "$1"
-	expect_layout_of_headers
-	expect_every_scene
-	expect_frames_beyond_cuts
-}
+load runtimes/python
 
 @test "Python 3.11, stripped" {
 	check_version 3.11
@@ -98,12 +24,43 @@ check_version() {
 	check_version 3.14t
 }
 
-@test "Python's own JIT compiler keeps its frames" {
+@test "Python 3.15, which only its own description tells of" {
+	check_version 3.15
+}
+
+@test "a release that is yet to come is read by its own description" {
 	use_version 3.14
-	PYTHON_JIT=1 record "$PYTHON" "$SCENES" hot
-	expect_some '\[anonymous\]' 50
-	expect_share "<module> \\(scenes\\.py\\);$(chain hot)" 100 100 '\[anonymous\]'
-	expect_share "$(chain spin)" 90 100 '\[anonymous\]'
+	local version
+	version=$("$PYTHON" -c 'import sys; print(sys.hexversion)')
+	# Such a one has no pthread key, and the last that is known has its thread's id elsewhere.
+	perl -0777 -pe "s/\Q@{[pack 'Q', $version]}/pack 'Q', 0x031400f0/ge or die" "$PYTHON" >python3
+	chmod +x python3
+	MINOR=20 PYTHONHOME=${PYTHON%/bin/*} record_scenes ./python3 "$SCENES" through_c threads
+	expect_through_c
+	expect_threads
+}
+
+@test "Python's own JIT compiler keeps its frames, and the native stack whole" {
+	use_version 3.14
+	expect_whole_under_jit
+}
+
+@test "where calls are counted, a greenlet's frames stay with their own native frames" {
+	use_version 3.9
+	PYTHONPATH=$SOURCE_ROOT/.deps/greenlet/lib/python3.9/site-packages record "$PYTHON" "$SCENES" green
+	expect_exactly "weigh.*$SPINNING" \
+		"[^;]+;$NATIVE+$(chain through_c repeat Shop.order);$NATIVE*list_sort[^;]*;$(chain 'Shop.order.<locals>.weigh' spin)"
+}
+
+@test "Python on musl" {
+	local libraries
+	libraries=/usr/lib/$(gcc -dumpmachine)
+	musl-gcc -O2 -pie -fPIE -rdynamic -o python3 "$SOURCE_ROOT/tests/system/runtimes/programs/musl_python.c" \
+		/usr/lib/python3.11/config-*/libpython3.11-pic.a "$libraries/libexpat.a" "$libraries/libz.a"
+	PYTHONHOME=/usr record ./python3 "$SCENES" through_c threads
+	THREAD='[^;[]+'
+	expect_through_c
+	expect_threads
 }
 
 @test "libpython, in a program that has pthread keys of its own" {
@@ -169,15 +126,15 @@ patch_python() {
 
 @test "an unknown version leaves the native stack whole, with the reason" {
 	patch_python '\0Py_Version\0' '\0Py_Versiox\0'
-	expect_native_because unknown-version '3.11 to 3.14'
+	expect_native_because unknown-version 'builds of CPython'
 }
 
-# Prints how many times the daemon's BPF program has walked Python's frames.
+# Prints a number that rises whenever the daemon's BPF program walks Python's frames.
 count_walks() {
 	local id
 	while read -r id; do
-		[[ $(bpftool map show id "$id") != *python_walks* ]] ||
-			bpftool --json map dump id "$id" | jq '[.[].formatted.values[].value.number] | add'
+		[[ $(bpftool map show id "$id") != *walkers* ]] ||
+			bpftool --json map dump id "$id" | jq '[.[].formatted.value.state.seen[].walk_number] | add'
 	done < <(grep -hsoP '^map_id:\s*\K\d+' /proc/"$DAEMON"/fdinfo/* | sort -u)
 }
 

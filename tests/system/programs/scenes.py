@@ -98,7 +98,8 @@ def descend(depth):
 
 
 def deep():
-    descend(900)
+    # Before 3.11 each call takes native stack too.
+    descend(900 if sys.version_info >= (3, 11) else 200)
 
 
 def too_deep():
@@ -110,7 +111,8 @@ def reused():
     """Each function is freed before the next is made, and calls the marker of its own letter."""
     markers = {f"mark_{letter}": eval("lambda: spin()") for letter in "abcdefgh"}
     for name, marker in markers.items():
-        marker.__code__ = marker.__code__.replace(co_qualname=name)
+        field = "co_qualname" if sys.version_info >= (3, 11) else "co_name"
+        marker.__code__ = marker.__code__.replace(**{field: name})
     end = time.thread_time() + 3 * SECONDS
     while time.thread_time() < end:
         for letter in "abcdefgh":
@@ -157,6 +159,70 @@ def nested():
     interpreters.destroy(interpreter)
 
 
+class Till:
+    @property
+    def total(self):
+        return spin()
+
+    def __len__(self):
+        return spin() and len([self for _ in "a"])
+
+    @staticmethod
+    def count():
+        spin()
+
+    def receipts(self):
+        while True:
+            yield spin()
+
+
+class SmallTill(Till):
+    pass
+
+
+def methods():
+    till = SmallTill()
+    receipts = till.receipts()
+    repeat(lambda: (till.total, len(till), till.count(), next(receipts)))
+
+
+def light():
+    return 0
+
+
+def calls():
+    """Much of its time goes on entering and leaving the evaluation function."""
+    repeat(lambda: sorted(range(1000), key=lambda _: light()))
+
+
+def stumble():
+    """The way of an exception is in the cold part of the evaluation function."""
+    for _ in range(1000):
+        try:
+            missing  # noqa: F821
+        except NameError:
+            pass
+
+
+def raising():
+    repeat(stumble)
+
+
+def green():
+    """Its frames end where it was started, but the native stack goes on into the starter's."""
+    import greenlet
+    greenlet.greenlet(through_c).switch()
+
+
+def crowd():
+    """The busy thread is the oldest of many."""
+    done = threading.Event()
+    for _ in range(600):
+        threading.Thread(target=done.wait).start()
+    repeat(spin)
+    done.set()
+
+
 def hot():
     repeat(spin)
 
@@ -166,5 +232,20 @@ def stopped():
     repeat(spin)
 
 
+def wait_for_names():
+    rename("waiting")
+    while not os.path.exists("named"):
+        spin()
+        time.sleep(0.002)
+    rename("python")
+
+
+def rename(name):
+    with open("/proc/self/comm", "w") as comm:
+        comm.write(name)
+
+
+if "WAIT_FOR_NAMES" in os.environ:
+    wait_for_names()
 for scene in sys.argv[1:]:
     globals()[scene]()
