@@ -131,6 +131,7 @@ struct sample_record {
 	__u64 process_start_ns;
 	__u64 exec_count;
 	__u64 entry_sp;		   /* the stack pointer with which the program began */
+	__u64 program_key;	   /* see struct known_program */
 	__u64 resident_bytes;	   /* or 0 */
 	__u32 own_pid;		   /* as the process knows itself, */
 	__u32 pid_namespace;	   /* in the namespace with this inode */
@@ -234,6 +235,7 @@ struct sampler_control {
 	__u64 known_cgroups[N_KNOWN_CGROUPS];
 	__u64 known_codes[N_KNOWN_CODES];
 	struct process_config processes[N_CONFIG_SETS][N_CONFIG_WAYS];
+	struct known_program programs[N_PROGRAM_SETS][N_PROGRAM_WAYS];
 	__u32 known_runs[N_KNOWN_RUNS]; /* each a run_tag() */
 	__u8 known_pids[N_KNOWN_PIDS];	/* flags, so two pids in one slot cannot keep waking it */
 };

@@ -14,6 +14,7 @@ enum runtime_id {
 	RUNTIME_PHP,
 	RUNTIME_PERL,
 	RUNTIME_DOTNET,
+	RUNTIME_OF_KNOWN_PROGRAM, /* in BPF, while it looks for the interpreter */
 };
 
 /* The words of each one's struct runtime_config. */

@@ -38,7 +38,8 @@ struct percpu_counter {
 
 struct mm_struct {
 	struct percpu_counter rss_stat[N_MM_COUNTS];
-	unsigned long start_stack;
+	unsigned long start_code, end_code, start_data, end_data, start_stack;
+	unsigned long saved_auxv[1];
 	unsigned long arg_start, arg_end, env_end;
 	struct file *exe_file;
 	unsigned long flags;

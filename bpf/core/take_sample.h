@@ -87,6 +87,7 @@ static __always_inline bool describe_registers(struct task_struct *task,
 	if (arch_is_32_bit(record->registers))
 		record->flags |= SAMPLE_32_BIT;
 	record->entry_sp = task->mm->start_stack;
+	record->program_key = program_key(task->mm);
 	record->resident_bytes = resident_bytes(task->mm);
 	return true;
 }

@@ -2,6 +2,7 @@
 /* Tries a process's interpreters in turn, and adds the frames of the first that has any. */
 #pragma once
 
+#include "runtime/known_programs.h"
 #include "runtime/perl.h"
 #include "runtime/php.h"
 #include "runtime/python.h"
@@ -41,6 +42,9 @@ static __always_inline bool take_step(struct walker *walker)
 		return walker->has_begun ? php_step(walker) : php_begin(walker);
 	case RUNTIME_PERL:
 		return walker->has_begun ? perl_step(walker) : perl_begin(walker);
+	case RUNTIME_OF_KNOWN_PROGRAM:
+		return walker->has_begun ? program_search_step(walker)
+					 : program_search_begin(walker);
 	default:
 		return false;
 	}
@@ -100,10 +104,11 @@ static long step_blocked_task(__u32 index, struct walk_context *context)
 }
 
 /* CPython comes first, since it needs no configuration. @process may be NULL. */
-static __always_inline void choose_interpreters(struct walker *walker,
-						const struct sample_record *record,
-						const struct process_config *process)
+__noinline int choose_interpreters(struct walker *walker, const struct sample_record *record,
+				   const struct process_config *process, __u64 auxiliary)
 {
+	if (!walker || !record)
+		return 0;
 	walker->config = (struct runtime_config){ .runtime = RUNTIME_CPYTHON };
 	for (int i = 0; i < MAX_PROCESS_RUNTIMES; i++) {
 		walker->untried[i].runtime = RUNTIME_NONE;
@@ -112,8 +117,9 @@ static __always_inline void choose_interpreters(struct walker *walker,
 		else if (process)
 			walker->untried[i] = process->runtimes[i];
 	}
-	if (process)
+	if (process || plan_program_search(walker, record, auxiliary))
 		__builtin_memcpy(walker->registers, record->registers, sizeof(walker->registers));
+	return 0;
 }
 
 /* Adds the walk's sections to @record, if it finds frames. write_walk() brings their bytes. */
@@ -130,7 +136,9 @@ static __always_inline void walk_interpreters(struct target target, struct sampl
 	walker->is_main_thread = task->pid == task->tgid;
 	walker->thread_pointer = arch_thread_pointer(task, false);
 	walker->state.n_frames = walker->definitions_head.size = 0;
-	choose_interpreters(walker, record, process);
+	choose_interpreters(walker, record, process,
+			    (__u64)BPF_CORE_READ(task, mm) +
+				    bpf_core_field_offset(task->mm->saved_auxv));
 	begin_walk(walker);
 
 	struct walk_context context = { walker, target.task };

@@ -52,6 +52,8 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 	if (binary && binary->runtimes.n) {
 		process_configs_attach(search->unwinding->control, process, time_ns,
 				       &binary->runtimes, ret->bias);
+		process_configs_remember(search->unwinding->control, attempt->record->program_key,
+					 time_ns, &binary->runtimes);
 		readers_see_binary(search->unwinding->readers, process, &binary->runtimes);
 		uint64_t list = go_goroutine_list(ret->table);
 		if (list)

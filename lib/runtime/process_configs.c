@@ -73,6 +73,46 @@ void process_configs_attach(struct sampler_control *control, const struct proces
 	}
 }
 
+/* A word is an address if it follows the bias. */
+static bool describe_program(const struct runtime_binary *binary, struct known_program *program)
+{
+	const struct runtime *runtime = binary->runtime;
+	struct runtime_config moved = { 0 };
+	if (!runtime->interpreter || !runtime->attach ||
+	    !runtime->attach(binary, 0, &program->config) || !runtime->attach(binary, GIB, &moved))
+		return false;
+	for (size_t i = 0; i < N_RUNTIME_WORDS; i++)
+		program->address_words |= (uint64_t)(moved.words[i] != program->config.words[i])
+					  << i;
+	return true;
+}
+
+void process_configs_remember(struct sampler_control *control, uint64_t program_key,
+			      int64_t time_ns, const struct binary_runtimes *runtimes)
+{
+	if (!program_key || !runtimes->dynamic_address)
+		return;
+	struct known_program *set = control->programs[program_key % N_PROGRAM_SETS], *entry = set;
+	for (struct known_program *way = set; way < set + N_PROGRAM_WAYS; way++) {
+		if (way->key == program_key && way->dynamic_address == runtimes->dynamic_address) {
+			if (time_ns - (int64_t)way->seen_ns < NS_PER_S)
+				return;
+			entry = way;
+			break;
+		}
+		if (way->seen_ns < entry->seen_ns)
+			entry = way;
+	}
+	for (size_t i = 0; i < runtimes->n; i++) {
+		struct known_program program = { program_key, runtimes->dynamic_address,
+						 .seen_ns = time_ns };
+		if (describe_program(&runtimes->items[i], &program)) {
+			*entry = program;
+			return;
+		}
+	}
+}
+
 void process_configs_fork(struct sampler_control *control, const struct process *parent,
 			  uint32_t child_pid, int64_t time_ns)
 {

@@ -16,6 +16,10 @@ void process_configs_set(struct sampler_control *control, const struct process *
 void process_configs_attach(struct sampler_control *control, const struct process *process,
 			    int64_t time_ns, const struct binary_runtimes *runtimes, uint64_t bias);
 
+/* The same sample has @program_key. Later runs of that program are configured from the start. */
+void process_configs_remember(struct sampler_control *control, uint64_t program_key,
+			      int64_t time_ns, const struct binary_runtimes *runtimes);
+
 void process_configs_fork(struct sampler_control *control, const struct process *parent,
 			  uint32_t child_pid, int64_t time_ns);
 

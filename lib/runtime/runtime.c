@@ -24,6 +24,15 @@ static void find_starts(struct runtime_binary *binary, const struct unwind_table
 			binary->found[i].start = start;
 }
 
+static uint64_t find_dynamic_address(const struct object_file *file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_DYNAMIC)
+			return segment.p_vaddr;
+	return 0;
+}
+
 int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		  struct binary_runtimes *ret)
 {
@@ -37,6 +46,7 @@ int runtimes_load(const struct object_file *file, struct unwind_table *table,
 	}
 	for (size_t i = 0; i < ret->n; i++)
 		find_starts(&ret->items[i], table);
+	ret->dynamic_address = ret->n ? find_dynamic_address(file) : 0;
 	/* A stepper decides for itself, since it can do with less than recognise() needs. */
 	int err = 0;
 	for (size_t i = 0; runtime_table[i] && !err && !table->stepper; i++)

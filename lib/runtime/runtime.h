@@ -36,6 +36,7 @@ struct runtime_binary {
 /* Zeroed, the binary is of none. */
 struct binary_runtimes {
 	size_t n;
+	uint64_t dynamic_address; /* of its dynamic section, or 0 */
 	struct runtime_binary items[MAX_PROCESS_RUNTIMES];
 };
 
