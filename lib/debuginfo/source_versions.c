@@ -218,14 +218,16 @@ static int resolve(struct source_versions *versions, const struct profile_frame 
 }
 
 /*
- * A script defines a function above its lines, but for a decorator's. <lambda> has no name, and
- * javac makes up those with a dollar.
+ * A script defines a function above its lines, but for a decorator's. <lambda>, {closure:9} and
+ * __ANON__ have no name, and javac makes up those with a dollar.
  */
 static bool defines(const struct source_text *text, const char *qualified_name, size_t line)
 {
-	const char *dot = strrchr(qualified_name, '.'), *name = dot ? dot + 1 : qualified_name;
+	const char *name = qualified_name + strlen(qualified_name);
+	while (name > qualified_name && !strchr(".:#\\ ", name[-1]))
+		name--;
 	const char *own = text->lines.items[line - 1];
-	if (*name == '<' || strchr(name, '$') || own[strspn(own, " \t")] == '@')
+	if (strpbrk(name, "<>}$") || strstr(name, "__ANON__") || own[strspn(own, " \t")] == '@')
 		return true;
 	while (line && !strstr(text->lines.items[line - 1], name))
 		line--;
