@@ -8,60 +8,62 @@
 #define AT(member) offsetof(struct clr_layout, member)
 
 enum {
-	FIRST_DESCRIBED_RELEASE = 10,
 	MAX_SEGMENTS = 32,
 	MAX_DATA_BYTES = 4 * MIB,
 	VERSION_BYTES = sizeof(VERSION_MARK "10."),
 };
 
 /*
- * By the descriptor's names, in which "!" is a size. The numbers are for .NET 8 and 9, where they
- * do not say. Those ship no headers, so the test is that the names agree with their own perf maps.
+ * By the descriptor's names, in which "!" is a size. The numbers are for where it does not say, by
+ * release. dotnet.bats compares them with the descriptors, and the names with the runtime's own.
  */
 static const struct field {
 	const char *type, *name;
 	size_t member;
-	uint16_t fallback[FIRST_DESCRIBED_RELEASE - FIRST_CLR_RELEASE];
+	uint16_t fallback[LAST_CLR_RELEASE - FIRST_CLR_RELEASE + 1];
 } fields[] = {
-	{ "RangeSectionFragment", "Next", AT(fragment.next), { 0, 0 } },
-	{ "RangeSectionFragment", "RangeBegin", AT(fragment.start), { 8, 8 } },
-	{ "RangeSectionFragment", "RangeEndOpen", AT(fragment.end), { 16, 16 } },
-	{ "RangeSectionFragment", "RangeSection", AT(fragment.range), { 24, 24 } },
-	{ "RangeSection", "RangeBegin", AT(range.start), { 0, 0 } },
-	{ "RangeSection", "Flags", AT(range.flags), { 16, 16 } },
-	{ "RangeSection", "R2RModule", AT(range.module), { 32, 32 } },
-	{ "RangeSection", "HeapList", AT(range.heap), { 40, 40 } },
-	{ "CodeHeapListNode", "StartAddress", AT(heap.start), { 16, 16 } },
-	{ "CodeHeapListNode", "EndAddress", AT(heap.end), { 24, 24 } },
-	{ "CodeHeapListNode", "MapBase", AT(heap.map_base), { 32, 32 } },
-	{ "CodeHeapListNode", "HeaderMap", AT(heap.map), { 40, 40 } },
-	{ "RealCodeHeader", "MethodDesc", AT(header.method), { 24, 24 } },
-	{ "RealCodeHeader", "NumUnwindInfos", AT(header.n_functions), { 32, 32 } },
-	{ "RealCodeHeader", "UnwindInfos", AT(header.functions), { 36, 36 } },
-	{ "ReadyToRunInfo", "CompositeInfo", AT(precompiled.composite), { 40, 40 } },
-	{ "ReadyToRunInfo", "RuntimeFunctions", AT(precompiled.functions), { 80, 80 } },
-	{ "ReadyToRunInfo", "NumRuntimeFunctions", AT(precompiled.n_functions), { 88, 88 } },
-	{ "ReadyToRunInfo", "HotColdMap", AT(precompiled.cold), { 96, 96 } },
-	{ "ReadyToRunInfo", "NumHotColdMap", AT(precompiled.n_cold), { 104, 104 } },
-	{ "ReadyToRunInfo", "EntryPointToMethodDescMap", AT(precompiled.methods), { 432, 432 } },
-	{ "HashMap", "Buckets", AT(buckets), { 16, 16 } },
-	{ "MethodDesc", "Flags3AndTokenRemainder", AT(method.token), { 0, 0 } },
-	{ "MethodDesc", "ChunkIndex", AT(method.chunk_index), { 2, 2 } },
-	{ "MethodDesc", "Flags", AT(method.flags), { 6, 6 } },
-	{ "DynamicMethodDesc", "MethodName", AT(method.dynamic_name), { 24, 32 } },
-	{ "MethodDescChunk", "!", AT(chunk.size), { 24, 24 } },
-	{ "MethodDescChunk", "MethodTable", AT(chunk.type), { 0, 0 } },
-	{ "MethodDescChunk", "FlagsAndTokenRange", AT(chunk.tokens), { 18, 18 } },
-	{ "MethodTable", "MTFlags2", AT(type.flags2), { 8, 8 } },
-	{ "MethodTable", "NumVirtuals", AT(type.n_virtuals), { 12, 12 } },
-	{ "MethodTable", "Module", AT(type.module), { 24, 24 } },
-	{ "MethodTable", "EEClassOrCanonMT", AT(type.canonical), { 40, 40 } },
-	{ "Module", "PEAssembly", AT(module.assembly), { 272, 280 } },
-	{ "Module", "ReadyToRunInfo", AT(module.precompiled), { 1152, 984 } },
-	{ "PEAssembly", "PEImage", AT(assembly_image), { 8, 8 } },
-	{ "PEImage", "LoadedImageLayout", AT(image_view), { 120, 120 } },
-	{ "PEImageLayout", "Base", AT(view.start), { 8, 8 } },
-	{ "PEImageLayout", "Flags", AT(view.flags), { 20, 20 } },
+	{ "RangeSectionFragment", "Next", AT(fragment.next), { 0, 0, 0 } },
+	{ "RangeSectionFragment", "RangeBegin", AT(fragment.start), { 8, 8, 8 } },
+	{ "RangeSectionFragment", "RangeEndOpen", AT(fragment.end), { 16, 16, 16 } },
+	{ "RangeSectionFragment", "RangeSection", AT(fragment.range), { 24, 24, 24 } },
+	{ "RangeSection", "RangeBegin", AT(range.start), { 0, 0, 0 } },
+	{ "RangeSection", "Flags", AT(range.flags), { 16, 16, 16 } },
+	{ "RangeSection", "R2RModule", AT(range.module), { 32, 32, 32 } },
+	{ "RangeSection", "HeapList", AT(range.heap), { 40, 40, 40 } },
+	{ "CodeHeapListNode", "StartAddress", AT(heap.start), { 16, 16, 16 } },
+	{ "CodeHeapListNode", "EndAddress", AT(heap.end), { 24, 24, 24 } },
+	{ "CodeHeapListNode", "MapBase", AT(heap.map_base), { 32, 32, 32 } },
+	{ "CodeHeapListNode", "HeaderMap", AT(heap.map), { 40, 40, 40 } },
+	{ "RealCodeHeader", "MethodDesc", AT(header.method), { 24, 24, 24 } },
+	{ "RealCodeHeader", "NumUnwindInfos", AT(header.n_functions), { 32, 32, 32 } },
+	{ "RealCodeHeader", "UnwindInfos", AT(header.functions), { 36, 36, 36 } },
+	{ "ReadyToRunInfo", "CompositeInfo", AT(precompiled.composite), { 40, 40, 40 } },
+	{ "ReadyToRunInfo", "RuntimeFunctions", AT(precompiled.functions), { 80, 80, 80 } },
+	{ "ReadyToRunInfo", "NumRuntimeFunctions", AT(precompiled.n_functions), { 88, 88, 88 } },
+	{ "ReadyToRunInfo", "HotColdMap", AT(precompiled.cold), { 96, 96, 96 } },
+	{ "ReadyToRunInfo", "NumHotColdMap", AT(precompiled.n_cold), { 104, 104, 104 } },
+	{ "ReadyToRunInfo",
+	  "EntryPointToMethodDescMap",
+	  AT(precompiled.methods),
+	  { 432, 432, 360 } },
+	{ "HashMap", "Buckets", AT(buckets), { 16, 16, 16 } },
+	{ "MethodDesc", "Flags3AndTokenRemainder", AT(method.token), { 0, 0, 0 } },
+	{ "MethodDesc", "ChunkIndex", AT(method.chunk_index), { 2, 2, 2 } },
+	{ "MethodDesc", "Flags", AT(method.flags), { 6, 6, 6 } },
+	{ "DynamicMethodDesc", "MethodName", AT(method.dynamic_name), { 24, 32, 32 } },
+	{ "MethodDescChunk", "!", AT(chunk.size), { 24, 24, 24 } },
+	{ "MethodDescChunk", "MethodTable", AT(chunk.type), { 0, 0, 0 } },
+	{ "MethodDescChunk", "FlagsAndTokenRange", AT(chunk.tokens), { 18, 18, 18 } },
+	{ "MethodTable", "MTFlags2", AT(type.flags2), { 8, 8, 8 } },
+	{ "MethodTable", "NumVirtuals", AT(type.n_virtuals), { 12, 12, 12 } },
+	{ "MethodTable", "Module", AT(type.module), { 24, 24, 24 } },
+	{ "MethodTable", "EEClassOrCanonMT", AT(type.canonical), { 40, 40, 40 } },
+	{ "Module", "PEAssembly", AT(module.assembly), { 272, 280, 216 } },
+	{ "Module", "ReadyToRunInfo", AT(module.precompiled), { 1152, 984, 704 } },
+	{ "PEAssembly", "PEImage", AT(assembly_image), { 8, 8, 8 } },
+	{ "PEImage", "LoadedImageLayout", AT(image_view), { 120, 120, 128 } },
+	{ "PEImageLayout", "Base", AT(view.start), { 8, 8, 8 } },
+	{ "PEImageLayout", "Flags", AT(view.flags), { 20, 20, 20 } },
 };
 
 static unsigned find_release_in(struct memory *memory, uint64_t start, uint64_t size, char *scratch)
@@ -144,8 +146,6 @@ bool clr_read_layout(const struct library *library, char *scratch, struct clr_la
 	read_descriptor(library, scratch);
 	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
 		int offset = find_described(scratch, field);
-		if (offset < 0 && layout.release >= FIRST_DESCRIBED_RELEASE)
-			return false;
 		*(uint16_t *)((char *)&layout + field->member) =
 			offset < 0 ? field->fallback[layout.release - FIRST_CLR_RELEASE] : offset;
 	}

@@ -1,6 +1,6 @@
 /*
  * Where CoreCLR keeps what leads from an address to a method's name. .NET 10 describes all of it in
- * its contract descriptor, 9 a part, and 8 none.
+ * its contract descriptor, 9 a part, and 8 none. A single-file application has no descriptor.
  */
 #pragma once
 

@@ -26,7 +26,7 @@ enum {
 
 struct dotnet_image {
 	uint8_t *assembly;
-	char *version, *descriptor;
+	char *version;
 	uint64_t compiled, dynamic, stub;	      /* in the heap */
 	uint64_t precompiled, handler, of_other_type; /* in the file */
 };
@@ -120,29 +120,20 @@ static inline uint64_t add_code_range(struct image *image, uint64_t next, uint64
 	return IMAGE_ADD(image, uint64_t[4], next, start, start + RANGE_BYTES, range);
 }
 
-/* That of .NET 10 gives the layout of 9, but for a module's assembly. */
-static inline char *add_descriptor(struct image *image)
+/* It gives .NET 10 the layout of 9. A range's flags are not those of the next type that has some.
+ */
+static inline void add_descriptor(struct image *image)
 {
 	static const char text[] =
-		"{\"types\":{\"RangeSectionFragment\":{\"Next\":0,\"RangeBegin\":8,\"RangeEndOpen\":16,"
-		"\"RangeSection\":24},\"RangeSection\":{\"RangeBegin\":0,\"Flags\":16,\"R2RModule\":32,"
-		"\"HeapList\":40},\"CodeHeapListNode\":{\"StartAddress\":16,\"EndAddress\":24,"
-		"\"MapBase\":32,\"HeaderMap\":40},\"RealCodeHeader\":{\"MethodDesc\":24,"
-		"\"NumUnwindInfos\":32,\"UnwindInfos\":36},\"ReadyToRunInfo\":{\"CompositeInfo\":40,"
-		"\"RuntimeFunctions\":80,\"NumRuntimeFunctions\":88,\"HotColdMap\":96,"
-		"\"NumHotColdMap\":104,\"EntryPointToMethodDescMap\":432},\"HashMap\":{\"Buckets\":16},"
-		"\"MethodDesc\":{\"Flags3AndTokenRemainder\":0,\"ChunkIndex\":2,\"Flags\":6},"
-		"\"DynamicMethodDesc\":{\"MethodName\":32},\"MethodDescChunk\":{\"!\":24,"
-		"\"MethodTable\":0,\"FlagsAndTokenRange\":18},\"MethodTable\":{\"MTFlags2\":8,"
-		"\"NumVirtuals\":12,\"Module\":24,\"EEClassOrCanonMT\":40},\"Module\":{"
-		"\"PEAssembly\":[216,\"pointer\"],\"ReadyToRunInfo\":984},\"PEAssembly\":{\"PEImage\":8},"
-		"\"PEImage\":{\"LoadedImageLayout\":120},\"PEImageLayout\":{\"Base\":8,\"Flags\":20}}}";
+		"{\"types\":{\"RangeSection\":{\"RangeBegin\":0},\"PEImageLayout\":{\"Flags\":20},"
+		"\"ReadyToRunInfo\":{\"EntryPointToMethodDescMap\":432},"
+		"\"Module\":{\"PEAssembly\":[280,\"pointer\"],\"ReadyToRunInfo\":984},"
+		"\"PEImage\":{\"LoadedImageLayout\":120}}}";
 	uint64_t address = image_text(image, text);
 	uint64_t head =
 		IMAGE_ADD(image, uint64_t[3], 0x0043414443434e44, sizeof(text) << 32, address);
 	image_export(image, "DotNetRuntimeContractDescriptor", 0);
 	image->file.symbols[image->n_symbols - 1].st_value = head - IMAGE_ADDRESS;
-	return image_pointer(image, address);
 }
 
 static inline void add_precompiled(struct image *image, unsigned release, uint8_t *module,
@@ -176,10 +167,11 @@ static inline struct dotnet_image dotnet_image(struct image *image, unsigned rel
 	image->file.segments[0].p_filesz = image->size;
 	image_take(image, FIRST_CODE + 2 * RANGE_BYTES - image->size);
 	uint64_t heap_start = IMAGE_ADDRESS + FIRST_CODE, file_start = heap_start + RANGE_BYTES;
-	made.descriptor = release == 10 ? add_descriptor(image) : NULL;
+	if (release == 10)
+		add_descriptor(image);
 
 	uint64_t view = add_holder(image, 8, image_address(image, made.assembly));
-	uint8_t *module = put_at(image_take(image, 1160), (size_t[]){ 272, 280, 216 }[release - 8],
+	uint8_t *module = put_at(image_take(image, 1160), release == 8 ? 272 : 280,
 				 add_holder(image, 8, add_holder(image, 120, view)), 8);
 	uint64_t owner = image_address(image, module);
 	add_precompiled(image, release, module, file_start, &made);

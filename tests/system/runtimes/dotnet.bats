@@ -129,6 +129,19 @@ has_wait() {
 	expect_spinning Scripts "$(own Names.Café Names.计算)"
 }
 
+@test "the layout that is written down is the one that the runtime describes" {
+	if ((VERSION == 8)); then
+		run ! grep -q DNCCDAC "$ROOT"/shared/*/*/libcoreclr.so
+		return
+	fi
+	grep -aoP '\{"version":0,"baseline".*?\}(?=\0)' "$ROOT"/shared/*/*/libcoreclr.so >described.json
+	perl -0777 -ne 'print qq(["$1", "$2", [$3]]\n) while /\{ "(\w+)",\s+"([\w!]+)",\s+AT\S+\s+\{(.*?)\}/g' \
+		"$SOURCE_ROOT/lib/managed/dotnet/layout.c" |
+		jq -s --slurpfile described described.json "map({ name: .[:2], ours: .[2][$VERSION - 8],
+			theirs: ([\$described[0].types[.[0]][.[1]]] | flatten[0]) })" >fields.json
+	expect_json fields.json "map(select($VERSION > 9 or .theirs)) | length > 10 and all(.ours == .theirs)"
+}
+
 @test "a release that is not known keeps its native frames, with the reason" {
 	patch_library "$ROOT/shared" libcoreclr.so '@\(#\)Version \d' '@(#)Version 7'
 	record "${PATCHED[@]}" "${PLAY[@]}" Native Native Native

@@ -88,10 +88,6 @@ static void refuses_what_it_does_not_know(UNUSED void **state)
 		memcpy(made.version, versions[i], strlen(versions[i]) + 1);
 		assert_int_equal(ask_status(), READING_UNKNOWN_VERSION);
 	}
-	/* The next type that has a field of this name must not stand in for it. */
-	start(10);
-	strstr(made.descriptor, "\"Flags\":16")[1] = 'X';
-	assert_int_equal(ask_status(), READING_UNKNOWN_VERSION);
 }
 
 int main(void)
