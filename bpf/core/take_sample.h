@@ -138,7 +138,7 @@ __noinline int describe_runtimes(__u32 slot)
 	note_compiled_runtimes(RUNNING_TASK, scratch);
 	/* A CPU has one walker, so only one of its programs may use it. */
 	if (slot == 0)
-		note_interpreters(RUNNING_TASK, record);
+		note_interpreters(RUNNING_TASK, scratch);
 	return 0;
 }
 

@@ -28,6 +28,7 @@ struct stack_search {
 	__u64 max_bytes;
 	struct known_stack coroutine; /* the one that the thread is working for */
 	struct known_stack system;
+	struct known_stack array; /* an interpreter's own stack, which may lie within a frame */
 };
 
 /* Few samples need it, and the others are spared the cache miss. */
@@ -101,6 +102,21 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 	record->flags |= SAMPLE_MIDDLE_LEFT_OUT;
 }
 
+/* If the thread's stack holds that array, the parts on either side of it are all that is needed. */
+static __always_inline void leave_out_array(const struct stack_search *search,
+					    struct sample_record *record)
+{
+	__u64 sp = arch_sp(record->registers);
+	if (search->array.low - sp >= search->max_bytes ||
+	    search->descriptor - search->array.high >= search->max_bytes)
+		return;
+	set_extent(&record->stacks[STACK_INNER], sp, search->array.low, search->max_bytes);
+	set_extent(&record->stacks[STACK_LEFT], search->array.high, search->descriptor,
+		   search->max_bytes);
+	record->stacks[STACK_OUTER].size = 0;
+	record->flags &= ~(SAMPLE_TOP_GUESSED | SAMPLE_MIDDLE_LEFT_OUT | SAMPLE_OFF_OWN_STACK);
+}
+
 /* Of a runtime's two stacks, the one that @sp is not on. */
 static __always_inline void find_left_stack(struct target target, __u64 sp,
 					    const struct stack_search *search,
@@ -154,6 +170,7 @@ static __always_inline void find_stacks(struct task_struct *task, const struct s
 		find_left_stack(target, interrupted_sp ?: sp, search, record);
 	else if (record->flags & SAMPLE_TOP_GUESSED)
 		find_own_stack(task, search, record);
+	leave_out_array(search, record);
 }
 
 /* No piece crosses a page, because a read that touches an absent page is zeroed whole. */

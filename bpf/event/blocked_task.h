@@ -107,7 +107,8 @@ static __always_inline enum scan_result send_blocked_task(struct task_struct *ta
 		struct task_struct *walked = task;
 		bpf_loop(1, walk_blocked_task, &walked, 0);
 		/* Not within the other, for the two would need more stack than BPF has. */
-		note_interpreters(OTHER_TASK(task), record);
+		note_interpreters(OTHER_TASK(task), scratch);
+		leave_out_array(&scratch->search, record);
 	}
 
 	__u32 offset = sizeof(*record) + record->sections_size;

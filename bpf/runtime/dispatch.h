@@ -55,8 +55,8 @@ static __always_inline void note_compiled_runtimes(struct target target, struct 
 		CALL(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
 }
 
-static __always_inline void note_interpreters(struct target target, struct sample_record *record)
+static __always_inline void note_interpreters(struct target target, struct scratch *scratch)
 {
-	if (wants_names(record))
-		walk_interpreters(target, record, find_process(record));
+	if (wants_names(&scratch->record))
+		walk_interpreters(target, scratch, find_process(&scratch->record));
 }

@@ -122,10 +122,11 @@ __noinline int choose_interpreters(struct walker *walker, const struct sample_re
 	return 0;
 }
 
-/* Adds the walk's sections to @record, if it finds frames. write_walk() brings their bytes. */
-static __always_inline void walk_interpreters(struct target target, struct sample_record *record,
+/* Adds the walk's sections to the record, if it finds frames. write_walk() brings their bytes. */
+static __always_inline void walk_interpreters(struct target target, struct scratch *scratch,
 					      const struct process_config *process)
 {
+	struct sample_record *record = &scratch->record;
 	struct task_struct *task = task_of(target);
 	struct walker *walker = walker_of(target);
 	if (!walker)
@@ -136,6 +137,7 @@ static __always_inline void walk_interpreters(struct target target, struct sampl
 	walker->is_main_thread = task->pid == task->tgid;
 	walker->thread_pointer = arch_thread_pointer(task, false);
 	walker->state.n_frames = walker->definitions_head.size = 0;
+	walker->array.low = 0;
 	choose_interpreters(walker, record, process,
 			    (__u64)BPF_CORE_READ(task, mm) +
 				    bpf_core_field_offset(task->mm->saved_auxv));
@@ -150,6 +152,7 @@ static __always_inline void walk_interpreters(struct target target, struct sampl
 	if (walker->has_missed || !walker->state.n_frames)
 		return;
 
+	scratch->search.array = walker->array;
 	walker->walk.n_frames = walker->state.n_frames;
 	walker->frames_head.size =
 		sizeof(walker->walk) + walker->state.n_frames * sizeof(*walker->frames);

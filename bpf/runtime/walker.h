@@ -39,6 +39,7 @@ struct walker {
 	struct runtime_config config;
 	struct runtime_config untried[MAX_PROCESS_RUNTIMES];
 	__u64 registers[ARCH_N_REGISTERS]; /* only if the process has a configuration */
+	struct known_stack array;	   /* for the search of stacks, if the walk knows of one */
 	struct walk_state state;
 
 	/* The two sections of the record. */
