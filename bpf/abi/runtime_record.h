@@ -17,12 +17,7 @@ enum runtime_id {
 	RUNTIME_OF_KNOWN_PROGRAM, /* in BPF, while it looks for the interpreter */
 };
 
-/* The words of each one's struct runtime_config. */
-enum cpython_word {
-	CPYTHON_UNREADABLE_START, /* of a binary whose frames cannot be read */
-	CPYTHON_UNREADABLE_SIZE,
-};
-
+/* The words of each one's struct runtime_config. CPython's are in python_layout.h. */
 enum go_word {
 	GO_G_OFFSET /* from the thread pointer */
 };

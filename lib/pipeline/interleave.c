@@ -350,7 +350,9 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 			       .end = interleaver->runs + find_runs(record, interleaver->runs) };
 	const struct runtime *runtime = runtime_of(&mixer.walk);
 	if (runtime && runtime->interpreter) {
-		mixer.has_compiled_handlers = runtime->interpreter->has_compiled_handlers;
+		/* At a cut, nothing says that the code in no file is the interpreter's. */
+		mixer.has_compiled_handlers = runtime->interpreter->has_compiled_handlers &&
+					      native->stop == UNWIND_COMPLETE;
 		mixer.has_resuming_handlers = runtime->interpreter->has_resuming_handlers;
 	}
 	if (native->stop == UNWIND_COMPLETE && must_count(&mixer))

@@ -16,7 +16,8 @@ struct code_segment {
 
 enum host_entry {
 	JIT_NONE,
-	JIT_CALLED,    /* by a register or a pointer, as YJIT's and CPython's code is */
+	JIT_CALLED,	    /* by a register or a pointer, as YJIT's code is */
+	JIT_CALLED_BY_SHIM, /* as CPython's is: by the function, or else from its page's start */
 	JIT_JUMPED_TO, /* so it shares the frame, as PHP's does; called, if the build has no jump */
 };
 
@@ -26,7 +27,7 @@ enum host_entry {
  */
 struct jit_host {
 	enum host_entry entry;
-	bool only_pushes;  /* and leaves the frame pointer alone, or pushes it first */
+	bool only_pushes;  /* and leaves the frame pointer alone, or makes a frame with it */
 	uint64_t function; /* its start; with JIT_CALLED, 0 for any of the file's */
 	uint64_t jump; /* the unwinder's: an indirect one in @function, once it has been found */
 };

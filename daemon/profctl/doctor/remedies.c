@@ -90,7 +90,7 @@ static const struct remedy remedies[] = {
 	{ "missing-symbol", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
 	  "Its evaluation function has no symbol. Link it with -Wl,--export-dynamic, or do not strip it." },
 	{ "unknown-version", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
-	  "profd reads the usual 64-bit builds of CPython 3.11 to 3.14, and this is none of them." },
+	  "profd reads the usual 64-bit builds of CPython from 3.8 on, and this is none of them." },
 	{ "names-unreachable", NULL, NULL, LEVEL_NOTE, ONLY_NATIVE,
 	  "PyPy gives the names of its functions to no other process. Use its own vmprof module." },
 	{ "frames-unread", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,

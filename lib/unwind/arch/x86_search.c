@@ -215,16 +215,42 @@ static enum verdict judge_above_pushes(struct walk *walk, struct frame_state *ca
 	if (!frame_register(&walk->frame, &stack, number, &fp) ||
 	    fp - walk->frame.sp < caller->sp - walk->frame.sp)
 		return judge(walk, caller);
-	/* CPython's code keeps objects in that register, after it has pushed the caller's value. */
-	if (in_one_copy(walk->snapshot, fp, walk->frame.sp))
-		frame_set_value(caller, number, fp);
+	frame_set_value(caller, number, fp);
+	return follow(walk, *caller, 0).verdict;
+}
+
+/* Whether the call at @slot was of a shim: it starts a page, pushes some registers and calls on. */
+static bool is_call_of_shim(struct walk *walk, uint64_t slot)
+{
+	enum {
+		PAGE_BYTES = 4 * KIB,
+		MAX_SHIM_BYTES = 64
+	};
+	size_t word_size = walk->snapshot->architecture->word_size;
+	for (size_t n = 1; n <= MAX_SAVED_WORDS; n++) {
+		struct frame_state shim;
+		if (slot - n * word_size < walk->frame.sp)
+			return walk->frame.pc % PAGE_BYTES < MAX_SHIM_BYTES;
+		if (read_caller(walk, slot - n * word_size, &shim) &&
+		    shim.pc % PAGE_BYTES < MAX_SHIM_BYTES &&
+		    walk_locate(walk, &shim).status == REGION_ANONYMOUS)
+			return true;
+	}
+	return false;
+}
+
+/* The shim is evidence enough, so here too no tail call counts against the caller. */
+static enum verdict judge_above_shim(struct walk *walk, struct frame_state *caller)
+{
 	enum verdict verdict = follow(walk, *caller, 0).verdict;
 	return verdict == CHAIN_NEEDS_REGISTER ? follow_with_fp(walk, caller, 0).verdict : verdict;
 }
 
-/* Whether a file's code, whose return address lies below @end, may have called the current frame.
+/*
+ * Whether the code of a file other than @ignored, whose return address lies below @end, may have
+ * called the current frame.
  */
-static bool has_caller_below(struct walk *walk, uint64_t end)
+static bool has_caller_below(struct walk *walk, uint64_t end, const struct unwind_table *ignored)
 {
 	size_t word_size = walk->snapshot->architecture->word_size;
 	for (uint64_t slot = walk->frame.sp; slot < end; slot += word_size) {
@@ -232,7 +258,7 @@ static bool has_caller_below(struct walk *walk, uint64_t end)
 		struct site site;
 		if (read_caller(walk, slot, &caller) &&
 		    guess_call_before(walk, &caller, &site) >= CALL_TO_ANY &&
-		    judge(walk, &caller) != CHAIN_BREAKS)
+		    site.region->table != ignored && judge(walk, &caller) != CHAIN_BREAKS)
 			return true;
 	}
 	return false;
@@ -285,11 +311,16 @@ bool x86_search_for_host(struct walk *walk)
 		bool fits = is_shared ? find_shared_frame(walk, site.region, &caller, &shared) &&
 						shared.sp >= sp
 				      : is_in_host(site.region, &caller);
-		if (!fits ||
-		    (host->only_pushes ? judge_above_pushes : judge)(walk, &caller) != CHAIN_HOLDS)
+		const struct unwind_table *with_shim =
+			host->entry == JIT_CALLED_BY_SHIM ? site.region->table : NULL;
+		if (with_shim && !host->function && !is_call_of_shim(walk, slot))
+			continue;
+		if (!fits || (with_shim		  ? judge_above_shim
+			      : host->only_pushes ? judge_above_pushes
+						  : judge)(walk, &caller) != CHAIN_HOLDS)
 			continue;
 		/* The interpreter may have called a library that has a compiler of its own. */
-		if (has_caller_below(walk, is_shared ? shared.sp : slot))
+		if (has_caller_below(walk, is_shared ? shared.sp : slot, with_shim))
 			return false;
 		walk->frame = is_shared ? shared : caller;
 		return true;
