@@ -6,24 +6,54 @@
  */
 #pragma once
 
+#include "core/scope.h"
 #include "runtime/go.h"
 #include "runtime/hotspot.h"
 #include "runtime/interpreters.h"
 
 const volatile bool is_native_only;
 
-static __always_inline const struct process_config *find_process(const struct sample_record *record)
+static __always_inline const struct process_config *find_config(__u32 pid, __u32 exec_count,
+								__u64 start_ns)
 {
 	struct sampler_control *control = first_value(&controls);
 	for (int way = 0; control && way < N_CONFIG_WAYS; way++) {
 		const struct process_config *process =
-			&control->processes[record->task.pid % N_CONFIG_SETS][way];
-		if (process->pid == record->task.pid &&
-		    process->exec_count == (__u32)record->exec_count &&
-		    process->alive_ns >= record->process_start_ns)
+			&control->processes[pid % N_CONFIG_SETS][way];
+		if (process->pid == pid && process->exec_count == exec_count &&
+		    process->alive_ns >= start_ns)
 			return process;
 	}
 	return NULL;
+}
+
+static __always_inline const struct process_config *find_process(const struct sample_record *record)
+{
+	return find_config(record->task.pid, record->exec_count, record->process_start_ns);
+}
+
+/* Of the process that the running one is a copy of, or 0. An orphan's new parent is none. */
+__noinline __u32 find_original_pid(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *parent = task->group_leader->real_parent;
+	return (task->group_leader->flags & PF_FORKNOEXEC) &&
+			       parent->mm->start_stack == task->mm->start_stack
+		       ? process_id(parent)
+		       : 0;
+}
+
+/*
+ * For a fork that the worker has yet to hear of. known_programs.h cannot help it, for it starts
+ * with its program's headers unmapped.
+ */
+static __always_inline const struct process_config *
+find_original(const struct sample_record *record)
+{
+	struct task_struct *parent = bpf_get_current_task_btf()->group_leader->real_parent;
+	__u32 pid = find_original_pid();
+	return pid ? find_config(pid, record->exec_count, parent->group_leader->start_boottime)
+		   : NULL;
 }
 
 static __always_inline const struct runtime_config *config_of(const struct process_config *process,
@@ -57,6 +87,10 @@ static __always_inline void note_compiled_runtimes(struct target target, struct 
 
 static __always_inline void note_interpreters(struct target target, struct scratch *scratch)
 {
-	if (wants_names(&scratch->record))
-		walk_interpreters(target, scratch, find_process(&scratch->record));
+	if (!wants_names(&scratch->record))
+		return;
+	const struct process_config *process = find_process(&scratch->record);
+	if (!process && !target.is_other)
+		process = find_original(&scratch->record);
+	walk_interpreters(target, scratch, process);
 }
