@@ -308,10 +308,15 @@ void explorer_begin(struct explorer *explorer, struct path *path, const struct c
 	for (unsigned i = 0; i < N_MACHINE_REGISTERS; i++)
 		path->registers[i] = at_start(i);
 	/* Entering the kernel needs no frame, as a call does, but it too may never return. */
-	if (is_return && follows_system_call(explorer, address))
+	if (is_return && follows_system_call(explorer, address)) {
 		path->after_call = true;
-	else if (is_return)
+	} else if (is_return) {
 		call(path);
+		/* Boost's coroutines return to code that follows no call, and begins with endbr. */
+		uint64_t target;
+		path->after_call =
+			region->table->architecture->follows_call(region, address, &target);
+	}
 }
 
 enum outcome explorer_step(struct explorer *explorer, struct path *path)
