@@ -102,9 +102,18 @@ static int add_native(struct user_names *names, const struct unwound_frame *fram
 	return id;
 }
 
+static int add_pattern(struct profile *profile, enum frame_method method)
+{
+	int name = profile_add_string(profile, "regular expression");
+	struct profile_frame named = { .name = name, .kind = FRAME_JIT, .method = method };
+	return name < 0 ? name : profile_add_frame(profile, &named);
+}
+
 static int add_own(struct user_names *names, const struct unwound_frame *frame, bool is_unread,
 		   struct frame_array *frames)
 {
+	if (frame->is_pattern)
+		return add_pattern(names->live->profile, methods[frame->step]);
 	enum frame_gap gap = is_unread ? readers_gap(names->read_walk) : GAP_NONE;
 	if (!frame->owner && frame->address)
 		return frame_array_add_compiled(

@@ -74,7 +74,8 @@ detour() {
 	record ./matches '(\w+) \d\d'
 	expect_exactly "$COMPILED" "matches;$MAIN;search;pcre2_jit_match_8;[^;]+;$COMPILED"
 	record ./matches '(o|t)\w+ \d\d' own-stack
-	expect_exactly "$COMPILED" "matches;$MAIN;search;pcre2_jit_match_8;$COMPILED"
+	expect_exactly regular "matches;$MAIN;search;pcre2_jit_match_8;regular expression_\\[j\\]"
+	expect_share "$COMPILED|$TRUNCATED" 0 2 '^matches;'
 }
 
 @test "LuaJIT's traces" {
