@@ -182,6 +182,15 @@ static const struct runtime_binary *find_interpreter(const struct mixer *mixer,
 				: NULL;
 }
 
+/* @frame has a caller. */
+static bool is_own_compiled_code(const struct mixer *mixer, const struct unwound_frame *frame)
+{
+	const struct runtime_binary *caller =
+		!frame->owner ? find_interpreter(mixer, frame + 1) : NULL;
+	return caller && caller->runtime->interpreter &&
+	       caller->runtime->interpreter->calls_only_own_code;
+}
+
 static int add_native(struct mixer *mixer, const struct unwound_frame *frame, uint64_t top,
 		      uint32_t id, bool resumes)
 {
@@ -360,6 +369,8 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 	int err = 0;
 	for (size_t i = 0; !err && i < native->n_frames; i++) {
 		const struct unwound_frame *frame = &native->frames[i];
+		if (i + 1 < native->n_frames && is_own_compiled_code(&mixer, frame))
+			continue;
 		int id = user_names_frame(names, frame, frames);
 		err = id < 0 ? id
 			     : add_native(&mixer, frame, i + 1 < native->n_frames ? frame[1].sp : 0,

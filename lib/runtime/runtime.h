@@ -56,6 +56,9 @@ struct interpreter {
 	bool has_compiled_handlers;
 	/* Whether an evaluation function that a handler calls goes on with the same run. */
 	bool has_resuming_handlers;
+	/* Whether such code is left out also where another of the interpreter's functions calls it.
+	 */
+	bool calls_only_own_code;
 
 	/* Between a code's scope, if it has one, and its name. */
 	const char *scope_separator;
