@@ -1,0 +1,190 @@
+#include "object/symbol_address.h"
+#include "runtime/ruby/internals.h"
+#include "unwind/arch/x86_decode.h"
+
+enum {
+	SHORT_BYTES = 384, /* within which each of the small functions shows what is sought */
+	RUN_BYTES = 1024,
+	SYMBOLS_ARRAY = 16, /* within ruby_global_symbols, which begins with a 32-bit count */
+	MAX_TAIL_CALLS = 3,
+
+	FS = 0x64,
+	ADD = 0x03,
+	COMPARE = 0x39,
+	COMPARE_REVERSED = 0x3b,
+	LOAD = 0x8b,
+	LOAD_ADDRESS = 0x8d,
+	SET = 0xc7,
+	RDI = 7,
+};
+
+/* Goes through instructions in the order of their addresses, and follows no jump. */
+struct scan {
+	uint64_t start;
+	size_t size, offset, next_offset;
+	struct x86_instruction now;
+	uint8_t code[RUN_BYTES];
+};
+
+static struct scan scan_at(const struct image *image, uint64_t start, size_t size)
+{
+	struct scan scan = { .start = start };
+	struct file_range range = image_range(image, start);
+	if (start && image_code_segment(image, start))
+		scan.size =
+			source_read(&image->source, range.offset, scan.code, MIN(range.size, size));
+	return scan;
+}
+
+static struct scan scan_export(const struct image *image, const char *name)
+{
+	return scan_at(image, object_exported_address(image->file, name), SHORT_BYTES);
+}
+
+static bool advance(struct scan *scan)
+{
+	scan->offset = scan->next_offset;
+	if (!x86_decode(scan->code + scan->offset, scan->size - scan->offset, true, &scan->now))
+		return false;
+	scan->next_offset += scan->now.size;
+	return true;
+}
+
+static uint64_t jump_target(const struct scan *scan)
+{
+	return scan->start + scan->next_offset + scan->now.immediate;
+}
+
+static uint64_t variable_address(const struct scan *scan)
+{
+	return scan->start + scan->next_offset + scan->now.displacement;
+}
+
+static bool is_call(const struct x86_instruction *now)
+{
+	return now->opcode == X86_CALL ||
+	       (now->opcode == X86_INDIRECT && now->extension == X86_INDIRECT_CALL);
+}
+
+static bool reads_memory(const struct x86_instruction *now, uint16_t opcode)
+{
+	return now->opcode == opcode && now->is_word_sized && !now->is_register;
+}
+
+/* The linker pads with prefixes where it has made an access simpler. */
+static bool uses_thread_pointer(const struct scan *scan)
+{
+	const uint8_t padding = 0x66, *byte = scan->code + scan->offset;
+	while (*byte == padding)
+		byte++;
+	return *byte == FS;
+}
+
+/* It begins by loading the current context, in one of the ways that thread-local storage has. */
+static void find_context(const struct image *image, struct ruby_internals *found)
+{
+	bool has_base = false;
+	int64_t offset = 0;
+	struct scan scan = scan_export(image, "rb_current_receiver");
+	for (const struct x86_instruction *now = &scan.now; advance(&scan);) {
+		bool is_load = reads_memory(now, LOAD), is_local = uses_thread_pointer(&scan);
+		if (is_load && is_local && now->is_absolute && now->displacement >= 0) {
+			/* The thread pointer itself, or else the stack's canary. */
+			has_base |= !now->displacement;
+		} else if (is_load && (is_local || (has_base && !now->is_absolute))) {
+			found->context = (int32_t)(offset + now->displacement);
+			found->has_context = found->tls_index || found->context < 0;
+			return;
+		} else if (now->opcode == SET && now->is_register) {
+			offset = now->immediate;
+		} else if (reads_memory(now, LOAD_ADDRESS) && has_base) {
+			offset += now->displacement;
+		} else if (reads_memory(now, LOAD_ADDRESS) && now->is_absolute &&
+			   now->named_register == RDI) {
+			found->tls_index = variable_address(&scan);
+		} else if (is_call(now) && found->tls_index && !has_base) {
+			has_base = true;
+		} else if (x86_may_jump(now)) {
+			return;
+		}
+	}
+}
+
+/* The first jump that leaves the scanned code, unless a return comes before it. */
+static uint64_t find_tail_call(struct scan scan)
+{
+	while (advance(&scan) && scan.now.opcode != X86_RETURN)
+		if (scan.now.opcode == X86_JUMP && jump_target(&scan) - scan.start >= scan.size)
+			return jump_target(&scan);
+	return 0;
+}
+
+/* The search for a name checks the count, and then loads the array. */
+static uint64_t find_symbols_in(struct scan scan)
+{
+	uint64_t count = 0;
+	for (const struct x86_instruction *now = &scan.now; advance(&scan);) {
+		if (!now->is_absolute || now->is_register)
+			continue;
+		if (reads_memory(now, LOAD) && count &&
+		    variable_address(&scan) == count + SYMBOLS_ARRAY)
+			return count + SYMBOLS_ARRAY;
+		if (!now->is_word_sized && (now->opcode == LOAD || now->opcode == COMPARE ||
+					    now->opcode == COMPARE_REVERSED))
+			count = variable_address(&scan);
+	}
+	return 0;
+}
+
+static uint64_t find_symbols(const struct image *image)
+{
+	uint64_t address = object_symbol_address(image->file, "ruby_global_symbols");
+	if (address)
+		return address + SYMBOLS_ARRAY;
+	struct scan scan = scan_export(image, "rb_id2str");
+	for (int i = 0; i < MAX_TAIL_CALLS && !(address = find_symbols_in(scan)); i++)
+		scan = scan_at(image, find_tail_call(scan), SHORT_BYTES);
+	return address;
+}
+
+/* Of the functions that @run calls, only the loop goes from its prologue to a computed jump. */
+static uint64_t find_core(const struct image *image, uint64_t run)
+{
+	for (struct scan caller = scan_at(image, run, RUN_BYTES); advance(&caller);) {
+		if (caller.now.opcode != X86_CALL)
+			continue;
+		struct scan callee = scan_at(image, jump_target(&caller), SHORT_BYTES);
+		const struct x86_instruction *now = &callee.now;
+		while (advance(&callee) && !is_call(now) && now->opcode != X86_RETURN &&
+		       now->opcode != X86_JUMP && now->opcode != X86_INDIRECT)
+			;
+		if (now->opcode == X86_INDIRECT && now->extension == X86_INDIRECT_JUMP &&
+		    !now->is_absolute)
+			return callee.start;
+	}
+	return 0;
+}
+
+/* It adds a multiple of its argument to a field of the VM. */
+static uint32_t find_shapes(const struct image *image)
+{
+	struct scan scan = scan_export(image, "rb_shape_get_shape_by_id");
+	while (advance(&scan) && !x86_may_jump(&scan.now))
+		if ((reads_memory(&scan.now, ADD) || reads_memory(&scan.now, LOAD)) &&
+		    !scan.now.is_absolute && scan.now.displacement > 0)
+			return scan.now.displacement;
+	return 0;
+}
+
+struct ruby_internals ruby_find_internals(const struct image *image)
+{
+	struct ruby_internals found = {
+		.run = object_symbol_address(image->file, "rb_vm_exec")
+			       ?: find_tail_call(scan_export(image, "rb_iseq_eval_main")),
+		.symbols = find_symbols(image),
+		.shapes = find_shapes(image),
+	};
+	found.core = find_core(image, found.run);
+	find_context(image, &found);
+	return found;
+}
