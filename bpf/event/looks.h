@@ -121,6 +121,9 @@ int profd_look(struct bpf_iter__task *context)
 
 	/* A thread is woken, throttled and moved without running. */
 	__u64 mark = mix(mix(mix(0, n_switches), flags), task->cgroups->dfl_cgrp->kn->id);
+	/* Its first sample may be what had its interpreter configured, and so have no names. */
+	mark += find_config(process_id(task), task->self_exec_id,
+			    task->group_leader->start_boottime) != NULL;
 	bool is_still = mark == thread->mark;
 	if (is_still && thread->copied_ns > control->waits_since_ns) {
 		send_weight(control, task, thread->copied_ns, 1);
