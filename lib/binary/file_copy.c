@@ -1,11 +1,13 @@
 #include "binary/file_copy.h"
 
 #include "object/parts.h"
+#include "runtime/runtime.h"
 
 #define TIME_TO_UNMOUNT_NS (100 * NS_PER_MS)
 
 enum {
-	BYTES_PER_OPENING = 1 * MIB
+	BYTES_PER_OPENING = 1 * MIB,
+	MAX_INTERPRETER_BYTES = 64 * MIB,
 };
 
 static int ask(struct file_finder *finder, const struct request *request)
@@ -92,6 +94,23 @@ static int copy_tables(struct copier *copier, struct object_parts *parts, uint64
 							    : copy_ranges(copier, &parts->tables);
 }
 
+/* Only the tables tell that it is one. The extra bytes go as soon as they have been read. */
+static int copy_rest_of_interpreter(struct copier *copier)
+{
+	CLEANUP(object_file_close) struct object_file *object = NULL;
+	int err = object_file_open(copier->copy_fd, "", &object);
+	if (err < 0 || !runtimes_need_whole(object))
+		return err;
+	struct image image;
+	image_init(&image, object);
+	struct file_range segments[MAX_IMAGE_SEGMENTS];
+	for (size_t i = 0; i < image.n_segments; i++)
+		segments[i] = (struct file_range){ image.segments[i].p_offset,
+						   image.segments[i].p_filesz };
+	file_ranges ranges = { .items = segments, .n = image.n_segments };
+	return file_ranges_size(&ranges) > MAX_INTERPRETER_BYTES ? 0 : copy_ranges(copier, &ranges);
+}
+
 int file_copy(struct file_finder *finder, const struct file_facts *facts, bool *has_code)
 {
 	CLEANUP(copier)
@@ -106,6 +125,9 @@ int file_copy(struct file_finder *finder, const struct file_facts *facts, bool *
 	/* The names are safe, and there will be no other time to read the rest. */
 	if (finder->request.reach == REACH_OWN_MOUNTS)
 		finder->request.reach = REACH_ANY_MOUNT;
+	err = copy_rest_of_interpreter(&copier);
+	if (err < 0)
+		return err;
 	*has_code =
 		!parts.code.n || (*has_code && file_ranges_size(&parts.code) <= facts->code_bytes &&
 				  copy_ranges(&copier, &parts.code) == 0);

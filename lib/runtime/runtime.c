@@ -2,10 +2,15 @@
 
 #include <fnmatch.h>
 
-const struct runtime *const runtime_table[] = { &pypy_runtime,	  &cpython_runtime, &ruby_runtime,
-						&php_runtime,	  &perl_runtime,    &dotnet_runtime,
-						&go_runtime,	  &hotspot_runtime, &v8_runtime,
-						&readers_runtime, &jit_runtime,	    NULL };
+#include "object/symbol_address.h"
+
+const struct runtime *const runtime_table[] = { &pypy_runtime,	 &luajit_runtime,
+						&erlang_runtime, &cpython_runtime,
+						&ruby_runtime,	 &php_runtime,
+						&perl_runtime,	 &dotnet_runtime,
+						&go_runtime,	 &hotspot_runtime,
+						&v8_runtime,	 &readers_runtime,
+						&jit_runtime,	 NULL };
 
 const struct runtime *runtime_of(const struct runtime_walk *walk)
 {
@@ -31,6 +36,15 @@ static uint64_t find_dynamic_address(const struct object_file *file)
 		if (segment.p_type == PT_DYNAMIC)
 			return segment.p_vaddr;
 	return 0;
+}
+
+bool runtimes_need_whole(const struct object_file *file)
+{
+	for (size_t i = 0; runtime_table[i]; i++)
+		if (runtime_table[i]->whole_file_sign &&
+		    object_exported_address(file, runtime_table[i]->whole_file_sign))
+			return true;
+	return false;
 }
 
 int runtimes_load(const struct object_file *file, struct unwind_table *table,

@@ -75,6 +75,11 @@ struct runtime {
 
 	/* Whether @file is of this runtime. It runs on a job's thread. */
 	bool (*recognise)(const struct object_file *file, struct runtime_binary *ret);
+	/*
+	 * An export that marks a file in which recognise() may read all code and data. Otherwise a
+	 * copy may lack the large sections: see object/parts.h.
+	 */
+	const char *whole_file_sign;
 
 	/*
 	 * What BPF is to know of a process that runs @binary, at @bias from its own addresses. It
@@ -91,12 +96,14 @@ struct runtime {
 
 /* Ends with NULL. */
 extern const struct runtime *const runtime_table[];
-extern const struct runtime cpython_runtime, dotnet_runtime, go_runtime, hotspot_runtime,
-	jit_runtime, perl_runtime, php_runtime, pypy_runtime, readers_runtime, ruby_runtime,
-	v8_runtime;
+extern const struct runtime cpython_runtime, dotnet_runtime, erlang_runtime, luajit_runtime,
+	go_runtime, hotspot_runtime, jit_runtime, perl_runtime, php_runtime, pypy_runtime,
+	readers_runtime, ruby_runtime, v8_runtime;
 
 /* NULL if there is none. */
 const struct runtime *runtime_of(const struct runtime_walk *walk);
+
+bool runtimes_need_whole(const struct object_file *file);
 
 /* Finds the runtimes of @file, whose unwind table has been loaded. */
 int runtimes_load(const struct object_file *file, struct unwind_table *table,

@@ -19,6 +19,8 @@ enum host_entry {
 	JIT_CALLED,	    /* by a register or a pointer, as YJIT's code is */
 	JIT_CALLED_BY_SHIM, /* as CPython's is: by the function, or else from its page's start */
 	JIT_JUMPED_TO, /* so it shares the frame, as PHP's does; called, if the build has no jump */
+	JIT_FOR_GOOD,  /* once by a thread, and the code runs on stacks of its own, as Erlang's does
+			*/
 };
 
 /*

@@ -21,6 +21,12 @@ static const struct {
 	{ RUNTIME_DOTNET, "dotnet" },
 	{ RUNTIME_PYPY, "libpypy*" },
 	{ RUNTIME_PYPY, "pypy*" },
+	{ RUNTIME_PERL, "libperl.so*" },
+	{ RUNTIME_PERL, "perl" },
+	{ RUNTIME_PERL, "perl5*" },
+	{ RUNTIME_ERLANG, "beam.*" },
+	{ RUNTIME_LUAJIT, "libluajit*" },
+	{ RUNTIME_LUAJIT, "luajit*" },
 };
 
 /* 0 if there is none. */

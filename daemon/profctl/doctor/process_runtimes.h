@@ -9,6 +9,9 @@
 #define RUNTIME_NODE "Node"
 #define RUNTIME_DOTNET ".NET"
 #define RUNTIME_PYPY "PyPy"
+#define RUNTIME_PERL "Perl"
+#define RUNTIME_ERLANG "Erlang"
+#define RUNTIME_LUAJIT "LuaJIT"
 
 /* By id of the profile's labels, one of those names or "". The caller frees it, or gets NULL. */
 const char **find_process_runtimes(const struct profile *profile);

@@ -7,6 +7,9 @@
 #define JIT_UNNAMED "have code that was made at run time, and there is no map of its names."
 #define JIT_UNLISTED "have code that was made at run time, and its map does not name it."
 #define ONLY_NATIVE "show this interpreter's own functions in place of the program's."
+#define PERL_NEEDS_NO_PACKAGE \
+	"Perl's subs need no debug package. It names only the interpreter's C functions."
+#define PERL_UNNAMED "have a frame with no name in Perl itself."
 #define RUBY_NEEDS_NO_PACKAGE \
 	"Ruby's methods need no debug package. It names only the VM's C functions."
 #define RUBY_UNNAMED "have a frame with no name in Ruby itself."
@@ -46,6 +49,12 @@ static const struct remedy remedies[] = {
 	  "The frames that are shown are right." },
 	{ "no-rule", ANONYMOUS, RUNTIME_JAVA, LEVEL_WARNING, JIT_CUT,
 	  "Leave 'native-only' off, so that profd reads the JVM. Where it cannot, start java with -XX:+PreserveFramePointer." },
+	{ "no-rule", ANONYMOUS, RUNTIME_LUAJIT, LEVEL_NOTE,
+	  "end in a trace whose caller could not be verified.", NULL },
+	{ "no-rule", ANONYMOUS, RUNTIME_PYPY, LEVEL_NOTE,
+	  "end in compiled code whose caller could not be verified.", NULL },
+	{ "no-rule", ANONYMOUS, RUNTIME_ERLANG, LEVEL_NOTE,
+	  "end in compiled code, because its scheduler's frames were not found.", NULL },
 	{ "no-rule", "\\[hotspot]", NULL, LEVEL_NOTE,
 	  "end in a stub of the JVM's, as while it rebuilds frames or passes an exception on.",
 	  NULL },
@@ -70,6 +79,28 @@ static const struct remedy remedies[] = {
 	  "have compiled code in place of Ruby's methods.", "Leave 'native-only' off." },
 	{ SYMPTOM_UNNAMED, "*/libruby*", NULL, LEVEL_NOTE, RUBY_UNNAMED, RUBY_NEEDS_NO_PACKAGE },
 	{ SYMPTOM_UNNAMED, "*bin/ruby*", NULL, LEVEL_NOTE, RUBY_UNNAMED, RUBY_NEEDS_NO_PACKAGE },
+	{ "unknown-version", NULL, RUNTIME_PERL, LEVEL_WARNING, ONLY_NATIVE,
+	  "profd reads the 64-bit releases of Perl 5.32 to 5.44, but not with long doubles, quadmath, "
+	  "or multiplicity and no threads." },
+	{ "frames-unread", NULL, RUNTIME_PERL, LEVEL_WARNING, ONLY_NATIVE,
+	  "Names begin once profd has loaded this binary. After that, they are missing only while "
+	  "their pages are not in the process's memory." },
+	{ SYMPTOM_UNNAMED, "*/libperl.so*", NULL, LEVEL_NOTE, PERL_UNNAMED, PERL_NEEDS_NO_PACKAGE },
+	{ SYMPTOM_UNNAMED, "*bin/perl*", NULL, LEVEL_NOTE, PERL_UNNAMED, PERL_NEEDS_NO_PACKAGE },
+	{ "no-jit-map", NULL, RUNTIME_ERLANG, LEVEL_WARNING,
+	  "have [anonymous] in place of all the program's functions.",
+	  "Start it with '+JPperf true', which ERL_FLAGS may hold." },
+	{ SYMPTOM_UNNAMED, "*/beam.*", NULL, LEVEL_NOTE,
+	  "have a frame with no name in the VM itself.",
+	  "A debug package names only the VM's C functions, and none of the program's." },
+	{ "names-unreachable", NULL, RUNTIME_LUAJIT, LEVEL_NOTE, ONLY_NATIVE,
+	  "profd does not read Lua's frames, and no flag or debug package gives their names. Use "
+	  "LuaJIT's own profiler: 'luajit -jp', or the module jit.p." },
+	{ "no-jit-map", NULL, RUNTIME_LUAJIT, LEVEL_NOTE, "have a compiled trace with no name.",
+	  "No flag names it. A LuaJIT that is built with -DLUAJIT_USE_PERFTOOLS does." },
+	{ "names-unreachable", NULL, RUNTIME_PYPY, LEVEL_NOTE, ONLY_NATIVE,
+	  "PyPy gives the names of its functions to no other process, and no flag or debug package "
+	  "changes that. Use its own vmprof module." },
 	{ "no-jit-map", NULL, RUNTIME_PYPY, LEVEL_OK, JIT_UNNAMED, NULL },
 	{ "no-jit-map", NULL, NULL, LEVEL_WARNING, JIT_UNNAMED,
 	  "Have the compiler write /tmp/perf-PID.map or a jitdump; look for its option for perf." },
@@ -92,7 +123,7 @@ static const struct remedy remedies[] = {
 	{ "unknown-version", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
 	  "profd reads the usual 64-bit builds of CPython from 3.8 on, and this is none of them." },
 	{ "names-unreachable", NULL, NULL, LEVEL_NOTE, ONLY_NATIVE,
-	  "PyPy gives the names of its functions to no other process. Use its own vmprof module." },
+	  "It holds PyPy or LuaJIT, whose functions only their own profilers can name." },
 	{ "frames-unread", NULL, NULL, LEVEL_WARNING, ONLY_NATIVE,
 	  "The thread's state could not be found or read. It may be swapped out, made by another "
 	  "thread, or in a program that took 32 pthread keys before it started Python." },

@@ -38,6 +38,15 @@ const struct runtime_names runtime_names[] = {
 		},
 	},
 	{
+		/* Perl */
+		.files = GLOBS("perl", "perl5*", "libperl.so*"),
+		.entry = "perl_run",
+		.own = GLOBS("*"),
+		/* Its patterns, which are where many programs spend their time. */
+		.libraries = GLOBS("Perl_regexec_flags*", "Perl_re_intuit_start*"),
+		.compilation = GLOBS("Perl_re_op_compile*"),
+	},
+	{
 		/* PHP */
 		.files = GLOBS("php", "php[0-9]*", "php-fpm*", "php-cgi*", "libphp*", "opcache.so"),
 		.entry = "zend_execute",

@@ -127,6 +127,7 @@ static const struct interpreter interpreter = {
 const struct runtime perl_runtime = {
 	.id = RUNTIME_PERL,
 	.recognise = recognise,
+	.whole_file_sign = EVALUATION_FUNCTION,
 	.attach = attach,
 	.interpreter = &interpreter,
 };

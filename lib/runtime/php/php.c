@@ -104,6 +104,7 @@ static const struct interpreter interpreter = {
 const struct runtime php_runtime = {
 	.id = RUNTIME_PHP,
 	.recognise = recognise,
+	.whole_file_sign = EVALUATION_FUNCTION,
 	.attach = attach,
 	.interpreter = &interpreter,
 };

@@ -106,6 +106,7 @@ static const struct interpreter interpreter = {
 const struct runtime ruby_runtime = {
 	.id = RUNTIME_RUBY,
 	.recognise = recognise,
+	.whole_file_sign = "rb_iseq_eval_main",
 	.attach = attach,
 	.interpreter = &interpreter,
 };

@@ -69,6 +69,9 @@ bool x86_search_for_return(struct walk *walk);
 /* The same to the interpreter that has compiled the code, if its file has a struct jit_host. */
 bool x86_search_for_host(struct walk *walk);
 
+/* The same to the scheduler that runs Erlang's code. */
+bool x86_search_for_scheduler(struct walk *walk);
+
 /* Whether the frame at @fp may be that of a function in a file, which led to the current frame. */
 bool x86_search_finds_owner(struct walk *walk, uint64_t fp);
 

@@ -303,7 +303,8 @@ bool x86_search_for_host(struct walk *walk)
 			continue;
 		struct site site = walk_locate(walk, &caller);
 		struct jit_host *host = site.entry ? &site.region->table->jit_host : NULL;
-		if (!host || !host->entry || guess_call_before(walk, &caller, &site) != CALL_TO_ANY)
+		if (!host || !host->entry || host->entry == JIT_FOR_GOOD ||
+		    guess_call_before(walk, &caller, &site) != CALL_TO_ANY)
 			continue;
 		if (host->entry == JIT_JUMPED_TO && !host->jump)
 			host->jump = x86_first_dispatch(site.region, host->function);
