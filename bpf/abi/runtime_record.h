@@ -82,6 +82,21 @@ struct runtime_frame {
 	__u32 kind;	/* enum runtime_frame_kind */
 };
 
+/*
+ * The width of a text that lies among the constants of the interpreter's binary, whose pages a
+ * child of a fork lacks until it touches them. A union constant_text is sent in its place.
+ */
+enum {
+	TEXT_CONSTANT = 0xffff
+};
+
+union constant_text {
+	__u64 word;
+	struct {
+		__u32 offset, size;
+	};
+};
+
 struct runtime_text {
 	__u16 size;  /* in bytes */
 	__u16 width; /* of each code point, or 0 for bytes that are taken as they are */

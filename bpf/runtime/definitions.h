@@ -32,6 +32,19 @@ static __always_inline bool copy_part(struct walker *walker, __u64 offset, __u64
 	       peek_some(walker, walker->definitions + offset, size, max_size, address);
 }
 
+/* For a TEXT_CONSTANT, @address is the word to be sent. */
+static __always_inline bool copy_text(struct walker *walker, __u64 offset, __u64 address,
+				      struct runtime_text text)
+{
+	if (text.width != TEXT_CONSTANT)
+		return copy_part(walker, offset, address, text.size, MAX_TEXT_BYTES);
+	barrier_var(offset);
+	if (offset > MAX_DEFINITIONS_BYTES - sizeof(address))
+		return false;
+	*(__u64 *)(walker->definitions + offset) = address;
+	return true;
+}
+
 /* The lines give way when room is short, and the next sample that has this code tries again. */
 static __always_inline void define_code(struct walker *walker, struct code_source *code)
 {
@@ -40,10 +53,9 @@ static __always_inline void define_code(struct walker *walker, struct code_sourc
 	__u64 start = walker->definitions_head.size, name = start + sizeof(*head);
 	__u64 file = name + head->name.size, scope = file + head->file.size;
 	__u64 lines = scope + head->scope.size;
-	if (!control ||
-	    !copy_part(walker, name, code->name_address, head->name.size, MAX_TEXT_BYTES) ||
-	    !copy_part(walker, file, code->file_address, head->file.size, MAX_TEXT_BYTES) ||
-	    !copy_part(walker, scope, code->scope_address, head->scope.size, MAX_TEXT_BYTES))
+	if (!control || !copy_text(walker, name, code->name_address, head->name) ||
+	    !copy_text(walker, file, code->file_address, head->file) ||
+	    !copy_text(walker, scope, code->scope_address, head->scope))
 		return;
 	bool has_lines =
 		copy_part(walker, lines, code->lines_address, head->lines_size, MAX_LINES_BYTES);
