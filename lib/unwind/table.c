@@ -1,5 +1,7 @@
 #include "unwind/table.h"
 
+#include "object/symbol_address.h"
+
 static int read_segments(struct unwind_table *table, const struct image *image)
 {
 	table->cfi.start = UINT64_MAX;
@@ -32,6 +34,8 @@ int unwind_table_load(const struct object_file *file, struct unwind_table **ret)
 	if (!table->architecture || table->architecture->word_size != image.word_size)
 		return -ENOEXEC;
 	table->entry = file->header.e_entry;
+	table->pcre2_matcher = object_exported_address(file, "pcre2_jit_match_8")
+				       ?: object_exported_address(file, "php_pcre2_jit_match");
 	int err = read_segments(table, &image)
 			  ?: cfi_image_load(&table->cfi, &image,
 					    table->architecture->own_cfi_opcode, true);

@@ -40,6 +40,7 @@ struct unwind_table {
 	const struct stepper *stepper; /* or NULL */
 	void *stepper_table;
 	struct jit_host jit_host;
+	uint64_t pcre2_matcher; /* the function that calls PCRE2's compiled patterns, or 0 */
 	struct rule_programs programs;
 	struct code_segment segments[MAX_IMAGE_SEGMENTS];
 	size_t n_segments;

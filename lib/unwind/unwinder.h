@@ -40,6 +40,7 @@ struct unwound_frame {
 	uint64_t note; /* what was last set for the key, or 0 */
 	enum unwind_step step;
 	bool has_table;
+	bool is_pattern; /* code that PCRE2 has compiled */
 
 	/* A guide's. */
 	bool is_unread;	  /* it is the runtime's, and should have had a place */

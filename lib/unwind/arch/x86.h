@@ -72,6 +72,9 @@ bool x86_search_for_host(struct walk *walk);
 /* The same to the scheduler that runs Erlang's code. */
 bool x86_search_for_scheduler(struct walk *walk);
 
+/* The same from one of PCRE2's patterns, whose large frames are full of old return addresses. */
+bool x86_search_for_matcher(struct walk *walk);
+
 /* Whether the frame at @fp may be that of a function in a file, which led to the current frame. */
 bool x86_search_finds_owner(struct walk *walk, uint64_t fp);
 

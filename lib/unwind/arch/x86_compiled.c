@@ -90,7 +90,8 @@ enum unwind_step x86_search_in_compiled(struct walk *walk)
 	if (has_caller && is_compiled)
 		return guess_by_top_of_stack(walk) ? STEP_FRAME_POINTER
 						   : step_to_compiled(walk, &caller, fp);
-	if (x86_search_for_host(walk) || x86_search_for_scheduler(walk))
+	if (x86_search_for_matcher(walk) || x86_search_for_host(walk) ||
+	    x86_search_for_scheduler(walk))
 		return STEP_FRAME_POINTER;
 	if (has_caller) {
 		if (was_saved_since(walk, fp, fp))

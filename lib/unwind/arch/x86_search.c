@@ -285,12 +285,67 @@ static bool find_shared_frame(struct walk *walk, const struct code_region *regio
 	return size;
 }
 
-static bool is_in_host(const struct code_region *region, const struct frame_state *caller)
+/*
+ * Whether the current frame may end at @end, where a shared one would begin. With more room than a
+ * few pushes take, an old return address in the shared frame would fit too.
+ */
+static bool may_end_at(struct walk *walk, uint64_t end)
 {
-	uint64_t wanted = region->table->jit_host.function, function;
-	return !wanted ||
-	       (unwind_table_function(region->table, caller->pc - 1 - region->bias, &function) &&
-		function == wanted);
+	enum {
+		MAX_PUSHED_BYTES = 32,
+		ALL_REGISTERS_BYTES = 256, /* which the exit from a trace saves */
+	};
+	uint64_t size = end - walk->frame.sp;
+	if (size <= MAX_PUSHED_BYTES || size - ALL_REGISTERS_BYTES <= MAX_PUSHED_BYTES)
+		return true;
+	/* A stub that compiled code has called. */
+	struct frame_state caller;
+	return end > walk->frame.sp &&
+	       read_caller(walk, end - walk->snapshot->architecture->word_size, &caller) &&
+	       walk_locate(walk, &caller).status == REGION_ANONYMOUS;
+}
+
+static bool is_in(const struct code_region *region, const struct frame_state *caller,
+		  uint64_t wanted)
+{
+	uint64_t function;
+	return unwind_table_function(region->table, caller->pc - 1 - region->bias, &function) &&
+	       function == wanted;
+}
+
+static bool try_matcher_below(struct walk *walk, uint64_t arguments)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	for (uint64_t slot = arguments - word_size;
+	     slot >= walk->frame.sp && arguments - slot <= SMALL_FRAME_BYTES; slot -= word_size) {
+		struct frame_state caller;
+		if (!read_caller(walk, slot, &caller))
+			continue;
+		struct site site = walk_locate(walk, &caller);
+		uint64_t matcher = site.entry ? site.region->table->pcre2_matcher : 0;
+		if (matcher && is_in(site.region, &caller, matcher) &&
+		    guess_call_before(walk, &caller, &site) == CALL_TO_ANY &&
+		    judge(walk, &caller) == CHAIN_HOLDS) {
+			walk->frame = caller;
+			walk->frames[walk->n_frames - 1].is_pattern = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The code keeps a preserved register on its arguments, which are a variable of its caller. */
+bool x86_search_for_matcher(struct walk *walk)
+{
+	const struct architecture *architecture = walk->snapshot->architecture;
+	struct stack_reader stack = { .snapshot = walk->snapshot };
+	uint64_t value;
+	for (size_t i = 0; i < architecture->n_preserved; i++)
+		if (frame_register(&walk->frame, &stack, architecture->preserved[i], &value) &&
+		    in_one_copy(walk->snapshot, value, walk->frame.sp) &&
+		    try_matcher_below(walk, value))
+			return true;
+	return false;
 }
 
 bool x86_search_for_host(struct walk *walk)
@@ -309,9 +364,10 @@ bool x86_search_for_host(struct walk *walk)
 		if (host->entry == JIT_JUMPED_TO && !host->jump)
 			host->jump = x86_first_dispatch(site.region, host->function);
 		bool is_shared = host->jump;
-		bool fits = is_shared ? find_shared_frame(walk, site.region, &caller, &shared) &&
-						shared.sp >= sp
-				      : is_in_host(site.region, &caller);
+		bool fits =
+			is_shared ? find_shared_frame(walk, site.region, &caller, &shared) &&
+					    may_end_at(walk, shared.sp)
+				  : !host->function || is_in(site.region, &caller, host->function);
 		const struct unwind_table *with_shim =
 			host->entry == JIT_CALLED_BY_SHIM ? site.region->table : NULL;
 		if (with_shim && !host->function && !is_call_of_shim(walk, slot))
