@@ -33,7 +33,7 @@ enum {
 static const struct php_layout php_layouts[N_PHP_LAYOUTS] = {
 /*	                 function               generator */
 	{ 20190902, 488, { 60,  64, 136, 144 }, { 64, 152, 160, 168, 184, 200 } }, /* 7.4 */
-	{ 20200930, 488, { 68,  72, 144, 152 }, { 56, 144, 152, 160, 168, 192 } }, /* 8.0 */
+	{ 20200930, 488, { 68,  72, 144, 152 }, { 56, 144, 152, 160, 176, 192 } }, /* 8.0 */
 	{ 20210902, 488, { 68,  72, 144, 152 }, { 56, 144, 152, 160, 168, 184 } }, /* 8.1 */
 	{ 20220829, 488, { 80,  88, 152, 160 }, { 56, 144, 152, 160, 168, 184 } }, /* 8.2 */
 	{ 20230831, 488, { 76,  80, 144, 152 }, { 56, 144, 152, 160, 168, 184 } }, /* 8.3 */
@@ -43,6 +43,13 @@ static const struct php_layout php_layouts[N_PHP_LAYOUTS] = {
 // clang-format on
 
 /* The rest is the same in every version. */
+
+/* The start of a zend_module_entry. */
+struct php_module {
+	__u32 size, api;
+	__u8 is_for_debugging, is_thread_safe;
+	__u16 padding;
+};
 
 /* The start of a zend_execute_data. */
 struct php_frame {
@@ -80,6 +87,7 @@ enum {
 	PHP_EVAL_FUNCTION = 4, /* the last type */
 	PHP_STRING_TYPE = 6,
 	PHP_TYPE_FLAGS = 0x3f0,
+	PHP_MODULE_BYTES = 168,
 	PHP_CLASS_NAME = 8,
 	PHP_INSTRUCTION_BYTES = 32,
 	PHP_INSTRUCTION_LINE = 24,

@@ -199,9 +199,8 @@ static __always_inline bool break_off(struct walker *walker)
 static __always_inline void leave_generator(struct walker *walker, struct php_walk *walk)
 {
 	__u32 n_outer = follow(walker, walk->generator, walk->layout.generator.n_outer);
-	walk->candidate = n_outer == 1
-				  ? follow(walker, walk->generator, walk->layout.generator.outer)
-				  : walk->outermost;
+	__u64 outer = follow(walker, walk->generator, walk->layout.generator.outer);
+	walk->candidate = n_outer == 1 && outer ? outer : walk->outermost;
 }
 
 /* Generators that yield from the running one are in no list, but backtraces show them. */

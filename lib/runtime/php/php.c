@@ -9,42 +9,18 @@
 
 #define EVALUATION_FUNCTION "execute_ex"
 
-enum {
-	BUILD_ID_SIZE = sizeof("API20220829,NTS")
-};
-
-/*
- * The loader of extensions compares their build's id with this text. A build that is thread-safe,
- * or for debugging, has other layouts and another id.
- */
-static int layout_of_build(struct reader text)
+/* By the heads of its own modules. A build that is thread-safe, or for debugging, has others. */
+static int find_layout(const struct object_file *file)
 {
-	for (int i = 0; i < N_PHP_LAYOUTS && text.size >= BUILD_ID_SIZE; i++) {
-		char id[2 * BUILD_ID_SIZE];
-		snprintf(id, sizeof(id), "API%u,NTS", php_layouts[i].api);
-		if (memcmp(text.data, id, BUILD_ID_SIZE) == 0)
+	Elf_Data *data = object_section(file->elf, ".data", NULL);
+	for (int i = 0; data && file->header.e_ident[EI_CLASS] == ELFCLASS64 && i < N_PHP_LAYOUTS;
+	     i++) {
+		const struct php_module head = { .size = PHP_MODULE_BYTES,
+						 .api = php_layouts[i].api };
+		if (memmem(data->d_buf, data->d_size, &head, sizeof(head)))
 			return i;
 	}
 	return -ENOENT;
-}
-
-static int find_layout(const struct image *image)
-{
-	GElf_Shdr constants;
-	if (image->word_size != 8 || !object_find_section(image->file->elf, ".rodata", &constants))
-		return -ENOENT;
-	struct cursor cursor;
-	cursor_open(&cursor, &image->source, constants.sh_offset,
-		    MIN(constants.sh_size, MAX_SECTION_BYTES));
-	int layout = -ENOENT;
-	for (uint64_t offset = 0; layout < 0 && offset < cursor.size; offset++) {
-		struct reader text = cursor_at(&cursor, offset, BUILD_ID_SIZE);
-		if (text.size < BUILD_ID_SIZE)
-			break;
-		if (memcmp(text.data, "API2", 4) == 0)
-			layout = layout_of_build(text);
-	}
-	return layout;
 }
 
 static bool recognise(const struct object_file *file, struct runtime_binary *ret)
@@ -53,10 +29,8 @@ static bool recognise(const struct object_file *file, struct runtime_binary *ret
 	if (!evaluator || !object_exported_address(file, "zend_execute"))
 		return false;
 	ret->jit_host = (struct jit_host){ .entry = JIT_JUMPED_TO, .function = evaluator };
-	struct image image;
-	image_init(&image, file);
 	uint64_t globals = object_exported_address(file, "executor_globals");
-	int layout = globals ? find_layout(&image) : -ENOENT;
+	int layout = globals ? find_layout(file) : -ENOENT;
 	if (layout < 0) {
 		ret->gap = GAP_UNKNOWN_VERSION;
 		return true;
@@ -64,6 +38,8 @@ static bool recognise(const struct object_file *file, struct runtime_binary *ret
 	ret->layout = layout;
 	ret->words[PHP_CURRENT_FRAME] = globals + php_layouts[layout].current_frame;
 	ret->words[PHP_EXECUTE_EX] = evaluator;
+	struct image image;
+	image_init(&image, file);
 	/* Runs and calls are paired by counting, so none may be missed. */
 	ret->found[0] =
 		(struct found_function){ cold_part_find(&image, evaluator), EVALUATION_FUNCTION };

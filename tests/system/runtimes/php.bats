@@ -63,11 +63,25 @@ line_of() {
 	grep -nF "$1" scenes.php | cut -d: -f1
 }
 
+has_names() {
+	fold 2>/dev/null && grep -q 'scenes\.php' "$FOLDED"
+}
+
+# profile_scenes COMMAND...: its first scene is "settle".
+profile_scenes() {
+	start_daemon
+	spawn "$@"
+	wait_for has_names
+	touch go
+	wait $!
+	fold
+}
+
 # expect_every_scene OPTION...
 expect_every_scene() {
 	local scenes=(through_c magic anonymous generator delegated shared iterator warning deep evaluated pattern)
 	[[ $VERSION == 7.4 || $VERSION == 8.0 ]] || scenes+=(fiber)
-	record "${PHP[@]}" "$@" scenes.php settle "${scenes[@]}"
+	profile_scenes "${PHP[@]}" "$@" scenes.php settle "${scenes[@]}"
 	expect_through_c
 	local closure next=(repeat @Generator::next C)
 	closure="$START$(chain magic repeat "{closure:$(line_of 'repeat(function')}");"
@@ -77,12 +91,14 @@ expect_every_scene() {
 	expect_scene generator "${next[@]}" produce
 	expect_scene delegated "${next[@]}" forward relay relay produce
 	expect_scene shared "${next[@]}" forward relay produce
-	expect_scene iterator repeat @Generator::next forward relay C Endless::current
+	# Before 8.1, a generator is in no backtrace while it advances an iterator.
+	[[ $VERSION == 7.4 || $VERSION == 8.0 ]] || next=(repeat @Generator::next forward relay C)
+	expect_scene iterator "${next[@]}" Endless::current
 	expect_scene warning repeat warn C handle
 	expect_exactly ";deep .*$SPINNING" "$START$(chain deep);(?:$(chain descend);){901}$(chain repeat spin)"
 	expect_exactly "计算.*$SPINNING" \
 		"$START$(chain evaluated);<module> \\(scenes\\.php\\(\\d+\\) : eval\\(\\)'d code\\);$(chain 计算 repeat spin)"
-	expect_exactly ';pcre2_jit_match_8;' "$START$(chain pattern repeat find);${C}+pcre2_jit_match_8;[^;]+"
+	expect_exactly 'pcre2_jit_match.*\]$(?<!k\])' "$START$(chain pattern repeat find C)\w*pcre2_jit_match\w*;[^;]+"
 	[[ ${scenes[-1]} != fiber ]] ||
 		expect_exactly ";in_fiber .*$SPINNING" "[^;]+;make_fcontext;$(chain C in_fiber Shop::order @array_map C Shop::weigh spin)"
 	expect_share "$TRUNCATED" 0 1 'scenes\.php'
@@ -95,6 +111,7 @@ expect_every_scene() {
 
 @test "PHP: functions and lines, in order with the native frames" {
 	expect_every_scene
+	ctl export --format profd -o out.profd
 	expect_lines spin scenes.php loop sum
 }
 
@@ -128,6 +145,10 @@ request() {
 	REQUEST_METHOD=GET SCRIPT_FILENAME=$PWD/$1.php cgi-fcgi -bind -connect socket </dev/null | grep -q "page $1"
 }
 
+serves_with_names() {
+	request a && has_names
+}
+
 # Their names are all of one length, so each request's get the addresses of the last one's.
 expect_each_request_its_names() {
 	local page
@@ -143,6 +164,7 @@ expect_each_request_its_names() {
 	done
 	serve "$@"
 	start_daemon
+	wait_for serves_with_names
 	for page in {a..f} {a..f} {a..f}; do
 		request "$page"
 	done
@@ -168,9 +190,7 @@ expect_each_request_its_names() {
 	make_container "$PWD/files"
 	local command=("${PHP[@]}")
 	command[-2]=mounted/shop
-	start_daemon
-	in_cgroup "${CONTAINER[@]}" env "LD_LIBRARY_PATH=${BINARY%/*}/../lib" "${command[@]}" scenes.php settle through_c too_deep
-	fold
+	profile_scenes "${CONTAINER[@]}" env "LD_LIBRARY_PATH=${BINARY%/*}/../lib" "${command[@]}" scenes.php settle through_c too_deep
 	expect_through_c
 	expect_exactly "descend.*$SPINNING" "[^;]+;_start;$C+execute_ex;(?:$(chain descend);){1020}$(chain repeat spin)"
 }
@@ -183,12 +203,15 @@ has_blocked_stack() {
 	make_gate
 	start_daemon
 	spawn "${PHP[@]}" scenes.php settle blocked
+	wait_for has_names
+	touch go
 	wait_for has_blocked_stack
 	expect_exactly ';nap .*wait_for_partner' "$START$(chain blocked @array_map C nap @fopen C)[^;]+"
 }
 
 @test "PHP: an unknown version gets no names, and doctor says why" {
-	patch_library "${BINARY%/*}" "${BINARY##*/}" 'API2\d{7},NTS' 'API20991231,NTS'
+	# The API number of each module.
+	patch_library "${BINARY%/*}" "${BINARY##*/}" '\xa8\0\0\0\K[\s\S]{2}(?=[\x34\x35]\x01\0{8})' '\xff\xff'
 	chmod +x "${BINARY##*/}"
 	record "${PATCHED[@]}" "${PHP[@]}" scenes.php through_c
 	expect_none 'scenes\.php'

@@ -26,8 +26,10 @@ function repeat($work)
 // Names begin once profd has loaded the interpreter.
 function settle()
 {
-    repeat('spin');
-    usleep(300000);
+    while (!file_exists('go')) {
+        spin();
+        usleep(5000);
+    }
 }
 
 trait Counting
@@ -143,7 +145,7 @@ function handle()
 // The compiler puts the call of an error's handler in the cold part of execute_ex().
 function warn()
 {
-    return $undefined . '';
+    return $undefined ? 1 : 0;
 }
 
 function warning()
