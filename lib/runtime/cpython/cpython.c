@@ -5,6 +5,7 @@
 #include "runtime/runtime.h"
 
 #define EVALUATION_FUNCTION "_PyEval_EvalFrameDefault"
+#define JIT_SHIM "_PyJIT_Entry" /* from 3.15; before, it is compiled with the code */
 
 enum {
 	FIRST_WITH_DEBUG_OFFSETS = 13,
@@ -106,9 +107,10 @@ static bool recognise(const struct object_file *file, struct runtime_binary *ret
 		config.layout.frame_object_size ? find_cold_part(&image, evaluator) : 0;
 	if (cold_part)
 		ret->found[0] = (struct found_function){ cold_part, EVALUATION_FUNCTION ".cold" };
-	/* The call may be in a cold part, which its caller has reached by two jumps. */
 	if (config.layout.minor_version >= FIRST_WITH_JIT)
-		ret->jit_host = (struct jit_host){ JIT_CALLED, .only_pushes = true };
+		ret->jit_host =
+			(struct jit_host){ JIT_CALLED_BY_SHIM,
+					   .function = object_symbol_address(file, JIT_SHIM) };
 	return true;
 }
 
@@ -133,7 +135,7 @@ static const struct interpreter interpreter = {
 	/* With its .cold and .warm parts, and the handlers of a build that uses tail calls. */
 	.evaluation_functions =
 		(const char *const[]){ EVALUATION_FUNCTION "*", "_TAIL_CALL_*", NULL },
-	.handlers = (const char *const[]){ "_PyJIT_Entry", NULL },
+	.handlers = (const char *const[]){ JIT_SHIM, NULL },
 	.has_compiled_handlers = true,
 	.find_line = cpython_find_line,
 	.is_hidden = is_hidden,

@@ -76,9 +76,8 @@ expect_every_scene() {
 		"$START$(chain deep);(?:$(chain descend);){$((MINOR >= 11 ? 901 : 201))}$(chain repeat spin)"
 	expect_exactly "reused.*$SPINNING" "$START$(chain reused);${CALL}made_(.) \\(<\\1>\\);${CALL}mark_\\1 \\(<string>\\);$(chain spin)"
 	expect_some "made_h.*$SPINNING"
-	FEWEST=$((MINOR < 15 ? 20 : 0)) expect_exactly "forked.*$SPINNING" "$START$(chain forked spin)"
-	# From 3.15, a fork has no names until the worker has heard of it.
-	((MINOR >= 15)) || expect_share '_PyEval_EvalFrameDefault' 0 1
+	expect_exactly "forked.*$SPINNING" "$START$(chain forked spin)"
+	expect_share '_PyEval_EvalFrameDefault' 0 1
 
 	ctl annotate -i out.profd spin --json >lines.json
 	expect_json lines.json '[.sections[].rows[] | select(.text // "" | test("# the (loop|sum)")) | .total_share] | length == 2 and min > 0 and add > 0.95'
