@@ -28,6 +28,20 @@ load runtimes/python
 	check_version 3.15
 }
 
+@test "a Python 3.15 that was seen before has names from a script's first sample" {
+	use_version 3.15
+	HZ=999 start_daemon
+	local pid
+	pid=$(worker)
+	in_cgroup "$PYTHON" "$SCENES" hot
+	fold
+	kill -STOP "$pid"
+	in_cgroup "$PYTHON" "$SCENES" through_c
+	kill -CONT "$pid"
+	fold
+	FEWEST=5 expect_through_c
+}
+
 @test "a release that is yet to come is read by its own description" {
 	use_version 3.14
 	local version

@@ -45,6 +45,12 @@ setup() {
 @test "the blocked threads of a process that is older than the daemon have their names" {
 	spawn "$PYTHON" "$PROGRAMS/blocked.py"
 	wait_for grep -qP '^Threads:\s+6' /proc/$!/status
+	start_daemon
+	wait_for has_named_wait
+	# A scan takes each wait once, and from 3.15 that is before profd has read the binary.
+	((MINOR < 15)) || return 0
+	stop_daemon
+	rm -r "$STATE"
 	start_daemon -e off-cpu
 	wait_for has_named_wait
 }
