@@ -195,17 +195,19 @@ def calls():
     repeat(lambda: sorted(range(1000), key=lambda _: light()))
 
 
-def stumble():
-    """The way of an exception is in the cold part of the evaluation function."""
-    for _ in range(1000):
-        try:
-            missing  # noqa: F821
-        except NameError:
-            pass
+class Matrix:
+    def __imatmul__(self, other):
+        return spin()
 
 
-def raising():
-    repeat(stumble)
+def square():
+    """So rare an operator is in the cold part of the evaluation function."""
+    matrix = Matrix()
+    matrix @= matrix
+
+
+def rarely():
+    repeat(square)
 
 
 def green():

@@ -28,12 +28,12 @@ setup() {
 	strip -o python3 "$PYTHON"
 	# shellcheck disable=SC2016
 	PYTHONHOME=${PYTHON%/bin/*} LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib record_scenes unshare --mount --pid --fork --mount-proc sh -c \
-		'mount -t tmpfs none root && cp python3 root && root/python3 "$0" calls calls raising through_c; exit' "$SCENES"
+		'mount -t tmpfs none root && cp python3 root && root/python3 "$0" calls calls rarely through_c; exit' "$SCENES"
 	expect_through_c
 	local lambda='calls.<locals>.<lambda>'
 	expect_share "^$START$(chain calls repeat "$lambda" C "$lambda.<locals>.<lambda>")" 100 100 '<lambda>\.<locals>'
 	expect_some ';light ' 10
-	expect_share "^$START$(chain raising repeat stumble)" 100 100 ';stumble '
+	expect_exactly ";rarely .*$SPINNING" "$START$(chain rarely repeat square C Matrix.__imatmul__ spin)"
 	expect_share '_PyEval_EvalFrameDefault;.*\.py\)' 0 0
 }
 
