@@ -24,6 +24,7 @@ use_perl() {
 			-I "${HEADERS%/CORE}" -I "$(echo "$root"/usr/share/perl/5.*.*)")
 	else
 		[[ -x ${PERL[0]} ]] || cannot_run "there is no Perl $VERSION"
+		# shellcheck disable=SC2016
 		HEADERS=$("${PERL[@]}" -MConfig -e 'print "$Config{archlibexp}/CORE"')
 		BINARY=$HEADERS/libperl.so
 		[[ -e $BINARY ]] || BINARY=${PERL[0]}
@@ -74,7 +75,7 @@ with_headers() {
 	rm -rf headers && cp -r "$HEADERS" headers
 	# A build for an older C library asks for it.
 	touch headers/xlocale.h
-	$3 || sed -Ei '/^#\s*define\s+(USE_ITHREADS|MULTIPLICITY|USE_REENTRANT_API)\b/d' headers/config.h
+	$3 || sed -Ei '/^#\s*define\s+(USE_I?THREADS|MULTIPLICITY|USE_REENTRANT_API)\b/d' headers/config.h
 	gcc -O1 -fno-inline -w -D_GNU_SOURCE -DPERL_NO_INLINE_FUNCTIONS -I headers -I "$SOURCE_ROOT/bpf" -o "$1" \
 		-x c "$SCENES/$2" -x none "${@:4}"
 }
@@ -91,7 +92,7 @@ with_headers() {
 @test "Perl's subs stand in their true order with native frames, and have their lines" {
 	use_perl
 	record "${PERL[@]}" scenes.pl warm_up plain overloaded destroyed sorted through_c caught pattern evaluated \
-		required names deep too_deep reused threaded forked hurried
+		required names signalled formatted deferred deep too_deep reused threaded forked hurried
 	expect_scene plain "$(chain plain repeat buy Shop::Cart::total)"
 	expect_scene overloaded "$(chain overloaded repeat add_up C Shop::Cart::add)"
 	expect_scene destroyed "$(chain destroyed repeat release C Shop::Lease::DESTROY)"
@@ -108,6 +109,10 @@ with_headers() {
 	expect_scene names "$(chain names repeat café 计算)" "$(chain names repeat);hidden \\(scenes\\.pl\\)" \
 		"$(chain names repeat "main::<anonymous:$(grep -n '# anonymous' scenes.pl | cut -d: -f1)>")" \
 		"$(chain names repeat Shop::renamed)"
+	expect_scene signalled "$(chain signalled repeat interrupt C on_signal)"
+	expect_scene formatted "$(chain formatted repeat report '<format>')"
+	[[ $VERSION == 5.32 ]] ||
+		expect_scene deferred "$(chain deferred repeat);main::leave \\(eval\\);$(chain C);<block> \\(eval\\)"
 	expect_scene deep "$(chain deep repeat 'main::<anonymous:\d+>')(?:;$(chain descend)){901}"
 	expect_some "^[^;]+;_start;${NATIVE}Perl_runops_standard(?:;$(chain descend)){1000,}$SPINNING" 20
 	expect_scene reused "$(chain reused repeat);main::made_(.) \\(eval\\);main::mark_\\1 \\(eval\\)"
@@ -151,11 +156,10 @@ with_headers() {
 	stop_daemon
 
 	rm -r "$STATE"
+	spawn "${PERL[@]}" scenes.pl stuck
+	wait_for is_at_gate
 	start_daemon
-	spawn "${PERL[@]}" scenes.pl warm_up paused stuck
-	await_sight
-	open_gate
-	wait_for has_wait "^$START$(chain stuck C hibernate C)"
+	wait_for has_wait "^$START$(chain stuck C paused C)"
 }
 
 @test "a Perl with no threads has names on the thread that runs it, and on no other" {

@@ -89,6 +89,21 @@ sub names {
 	repeat(set_subname('Shop::renamed', sub { spin() }));
 }
 
+sub on_signal { spin() }
+sub interrupt { kill 'USR1', $$; 1 }
+sub signalled { local $SIG{USR1} = \&on_signal; repeat(\&interrupt) }
+
+format REPORT =
+@<<
+spin()
+.
+sub report { write REPORT }
+sub formatted { open REPORT, '>', '/dev/null'; repeat(\&report) }
+
+sub deferred {
+	eval 'use feature "defer"; no warnings; sub leave { defer { spin() } 1 } 1' and repeat(\&leave);
+}
+
 sub descend { $_[0] ? descend($_[0] - 1) : spin(100000) }
 sub deep { repeat(sub { descend(900) }) }
 sub too_deep { repeat(sub { descend(2000) }) }
@@ -125,8 +140,7 @@ sub hurried { repeat(\&hurry, 0.4) }
 
 sub doze { select undef, undef, undef, 0.01 }
 sub sleepy { &first(\&doze, 1) for 1 .. 30 }
-sub hibernate { sleep 100 }
-sub stuck { &first(\&hibernate, 1) }
 sub paused { open my $gate, '<', 'gate' }
+sub stuck { &first(\&paused, 1) }
 
 main->can($_)->() for @ARGV;
