@@ -1,7 +1,7 @@
 """RDoc documents a part of Ruby's own library, again and again.
 
 Run as a script, it compares the hottest functions with rbspy's: ruby.py BUILD [RUBY].
-rbspy names no C function of a stripped Ruby.
+That needs a Ruby of 3.3 or later with symbols, or rbspy names no class and no C function.
 """
 import collections
 import re
@@ -15,7 +15,9 @@ import managed  # noqa: E402
 from language import Program  # noqa: E402
 
 DEPS = Path(__file__).parents[3] / ".deps"
+AT_WORK = "RDoc::RDoc#document"  # which leaves out the start, since rbspy can only attach later
 RDOC = """require "rdoc/rdoc"
+$VERBOSE = nil
 Integer(ARGV[0]).times do
   RDoc::RDoc.new.document(["-q", "--force-output", "--force-update", "-o", "pages#{$$}", RbConfig::CONFIG["rubylibdir"] + "/net"])
   FileUtils.rm_r("pages#{$$}")
@@ -31,14 +33,14 @@ def programs(folder: Path) -> list[Program]:
 
 
 def method(label: str) -> str:
-    """rbspy gives a block its method's name, and a method its class only from Ruby 3.3 on."""
+    """rbspy may leave out a class, and give a block its method's name."""
     return re.sub(r"^[A-Z][\w:]*[#.]", "", label.rsplit(" in ", 1)[-1])
 
 
 def our_functions(build: Path, folder: Path) -> collections.Counter[tuple[str, str]]:
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     for frames, weight in managed.stacks(build, folder, "all"):
-        for frame in reversed(frames):
+        for frame in reversed(frames if AT_WORK in ";".join(frames) else []):
             if match := re.fullmatch(r"(.+) \((.+\.rb|<internal:\w+>)\)|([A-Z][\w:]*[#.][^(]+)()", frame):
                 counts[method(match[1] or match[3]), match[2] or "C"] += weight
                 break
@@ -48,6 +50,8 @@ def our_functions(build: Path, folder: Path) -> collections.Counter[tuple[str, s
 def their_functions(folder: Path) -> collections.Counter[tuple[str, str]]:
     counts: collections.Counter[tuple[str, str]] = collections.Counter()
     for line in (folder / "theirs.txt").read_text().splitlines():
+        if AT_WORK not in line:
+            continue
         stack, weight = line.rsplit(" ", 1)
         label, place = stack.rsplit(";", 1)[-1].split(" - ", 1)
         name = label.removesuffix(" [c function]")
@@ -58,7 +62,7 @@ def their_functions(folder: Path) -> collections.Counter[tuple[str, str]]:
 def compare(build: Path, ruby: str, folder: Path) -> None:
     """Both sample one run. rbspy stops it for each sample, or it would read frames as they change."""
     (folder / "document.rb").write_text(RDOC)
-    script = (f"{ruby} document.rb 6 & sleep 1; exec {DEPS}/rbspy/bin/rbspy record --silent --on-cpu --rate 300 "
+    script = (f"{ruby} document.rb 8 & sleep 0.5; exec {DEPS}/rbspy/bin/rbspy record --silent --on-cpu --rate 200   "
               "--format collapsed --file theirs.txt --raw-file theirs.gz --pid $!")
     subprocess.run([build / "profctl", "record", "-F", "997", "-o", "ours.profd", "--", "sh", "-c", script],
                    cwd=folder, check=True)

@@ -159,7 +159,11 @@ expect_deep() {
 @test "Ruby: in a container, older than profd, and with a blocked thread" {
 	make_gate
 	make_container "$LIBRARY"
-	spawn "${CONTAINER[@]}" env LD_LIBRARY_PATH=mounted "${RUBY[@]}" scenes.rb paused too_deep
+	mkdir own
+	# On a file system that only it has, of which profd copies what it needs.
+	# shellcheck disable=SC2016
+	spawn unshare --mount sh -c 'mount -t tmpfs none own && cp "$0" own/library && mount --bind own/library "$0" && exec "$@"' \
+		"$(find "$LIBRARY" -maxdepth 1 -type f -name 'libruby*.so.*')" "${CONTAINER[@]}" "${RUBY[@]}" scenes.rb paused too_deep
 	wait_for is_at_gate
 	start_daemon
 	open_gate
