@@ -4,18 +4,20 @@
 
 #include <linux/types.h>
 
-/* Of its struct runtime_config. */
+/* Of its struct runtime_config. Each address may be 0. */
 enum ruby_word {
-	RUBY_SYMBOLS,	/* the address of the array of all symbols' names, or 0 */
-	RUBY_TLS_INDEX, /* of the loader's module and offset for the current context; 0 in a program
-			 */
-	RUBY_OFFSETS,	/* a union ruby_offsets */
+	RUBY_SYMBOLS,	/* the address of the array of all symbols' names */
+	RUBY_TLS_INDEX, /* of the loader's module and offset for the current context */
+	RUBY_TLS_SLOT,	/* or else of the loader's offset for it, from the thread pointer */
+	RUBY_CONSTANTS, /* of the binary's read-only data */
+	RUBY_CONSTANTS_SIZE,
+	RUBY_OFFSETS, /* a union ruby_offsets */
 };
 
 union ruby_offsets {
 	__u64 word;
 	struct {
-		__s32 context; /* from where that index leads, or else from the thread pointer */
+		__s32 context; /* from where the index or the slot leads, or the thread pointer */
 		__u32 shapes;  /* within the VM, where patch releases have moved them */
 	};
 };

@@ -73,10 +73,8 @@ __noinline int ruby_find_method(struct walker *walker)
 /* From the text that was found last. RubyGems has its require called "<internal:/real/path>". */
 static __always_inline void ruby_set_file(struct walker *walker, struct code_source *code)
 {
-	const struct ruby_objects *objects = ruby_objects(walker);
 	const __u16 prefix = sizeof("<internal:") - 1;
-	code->head.file = objects->text;
-	code->file_address = objects->text_address;
+	code->file_address = ruby_take_text(walker, &code->head.file);
 	if (code->head.file.size > prefix + 1 &&
 	    peek_word(walker, code->file_address) == *(const __u64 *)"<internal" &&
 	    peek_word(walker, code->file_address + 3) == *(const __u64 *)"ternal:/") {
@@ -95,8 +93,7 @@ __noinline int ruby_define_code(struct walker *walker)
 			   : !ruby_find_symbol(walker, follow(walker, walk->method.definition,
 							      RB_DEFINITION_NAME)))
 		return 0;
-	code.head.name = walk->objects.text;
-	code.name_address = walk->objects.text_address;
+	code.name_address = ruby_take_text(walker, &code.head.name);
 	if (walk->has_body) {
 		/* A path that is not the real one is in a pair with that, if there is one. */
 		__u64 path = word_at(&walk->body, RB_BODY_PATH);
@@ -110,8 +107,7 @@ __noinline int ruby_define_code(struct walker *walker)
 		code.head.first_line = line > 0 ? line >> walk->objects.layout.has_short_length : 0;
 	}
 	if (ruby_find_text(walker, walk->objects.scope.path)) {
-		code.head.scope = walk->objects.text;
-		code.scope_address = walk->objects.text_address;
+		code.scope_address = ruby_take_text(walker, &code.head.scope);
 		code.head.flags = walk->objects.scope.is_singleton ? RUBY_CODE_IS_SINGLETON : 0;
 	}
 	define_code(walker, &code);
@@ -343,7 +339,9 @@ static __always_inline bool ruby_find_context(struct walker *walker)
 {
 	union ruby_offsets offsets = { walker->config.words[RUBY_OFFSETS] };
 	if (!walker->config.words[RUBY_TLS_INDEX])
-		return ruby_try_context(walker, walker->thread_pointer + offsets.context);
+		return ruby_try_context(
+			walker, walker->thread_pointer + offsets.context +
+					follow(walker, walker->config.words[RUBY_TLS_SLOT], 0));
 	struct {
 		__u64 module, offset;
 	} index;

@@ -64,6 +64,18 @@ __noinline int ruby_find_text(struct walker *walker, __u64 string)
 	return true;
 }
 
+/* Takes the text that was found last for a definition. Returns what stands for its address. */
+static __always_inline __u64 ruby_take_text(struct walker *walker, struct runtime_text *text)
+{
+	const struct ruby_objects *objects = ruby_objects(walker);
+	__u64 offset = objects->text_address - walker->config.words[RUBY_CONSTANTS];
+	*text = objects->text;
+	if (offset >= walker->config.words[RUBY_CONSTANTS_SIZE])
+		return objects->text_address;
+	*text = (struct runtime_text){ sizeof(union constant_text), TEXT_CONSTANT };
+	return (union constant_text){ .offset = offset, .size = objects->text.size }.word;
+}
+
 /* 0 if there is none. */
 __noinline __u64 ruby_array_item(struct walker *walker, __u64 array, __u64 index)
 {

@@ -48,7 +48,7 @@ struct binary *binaries_get(struct binaries *binaries, const struct opened_file 
 static uint64_t loaded_bytes(const struct binary *binary)
 {
 	return binary->table ? unwind_table_bytes(binary->table) + symtab_bytes(binary->symbols) +
-				       binary->code_bytes
+				       runtimes_bytes(&binary->runtimes) + binary->code_bytes
 			     : 0;
 }
 
@@ -86,6 +86,7 @@ static void unload(struct binaries *binaries, struct binary *binary)
 	unwinder_forget(binaries->unwinder, binary->table);
 	loaded_file_release(&(struct loaded_file){
 		.table = TAKE(binary->table), .symbols = TAKE(binary->symbols), .code_fd = -1 });
+	runtimes_release(&binary->runtimes);
 	binary->state = BINARY_UNLOADED;
 }
 
@@ -156,7 +157,8 @@ bool binaries_make_room(struct binaries *binaries, uint64_t bytes, bool is_for_s
 int binaries_install(struct binaries *binaries, struct binary *binary, struct loaded_file *loaded,
 		     int64_t now_ns)
 {
-	uint64_t bytes = unwind_table_bytes(loaded->table) + symtab_bytes(loaded->symbols);
+	uint64_t bytes = unwind_table_bytes(loaded->table) + symtab_bytes(loaded->symbols) +
+			 runtimes_bytes(&loaded->runtimes);
 	if (loaded->code_fd >= 0 &&
 	    !binaries_make_room(binaries, bytes + loaded->code_bytes,
 				!binary->is_spare && !binary->may_borrow, now_ns)) {

@@ -156,5 +156,6 @@ void loaded_file_release(struct loaded_file *loaded)
 {
 	unwind_table_free(loaded->table);
 	symtab_free(loaded->symbols);
+	runtimes_release(&loaded->runtimes);
 	close_cleanup(&loaded->code_fd);
 }

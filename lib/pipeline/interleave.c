@@ -88,7 +88,7 @@ static uint32_t find_line(const struct interpreter *interpreter, const struct co
 	return position == POSITION_UNKNOWN ? code->first_line : position;
 }
 
-static int name_place(struct mixer *mixer, const struct runtime *runtime,
+static int name_place(struct mixer *mixer, const struct runtime_binary *binary,
 		      const struct runtime_frame *place)
 {
 	struct profile *profile = mixer->live->profile;
@@ -101,10 +101,15 @@ static int name_place(struct mixer *mixer, const struct runtime *runtime,
 	    cached->pid == pid && id >= 0)
 		return id;
 
-	const struct code *code = code_table_find(&mixer->interleaver->codes, pid, place->value);
-	if (!code)
+	const struct code *found = code_table_find(&mixer->interleaver->codes, pid, place->value);
+	if (!found)
 		return -ENOENT;
-	const struct interpreter *interpreter = runtime->interpreter;
+	struct code whole = *found, *code = &whole;
+	char texts[N_CODE_TEXTS][MAX_CONSTANT_SIZE];
+	if (!code_add_constants(code, reader_over(binary->constants, binary->constants_place.size),
+				texts))
+		return -ENOENT;
+	const struct interpreter *interpreter = binary->runtime->interpreter;
 	int name = add_name(profile, interpreter, code),
 	    source = profile_add_string(profile, code->file);
 	if (name < 0 || source < 0)
@@ -126,7 +131,7 @@ static int name_place(struct mixer *mixer, const struct runtime *runtime,
 }
 
 /* Adds all of the run, or with -ENOENT nothing. */
-static int add_run(struct mixer *mixer, const struct runtime *runtime)
+static int add_run(struct mixer *mixer, const struct runtime_binary *binary)
 {
 	struct frame_array *frames = mixer->frames;
 	/* They are the instruction handlers of this same call, or a call that has yet to begin. */
@@ -134,7 +139,7 @@ static int add_run(struct mixer *mixer, const struct runtime *runtime)
 	int err = 0;
 	for (const struct runtime_frame *place = mixer->run->first; place < mixer->run->end;
 	     place++) {
-		int id = name_place(mixer, runtime, place);
+		int id = name_place(mixer, binary, place);
 		err = MIN(err, id);
 		if (id > 0)
 			frames->ids[n++] = id;
@@ -212,7 +217,7 @@ static int add_native(struct mixer *mixer, const struct unwound_frame *frame, ui
 			is_evaluator || (named.flags & FRAME_UNNAMED)
 				? find_interpreter(mixer, frame)
 				: NULL;
-		int err = interpreter ? add_run(mixer, interpreter->runtime) : -ENOENT;
+		int err = interpreter ? add_run(mixer, interpreter) : -ENOENT;
 		mixer->was_cut = mixer->run->mark->kind == RUNTIME_RUN_CUT;
 		mixer->n_parts = 0;
 		mixer->run++;
@@ -320,11 +325,11 @@ static void pair_from_root(struct mixer *mixer, struct user_names *names,
 }
 
 /* The native frames between these are unknown, but each run calls the next by way of them. */
-static int add_runs_beyond_cut(struct mixer *mixer, const struct runtime *runtime)
+static int add_runs_beyond_cut(struct mixer *mixer, const struct runtime_binary *binary)
 {
 	int err = 0;
 	for (; !err && mixer->run < mixer->end; mixer->run++) {
-		err = add_run(mixer, runtime);
+		err = add_run(mixer, binary);
 		mixer->n_parts = 0;
 	}
 	return err == -ENOENT ? 0 : err;
@@ -341,9 +346,12 @@ void interleave_prepare(struct interleaver *interleaver, const struct runtime_wa
 	if (status == REGION_PENDING)
 		return;
 	/* With no binary to be had, the walk's own checks of every frame's code must do. */
-	if (status != REGION_FOUND ||
-	    runtimes_find_walked(&((const struct file *)region.owner)->binary->runtimes, walk))
-		interleaver->beyond_cut = runtime_of(walk);
+	interleaver->unseen = (struct runtime_binary){ .runtime = runtime_of(walk) };
+	if (status == REGION_FOUND)
+		interleaver->beyond_cut = runtimes_find_walked(
+			&((const struct file *)region.owner)->binary->runtimes, walk);
+	else if (interleaver->unseen.runtime)
+		interleaver->beyond_cut = &interleaver->unseen;
 }
 
 int interleave(struct interleaver *interleaver, struct user_names *names,

@@ -26,7 +26,9 @@ struct frame_run {
 struct interleaver {
 	struct code_table codes;
 	struct cached_place places[N_CACHED_PLACES];
-	const struct runtime *beyond_cut; /* of the sample at hand, if its frames are believed */
+	const struct runtime_binary
+		*beyond_cut;	      /* of the sample at hand, if its frames are believed */
+	struct runtime_binary unseen; /* stands for one that cannot be read */
 	struct frame_run runs[MAX_RUNTIME_FRAMES];
 };
 

@@ -23,8 +23,13 @@ static char *append_code_point(char *out, uint32_t point)
 }
 
 /* Returns the place after its NUL. */
-static char *append_text(char *out, struct reader *definitions, struct runtime_text text)
+static char *append_text(char *out, struct reader *definitions, struct runtime_text text,
+			 union constant_text *constant)
 {
+	if (text.width == TEXT_CONSTANT && text.size == sizeof(*constant)) {
+		constant->word = reader_uint(definitions, text.size);
+		text = (struct runtime_text){ 0 };
+	}
 	size_t width = text.width ?: 1;
 	if ((width != 1 && width != 2 && width != 4) || text.size % width)
 		reader_fail(definitions);
@@ -96,9 +101,10 @@ static struct code *read_code(const struct code_definition *head, struct reader 
 	char *texts = malloc(MAX_UTF8_BYTES * size_of_texts(head) + 3);
 	if (!texts)
 		return NULL;
-	char *file = append_text(texts, &body, head->name);
-	char *scope = append_text(file, &body, head->file);
-	size_t texts_size = append_text(scope, &body, head->scope) - texts;
+	union constant_text constants[N_CODE_TEXTS] = { 0 };
+	char *file = append_text(texts, &body, head->name, &constants[0]);
+	char *scope = append_text(file, &body, head->file, &constants[1]);
+	size_t texts_size = append_text(scope, &body, head->scope, &constants[2]) - texts;
 	const void *lines = reader_bytes(&body, head->lines_size);
 	size_t bytes = sizeof(struct code) + texts_size + head->lines_size;
 	struct code *code = lines && !body.failed ? malloc(bytes) : NULL;
@@ -107,6 +113,7 @@ static struct code *read_code(const struct code_definition *head, struct reader 
 	*code = (struct code){ .first_line = head->first_line,
 			       .flags = head->flags,
 			       .bytes = bytes };
+	memcpy(code->constants, constants, sizeof(constants));
 	code->name = memcpy(code->storage, texts, texts_size);
 	code->file = code->name + (file - texts);
 	code->scope = code->name + (scope - texts);
@@ -149,6 +156,26 @@ const struct code *code_table_find(struct code_table *table, uint32_t pid, uint6
 	else
 		ask_again(table, id);
 	return code;
+}
+
+bool code_add_constants(struct code *code, struct reader constants,
+			char storage[N_CODE_TEXTS][MAX_CONSTANT_SIZE])
+{
+	const char **texts[] = { &code->name, &code->file, &code->scope };
+	for (size_t i = 0; i < N_CODE_TEXTS; i++) {
+		union constant_text text = code->constants[i];
+		if (!text.size)
+			continue;
+		if ((uint64_t)text.offset + text.size > constants.size)
+			return false;
+		size_t size = MIN(text.size, MAX_CONSTANT_SIZE - 1);
+		*(char *)mempcpy(storage[i], constants.data + text.offset, size) = '\0';
+		*texts[i] = storage[i];
+		/* A copy of a file has zeros where it was not read. */
+		if (strlen(storage[i]) < size)
+			return false;
+	}
+	return true;
 }
 
 void code_table_release(struct code_table *table)

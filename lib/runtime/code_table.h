@@ -15,9 +15,16 @@ struct code_key {
 	uint64_t pid; /* so that no process can define, or read, another's */
 };
 
+enum {
+	N_CODE_TEXTS = 3,
+	MAX_CONSTANT_SIZE = 256, /* with its NUL */
+};
+
 struct code {
 	struct code_key key;
 	const char *name, *file, *scope; /* UTF-8, but for bytes that were not */
+	union constant_text
+		constants[N_CODE_TEXTS]; /* or 0; for those three, which are then empty */
 	struct reader lines;
 	uint32_t first_line;
 	uint32_t flags; /* the runtime's own */
@@ -42,3 +49,8 @@ void code_table_learn(struct code_table *table, uint32_t pid, struct reader defi
 
 /* Borrowed until the table next learns. With NULL, the next sample that has it defines it. */
 const struct code *code_table_find(struct code_table *table, uint32_t pid, uint64_t id);
+
+/* Gives @code, which is a copy, its texts from its binary's @constants. False if any is not there.
+ */
+bool code_add_constants(struct code *code, struct reader constants,
+			char storage[N_CODE_TEXTS][MAX_CONSTANT_SIZE]);

@@ -47,6 +47,33 @@ bool runtimes_need_whole(const struct object_file *file)
 	return false;
 }
 
+static int copy_constants(struct runtime_binary *binary, const struct object_file *file)
+{
+	struct file_range *place = &binary->constants_place;
+	if (!place->size)
+		return 0;
+	binary->constants = malloc(place->size);
+	place->size = binary->constants ? source_read(&(struct byte_source){ .fd = file->fd },
+						      place->offset, binary->constants, place->size)
+					: 0;
+	return binary->constants ? 0 : -ENOMEM;
+}
+
+void runtimes_release(struct binary_runtimes *runtimes)
+{
+	for (size_t i = 0; i < runtimes->n; i++)
+		free(runtimes->items[i].constants);
+	*runtimes = (struct binary_runtimes){ 0 };
+}
+
+size_t runtimes_bytes(const struct binary_runtimes *runtimes)
+{
+	size_t bytes = 0;
+	for (size_t i = 0; i < runtimes->n; i++)
+		bytes += runtimes->items[i].constants_place.size;
+	return bytes;
+}
+
 int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		  struct binary_runtimes *ret)
 {
@@ -58,11 +85,13 @@ int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		if (found.jit_host.entry)
 			table->jit_host = found.jit_host;
 	}
-	for (size_t i = 0; i < ret->n; i++)
+	int err = 0;
+	for (size_t i = 0; i < ret->n; i++) {
 		find_starts(&ret->items[i], table);
+		err = err ?: copy_constants(&ret->items[i], file);
+	}
 	ret->dynamic_address = ret->n ? find_dynamic_address(file) : 0;
 	/* A stepper decides for itself, since it can do with less than recognise() needs. */
-	int err = 0;
 	for (size_t i = 0; runtime_table[i] && !err && !table->stepper; i++)
 		if (runtime_table[i]->stepper)
 			err = unwind_table_offer(table, file, runtime_table[i]->stepper);

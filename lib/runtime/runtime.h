@@ -31,6 +31,8 @@ struct runtime_binary {
 	uint32_t layout;		 /* the one that a walk must have used */
 	uint64_t words[N_RUNTIME_WORDS]; /* from recognise(), for attach() */
 	struct found_function found[MAX_FOUND_FUNCTIONS];
+	struct file_range constants_place; /* if BPF may send a TEXT_CONSTANT */
+	uint8_t *constants;		   /* a copy of them, which runtimes_load() makes */
 };
 
 /* Zeroed, the binary is of none. */
@@ -108,6 +110,10 @@ bool runtimes_need_whole(const struct object_file *file);
 /* Finds the runtimes of @file, whose unwind table has been loaded. */
 int runtimes_load(const struct object_file *file, struct unwind_table *table,
 		  struct binary_runtimes *ret);
+
+/* Needed even if the loading has failed. */
+void runtimes_release(struct binary_runtimes *runtimes);
+size_t runtimes_bytes(const struct binary_runtimes *runtimes);
 
 /*
  * Flags @frame with why it stands in the place of the program's own functions, or as a handler. It

@@ -60,6 +60,7 @@ static void load_runtimes(const struct object_file *file, struct unwind_table *t
 	struct binary_runtimes runtimes;
 	if (runtimes_load(file, table, &runtimes) < 0)
 		abort();
+	runtimes_release(&runtimes);
 }
 
 int main(int argc, char **argv)

@@ -164,8 +164,9 @@ static inline int scene_add(struct scene *scene, int fd)
 {
 	CLEANUP(object_file_close) struct object_file *file = NULL;
 	CLEANUP(unwind_table_free) struct unwind_table *table = NULL;
-	struct binary_runtimes runtimes;
+	struct binary_runtimes runtimes = { 0 };
 	int err = object_file_open(fd, "input", &file) ?: unwind_table_load(file, &table) ?: runtimes_load(file, table, &runtimes);
+	runtimes_release(&runtimes);
 	if (err < 0)
 		return err;
 	scene->tables[scene->n_files] = TAKE(table);

@@ -7,10 +7,10 @@
 #include "object/image.h"
 
 struct ruby_internals {
-	uint64_t run;	    /* rb_vm_exec(), each call of which has a run of frames */
-	uint64_t core;	    /* vm_exec_core(), its loop */
-	uint64_t symbols;   /* ruby_global_symbols.ids */
-	uint64_t tls_index; /* with @context, as in abi/ruby_layout.h */
+	uint64_t run;		      /* rb_vm_exec(), each call of which has a run of frames */
+	uint64_t core;		      /* vm_exec_core(), its loop */
+	uint64_t symbols;	      /* ruby_global_symbols.ids */
+	uint64_t tls_index, tls_slot; /* with @context, as in abi/ruby_layout.h */
 	int32_t context;
 	bool has_context;
 	uint32_t shapes;

@@ -80,6 +80,17 @@ static bool uses_thread_pointer(const struct scan *scan)
 	return *byte == FS;
 }
 
+/* Notes which of the loader's entries an instruction that is relative to itself refers to. */
+static void note_entry(const struct scan *scan, struct ruby_internals *found)
+{
+	if (scan->now.opcode != LOAD_ADDRESS)
+		found->tls_slot = variable_address(scan);
+	else if (scan->now.named_register == RDI)
+		found->tls_index = variable_address(scan);
+	else /* A descriptor has a function and, in a library that the program needs, the offset. */
+		found->tls_slot = variable_address(scan) + sizeof(uint64_t);
+}
+
 /* It begins by loading the current context, in one of the ways that thread-local storage has. */
 static void find_context(const struct image *image, struct ruby_internals *found)
 {
@@ -88,21 +99,22 @@ static void find_context(const struct image *image, struct ruby_internals *found
 	struct scan scan = scan_export(image, "rb_current_receiver");
 	for (const struct x86_instruction *now = &scan.now; advance(&scan);) {
 		bool is_load = reads_memory(now, LOAD), is_local = uses_thread_pointer(&scan);
-		if (is_load && is_local && now->is_absolute && now->displacement >= 0) {
+		bool has_entry = found->tls_index || found->tls_slot;
+		if (is_local && now->is_absolute && now->displacement >= 0) {
 			/* The thread pointer itself, or else the stack's canary. */
 			has_base |= !now->displacement;
 		} else if (is_load && (is_local || (has_base && !now->is_absolute))) {
 			found->context = (int32_t)(offset + now->displacement);
-			found->has_context = found->tls_index || found->context < 0;
+			found->has_context = has_entry || found->context < 0;
 			return;
+		} else if (now->is_absolute && !has_entry &&
+			   (is_load || reads_memory(now, ADD) || reads_memory(now, LOAD_ADDRESS))) {
+			note_entry(&scan, found);
 		} else if (now->opcode == SET && now->is_register) {
 			offset = now->immediate;
 		} else if (reads_memory(now, LOAD_ADDRESS) && has_base) {
 			offset += now->displacement;
-		} else if (reads_memory(now, LOAD_ADDRESS) && now->is_absolute &&
-			   now->named_register == RDI) {
-			found->tls_index = variable_address(&scan);
-		} else if (is_call(now) && found->tls_index && !has_base) {
+		} else if (is_call(now) && has_entry && !has_base) {
 			has_base = true;
 		} else if (x86_may_jump(now)) {
 			return;

@@ -7,8 +7,10 @@
 #include "runtime/ruby/internals.h"
 #include "runtime/runtime.h"
 
+#define SIGN "rb_iseq_eval_main"
 #define RUN_FUNCTION "rb_vm_exec"
 #define CORE_FUNCTION "vm_exec_core"
+#define MAX_CONSTANTS_BYTES (16 * MIB)
 
 /* A release is "ruby 3.1.2p20 (..." or "ruby 3.4.8 (...". A preview may have any layout. */
 static bool is_release_of(const char *description, const struct ruby_layout *layout)
@@ -37,7 +39,7 @@ static int find_layout(const struct image *image, uint64_t description_address)
 static bool recognise(const struct object_file *file, struct runtime_binary *ret)
 {
 	uint64_t description = object_exported_address(file, "ruby_description");
-	if (!description || !object_exported_address(file, "rb_iseq_eval_main"))
+	if (!description || !object_exported_address(file, SIGN))
 		return false;
 	struct image image;
 	image_init(&image, file);
@@ -54,6 +56,16 @@ static bool recognise(const struct object_file *file, struct runtime_binary *ret
 	ret->layout = layout;
 	ret->words[RUBY_SYMBOLS] = found.symbols;
 	ret->words[RUBY_TLS_INDEX] = found.tls_index;
+	ret->words[RUBY_TLS_SLOT] = found.tls_slot;
+	GElf_Shdr constants;
+	/* Its own methods' names are C's literals, as are any of the program's that match one. */
+	if (object_find_section(file->elf, ".rodata", &constants) &&
+	    constants.sh_size <= MAX_CONSTANTS_BYTES) {
+		ret->constants_place =
+			(struct file_range){ constants.sh_offset, constants.sh_size };
+		ret->words[RUBY_CONSTANTS] = constants.sh_addr;
+		ret->words[RUBY_CONSTANTS_SIZE] = constants.sh_size;
+	}
 	ret->words[RUBY_OFFSETS] =
 		(union ruby_offsets){ .context = found.context, .shapes = found.shapes }.word;
 	ret->found[0] = (struct found_function){ found.run, RUN_FUNCTION };
@@ -68,9 +80,9 @@ static bool attach(const struct runtime_binary *binary, uint64_t bias, struct ru
 		return false;
 	ret->runtime = RUNTIME_RUBY;
 	ret->layout = binary->layout;
-	for (size_t i = 0; i < RUBY_OFFSETS; i++)
-		ret->words[i] = binary->words[i] ? binary->words[i] + bias : 0;
-	ret->words[RUBY_OFFSETS] = binary->words[RUBY_OFFSETS];
+	for (size_t i = 0; i <= RUBY_OFFSETS; i++)
+		ret->words[i] =
+			binary->words[i] + (binary->words[i] && i <= RUBY_CONSTANTS ? bias : 0);
 	return true;
 }
 
@@ -106,7 +118,7 @@ static const struct interpreter interpreter = {
 const struct runtime ruby_runtime = {
 	.id = RUNTIME_RUBY,
 	.recognise = recognise,
-	.whole_file_sign = "rb_iseq_eval_main",
+	.whole_file_sign = SIGN,
 	.attach = attach,
 	.interpreter = &interpreter,
 };

@@ -35,6 +35,20 @@ static void names_of_every_width_become_utf8(UNUSED void **state)
 	code_table_release(&table);
 }
 
+static void a_constant_comes_from_the_binary_or_not_at_all(UNUSED void **state)
+{
+	struct code_table table = { known, .max_bytes = MIB };
+	union constant_text text = { .offset = 2, .size = 4 };
+	define(&table, 7, 1, &text, (struct runtime_text){ sizeof(text), TEXT_CONSTANT }, 0);
+	struct code code = *code_table_find(&table, 7, 1);
+	char texts[N_CODE_TEXTS][MAX_CONSTANT_SIZE];
+	assert_true(code_add_constants(&code, reader_over("a each_slice", 12), texts));
+	assert_string_equal(code.name, "each");
+	assert_false(code_add_constants(&code, reader_over("a eac", 5), texts));
+	assert_false(code_add_constants(&code, reader_over("a e\0\0\0", 6), texts));
+	code_table_release(&table);
+}
+
 static void keeps_what_is_used_and_asks_again_for_the_rest(UNUSED void **state)
 {
 	struct code_table table = { known, .max_bytes = 4 * KIB };
@@ -99,6 +113,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_of_every_width_become_utf8),
 		cmocka_unit_test(keeps_what_is_used_and_asks_again_for_the_rest),
+		cmocka_unit_test(a_constant_comes_from_the_binary_or_not_at_all),
 		cmocka_unit_test(lines_that_come_later_are_taken),
 		cmocka_unit_test(lines_are_those_that_python_gives),
 	};
