@@ -1,10 +1,10 @@
-/* Finds a symbol by its name. It scans whole tables, so it is for the few files that need it. */
+/* Finds a symbol by its name. */
 #pragma once
 
 #include "object/object_file.h"
 
-/* The address at which @file or its debug file defines @name, or 0. */
+/* Where @file or its debug file defines @name, or 0. It may scan whole tables. */
 uint64_t object_symbol_address(const struct object_file *file, const char *name);
 
-/* The same among those that it exports, which are far fewer. */
+/* The same among those that it exports. It goes by their hashes, so any file may be asked. */
 uint64_t object_exported_address(const struct object_file *file, const char *name);
