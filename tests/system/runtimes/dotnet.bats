@@ -82,13 +82,33 @@ expect_every_scene() {
 	expect_every_scene "$LIBRARY?"
 }
 
-@test "a freed dynamic method never has the name of the next in its place" {
-	record "${PLAY[@]}" Reused
+# has_made LETTER
+has_made() {
+	fold 2>/dev/null &&
+		expect_some "^$START$(own Scenes.Reused Scenes.RunMade);Made$1;$(own "Scenes.Mark$1" Work.Spin)" 20 2>/dev/null
+}
+
+has_cut_a() {
+	fold 2>/dev/null && expect_some "$TRUNCATED;\\[anonymous\\];$(own Scenes.MarkA)" 20 2>/dev/null
+}
+
+@test "a freed dynamic method does not get the name of the next in its place" {
+	make_gate
+	start_daemon
+	spawn "${PLAY[@]}" Reused Paused
+	wait_for is_at_gate
+	wait_for has_made A
+	# The worker sees the last samples of A only when B has its address.
+	local worker
+	worker=$(worker)
+	kill -STOP "$worker"
+	open_gate
+	wait_for test -e ran-B
+	kill -CONT "$worker"
+	wait_for has_cut_a
+	open_gate
+	wait_for has_made B
 	expect_only_real_calls
-	local letter
-	for letter in A B; do
-		expect_some "^$START$(own Scenes.Reused Scenes.RunMade);Made$letter;$(own "Scenes.Mark$letter" Work.Spin)" 20
-	done
 }
 
 @test "the compiler's stacks are whole, and its names are those that the runtime gives" {

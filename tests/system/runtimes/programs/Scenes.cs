@@ -204,20 +204,28 @@ public static class Scenes
 	static void RunMade(string letter)
 	{
 		Func<long> made = Make(letter);
-		for (Clock.Start(); Clock.Runs();)
-			made();
+		for (int i = 0; i < 2; i++) {
+			if (i > 0) {
+				File.Create("ran-" + letter).Close();
+				Paused();
+			}
+			for (Clock.Start(); Clock.Runs();)
+				made();
+		}
 	}
 
-	// Each method is freed, and the next gets its address.
+	// The first method is freed, and the second gets its address.
 	static void Reused()
 	{
-		for (int i = 0; i < 4; i++) {
-			RunMade(i % 2 == 0 ? "A" : "B");
-			for (int j = 0; j < 3; j++) {
-				GC.Collect();
-				GC.WaitForPendingFinalizers();
-			}
+		// This one keeps their heap from being released.
+		((Func<long>)(kept = Make("B")))();
+		RunMade("A");
+		for (int i = 0; i < 3; i++) {
+			GC.Collect();
+			GC.WaitForPendingFinalizers();
 		}
+		RunMade("B");
+		Work.Sum++;
 	}
 
 	// To collect, the runtime stops the other thread: by a signal, or by replacing a return address.
@@ -234,7 +242,7 @@ public static class Scenes
 	}
 
 	static void Waits() { Thread.Sleep(400); Work.Sum++; }
-	static void Paused() { File.ReadAllBytes("gate"); Work.Sum++; }
+	[MethodImpl(NoInlining)] static void Paused() { File.ReadAllBytes("gate"); Work.Sum++; }
 
 	static void Main(string[] scenes)
 	{
