@@ -133,6 +133,10 @@ static const struct remedy remedies[] = {
 	  "pass through V8's builtins by their frame pointers.", NULL },
 	{ SYMPTOM_GUESSED, ANONYMOUS, NULL, LEVEL_OK,
 	  "pass through such code by its frame pointers.", NULL },
+	{ SYMPTOM_UNNAMED, "*/dotnet/*", RUNTIME_DOTNET, LEVEL_NOTE,
+	  "have a frame of .NET's own with no name, because this file is stripped.",
+	  "The program's methods need nothing. To see into the runtime, install its debug package. "
+	  "For Microsoft's builds, dotnet-symbol fetches the debug files." },
 	{ SYMPTOM_UNNAMED, "\\[vdso]", NULL, LEVEL_NOTE,
 	  "have a helper of the kernel's clock calls, which has no symbol.", NULL },
 	{ SYMPTOM_UNNAMED, "\\[kernel]", NULL, LEVEL_WARNING, "have a kernel frame with no name.",
