@@ -69,12 +69,11 @@ load runtimes/python
 @test "Python on musl" {
 	local libraries
 	libraries=/usr/lib/$(gcc -dumpmachine)
-	musl-gcc -O2 -pie -fPIE -rdynamic -o python3 "$SOURCE_ROOT/tests/system/runtimes/programs/musl_python.c" \
+	musl-gcc -O2 -pie -fPIE -rdynamic -o python3 -x c "$SOURCE_ROOT/tests/system/runtimes/programs/musl_python.c.in" -x none \
 		/usr/lib/python3.11/config-*/libpython3.11-pic.a "$libraries/libexpat.a" "$libraries/libz.a"
 	PYTHONHOME=/usr record ./python3 "$SCENES" through_c threads
-	THREAD='[^;[]+'
 	expect_through_c
-	expect_threads
+	THREAD='[^;[]+' expect_threads
 }
 
 @test "libpython, in a program that has pthread keys of its own" {
