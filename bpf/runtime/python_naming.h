@@ -13,7 +13,7 @@ enum {
 	N_SEARCHED_VALUES = 16,
 	N_SEARCHED_CLASSES = 12,
 	N_NAMING_STEPS = 1 + N_SEARCHED_VALUES + N_SEARCHED_CLASSES,
-	MAX_DICTIONARY_PROBES = 6,
+	MAX_DICTIONARY_PROBES = 24,
 };
 
 static __always_inline const struct python_naming *python_naming(const struct python_state *walk)
@@ -68,17 +68,19 @@ __noinline __u64 python_look_up_name(struct walker *walker, __u64 dictionary)
 		return 0;
 	/* A slot has an entry's number, in one byte or two. No class needs more. */
 	__u64 is_wide = head.n_slots > 0xff, slots = keys + sizeof(head);
-	__u64 entries = slots + (head.n_slots << is_wide);
+	__u64 entries = slots + (head.n_slots << is_wide), empty = (0x100 << 8 * is_wide) - 1;
 	__u64 slot = follow(walker, walk->name, walk->layout.head_size + 8), rest = slot;
 	for (int i = 0; i < MAX_DICTIONARY_PROBES; i++) {
 		__u16 number;
 		slot &= head.n_slots - 1;
 		peek(walker, &number, sizeof(number), slots + (slot << is_wide));
-		number &= (0x100 << 8 * is_wide) - 1;
-		if (number >= head.n_entries ||
-		    !peek(walker, &entry, sizeof(entry), entries + number * sizeof(entry)))
+		number &= empty;
+		if (number == empty)
 			return 0;
-		if (entry.key == walk->name)
+		/* The search goes on past a deleted key, whose number is no entry's. */
+		if (number < head.n_entries &&
+		    peek(walker, &entry, sizeof(entry), entries + number * sizeof(entry)) &&
+		    entry.key == walk->name)
 			return entry.value;
 		rest >>= 5;
 		slot = 5 * slot + rest + 1;
