@@ -134,7 +134,7 @@ static const struct remedy remedies[] = {
 	{ SYMPTOM_GUESSED, ANONYMOUS, NULL, LEVEL_OK,
 	  "pass through such code by its frame pointers.", NULL },
 	{ SYMPTOM_UNNAMED, "*/dotnet/*", RUNTIME_DOTNET, LEVEL_NOTE,
-	  "have a frame of .NET's own with no name, because this file is stripped.",
+	  "have a frame of the runtime with no name, because this file is stripped.",
 	  "The program's methods need nothing. To see into the runtime, install its debug package. "
 	  "For Microsoft's builds, dotnet-symbol fetches the debug files." },
 	{ SYMPTOM_UNNAMED, "\\[vdso]", NULL, LEVEL_NOTE,
