@@ -11,12 +11,20 @@
 enum {
 	RUBY_MAX_BLOCK_DEPTH = 12, /* past it, a block's name has no class */
 	RUBY_CONTEXT_BYTES = 200,  /* as much of each as any version needs */
-	RUBY_FRAME_BYTES = 64,
 	RUBY_BODY_BYTES = 152,
+	RUBY_IDENTITY_BYTES = 96, /* of a body, for ruby_identify_code() */
+	RUBY_N_CALLS = 8192,
+	RUBY_LINE_MASK = 0xffffff,
 };
 
 struct ruby_environment {
 	__u64 method, outer, flags;
+};
+
+/* Frames lie side by side, and so do most environments, so one read serves several. */
+struct ruby_window {
+	__u64 start;
+	struct fields fields;
 };
 
 struct ruby_state {
@@ -24,50 +32,109 @@ struct ruby_state {
 	__u64 frame, end;
 	__u64 n_in_whole_runs; /* of the frames so far */
 	bool is_leaf, has_interpreter;
-	bool has_body;	       /* the code at hand is no C function */
-	__u8 search;	       /* for its scope, if it is to be defined: enum ruby_search */
-	struct seen_code code; /* of the frame at hand; its length is the line */
+
+	/* The frame at hand */
+	__u64 code, instruction;
 	struct ruby_environment environment;
-	struct ruby_method method; /* zeroed if the frame is in none */
-	struct fields frame_fields, body;
+	struct ruby_method method; /* zeroed if it is in none */
+	struct fields body;
+	__u64 id;
+	__u32 line;
+	bool has_body; /* it is no C function's */
+	__u8 search;   /* for its scope, if it is to be defined: enum ruby_search */
+
+	struct ruby_window frames, environments;
 };
+
+/*
+ * A place in a method from which a call was made, and so is likely to be met again. It spares all
+ * reads but the body's. Any CPU may write one, and code may be freed, so @check covers the rest.
+ */
+struct ruby_call {
+	__u64 body, owner;
+	__u64 check; /* with the line in its low bits */
+};
+
+ONE_VALUE_MAP(ruby_calls, struct ruby_call[RUBY_N_CALLS]);
 
 static __always_inline struct ruby_state *ruby_state(struct walker *walker)
 {
 	return WALK_STATE(walker, struct ruby_state);
 }
 
-/* @address is of its last word. */
-static __always_inline bool ruby_read_environment(struct walker *walker, __u64 address)
+static __always_inline bool ruby_shows(const struct ruby_window *window, __u64 address, __u64 size)
 {
-	struct ruby_environment *environment = &ruby_state(walker)->environment;
-	return is_pointer(address) &&
-	       peek(walker, environment, sizeof(*environment),
-		    address - offsetof(struct ruby_environment, flags)) &&
-	       environment->flags & 1;
+	return address - window->start <= sizeof(window->fields) - size;
 }
 
-/* The method in whose text the frame's code stands, as its label has it. */
-__noinline int ruby_find_method(struct walker *walker)
+static __always_inline __u64 ruby_word(const struct ruby_window *window, __u64 address)
+{
+	return word_at(&window->fields, address - window->start);
+}
+
+/* To begin at @start, as far as the context's array lets it. */
+static __always_inline void ruby_move_window(struct walker *walker, struct ruby_window *window,
+					     __u64 start)
+{
+	__u64 last = walker->array.high - sizeof(window->fields);
+	window->start = start < walker->array.low ? walker->array.low : start > last ? last : start;
+	peek(walker, &window->fields, sizeof(window->fields), window->start);
+}
+
+/* @address is of its last word. The window follows the frames' own, and not those around a block.
+ */
+__noinline int ruby_read_environment(struct walker *walker, __u64 address, bool is_own)
+{
+	if (!walker || !is_pointer(address))
+		return false;
+	struct ruby_environment *environment = &ruby_state(walker)->environment;
+	struct ruby_window *window = &ruby_state(walker)->environments;
+	__u64 start = address - offsetof(struct ruby_environment, flags);
+	if (is_own && !ruby_shows(window, start, sizeof(*environment)) &&
+	    is_within(start, walker->array.low, walker->array.high))
+		ruby_move_window(walker, window,
+				 start + sizeof(*environment) - sizeof(window->fields));
+	if (ruby_shows(window, start, sizeof(*environment)))
+		*environment = (struct ruby_environment){ ruby_word(window, start),
+							  ruby_word(window, start + 8),
+							  ruby_word(window, address) };
+	else
+		peek(walker, environment, sizeof(*environment), start);
+	return environment->flags & 1;
+}
+
+/* What stands for the method in whose text the frame's code is, as its label has it; or 0. */
+__noinline __u64 ruby_find_method(struct walker *walker)
 {
 	if (!walker)
-		return false;
-	struct ruby_state *walk = ruby_state(walker);
+		return 0;
+	const struct ruby_environment *environment = &ruby_state(walker)->environment;
 	const __u64 tag = 3;
+#pragma unroll
 	for (int i = 0; i < RUBY_MAX_BLOCK_DEPTH; i++)
-		if (walk->environment.flags & RB_FRAME_IS_LOCAL ||
-		    !ruby_read_environment(walker, walk->environment.outer & ~tag))
+		if (environment->flags & RB_FRAME_IS_LOCAL ||
+		    !ruby_read_environment(walker, environment->outer & ~tag, false))
 			break;
-	struct ruby_method *method = &walk->method;
+	return environment->flags & RB_FRAME_IS_LOCAL ? environment->method : 0;
+}
+
+/* Returns the method's own address, or 0. */
+__noinline __u64 ruby_read_method(struct walker *walker, __u64 address)
+{
+	if (!walker)
+		return 0;
+	struct ruby_method *method = &ruby_state(walker)->method;
 	method->flags = 0;
-	if (walk->environment.flags & RB_FRAME_IS_LOCAL && walk->environment.method)
-		peek(walker, method, sizeof(*method), walk->environment.method);
-	if ((method->flags & RB_MEMO_MASK) == RB_MEMO_VARIABLES)
-		peek(walker, method, sizeof(*method), method->defined_class);
+	if (address)
+		peek(walker, method, sizeof(*method), address);
+	if ((method->flags & RB_MEMO_MASK) == RB_MEMO_VARIABLES) {
+		address = method->defined_class;
+		peek(walker, method, sizeof(*method), address);
+	}
 	if ((method->flags & RB_MEMO_MASK) == RB_MEMO_METHOD)
-		return true;
+		return address;
 	*method = (struct ruby_method){ 0 };
-	return false;
+	return 0;
 }
 
 /* From the text that was found last. RubyGems has its require called "<internal:/real/path>". */
@@ -88,7 +155,7 @@ __noinline int ruby_define_code(struct walker *walker)
 	if (!walker)
 		return 0;
 	struct ruby_state *walk = ruby_state(walker);
-	struct code_source code = { .head.id = walk->code.id };
+	struct code_source code = { .head.id = walk->id };
 	if (walk->has_body ? !ruby_find_text(walker, word_at(&walk->body, RB_BODY_LABEL))
 			   : !ruby_find_symbol(walker, follow(walker, walk->method.definition,
 							      RB_DEFINITION_NAME)))
@@ -119,7 +186,7 @@ static __always_inline void ruby_meet_code(struct walker *walker, bool has_body)
 {
 	struct ruby_state *walk = ruby_state(walker);
 	walk->has_body = has_body;
-	if (!is_known_code(walk->code.id))
+	if (!is_known_code(walk->id))
 		walk->search = ruby_begin_scope(walker, walk->method.owner);
 }
 
@@ -167,13 +234,10 @@ __noinline __u32 ruby_find_line(struct walker *walker)
 	struct ruby_state *walk = ruby_state(walker);
 	const struct ruby_layout *layout = &walk->objects.layout;
 	/* Compiled code notes its place only for a call. The frame's last field shows such code. */
-	if (walk->is_leaf && word_at(&walk->frame_fields, layout->frame_size - 8))
+	if (walk->is_leaf && ruby_word(&walk->frames, walk->frame + layout->frame_size - 8))
 		return POSITION_UNKNOWN;
 	/* It points past the instruction that is running. */
-	__u64 position = (word_at(&walk->frame_fields, RB_FRAME_INSTRUCTION) -
-			  word_at(&walk->body, RB_BODY_INSTRUCTIONS)) /
-				 8 -
-			 1;
+	__u64 position = (walk->instruction - word_at(&walk->body, RB_BODY_INSTRUCTIONS)) / 8 - 1;
 	if (position >= int_at(&walk->body, RB_BODY_WORDS))
 		return POSITION_UNKNOWN;
 	__u64 n = int_at(&walk->body, layout->line_table + RB_LINES_COUNT);
@@ -187,53 +251,80 @@ __noinline __u32 ruby_find_line(struct walker *walker)
 }
 
 /* New code often gets the address of freed code, and one text may be a method of many classes. */
-static __always_inline __u64 ruby_identify_code(struct walker *walker, __u64 code)
+static __always_inline __u64 ruby_identify_code(struct walker *walker, __u64 owner)
 {
 	const struct ruby_state *walk = ruby_state(walker);
 	const struct fields *body = &walk->body;
-	__u64 id = mix(mix(walker->seed, code), walk->method.owner);
+	__u64 id = mix(mix(walker->seed, walk->code), owner);
 	id = mix(mix(id, word_at(body, RB_BODY_LABEL)), word_at(body, RB_BODY_PATH));
 	id = mix(mix(id, word_at(body, RB_BODY_INSTRUCTIONS)), int_at(body, RB_BODY_WORDS));
 	return mix(id, int_at(body, RB_BODY_FIRST_LINE));
 }
 
-/* Finds the id and the line of the frame in frame_fields. */
-static __always_inline void ruby_read_code(struct walker *walker, __u64 code)
+static __always_inline __u64 ruby_call_key(struct walker *walker, __u64 method)
+{
+	const struct ruby_state *walk = ruby_state(walker);
+	return mix(mix(mix(walker->seed, walk->code), walk->instruction), method);
+}
+
+/* Returns whether the frame's id and line were had from an earlier sample. */
+__noinline int ruby_recall(struct walker *walker, __u64 method)
+{
+	const struct ruby_call *calls = first_value(&ruby_calls);
+	if (!walker || !calls)
+		return false;
+	struct ruby_state *walk = ruby_state(walker);
+	__u64 key = ruby_call_key(walker, method);
+	struct ruby_call call = calls[key % RUBY_N_CALLS];
+	if (walk->is_leaf || !read_fields(walker, &walk->body, call.body, RUBY_IDENTITY_BYTES))
+		return false;
+	walk->id = ruby_identify_code(walker, call.owner);
+	walk->line = call.check & RUBY_LINE_MASK;
+	return (mix(key, walk->id) ^ call.check) <= RUBY_LINE_MASK && is_known_code(walk->id);
+}
+
+/* A frame that cannot be read gets an id that nothing defines, so that it is not passed over. */
+static __always_inline void ruby_read_code(struct walker *walker, __u64 method)
 {
 	struct ruby_state *walk = ruby_state(walker);
 	struct {
 		__u64 flags, wrapper, body;
 	} head;
 	_Static_assert(__builtin_offsetof(typeof(head), body) == RB_CODE_BODY, "");
-	if (!peek(walker, &head, sizeof(head), code) ||
+	walk->id = 0;
+	if (!peek(walker, &head, sizeof(head), walk->code) ||
 	    (head.flags & RB_MEMO_MASK) != RB_MEMO_CODE ||
 	    !read_fields(walker, &walk->body, head.body, RUBY_BODY_BYTES))
 		return;
-	/* An instruction is the address of its handler. */
-	if (!walk->has_interpreter)
-		walker->walk.interpreter =
-			follow(walker, word_at(&walk->body, RB_BODY_INSTRUCTIONS), 0);
-	walk->has_interpreter = true;
-	walk->code.id = ruby_identify_code(walker, code);
-	walk->code.length = ruby_find_line(walker);
+	walk->id = ruby_identify_code(walker, walk->method.owner);
+	walk->line = ruby_find_line(walker);
 	ruby_meet_code(walker, true);
+
+	struct ruby_call *calls = first_value(&ruby_calls);
+	__u64 key = ruby_call_key(walker, method);
+	if (calls && !walk->is_leaf && !walker->has_missed && walk->line <= RUBY_LINE_MASK)
+		calls[key % RUBY_N_CALLS] =
+			(struct ruby_call){ head.body, walk->method.owner,
+					    (mix(key, walk->id) & ~(__u64)RUBY_LINE_MASK) |
+						    walk->line };
 }
 
-/* A frame that cannot be read gets an id that nothing defines, so that it is not passed over. */
 static __always_inline void ruby_add_code(struct walker *walker)
 {
 	struct ruby_state *walk = ruby_state(walker);
-	__u64 code = word_at(&walk->frame_fields, RB_FRAME_CODE);
-	ruby_find_method(walker);
-	__u64 key = mix(mix(mix(walk->is_leaf, code), walk->method.owner),
-			word_at(&walk->frame_fields, RB_FRAME_INSTRUCTION));
-	struct seen_code *seen = seen_place(walker, key);
-	if (!has_seen(walker, seen, key)) {
-		walk->code = (struct seen_code){ .address = key, .walk_number = walker->number };
-		ruby_read_code(walker, code);
-		*seen = walk->code;
+	__u64 found = ruby_find_method(walker);
+	if (!ruby_recall(walker, found)) {
+		__u64 method = ruby_read_method(walker, found);
+		if (method == found || !ruby_recall(walker, method))
+			ruby_read_code(walker, method);
 	}
-	add_frame(walker, RUNTIME_CODE, seen->id, seen->length);
+	/* An instruction is the address of its handler. */
+	if (walk->id && !walk->has_interpreter) {
+		walker->walk.interpreter =
+			follow(walker, word_at(&walk->body, RB_BODY_INSTRUCTIONS), 0);
+		walk->has_interpreter = true;
+	}
+	add_frame(walker, RUNTIME_CODE, walk->id, walk->line);
 }
 
 static __always_inline void ruby_add_c_function(struct walker *walker)
@@ -241,12 +332,13 @@ static __always_inline void ruby_add_c_function(struct walker *walker)
 	struct ruby_state *walk = ruby_state(walker);
 	const struct ruby_method *method = &walk->method;
 	/* With no names to be had, its native frames must do. */
-	if (!walker->config.words[RUBY_SYMBOLS] || !ruby_find_method(walker))
+	if (!walker->config.words[RUBY_SYMBOLS] ||
+	    !ruby_read_method(walker, walk->environment.method))
 		return;
-	walk->code.id =
+	walk->id =
 		mix(mix(mix(walker->seed, method->definition), method->called_id), method->owner);
 	ruby_meet_code(walker, false);
-	add_frame(walker, RUNTIME_CODE, walk->code.id, 0);
+	add_frame(walker, RUNTIME_CODE, walk->id, 0);
 }
 
 /* The VM pushes frames that it never runs: at the root, and to parse a file or load a library. */
@@ -254,7 +346,7 @@ static __always_inline bool ruby_runs_instructions(const struct ruby_state *walk
 {
 	__u64 kind = walk->environment.flags & RB_FRAME_KIND_MASK;
 	return !(walk->environment.flags & RB_FRAME_IS_C) && kind != RB_FRAME_DUMMY &&
-	       (kind != RB_FRAME_TOP || word_at(&walk->frame_fields, RB_FRAME_INSTRUCTION));
+	       (kind != RB_FRAME_TOP || walk->instruction);
 }
 
 __noinline int ruby_step(struct walker *walker)
@@ -284,8 +376,13 @@ __noinline int ruby_step(struct walker *walker)
 		add_frame(walker, RUNTIME_RUN_CUT, 0, 0);
 		return false;
 	}
-	if (!read_fields(walker, &walk->frame_fields, walk->frame, RUBY_FRAME_BYTES) ||
-	    !ruby_read_environment(walker, word_at(&walk->frame_fields, RB_FRAME_ENVIRONMENT))) {
+	struct ruby_window *frames = &walk->frames;
+	if (!ruby_shows(frames, walk->frame, walk->objects.layout.frame_size))
+		ruby_move_window(walker, frames, walk->frame);
+	walk->code = ruby_word(frames, walk->frame + RB_FRAME_CODE);
+	walk->instruction = ruby_word(frames, walk->frame + RB_FRAME_INSTRUCTION);
+	if (!ruby_read_environment(walker, ruby_word(frames, walk->frame + RB_FRAME_ENVIRONMENT),
+				   true)) {
 		add_frame(walker, RUNTIME_CODE, 0, 0);
 		return false;
 	}
@@ -321,7 +418,7 @@ __noinline int ruby_try_context(struct walker *walker, __u64 address)
 	if (!walker)
 		return false;
 	struct ruby_state *walk = ruby_state(walker);
-	struct fields *context = &walk->frame_fields;
+	struct fields *context = &walk->body;
 	walk->objects.context = follow(walker, address, 0);
 	if (!read_fields(walker, context, walk->objects.context, RUBY_CONTEXT_BYTES))
 		return false;
@@ -364,7 +461,7 @@ __noinline int ruby_begin(struct walker *walker)
 		return false;
 	struct ruby_state *walk = ruby_state(walker);
 	walk->objects.layout = ruby_layouts[number];
-	walk->n_in_whole_runs = 0;
+	walk->n_in_whole_runs = walk->frames.start = walk->environments.start = 0;
 	walk->search = RUBY_IDLE;
 	walk->is_leaf = true;
 	walk->has_interpreter = false;
