@@ -70,8 +70,7 @@ static const struct remedy remedies[] = {
 	{ "unknown-version", NULL, RUNTIME_RUBY, LEVEL_WARNING, ONLY_NATIVE,
 	  "profd reads the 64-bit releases of CRuby 3.1 to 4.0, and this is none of them." },
 	{ "missing-symbol", NULL, RUNTIME_RUBY, LEVEL_WARNING, ONLY_NATIVE,
-	  "Its code does not show where the VM is. Build it with optimisation and with "
-	  "-mtls-dialect=gnu, or do not strip it." },
+	  "Its code does not show where the VM is. Build it with optimisation, and do not strip it." },
 	{ "frames-unread", NULL, RUNTIME_RUBY, LEVEL_WARNING, ONLY_NATIVE,
 	  "Names begin once profd has loaded this binary. After that, they are missing only during a "
 	  "switch of fibers or a compaction, or while their pages are not in the process's memory." },
