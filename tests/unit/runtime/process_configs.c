@@ -12,11 +12,12 @@ static struct sampler_control control;
 
 static bool attach(const struct runtime_binary *binary, uint64_t bias, struct runtime_config *ret)
 {
-	*ret = (struct runtime_config){ binary->runtime->id, binary->layout, { bias } };
+	*ret = (struct runtime_config){ binary->runtime->id, binary->layout, { bias, 16 } };
 	return true;
 }
 
-static const struct runtime python = { RUNTIME_CPYTHON, .attach = attach },
+static const struct runtime python = { RUNTIME_CPYTHON, .attach = attach,
+				       .interpreter = &(const struct interpreter){ 0 } },
 			    go = { RUNTIME_GO, .attach = attach };
 
 static void sample(uint32_t pid, int64_t start_ns, int64_t time_ns, const struct runtime *runtime,
@@ -24,7 +25,7 @@ static void sample(uint32_t pid, int64_t start_ns, int64_t time_ns, const struct
 {
 	process_configs_attach(
 		&control, &(struct process){ { { pid } }, .start_ns = start_ns, .exec_count = 7 },
-		time_ns, &(struct binary_runtimes){ 1, { { .runtime = runtime } } }, bias);
+		time_ns, &(struct binary_runtimes){ 1, .items = { { .runtime = runtime } } }, bias);
 }
 
 /* As the BPF program looks. 0 if there is nothing. */
@@ -74,12 +75,46 @@ static void in_a_full_set_the_one_that_was_idle_longest_makes_way(UNUSED void **
 	assert_int_equal(bias_of(9 + N_CONFIG_WAYS * N_CONFIG_SETS, 1, RUNTIME_GO), 9);
 }
 
+static void remember(uint64_t key, uint64_t dynamic_address, int64_t time_ns,
+		     const struct runtime *runtime)
+{
+	process_configs_remember(
+		&control, key, time_ns,
+		&(struct binary_runtimes){ 1, dynamic_address, { { .runtime = runtime } } });
+}
+
+/* As the BPF program makes it, for a binary at 4096. */
+static struct runtime_config config_of(uint64_t key, uint64_t dynamic_address)
+{
+	struct runtime_config config = { 0 };
+	const struct known_program *set = control.programs[key % N_PROGRAM_SETS];
+	for (size_t way = 0; way < N_PROGRAM_WAYS; way++)
+		if (set[way].key == key && set[way].dynamic_address == dynamic_address)
+			known_program_config(&set[way], 4096, &config);
+	return config;
+}
+
+static void a_program_keeps_its_latest_interpreters_and_only_addresses_move(UNUSED void **state)
+{
+	for (uint64_t i = 1; i <= N_PROGRAM_WAYS; i++)
+		remember(3, i, (int64_t)i, &python);
+	remember(3, 1, 2 * NS_PER_S, &python);
+	remember(3, 100, 3 * NS_PER_S, &python);
+	remember(3, 200, 4 * NS_PER_S, &go);
+	assert_int_equal(config_of(3, 1).runtime, RUNTIME_CPYTHON);
+	assert_int_equal(config_of(3, 2).runtime, RUNTIME_NONE);
+	assert_int_equal(config_of(3, 200).runtime, RUNTIME_NONE);
+	assert_int_equal(config_of(3, 100).words[0], 4096);
+	assert_int_equal(config_of(3, 100).words[1], 16);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fork_has_its_parents_runtimes_until_its_exec),
 		cmocka_unit_test(the_next_owner_of_a_pid_gets_nothing_of_the_last),
 		cmocka_unit_test(in_a_full_set_the_one_that_was_idle_longest_makes_way),
+		cmocka_unit_test(a_program_keeps_its_latest_interpreters_and_only_addresses_move),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
