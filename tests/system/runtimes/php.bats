@@ -98,7 +98,7 @@ expect_every_scene() {
 	expect_exactly ";deep .*$SPINNING" "$START$(chain deep);(?:$(chain descend);){901}$(chain repeat spin)"
 	expect_exactly "计算.*$SPINNING" \
 		"$START$(chain evaluated);<module> \\(scenes\\.php\\(\\d+\\) : eval\\(\\)'d code\\);$(chain 计算 repeat spin)"
-	expect_exactly 'pcre2_jit_match.*\]$(?<!k\])' "$START$(chain pattern repeat find C)\w*pcre2_jit_match\w*;[^;]+"
+	expect_exactly ';regular expression_\[j\]$' "$START$(chain pattern repeat find C)\w*pcre2_jit_match\w*;[^;]+"
 	[[ ${scenes[-1]} != fiber ]] ||
 		expect_exactly ";in_fiber .*$SPINNING" "[^;]+;make_fcontext;$(chain C in_fiber Shop::order @array_map C Shop::weigh spin)"
 	expect_share "$TRUNCATED" 0 1 'scenes\.php'
