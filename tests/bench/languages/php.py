@@ -13,7 +13,7 @@ MODES = {"DokuWiki": "opcache.jit=off",
 # Its packages were only unpacked, and it has its paths built in.
 MOUNTS = ("for path in etc usr/share var/lib; do mount -t overlay -o lowerdir=wiki/$path:/$path none /$path; done; "
           "mount --bind wiki/var/lib/dokuwiki/data /var/lib/dokuwiki/data")
-# So was FPM, which takes the list of the CLI.
+# FPM was only unpacked too, so it borrows the CLI's extensions.
 EXTENSIONS = "PHP_INI_SCAN_DIR=$(/usr/bin/php -r 'echo PHP_CONFIG_FILE_SCAN_DIR;')"
 REQUEST = ("SERVER_PORT=80 REQUEST_METHOD=GET HTTP_HOST=localhost REMOTE_ADDR=127.0.0.1 SCRIPT_NAME=/doku.php "
            "SCRIPT_FILENAME=/usr/share/dokuwiki/doku.php QUERY_STRING='id=wiki:syntax&purge=true'")
@@ -37,5 +37,5 @@ def programs(folder: Path) -> list[Program]:
     fpm, = (DEPS / "phpdebian/usr/sbin").iterdir()
     return [Program(name, f"{EXTENSIONS} unshare --mount sh -c '{MOUNTS}; exec {fpm} -F -R -y fpm.conf -d {settings}'",
                     function=r" \([^()]*\.php\)$", interpreter="^execute_ex$", warm_up_s=4,
-                    load=f"while :; do {REQUEST} cgi-fcgi -bind -connect {address} </dev/null >part; mv part page.html; done")
+                    load=f"while :; do {REQUEST} cgi-fcgi -bind -connect {address} </dev/null >/dev/null; done")
             for name, settings in MODES.items()]

@@ -79,9 +79,9 @@ profile_scenes() {
 
 # expect_every_scene OPTION...
 expect_every_scene() {
-	local scenes=(through_c magic anonymous generator delegated shared iterator warning deep evaluated pattern)
-	[[ $VERSION == 7.4 || $VERSION == 8.0 ]] || scenes+=(fiber)
-	profile_scenes "${PHP[@]}" "$@" scenes.php settle "${scenes[@]}"
+	local list=(through_c magic anonymous generator delegated shared iterator warning deep evaluated pattern)
+	[[ $VERSION == 7.4 || $VERSION == 8.0 ]] || list+=(fiber)
+	profile_scenes "${PHP[@]}" "$@" scenes.php settle "${list[@]}"
 	expect_through_c
 	local closure next=(repeat @Generator::next C)
 	closure="$START$(chain magic repeat "{closure:$(line_of 'repeat(function')}");"
@@ -99,7 +99,7 @@ expect_every_scene() {
 	expect_exactly "计算.*$SPINNING" \
 		"$START$(chain evaluated);<module> \\(scenes\\.php\\(\\d+\\) : eval\\(\\)'d code\\);$(chain 计算 repeat spin)"
 	expect_exactly ';regular expression_\[j\]$' "$START$(chain pattern repeat find C)\w*pcre2_jit_match\w*;[^;]+"
-	[[ ${scenes[-1]} != fiber ]] ||
+	[[ ${list[-1]} != fiber ]] ||
 		expect_exactly ";in_fiber .*$SPINNING" "[^;]+;make_fcontext;$(chain C in_fiber Shop::order @array_map C Shop::weigh spin)"
 	expect_share "$TRUNCATED" 0 1 'scenes\.php'
 }
