@@ -18,8 +18,9 @@ DEPS = Path(__file__).parents[3] / ".deps"
 AT_WORK = "RDoc::RDoc#document"  # which leaves out the start, since rbspy can only attach later
 RDOC = """require "rdoc/rdoc"
 $VERBOSE = nil
+library = RbConfig::CONFIG["rubylibdir"] + "/net"
 Integer(ARGV[0]).times do
-  RDoc::RDoc.new.document(["-q", "--force-output", "--force-update", "-o", "pages#{$$}", RbConfig::CONFIG["rubylibdir"] + "/net"])
+  RDoc::RDoc.new.document(["-q", "--force-output", "--force-update", "-o", "pages#{$$}", library])
   FileUtils.rm_r("pages#{$$}")
 end
 """

@@ -82,9 +82,9 @@ expect_names() {
 }
 
 expect_threads_and_fibers() {
-	local thread
-	thread="[^;]+;$THREAD;$C+$(chain ^threads);"
-	expect_spinning '#(east|west) ' "$thread$(chain east repeat ^east)" "$thread$(chain west repeat ^west)"
+	local worker
+	worker="[^;]+;$THREAD;$C+$(chain ^threads);"
+	expect_spinning '#(east|west) ' "$worker$(chain east repeat ^east)" "$worker$(chain west repeat ^west)"
 	FEWEST=10 expect_spinning '#fibers ' "$START$(chain fibers)" \
 		"[^;]+;(?!\\[truncated)$C+$(chain ^fibers produce repeat ^produce)"
 }
