@@ -65,8 +65,12 @@ enum {
 	/* The same in every version. */
 	PYTHON_THREAD_NEXT = 8,
 	PYTHON_THREAD_INTERPRETER = 16,
-	PYTHON_TYPE_BASIC_SIZE = 16, /* after the head */
+	PYTHON_TYPE_BASIC_SIZE = 16, /* after the head, as are the next three */
+	PYTHON_TYPE_ITEM_SIZE = 24,
 	PYTHON_TYPE_DESTRUCTOR = 32,
+	PYTHON_TYPE_FLAGS = 152,
+	PYTHON_IS_BYTES = 1 << 27,
+	PYTHON_IS_STRING = 1 << 28,
 
 	/* And these in every version before 3.11. */
 	PYTHON_CODE_N_LOCALS = 28,

@@ -27,9 +27,10 @@ static __always_inline bool copy_part(struct walker *walker, __u64 offset, __u64
 {
 	if (!size)
 		return true;
+	__u64 source = locate(walker, address, size);
 	barrier_var(offset);
 	return offset <= MAX_DEFINITIONS_BYTES - max_size &&
-	       peek_some(walker, walker->definitions + offset, size, max_size, address);
+	       read_located(walker, walker->definitions + offset, size, max_size, source);
 }
 
 /* For a TEXT_CONSTANT, @address is the word to be sent. */
@@ -53,7 +54,8 @@ static __always_inline void define_code(struct walker *walker, struct code_sourc
 	__u64 start = walker->definitions_head.size, name = start + sizeof(*head);
 	__u64 file = name + head->name.size, scope = file + head->file.size;
 	__u64 lines = scope + head->scope.size;
-	if (!control || !copy_text(walker, name, code->name_address, head->name) ||
+	if (!control || lines > MAX_DEFINITIONS_BYTES ||
+	    !copy_text(walker, name, code->name_address, head->name) ||
 	    !copy_text(walker, file, code->file_address, head->file) ||
 	    !copy_text(walker, scope, code->scope_address, head->scope))
 		return;

@@ -6,10 +6,6 @@
 #include "runtime/python_naming.h"
 #include "runtime/python_thread.h"
 
-enum {
-	CODE_UNIT_BYTES = 2,
-};
-
 /* Returns where the characters are, and describes those that fit. 0 for an unusual string. */
 static __always_inline __u64 find_text(struct walker *walker, __u64 string,
 				       struct runtime_text *text, __u64 *ret_hash)
@@ -66,6 +62,15 @@ static __always_inline __u64 identify_code(struct walker *walker)
 	return mix(mix(id, walk->file_mark), python_text_mark(walker, name));
 }
 
+__noinline int python_has_type_flag(struct walker *walker, __u64 object, __u32 flag)
+{
+	if (!walker)
+		return false;
+	__u32 head_size = python_state(walker)->layout.head_size;
+	__u64 type = follow(walker, object, head_size - 8);
+	return (follow(walker, type, head_size + PYTHON_TYPE_FLAGS) & flag) != 0;
+}
+
 __noinline int python_define_code(struct walker *walker)
 {
 	if (!walker)
@@ -73,6 +78,10 @@ __noinline int python_define_code(struct walker *walker)
 	const struct python_state *walk = python_state(walker);
 	const struct python_layout *layout = &walk->layout;
 	const struct fields *fields = &walk->code_fields;
+	if (!python_has_type_flag(walker, walk->name, PYTHON_IS_STRING) ||
+	    !python_has_type_flag(walker, word_at(fields, layout->code.file), PYTHON_IS_STRING) ||
+	    !python_has_type_flag(walker, word_at(fields, layout->code.lines), PYTHON_IS_BYTES))
+		return 0;
 	__u64 hash, lines = word_at(fields, layout->code.lines) + layout->head_size;
 	__u64 lines_size = peek_word(walker, lines);
 	struct code_source code = {

@@ -10,6 +10,7 @@
 
 enum {
 	THREAD_STATE_BYTES = sizeof(struct fields), /* every version's is larger */
+	CODE_UNIT_BYTES = 2,
 	N_THREAD_MEMOS = 4096,
 	SHORT_SEARCH_STEPS = 16,
 };
@@ -113,6 +114,22 @@ static __always_inline __u64 python_basic_size(struct walker *walker, __u64 type
 		      python_state(walker)->layout.head_size + PYTHON_TYPE_BASIC_SIZE);
 }
 
+/*
+ * From 3.11 the layout may be the worker's, which must get nothing but the fields of code by it. No
+ * other type has items of two bytes.
+ */
+static __always_inline bool leads_only_to_code(struct walker *walker)
+{
+	const struct python_state *walk = python_state(walker);
+	const struct python_layout *layout = &walk->layout;
+	__u8 last = layout->code.name > layout->code.file ? layout->code.name : layout->code.file;
+	last = last > layout->code.lines ? last : layout->code.lines;
+	return (layout->head_size == 16 || layout->head_size == 32) &&
+	       last + sizeof(__u64) <= layout->code_size &&
+	       follow(walker, walk->code_type, layout->head_size + PYTHON_TYPE_ITEM_SIZE) ==
+		       CODE_UNIT_BYTES;
+}
+
 /* Whether the would-be thread state in frame_fields has the walk's layout, and frames. */
 __noinline int python_try_layout(struct walker *walker)
 {
@@ -135,7 +152,7 @@ __noinline int python_try_layout(struct walker *walker)
 		__u64 code = follow(walker, frame, layout->frame.code) & ~REFERENCE_TAG;
 		walk->code_type = follow(walker, code, layout->head_size - 8);
 		if (python_basic_size(walker, walk->code_type) == layout->code_size)
-			return true;
+			return layout->frame_object_size || leads_only_to_code(walker);
 	}
 	return false;
 }
@@ -143,6 +160,8 @@ __noinline int python_try_layout(struct walker *walker)
 static __always_inline void take_configured_layout(struct walker *walker)
 {
 	python_state(walker)->layout = python_config(walker)->layout;
+	/* Before 3.11, only our own layouts are used. */
+	python_state(walker)->layout.frame_object_size = 0;
 	python_state(walker)->layout_number = walker->config.layout;
 }
 

@@ -75,17 +75,27 @@ static __always_inline bool peek(struct walker *walker, void *bytes, __u32 size,
 	return !bpf_probe_read_user(bytes, size, (void *)address);
 }
 
-/* The same for a @size that varies, up to the constant @max_size. */
-static __always_inline bool peek_some(struct walker *walker, void *bytes, __u64 size,
-				      __u64 max_size, __u64 address)
+/* The two halves of peek_some(). Linux 6.1 loses the bounds of what is kept across the first. */
+static __always_inline __u64 locate(struct walker *walker, __u64 address, __u64 size)
 {
-	__u64 copy = walker->is_replayed ? find_copy(walker, address, size) : 0;
-	/* Only now: Linux 6.1 loses the bounds of a value that is kept across a call. */
+	return walker->is_replayed ? find_copy(walker, address, size) : address;
+}
+
+static __always_inline bool read_located(struct walker *walker, void *bytes, __u64 size,
+					 __u64 max_size, __u64 source)
+{
 	barrier_var(size);
 	if (size > max_size)
 		return false;
-	return walker->is_replayed ? !bpf_probe_read_kernel(bytes, size, (void *)copy)
-				   : !bpf_probe_read_user(bytes, size, (void *)address);
+	return walker->is_replayed ? !bpf_probe_read_kernel(bytes, size, (void *)source)
+				   : !bpf_probe_read_user(bytes, size, (void *)source);
+}
+
+/* As peek(), for a @size that varies, up to the constant @max_size. */
+static __always_inline bool peek_some(struct walker *walker, void *bytes, __u64 size,
+				      __u64 max_size, __u64 address)
+{
+	return read_located(walker, bytes, size, max_size, locate(walker, address, size));
 }
 
 /* 0 if it cannot be read. */

@@ -144,6 +144,7 @@ static const struct interpreter interpreter = {
 const struct runtime cpython_runtime = {
 	.id = RUNTIME_CPYTHON,
 	.recognise = recognise,
+	.whole_file_sign = "PyFrame_BlockSetup", /* up to 3.10, whose cold part is sought in code */
 	.attach = attach,
 	.interpreter = &interpreter,
 };

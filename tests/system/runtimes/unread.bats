@@ -37,7 +37,7 @@ expect_no_debug_package() {
 }
 
 @test "that flag names Erlang's functions" {
-	run_erlang +JPperf map
+	run_erlang +JPperf true
 	expect_some "^$SCHEDULER.*shop:checkout/0[^;]*;[^;]*shop:price/2" 100
 }
 
