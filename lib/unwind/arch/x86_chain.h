@@ -1,0 +1,50 @@
+/* Tests a word of the stack that may be a return address, by following the tables from it. */
+#pragma once
+
+#include "unwind/arch/x86.h"
+#include "unwind/guess.h"
+
+enum {
+	MAX_FRAME_BYTES = 4 * KIB,
+	SMALL_FRAME_BYTES = 128,
+	MAX_SAVED_WORDS = 8, /* that a prologue pushes */
+};
+
+enum verdict {
+	CHAIN_BREAKS, /* so its first word is an old one */
+	CHAIN_HOLDS,
+	CHAIN_NEEDS_REGISTER,
+	CHAIN_UNKNOWN,
+};
+
+/* What following the tables from a supposed return address shows. */
+struct chain {
+	enum verdict verdict;
+	uint64_t wrong_call_slot; /* the call there is of another function than the one below it */
+	uint64_t rival_slot;	  /* the next call that may have been of the compiled code */
+	size_t frames_after_rival;
+	bool uses_given_fp;
+};
+
+/* Hand-written code may have moved its return address from where the call put it. */
+static inline bool rule_is_ordinary(const struct rule *rule)
+{
+	return rule->kind == RULE_OFFSET && rule->return_slot == 1;
+}
+
+/* Whether the direct call before @caller can have led to the function at @callee. */
+/*
+ * Old frames lie only within the compiled code's own, so calls are held to account up to @end. With
+ * 0, none is.
+ */
+struct chain chain_follow(struct walk *walk, struct frame_state frame, uint64_t end);
+
+/* The caller's frame pointer is still in its register, or among what the callee pushed first. */
+struct chain chain_follow_with_fp(struct walk *walk, struct frame_state *caller, uint64_t end);
+
+/* False for a word that is plainly no address of code. */
+bool chain_read_caller(const struct walk *walk, uint64_t slot, struct frame_state *ret);
+
+/* Whether the call before @caller, which is in @region, may lead to the function at @callee. */
+bool chain_may_have_called(const struct frame_state *caller, const struct code_region *region,
+			   uint64_t callee);
