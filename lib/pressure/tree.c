@@ -17,6 +17,11 @@ void cgroup_label_path(const struct cgroup_tree *tree, const struct cgroup *cgro
 		snprintf(path, PATH_MAX, "/");
 }
 
+static bool delegates(const struct cgroup_tree *tree, const struct cgroup *parent)
+{
+	return parent->is_delegated || parent->owner != tree->top->owner;
+}
+
 struct cgroup *cgroup_new(struct cgroup_tree *tree, const struct cgroup *parent,
 			  const char *directory)
 {
@@ -30,6 +35,8 @@ struct cgroup *cgroup_new(struct cgroup_tree *tree, const struct cgroup *parent,
 	cgroup->has_unit = *unit || (parent && parent->has_unit);
 	/* One that an earlier listing left out may be old. */
 	cgroup->is_from_zero = parent && parent->is_listed;
+	cgroup->is_delegated = parent && delegates(tree, parent);
+	tree->n_delegated += cgroup->is_delegated;
 	tree->n_cgroups++;
 	return TAKE(cgroup);
 }
@@ -43,6 +50,7 @@ void cgroup_free(struct cgroup_tree *tree, struct cgroup *cgroup)
 	ARRAY_RELEASE(&cgroup->children);
 	for (size_t i = 0; i < N_V1_HIERARCHIES; i++)
 		free(cgroup->v1[i].directory);
+	tree->n_delegated -= cgroup->is_delegated;
 	free(cgroup->directory);
 	free(cgroup);
 	tree->n_cgroups--;
@@ -77,6 +85,9 @@ static bool note_child(struct cgroup_tree *tree, struct cgroup *parent, size_t n
 		(*known)->is_gone = false;
 		return true;
 	}
+	/* Users must leave room for the system's units. */
+	if (delegates(tree, parent) && tree->n_delegated >= tree->max_cgroups / 2)
+		return false;
 	if (tree->n_cgroups >= tree->max_cgroups || ARRAY_RESERVE(&parent->children, 1) < 0)
 		return false;
 	struct cgroup *child = cgroup_new(tree, parent, directory);

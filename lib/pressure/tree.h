@@ -29,6 +29,7 @@ struct cgroup {
 	bool is_from_zero; /* it was made since the last reading, so all its counts are news */
 	bool is_listed;	   /* @children had all of them at the last listing */
 	bool is_gone;
+	bool is_delegated;  /* a user may have made it */
 	int64_t read_ns;    /* the last reading that opened any of its files */
 	int64_t remade_ns;  /* and the last that found it made again */
 	int64_t refresh_ns; /* when it is read however idle it is */
@@ -49,7 +50,7 @@ struct cgroup_tree {
 	struct cgroup_mounts mounts;
 	bool is_whole_machine;
 	uint32_t measures_on;
-	size_t n_cgroups, max_cgroups;
+	size_t n_cgroups, n_delegated, max_cgroups;
 	struct cgroup *top;
 	int64_t now_ns;
 	struct shared_v1 last_shared[N_V1_HIERARCHIES];

@@ -314,6 +314,23 @@ static void cgroups_past_the_limit_count_in_their_parent(UNUSED void **state)
 	assert_ms("cpu-used", OF_DB, 1);
 }
 
+static void a_users_cgroups_leave_room_for_later_units(UNUSED void **state)
+{
+	if (getuid())
+		skip();
+	put_usage(0, 0, -1);
+	assert_ok(chown(API, 1234, -1));
+	for (int i = 0; i < 10; i++) {
+		char directory[PATH_MAX];
+		snprintf(directory, sizeof(directory), API "/%d", i);
+		put_cpu(directory, 0, 0);
+	}
+	start_within("", 8, 100);
+	put_usage(400, 0, 400);
+	read_machine();
+	assert_ms("cpu-used", OF_DB, 400);
+}
+
 static void a_user_sees_only_the_cgroups_that_they_own(UNUSED void **state)
 {
 	put_usage(0, 0, -1);
@@ -350,6 +367,7 @@ int main(void)
 		MACHINE_TEST(many_idle_units_wait_until_time_is_unexplained),
 		MACHINE_TEST(light_cgroups_are_summed),
 		MACHINE_TEST(cgroups_past_the_limit_count_in_their_parent),
+		MACHINE_TEST(a_users_cgroups_leave_room_for_later_units),
 		MACHINE_TEST(a_user_sees_only_the_cgroups_that_they_own),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
