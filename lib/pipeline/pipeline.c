@@ -233,6 +233,7 @@ bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *even
 
 void pipeline_set_time(struct pipeline *pipeline, int64_t now_ns, int64_t wall_offset_ns)
 {
+	process_table_set_time(pipeline->processes.table, now_ns);
 	pipeline->now_ns = pipeline->compilers.context.now_ns = now_ns;
 	pipeline->live.wall_offset_ns = wall_offset_ns;
 }

@@ -37,8 +37,10 @@ static enum region_status find_code(void *context, uint64_t address, struct code
 		attempt->awaited = &search->space.listed->waiting;
 		return REGION_PENDING;
 	}
-	if (err < 0 || mapping.lacks_file)
+	if (err == -ENOENT && address_space_is_whole(&search->space, time_ns))
 		return REGION_UNMAPPED;
+	if (err < 0 || mapping.lacks_file)
+		return REGION_UNKNOWN;
 	struct wait_list *awaited = NULL;
 	enum region_status status =
 		files_find_code(search->unwinding->files, &mapping, &process->lineage, address,

@@ -40,13 +40,15 @@ struct address_space address_space_copy(const struct address_space *space)
 {
 	return (struct address_space){ .seen = mapping_tree_copy(&space->seen),
 				       .listed = listing_ref(space->listed),
-				       .forked_ns = space->forked_ns };
+				       .forked_ns = space->forked_ns,
+				       .has_gaps = space->has_gaps };
 }
 
 void address_space_release(struct address_space *space)
 {
 	mapping_tree_release(&space->seen);
 	listing_unref(TAKE(space->listed));
+	space->has_gaps = true;
 }
 
 struct address_space address_space_for(const struct address_space *space, uint64_t entry_sp)
@@ -55,7 +57,7 @@ struct address_space address_space_for(const struct address_space *space, uint64
 	const struct listing *listed = space->listed;
 	if (listed && listed->stack_end && entry_sp &&
 	    (entry_sp < listed->stack_start || entry_sp > listed->stack_end))
-		own.listed = NULL;
+		own = (struct address_space){ own.seen, .has_gaps = true };
 	return own;
 }
 
@@ -95,6 +97,12 @@ int address_space_find(const struct address_space *space, uint64_t address, int6
 		return -ENOENT;
 	*ret = mapping_clipped(*found, low, high);
 	return 0;
+}
+
+bool address_space_is_whole(const struct address_space *space, int64_t time_ns)
+{
+	const struct listing *listed = space->listed;
+	return !space->has_gaps && (!listed || (listed->whole_ns && listed->whole_ns < time_ns));
 }
 
 static bool overlaps(const struct mapping_tree *tree, uint64_t start, uint64_t end)

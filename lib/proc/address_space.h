@@ -13,6 +13,7 @@ struct listing {
 	bool is_pending;		 /* /proc has not yet answered */
 	uint64_t life;			 /* of the process that it was asked for */
 	int64_t mapped_ns;		 /* when that had last mapped a file, by then */
+	int64_t whole_ns;		 /* when it came with nothing left out, or 0 */
 	uint64_t stack_start, stack_end; /* the main one's, or zeros */
 	struct mapping_tree mappings;
 	struct wait_list waiting;
@@ -31,6 +32,7 @@ struct address_space {
 	struct mapping_tree seen;
 	struct listing *listed;
 	int64_t forked_ns; /* from the process that the listing is of; or 0 if it is its own */
+	bool has_gaps;	   /* which its listing does not fill */
 };
 
 struct address_space address_space_copy(const struct address_space *space);
@@ -53,6 +55,9 @@ int address_space_forget(struct address_space *space, uint64_t start, uint64_t e
  */
 int address_space_find(const struct address_space *space, uint64_t address, int64_t time_ns,
 		       struct mapping *ret);
+
+/* Whether it has all that was mapped at @time_ns. A later listing lacks what has gone since. */
+bool address_space_is_whole(const struct address_space *space, int64_t time_ns);
 
 /* Whether anything is known to be in a range, or may yet be listed there. */
 bool address_space_may_hold(const struct address_space *space, uint64_t start, uint64_t end);

@@ -241,6 +241,7 @@ static void request_listing(struct process_table *table, struct process *process
 	listing_unref(process->space.listed);
 	process->space.forked_ns = 0;
 	process->space.listed = listing_new(&table->pool);
+	process->space.has_gaps = !process->space.listed;
 	if (!process->space.listed)
 		return;
 	process->space.listed->life = process->life;
@@ -277,8 +278,9 @@ void process_table_fork(struct process_table *table, uint32_t parent_pid, uint32
 	struct process *parent = parent_pid ? process_table_get(table, parent_pid) : NULL;
 	if (parent)
 		note_use(table, parent, time_ns);
-	struct process inherited =
-		parent ? *parent : (struct process){ .space.seen.pool = &table->pool };
+	struct process inherited = parent ? *parent
+					  : (struct process){ .space = { .seen.pool = &table->pool,
+									 .has_gaps = true } };
 	inherited.space = address_space_copy(&inherited.space);
 
 	struct process *child = add(table, child_pid, time_ns, time_ns);
@@ -310,6 +312,7 @@ static void leave_out(struct process_table *table, struct process *process,
 		      const struct mapping *mapping)
 {
 	table->n_left_out++;
+	process->space.has_gaps = true;
 	process->dropped_ns = process->mapped_ns;
 	if (address_space_may_hold(&process->space, mapping->start, mapping->end))
 		start_afresh(table, process);
@@ -458,7 +461,6 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid, struc
 			*tree = mapping_tree_copy(&model->space.listed->mappings);
 		table->model_pid = pid;
 	}
-	table->n_left_out += n_left_out;
 	/* Any of them may be one that came after the request, and whose event was not kept. */
 	int64_t doubted_ns = process->dropped_ns > listing->mapped_ns ? process->dropped_ns : 0;
 	uint64_t done = 0;
@@ -476,10 +478,12 @@ void process_table_fill_listing(struct process_table *table, uint32_t pid, struc
 			     0)) {
 			done = listed.end;
 		} else {
-			table->n_left_out++;
+			n_left_out++;
 			cut_off(tree, done);
 		}
 	}
+	table->n_left_out += n_left_out;
+	listing->whole_ns = n && !n_left_out ? table->now_ns : 0;
 	cut_off(tree, done);
 }
 
@@ -494,10 +498,15 @@ bool process_table_defer_listing(struct process_table *table, uint32_t pid,
 	return true;
 }
 
+void process_table_set_time(struct process_table *table, int64_t now_ns)
+{
+	table->now_ns = MAX(table->now_ns, now_ns);
+}
+
 void process_table_expire(struct process_table *table, int64_t now_ns)
 {
 	const struct process_source *source = &table->source;
-	table->now_ns = MAX(table->now_ns, now_ns);
+	process_table_set_time(table, now_ns);
 	make_room(table, NULL, CLAIM_FEW);
 	while (table->exited && now_ns - table->exited->checked_ns >= LINGER_NS) {
 		uint32_t pid = table->exited->lineage.pids[0];

@@ -144,3 +144,6 @@ bool process_table_defer_listing(struct process_table *table, uint32_t pid,
 
 /* Ends the processes that have gone. */
 void process_table_expire(struct process_table *table, int64_t now_ns);
+
+/* A listing that is filled next was read no later than @now_ns. */
+void process_table_set_time(struct process_table *table, int64_t now_ns);

@@ -22,6 +22,7 @@ enum region_status {
 	REGION_ANONYMOUS, /* only the range and the owner are set, here and for the next */
 	REGION_NO_FILE,
 	REGION_UNMAPPED,
+	REGION_UNKNOWN, /* not all of the process's code is known, and some may be here */
 	REGION_PENDING, /* ask again later */
 };
 

@@ -46,7 +46,7 @@ struct chain chain_follow(struct walk *walk, struct frame_state frame, uint64_t 
 		if (call == CALL_NONE && (site.entry ? site.entry->rule.kind == RULE_ROOT
 						     : walk_is_past_fiber(walk, &frame)))
 			break;
-		if (call == CALL_NONE && (site.entry || site.status == REGION_UNMAPPED))
+		if (call == CALL_NONE && !site_is_unverifiable(&site))
 			return (struct chain){ .verdict = CHAIN_BREAKS };
 		if (call == CALL_TO_COVERED && is_covered && end && (sp < end || uses_given_fp) &&
 		    !chain_may_have_called(&frame, site.region, function + bias))

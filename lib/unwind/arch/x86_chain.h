@@ -26,6 +26,13 @@ struct chain {
 	bool uses_given_fp;
 };
 
+/* After guess_call_before(): whether there may be a call that it could not see. */
+static inline bool site_is_unverifiable(const struct site *site)
+{
+	return site->entry ? site->entry->rule.call == CALL_UNEXAMINED
+			   : site->status != REGION_UNMAPPED;
+}
+
 /* Hand-written code may have moved its return address from where the call put it. */
 static inline bool rule_is_ordinary(const struct rule *rule)
 {

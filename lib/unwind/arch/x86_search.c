@@ -49,7 +49,7 @@ bool x86_search_for_return(struct walk *walk)
 		 * This may be a caller that we cannot verify. Where no call could have put it, it
 		 * is one only in code so simple that it does not align its stack.
 		 */
-		if (site.status == REGION_ANONYMOUS || site.status == REGION_NO_FILE) {
+		if (call == CALL_NONE && site_is_unverifiable(&site)) {
 			if (caller.sp % CALL_ALIGNMENT == 0)
 				return false;
 			compiled_slot = slot;
