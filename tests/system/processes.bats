@@ -5,7 +5,9 @@ load harness
 
 RELAYED='\[anonymous\];work;burn;spin'
 
+# Then few samples can wait for their files.
 use_little_memory() {
+	let_profd_go_first
 	CONFIG=small.conf
 	echo 'max-memory = 64M' >$CONFIG
 }

@@ -123,7 +123,8 @@ HOARD='
 expect_hoarding() {
 	expect_some 'hoard.*;v8::internal::' 20
 	fold "$@" --frames program
-	expect_none ';(v8::|Builtins_)' hoard
+	# A reading that keeps meeting the collector is given up, and then the builtin stands for its function.
+	expect_share ';(v8::|Builtins_)' 0 2 hoard
 	expect_some '\[garbage collection]' 20
 }
 

@@ -38,11 +38,16 @@ expect_inlined() {
 	expect_spinning inlined 'total price' 'total price tax'
 }
 
+# Once it is inlined, it is one instruction that V8 gives no position.
+expect_frameless_leaf() {
+	expect_some "^$START$(functions tiny rank weigh add)" 5
+}
+
 expect_every_scene() {
 	record "${NODE[@]}" "$@" scenes.js "${EVERY_SCENE[@]}" >output
 	expect_sound "$IN_SCENE"
 	expect_inlined
-	expect_some "^$START$(functions tiny rank weigh add)"
+	expect_some "^$START$(functions tiny rank weigh)" 10
 	expect_spinning sorted compare
 	expect_spinning classes Shop 'order get\sworth'
 	expect_spinning closures count "<anonymous:$(grep -n 'the arrow' scenes.js | cut -d: -f1)>"
@@ -65,11 +70,13 @@ expect_optimised() {
 
 @test "interpreted" {
 	expect_every_scene --jitless
+	expect_frameless_leaf
 	expect_lines spin scenes.js 'the loop' 'the sum'
 }
 
 @test "compiled by Sparkplug" {
 	expect_every_scene --always-sparkplug --no-opt "${NO_MAGLEV[@]}"
+	expect_frameless_leaf
 	expect_lines spin scenes.js 'the loop' 'the sum'
 }
 
@@ -85,6 +92,7 @@ expect_optimised() {
 # bats test_tags=unsanitized
 @test "compiled by TurboFan, with nothing inlined" {
 	expect_optimised TurboFan "${NO_MAGLEV[@]}" --no-turbo-inlining
+	expect_frameless_leaf
 }
 
 @test "through every tier, as Node runs by default" {
