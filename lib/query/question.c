@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "debuginfo/inlined_frames.h"
-#include "profile/codec.h"
+#include "profile/codec/codec.h"
 #include "profile/free_labels.h"
 #include "profile/spans.h"
 #include "profile/waiting.h"

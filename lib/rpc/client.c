@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "profile/codec.h"
+#include "profile/codec/codec.h"
 
 #define MAX_MESSAGE_BYTES MIB
 #define MAX_PROFILE_BYTES (4 * GIB)

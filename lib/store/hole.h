@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/block.h"
+#include "profile/codec/block.h"
 
 /* The reason of a "[truncated]" root whose outer frames were in a lost block. */
 #define DAMAGED_REASON "damaged"

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "profile/block.h"
+#include "profile/codec/block.h"
 #include "store/database.h"
 
 enum {

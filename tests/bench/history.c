@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 #include "history_host.h"
-#include "profile/codec.h"
+#include "profile/codec/codec.h"
 #include "store/part.h"
 #include "store/recording.h"
 

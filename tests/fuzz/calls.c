@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/reader.h"
-#include "profile/codec.h"
+#include "profile/codec/codec.h"
 #include "rpc/protocol.h"
 
 #define START_NS (1700000000 * NS_PER_S)

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "fleet/clickhouse/result.h"
-#include "profile/codec.h"
+#include "profile/codec/codec.h"
 
 static struct reader next_reply(struct reader *input)
 {

@@ -2,8 +2,8 @@
 #include <xxhash.h>
 
 #include "generate.h"
-#include "profile/codec.h"
-#include "profile/columns.h"
+#include "profile/codec/codec.h"
+#include "profile/codec/columns.h"
 #include "profile/merge.h"
 
 static struct profile *some_profile(uint64_t seed, size_t n)

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "profd/worker/usage.h"
-#include "profile/codec.h"
+#include "profile/codec/codec.h"
 #include "rpc/protocol.h"
 
 #define MAX_CALL_BYTES (256 * KIB)

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "profile/block.h"
+#include "profile/codec/block.h"
 
 enum {
 	BLOCK_VERSION = 2,

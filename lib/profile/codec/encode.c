@@ -2,8 +2,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "profile/codec.h"
-#include "profile/columns.h"
+#include "profile/codec/codec.h"
+#include "profile/codec/columns.h"
 
 enum {
 	MIN_COMPRESSED_COLUMN = 32,

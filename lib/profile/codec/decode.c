@@ -3,8 +3,8 @@
 #include <xxhash.h>
 
 #include "base/reader.h"
-#include "profile/codec.h"
-#include "profile/columns.h"
+#include "profile/codec/codec.h"
+#include "profile/codec/columns.h"
 
 struct stored_column {
 	const void *bytes;
