@@ -94,7 +94,7 @@ int address_space_find(const struct address_space *space, uint64_t address, int6
 		time_ns = MIN(time_ns, space->forked_ns ?: INT64_MAX);
 	}
 	if (!found || found->since_ns > time_ns)
-		return -ENOENT;
+		return found ? -ESTALE : -ENOENT;
 	*ret = mapping_clipped(*found, low, high);
 	return 0;
 }

@@ -51,7 +51,9 @@ int address_space_map(struct address_space *space, const struct mapping *mapping
 /* Leaves it to the listing to say what is in a range. */
 int address_space_forget(struct address_space *space, uint64_t start, uint64_t end);
 
-/* What held @address at @time_ns. -ENOENT if nothing is known to, -EAGAIN until the listing comes.
+/*
+ * What held @address at @time_ns. -ENOENT if nothing is known to, -ESTALE if only what came later
+ * is known, and -EAGAIN until the listing comes.
  */
 int address_space_find(const struct address_space *space, uint64_t address, int64_t time_ns,
 		       struct mapping *ret);

@@ -182,7 +182,7 @@ static void nor_is_a_mapping_that_came_after_them(void **state)
 		address_space_copy(&process_table_get(fixture->table, 1)->space);
 	map(fixture, 1, &fixture->new, 20);
 	answer_listing(fixture, 1, &fixture->new);
-	assert_int_equal(file_in(&before, 10), -ENOENT);
+	assert_int_equal(file_in(&before, 10), -ESTALE);
 	assert_ptr_equal(file_in(&before, 30), &fixture->new);
 	address_space_release(&before);
 }
