@@ -135,10 +135,18 @@ __noinline int describe_runtimes(__u32 slot)
 	copy_own_pid(task, record);
 	record->monotonic_offset_ns = monotonic_offset_ns(task);
 	bpf_probe_read_user(record->code, sizeof(record->code), (void *)arch_ip(record->registers));
-	note_compiled_runtimes(RUNNING_TASK, scratch);
 	/* A CPU has one walker, so only one of its programs may use it. */
 	if (slot == 0)
 		note_interpreters(RUNNING_TASK, scratch);
+	return 0;
+}
+
+/* On its own, for Go's walk leaves no stack for its caller's variables. */
+__noinline int describe_compiled_runtimes(__u32 slot)
+{
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (scratch)
+		note_compiled_runtimes(RUNNING_TASK, scratch);
 	return 0;
 }
 
@@ -226,6 +234,7 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 		add_kernel_frames(context, NULL, false, scratch);
 	describe_sample(slot);
 	if (describe_user_context(slot)) {
+		describe_compiled_runtimes(slot);
 		describe_runtimes(slot);
 		describe_stacks(slot);
 	}

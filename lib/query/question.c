@@ -127,9 +127,11 @@ int question_close_range(struct question *question, struct error *error)
 	};
 	CLEANUP(answer_release) struct answer all = { 0 };
 	int err = backend_open(question->backend, error);
+	if (err < 0)
+		return err;
 	/* The spans tell, and a whole history's totals would take many seconds. */
 	selector.event = question->backend->input.profile ? NULL : NO_EVENT;
-	err = err ?: read_samples(question, &selector, &all, error);
+	err = read_samples(question, &selector, &all, error);
 	if (err < 0)
 		return err;
 	draw_in_range(question, all.profile);

@@ -58,7 +58,7 @@ static void arguments_are_kept_only_if_asked_and_a_fork_inherits_them(UNUSED voi
 	/* As when root's server forks, and the child gives up its privileges. */
 	struct run_record other = { .kind = RUN_FORK,
 				    .task = { .pid = 4, .uid = 1000 },
-				    .parent = { 2, 2 } };
+				    .parent = { 2, .pid = 2 } };
 	assert_string_equal(runs_apply(&runs, &other, &(struct run_names){ 0 })->arguments, "");
 	runs_release(&runs);
 }
