@@ -242,6 +242,7 @@ struct file_counts files_count(const struct files *files)
 {
 	struct file_counts counts = files->counts;
 	counts.n_open = file_table_n_open(files);
+	counts.n_jobs = files->n_jobs;
 	counts.table_bytes = files->binaries.bytes + files->binaries.reserved_bytes;
 	counts.copy_bytes = files->binaries.code_bytes + files->binaries.reserved_bytes -
 			    MIN(files->record_bytes, files->binaries.reserved_bytes);

@@ -64,6 +64,7 @@ struct file {
 struct file_counts {
 	size_t n_files;
 	size_t n_open;
+	size_t n_jobs; /* that are opening or reading one */
 	uint64_t table_bytes;
 	uint64_t copy_bytes; /* of those: in files of memory, which the resident size leaves out */
 	uint64_t n_loads;

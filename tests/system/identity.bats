@@ -18,7 +18,7 @@ survives_changes() {
 	spawn "${THERE[@]}" "$1/host" pauses "$1/library.so"
 	local pid=$!
 	wait_for is_stopped $pid
-	ctl status >/dev/null
+	await_files
 	# A second process maps them after the change, and must not spoil them for the first.
 	there "cd $1; touch host library.so; LD_PRELOAD=./library.so ./host || true
 		for file in host library.so; do

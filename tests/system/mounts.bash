@@ -22,3 +22,8 @@ teardown() {
 there() {
 	in_cgroup "${THERE[@]}" sh -ec "$1"
 }
+
+# Until profd has done what it does with a newly mapped file before any sample needs it.
+await_files() {
+	wait_for status_is '.tables.file_jobs == 0' 2>/dev/null
+}

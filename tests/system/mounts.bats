@@ -162,7 +162,7 @@ stop_host_in() {
 
 @test "a library that is let go for being deleted still has its names when it first runs" {
 	stop_host_in pauses
-	ctl status >/dev/null
+	await_files
 	rm library.so
 	wait_for lets_go_of library.so
 	kill -CONT $!

@@ -169,11 +169,12 @@ static json_t *tables_json(const struct worker *worker, const struct pipeline_st
 	const struct file_counts *files = &pipeline->files;
 	struct process_room room = pipeline->processes;
 	return json_pack(
-		"{sI sI sI sI sI sI sI sI sI sI}", "processes", NUMBER(pipeline->n_processes),
+		"{sI sI sI sI sI sI sI sI sI sI sI}", "processes", NUMBER(pipeline->n_processes),
 		"process_bytes", NUMBER(room.bytes), "forgotten_processes",
 		NUMBER(room.n_forgotten), "left_out_mappings", NUMBER(room.n_left_out), "files",
 		NUMBER(files->n_files), "open_files", NUMBER(files->n_open), "file_bytes",
-		NUMBER(files->table_bytes), "file_loads", NUMBER(files->n_loads), "file_failures",
+		NUMBER(files->table_bytes), "file_jobs", NUMBER(files->n_jobs), "file_loads",
+		NUMBER(files->n_loads), "file_failures",
 		NUMBER(files->n_unreadable + files->n_without_room + files->n_crashing),
 		"lost_side_band_events", NUMBER(worker->shared->totals.lost_side_band_events));
 }

@@ -152,7 +152,7 @@ expect_deep() {
 
 	run_native_only "${RUBY[@]}" --yjit scenes.rb hot
 	expect_none 'scenes\.rb'
-	expect_share '\[anonymous\]' 50 100
+	expect_share '\[anonymous\]' 50 100 ';ruby_run_node;'
 	expect_share "^[^;]+;_start;$C+ruby_run_node;" 98 100 '\[anonymous\]'
 }
 
