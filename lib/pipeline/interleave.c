@@ -372,7 +372,7 @@ int interleave(struct interleaver *interleaver, struct user_names *names,
 					      native->stop == UNWIND_COMPLETE;
 		mixer.has_resuming_handlers = runtime->interpreter->has_resuming_handlers;
 	}
-	if (native->stop == UNWIND_COMPLETE && must_count(&mixer))
+	if (native->stop == UNWIND_COMPLETE && mixer.run < mixer.end && must_count(&mixer))
 		pair_from_root(&mixer, names, record, native);
 	int err = 0;
 	for (size_t i = 0; !err && i < native->n_frames; i++) {
