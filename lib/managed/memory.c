@@ -47,30 +47,41 @@ bool memory_read_through(struct memory *memory, uint64_t address, void *bytes, s
 	return false;
 }
 
-static const uint8_t *find_block(struct memory *memory, uint64_t start)
+struct cache {
+	uint64_t *tags;
+	uint8_t *blocks;
+	size_t n_blocks, block_bytes; /* powers of two */
+};
+
+/* Returns where @address is cached, or NULL. @ret_size bytes lie there. */
+static const uint8_t *find_cached(struct memory *memory, uint64_t address, size_t *ret_size)
 {
-	size_t index = hash_u64(start) % N_MEMORY_BLOCKS;
+	struct cache cache = { memory->tags, memory->blocks, N_MEMORY_BLOCKS, MEMORY_BLOCK_BYTES };
+	if (memory->reads_constants)
+		cache = (struct cache){ memory->constant_tags, memory->constant_blocks,
+					N_CONSTANT_BLOCKS, CONSTANT_BLOCK_BYTES };
+	uint64_t start = address & -cache.block_bytes;
+	size_t index = hash_u64(start) & (cache.n_blocks - 1);
+	uint8_t *block = cache.blocks + index * cache.block_bytes;
 	if (!start || !spend(memory, 1))
 		return NULL;
-	if (memory->tags[index] != start)
-		memory->tags[index] = memory_read_through(memory, start, memory->blocks[index],
-							  MEMORY_BLOCK_BYTES)
-					      ? start
-					      : 0;
-	return memory->tags[index] ? memory->blocks[index] : NULL;
+	if (cache.tags[index] != start)
+		cache.tags[index] =
+			memory_read_through(memory, start, block, cache.block_bytes) ? start : 0;
+	*ret_size = start + cache.block_bytes - address;
+	return cache.tags[index] ? block + (address - start) : NULL;
 }
 
 bool memory_read(struct memory *memory, uint64_t address, void *bytes, size_t size)
 {
 	for (size_t done = 0, n; done < size; done += n) {
-		size_t offset = (address + done) % MEMORY_BLOCK_BYTES;
-		const uint8_t *block = find_block(memory, address + done - offset);
-		if (!block) {
+		const uint8_t *cached = find_cached(memory, address + done, &n);
+		if (!cached) {
 			memset(bytes, 0, size);
 			return false;
 		}
-		n = MIN(size - done, MEMORY_BLOCK_BYTES - offset);
-		memcpy((char *)bytes + done, block + offset, n);
+		n = MIN(size - done, n);
+		memcpy((char *)bytes + done, cached, n);
 	}
 	return true;
 }

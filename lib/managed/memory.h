@@ -1,7 +1,8 @@
 /*
  * Another process's memory, which changes while it is read and may be hostile. Reads go through a
- * cache that lasts for one message, and are rationed for each question, so that no structure can
- * keep a decoder going. A failed read gives zeros.
+ * cache that lasts for one message, or for good where a decoder knows that the bytes stay. They are
+ * rationed for each question, so that no structure can keep a decoder going. A failed read gives
+ * zeros.
  */
 #pragma once
 
@@ -10,6 +11,8 @@
 enum {
 	MEMORY_BLOCK_BYTES = 1024,
 	N_MEMORY_BLOCKS = 256,
+	CONSTANT_BLOCK_BYTES = 4096,
+	N_CONSTANT_BLOCKS = 512,
 };
 
 /* Zeroed but for the first two fields, it is ready. */
@@ -20,8 +23,10 @@ struct memory {
 	uint64_t n_reads_left;
 	uint64_t n_reads;     /* for this message */
 	bool was_seen_moving; /* a decoder sets it, when its answer may be another in a moment */
-	uint64_t tags[N_MEMORY_BLOCKS];
-	uint8_t blocks[N_MEMORY_BLOCKS][MEMORY_BLOCK_BYTES];
+	bool reads_constants; /* and this, around reads of what lasts as long as the process */
+	uint64_t tags[N_MEMORY_BLOCKS], constant_tags[N_CONSTANT_BLOCKS];
+	uint8_t blocks[N_MEMORY_BLOCKS * MEMORY_BLOCK_BYTES];
+	uint8_t constant_blocks[N_CONSTANT_BLOCKS * CONSTANT_BLOCK_BYTES];
 };
 
 void memory_begin_message(struct memory *memory);

@@ -261,14 +261,20 @@ static bool read_row(const struct assembly *assembly, enum table table, uint32_t
 static bool add_string(const struct assembly *assembly, uint32_t index, const char *after,
 		       struct name *name)
 {
-	struct memory_stream stream = { assembly->memory, assembly->strings + index,
-					.end = assembly->strings_end };
+	char piece[64];
 	size_t size = name->size;
-	for (char byte; name->size < sizeof(name->bytes) && (byte = (char)stream_byte(&stream));)
-		name_add(name, &byte, 1);
+	for (uint64_t at = assembly->strings + index; name->size < sizeof(name->bytes);
+	     at += sizeof(piece)) {
+		size_t n = MIN(assembly->strings_end - at, sizeof(piece));
+		if (at >= assembly->strings_end || !memory_read(assembly->memory, at, piece, n))
+			return false;
+		name_add(name, piece, strnlen(piece, n));
+		if (strnlen(piece, n) < n)
+			break;
+	}
 	if (name->size > size)
 		name_add_string(name, after);
-	return !stream.failed;
+	return true;
 }
 
 /* The table is sorted by the nested type. Returns 0 if it is not there. */

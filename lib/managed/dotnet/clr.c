@@ -21,16 +21,19 @@ static enum reading_status prepare(void *state, const struct library *library,
 }
 
 /* A method with no name still has its frame. */
-static bool answer_in_function(const struct clr *clr, const struct clr_code *code, uint64_t address,
+static bool answer_in_function(struct clr *clr, const struct clr_code *code, uint64_t address,
 			       bool is_return, struct finding *ret)
 {
 	struct answer *answer = &ret->answer;
-	if (code->kind < CLR_BODY ||
-	    !clr_describe_frame(clr->memory, &code->function, address, is_return, ret))
+	clr->memory->reads_constants = code->is_constant;
+	bool has_frame = code->kind >= CLR_BODY &&
+			 clr_describe_frame(clr->memory, &code->function, address, is_return, ret);
+	clr->memory->reads_constants = false;
+	if (!has_frame)
 		return false;
 	answer->code = code->may_be_freed ? code->function.start : 0;
 	answer->kind = code->kind == CLR_HANDLER ? CODE_HANDLER : CODE_FUNCTION;
-	if (!clr_name_method(clr, code->method, ret))
+	if (!clr_name_method(clr, code, ret))
 		answer->kind = answer->n_frames = 0;
 	return true;
 }
@@ -57,7 +60,7 @@ static bool answer_stub(const struct clr_code *code, const struct question *ques
 
 static bool answer(void *state, const struct question *question, struct finding *ret)
 {
-	const struct clr *clr = state;
+	struct clr *clr = state;
 	uint64_t address = question->address;
 	struct clr_code code;
 	if (question->key.kind == QUESTION_CALLER) {

@@ -2,12 +2,21 @@
 #pragma once
 
 #include "managed/decoder.h"
+#include "managed/dotnet/assembly.h"
 #include "managed/dotnet/layout.h"
+
+enum {
+	N_KEPT_ASSEMBLIES = 64
+};
 
 struct clr {
 	struct memory *memory;
 	struct clr_layout layout; /* once it has a release */
 	uint64_t range_map;
+	struct kept_assembly {
+		uint64_t module; /* one that cannot be unloaded */
+		struct assembly assembly;
+	} kept[N_KEPT_ASSEMBLIES];
 	char scratch[MAX_DESCRIPTOR_BYTES];
 };
 
@@ -26,6 +35,7 @@ struct clr_code {
 		CLR_HANDLER,
 	} kind;
 	bool may_be_freed;
+	bool is_constant; /* its instructions and unwind codes are in a file that stays loaded */
 	struct clr_function function;
 	uint64_t method; /* its MethodDesc, or 0 */
 };
@@ -33,7 +43,7 @@ struct clr_code {
 struct clr_code clr_find_code(const struct clr *clr, uint64_t address);
 
 /* Adds the frame, and sets the kind of one that is only a stub. */
-bool clr_name_method(const struct clr *clr, uint64_t method, struct finding *ret);
+bool clr_name_method(struct clr *clr, const struct clr_code *code, struct finding *ret);
 
 /*
  * Sets the frame's layout at @address, and for a leaf how far that holds. False if no instruction

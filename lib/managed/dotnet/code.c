@@ -34,6 +34,7 @@ struct runtime_function {
 struct function_table {
 	uint64_t base, entries;
 	uint32_t n;
+	bool is_constant;
 };
 
 static uint64_t find_range(const struct clr *clr, uint64_t address)
@@ -58,7 +59,9 @@ static struct clr_function read_function(const struct clr *clr, const struct fun
 					 uint64_t index)
 {
 	struct runtime_function entry;
+	clr->memory->reads_constants = table->is_constant;
 	memory_read(clr->memory, table->entries + index * sizeof(entry), &entry, sizeof(entry));
+	clr->memory->reads_constants = false;
 	return (struct clr_function){ table->base + entry.start, table->base + entry.end,
 				      table->base + entry.unwind_info };
 }
@@ -118,7 +121,7 @@ static void find_compiled(const struct clr *clr, uint64_t range, uint64_t addres
 	uint64_t header = memory_word(memory, start - 8);
 	struct function_table table = {
 		memory_word(memory, range + layout->range.start), header + layout->header.functions,
-		memory_uint(memory, header + layout->header.n_functions, 4)
+		.n = memory_uint(memory, header + layout->header.n_functions, 4)
 	};
 	int64_t index = find_function(clr, &table, address, &code->function);
 	if (index < 0 || read_function(clr, &table, 0).start != start)
@@ -156,10 +159,12 @@ static void find_precompiled(const struct clr *clr, uint64_t range, uint64_t add
 	struct memory *memory = clr->memory;
 	uint64_t module = memory_word(memory, range + layout->range.module);
 	uint64_t info = memory_word(memory, module + layout->module.precompiled);
-	struct function_table table = { memory_word(memory, range + layout->range.start),
-					memory_word(memory, info + layout->precompiled.functions),
-					memory_uint(memory, info + layout->precompiled.n_functions,
-						    4) };
+	code->is_constant = !code->may_be_freed;
+	struct function_table table = {
+		memory_word(memory, range + layout->range.start),
+		memory_word(memory, info + layout->precompiled.functions),
+		memory_uint(memory, info + layout->precompiled.n_functions, 4), code->is_constant
+	};
 	int64_t index = find_function(clr, &table, address, &code->function);
 	if (index < 0)
 		return;

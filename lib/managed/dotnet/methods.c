@@ -1,7 +1,7 @@
 /* From the runtime's record of a method to its name, which is in its assembly's metadata. */
 #include <string.h>
 
-#include "managed/dotnet/assembly.h"
+#include "base/intern.h"
 #include "managed/dotnet/clr.h"
 
 #define STUB_PREFIX "IL_STUB_"
@@ -45,12 +45,10 @@ static uint64_t find_module_in_8(const struct clr *clr, uint64_t type)
 	return memory_word(memory, type + FIRST_SLOT + slot * WORD);
 }
 
-static bool open_assembly(const struct clr *clr, uint64_t type, struct assembly *ret)
+static bool open_assembly(const struct clr *clr, uint64_t module, struct assembly *ret)
 {
 	const struct clr_layout *layout = &clr->layout;
 	struct memory *memory = clr->memory;
-	uint64_t module = layout->release == 8 ? find_module_in_8(clr, type)
-					       : memory_word(memory, type + layout->type.module);
 	uint64_t assembly = memory_word(memory, module + layout->module.assembly);
 	uint64_t image = memory_word(memory, assembly + layout->assembly_image);
 	uint64_t view = memory_word(memory, image + layout->image_view);
@@ -58,8 +56,18 @@ static bool open_assembly(const struct clr *clr, uint64_t type, struct assembly 
 			     memory_int(memory, view + layout->view.flags) & VIEW_MAPPED, ret);
 }
 
-static bool name_defined(const struct clr *clr, uint64_t method, struct found_frame *ret)
+static bool find_lasting_assembly(struct clr *clr, uint64_t module, struct assembly *ret)
 {
+	struct kept_assembly *kept = &clr->kept[hash_u64(module) % N_KEPT_ASSEMBLIES];
+	if (kept->module != module)
+		kept->module = open_assembly(clr, module, &kept->assembly) ? module : 0;
+	*ret = kept->assembly;
+	return kept->module;
+}
+
+static bool name_defined(struct clr *clr, const struct clr_code *code, struct found_frame *ret)
+{
+	uint64_t method = code->method;
 	const struct clr_layout *layout = &clr->layout;
 	struct memory *memory = clr->memory;
 	uint64_t chunk = method - layout->chunk.size -
@@ -69,9 +77,16 @@ static bool name_defined(const struct clr *clr, uint64_t method, struct found_fr
 	uint64_t type = memory_word(memory, chunk + layout->chunk.type);
 	uint32_t type_row = memory_uint(memory, type + layout->type.flags2, 4) >>
 			    (layout->release == 8 ? 16 : 8);
+	uint64_t module = layout->release == 8 ? find_module_in_8(clr, type)
+					       : memory_word(memory, type + layout->type.module);
 	struct assembly assembly;
-	return open_assembly(clr, type, &assembly) &&
-	       assembly_name_method(&assembly, type_row, high << HALF_ROW_BITS | low, ret);
+	if (!(code->may_be_freed ? open_assembly(clr, module, &assembly)
+				 : find_lasting_assembly(clr, module, &assembly)))
+		return false;
+	memory->reads_constants = !code->may_be_freed;
+	bool is_named = assembly_name_method(&assembly, type_row, high << HALF_ROW_BITS | low, ret);
+	memory->reads_constants = false;
+	return is_named;
 }
 
 /* Compiled expressions and patterns are of this kind, and so are the stubs that are made as IL. */
@@ -88,11 +103,12 @@ static bool name_dynamic(const struct clr *clr, uint64_t method, struct found_fr
 	return *name;
 }
 
-bool clr_name_method(const struct clr *clr, uint64_t method, struct finding *ret)
+bool clr_name_method(struct clr *clr, const struct clr_code *code, struct finding *ret)
 {
+	uint64_t method = code->method;
 	struct found_frame *frame = finding_add_frame(ret);
 	unsigned flags = memory_uint(clr->memory, method + clr->layout.method.flags, 2);
 	return (flags & METHOD_KIND_MASK) == METHOD_DYNAMIC
 		       ? name_dynamic(clr, method, frame, &ret->answer)
-		       : name_defined(clr, method, frame);
+		       : name_defined(clr, code, frame);
 }

@@ -1,4 +1,7 @@
-"""The C# compiler builds a library, again and again. It starts in precompiled code, and compiles what gets hot."""
+"""The C# compiler builds a library, again and again.
+
+Each csc starts in precompiled code, and compiles what gets hot. As a server, which is how `dotnet build` runs it, it stays.
+"""
 import os
 from pathlib import Path
 
@@ -16,7 +19,14 @@ def programs(folder: Path) -> list[Program]:
         (folder / f"csharp/{i}.cs").write_text(source.replace("namespace Acme;", f"namespace Acme{i};"))
     compiler = next(dotnet.glob("sdk/*/Roslyn/bincore/csc.dll"))
     library = next(dotnet.glob("shared/Microsoft.NETCore.App/*/System.Private.CoreLib.dll"))
-    script = ("export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 TMPDIR=$PWD/csharp; "
-              f"while {dotnet}/dotnet {compiler} -unsafe -optimize -target:library -out:csharp/out.dll "
-              f"-reference:{library} csharp/*.cs >/dev/null; do :; done")
-    return [Program("csc", script, function=r" \([^()]*\.dll\)$", interpreter=r"^\[anonymous\]$")]
+    setup = "export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 TMPDIR=$PWD/csharp; "
+
+    def builds(option: str) -> str:
+        return (f"while {dotnet}/dotnet {compiler} {option} -unsafe -optimize -target:library -out:csharp/out.dll "
+                f"-reference:{library} csharp/*.cs >/dev/null; do :; done")
+
+    function, interpreter = r" \([^()]*\.dll\)$", r"^\[anonymous\]$"
+    server = f"exec {dotnet}/dotnet {compiler.with_name('VBCSCompiler.dll')} -pipename:bench"
+    return [Program("csc", setup + builds(""), function, interpreter),
+            Program("csc as a server", setup + server, function, interpreter,
+                    load=f"{setup}sleep 2; {builds('-shared:bench')}", warm_up_s=30)]

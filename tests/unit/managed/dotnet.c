@@ -79,6 +79,16 @@ static void a_method_with_no_name_keeps_its_frame(UNUSED void **state)
 	assert_int_equal(answer.frame_bytes, 48);
 }
 
+static void reads_again_only_what_may_be_unloaded(UNUSED void **state)
+{
+	start(10);
+	assert_string_equal(ask_leaf(made.compiled), "Acme.Cart.Total (Shop.dll:0)");
+	assert_string_equal(ask_leaf(made.precompiled), "Acme.Cart.Box.Open (Shop.dll:0)");
+	*(char *)memmem(made.assembly, ASSEMBLY_BYTES, "Cart", 4) = 'P';
+	assert_string_equal(ask_leaf(made.compiled), "Acme.Part.Total (Shop.dll:0)");
+	assert_string_equal(ask_leaf(made.precompiled), "Acme.Cart.Box.Open (Shop.dll:0)");
+}
+
 static void refuses_what_it_does_not_know(UNUSED void **state)
 {
 	static const char *const versions[] = { "@(#)Version 7.0.1", "@(#)Version 11.0.1",
@@ -97,6 +107,7 @@ int main(void)
 		cmocka_unit_test(follows_the_prologue_and_the_epilogue),
 		cmocka_unit_test(tells_a_fault_from_a_call),
 		cmocka_unit_test(a_method_with_no_name_keeps_its_frame),
+		cmocka_unit_test(reads_again_only_what_may_be_unloaded),
 		cmocka_unit_test(refuses_what_it_does_not_know),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
