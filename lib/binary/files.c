@@ -145,6 +145,14 @@ static enum region_status fetch(struct files *files, struct file *file,
 	return is_being_opened(file) ? REGION_PENDING : is_loaded ? REGION_FOUND : REGION_NO_FILE;
 }
 
+/* An earlier mapping whose copy has gone can be read again only through the successor. */
+static bool is_for_successor(const struct file *file, const struct mapping *mapping)
+{
+	return mapping->since_ns > file->checked_ns ||
+	       (file->binary->state == BINARY_UNLOADED &&
+		file->facts.contents == file->successor->facts.contents);
+}
+
 /* A mapping that lasts through a write sees the new contents from then on. */
 static bool predates_contents(const struct file *file, const struct mapping *mapping,
 			      int64_t time_ns)
@@ -164,7 +172,7 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
 	*ret = anonymous;
 	if (!file || file->has_no_code)
 		return REGION_ANONYMOUS;
-	while (UNLIKELY(file->successor) && mapping->since_ns > file->checked_ns)
+	while (UNLIKELY(file->successor) && is_for_successor(file, mapping))
 		file = file->successor;
 	file->used_ns = files->now_ns;
 	ret->owner = file;

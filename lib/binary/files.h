@@ -36,7 +36,7 @@ struct file_family {
 struct file {
 	struct mapped_file counted;
 	int fd; /* if it is held; or -1 */
-	/* With other contents, for the mappings after @checked_ns; or NULL. It is counted. */
+	/* With another binary, for the mappings after @checked_ns; or NULL. It is counted. */
 	struct file *successor;
 	struct binary *binary; /* or NULL if it has never been opened */
 	int64_t checked_ns;    /* the mappings until then are known to be of these contents */
