@@ -168,8 +168,8 @@ static struct file *accept_opened(struct file_job *job)
 	 * With no build ID, a touch makes another binary too. Earlier mappings keep their copy,
 	 * since their process may be gone before another is read.
 	 */
-	bool has_copy = file->binary && file->binary->is_copied &&
-			file->binary->state != BINARY_UNLOADED;
+	bool has_copy =
+		file->binary && file->binary->is_copied && file->binary->state != BINARY_UNLOADED;
 	if (binary && (is_other || (has_copy && binary != file->binary)))
 		file = add_successor(files, file);
 	if (!binary || !file) {

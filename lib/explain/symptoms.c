@@ -9,6 +9,8 @@
 #define CHRONIC_SHARE 0.7		   /* of the steps */
 #define MIN_GROWTH 0.2			   /* of what was held before */
 #define MIN_FAULTED 0.25		   /* of a growth; less means that it is the page cache */
+#define LIKE_STAIR 0.25			   /* of a gain */
+#define MAX_STAIR_NS (2 * NS_PER_MINUTE)
 #define PRECEDENT_SHARE 0.6
 #define MIN_TAKEOVER (1.0 / 3) /* of its program's CPU time */
 #define MIN_TAKEOVER_NS (15 * NS_PER_S)
@@ -124,36 +126,69 @@ static bool is_borne_out_by_faults(const struct survey *survey, const struct sym
 	return !was_on || bytes >= MIN_FAULTED * (symptom->during - symptom->before);
 }
 
+/* How many steps away the nearest like gain is, in @direction; or 0. */
+static size_t find_stair(const double *gains, size_t n, size_t from, ptrdiff_t direction,
+			 size_t farthest)
+{
+	for (size_t gap = 1, i = from + direction; gap <= farthest && i < n; gap++, i += direction)
+		if (gains[i] >= LIKE_STAIR * gains[from])
+			return gap;
+	return 0;
+}
+
+/* A collected heap takes new pages at each collection. Each such gain lasts until the next. */
+static void smooth_stairs(const double *gains, size_t n, size_t farthest, double *ret)
+{
+	for (size_t i = 0; i < n; i++) {
+		size_t width = find_stair(gains, n, i, 1, farthest)
+				       ?: find_stair(gains, n, i, -1, farthest) ?: 1;
+		for (size_t j = i; j < MIN(i + width, n); j++)
+			ret[j] += gains[i] / (double)width;
+	}
+}
+
+static int judge_gains(const struct survey *survey, const double *gains, int64_t since_ns,
+		       struct symptom *ret)
+{
+	struct symptom symptom = *ret;
+	const double *levels = symptom.values;
+	struct shift shift;
+	int verdict = judge_rates(survey, gains, since_ns, &symptom, &shift);
+	if (verdict != SHIFT_UNUSUAL)
+		return MIN(verdict, SHIFT_NONE);
+
+	symptom.before = levels[shift.start - 1];
+	symptom.during = levels[shift.end - 1];
+	double least = fmax(signals[symptom.signal].min_amount, MIN_GROWTH * symptom.before);
+	double kept = symptom.during;
+	for (size_t i = shift.end; i < survey->axes[symptom.signal].steps.n; i++)
+		kept = fmin(kept, levels[i]);
+	symptom.severity = (kept - symptom.before) / least;
+	if (symptom.severity < 1 || !is_borne_out_by_faults(survey, &symptom))
+		return SHIFT_NONE;
+	*ret = symptom;
+	return SHIFT_UNUSUAL;
+}
+
 /* What counts is new ground, so a heap that fills and empties is growing only the first time. */
 static int judge_level(const struct survey *survey, int64_t since_ns, struct symptom *symptom)
 {
 	const double *levels = symptom->values;
 	size_t n = survey->axes[symptom->signal].steps.n;
-	CLEANUP(free) double *rates = calloc(n, sizeof(*rates));
-	if (!rates)
+	CLEANUP(free) double *gains = calloc(2 * n, sizeof(*gains));
+	if (!gains)
 		return -ENOMEM;
 	/* What programs take as they start is no growth, and no baseline either. */
 	size_t n_settling = MIN(2, n);
-	double highest = 0;
+	double highest = 0, *smoothed = gains + n;
 	for (size_t i = 0; i < n; i++) {
-		rates[i] = i < n_settling ? 0
+		gains[i] = i < n_settling ? 0
 					  : fmax(levels[i] - highest, 0) / seconds(survey->step_ns);
 		highest = fmax(highest, levels[i]);
 	}
-	struct shift shift;
-	int verdict = judge_rates(survey, rates, since_ns, symptom, &shift);
-	if (verdict != SHIFT_UNUSUAL)
-		return MIN(verdict, SHIFT_NONE);
-
-	symptom->before = levels[shift.start - 1];
-	symptom->during = levels[shift.end - 1];
-	double least = fmax(signals[symptom->signal].min_amount, MIN_GROWTH * symptom->before);
-	double kept = symptom->during;
-	for (size_t i = shift.end; i < n; i++)
-		kept = fmin(kept, levels[i]);
-	symptom->severity = (kept - symptom->before) / least;
-	return symptom->severity >= 1 && is_borne_out_by_faults(survey, symptom) ? SHIFT_UNUSUAL
-										 : SHIFT_NONE;
+	smooth_stairs(gains, n, MAX_STAIR_NS / survey->step_ns, smoothed);
+	int verdict = judge_gains(survey, smoothed, since_ns, symptom);
+	return verdict == SHIFT_NONE ? judge_gains(survey, gains, since_ns, symptom) : verdict;
 }
 
 /* A unit's cgroup may be gone before its kill is read, which then counts in the slice above. */

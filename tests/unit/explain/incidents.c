@@ -154,6 +154,29 @@ static void a_leak_names_its_function(UNUSED void **state)
 	expect_within(first_text(), "grew from 100");
 }
 
+/* From 400 s on, each collection moves 20 MiB to new pages. */
+static void a_heap_that_grows_in_stairs_is_one_leak(UNUSED void **state)
+{
+	for (int period = 15; period <= 60; period += 15) {
+		tear_down(NULL);
+		set_up(NULL);
+		serve(800);
+		for (int second = 0; second < 800; second++) {
+			int n_stairs = second < 400 ? 0 : 1 + (second - 400) / period;
+			add_event(second, "memory", UNIT_HELD_BYTES,
+				  (100 + second / 100.0 + 20 * n_stairs) * MIB,
+				  (struct what){ .unit = "api.service" });
+			add_event(second, EVENT_MEMORY_GROWTH, UNIT_BYTES,
+				  n_stairs && (second - 400) % period == 0 ? 20 * MIB : 1024,
+				  (struct what){ API, .stack = "main;collect" });
+		}
+		for (int until = 700; until < 700 + period; until += 5) {
+			expect_one(until, FINDING_MEMORY, "api.service", "collect", 400);
+			expect_within(first_text(), "grew from 104");
+		}
+	}
+}
+
 static void the_page_cache_is_no_leak(UNUSED void **state)
 {
 	serve(200);
@@ -358,6 +381,7 @@ int main(void)
 		TEST(a_stall_is_told_of_the_inner_unit_only),
 		TEST(idle_threads_are_no_finding),
 		TEST(a_leak_names_its_function),
+		TEST(a_heap_that_grows_in_stairs_is_one_leak),
 		TEST(the_page_cache_is_no_leak),
 		TEST(a_kill_comes_first_and_names_what_grew),
 		TEST(a_kill_that_only_the_slice_counted_is_the_killed_units),
