@@ -1,6 +1,6 @@
 """The C# compiler builds a library, again and again.
 
-Each csc starts in precompiled code, and compiles what gets hot. As a server, which is how `dotnet build` runs it, it stays.
+Each csc starts in precompiled code, and compiles what gets hot. `dotnet build` keeps one as a server.
 """
 import os
 from pathlib import Path
