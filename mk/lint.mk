@@ -58,6 +58,8 @@ tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard $(TIDY)))
 
 $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard $(call below,daemon/profd))): $(SKELETONS)
 
+# The analyzer is faster on huge pages.
+$(BUILD)/tidy/%.ok: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) \
