@@ -88,7 +88,7 @@ until "$profctl" --socket socket status >/dev/null 2>&1; do
 	kill -0 "$daemon"
 	sleep 0.05
 done
-start_mix
+
 # In ms: the user and system time of the daemon's processes.
 daemon_cpu() {
 	local pid
@@ -107,9 +107,13 @@ time_verb() {
 			'{ printf "%d (%d)\n", $1 * 1000, ($2 + $3) * 1000 + daemon }' seconds
 	done | sort -n | xargs echo "$1 over $2 s, in ms (and CPU time):"
 }
-time_verb top 3600
-time_verb top 86400
-time_verb explain 900
-time_verb explain 86400
+for machine in idle full; do
+	echo "With the machine $machine:"
+	[[ $machine == idle ]] || start_mix
+	time_verb top 3600
+	time_verb top 86400
+	time_verb explain 900
+	time_verb explain 86400
+done
 "$profctl" --socket socket status --json |
 	jq -r '"\(.samples.kept) samples kept meanwhile, \(.samples.lost) lost"'
