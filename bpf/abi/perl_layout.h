@@ -109,6 +109,7 @@ enum {
 	PERL_HASH_HAS_NAMES = 0x2000000,
 	PERL_KEY_UTF8 = 1,
 	PERL_SUB_UNIQUE = 0x100,
+	PERL_SUB_OWNS_GLOB = 0x400, /* it is anonymous, or has been renamed */
 	PERL_SUB_NAMED = 0x8000,
 	PERL_SUB_LEXICAL = 0x10000,
 	PERL_STACK_SORT = 3,

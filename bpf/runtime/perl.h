@@ -18,6 +18,26 @@ static __always_inline bool perl_enter_stack(struct walker *walker, __u64 addres
 	if (!is_pointer(address) || !peek(walker, &walk->stack, sizeof(walk->stack), address))
 		return false;
 	walk->index = walk->stack.top;
+	walk->window_start = walk->index + 1;
+	return true;
+}
+
+__noinline int perl_read_context(struct walker *walker)
+{
+	if (!walker)
+		return false;
+	struct perl_state *walk = perl_state(walker);
+	if (walk->index < walk->window_start) {
+		__u64 n =
+			walk->index < PERL_WINDOW_CONTEXTS ? walk->index + 1 : PERL_WINDOW_CONTEXTS;
+		walk->window_start = walk->index + 1 - n;
+		if (!peek_some(walker, walk->window, n * sizeof(walk->context),
+			       sizeof(walk->window),
+			       walk->stack.contexts + walk->window_start * sizeof(walk->context)))
+			return false;
+	}
+	walk->context =
+		walk->window[(__u32)(walk->index - walk->window_start) % PERL_WINDOW_CONTEXTS];
 	return true;
 }
 
@@ -98,8 +118,7 @@ __noinline int perl_step(struct walker *walker)
 	}
 	if (walk->index < 0)
 		return perl_leave_stack(walker);
-	if (!peek(walker, &walk->context, sizeof(walk->context),
-		  walk->stack.contexts + walk->index * sizeof(walk->context))) {
+	if (!perl_read_context(walker)) {
 		walker->state.n_frames = 0;
 		return false;
 	}

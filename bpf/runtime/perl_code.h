@@ -7,6 +7,7 @@
 
 enum {
 	PERL_PATH_END_WORDS = 4, /* that tell paths apart */
+	PERL_WINDOW_CONTEXTS = 16,
 };
 
 struct perl_state {
@@ -18,6 +19,9 @@ struct perl_state {
 	__u8 has_main;	   /* the last context was the main program's */
 	__u64 statement;   /* of the next frame */
 	struct perl_context context;
+	/* Contexts lie side by side, so one read serves several: those from this index up. */
+	__s32 window_start;
+	struct perl_context window[PERL_WINDOW_CONTEXTS];
 	struct perl_statement fields;
 	struct perl_sub sub;
 	struct perl_glob glob; /* of that sub */
@@ -146,13 +150,19 @@ static __always_inline __u64 perl_identify_sub(struct walker *walker)
 {
 	struct perl_state *walk = perl_state(walker);
 	const struct perl_sub *sub = &walk->sub;
+	__u64 id = mix(mix(walker->seed, sub->start), sub->serial);
+	/* A glob that holds its sub keeps its name, so that is read only to define the sub. */
+	if (!(sub->flags & (PERL_SUB_NAMED | PERL_SUB_OWNS_GLOB))) {
+		id = mix(id, sub->glob);
+		walk->glob = perl_read_glob(walker, is_known_code(id) ? 0 : sub->glob);
+		return id;
+	}
 	if (sub->flags & PERL_SUB_NAMED)
 		walk->glob = (struct perl_glob){ sub->glob,
 						 sub->flags & PERL_SUB_LEXICAL ? 0 : sub->package };
 	else
 		walk->glob = perl_read_glob(walker, sub->glob);
-	__u64 id = mix(mix(mix(walker->seed, sub->start), sub->serial), walk->glob.package);
-	return mix(id, follow(walker, walk->glob.name, 0));
+	return mix(mix(id, walk->glob.package), follow(walker, walk->glob.name, 0));
 }
 
 /*
