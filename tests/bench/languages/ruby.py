@@ -66,7 +66,7 @@ def compare(build: Path, ruby: str, folder: Path) -> None:
     script = (f"{ruby} document.rb 8 & sleep 0.5; exec {DEPS}/rbspy/bin/rbspy record --silent --on-cpu --rate 200   "
               "--format collapsed --file theirs.txt --raw-file theirs.gz --pid $!")
     subprocess.run([build / "profctl", "record", "-F", "997", "-o", "ours.profd", "--", "sh", "-c", script],
-                   cwd=folder, check=True)
+                   cwd=folder, check=True, stdout=subprocess.DEVNULL)
     ours, theirs = our_functions(build, folder), their_functions(folder)
     tops = [[function for function, _ in counts.most_common(10)] for counts in (ours, theirs)]
     print(f"{len(set(tops[0]) & set(tops[1]))} of the ten hottest are the same, in {ours.total():,} and "
