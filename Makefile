@@ -9,7 +9,8 @@ make check-sim     run the pipeline on scripted records and a fake clock, with n
 make check-versions test every supported version of Java, Node and Python
 make check-incidents stage incidents on real programs for `profctl explain`; KEEP=DIR saves them
 make check-fleet   test profd-push and fleet queries against a real ClickHouse
-make check-vm      test the package under systemd in QEMU, on KERNELS="6.1 6.12"
+make check-vm      test the package under systemd in QEMU: KERNELS="6.1 6.12", ARCH=arm64,
+                   DISTRIBUTION=trixie or sid, ONLY=REGEX
 make check-package run lintian, and install from the source archive and from a clone
 make lint          run every linter; `make format` mends the layout
 make bench         measure the overhead and compare with other profilers

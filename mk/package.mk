@@ -1,12 +1,14 @@
 # The source archive, the Debian package, and their tests.
 
 TARBALL := $(BUILD)/profd-$(VERSION).tar.gz
-DEB_SUFFIX := _$(VERSION)_$(shell dpkg --print-architecture 2>/dev/null).deb
+OWN_ARCH := $(shell dpkg --print-architecture 2>/dev/null)
+DEB_ARCH ?= $(OWN_ARCH)
+DEB_SUFFIX := _$(VERSION)_$(DEB_ARCH).deb
 DEB := $(BUILD)/profd$(DEB_SUFFIX)
 DEB_WORK := $(BUILD)/deb
 DEB_SOURCES := Makefile LICENSE README.md CHANGELOG.md bpf completion daemon debian docs include lib man mk systemd
 
-.PHONY: dist deb check-package check-vm
+.PHONY: dist deb check-package
 
 dist:
 	@mkdir -p $(BUILD)
@@ -19,18 +21,9 @@ $(DEB): $(shell find $(DEB_SOURCES))
 	@cp -a $(DEB_SOURCES) $(DEB_WORK)/source/
 	@ln -s "$(CURDIR)/.deps" $(DEB_WORK)/source/
 	cd $(DEB_WORK)/source && env -u MAKEFLAGS -u MAKELEVEL -u SANITIZE BUILD=../objects \
-		dpkg-buildpackage --build=binary --no-sign --no-pre-clean >../log 2>&1 || \
-		{ cat ../log; exit 1; }
+		dpkg-buildpackage --build=binary --host-arch=$(DEB_ARCH) --no-sign --no-pre-clean \
+		>../log 2>&1 || { cat ../log; exit 1; }
 	cp $(DEB_WORK)/*$(DEB_SUFFIX) $(BUILD)/
 
 check-package: $(DEB)
 	@PROFD_DEB=$(abspath $(DEB)) scripts/run-tests $(BUILD)/package.tap $(wildcard tests/package/*.bats)
-
-KERNELS ?= 6.1 6.12
-GUEST := .deps/guest
-
-$(GUEST)/root.img: tests/vm/make-image
-	tests/vm/make-image $(GUEST)
-
-check-vm: $(DEB) $(GUEST)/root.img
-	@tests/vm/run $(GUEST) $(DEB) $(BUILD)/vm $(KERNELS)
