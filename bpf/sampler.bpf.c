@@ -11,8 +11,9 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* Softirqs run on a stack of their own, and are work even when they interrupt the idle task. */
 static __always_inline bool is_idle(struct task_struct *task, const struct tick *tick)
 {
-	return task->pid == 0 && arch_sp(tick->registers) - (__u64)BPF_CORE_READ(task, stack) <
-					 ARCH_KERNEL_STACK_BYTES;
+	__u64 sp = arch_sp(tick->registers);
+	return task->pid == 0 && sp >= (__u64)BPF_CORE_READ(task, stack) &&
+	       sp <= (__u64)bpf_task_pt_regs(task);
 }
 
 SEC("perf_event")

@@ -17,7 +17,8 @@
 #define PROFD_MAX_KEY_LENGTH 31
 #define PROFD_MAX_VALUE_LENGTH 95
 
-#if defined(__linux__) && defined(__x86_64__) && defined(__LP64__) && !defined(PROFD_DISABLE)
+#if defined(__linux__) && (defined(__x86_64__) || defined(__AARCH64EL__)) && defined(__LP64__) && \
+	!defined(PROFD_DISABLE)
 
 #include <sys/auxv.h>
 
@@ -64,13 +65,15 @@ struct profd_label_ {
 struct profd_labels_ {
 	uint32_t magic;
 	uint32_t n_slots;
-	uint64_t thread_pointer;
+	uint64_t owner;
 	struct profd_label_ slots[PROFD_MAX_LABELS];
 	int checks_base;
 };
 
 enum {
-	PROFD_MAGIC_ = 0x6c627031
+	PROFD_MAGIC_ = 0x6c627031,
+	PROFD_TAG_ = 13,
+	PROFD_ALIGNMENT_ = 16
 };
 
 /* Weak, so that all the files of a program, and the libraries that it links, share one. */
@@ -79,18 +82,15 @@ extern __thread struct profd_labels_ profd_labels_v1;
 __attribute__((weak, visibility("default"),
 	       aligned(16))) __thread struct profd_labels_ profd_labels_v1;
 
-/* Each architecture gives PROFD_PROBE1_, PROFD_PROBE3_ and profd_own_labels_(). */
+/*
+ * Each architecture gives PROFD_PROBE1_, PROFD_PROBE3_ and profd_own_labels_(). The arguments have
+ * 64 bits, and go where a function's would.
+ */
 #ifdef __x86_64__
 
-/* The arguments have 64 bits, and go where a function's would. */
 #define PROFD_PROBE1_(provider, name, a) PROFD_PROBE_(provider, name, "8@%%rdi", "D"(a))
 #define PROFD_PROBE3_(provider, name, a, b, c) \
 	PROFD_PROBE_(provider, name, "8@%%rdi 8@%%rsi 8@%%rdx", "D"(a), "S"(b), "d"(c))
-
-enum {
-	PROFD_TAG_ = 13,
-	PROFD_ALIGNMENT_ = 16
-};
 
 static inline long profd_arch_prctl_(long request, uintptr_t argument)
 {
@@ -108,7 +108,7 @@ static inline __attribute__((cold)) void profd_publish_(struct profd_labels_ *la
 	const long set_gs = 0x1001, get_gs = 0x1004;
 	const unsigned long at_hwcap2 = 26, has_fsgsbase = 2;
 	uintptr_t base = 0;
-	__asm__ __volatile__("{movq %%fs:0, %0|mov %0, fs:0}" : "=r"(labels->thread_pointer));
+	__asm__ __volatile__("{movq %%fs:0, %0|mov %0, fs:0}" : "=r"(labels->owner));
 	labels->magic = PROFD_MAGIC_;
 	labels->checks_base = profd_arch_prctl_(get_gs, (uintptr_t)&base) == 0 &&
 			      (!base || base % PROFD_ALIGNMENT_ == PROFD_TAG_) &&
@@ -128,7 +128,57 @@ static inline struct profd_labels_ *profd_own_labels_(void)
 	return labels;
 }
 
-#endif /* __x86_64__ */
+#else
+
+/* The values come first, for a call within one could overwrite another's register. */
+#define PROFD_PROBE1_(provider, name, a)                              \
+	do {                                                          \
+		uint64_t profd_a_ = (a);                              \
+		register uint64_t profd_x0_ __asm__("x0") = profd_a_; \
+		PROFD_PROBE_(provider, name, "8@x0", "r"(profd_x0_)); \
+	} while (0)
+#define PROFD_PROBE3_(provider, name, a, b, c)                                                 \
+	do {                                                                                   \
+		uint64_t profd_a_ = (a), profd_b_ = (b), profd_c_ = (c);                       \
+		register uint64_t profd_x0_ __asm__("x0") = profd_a_;                          \
+		register uint64_t profd_x1_ __asm__("x1") = profd_b_;                          \
+		register uint64_t profd_x2_ __asm__("x2") = profd_c_;                          \
+		PROFD_PROBE_(provider, name, "8@x0 8@x1 8@x2", "r"(profd_x0_), "r"(profd_x1_), \
+			     "r"(profd_x2_));                                                  \
+	} while (0)
+
+static inline uint64_t profd_system_call_(uint64_t number, const void *argument)
+{
+	register uint64_t x0 __asm__("x0") = (uintptr_t)argument;
+	register uint64_t x1 __asm__("x1") = 0;
+	register uint64_t x8 __asm__("x8") = number;
+	__asm__ __volatile__("svc 0" : "+r"(x0) : "r"(x1), "r"(x8) : "memory");
+	return x0;
+}
+
+static inline __attribute__((cold)) void profd_publish_(struct profd_labels_ *labels)
+{
+	const uint64_t call_sleep = 101, call_process_id = 172, call_thread_id = 178;
+	const long moment[2] = { 0, 10000 };
+	labels->owner = profd_system_call_(call_thread_id, NULL);
+	labels->magic = PROFD_MAGIC_;
+	/* The kernel learns a main thread's thread pointer only when that leaves its CPU. */
+	if (labels->owner == profd_system_call_(call_process_id, NULL))
+		profd_system_call_(call_sleep, moment);
+}
+
+/* profd finds the labels by the second word at the thread pointer, which no C library uses. */
+static inline struct profd_labels_ *profd_own_labels_(void)
+{
+	struct profd_labels_ *labels = &profd_labels_v1;
+	if (__builtin_expect(!labels->magic, 0))
+		profd_publish_(labels);
+	/* Each time, for a plug-in may have a copy of its own. */
+	((uintptr_t *)__builtin_thread_pointer())[1] = (uintptr_t)labels + PROFD_TAG_;
+	return labels;
+}
+
+#endif
 
 /*
  * Gives the calling thread the label @key, or takes it away if @value is NULL or empty. Both are

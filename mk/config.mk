@@ -28,9 +28,9 @@ WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DPROFD_VERSION='"$(VERSION)"' $(WARNINGS) -pthread \
 	-Ilib -Ibpf -Idaemon -isystem $(BUILD)/generated $(ELFUTILS_CFLAGS)
 # The BPF program sees the macro by which the C compiler names its architecture.
-MACHINE = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -fno-strict-aliasing $(WARNINGS) -D__$(MACHINE)__ -Ibpf \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter $(SYSROOT)/usr/include/$(MACHINE)-linux-gnu
 
 HARDENING_CFLAGS := -fPIE -fstack-protector-strong -fstack-clash-protection -Wformat-security
 HARDENING_LDFLAGS := -pie -Wl,-z,relro,-z,now,-z,noexecstack

@@ -68,7 +68,7 @@ enum {
 struct thread_labels_head {
 	__u32 magic;
 	__u32 n_slots;
-	__u64 thread_pointer;
+	__u64 owner; /* see arch_owns_labels() */
 };
 
 struct thread_label {

@@ -45,7 +45,8 @@ struct sample_goroutine {
 	__u64 stack_high;
 	__u64 saved_sp;
 	__u64 saved_pc;
-	__u64 system_sp; /* where the thread left its system stack */
+	__u64 system_sp;  /* where the thread left its system stack */
+	__u64 saved_link; /* where calls leave their return address in a register */
 };
 
 enum {

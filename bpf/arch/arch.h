@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 #include "arch/x86_64.h"
+#elif defined(__aarch64__)
+#include "arch/arm64.h"
 #else
 #error "profd does not support this architecture"
 #endif

@@ -8,7 +8,10 @@
 
 enum {
 	ARCH_N_REGISTERS = N_SAVED_REGISTERS,
+	ARCH_N_CONTEXT_REGISTERS =
+		N_SAVED_REGISTERS, /* the first of those, in a program's context */
 	ARCH_MIN_PAGE_BYTES = 4096,
+	ARCH_HAS_LINK_REGISTER = 0,
 };
 
 #ifdef __bpf__
@@ -18,7 +21,6 @@ enum {
 enum {
 	ARCH_ADDRESS_BITS = 47, /* of user space */
 	ARCH_RED_ZONE_BYTES = 128,
-	ARCH_KERNEL_STACK_BYTES = 16 * 1024,
 	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
 	ARCH_GLIBC_KEYS = 0x310,
 	ARCH_MUSL_KEYS_POINTER = 0x80,
@@ -97,7 +99,7 @@ static __always_inline long arch_polled_descriptors(const __u64 *registers)
 	return -1;
 }
 
-/* A 32-bit thread's is the base of its first thread-local segment. */
+/* A thread library puts the stack below it. A 32-bit thread's is the base of a segment. */
 static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool is_32_bit)
 {
 	struct task_struct___x86 *own = (void *)task;
@@ -108,16 +110,16 @@ static __always_inline __u64 arch_thread_pointer(struct task_struct *task, bool 
 	return (segment >> 16 & 0xffffff) | segment >> 56 << 24;
 }
 
-/* What pthread_self() returns. A thread library puts the thread's stack right below it. */
-static __always_inline __u64 arch_thread_descriptor(__u64 thread_pointer)
+/* What pthread_self() returns, in a 64-bit process. Here and for labels, @target has its task. */
+static __always_inline __u64 arch_thread_descriptor(struct target target)
 {
-	return thread_pointer;
+	return arch_thread_pointer(target.task, false);
 }
 
 /* A thread library's descriptor points at itself. A runtime that makes its own threads has none. */
-static __always_inline bool arch_is_library_descriptor(struct target target, __u64 descriptor)
+static __always_inline bool arch_is_library_thread(struct target target, __u64 thread_pointer)
 {
-	return user_word(target, descriptor) == descriptor;
+	return user_word(target, thread_pointer) == thread_pointer;
 }
 
 /* The thread-local variable that lies @offset bytes away from the thread pointer. */
@@ -136,12 +138,16 @@ static __always_inline __u64 arch_current_g(struct target target, const __u64 *r
 		       : 0;
 }
 
-/* Where <profd.h> would have the thread's labels, or 0. A tag makes it like no other GS base. */
-static __always_inline __u64 arch_labels_address(struct task_struct *task)
+/* Where <profd.h> publishes the address of a thread's labels. */
+static __always_inline __u64 arch_labels_word(struct target target)
 {
-	const __u64 tag = 13, alignment = 16;
-	__u64 address = ((struct task_struct___x86 *)task)->thread.gsbase - tag;
-	return address % alignment ? 0 : address;
+	return ((struct task_struct___x86 *)target.task)->thread.gsbase;
+}
+
+/* A new thread inherits that word, but not the labels, which name their @owner. */
+static __always_inline bool arch_owns_labels(struct task_struct *task, __u64 owner)
+{
+	return owner == arch_thread_pointer(task, false);
 }
 
 /*

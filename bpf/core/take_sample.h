@@ -11,7 +11,7 @@
 
 /* struct bpf_perf_event_data. A uprobe's context is its start. */
 struct tick {
-	__u64 registers[ARCH_N_REGISTERS];
+	__u64 registers[ARCH_N_CONTEXT_REGISTERS];
 	__u64 period;
 };
 
@@ -104,8 +104,7 @@ static __always_inline void begin_stack_search(struct task_struct *task,
 	};
 	/* The child of a fork runs on the stack of the thread that forked. */
 	if (task->pid != task->tgid || (task->flags & PF_FORKNOEXEC))
-		search->descriptor = arch_thread_descriptor(
-			arch_thread_pointer(task, record->flags & SAMPLE_32_BIT));
+		search->thread_pointer = arch_thread_pointer(task, record->flags & SAMPLE_32_BIT);
 }
 
 /* Returns whether there is one, in a process that the daemon can see. */

@@ -20,6 +20,17 @@ static __always_inline struct task_struct *task_of(struct target target)
 	return target.is_other ? target.task : bpf_get_current_task_btf();
 }
 
+/* The id of @task, or of its process, as that knows itself. */
+static __always_inline struct upid *innermost_id(struct task_struct *task, bool of_process)
+{
+	__u64 level = task->thread_pid->level;
+	/* Read as a plain number, to which Linux 6.1 lets any other be added. */
+	struct pid *pid = of_process ? BPF_CORE_READ(task, group_leader, thread_pid)
+				     : BPF_CORE_READ(task, thread_pid);
+	return (void *)pid + bpf_core_field_offset(pid->numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
 /* For bpf_find_vma(). An absent page of such a file comes from a server, which may stall. */
 static long check_mapping(struct task_struct *task, struct vm_area_struct *mapping,
 			  __u64 *has_server)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "abi/record.h"
-#include "core/kernel_types.h"
+#include "core/target.h"
 
 enum {
 	MAX_PID_NAMESPACE_DEPTH = 32,
@@ -30,15 +30,11 @@ static __always_inline __u32 pid_in_namespace(struct task_struct *task, __u32 na
 
 static __always_inline void copy_own_pid(struct task_struct *task, struct sample_record *record)
 {
-	__u64 level = task->thread_pid->level;
 	record->own_pid = task->tgid;
 	record->pid_namespace = FIRST_PID_NAMESPACE;
-	if (!level)
+	if (!task->thread_pid->level)
 		return;
-	/* Read as a plain number, to which Linux 6.1 lets any other be added. */
-	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
-	struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers) +
-			      level * bpf_core_type_size(struct upid);
+	struct upid *number = innermost_id(task, true);
 	record->own_pid = BPF_CORE_READ(number, nr);
 	record->pid_namespace = BPF_CORE_READ(number, ns, ns.inum);
 }

@@ -8,13 +8,12 @@ static __always_inline void add_thread_labels(struct task_struct *task, bool is_
 					      struct scratch *scratch)
 {
 	const __u64 max_size = MAX_THREAD_LABELS * sizeof(struct thread_label);
-	__u64 address = arch_labels_address(task);
+	const __u64 tag = 13, alignment = 16; /* which make it like no other use of that word */
+	const struct target target = { task, is_other };
+	__u64 address = arch_labels_word(target) - tag;
 	struct thread_labels_head head;
-	/* A new thread inherits the address, but not the labels. */
-	if (!address ||
-	    read_user((struct target){ task, is_other }, &head, sizeof(head), address) ||
-	    head.magic != THREAD_LABELS_MAGIC ||
-	    head.thread_pointer != arch_thread_pointer(task, false))
+	if (address % alignment || read_user(target, &head, sizeof(head), address) ||
+	    head.magic != THREAD_LABELS_MAGIC || !arch_owns_labels(task, head.owner))
 		return;
 	struct section_head *section = begin_section(scratch, SECTION_THREAD_LABELS, max_size);
 	if (!section)

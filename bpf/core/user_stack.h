@@ -23,8 +23,7 @@ struct known_stack {
 
 struct stack_search {
 	__u64 entry_sp;
-	__u64 descriptor; /* the thread's, or 0 unless a thread library put the stack right below it
-			   */
+	__u64 thread_pointer; /* or 0, unless a thread library put the stack below it */
 	__u64 max_bytes;
 	struct known_stack coroutine; /* the one that the thread is working for */
 	struct known_stack system;
@@ -53,8 +52,8 @@ static __always_inline void set_extent(struct stack_extent *extent, __u64 sp, __
 static __always_inline bool is_library_thread(struct target target, __u64 sp,
 					      const struct stack_search *search)
 {
-	return search->descriptor - sp < search->max_bytes &&
-	       arch_is_library_descriptor(target, search->descriptor);
+	return search->thread_pointer - sp < search->max_bytes &&
+	       arch_is_library_thread(target, search->thread_pointer);
 }
 
 static __always_inline __u64 find_top(struct target target, __u64 sp,
@@ -65,20 +64,20 @@ static __always_inline __u64 find_top(struct target target, __u64 sp,
 		return search->coroutine.high;
 	__u64 main_top = search->entry_sp + TOP_MARGIN_BYTES;
 	if (is_within(sp, search->entry_sp - MAIN_STACK_REACH, main_top) &&
-	    !is_within(search->descriptor, sp, main_top))
+	    !is_within(search->thread_pointer, sp, main_top))
 		return main_top;
 	if (is_within(sp, search->system.low, search->system.high) &&
 	    !is_library_thread(target, sp, search))
 		return search->system.high + TOP_MARGIN_BYTES;
-	if (search->descriptor - sp < search->max_bytes)
-		return search->descriptor;
+	if (search->thread_pointer - sp < search->max_bytes)
+		return search->thread_pointer;
 	record->flags |= SAMPLE_TOP_GUESSED;
 	__u64 hinted_bytes = find_hint(record).bytes;
 	if (hinted_bytes)
 		return sp + hinted_bytes;
 	/* Until the daemon has looked, a thread with large frames is likelier than a coroutine. */
-	return sp + (search->descriptor - sp < THREAD_STACK_REACH ? search->max_bytes
-								  : UNHINTED_STACK_BYTES);
+	return sp + (search->thread_pointer - sp < THREAD_STACK_REACH ? search->max_bytes
+								      : UNHINTED_STACK_BYTES);
 }
 
 /*
@@ -90,8 +89,9 @@ static __always_inline void leave_out_middle(const struct stack_search *search, 
 {
 	struct stack_extent *inner = &record->stacks[STACK_INNER];
 	if (record->flags & SAMPLE_TOP_GUESSED)
-		top = search->descriptor - inner->address < THREAD_STACK_REACH ? search->descriptor
-									       : 0;
+		top = search->thread_pointer - inner->address < THREAD_STACK_REACH
+			      ? search->thread_pointer
+			      : 0;
 	if (inner->size < search->max_bytes || top <= inner->address + inner->size)
 		return;
 	__u64 outer_bytes = search->max_bytes / 4 & -(__u64)PIECE_BYTES;
@@ -108,10 +108,10 @@ static __always_inline void leave_out_array(const struct stack_search *search,
 {
 	__u64 sp = arch_sp(record->registers);
 	if (search->array.low - sp >= search->max_bytes ||
-	    search->descriptor - search->array.high >= search->max_bytes)
+	    search->thread_pointer - search->array.high >= search->max_bytes)
 		return;
 	set_extent(&record->stacks[STACK_INNER], sp, search->array.low, search->max_bytes);
-	set_extent(&record->stacks[STACK_LEFT], search->array.high, search->descriptor,
+	set_extent(&record->stacks[STACK_LEFT], search->array.high, search->thread_pointer,
 		   search->max_bytes);
 	record->stacks[STACK_OUTER].size = 0;
 	record->flags &= ~(SAMPLE_TOP_GUESSED | SAMPLE_MIDDLE_LEFT_OUT | SAMPLE_OFF_OWN_STACK);
@@ -136,8 +136,8 @@ static __always_inline void find_own_stack(struct task_struct *task,
 					   const struct stack_search *search,
 					   struct sample_record *record)
 {
-	__u64 top =
-		task->pid == task->tgid ? search->entry_sp + TOP_MARGIN_BYTES : search->descriptor;
+	__u64 top = task->pid == task->tgid ? search->entry_sp + TOP_MARGIN_BYTES
+					    : search->thread_pointer;
 	__u64 size = find_hint(record).own_bytes & -(__u64)PIECE_BYTES;
 	struct stack_extent *own = &record->stacks[STACK_LEFT];
 	if (!top)

@@ -152,8 +152,17 @@ static __always_inline bool find_goroutine(struct target target, __u64 m, bool i
 	return false;
 }
 
-static __always_inline void add_goroutine(struct scratch *scratch, const struct go_g *g,
-					  __u64 system_sp, bool is_on_system_g)
+/* Until Go 1.25, the word before it was one that is only ever 0 or 1. */
+static __always_inline __u64 read_saved_link(struct target target, const struct go_g *g)
+{
+	const __u64 first = g->saved_g + sizeof(*g) + sizeof(__u64);
+	__u64 link = user_word(target, first);
+	return link > 1 ? link : user_word(target, first + sizeof(__u64));
+}
+
+static __always_inline void add_goroutine(struct target target, struct scratch *scratch,
+					  const struct go_g *g, __u64 system_sp,
+					  bool is_on_system_g)
 {
 	struct stack_search *search = &scratch->search;
 	/* When Go moves a stack, it stores the new low end while the rest is still old. */
@@ -175,8 +184,10 @@ static __always_inline void add_goroutine(struct scratch *scratch, const struct 
 		begin_section(scratch, SECTION_GOROUTINE, sizeof(struct sample_goroutine));
 	if (!section)
 		return;
-	*(struct sample_goroutine *)(section + 1) =
-		(struct sample_goroutine){ low, high, g->saved_sp, g->saved_pc, system_sp };
+	*(struct sample_goroutine *)(section + 1) = (struct sample_goroutine){
+		low,	     high,	g->saved_sp,
+		g->saved_pc, system_sp, ARCH_HAS_LINK_REGISTER ? read_saved_link(target, g) : 0
+	};
 	section->size = sizeof(struct sample_goroutine);
 	end_section(scratch, section);
 }
@@ -209,7 +220,7 @@ static __always_inline int go_walk_in(struct target target, struct scratch *scra
 	scratch->search.system = (struct known_stack){ g.stack_low, g.stack_high, 0 };
 	__u64 system_sp = g.saved_sp;
 	if (find_goroutine(target, m, is_32_bit, &g))
-		add_goroutine(scratch, &g, system_sp,
+		add_goroutine(target, scratch, &g, system_sp,
 			      address == user_pointer(target, m, is_32_bit));
 	return 0;
 }

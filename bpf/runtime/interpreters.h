@@ -136,6 +136,7 @@ static __always_inline void walk_interpreters(struct target target, struct scrat
 	walker->seed = mix(mix(task->tgid, task->group_leader->start_boottime), task->self_exec_id);
 	walker->is_main_thread = task->pid == task->tgid;
 	walker->thread_pointer = arch_thread_pointer(task, false);
+	walker->descriptor = arch_thread_descriptor((struct target){ task, target.is_other });
 	walker->state.n_frames = walker->definitions_head.size = 0;
 	walker->array.low = 0;
 	choose_interpreters(walker, record, process,

@@ -143,7 +143,7 @@ static __always_inline __u64 perl_thread_interpreter(struct walker *walker)
 	__u32 key;
 	if (!peek(walker, &key, sizeof(key), walker->config.words[PERL_KEY]))
 		return 0;
-	__u64 descriptor = arch_thread_descriptor(walker->thread_pointer);
+	__u64 descriptor = walker->descriptor;
 	__u64 musl_keys = follow(walker, descriptor, ARCH_MUSL_KEYS_POINTER);
 	if (musl_keys)
 		return follow(walker, musl_keys, 8 * key);

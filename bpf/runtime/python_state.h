@@ -20,7 +20,6 @@ enum python_phase {
 struct python_state {
 	__u32 phase; /* enum python_phase */
 	__u32 layout_number;
-	__u64 descriptor;
 	__u64 keys[N_KEY_WORDS]; /* those that are yet to be tried */
 	struct python_layout layout;
 	__u64 frame, cframe;

@@ -30,7 +30,7 @@ ONE_VALUE_MAP(python_threads, struct thread_memo[N_THREAD_MEMOS]);
 static __always_inline struct thread_memo *python_find_memo(struct walker *walker)
 {
 	struct thread_memo *memos = first_value(&python_threads);
-	return memos ? &memos[mix(walker->seed, walker->thread_pointer) % N_THREAD_MEMOS] : NULL;
+	return memos ? &memos[mix(walker->seed, walker->descriptor) % N_THREAD_MEMOS] : NULL;
 }
 
 /* Goes to the innermost frame of the thread state in frame_fields. */
@@ -58,7 +58,7 @@ __noinline int python_search(struct walker *walker)
 	const struct python_layout *layout = &walk->layout;
 	if (read_fields(walker, &walk->frame_fields, walk->next_state, THREAD_STATE_BYTES)) {
 		walk->next_state = word_at(&walk->frame_fields, PYTHON_THREAD_NEXT);
-		return word_at(&walk->frame_fields, layout->thread.id) == walk->descriptor;
+		return word_at(&walk->frame_fields, layout->thread.id) == walker->descriptor;
 	}
 	__u64 interpreter = walk->next_interpreter;
 	walk->next_interpreter = follow(walker, interpreter, layout->interpreter.next);
@@ -138,7 +138,7 @@ __noinline int python_try_layout(struct walker *walker)
 	struct python_state *walk = python_state(walker);
 	const struct python_layout *layout = &walk->layout;
 	if (!layout->code_size ||
-	    word_at(&walk->frame_fields, layout->thread.id) != walk->descriptor)
+	    word_at(&walk->frame_fields, layout->thread.id) != walker->descriptor)
 		return false;
 	enter_state(walker);
 	__u64 frame = walk->frame;
@@ -228,8 +228,8 @@ static __always_inline bool begin_with_keys(struct walker *walker)
 {
 	struct python_state *walk = python_state(walker);
 	walk->phase = PYTHON_TRYING_KEYS;
-	__u64 keys = peek_word(walker, walk->descriptor + ARCH_MUSL_KEYS_POINTER)
-			     ?: walk->descriptor + ARCH_GLIBC_KEYS;
+	__u64 keys = peek_word(walker, walker->descriptor + ARCH_MUSL_KEYS_POINTER)
+			     ?: walker->descriptor + ARCH_GLIBC_KEYS;
 	return is_pointer(keys) && peek(walker, walk->keys, sizeof(walk->keys), keys);
 }
 
@@ -270,9 +270,8 @@ static __always_inline bool begin_with_lists(struct walker *walker)
 
 __noinline int python_begin(struct walker *walker)
 {
-	if (!walker || !walker->thread_pointer)
+	if (!walker || !walker->descriptor)
 		return false;
-	python_state(walker)->descriptor = arch_thread_descriptor(walker->thread_pointer);
 	return python_config(walker)->layout.minor_version < FIRST_KEYLESS_PYTHON
 		       ? begin_with_keys(walker)
 		       : begin_with_lists(walker);

@@ -35,7 +35,7 @@ struct walker {
 	__u32 n_steps;
 	__u64 number; /* of the walk */
 	__u64 seed;   /* of the process's ids */
-	__u64 thread_pointer;
+	__u64 thread_pointer, descriptor;
 	struct runtime_config config;
 	struct runtime_config untried[MAX_PROCESS_RUNTIMES];
 	__u64 registers[ARCH_N_REGISTERS]; /* only if the process has a configuration */

@@ -11,7 +11,8 @@
 
 #define MACHINES(ROW, ...)                  \
 	ROW(x86_64, EM_X86_64, __VA_ARGS__) \
-	ROW(i386, EM_386, __VA_ARGS__)
+	ROW(i386, EM_386, __VA_ARGS__)      \
+	ROW(arm64, EM_AARCH64, __VA_ARGS__)
 
 #define PART_IF_WANTED(name, number, type, wanted)      \
 	if ((wanted) == (number)) {                     \
@@ -29,6 +30,7 @@
 
 struct elf_machine {
 	uint8_t smallest_instruction; /* in bytes */
+	bool marks_code;	      /* and data within it, with the symbols $x and $d */
 	/* The types of its relocations. */
 	uint32_t relative, jump_slot, global_data, indirect;
 };

@@ -76,9 +76,9 @@ void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 {
 	const struct architecture *host = architecture_of(__ehdr_start.e_machine);
 	ret->architecture = record->flags & SAMPLE_32_BIT ? host->narrow : host;
+	ret->entry_sp = record->entry_sp;
 	ret->architecture->read_registers(record->registers, record_kernel_stack(record).n, ret);
 	ret->pid = record->task.pid;
-	ret->entry_sp = record->entry_sp;
 	uint32_t stack_bytes = record_interpreter_stack(record).walk.stack_bytes;
 	ret->fiber_sp = stack_bytes ? ret->registers[ret->architecture->sp] + stack_bytes : 0;
 	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");

@@ -3,8 +3,8 @@
 #include "runtime/go_frames.h"
 #include "runtime/runtime.h"
 
-/* The runtime's packages come first, and soon load g. */
-#define SEARCHED_CODE_BYTES (256 * KIB)
+/* The runtime's packages come first, and load g. */
+#define SEARCHED_CODE_BYTES (1 * MIB)
 
 /* 0 if it is unknown, as in a library, for which the loader chooses. */
 static uint64_t find_g_offset(const struct image *image, const struct go_layout *layout)
@@ -18,7 +18,7 @@ static uint64_t find_g_offset(const struct image *image, const struct go_layout 
 	struct cursor code;
 	cursor_open(&code, &image->source, range.offset, MIN(range.size, SEARCHED_CODE_BYTES));
 	uint64_t offset = 0;
-	for (uint64_t at = 0; !offset && at < code.size; at++)
+	for (uint64_t at = 0; !offset && at < code.size; at += image->machine->smallest_instruction)
 		offset = shape->find_g_load(cursor_at(&code, at, MAX_G_LOAD_BYTES));
 	return offset;
 }

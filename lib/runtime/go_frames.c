@@ -13,6 +13,7 @@ enum action {
 	GO_CALLBACK,  /* on the goroutine's stack, the caller is on the system stack */
 	GO_MCALL,     /* off the goroutine's stack, there is no caller */
 	GO_SCHEDULE,  /* the thread may have taken up another goroutine */
+	GO_INJECTED,  /* the interrupted function's link register lies above the frame */
 };
 
 static const struct {
@@ -30,8 +31,8 @@ static const struct {
 	{ "runtime.cgocallback", RULE_RUNTIME, .action = GO_CALLBACK },
 	{ "runtime.schedule", RULE_RUNTIME, .action = GO_SCHEDULE },
 	/* A signal handler makes these look as if the interrupted instruction had called them. */
-	{ "runtime.asyncPreempt", RULE_OFFSET, .flags = RULE_INTERRUPTS },
-	{ "runtime.sigpanic", RULE_OFFSET, .flags = RULE_INTERRUPTS },
+	{ "runtime.asyncPreempt", RULE_RUNTIME, GO_INJECTED, .flags = RULE_INTERRUPTS },
+	{ "runtime.sigpanic", RULE_RUNTIME, GO_INJECTED, .flags = RULE_INTERRUPTS },
 };
 
 struct go_binary {
@@ -99,7 +100,9 @@ static struct rule find_rule(const void *table, uint64_t address)
 		return (struct rule){ .kind = RULE_NONE };
 
 	struct rule rule = binary->shape->rule(function.name, offset);
-	rule.kind = function.flags & GO_WRITES_SP ? RULE_RUNTIME : RULE_OFFSET;
+	if (rule.kind == RULE_NONE || (rule.kind == RULE_WIDE && (function.flags & GO_WRITES_SP)))
+		return (struct rule){ .kind = RULE_NONE };
+	rule.kind = function.flags & GO_WRITES_SP ? RULE_RUNTIME : rule.kind;
 	rule.action = GO_SWITCH;
 	rule.source = RULE_FROM_RUNTIME;
 	rule.flags = RULE_BEYOND_TRACKER;
@@ -156,11 +159,12 @@ static bool step_switch(struct frame_state *frame, struct stack_reader *stack,
 			const struct sample_goroutine *goroutine)
 {
 	const struct architecture *architecture = stack->snapshot->architecture;
-	uint64_t fp = 0;
+	uint64_t fp = 0, above_fp = rule->slots[0] ? rule->slots[0] * architecture->word_size
+						   : architecture->frame_pointer.offset;
 	frame_register(frame, stack, architecture->fp, &fp);
 	return step_if_called(frame, stack, rule, region, frame->sp + rule->offset) ||
 	       step_if_called(frame, stack, rule, region, goroutine->saved_sp + rule->offset) ||
-	       step_if_called(frame, stack, rule, region, fp + architecture->frame_pointer.offset);
+	       step_if_called(frame, stack, rule, region, fp + above_fp);
 }
 
 /*
@@ -187,6 +191,17 @@ static bool step_callback(struct frame_state *frame, struct stack_reader *stack,
 	return step_if_called(frame, stack, rule, region, system_sp + rule->offset);
 }
 
+static bool step_injected(struct frame_state *frame, struct stack_reader *stack,
+			  const struct rule *rule, const struct go_binary *binary)
+{
+	if (!step_by_offset(frame, stack, rule))
+		return false;
+	if (binary->shape->injected_bytes)
+		frame_set_saved(frame, stack->snapshot->architecture->return_column, frame->sp);
+	frame->sp += binary->shape->injected_bytes;
+	return true;
+}
+
 static enum stepper_result step(void *state, struct frame_state *frame, struct stack_reader *stack,
 				const struct rule *rule, const struct code_region *region)
 {
@@ -198,13 +213,18 @@ static enum stepper_result step(void *state, struct frame_state *frame, struct s
 		if (rule->action == GO_MCALL || walk->met_scheduler || !goroutine->saved_sp)
 			return STEPPER_AT_ROOT;
 		frame_set_caller(frame, goroutine->saved_pc, goroutine->saved_sp);
+		if (goroutine->saved_link)
+			frame_set_value(frame, stack->snapshot->architecture->return_column,
+					goroutine->saved_link);
 		return STEPPER_AT_CALLER;
 	}
 	walk->met_scheduler |= rule->action == GO_SCHEDULE;
 	bool has_stepped =
 		rule->action == GO_SWITCH     ? step_switch(frame, stack, rule, region, goroutine)
 		: rule->action == GO_CALLBACK ? step_callback(frame, stack, rule, region, goroutine)
-					      : step_by_offset(frame, stack, rule);
+		: rule->action == GO_INJECTED
+			? step_injected(frame, stack, rule, region->table->stepper_table)
+			: step_by_offset(frame, stack, rule);
 	return has_stepped ? STEPPER_AT_CALLER : STEPPER_FAILED;
 }
 

@@ -14,11 +14,17 @@ enum {
 	MAX_G_LOAD_BYTES = 16
 };
 
+struct go_load {
+	uint64_t address;
+	unsigned n_words;
+};
+
 /* How Go lays out its frames on one machine: see object/machine.h. */
 struct go_frame_shape {
 	const char *entry_points[2];
 
-	/* The base, the offset and the slots for @function, where its table gives @sp_offset. */
+	/* For @function, where its table gives @sp_offset. RULE_NONE leaves it to the instructions.
+	 */
 	struct rule (*rule)(const char *function, int sp_offset);
 
 	/*
@@ -28,9 +34,12 @@ struct go_frame_shape {
 	 */
 	uint64_t (*find_g_load)(struct reader code);
 
-	/* The variable that @code, at @address, begins by loading; or 0. May be NULL. */
-	uint64_t (*find_variable_load)(struct reader code, uint64_t address);
+	/* The variable that @code, at @address, begins by loading; or zeros. May be NULL. */
+	struct go_load (*find_variable_load)(struct reader code, uint64_t address);
 
 	/* In cgocallback's frame on the system stack: where that stack had been left before. */
 	uint8_t old_system_sp_offset;
+
+	/* What a signal handler pushes to fake a call, where that must save a link register. */
+	uint8_t injected_bytes;
 };

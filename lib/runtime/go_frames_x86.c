@@ -50,12 +50,12 @@ static uint64_t find_g_load(struct reader code)
 }
 
 /* mov OFFSET(%rip), %reg */
-static uint64_t find_variable_load(struct reader code, uint64_t address)
+static struct go_load find_variable_load(struct reader code, uint64_t address)
 {
 	if (!takes(&code, 0x8b, 0xc7, 0x05))
-		return 0;
+		return (struct go_load){ 0 };
 	int64_t offset = reader_int(&code, 4);
-	return code.failed ? 0 : address + code.position + offset;
+	return (struct go_load){ address + code.position + offset, !code.failed };
 }
 
 const struct go_frame_shape x86_64_go_frame_shape = {

@@ -40,10 +40,13 @@ uint64_t go_find_goroutine_list(const struct object_file *file, const struct go_
 
 	uint64_t loads[MAX_LOADS], list = 0;
 	size_t n = 0;
-	for (size_t at = 0; at < size && n < MAX_LOADS; at++) {
-		loads[n] = shape->find_variable_load(reader_over(code + at, size - at),
-						     adder.start + at);
-		n += loads[n] && !has_load(loads, n, loads[n]);
+	for (size_t at = 0; at < size; at += image.machine->smallest_instruction) {
+		struct go_load load = shape->find_variable_load(reader_over(code + at, size - at),
+								adder.start + at);
+		for (uint64_t i = 0; i < load.n_words && n < MAX_LOADS; i++) {
+			loads[n] = load.address + i * WORD_BYTES;
+			n += !has_load(loads, n, loads[n]);
+		}
 	}
 	for (size_t i = 0; i < n; i++) {
 		if (!has_load(loads, n, loads[i] + WORD_BYTES) ||
@@ -79,18 +82,21 @@ static enum unwind_stop walk(const struct unwind_table *table, uint64_t text_sta
 	stepper->find_function(table->stepper_table, text_start + pc, &start);
 	/* One that has not yet run is at its first instruction. */
 	bool is_return = start != text_start + pc;
-	for (uint64_t sp = 0;;) {
+	for (uint64_t sp = PARKED_LINK_BYTES, link = 0;;) {
 		uint64_t address = text_start + pc - is_return;
 		struct rule rule = stepper->find_rule(table->stepper_table, address);
 		if (rule.kind == RULE_NONE)
 			return UNWIND_NO_RULE;
 		ret->addresses[ret->n++] = address;
-		if (rule.kind != RULE_OFFSET)
-			return rule.kind == RULE_ROOT ? UNWIND_COMPLETE : UNWIND_NO_RULE;
-		sp += rule.offset;
-		if (!take_word(&words, sp - WORD_BYTES, &pc))
-			return UNWIND_STACK_SHORT;
 		is_return = !(rule.flags & RULE_INTERRUPTS);
+		if (rule.kind != RULE_OFFSET && rule.kind != RULE_WIDE && is_return)
+			return rule.kind == RULE_ROOT ? UNWIND_COMPLETE : UNWIND_NO_RULE;
+		uint64_t slot = sp + rule_slots_top(&rule, WORD_BYTES) -
+				rule.return_slot * (uint64_t)WORD_BYTES;
+		if (!take_word(&words, rule.return_slot ? slot : link, &pc))
+			return UNWIND_STACK_SHORT;
+		link = sp + rule.offset;
+		sp = link + (is_return ? 0 : PARKED_LINK_BYTES);
 	}
 }
 

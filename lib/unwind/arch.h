@@ -15,6 +15,7 @@
 #pragma once
 
 #include <linux/types.h>
+#include <string.h>
 
 #include "unwind/rule.h"
 
@@ -50,16 +51,19 @@ struct architecture {
 	/* Those kept across a call that a rule may need, @fp first. */
 	uint8_t n_preserved;
 	uint8_t preserved[N_RULE_SLOTS];
-	uint8_t exception[2];		   /* in which a landing pad gets its exception */
-	uint8_t own_cfi_opcode;		   /* a call frame instruction with no operand, or 0 */
-	struct rule frameless;		   /* at a function's first instruction */
+	uint64_t forgotten;	/* the others that are kept, and @return_column: a rule's step loses
+				   them */
+	uint8_t exception[2];	/* in which a landing pad gets its exception */
+	uint8_t own_cfi_opcode; /* a call frame instruction with no operand, or 0 */
+	struct rule frameless;	/* at a function's first instruction */
 	struct rule frame_pointer;	   /* in a function that has set @fp */
 	const int *perf_order;		   /* its registers, as perf's sample has them */
+	int first_tracker_version;	   /* of elfutils, whose tracker takes its samples */
 	const struct architecture *narrow; /* of the 32-bit programs that it runs, or NULL */
 
 	/*
 	 * From a record's registers, sets those of @ret, its signature mask and what it says of
-	 * system calls.
+	 * system calls. Its entry_sp is set already.
 	 */
 	void (*read_registers)(const __u64 *saved, bool is_in_kernel, struct snapshot *ret);
 
@@ -88,18 +92,20 @@ struct architecture {
 	struct rule (*infer_rule)(const struct code_region *region, uint64_t address,
 				  bool is_return);
 
-	/* For a thread whose table shows no frame. RULE_NONE unless the instructions differ. */
-	struct rule (*refute_frameless)(const struct code_region *region, uint64_t address);
+	/* For a running thread whose table gives @rule. RULE_NONE unless the instructions differ.
+	 */
+	struct rule (*refute_rule)(const struct code_region *region, uint64_t address,
+				   const struct rule *rule);
 
 	/* @signal_frame is the offset of a RULE_SIGNAL_STUB. */
 	bool (*step_signal_stub)(struct frame_state *frame, struct stack_reader *stack,
 				 int signal_frame);
 
+	/* Gives the walk's frame, which has a vague stack pointer, what the rule of @site needs. */
+	bool (*find_sp)(struct walk *walk, const struct site *site);
+
 	/* The rest move the walk's frame to a caller that guess.h finds credible, if there is one.
 	 */
-
-	/* From a RULE_LANDING, to the caller that it had before. */
-	bool (*search_for_thrower)(struct walk *walk, const struct rule *rule);
 
 	/* From @site, whose rule needs a frame pointer that is lost. */
 	bool (*search_for_frame)(struct walk *walk, const struct site *site);
@@ -110,6 +116,15 @@ struct architecture {
 	/* From code that is in no file. */
 	enum unwind_step (*search_in_compiled)(struct walk *walk);
 };
+
+static inline bool rule_is_frameless(const struct rule *rule,
+				     const struct architecture *architecture)
+{
+	const struct rule *frameless = &architecture->frameless;
+	return rule->kind == RULE_OFFSET && rule->base_register == frameless->base_register &&
+	       rule->offset == frameless->offset && rule->return_slot == frameless->return_slot &&
+	       memcmp(rule->slots, frameless->slots, sizeof(rule->slots)) == 0;
+}
 
 /* NULL for a machine that has no row. */
 const struct architecture *architecture_of(unsigned elf_machine);

@@ -13,7 +13,8 @@ struct stack_reader {
 struct frame_state {
 	uint64_t pc;
 	uint64_t sp;
-	bool is_return; /* @pc is a return address, so the instruction at work lies before it */
+	bool is_return;	   /* @pc is a return address, so the instruction at work lies before it */
+	bool has_vague_sp; /* the true one may be higher, since only a frame pointer led here */
 	uint64_t known;
 	uint64_t on_stack; /* @values holds where these were saved: most are never needed */
 	uint64_t values[MAX_REGISTERS];
@@ -30,6 +31,7 @@ static inline void frame_set_caller(struct frame_state *frame, uint64_t pc, uint
 	frame->pc = pc;
 	frame->sp = sp;
 	frame->is_return = true;
+	frame->has_vague_sp = false;
 	frame->known = frame->on_stack = 0;
 }
 

@@ -2,7 +2,19 @@
 
 enum {
 	MAX_FRAME_BYTES = 1 * MIB,
+	MAX_THROWER_BYTES = 8 * KIB,
+	LOWEST_CODE = 4 * KIB,
 };
+
+bool guess_read_caller(const struct walk *walk, uint64_t slot, struct frame_state *ret)
+{
+	const struct snapshot *snapshot = walk->snapshot;
+	frame_set_caller(ret, 0, slot + snapshot->architecture->word_size);
+	if (!stack_peek(snapshot, slot, &ret->pc) || (int64_t)ret->pc < 0)
+		return false;
+	ret->pc &= ~snapshot->signature_mask;
+	return ret->pc > LOWEST_CODE && !in_one_copy(snapshot, ret->pc, slot);
+}
 
 static enum call_kind examine_call(const struct code_region *region, uint64_t return_address)
 {
@@ -62,7 +74,31 @@ bool guess_by_top_of_stack(struct walk *walk)
 {
 	const struct rule *rule = &walk->snapshot->architecture->frameless;
 	bool may_be_frameless = !walk->frame.is_return || walk->n_frames == 1;
-	return may_be_frameless && guess_by_rule(walk, rule, EVIDENCE_TOP_OF_STACK);
+	return rule->return_slot && may_be_frameless &&
+	       guess_by_rule(walk, rule, EVIDENCE_TOP_OF_STACK);
+}
+
+/* libgcc's struct _Unwind_Context for the frame itself has its CFA, and then its return address. */
+bool guess_thrower(struct walk *walk, const struct rule *rule)
+{
+	size_t word_size = walk->snapshot->architecture->word_size;
+	uint64_t cfa, value;
+	if (!frame_register(&walk->frame, &walk->stack, rule->base_register, &cfa))
+		return false;
+	cfa += rule->offset;
+	uint64_t end = MIN(cfa, walk->frame.sp + MAX_THROWER_BYTES);
+	for (uint64_t slot = walk->frame.sp; slot < end; slot += word_size) {
+		struct frame_state caller;
+		struct site site;
+		if (stack_peek(walk->snapshot, slot, &value) && value == cfa &&
+		    guess_read_caller(walk, slot + word_size, &caller) &&
+		    guess_call_before(walk, &caller, &site) != CALL_NONE) {
+			caller.sp = cfa;
+			walk->frame = caller;
+			return true;
+		}
+	}
+	return step_fails(&walk->stack, UNWIND_NO_RULE);
 }
 
 enum unwind_step guess_in_file(struct walk *walk, const struct rule *inferred)

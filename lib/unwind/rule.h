@@ -9,6 +9,7 @@
 enum rule_kind {
 	RULE_NONE,	  /* nothing is known */
 	RULE_OFFSET,	  /* CFA = register + offset */
+	RULE_WIDE,	  /* the same, but with its slots at the bottom of a large frame */
 	RULE_SAVED_SP,	  /* CFA = the word at (register + offset), and @words_above more */
 	RULE_LANDING,	  /* RULE_OFFSET, but what it saved is being overwritten with a catcher's */
 	RULE_LEAVING,	  /* the frame is being given up for another, and leads to no caller */
@@ -34,6 +35,7 @@ enum rule_flag {
 	RULE_THROWS = 1 << 4,	      /* its function hands an exception to a landing pad */
 	RULE_RESUMES = 1 << 5,	      /* it leads to where longjmp will land, not to a caller */
 	RULE_PAST_SWITCH = 1 << 6, /* inferred beyond an indirect jump, which may be a tail call */
+	RULE_SETS_FP = 1 << 7,	   /* its function has been seen to set the frame pointer */
 };
 
 /* What precedes a supposed return address. */
@@ -48,6 +50,8 @@ enum call_kind {
 enum {
 	N_RULE_SLOTS = 6,      /* all that fit in an entry of the cache */
 	SLOT_LOST = UINT8_MAX, /* in an inferred rule, for a register that cannot be recovered */
+	WIDE_SLOTS_WORDS =
+		252, /* a RULE_WIDE's slots count down from this far above its register */
 };
 
 struct rule {
@@ -64,3 +68,9 @@ struct rule {
 	};
 	uint8_t slots[N_RULE_SLOTS]; /* where each preserved register was saved, or 0 */
 };
+
+/* How far above its register the place is from which the slots of @rule count. */
+static inline int64_t rule_slots_top(const struct rule *rule, unsigned word_size)
+{
+	return rule->kind == RULE_WIDE ? (int64_t)WIDE_SLOTS_WORDS * word_size : rule->offset;
+}

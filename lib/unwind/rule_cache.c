@@ -36,14 +36,6 @@ static struct rule rule_without_table(const struct code_region *region, uint64_t
 	return rule;
 }
 
-static bool is_frameless(const struct rule *rule, const struct architecture *architecture)
-{
-	const struct rule *frameless = &architecture->frameless;
-	return rule->kind == RULE_OFFSET && rule->base_register == frameless->base_register &&
-	       rule->offset == frameless->offset && rule->return_slot == frameless->return_slot &&
-	       memcmp(rule->slots, frameless->slots, sizeof(rule->slots)) == 0;
-}
-
 /* CFI is silent on a frame that is being overwritten, and in much assembly on all of its frame. */
 static void correct_cfi(const struct code_region *region, uint64_t address, bool is_return,
 			struct rule *rule)
@@ -53,13 +45,13 @@ static void correct_cfi(const struct code_region *region, uint64_t address, bool
 	if ((rule->flags & RULE_THROWS) && architecture->is_landing(region, address)) {
 		/* After its last call, it overwrites a return address further up too. */
 		from_code = *rule;
-		from_code.kind =
-			is_return && rule->kind == RULE_OFFSET ? RULE_LANDING : RULE_LEAVING;
-	} else if (!is_return && is_frameless(rule, architecture)) {
-		from_code = architecture->refute_frameless(region, address);
-	} else if (!is_return && (rule->flags & RULE_RESUMES) && code_region_is_readable(region)) {
-		from_code = architecture->refute_frameless(region, address);
-		from_code.kind = from_code.kind ?: RULE_LEAVING;
+		bool is_compact = rule->kind == RULE_OFFSET || rule->kind == RULE_WIDE;
+		from_code.kind = is_return && is_compact ? RULE_LANDING : RULE_LEAVING;
+	} else if (!is_return) {
+		from_code = architecture->refute_rule(region, address, rule);
+		if (!from_code.kind && (rule->flags & RULE_RESUMES) &&
+		    code_region_is_readable(region))
+			from_code.kind = RULE_LEAVING;
 	}
 	if (from_code.kind != RULE_NONE) {
 		*rule = from_code;

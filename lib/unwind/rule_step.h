@@ -43,7 +43,7 @@ static inline bool step_to_cfa(struct frame_state *frame, struct stack_reader *s
 		saved |= register_bit(number);
 	}
 	frame->on_stack |= saved;
-	frame->known = (frame->known | saved) & ~register_bit(architecture->return_column);
+	frame->known = (frame->known | saved) & ~architecture->forgotten;
 	frame->pc = pc & ~stack->snapshot->signature_mask;
 	frame->sp = cfa;
 	frame->is_return = !(rule->flags & RULE_INTERRUPTS);
@@ -58,7 +58,7 @@ static inline bool step_by_offset(struct frame_state *frame, struct stack_reader
 	       step_to_cfa(frame, stack, base + rule->offset, rule);
 }
 
-/* For RULE_OFFSET and RULE_SAVED_SP. */
+/* For RULE_OFFSET, RULE_WIDE and RULE_SAVED_SP. */
 static inline bool step_by_inferred(struct frame_state *frame, struct stack_reader *stack,
 				    const struct rule *rule)
 {
@@ -72,8 +72,10 @@ static inline bool step_by_inferred(struct frame_state *frame, struct stack_read
 			return false;
 		cfa += (uint64_t)rule->words_above * architecture->word_size;
 	}
-	if (!step_to_cfa(frame, stack, cfa, rule))
+	uint64_t top = cfa + rule_slots_top(rule, architecture->word_size) - rule->offset;
+	if (!step_to_cfa(frame, stack, top, rule))
 		return false;
+	frame->sp = cfa;
 	for (size_t i = 0; i < architecture->n_preserved; i++)
 		if (rule->slots[i] == SLOT_LOST)
 			frame->known &= ~register_bit(architecture->preserved[i]);

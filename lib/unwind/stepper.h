@@ -34,9 +34,9 @@ struct stepper {
 
 	/*
 	 * Addresses are the file's own. False, or RULE_NONE, for one that it does not cover. Any
-	 * other rule is a RULE_OFFSET, a RULE_RUNTIME or a RULE_ROOT, with RULE_FROM_RUNTIME and
-	 * RULE_BEYOND_TRACKER. One with RULE_FROM_CODE instead is followed as an inferred rule is,
-	 * and needs neither of the last two hooks.
+	 * other rule is a RULE_OFFSET, a RULE_WIDE, a RULE_RUNTIME or a RULE_ROOT, with
+	 * RULE_FROM_RUNTIME and RULE_BEYOND_TRACKER. One with RULE_FROM_CODE instead is followed as
+	 * an inferred rule is, and needs neither of the last two hooks.
 	 */
 	bool (*find_function)(const void *table, uint64_t address, uint64_t *ret_start);
 	struct rule (*find_rule)(const void *table, uint64_t address);

@@ -26,11 +26,11 @@ static bool came_from_frame(const struct walk *walk)
 	const struct snapshot *snapshot = walk->snapshot;
 	const struct architecture *architecture = snapshot->architecture;
 	const struct frame_state *frame = &walk->frame;
-	uint64_t words = walk->return_slot ?: architecture->frameless.return_slot, pc;
+	uint64_t depth = walk->return_depth ?: (uint64_t)architecture->frameless.offset, pc;
 	/* A rule program notes where it found the address, and the tracker does not. */
 	uint64_t address = frame->on_stack & register_bit(architecture->pc)
 				   ? frame->values[architecture->pc]
-				   : frame->sp - words * architecture->word_size;
+				   : frame->sp - depth;
 	return address >= walk->frames[walk->n_frames - 1].sp && address < frame->sp &&
 	       stack_peek(snapshot, address, &pc) && (pc & ~snapshot->signature_mask) == frame->pc;
 }
@@ -65,6 +65,8 @@ static bool step_in_runtime(struct walk *walk, const struct site *site)
 	const struct rule *rule = &site->entry->rule;
 	if (LIKELY(rule->kind == RULE_OFFSET))
 		return step_by_offset(&walk->frame, &walk->stack, rule);
+	if (rule->kind == RULE_WIDE)
+		return step_by_inferred(&walk->frame, &walk->stack, rule);
 
 	const struct stepper *stepper = site->region->table->stepper;
 	struct stepper_state *state = &walk->states[stepper->runtime];
@@ -91,13 +93,28 @@ static enum unwind_step step_without_fp(struct walk *walk, const struct site *si
 								     : STEP_NONE;
 }
 
+/* Whether the rule of @site can be followed. */
+static bool settle_sp(struct walk *walk, const struct site *site)
+{
+	walk->frame.has_vague_sp = false;
+	if (!site->entry || !walk->snapshot->architecture->find_sp(walk, site))
+		return false;
+	walk->frames[walk->n_frames - 1].sp = walk->frame.sp;
+	return true;
+}
+
 static enum unwind_step step(struct walk *walk, const struct site *site)
 {
 	struct frame_state *frame = &walk->frame;
 	struct stack_reader *stack = &walk->stack;
+	bool is_placed = LIKELY(!frame->has_vague_sp) || settle_sp(walk, site);
 	if (!site->entry)
 		return guess_in_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
+	if (!is_placed) {
+		stack->failure = UNWIND_NO_RULE;
+		return rule->kind == RULE_NONE ? guess_in_file(walk, NULL) : STEP_NONE;
+	}
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == RULE_FROM_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
 	if (rule->source == RULE_FROM_RUNTIME)
@@ -117,10 +134,14 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 		stack->failure = UNWIND_BAD_RULE;
 		return STEP_NONE;
 	case RULE_LANDING:
-		return architecture->search_for_thrower(walk, rule) ? STEP_CODE : STEP_NONE;
+		return guess_thrower(walk, rule) ? STEP_CODE : STEP_NONE;
 	case RULE_LEAVING:
 		stack->failure = UNWIND_NO_RULE;
 		return STEP_NONE;
+	case RULE_WIDE:
+		if (rule->source == RULE_FROM_CFI)
+			return step_by_inferred(frame, stack, rule) ? STEP_RULE : STEP_NONE;
+		return guess_in_file(walk, rule);
 	case RULE_OFFSET:
 	case RULE_SAVED_SP:
 		return guess_in_file(walk, rule);

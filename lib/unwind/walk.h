@@ -30,7 +30,7 @@ struct walk {
 	struct stepper_state *states; /* by runtime */
 	uint32_t begun_states;	      /* a bit for each */
 	enum unwind_stop stop;
-	uint8_t return_slot; /* of the rule that the tracker took last, or 0 */
+	uint64_t return_depth; /* below the CFA, by the rule that the tracker took last; or 0 */
 	bool is_pending;
 	bool needs_tracker;
 	struct code_region recent[N_RECENT_REGIONS]; /* a stack goes back and forth among a few */
@@ -77,10 +77,11 @@ static inline bool walk_is_root(const struct walk *walk, const struct frame_stat
 			2ULL * ENTRY_STACK_BYTES);
 }
 
-/* A fiber's first function has a null return address, which anywhere else is a wrong one. */
-static inline bool walk_is_past_fiber(const struct walk *walk, const struct frame_state *frame)
+/* A fiber's or a program's first function may have a null return address. Elsewhere it is wrong. */
+static inline bool walk_is_past_root(const struct walk *walk, const struct frame_state *frame)
 {
-	return !frame->pc && frame->sp && frame->sp == walk->snapshot->fiber_sp;
+	return !frame->pc && frame->sp &&
+	       (frame->sp == walk->snapshot->fiber_sp || frame->sp == walk->snapshot->entry_sp);
 }
 
 /* Adds the current frame. False, with the reason set, if the walk cannot go on from it. */
@@ -118,9 +119,9 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 					 .sp = walk->frame.sp,
 					 .owner = is_mapped ? site->region->owner : NULL };
 	walk->n_frames += is_mapped || !walk->n_frames;
-	walk->stop = is_mapped				      ? UNWIND_NO_FILE
-		     : walk_is_past_fiber(walk, &walk->frame) ? UNWIND_COMPLETE
-							      : UNWIND_NO_MAPPING;
+	walk->stop = is_mapped				     ? UNWIND_NO_FILE
+		     : walk_is_past_root(walk, &walk->frame) ? UNWIND_COMPLETE
+							     : UNWIND_NO_MAPPING;
 	return site->status == REGION_ANONYMOUS;
 }
 

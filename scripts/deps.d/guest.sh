@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# The emulator.
+# Emulation, and arm64.
 
-need 'vm arm64' mmdebstrap debian-archive-keyring install_qemu
+need 'check vm' mmdebstrap debian-archive-keyring install_qemu
+need check install_arm64_root
 need vm e2fsprogs
 
 # Debian 13's. Before 8.1, a CPU may go on running code that another has patched, and Linux then hangs.
@@ -11,5 +12,21 @@ install_qemu() {
 	rm -rf "$root"
 	mmdebstrap --quiet --variant=extract --include=qemu-system-x86,qemu-system-arm,qemu-user trixie "$root" &&
 		find "$root/usr/bin" -name 'qemu-*' ! -name '*-aarch64' ! -name '*-x86_64' -delete &&
+		touch "$root/unpacked"
+}
+
+# Libraries for clang to build against. gcc's cross compiler cannot be installed beside gcc-multilib.
+install_arm64_root() {
+	local root=${private:?}/arm64 libraries
+	[[ ! -e $root/unpacked ]] || return 0
+	rm -rf "$root"
+	libraries=$(grep -oP '^ \K\S+-dev\b' debian/control | xargs)
+	mmdebstrap --quiet --variant=extract --skip=check/qemu --architectures=arm64 \
+		--include="$libraries libstdc++-12-dev libcmocka-dev musl-dev libssl-dev libgmp-dev
+		libgcrypt20-dev nettle-dev libturbojpeg0-dev" bookworm "$root" &&
+		find "$root" -type l -lname '/*' -printf '%l\0%p\0' |
+		while IFS= read -rd '' target && IFS= read -rd '' link; do
+			ln -sfnr "$root$target" "$link"
+		done &&
 		touch "$root/unpacked"
 }

@@ -24,6 +24,9 @@ struct tracee_code {
 
 struct tracee {
 	pid_t pid;
+	int debugger;				   /* a socket to its emulator, or 0 */
+	bool (*step)(const struct tracee *tracee); /* false once it has gone */
+	void (*read_registers)(const struct tracee *tracee, struct snapshot *ret);
 	uint64_t entry_sp;
 	ARRAY(struct tracee_code) code;
 	/* May be NULL. It is called for each file, as the daemon calls runtimes_load(). */
@@ -44,10 +47,32 @@ static inline int tracee_wait(const struct tracee *tracee)
 	return waitpid(tracee->pid, &status, 0) > 0 && WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
 }
 
+static inline bool tracee_step(const struct tracee *tracee)
+{
+	ptrace(PTRACE_SINGLESTEP, tracee->pid, NULL, NULL);
+	return tracee_wait(tracee);
+}
+
+static inline void tracee_read_registers(const struct tracee *tracee, struct snapshot *ret)
+{
+	struct user_regs_struct r;
+	ptrace(PTRACE_GETREGS, tracee->pid, NULL, &r);
+	struct snapshot wide = { .architecture = architecture_of(EM_X86_64),
+				 .registers = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp,
+						r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
+						r.r14, r.r15, r.rip } };
+	struct snapshot narrow = { .architecture = architecture_of(EM_386),
+				   .registers = { r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi,
+						  r.rdi, r.rip } };
+	*ret = r.cs == 0x23 ? narrow : wide;
+}
+
 /* Returns with the program stopped at its first instruction. */
 static inline void tracee_start(struct tracee *tracee, char *const *arguments)
 {
-	*tracee = (struct tracee){ .pid = fork() };
+	*tracee = (struct tracee){ .pid = fork(),
+				   .step = tracee_step,
+				   .read_registers = tracee_read_registers };
 	if (!tracee->pid) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 		execvp(arguments[0], arguments);
@@ -81,6 +106,17 @@ static inline int tracee_open_file(const struct tracee *tracee, const struct cod
 	return write(fd, bytes, size) < 0 ? -1 : fd;
 }
 
+/* An emulator has no need to execute what it maps, and has files of its own. */
+static inline bool tracee_may_run(const struct tracee *tracee, const char *access, const char *path)
+{
+	if (!tracee->debugger)
+		return access[2] == 'x';
+	CLEANUP(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	Elf64_Ehdr header;
+	return access[1] != 'w' && read(fd, &header, sizeof(header)) == sizeof(header) &&
+	       header.e_machine == EM_AARCH64;
+}
+
 /* Loads the tables of the files that it has mapped since the last call. */
 static inline void tracee_load_code(struct tracee *tracee)
 {
@@ -90,7 +126,7 @@ static inline void tracee_load_code(struct tracee *tracee)
 		char access[5];
 		if (sscanf(line, "%lx-%lx %4s %lx %*s %*s %[^\n]", &code.region.start,
 			   &code.region.end, access, &code.file_offset, path) != 5 ||
-		    access[2] != 'x')
+		    !tracee_may_run(tracee, access, path))
 			continue;
 		bool is_wanted = path[0] == '/' || strcmp(path, "[vdso]") == 0;
 		ARRAY_FOR_EACH(known, &tracee->code)
@@ -130,19 +166,11 @@ static inline enum region_status tracee_find_code(void *context, uint64_t addres
 /* Of the stopped main thread. The snapshot borrows @stack, of TRACEE_MAX_STACK bytes. */
 static inline struct snapshot tracee_snapshot(const struct tracee *tracee, uint8_t *stack)
 {
-	struct user_regs_struct r;
-	ptrace(PTRACE_GETREGS, tracee->pid, NULL, &r);
-	struct snapshot wide = { .architecture = architecture_of(EM_X86_64),
-				 .registers = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp,
-						r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
-						r.r14, r.r15, r.rip } };
-	struct snapshot narrow = { .architecture = architecture_of(EM_386),
-				   .registers = { r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi,
-						  r.rdi, r.rip } };
-	struct snapshot snapshot = r.cs == 0x23 ? narrow : wide;
+	struct snapshot snapshot = { .entry_sp = tracee->entry_sp };
+	tracee->read_registers(tracee, &snapshot);
 	snapshot.pid = tracee->pid;
 	snapshot.entry_sp = tracee->entry_sp;
-	uint64_t address = r.rsp - 128;
+	uint64_t address = snapshot.registers[snapshot.architecture->sp] - 128;
 	size_t size = tracee_read(tracee, address, stack,
 				  MIN(tracee->entry_sp + 64 - address, TRACEE_MAX_STACK));
 	snapshot.stacks[0] =
@@ -170,4 +198,6 @@ static inline void tracee_end(struct tracee *tracee)
 		close(code->region.fd);
 	}
 	ARRAY_RELEASE(&tracee->code);
+	if (tracee->debugger)
+		close(tracee->debugger);
 }

@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include "object/arm64_instruction.h"
 #include "tracee.h"
 
 enum {
 	MAX_CALLS = 256,
 	MAX_REPORTS = 10,
+	MAX_STEPS = 1000000,
 };
 
 struct true_stack {
@@ -16,6 +18,7 @@ struct true_stack {
 		uint64_t return_address, slot;
 	} calls[MAX_CALLS];
 	size_t n;
+	bool is_leaving;		/* several frames at once, and it has yet to land */
 	uint64_t promise, promise_slot; /* see is_returning_into() */
 };
 
@@ -23,22 +26,45 @@ struct tally {
 	unsigned steps, complete, wrong, compared, disagreed;
 };
 
+static inline void add_call(struct true_stack *truth, uint64_t return_address, uint64_t slot)
+{
+	if (truth->n == MAX_CALLS)
+		abort();
+	truth->calls[truth->n].return_address = return_address;
+	truth->calls[truth->n++].slot = slot;
+}
+
+/* Here a call's slot is the stack pointer that it was made with. */
+static inline void follow_arm64_step(struct true_stack *truth, const struct tracee *tracee,
+				     uint64_t old_pc, uint64_t pc, uint64_t sp)
+{
+	uint32_t instruction = 0;
+	tracee_read(tracee, old_pc, &instruction, sizeof(instruction));
+	for (; truth->n && truth->calls[truth->n - 1].slot < sp; truth->n--)
+		truth->is_leaving = true;
+	if (arm64_is_call(instruction)) {
+		add_call(truth, old_pc + sizeof(instruction), sp);
+	} else if (truth->n &&
+		   (arm64_is_return(instruction) || arm64_is_indirect_jump(instruction))) {
+		truth->n -= truth->is_leaving || truth->calls[truth->n - 1].return_address == pc;
+		truth->is_leaving = false;
+	}
+}
+
 static inline void follow_step(struct true_stack *truth, const struct tracee *tracee,
 			       const struct snapshot *before, const struct snapshot *after)
 {
 	const struct architecture *machine = after->architecture;
 	uint64_t sp = after->registers[machine->sp], old_pc = before->registers[machine->pc],
 		 top = 0;
+	if (tracee->debugger)
+		return follow_arm64_step(truth, tracee, old_pc, after->registers[machine->pc], sp);
 	while (truth->n && truth->calls[truth->n - 1].slot < sp)
 		truth->n--;
 	tracee_read(tracee, sp, &top, machine->word_size);
 	if (sp == before->registers[machine->sp] - machine->word_size && top > old_pc &&
-	    top - old_pc < 16 && after->registers[machine->pc] - old_pc > top - old_pc) {
-		if (truth->n == MAX_CALLS)
-			abort();
-		truth->calls[truth->n].return_address = top;
-		truth->calls[truth->n++].slot = sp;
-	}
+	    top - old_pc < 16 && after->registers[machine->pc] - old_pc > top - old_pc)
+		add_call(truth, top, sp);
 }
 
 static inline bool is_true(const struct unwind_result *result, const struct true_stack *truth)
@@ -82,13 +108,12 @@ static inline bool breaks_promise(struct true_stack *truth, const struct snapsho
 }
 
 static inline void trust(struct true_stack *truth, const struct unwind_result *result,
-			 size_t word_size)
+			 size_t pushed_bytes)
 {
 	for (size_t i = result->n_frames - 1; i > 0; i--) {
 		const struct tracee_code *code = result->frames[i].owner;
-		truth->calls[truth->n].return_address =
-			result->frames[i].address + code->region.bias + 1;
-		truth->calls[truth->n++].slot = result->frames[i].sp - word_size;
+		add_call(truth, result->frames[i].address + code->region.bias + 1,
+			 result->frames[i].sp - pushed_bytes);
 	}
 }
 
@@ -128,7 +153,7 @@ static inline struct tally step_to_end(struct tracee *tracee, enum unwind_mode m
 			   &(struct code_map){ tracee_find_code, .context = tracee }, &result) < 0)
 			abort();
 		if (!tally.steps++)
-			trust(&truth, &result, now.architecture->word_size);
+			trust(&truth, &result, now.architecture->frameless.offset);
 		tally.complete += result.stop == UNWIND_COMPLETE;
 		tally.compared += result.comparison != COMPARISON_NONE;
 		if (result.comparison == COMPARISON_DISAGREED && tally.disagreed++ < MAX_REPORTS)
@@ -137,14 +162,17 @@ static inline struct tally step_to_end(struct tracee *tracee, enum unwind_mode m
 		 * that. */
 		bool is_in_start =
 			result.n_frames == 1 && truth.n == 1 && now.architecture->word_size == 4;
-		bool is_wrong =
-			breaks_promise(&truth, &now) || !(is_in_start || is_true(&result, &truth) ||
-							  is_returning_into(&result, &truth));
+		bool is_wrong = breaks_promise(&truth, &now) ||
+				!(is_in_start || is_true(&result, &truth) ||
+				  (!tracee->debugger && is_returning_into(&result, &truth)));
 		if (is_wrong && tally.wrong++ < MAX_REPORTS)
 			report("wrong", &result, &truth);
 
-		ptrace(PTRACE_SINGLESTEP, tracee->pid, NULL, NULL);
-		if (!tracee_wait(tracee))
+		if (tally.steps > MAX_STEPS) {
+			report("endless", &result, &truth);
+			abort();
+		}
+		if (!tracee->step(tracee))
 			return tally;
 		struct snapshot before = now;
 		now = tracee_snapshot(tracee, stack);

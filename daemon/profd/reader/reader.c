@@ -48,7 +48,7 @@ static int filter_system_calls(void)
 	int err = filter ? 0 : -ENOMEM;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(allowed); i++)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i].call, allowed[i].fd >= 0,
-				       SCMP_A0(SCMP_CMP_EQ, allowed[i].fd));
+				       SCMP_A0(SCMP_CMP_EQ, allowed[i].fd, 0));
 	return err ?: seccomp_load(filter);
 }
 

@@ -179,7 +179,7 @@ static bool has_no_capabilities(void)
 /* A call that is harmless, cannot fail, and is not on the list. */
 static bool calls_are_filtered(void)
 {
-	return syscall(SYS_getpgrp) < 0;
+	return syscall(SYS_getpgid, 0) < 0;
 }
 
 /* Anyone may list the root. */

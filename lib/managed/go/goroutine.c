@@ -9,8 +9,10 @@ enum {
 	G_SP = 7,
 	G_PC,
 	G_SELF,
-	/* Go 1.25 moved it down by one. Whichever of the two it is not is 0 in a parked g. */
-	G_FRAME_POINTER = 12,
+	/* Go 1.25 moved these down by one, over a word that is 0 or 1. The next is 0 in a parked g.
+	 */
+	G_LINK = 11,
+	G_FRAME_POINTER,
 	FIRST_TAIL_WORD = 16,
 	LAST_TAIL_WORD = 17, /* in Go 1.23 and 1.24 */
 
@@ -68,15 +70,22 @@ static bool add_word(const struct go_program *program, size_t index, struct park
 	return true;
 }
 
-/* A function that was stopped with no frame has its return address at the stack pointer. */
+/*
+ * A function that was stopped with no frame has its return address at the stack pointer. If that
+ * was in a register, it was saved right below the caller's frame.
+ */
 static void follow_frames(const struct go_program *program, uint64_t sp, uint64_t frame_pointer,
 			  size_t n_words, struct parked_goroutine *ret)
 {
 	for (size_t bottom = 0; bottom < n_words;) {
 		size_t link = (frame_pointer - sp) / WORD_BYTES;
-		add_word(program, bottom, ret);
-		if (frame_pointer % WORD_BYTES || link < bottom || link >= n_words - 1 ||
-		    !add_word(program, link + 1, ret))
+		if (!ARCH_HAS_LINK_REGISTER || !bottom)
+			add_word(program, bottom, ret);
+		if (frame_pointer % WORD_BYTES || link < bottom || link >= n_words - 1)
+			return;
+		if (ARCH_HAS_LINK_REGISTER && link > bottom + 1)
+			add_word(program, link - 1, ret);
+		if (!add_word(program, link + 1, ret))
 			return;
 		frame_pointer = program->stack[link];
 		bottom = link + 2;
@@ -108,9 +117,9 @@ bool goroutine_read(struct go_program *program, uint64_t address, int64_t long_a
 	if (!read_g(program, address, g))
 		return false;
 	for (int i = 0; i < N_TRIES && is_parked(program, g); i++) {
-		size_t n_words =
-			MIN(g[G_STACK_HIGH] - g[G_SP], sizeof(program->stack)) / WORD_BYTES;
-		if (!memory_read_through(program->memory, g[G_SP], program->stack,
+		uint64_t low = g[G_SP] - PARKED_LINK_BYTES;
+		size_t n_words = MIN(g[G_STACK_HIGH] - low, sizeof(program->stack)) / WORD_BYTES;
+		if (!memory_read_through(program->memory, low, program->stack,
 					 n_words * WORD_BYTES) ||
 		    !read_g(program, address, after))
 			return false;
@@ -120,8 +129,10 @@ bool goroutine_read(struct go_program *program, uint64_t address, int64_t long_a
 						       .state = state_of(g + program->tail_word,
 									 long_ago_ns),
 						       .pc = g[G_PC] - program->text_start };
-			follow_frames(program, g[G_SP],
-				      g[G_FRAME_POINTER] ?: g[G_FRAME_POINTER + 1], n_words, ret);
+			if (ARCH_HAS_LINK_REGISTER)
+				program->stack[0] = g[G_LINK] > 1 ? g[G_LINK] : g[G_LINK + 1];
+			follow_frames(program, low, g[G_FRAME_POINTER + 1] ?: g[G_FRAME_POINTER],
+				      n_words, ret);
 			return true;
 		}
 		memcpy(g, after, sizeof(g));

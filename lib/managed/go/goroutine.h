@@ -1,4 +1,4 @@
-/* One goroutine of a 64-bit x86 program, read while that runs. */
+/* One goroutine of a 64-bit program, read while that runs. */
 #pragma once
 
 #include "managed/go/protocol.h"

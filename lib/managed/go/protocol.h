@@ -4,12 +4,16 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "managed/protocol.h"
 
 enum {
 	MAX_GOROUTINES = 1 << 22,    /* a longer list is not believed */
 	MAX_CHOSEN_GOROUTINES = 128, /* in one look */
 	MAX_PARKED_WORDS = 120,
+	/* Words count from this far below the stack pointer. The first stands for a link register.
+	 */
+	PARKED_LINK_BYTES = ARCH_HAS_LINK_REGISTER ? 16 : 0,
 };
 
 struct parked_head {
@@ -34,7 +38,7 @@ struct parked_stack {
 
 /* Where a return address may be. Only the pclntab can tell which of these are. In rising order. */
 struct parked_word {
-	uint32_t offset; /* from the stack pointer */
+	uint32_t offset;
 	uint32_t address;
 };
 

@@ -93,6 +93,15 @@ static int begin_source_file(struct symtab *table, struct cursor *strings, const
 	return namesakes_begin_source(&table->namesakes, name, strnlen(name, text.size));
 }
 
+static bool is_mark(const struct image *image, struct cursor *strings, const GElf_Sym *symbol)
+{
+	if (!image->machine || !image->machine->marks_code ||
+	    GELF_ST_TYPE(symbol->st_info) != STT_NOTYPE)
+		return false;
+	struct reader name = cursor_at(strings, symbol->st_name, 1);
+	return reader_uint(&name, 1) == '$';
+}
+
 /* Appends entries whose names are still offsets into the file's string table. */
 static int collect(struct symtab *table, const struct symbol_source *source)
 {
@@ -111,6 +120,8 @@ static int collect(struct symtab *table, const struct symbol_source *source)
 			return -ENOMEM;
 		uint64_t left = MIN(code_left(source, &symbol), UINT32_MAX);
 		if (!left || symbol.st_size > left || symbol.st_value - table->base > UINT32_MAX)
+			continue;
+		if (is_mark(source->image, &strings, &symbol))
 			continue;
 		/* A hidden symbol is global in its object, so it outlives "ld -x". */
 		bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&

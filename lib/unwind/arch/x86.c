@@ -31,14 +31,14 @@ static void read_registers(const __u64 *saved, bool is_in_kernel, struct snapsho
 			  (call == CLONE3 || call == (is_32_bit ? I386_CLONE : X86_64_CLONE));
 }
 
-#define OPERATIONS                                                                                \
-	.read_registers = read_registers, .stub_rule = x86_stub_rule,                             \
-	.in_signal_stub = x86_in_signal_stub, .in_entry_code = x86_in_entry_code,                 \
-	.jumps_on = x86_jumps_on, .is_landing = x86_is_landing, .follows_call = x86_follows_call, \
-	.infer_rule = x86_infer_rule, .refute_frameless = x86_refute_frameless,                   \
-	.step_signal_stub = x86_step_signal_stub, .search_for_thrower = x86_search_for_thrower,   \
-	.search_for_frame = x86_search_for_frame, .search_in_file = x86_search_in_file,           \
-	.search_in_compiled = x86_search_in_compiled
+#define OPERATIONS                                                                          \
+	.first_tracker_version = 193, .read_registers = read_registers,                     \
+	.stub_rule = x86_stub_rule, .in_signal_stub = x86_in_signal_stub,                   \
+	.in_entry_code = x86_in_entry_code, .jumps_on = x86_jumps_on,                       \
+	.is_landing = x86_is_landing, .follows_call = x86_follows_call,                     \
+	.infer_rule = x86_infer_rule, .refute_rule = x86_refute_rule,                       \
+	.step_signal_stub = x86_step_signal_stub, .search_for_frame = x86_search_for_frame, \
+	.search_in_file = x86_search_in_file, .search_in_compiled = x86_search_in_compiled
 
 const struct architecture i386_architecture = {
 	.word_size = 4,
@@ -49,6 +49,7 @@ const struct architecture i386_architecture = {
 	.return_column = I386_IP,
 	.n_preserved = 4,
 	.preserved = { I386_BP, I386_BX, I386_SI, I386_DI },
+	.forgotten = 1ULL << I386_IP,
 	.exception = { I386_AX, I386_DX },
 	.frameless = X86_RULE(I386_SP, 4),
 	.frame_pointer = X86_RULE(I386_BP, 8, .slots = { 2 }),
@@ -66,6 +67,7 @@ const struct architecture x86_64_architecture = {
 	.n_preserved = 6,
 	.preserved = { X86_64_BP, X86_64_BX, X86_64_R12, X86_64_R12 + 1, X86_64_R12 + 2,
 		       X86_64_R12 + 3 },
+	.forgotten = 1ULL << X86_64_IP,
 	.exception = { X86_64_AX, X86_64_DX },
 	.frameless = X86_RULE(X86_64_SP, 8),
 	.frame_pointer = X86_RULE(X86_64_BP, 16, .slots = { 2 }),

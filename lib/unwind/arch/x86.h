@@ -46,9 +46,9 @@ bool x86_is_landing(const struct code_region *region, uint64_t address);
 bool x86_follows_call(const struct code_region *region, uint64_t return_address,
 		      uint64_t *ret_target);
 struct rule x86_infer_rule(const struct code_region *region, uint64_t address, bool is_return);
-struct rule x86_refute_frameless(const struct code_region *region, uint64_t address);
+struct rule x86_refute_rule(const struct code_region *region, uint64_t address,
+			    const struct rule *rule);
 bool x86_step_signal_stub(struct frame_state *frame, struct stack_reader *stack, int signal_frame);
-bool x86_search_for_thrower(struct walk *walk, const struct rule *rule);
 bool x86_search_for_frame(struct walk *walk, const struct site *own);
 bool x86_search_in_file(struct walk *walk);
 enum unwind_step x86_search_in_compiled(struct walk *walk);

@@ -2,7 +2,6 @@
 
 enum {
 	MAX_CHAIN_FRAMES = 64,
-	LOWEST_CODE = 4 * KIB,
 };
 
 bool chain_may_have_called(const struct frame_state *caller, const struct code_region *region,
@@ -44,7 +43,7 @@ struct chain chain_follow(struct walk *walk, struct frame_state frame, uint64_t 
 		enum call_kind call = guess_call_before(walk, &frame, &site);
 		/* A coroutine's first function was called by nothing. */
 		if (call == CALL_NONE && (site.entry ? site.entry->rule.kind == RULE_ROOT
-						     : walk_is_past_fiber(walk, &frame)))
+						     : walk_is_past_root(walk, &frame)))
 			break;
 		if (call == CALL_NONE && !site_is_unverifiable(&site))
 			return (struct chain){ .verdict = CHAIN_BREAKS };
@@ -80,12 +79,4 @@ struct chain chain_follow_with_fp(struct walk *walk, struct frame_state *caller,
 	if (best.verdict == CHAIN_HOLDS)
 		frame_set_value(caller, architecture->fp, lowest);
 	return best;
-}
-
-bool chain_read_caller(const struct walk *walk, uint64_t slot, struct frame_state *ret)
-{
-	const struct snapshot *snapshot = walk->snapshot;
-	frame_set_caller(ret, 0, slot + snapshot->architecture->word_size);
-	return stack_peek(snapshot, slot, &ret->pc) && ret->pc > LOWEST_CODE &&
-	       (int64_t)ret->pc > 0 && !in_one_copy(snapshot, ret->pc, slot);
 }

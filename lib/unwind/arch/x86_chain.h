@@ -39,7 +39,6 @@ static inline bool rule_is_ordinary(const struct rule *rule)
 	return rule->kind == RULE_OFFSET && rule->return_slot == 1;
 }
 
-/* Whether the direct call before @caller can have led to the function at @callee. */
 /*
  * Old frames lie only within the compiled code's own, so calls are held to account up to @end. With
  * 0, none is.
@@ -48,9 +47,6 @@ struct chain chain_follow(struct walk *walk, struct frame_state frame, uint64_t 
 
 /* The caller's frame pointer is still in its register, or among what the callee pushed first. */
 struct chain chain_follow_with_fp(struct walk *walk, struct frame_state *caller, uint64_t end);
-
-/* False for a word that is plainly no address of code. */
-bool chain_read_caller(const struct walk *walk, uint64_t slot, struct frame_state *ret);
 
 /* Whether the call before @caller, which is in @region, may lead to the function at @callee. */
 bool chain_may_have_called(const struct frame_state *caller, const struct code_region *region,

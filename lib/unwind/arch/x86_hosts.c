@@ -41,7 +41,7 @@ static bool is_call_of_shim(struct walk *walk, uint64_t slot)
 		struct frame_state shim;
 		if (slot - n * word_size < walk->frame.sp)
 			return walk->frame.pc % PAGE_BYTES < MAX_SHIM_BYTES;
-		if (chain_read_caller(walk, slot - n * word_size, &shim) &&
+		if (guess_read_caller(walk, slot - n * word_size, &shim) &&
 		    shim.pc % PAGE_BYTES < MAX_SHIM_BYTES &&
 		    walk_locate(walk, &shim).status == REGION_ANONYMOUS)
 			return true;
@@ -67,7 +67,7 @@ static bool has_caller_below(struct walk *walk, uint64_t end, const struct unwin
 	for (uint64_t slot = walk->frame.sp; slot < end; slot += word_size) {
 		struct frame_state caller;
 		struct site site;
-		if (chain_read_caller(walk, slot, &caller) &&
+		if (guess_read_caller(walk, slot, &caller) &&
 		    guess_call_before(walk, &caller, &site) >= CALL_TO_ANY &&
 		    site.region->table != ignored && judge(walk, &caller) != CHAIN_BREAKS)
 			return true;
@@ -112,7 +112,7 @@ static bool may_end_at(struct walk *walk, uint64_t end)
 	/* A stub that compiled code has called. */
 	struct frame_state caller;
 	return end > walk->frame.sp &&
-	       chain_read_caller(walk, end - walk->snapshot->architecture->word_size, &caller) &&
+	       guess_read_caller(walk, end - walk->snapshot->architecture->word_size, &caller) &&
 	       walk_locate(walk, &caller).status == REGION_ANONYMOUS;
 }
 
@@ -130,7 +130,7 @@ static bool try_matcher_below(struct walk *walk, uint64_t arguments)
 	for (uint64_t slot = arguments - word_size;
 	     slot >= walk->frame.sp && arguments - slot <= SMALL_FRAME_BYTES; slot -= word_size) {
 		struct frame_state caller;
-		if (!chain_read_caller(walk, slot, &caller))
+		if (!guess_read_caller(walk, slot, &caller))
 			continue;
 		struct site site = walk_locate(walk, &caller);
 		uint64_t matcher = site.entry ? site.region->table->pcre2_matcher : 0;
@@ -165,7 +165,7 @@ bool x86_search_for_host(struct walk *walk)
 	uint64_t sp = walk->frame.sp;
 	for (uint64_t slot = sp; slot - sp < MAX_HOSTED_BYTES; slot += word_size) {
 		struct frame_state caller, shared;
-		if (!chain_read_caller(walk, slot, &caller))
+		if (!guess_read_caller(walk, slot, &caller))
 			continue;
 		struct site site = walk_locate(walk, &caller);
 		struct jit_host *host = site.entry ? &site.region->table->jit_host : NULL;

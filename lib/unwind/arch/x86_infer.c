@@ -118,8 +118,11 @@ struct rule x86_infer_rule(const struct code_region *region, uint64_t address, b
 	return rule;
 }
 
-struct rule x86_refute_frameless(const struct code_region *region, uint64_t address)
+struct rule x86_refute_rule(const struct code_region *region, uint64_t address,
+			    const struct rule *rule)
 {
+	if (!rule_is_frameless(rule, region->table->architecture) && !(rule->flags & RULE_RESUMES))
+		return (struct rule){ .kind = RULE_NONE };
 	struct explorer explorer;
 	struct path path;
 	explorer_begin(&explorer, &path, region, address, false);

@@ -42,7 +42,7 @@ bool x86_search_for_return(struct walk *walk)
 	for (uint64_t slot = walk->frame.sp; slot < limit; slot += word_size) {
 		struct frame_state caller;
 		struct site site;
-		if (!chain_read_caller(walk, slot, &caller))
+		if (!guess_read_caller(walk, slot, &caller))
 			continue;
 		enum call_kind call = guess_call_before(walk, &caller, &site);
 		/*
@@ -80,7 +80,7 @@ bool x86_search_finds_owner(struct walk *walk, uint64_t fp)
 	for (uint64_t slot = walk->frame.sp; slot < end; slot += architecture->word_size) {
 		struct frame_state caller;
 		struct site site;
-		if (!chain_read_caller(walk, slot, &caller) ||
+		if (!guess_read_caller(walk, slot, &caller) ||
 		    guess_call_before(walk, &caller, &site) < CALL_TO_ANY)
 			continue;
 		frame_set_value(&caller, architecture->fp, fp);
@@ -89,29 +89,6 @@ bool x86_search_finds_owner(struct walk *walk, uint64_t fp)
 			return true;
 	}
 	return false;
-}
-
-/* libgcc's struct _Unwind_Context for the frame itself has its CFA, and then its return address. */
-bool x86_search_for_thrower(struct walk *walk, const struct rule *rule)
-{
-	size_t word_size = walk->snapshot->architecture->word_size;
-	uint64_t cfa, value;
-	if (!frame_register(&walk->frame, &walk->stack, rule->base_register, &cfa))
-		return false;
-	cfa += rule->offset;
-	uint64_t end = MIN(cfa, walk->frame.sp + MAX_FRAME_BYTES);
-	for (uint64_t slot = walk->frame.sp; slot < end; slot += word_size) {
-		struct frame_state caller;
-		struct site site;
-		if (stack_peek(walk->snapshot, slot, &value) && value == cfa &&
-		    chain_read_caller(walk, slot + word_size, &caller) &&
-		    guess_call_before(walk, &caller, &site) != CALL_NONE) {
-			caller.sp = cfa;
-			walk->frame = caller;
-			return true;
-		}
-	}
-	return step_fails(&walk->stack, UNWIND_NO_RULE);
 }
 
 /* The frame ends where its prologue says, or else where a call of this very function returns. */
@@ -127,7 +104,7 @@ bool x86_search_for_frame(struct walk *walk, const struct site *own)
 	for (uint64_t slot = sp + size; slot - sp - size < MAX_FRAME_BYTES; slot += word_size) {
 		struct frame_state caller;
 		struct site site;
-		enum call_kind call = chain_read_caller(walk, slot, &caller)
+		enum call_kind call = guess_read_caller(walk, slot, &caller)
 					      ? guess_call_before(walk, &caller, &site)
 					      : CALL_NONE;
 		if ((call != CALL_NONE && size && slot == sp + size) ||

@@ -24,14 +24,29 @@ static bool is_undefined(const struct location *location)
 	return !location->n && location->operations;
 }
 
-/* How many words below the CFA it is, if that fits a slot, and otherwise 0. */
-static uint8_t slot_of(const struct location *location, unsigned word_size)
+/* From the CFA, or 0. */
+static int64_t offset_of(const struct location *location)
 {
 	if (location->n != 2 || location->operations[0].atom != DW_OP_call_frame_cfa ||
 	    location->operations[1].atom != DW_OP_plus_uconst)
 		return 0;
-	uint64_t distance = -location->operations[1].number;
-	return distance % word_size || distance / word_size >= SLOT_LOST ? 0 : distance / word_size;
+	return (int64_t)location->operations[1].number;
+}
+
+/* How far below the CFA it is, or 0. */
+static uint64_t depth_of(const struct location *location)
+{
+	return offset_of(location) < 0 ? -(uint64_t)offset_of(location) : 0;
+}
+
+/* In @rule, whose kind and offset are set. 0 if it does not fit a slot. */
+static uint8_t slot_of(const struct location *location, const struct rule *rule, unsigned word_size)
+{
+	uint64_t depth = depth_of(location);
+	uint64_t distance = depth + rule_slots_top(rule, word_size) - rule->offset;
+	return !depth || distance % word_size || distance / word_size >= SLOT_LOST
+		       ? 0
+		       : distance / word_size;
 }
 
 /* Whether the return address is still in a register, as a call left it. */
@@ -53,7 +68,8 @@ static bool is_the_cfa(const struct location *location)
  * defaults for a machine may leave one out.
  */
 static bool make_compact(Dwarf_Frame *frame, const struct architecture *architecture,
-			 const struct location *cfa, struct rule *rule)
+			 const struct location *cfa, const struct location *return_address,
+			 struct rule *rule)
 {
 	struct location location;
 	const Dwarf_Op *base = cfa->operations;
@@ -61,15 +77,21 @@ static bool make_compact(Dwarf_Frame *frame, const struct architecture *architec
 	    (int64_t)base->number2 != (int32_t)base->number2 ||
 	    !locate(frame, architecture->sp, &location) || !is_the_cfa(&location))
 		return false;
+	rule->base_register = base->number;
+	rule->offset = (int32_t)base->number2;
+	if (return_address->n && !rule->return_slot) {
+		rule->kind = RULE_WIDE;
+		rule->return_slot = slot_of(return_address, rule, architecture->word_size);
+		if (!rule->return_slot)
+			return false;
+	}
 	for (size_t i = 0; i < architecture->n_preserved; i++) {
 		if (!locate(frame, architecture->preserved[i], &location))
 			return false;
-		rule->slots[i] = slot_of(&location, architecture->word_size);
+		rule->slots[i] = slot_of(&location, rule, architecture->word_size);
 		if (location.n && !rule->slots[i])
 			return false;
 	}
-	rule->base_register = base->number;
-	rule->offset = (int32_t)base->number2;
 	return true;
 }
 
@@ -142,10 +164,29 @@ static bool saves_exception_registers(Dwarf_Frame *frame, const struct architect
 {
 	struct location location;
 	for (size_t i = 0; i < ARRAY_SIZE(architecture->exception); i++)
-		if (!locate(frame, architecture->exception[i], &location) ||
-		    !slot_of(&location, architecture->word_size))
+		if (!locate(frame, architecture->exception[i], &location) || !depth_of(&location))
 			return false;
 	return true;
+}
+
+/* The table of longjmp takes the stack pointer from its buffer, or calls the buffer the CFA. */
+static bool is_for_jump_buffer(Dwarf_Frame *frame, const struct architecture *architecture,
+			       const struct location *cfa)
+{
+	struct location sp;
+	return (locate(frame, architecture->sp, &sp) && !is_the_cfa(&sp)) ||
+	       (cfa->operations->atom == DW_OP_bregx &&
+		cfa->operations->number == architecture->exception[0]);
+}
+
+/* glibc's lazy binding on arm64 leaves out the two words that the PLT has pushed for it. */
+static bool omits_pushed_link(const struct architecture *architecture, const struct location *cfa,
+			      const struct location *return_address)
+{
+	return architecture->return_column != architecture->pc && cfa->n == 1 &&
+	       cfa->operations->atom == DW_OP_bregx &&
+	       cfa->operations->number == architecture->sp &&
+	       offset_of(return_address) == architecture->word_size;
 }
 
 struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *architecture,
@@ -160,20 +201,27 @@ struct rule rule_from_cfi(Dwarf_Frame *frame, const struct architecture *archite
 		return (struct rule){ .kind = RULE_ROOT };
 	if (dwarf_frame_cfa(frame, &cfa.operations, &cfa.n) != 0 || !cfa.n)
 		return (struct rule){ .kind = RULE_NONE };
+	if (!is_signal && omits_pushed_link(architecture, &cfa, &return_address))
+		return (struct rule){ .kind = RULE_OFFSET,
+				      .flags = RULE_BEYOND_TRACKER,
+				      .base_register = architecture->sp,
+				      .offset = (int32_t)(cfa.operations->number2 +
+							  2ULL * architecture->word_size),
+				      .return_slot = 1 };
 
 	struct rule rule = { .kind = RULE_OFFSET,
-			     .return_slot = slot_of(&return_address, architecture->word_size),
 			     .flags = saves_exception_registers(frame, architecture) ? RULE_THROWS
 										     : 0 };
+	rule.return_slot = slot_of(&return_address, &rule, architecture->word_size);
 	bool is_in_register = return_column == architecture->return_column &&
 			      is_unmoved(&return_address, return_column, architecture);
-	if (!is_signal && (rule.return_slot || is_in_register) &&
-	    make_compact(frame, architecture, &cfa, &rule))
-		return rule;
-
-	struct location sp;
-	if (!rule.return_slot && locate(frame, architecture->sp, &sp) && !is_the_cfa(&sp))
+	if (!rule.return_slot && is_for_jump_buffer(frame, architecture, &cfa))
 		rule.flags |= RULE_RESUMES;
+	struct rule compact = rule;
+	if (!is_signal && (depth_of(&return_address) || is_in_register) &&
+	    make_compact(frame, architecture, &cfa, &return_address, &compact))
+		return compact;
+
 	struct program program;
 	program.n = 0;
 	int id = make_program(frame, architecture, &cfa, return_column, &program)

@@ -1,14 +1,7 @@
 #include "unwind/elfutils/stacktrace_compat.h"
 
 #include <linux/perf_event.h>
-
-#include "unwind/snapshot.h"
-
-UNUSED static unsigned machine_of(Elf *elf)
-{
-	GElf_Ehdr header;
-	return gelf_getehdr(elf, &header) ? header.e_machine : EM_NONE;
-}
+#include <string.h>
 
 #if !HAS_REAL_TRACKER
 
@@ -34,15 +27,10 @@ void dwflst_tracker_end(Dwflst_Process_Tracker *tracker)
 	free(tracker);
 }
 
-struct sample {
-	const struct architecture *architecture;
-	Dwarf_Word registers[MAX_REGISTERS];
-	const uint8_t *stack;
-	size_t stack_size;
-};
+#endif
 
 /* libdwfl fixes its callbacks' argument when a Dwfl is attached, and each walk has a new sample. */
-static _Thread_local const struct sample *walked;
+static _Thread_local const struct frames_sample *walked;
 
 static pid_t next_thread(UNUSED Dwfl *dwfl, UNUSED void *argument, UNUSED void **thread)
 {
@@ -73,10 +61,8 @@ static bool set_registers(Dwfl_Thread *thread, UNUSED void *argument)
 					   walked->registers);
 }
 
-int dwflst_sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const void *stack,
-			    size_t stack_size, const Dwarf_Word *registers, uint32_t n_registers,
-			    const int *mapping, UNUSED size_t n_mapped,
-			    int (*callback)(Dwfl_Frame *frame, void *argument), void *argument)
+static int walk_attached(Dwfl *dwfl, Elf *elf, pid_t pid, const struct frames_sample *sample,
+			 frame_callback *callback, void *argument)
 {
 	static const Dwfl_Thread_Callbacks callbacks = { .next_thread = next_thread,
 							 .get_thread = get_thread,
@@ -84,31 +70,36 @@ int dwflst_sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const vo
 							 .set_initial_registers = set_registers };
 	if (dwfl_pid(dwfl) < 0 && !dwfl_attach_state(dwfl, elf, pid, &callbacks, NULL))
 		return -1;
-	struct sample sample = {
-		.architecture = architecture_of(machine_of(elf)),
-		.stack = stack,
-		.stack_size = stack_size,
-	};
-	for (uint32_t i = 0; i < n_registers; i++)
-		sample.registers[mapping[i]] = registers[i];
-	walked = &sample;
-	int result = dwfl_getthread_frames(dwfl, tid, callback, argument);
+	walked = sample;
+	int result = dwfl_getthread_frames(dwfl, pid, callback, argument);
 	walked = NULL;
 	return result;
 }
 
-#elif !_ELFUTILS_PREREQ(0, 194)
-
-int dwflst_sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const void *stack,
-			    size_t stack_size, const Dwarf_Word *registers, uint32_t n_registers,
-			    UNUSED const int *mapping, UNUSED size_t n_mapped,
-			    int (*callback)(Dwfl_Frame *frame, void *argument), void *argument)
+int sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, const struct frames_sample *sample,
+		     frame_callback *callback, void *argument)
 {
-	bool wide = gelf_getclass(elf) == ELFCLASS64;
-	return dwflst_perf_sample_getframes(
-		dwfl, elf, pid, tid, stack, stack_size, registers, n_registers,
-		dwflst_perf_sample_preferred_regs_mask(machine_of(elf)),
-		wide ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32, callback, argument);
-}
-
+#if HAS_REAL_TRACKER
+	const struct architecture *architecture = sample->architecture;
+	Dwarf_Word registers[MAX_REGISTERS];
+	for (size_t i = 0; i < architecture->n_registers; i++)
+		registers[i] = sample->registers[architecture->perf_order[i]];
+	if (_ELFUTILS_VERSION >= architecture->first_tracker_version)
+#if _ELFUTILS_PREREQ(0, 194)
+		return dwflst_sample_getframes(dwfl, elf, pid, pid, sample->stack,
+					       sample->stack_size, registers,
+					       architecture->n_registers, architecture->perf_order,
+					       architecture->n_registers, callback, argument);
+#else
+		return dwflst_perf_sample_getframes(
+			dwfl, elf, pid, pid, sample->stack, sample->stack_size, registers,
+			architecture->n_registers,
+			dwflst_perf_sample_preferred_regs_mask(
+				gelf_getehdr(elf, &(GElf_Ehdr){ 0 })->e_machine),
+			architecture->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64
+						     : PERF_SAMPLE_REGS_ABI_32,
+			callback, argument);
 #endif
+#endif
+	return walk_attached(dwfl, elf, pid, sample, callback, argument);
+}

@@ -1,8 +1,10 @@
-/* elfutils' process tracker as of 0.194, whichever elfutils we are built with. */
+/* elfutils' process tracker, whichever elfutils we are built with. */
 #pragma once
 
 #include <elfutils/libdwfl.h>
 #include <elfutils/version.h>
+
+#include "unwind/arch.h"
 
 #define HAS_REAL_TRACKER _ELFUTILS_PREREQ(0, 193)
 
@@ -15,10 +17,15 @@ Dwfl *dwflst_tracker_dwfl_begin(Dwflst_Process_Tracker *tracker);
 void dwflst_tracker_end(Dwflst_Process_Tracker *tracker);
 #endif
 
-#if !_ELFUTILS_PREREQ(0, 194)
-/* The registers must be in the order of perf's sample: 0.193 takes no mapping. */
-int dwflst_sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, pid_t tid, const void *stack,
-			    size_t stack_size, const Dwarf_Word *registers, uint32_t n_registers,
-			    const int *mapping, size_t n_mapped,
-			    int (*callback)(Dwfl_Frame *frame, void *argument), void *argument);
-#endif
+struct frames_sample {
+	const struct architecture *architecture;
+	const uint64_t *registers;
+	const uint8_t *stack; /* from the stack pointer */
+	size_t stack_size;
+};
+
+typedef int frame_callback(Dwfl_Frame *frame, void *argument);
+
+/* By the tracker if that knows the machine, and otherwise by plain libdwfl. */
+int sample_getframes(Dwfl *dwfl, Elf *elf, pid_t pid, const struct frames_sample *sample,
+		     frame_callback *callback, void *argument);

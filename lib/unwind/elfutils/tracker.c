@@ -193,10 +193,6 @@ int tracker_walk(struct tracker *tracker, const struct snapshot *snapshot,
 		 const struct code_region *leaf, tracker_visitor *visitor, void *context)
 {
 	const struct architecture *architecture = snapshot->architecture;
-	const int *mapping = architecture->perf_order;
-	Dwarf_Word registers[MAX_REGISTERS];
-	for (size_t i = 0; i < architecture->n_registers; i++)
-		registers[i] = snapshot->registers[mapping[i]];
 
 	/* It takes the copy to start at the stack pointer, and may read a word past its end. */
 	const struct stack_copy *copy = &snapshot->stacks[0];
@@ -210,10 +206,10 @@ int tracker_walk(struct tracker *tracker, const struct snapshot *snapshot,
 		return slot->is_stale ? -ESTALE : -ENOMEM;
 	struct visit visit = { tracker, architecture->sp, visitor, context };
 	tracker->walking = slot;
-	dwflst_sample_getframes(slot->dwfl, leaf->table->cfi.elf, (pid_t)snapshot->pid,
-				(pid_t)snapshot->pid, copy->bytes + skip, size, registers,
-				architecture->n_registers, mapping, architecture->n_registers,
-				visit_frame, &visit);
+	const struct frames_sample sample = { architecture, snapshot->registers, copy->bytes + skip,
+					      size };
+	sample_getframes(slot->dwfl, leaf->table->cfi.elf, (pid_t)snapshot->pid, &sample,
+			 visit_frame, &visit);
 	tracker->walking = NULL;
 	*tracker->busy_tag = 0;
 	return slot->is_stale ? -ESTALE : 0;

@@ -22,7 +22,9 @@ static const struct code_region *visit(void *context, uint64_t pc, uint64_t sp)
 		return NULL;
 	}
 	frame->is_return = !(rule->flags & RULE_INTERRUPTS);
-	walk->return_slot = rule->return_slot;
+	unsigned word_size = walk->snapshot->architecture->word_size;
+	walk->return_depth = (uint64_t)rule->return_slot * word_size + rule->offset -
+			     rule_slots_top(rule, word_size);
 
 	const struct stack_copy *copy = &walk->snapshot->stacks[0];
 	walk->stack.bytes_used = MIN(sp - copy->address, copy->size);

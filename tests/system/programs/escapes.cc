@@ -1,6 +1,7 @@
 // escapes SCENE: leaves three frames at once. With STEPPED set, it does so once to get set up,
 // stops for its tracer, and does so once more.
 #include <setjmp.h>
+#include <signal.h>
 #include <ucontext.h>
 
 #include "scene.h"
@@ -65,7 +66,7 @@ FUNCTION void run(void (*escape)(void))
 {
 	landing(escape);
 	if (getenv("STEPPED")) {
-		__asm__ volatile("int3");
+		raise(SIGTRAP);
 		landing(escape);
 		_exit(0);
 	}

@@ -13,6 +13,7 @@
 #include <openssl/ec.h>
 #include <openssl/evp.h>
 #include <openssl/obj_mac.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <turbojpeg.h>
 #include <wchar.h>
@@ -177,7 +178,7 @@ FUNCTION void run(void (*scene)(void))
 	size = is_stepped ? 1024 : size;
 	scene();
 	if (is_stepped) {
-		__asm__ volatile("int3");
+		raise(SIGTRAP);
 		scene();
 		_exit(0);
 	}

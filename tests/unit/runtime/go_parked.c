@@ -23,11 +23,14 @@ static struct rule find_rule(UNUSED const void *table, uint64_t address)
 {
 	switch (address & ~0xffULL) {
 	case FRAMED:
-		return (struct rule){ .kind = RULE_OFFSET, .offset = 24 };
+		return (struct rule){ .kind = RULE_OFFSET, .return_slot = 1, .offset = 24 };
 	case FRAMELESS:
-		return (struct rule){ .kind = RULE_OFFSET, .offset = 8 };
+		return (struct rule){ .kind = RULE_OFFSET, .return_slot = 1, .offset = 8 };
 	case PREEMPT:
-		return (struct rule){ .kind = RULE_OFFSET, .offset = 24, .flags = RULE_INTERRUPTS };
+		return (struct rule){ .kind = RULE_OFFSET,
+				      .return_slot = 1,
+				      .offset = 24,
+				      .flags = RULE_INTERRUPTS };
 	default:
 		return (struct rule){ .kind = address == EXIT ? RULE_ROOT : RULE_NONE };
 	}

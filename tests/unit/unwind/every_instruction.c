@@ -37,26 +37,14 @@ static struct tally step_through(char *const *command, enum unwind_mode mode, bo
 	return tally;
 }
 
-/* Compiles the program below, and steps through it. */
 static struct tally step_through_built(const char *compiler, enum unwind_mode mode,
 				       bool without_tables)
 {
-	static const char source[] =
-		"#include <alloca.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\n"
-		"static int order(const void *a, const void *b) { return *(int *)a - *(int *)b; }\n"
-		"int main(int argc, char **argv) {\n"
-		"  _Alignas(64) int numbers[8] = { 3, 1, 4, 1, 5, 9, 2, argc };\n"
-		"  char *text = alloca(64 + argc);\n"
-		"  qsort(numbers, 8, sizeof(int), order);\n"
-		"  snprintf(text, 64, \"%d %s %ld\", numbers[3], argv[0], (long)time(0));\n"
-		"  free(realloc(malloc(*text), 4000));\n"
-		"}\n";
 	char program[] = "/tmp/profd-steps.XXXXXX", command[256];
 	close(mkstemp(program));
-	snprintf(command, sizeof(command), "%s -O2 -fno-builtin -x c - -o %s", compiler, program);
-	FILE *input = popen(command, "w");
-	fputs(source, input);
-	assert_int_equal(pclose(input), 0);
+	snprintf(command, sizeof(command),
+		 "%s -O2 -fno-builtin tests/system/programs/ordinary.c -o %s", compiler, program);
+	assert_int_equal(system(command), 0);
 	struct tally tally = step_through((char *[]){ program, NULL }, mode, without_tables);
 	unlink(program);
 	return tally;

@@ -1,9 +1,7 @@
 /*
- * A machine whose calls leave the return address in a register, and sign it, needs only its table.
- * This one is like arm64. Its CFI is from the real assembler, and its stacks are made here.
+ * Each shape of rule on a machine whose calls leave the return address in a register, and sign it.
+ * The CFI is from the real assembler, and the stacks are made here.
  */
-#include <dwarf.h>
-
 #include "../object/workshop.h"
 #include "unwind/unwinder.h"
 
@@ -18,7 +16,7 @@ enum {
 	SP = 31,
 	PC = 32,
 	STACK = 0x7000000,
-	LARGE_FRAME = 4096, /* too large for a slot to reach its bottom */
+	LARGE_FRAME = 4096, /* too large for a slot to reach its bottom from the CFA */
 };
 
 /* Only the directives matter. A label in_F is an instruction of F, or one that a call returns to.
@@ -44,32 +42,6 @@ static const char source[] =
 	"function large; .cfi_negate_ra_state; .cfi_def_cfa_offset 4096; .cfi_offset x30, -4088\n"
 	"end in_large\n";
 
-static struct rule no_rule(UNUSED const struct code_region *region, UNUSED uint64_t address)
-{
-	return (struct rule){ .kind = RULE_NONE };
-}
-
-static const struct architecture like_arm64 = {
-	.word_size = 8,
-	.n_registers = PC + 1,
-	.sp = SP,
-	.fp = FP,
-	.pc = PC,
-	.return_column = LR,
-	.n_preserved = 2,
-	.preserved = { FP, X19 },
-	.exception = { 0, 1 },
-	.own_cfi_opcode = DW_CFA_AARCH64_negate_ra_state,
-	.frameless = { .kind = RULE_OFFSET, .base_register = SP },
-	.refute_frameless = no_rule, /* the only operation that code with tables needs here */
-};
-
-/* It takes the place of the library's, as a row would. */
-const struct architecture *architecture_of(unsigned elf_machine)
-{
-	return elf_machine == EM_AARCH64 ? &like_arm64 : NULL;
-}
-
 static uint64_t words[4 * LARGE_FRAME / 8];
 
 static void store(uint64_t address, uint64_t value)
@@ -80,7 +52,7 @@ static void store(uint64_t address, uint64_t value)
 static struct snapshot thread_at(const char *label, uint64_t lr)
 {
 	memset(words, 0, sizeof(words));
-	return (struct snapshot){ .architecture = &like_arm64,
+	return (struct snapshot){ .architecture = architecture_of(EM_AARCH64),
 				  .pid = 1,
 				  .registers = { [LR] = lr, [SP] = STACK, [PC] = AT(label) },
 				  .signature_mask = SIGNATURE_MASK,
@@ -157,7 +129,7 @@ static void a_signature_is_no_part_of_the_address(UNUSED void **state)
 	store(STACK + 8, SIGNED(AT("in_large")));
 	store(STACK + 16 + 8, SIGNED(AT("in_start")));
 	EXPECT(&thread, UNWIND_COMPLETE, { "has_signed", STACK, STEP_RULE },
-	       { "in_signer", STACK, STEP_RULE }, { "in_large", STACK + 16, STEP_PROGRAM },
+	       { "in_signer", STACK, STEP_RULE }, { "in_large", STACK + 16, STEP_RULE },
 	       { "in_start", STACK + 16 + LARGE_FRAME, STEP_NONE });
 }
 
@@ -167,9 +139,9 @@ static void recursion_is_no_loop(UNUSED void **state)
 	store(STACK + 8, SIGNED(AT("in_large")));
 	store(STACK + LARGE_FRAME + 8, SIGNED(AT("in_large")));
 	store(STACK + 2 * LARGE_FRAME + 8, SIGNED(AT("in_start")));
-	EXPECT(&thread, UNWIND_COMPLETE, { "in_large", STACK, STEP_PROGRAM },
-	       { "in_large", STACK + LARGE_FRAME, STEP_PROGRAM },
-	       { "in_large", STACK + 2 * LARGE_FRAME, STEP_PROGRAM },
+	EXPECT(&thread, UNWIND_COMPLETE, { "in_large", STACK, STEP_RULE },
+	       { "in_large", STACK + LARGE_FRAME, STEP_RULE },
+	       { "in_large", STACK + 2 * LARGE_FRAME, STEP_RULE },
 	       { "in_start", STACK + 3 * LARGE_FRAME, STEP_NONE });
 }
 
@@ -182,7 +154,7 @@ static void a_call_overwrites_the_register(UNUSED void **state)
 	       { "in_roomy_leaf", STACK + 16, STEP_NONE });
 	thread = thread_at("in_large", AT("in_start"));
 	store(STACK + 8, AT("in_roomy_leaf"));
-	EXPECT(&thread, UNWIND_BAD_RULE, { "in_large", STACK, STEP_PROGRAM },
+	EXPECT(&thread, UNWIND_BAD_RULE, { "in_large", STACK, STEP_RULE },
 	       { "in_roomy_leaf", STACK + LARGE_FRAME, STEP_NONE });
 }
 

@@ -40,7 +40,7 @@ static int confine(void)
 		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, calls[i], 0);
 	/* libelf asks how the file was opened. */
 	return err ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SYS_fcntl, 1,
-				       SCMP_A1(SCMP_CMP_EQ, F_GETFD))
+				       SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0))
 			      ?: seccomp_load(filter);
 }
 
