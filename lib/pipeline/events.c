@@ -64,7 +64,9 @@ static bool is_tracing_frame(const struct profile *profile, const struct profile
 static bool is_scheduler_frame(const struct profile *profile, const struct profile_frame *frame)
 {
 	const char *name = profile_string(profile, frame->name);
-	return frame->kind == FRAME_KERNEL && strcmp(name + strspn(name, "_"), "schedule") == 0;
+	name += strspn(name, "_");
+	return frame->kind == FRAME_KERNEL &&
+	       (strcmp(name, "schedule") == 0 || strcmp(name, "switch_to") == 0);
 }
 
 /* Returns how many of the innermost frames only served to take the sample. */

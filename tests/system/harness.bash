@@ -171,7 +171,7 @@ daemon_has_settled() {
 
 # A sanitized profd needs more CPU than the program that it samples, which would end or fill the ring
 # ahead of it. So the rest of the test runs on one CPU, which start_daemon and record give to profd
-# first. Other builds must keep up by themselves. record then takes no options.
+# first. Other builds must keep up by themselves. record then takes options only before a --.
 let_profd_go_first() {
 	grep -q libasan "$PROFD_BUILD/profd" || return 0
 	taskset --cpu-list --pid "$((TEST_SHELL % $(nproc --all)))" "$TEST_SHELL" >/dev/null
@@ -213,9 +213,12 @@ fold() {
 
 # record [OPTION... --] COMMAND...: records it in out.profd, and folds that.
 record() {
-	local status=0
-	in_cgroup "${AHEAD_OF_ALL[@]}" profctl record -F "$HZ" -o out.profd "${AS_USUAL[@]}" "$@" 2>>"$DAEMON_LOG" ||
-		status=$?
+	local status=0 n_options=0 i
+	for ((i = $#; i > 0; i--)); do
+		[[ ${!i} != -- || $1 != -* ]] || n_options=$i
+	done
+	in_cgroup "${AHEAD_OF_ALL[@]}" profctl record -F "$HZ" -o out.profd "${@:1:n_options}" \
+		"${AS_USUAL[@]}" "${@:n_options + 1}" 2>>"$DAEMON_LOG" || status=$?
 	((status == 0)) || fail "profctl record exited with status $status" || return
 	fold -i out.profd
 }

@@ -72,7 +72,8 @@ expect_whole_family() {
 }
 
 @test "64 threads allocate, free each other's blocks, fork and exit, and only the leak is left" {
-	record -e heap/period=64k/ ./allocates stress
+	let_profd_go_first
+	record -e heap/period=64k/ -- ./allocates stress
 	grep ' 0 lost' "$DAEMON_LOG"
 	run -1 grep warning "$DAEMON_LOG"
 	fold -i out.profd -e heap-live

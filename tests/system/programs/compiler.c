@@ -19,12 +19,26 @@ enum {
 	N_CROWD = 1000,
 };
 
+#ifdef __aarch64__
+/* Each is what the one for x86-64 is, below. */
+#define ENTER 0xa9bf7bfd, 0x910003fd
+#define LEAVE 0xa8c17bfd
+#define RETURN 0xd65f03c0
+static const uint32_t outer[] = { ENTER,      0x94000000 + (INNER - 8) / 4,
+				  0x71000400, 0x54ffffc1,
+				  LEAVE,      RETURN };
+static const uint32_t inner[] = { 0x1e611800, 0x1e611800, ENTER, LEAVE, 0xd503203f, RETURN };
+static const uint32_t relay[] = { ENTER, 0xd63f0020, LEAVE, RETURN };
+#else
 /* push rbp; mov rbp, rsp; 1: call inner; dec edi; jnz 1b; pop rbp; ret */
 static const uint8_t outer[] = { 0x55, 0x48, 0x89, 0xe5, 0xe8, INNER - 9, 0,   0,
 				 0,    0xff, 0xcf, 0x75, 0xf7, 0x5d,	  0xc3 };
 /* Most of it runs with no frame: two divisions; push rbp; mov rbp, rsp; pop rbp; a pause; ret */
 static const uint8_t inner[] = { 0xf2, 0x0f, 0x5e, 0xc1, 0xf2, 0x0f, 0x5e, 0xc1,
 				 0x55, 0x48, 0x89, 0xe5, 0x5d, 0xf3, 0x90, 0xc3 };
+/* push rbp; mov rbp, rsp; call rsi; pop rbp; ret */
+static const uint8_t relay[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
+#endif
 
 static uint8_t *code;
 static FILE *names;
@@ -82,6 +96,7 @@ static void move(size_t from, size_t to)
 
 static void burn(size_t offset)
 {
+	__builtin___clear_cache((char *)code, (char *)code + 4096);
 	for (uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + burn_ns;
 	     now_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
 		((void (*)(int))(code + offset))(burn_ns < 10000000 ? 2000 : 20000);
@@ -120,10 +135,8 @@ static void become_one_of_many(void)
 	pause();
 }
 
-/* push rbp; mov rbp, rsp; call rsi; pop rbp; ret */
 static void run_waiting(void)
 {
-	static const uint8_t relay[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
 	memcpy(code + MOVED, relay, sizeof(relay));
 	announce(MOVED, "relay");
 	fflush(names);

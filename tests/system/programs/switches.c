@@ -36,6 +36,25 @@ __asm__(".text\n"
 	"	call *%rdi\n"
 	"	mov %rbx, %rsp; pop %rbx; ret\n"
 	".cfi_endproc; .size run_on_stack, . - run_on_stack\n");
+#elif defined(__aarch64__)
+__asm__(".text\n"
+	".type bystander, @function\n"
+	"bystander: .cfi_startproc\n"
+	"	sub sp, sp, 48; .cfi_def_cfa_offset 48\n"
+	"	nop\n"
+	".cfi_endproc; .size bystander, . - bystander\n"
+
+	".type run_on_stack, @function\n"
+	".type trap_at_entry, @function\n"
+	"trap_at_entry: .cfi_startproc\n"
+	"	udf 0\n"
+	".cfi_endproc; .size trap_at_entry, . - trap_at_entry\n"
+
+	"run_on_stack: .cfi_startproc; .cfi_undefined x30\n"
+	"	stp x19, x30, [sp, -16]!; mov x19, sp; mov sp, x1\n"
+	"	blr x0\n"
+	"	mov sp, x19; ldp x19, x30, [sp], 16; ret\n"
+	".cfi_endproc; .size run_on_stack, . - run_on_stack\n");
 #endif
 
 static volatile sig_atomic_t handled;
@@ -114,7 +133,7 @@ FUNCTION void by_makecontext(void)
 	MUST(swapcontext(&home, &away) == 0);
 }
 
-#ifdef __x86_64__
+#ifndef __i386__
 FUNCTION void by_own_switch(void)
 {
 	run_on_stack(coroutine, new_stack());
@@ -133,7 +152,7 @@ int main(int argc, char **argv)
 	SCENE(interrupted_twice);
 	SCENE(on_alternate_stack);
 	SCENE(by_makecontext);
-#ifdef __x86_64__
+#ifndef __i386__
 	SCENE(by_own_switch);
 	SCENE(trapped);
 #endif
