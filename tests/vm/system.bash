@@ -1,14 +1,17 @@
 # The systems that a guest can be.
 
 # describe DISTRIBUTION-ARCH: sets distribution, arch, suites (folders of tests, beside this file),
-# and kernels (NAME:PACKAGE each).
+# kernels (NAME:PACKAGE each), and repackaged (a sed script, for packages that were renamed or split).
 # shellcheck disable=SC2034
 describe() {
-	distribution=${1%-*} arch=${1##*-} suites=(guest)
+	distribution=${1%-*} arch=${1##*-} suites=(guest) repackaged=''
 	case $distribution in
 	bookworm) kernels=("6.1:linux-image-cloud-$arch" "6.12:linux-image-6.12-cloud-$arch") ;;
 	trixie) kernels=("6.12:linux-image-cloud-$arch") ;;
-	sid) kernels=("newest:linux-image-cloud-$arch") ;;
+	sid)
+		kernels=("newest:linux-image-cloud-$arch")
+		repackaged='s/libcurl3-gnutls/libcurl4-gnutls/; s/systemd-sysv/& mount/'
+		;;
 	*) echo "DISTRIBUTION is \"$distribution\", but must be bookworm, trixie or sid." >&2 && exit 2 ;;
 	esac
 	case $arch in
@@ -23,6 +26,14 @@ listed() {
 	local suite file
 	for suite in "${suites[@]}"; do
 		file=$(dirname "${BASH_SOURCE[0]}")/$suite/$1
-		[[ ! -e $file ]] || sed 's/#.*//' "$file"
+		[[ ! -e $file ]] || sed "s/#.*//; $repackaged" "$file"
 	done | xargs
+}
+
+# The index of unstable expires within a week. A system whose apt is set to take an older one, as
+# for a mirror that is a snapshot, has its guests take it too.
+mmdebstrap() {
+	local checks=true
+	eval "$(apt-config shell checks Acquire::Check-Valid-Until/b)"
+	command mmdebstrap --aptopt="Acquire::Check-Valid-Until \"$checks\"" "$@"
 }
