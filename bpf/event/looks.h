@@ -34,8 +34,11 @@ struct copy_quota {
 	__u32 n_wanted, n_taken, stride;
 };
 
-/* Thousands of sleepers that have no copy yet must not thin out the few that come and go. */
-static struct copy_quota quota_of_active, quota_of_still;
+/*
+ * Thousands of sleepers that have no copy yet must not thin out the few that come and go. Without
+ * the attribute, clang 21 splits each into its fields, and writes BTF that the kernel refuses.
+ */
+__attribute__((used)) static struct copy_quota quota_of_active, quota_of_still;
 
 /*
  * Returns for how many threads this one's copy stands, or 0 for no copy. Each chance hangs only on
