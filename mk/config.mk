@@ -43,8 +43,11 @@ else ifneq ($(filter-out -O0,$(filter -O%,$(CFLAGS))),)
 HARDENING_CFLAGS += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 endif
 
-# libbpf is static so that it shares our libelf.
-LIBS := -Wl,--as-needed -l:libbpf.a $(ELFUTILS_LIBS) -lcap -lseccomp -lsystemd -ljansson -lsqlite3 \
+# libbpf is static so that it shares our libelf. Fedora and RHEL keep the archive in a package of its
+# own, and with the system's libelf the shared library does as well.
+HAS_STATIC_LIBBPF := $(filter /%,$(shell $(CC) -print-file-name=libbpf.a))
+BPF_LIBS ?= $(if $(filter private,$(ELFUTILS))$(HAS_STATIC_LIBBPF),-l:libbpf.a,-lbpf)
+LIBS := -Wl,--as-needed $(BPF_LIBS) $(ELFUTILS_LIBS) -lcap -lseccomp -lsystemd -ljansson -lsqlite3 \
 	-lzstd -llzma -lz -liberty -lpcre2-8 -lcurl -lm
 LIBS_profctl := -ldebuginfod -lncursesw -ltinfo
 

@@ -2,8 +2,7 @@
 /* The task whose memory is read, and the reading. */
 #pragma once
 
-#include <linux/magic.h>
-
+#include "abi/file_systems.h"
 #include "core/kernel_types.h"
 
 /* Only a program that may sleep can read another task than the running one. */

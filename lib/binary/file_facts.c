@@ -1,11 +1,11 @@
 #include "binary/file_facts.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "abi/file_systems.h"
 #include "base/intern.h"
 #include "object/parts.h"
 

@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <string.h>
 
+#include "store/image.h"
+
 #define MAGIC "SQLite format 3"
 
 enum {
@@ -316,8 +318,7 @@ int database_from_image(uint8_t *image, size_t size, sqlite3 **ret)
 	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
 	int err = open_connection(":memory:", SQLITE_OPEN_READWRITE, NULL, &db);
 	if (err == 0)
-		err = errno_of(db, sqlite3_deserialize(db, "main", image, (int64_t)size,
-						       (int64_t)size, SQLITE_DESERIALIZE_READONLY));
+		err = errno_of(db, image_attach(db, image, size));
 	err = err ?: check_format(db);
 	if (err < 0)
 		return err;
@@ -327,12 +328,10 @@ int database_from_image(uint8_t *image, size_t size, sqlite3 **ret)
 
 int database_to_image(sqlite3 *db, uint8_t **ret, size_t *ret_size)
 {
-	sqlite3_int64 size;
-	uint8_t *image = sqlite3_serialize(db, "main", &size, 0);
+	uint8_t *image = image_copy(db, ret_size);
 	if (!image)
 		return -ENOMEM;
 	mark_as_without_log(image);
 	*ret = image;
-	*ret_size = size;
 	return 0;
 }

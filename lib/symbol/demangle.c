@@ -5,9 +5,14 @@
 #include "symbol/demangle.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Fedora and RHEL have it */
+#endif
 
 #undef ARRAY_SIZE /* libiberty's */
 #include "symbol/name_store.h"

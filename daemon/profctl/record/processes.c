@@ -1,7 +1,7 @@
 #include "profctl/record/processes.h"
 
 #include <poll.h>
-#include <sys/pidfd.h>
+#include <sys/syscall.h>
 
 #include "abi/family.h"
 #include "profctl/cli/message.h"
@@ -20,7 +20,7 @@ int watched_processes_open(struct watched_processes *watched, selector_numbers *
 		uint32_t pid = pids->items[i];
 		if (!pid || pid > INT32_MAX)
 			return FAIL_USAGE("-p: %u is no process id", pid);
-		int fd = pidfd_open((pid_t)pid, 0);
+		int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 		if (fd >= 0) {
 			watched->fds.items[watched->fds.n++] = fd;
 			pids->items[pids->n++] = pid;

@@ -48,8 +48,12 @@ int capabilities_keep_for_files(void)
 	if (!held)
 		return err ?: -errno;
 	/* A reader is executed with them, and gives them up once it is safe from its own user. */
-	err = cap_fill(held, CAP_INHERITABLE, CAP_PERMITTED) < 0 || cap_set_proc(held) < 0 ? -errno
-											   : 0;
+	for (cap_value_t number = 0; number < cap_max_bits(); number++) {
+		cap_flag_value_t is_held = CAP_CLEAR;
+		cap_get_flag(held, number, CAP_PERMITTED, &is_held);
+		cap_set_flag(held, CAP_INHERITABLE, 1, &number, is_held);
+	}
+	err = cap_set_proc(held) < 0 ? -errno : 0;
 	for (cap_value_t number = 0; number < cap_max_bits(); number++)
 		if (FOR_FILES & CAPABILITY(number))
 			cap_set_ambient(number, CAP_SET);
