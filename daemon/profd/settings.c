@@ -142,6 +142,22 @@ struct settings settings_defaults(void)
 				  .state_directory = "/var/lib/profd" };
 }
 
+unsigned settings_extras(const struct settings *settings)
+{
+	const struct event_spec *growth = event_list_find(&settings->events, SOURCE_GROWTH);
+	return (settings_look_at_waits(settings) ? EXTRA_LOOKS : 0) |
+	       (growth && growth->is_default ? EXTRA_GROWTH : 0);
+}
+
+void settings_refuse_extras(struct settings *settings, unsigned extras)
+{
+	settings->refused_extras = extras & settings_extras(settings);
+	if (settings->refused_extras & EXTRA_LOOKS)
+		settings->omits_looks = true;
+	if (settings->refused_extras & EXTRA_GROWTH)
+		event_list_remove_defaults(&settings->events);
+}
+
 const char *settings_update(struct settings *settings, const struct settings *fresh)
 {
 	settings->frequency_hz = fresh->frequency_hz;

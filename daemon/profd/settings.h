@@ -12,6 +12,12 @@ struct pid_list {
 	size_t n;
 };
 
+/* What is on though nobody asked for it, and so must not keep profd from starting. */
+enum extra {
+	EXTRA_LOOKS = 1,
+	EXTRA_GROWTH = 2,
+};
+
 /* It holds no pointer, so that it can be sent to the worker. */
 struct settings {
 	uint64_t frequency_hz;
@@ -32,6 +38,7 @@ struct settings {
 	char state_directory[PATH_MAX];
 	char cgroup[PATH_MAX]; /* "" for the whole machine */
 	struct event_list events;
+	unsigned refused_extras; /* by the kernel, so they are off */
 
 	/* Only on the command line, for `profctl record`. */
 	bool is_recording;
@@ -45,6 +52,12 @@ struct settings settings_defaults(void);
 
 /* Takes from @fresh what can change while running. Returns the name of a change that cannot. */
 const char *settings_update(struct settings *settings, const struct settings *fresh);
+
+/* The extras that are on. */
+unsigned settings_extras(const struct settings *settings);
+
+/* Turns off those of @extras that are on, and notes them as refused. */
+void settings_refuse_extras(struct settings *settings, unsigned extras);
 
 /* Whether blocked threads are looked at now and then. The event off-cpu takes the place of that. */
 static inline bool settings_look_at_waits(const struct settings *settings)

@@ -179,6 +179,13 @@ void event_list_add_default(struct event_list *list, const char *name)
 	list->items[list->n++] = spec;
 }
 
+void event_list_remove_defaults(struct event_list *list)
+{
+	/* Lists are compared as bytes. */
+	while (list->items[list->n - 1].is_default)
+		memset(&list->items[--list->n], 0, sizeof(list->items[0]));
+}
+
 bool event_list_has_named(const struct event_list *list)
 {
 	for (size_t i = 1; i < list->n; i++)

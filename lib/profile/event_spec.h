@@ -53,6 +53,7 @@ bool event_list_add(struct event_list *list, const char *text);
 
 /* Adds the event @name as a default, unless it is listed or the list is full. */
 void event_list_add_default(struct event_list *list, const char *name);
+void event_list_remove_defaults(struct event_list *list);
 
 /* Whether any beside the timer was asked for by name. */
 bool event_list_has_named(const struct event_list *list);

@@ -28,20 +28,26 @@ static const struct {
 	CAPABILITY(CAP_SYS_ADMIN),
 };
 
-static void judge_version(const struct utsname *system, bool is_running, struct findings *findings)
+static void judge_kernel(const struct host_facts *facts, bool is_running, struct findings *findings)
 {
+	const struct utsname *system = &facts->system;
+	enum level level = is_running ? LEVEL_WARNING : LEVEL_PROBLEM;
+	if (facts->missing.names[0]) {
+		add_finding(findings, level, "kernel", "This is Linux %s, whose BPF lacks %s.",
+			    system->release, facts->missing.names);
+		add_remedy(findings, "Boot " GOOD_KERNELS ".");
+		return;
+	}
 	enum kernel_verdict verdict = kernel_judge(system->release, system->version);
 	if (verdict == KERNEL_FINE) {
 		add_finding(findings, LEVEL_OK, "kernel", "Linux %s is safe to sample on.",
 			    system->release);
 		return;
 	}
-	add_finding(findings, is_running ? LEVEL_WARNING : LEVEL_PROBLEM, "kernel",
-		    "This is Linux %s, and %s.", system->release, kernel_objection(verdict));
-	add_remedy(findings,
-		   "Boot " GOOD_KERNELS ". If your vendor has backported the %s, set "
-		   "'allow-unsafe-kernel = yes' in /etc/profd.conf.",
-		   verdict == KERNEL_TOO_OLD ? "feature" : "fix");
+	add_finding(findings, level, "kernel", "This is Linux %s, and %s.", system->release,
+		    kernel_objection(verdict));
+	add_remedy(findings, "Boot " GOOD_KERNELS ". If your vendor has backported the fix, set "
+			     "'allow-unsafe-kernel = yes' in /etc/profd.conf.");
 }
 
 static void judge_features(const struct host_facts *facts, struct findings *findings)
@@ -142,7 +148,7 @@ static void judge_privileges(const struct host_facts *facts, bool is_running,
 void judge_host(const struct host_facts *facts, const json_t *status, struct findings *findings)
 {
 	uint64_t hz = count_field(json_object_get(status, "rate"), "configured_hz");
-	judge_version(&facts->system, status, findings);
+	judge_kernel(facts, status, findings);
 	judge_features(facts, findings);
 	judge_sysctls(facts, hz ?: DEFAULT_HZ, findings);
 	judge_privileges(facts, status, findings);

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/utsname.h>
 
+#include "base/kernel_features.h"
 #include "profctl/doctor/findings.h"
 
 #define SYSCTL_UNKNOWN LONG_MIN
@@ -11,6 +12,7 @@
 struct host_facts {
 	struct utsname system;
 	bool has_btf;
+	struct missing_features missing;
 	bool is_locked_down; /* for confidentiality; the integrity mode does no harm */
 	bool has_cgroup2;
 	long perf_event_paranoid;

@@ -75,7 +75,8 @@ static int try_perf(void)
 void read_host_facts(struct host_facts *ret)
 {
 	*ret = (struct host_facts){
-		.has_btf = access("/sys/kernel/btf/vmlinux", F_OK) == 0,
+		.has_btf = access(KERNEL_TYPES, F_OK) == 0,
+		.missing = kernel_missing_features(KERNEL_TYPES),
 		.is_locked_down = is_locked_down(),
 		.has_cgroup2 = has_cgroup2(),
 		.perf_event_paranoid = read_sysctl("/proc/sys/kernel/perf_event_paranoid"),

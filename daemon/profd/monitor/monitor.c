@@ -183,6 +183,7 @@ static int on_reload(UNUSED sd_event_source *source, UNUSED const struct signalf
 		log_message("the reload failed, so the old settings stay");
 		return 0;
 	}
+	settings_refuse_extras(&fresh, monitor->settings.refused_extras);
 	const char *fixed = settings_update(&monitor->settings, &fresh);
 	if (fixed)
 		log_message("the new %s takes effect at the next restart", fixed);
@@ -251,7 +252,7 @@ static int set_up(struct monitor *monitor)
 	umask(0077);
 	int err = open_loop(monitor) ?: kernel_check(settings->allow_unsafe_kernel)
 			  ?: cgroup_scope_open(&monitor->scope, settings->cgroup)
-?: sampler_new(settings, &monitor->scope, &monitor->sampler)
+?: sampler_new(&monitor->settings, &monitor->scope, &monitor->sampler)
 			  ?: service_setup_open(&monitor->service, settings);
 	if (err < 0)
 		return err;

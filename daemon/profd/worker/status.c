@@ -226,6 +226,10 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 		worker->shared->totals.skipped > totals_kept(&worker->shared->totals) / 20,
 		"The kernel skipped %lu samples. It takes none while BPF is busy on a CPU, nor beyond kernel.perf_event_max_sample_rate.",
 		worker->shared->totals.skipped);
+	warn_if(warnings, worker->settings.refused_extras & EXTRA_LOOKS,
+		"This kernel refused the BPF program that looks at blocked threads, so off-cpu and wall are not recorded. profd's log has its reason.");
+	warn_if(warnings, worker->settings.refused_extras & EXTRA_GROWTH,
+		"This kernel refused the BPF program of memory-growth, so that is not recorded. profd's log has its reason.");
 	warn_if(warnings, kernel_error, "Kernel frames have no names: %s.",
 		kernel_error == -EPERM ? "kernel.kptr_restrict is 2, or profd lacks CAP_SYSLOG"
 				       : strerror(-kernel_error));

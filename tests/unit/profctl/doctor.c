@@ -63,6 +63,9 @@ static void kernels_are_judged_as_the_daemon_does(UNUSED void **state)
 	expect(with_kernel("6.1.35", ""), "{}", "warning:kernel ");
 	expect(with_kernel("6.1.36", ""), NULL, "");
 	expect(with_kernel("6.1.0-18-amd64", "#1 SMP Debian 6.1.76-1"), NULL, "");
+	expect(with_kernel("5.14.0-362.8.1.el9_3.x86_64", ""), NULL, "problem:kernel ");
+	expect(with_kernel("5.14.0-427.13.1.el9_4.x86_64", ""), NULL, "");
+	expect(WITH(missing, (struct missing_features){ "bpf_loop" }), NULL, "problem:kernel ");
 	expect(WITH(has_btf, false), NULL, "problem:btf ");
 	expect(WITH(is_locked_down, true), NULL, "problem:lockdown ");
 	expect(WITH(has_cgroup2, false), NULL, "warning:cgroup ");

@@ -4,9 +4,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/capability.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "abi/record.h"
@@ -16,6 +14,7 @@
 #include "profd/monitor/sampling/cpu_lists.h"
 #include "profd/monitor/sampling/events.h"
 #include "profd/monitor/sampling/family.h"
+#include "profd/monitor/sampling/loader.h"
 #include "sampler.skel.h"
 
 struct cpu {
@@ -80,59 +79,6 @@ static bool can_bind_to(int cgroup_fd)
 	return err != -ENOENT && err != -EINVAL;
 }
 
-static bool may_load_bpf(void)
-{
-	cap_t capabilities = cap_get_proc();
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_get_flag(capabilities, CAP_BPF, CAP_EFFECTIVE, &value);
-	cap_free(capabilities);
-	return value == CAP_SET;
-}
-
-/* Without the privilege, libbpf's guesses at the cause would only mislead. */
-static int print_warning(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	return level == LIBBPF_WARN && may_load_bpf() ? vfprintf(stderr, format, arguments) : 0;
-}
-
-static int load_program(struct sampler *sampler, const struct settings *settings)
-{
-	struct stat namespace;
-	char self[16] = "";
-	if (stat("/proc/self/ns/pid", &namespace) < 0 ||
-	    readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
-	    strtol(self, NULL, 10) != getpid()) {
-		log_message("/proc does not show this pid namespace; mount a /proc of its own");
-		return -ENOENT;
-	}
-	libbpf_set_print(print_warning);
-	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
-	if (!bpf)
-		return log_error(-errno, "cannot open the BPF program");
-	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
-	bpf->rodata->is_native_only = settings->is_native_only;
-	bpf->rodata->page_bytes = getpagesize();
-	bpf->rodata->only_family = settings->pids.n;
-	bpf_map__set_autocreate(bpf->maps.family, settings->pids.n);
-	bpf_program__set_autoload(bpf->progs.profd_inherit, settings->pids.n);
-	bpf->bss->only_cgroup = sampler->scope->id;
-	bpf_program__set_autoload(bpf->progs.profd_member, sampler->hears_outsiders);
-	events_choose_programs(bpf, settings);
-	bpf_map__set_max_entries(bpf->maps.rings, sampler->n_cpus);
-	bpf_map__set_max_entries(bpf->maps.cpus, sampler->n_cpus);
-	bpf_map__set_max_entries(bpf->maps.walkers, 1 + sampler->n_cpus);
-
-	int err = sampler_bpf__load(bpf);
-	if (err == -EPERM)
-		log_message("cannot load the BPF program: run as root, or with the capabilities "
-			    "that profd(8) lists, CAP_BPF and CAP_PERFMON among them");
-	else if (err < 0 && access("/sys/kernel/btf/vmlinux", R_OK) < 0)
-		log_message("cannot load the BPF program: the kernel lacks CONFIG_DEBUG_INFO_BTF");
-	else if (err < 0)
-		log_error(err, "cannot load the BPF program");
-	return err;
-}
-
 static int follow_family(struct sampler *sampler)
 {
 	if (!sampler->settings->pids.n)
@@ -161,8 +107,7 @@ static int attach_programs(struct sampler *sampler)
 				       &sampler->probes, &sampler->heap_files);
 }
 
-int sampler_new(const struct settings *settings, const struct cgroup_scope *scope,
-		struct sampler **ret)
+int sampler_new(struct settings *settings, const struct cgroup_scope *scope, struct sampler **ret)
 {
 	int n_cpus = libbpf_num_possible_cpus();
 	if (n_cpus < 0 || n_cpus > MAX_CPUS)
@@ -185,7 +130,10 @@ int sampler_new(const struct settings *settings, const struct cgroup_scope *scop
 						 .new_cgroup_fd = -1,
 						 .canary_fd = -1 };
 
-	int err = load_program(sampler, settings) ?: follow_family(sampler) ?: attach_programs(sampler);
+	const struct load_options options = { .cgroup_id = scope->id,
+					      .hears_outsiders = sampler->hears_outsiders,
+					      .n_cpus = n_cpus };
+	int err = loader_load(settings, options, &sampler->bpf) ?: follow_family(sampler) ?: attach_programs(sampler);
 	if (err < 0)
 		sampler_free(sampler);
 	else

@@ -7,9 +7,11 @@
 
 struct sampler;
 
-/* Borrows the first two. Logs why it fails, with the remedy. No other thread may exist yet. */
-int sampler_new(const struct settings *settings, const struct cgroup_scope *scope,
-		struct sampler **ret);
+/*
+ * Borrows the first two, and turns off the extras in @settings that the kernel refuses. Logs why it
+ * fails, with the remedy. No other thread may exist yet.
+ */
+int sampler_new(struct settings *settings, const struct cgroup_scope *scope, struct sampler **ret);
 void sampler_free(struct sampler *sampler);
 
 /* Starts the thread that some events need. */
