@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "format/text/units.h"
 #include "profd-push/status.h"
 
@@ -57,7 +58,8 @@ static void take_turn(struct sender *sender, struct turn *turn, int64_t now_ns)
 		turn->n_failures = 0;
 		return;
 	}
-	int64_t pause_ns = back_off_ns(++turn->n_failures, error.retry_after_ns, arc4random());
+	int64_t pause_ns =
+		back_off_ns(++turn->n_failures, error.retry_after_ns, (uint32_t)random_number());
 	turn->retry_at_ns = clock_ns(CLOCK_BOOTTIME) + pause_ns;
 	warnx("%s: %s; the lag is %s, and the next try is in %s", engines[sender->engine].name,
 	      error.message, duration_text(now_ns - sender->cursor.sent_until_ns).text,
@@ -82,8 +84,8 @@ static void tell_systemd(const struct sender *senders, size_t n)
 void schedule_forever(struct sender *senders, size_t n)
 {
 	struct turn turns[N_ENGINES] = { 0 };
-	int64_t stagger_ns =
-		random_part(MIN(senders->settings->interval_ns / 2, MAX_STAGGER_NS), arc4random());
+	int64_t stagger_ns = random_part(MIN(senders->settings->interval_ns / 2, MAX_STAGGER_NS),
+					 (uint32_t)random_number());
 	for (int64_t last_boot_ns = clock_ns(CLOCK_BOOTTIME);;) {
 		tell_systemd(senders, n);
 		int64_t boot_ns = clock_ns(CLOCK_BOOTTIME), now_ns = clock_ns(CLOCK_REALTIME);

@@ -1,5 +1,5 @@
 /* A kernel's release, a NUL, and its version. */
-#include "base/kernel_version.h"
+#include "base/kernel/version.h"
 
 #include <assert.h>
 #include <string.h>

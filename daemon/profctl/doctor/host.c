@@ -2,7 +2,7 @@
 
 #include <linux/capability.h>
 
-#include "base/kernel_version.h"
+#include "base/kernel/version.h"
 #include "profctl/print/rows.h"
 
 enum {

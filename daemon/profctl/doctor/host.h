@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/utsname.h>
 
-#include "base/kernel_features.h"
+#include "base/kernel/features.h"
 #include "profctl/doctor/findings.h"
 
 #define SYSCTL_UNKNOWN LONG_MIN

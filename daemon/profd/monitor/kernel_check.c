@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include "base/kernel_features.h"
-#include "base/kernel_version.h"
+#include "base/kernel/features.h"
+#include "base/kernel/version.h"
 #include "profd/log.h"
 
 int kernel_check_features(void)

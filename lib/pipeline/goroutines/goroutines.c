@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "base/random.h"
 #include "pipeline/goroutines/parked.h"
 #include "profile/waiting.h"
 #include "runtime/readers/exchange.h"
@@ -118,7 +119,7 @@ static void start_look(struct goroutines *goroutines, struct go_process *go)
 	if (go->exchange.fd < 0)
 		spend(goroutines, READER_COST);
 	count_until(go, go->quiet_ns);
-	arc4random_buf(&head->seed, sizeof(head->seed));
+	head->seed = random_number();
 	head->long_ago_ns = host->now_ns(host, CLOCK_MONOTONIC) + go->process->monotonic_offset_ns -
 			    LONG_WAIT_NS;
 	go->asked_ns = goroutines->pipeline->now_ns;
@@ -132,8 +133,8 @@ static void start_look(struct goroutines *goroutines, struct go_process *go)
 /* At random, lest it fall into step with a program's own timers. */
 static void plan_turn(struct goroutines *goroutines)
 {
-	goroutines->next_turn_ns =
-		goroutines->pipeline->now_ns + MEAN_TURN_NS / 2 + arc4random_uniform(MEAN_TURN_NS);
+	goroutines->next_turn_ns = goroutines->pipeline->now_ns + MEAN_TURN_NS / 2 +
+				   (int64_t)(random_number() % MEAN_TURN_NS);
 }
 
 static struct go_process *add_process(struct goroutines *goroutines, struct process *process,

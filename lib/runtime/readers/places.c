@@ -1,6 +1,7 @@
 #include "runtime/readers/places.h"
 
 #include "abi/v8.h"
+#include "base/random.h"
 
 enum {
 	FIRST_SLOTS = 256,
@@ -76,7 +77,7 @@ static bool make_room(struct places *places)
 	if (!slots)
 		return false;
 	free(places->slots);
-	arc4random_buf(&places->seed, sizeof(places->seed));
+	places->seed = random_number();
 	places->slots = slots;
 	places->n_slots = n_slots;
 	for (size_t i = 0; i < places->all.n; i++)

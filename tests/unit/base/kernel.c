@@ -3,8 +3,8 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "base/kernel_features.h"
-#include "base/kernel_version.h"
+#include "base/kernel/features.h"
+#include "base/kernel/version.h"
 
 #include <cmocka.h>
 

@@ -1,9 +1,10 @@
 #include "profd/monitor/sampling/probes.h"
 
 #include <fcntl.h>
+#include <linux/mount.h>
 #include <sched.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "abi/record.h"
 #include "profd/log.h"
@@ -21,10 +22,10 @@ static int open_tracefs(void)
 {
 	if (faccessat(AT_FDCWD, TRACEFS "/events", F_OK, AT_EACCESS) == 0)
 		return open(TRACEFS, O_PATH | O_CLOEXEC);
-	CLEANUP(close) int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+	CLEANUP(close) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
 		return -1;
-	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
 static int attach_tracepoint(attachments *list, const struct probe_name *probe,

@@ -1,4 +1,4 @@
-#include "base/kernel_features.h"
+#include "base/kernel/features.h"
 
 #include <bpf/btf.h>
 

@@ -1,4 +1,4 @@
-#include "base/kernel_version.h"
+#include "base/kernel/version.h"
 
 #include <linux/version.h>
 #include <string.h>
