@@ -18,6 +18,7 @@ make fuzz          run each fuzzer for FUZZ_SECONDS; check-fuzz is a short, seed
 make soak          check that memory and descriptors stay flat under churn
 make install       honours PREFIX and DESTDIR, as does `make uninstall`
 make deb           build a Debian package in $(BUILD); `make dist` archives the last commit
+make rpm           build an RPM package in $(BUILD); check-rpm tests it too
 
 BUILD=DIR  SANITIZE=1  WERROR=1  ELFUTILS=private|system  CC  CFLAGS  CPPFLAGS  LDFLAGS
 endef
