@@ -6,6 +6,7 @@ make demo          profile a real program with a private profd, and draw a flame
 make check         run the tests on the main, sanitized and old-elfutils builds
 make check-build   run them on one build; check-unit and check-system run one half
 make check-sim     run the pipeline on scripted records and a fake clock, with no root
+make check-arm64   build for arm64 with -Werror, and try that under emulation
 make check-versions test every supported version of Java, Node and Python
 make check-incidents stage incidents on real programs for `profctl explain`; KEEP=DIR saves them
 make check-fleet   test profd-push and fleet queries against a real ClickHouse

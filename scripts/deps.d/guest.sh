@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Emulation, and arm64.
 
-need 'check vm' mmdebstrap debian-archive-keyring install_qemu
-need check install_arm64_root
-need vm e2fsprogs
+need 'check fuzz vm' mmdebstrap debian-archive-keyring
+need 'check vm' install_qemu
+need 'check fuzz' lld:ld.lld install_arm64_root
+need vm e2fsprogs cpio kmod xz-utils
 
 # Debian 13's. Before 8.1, a CPU may go on running code that another has patched, and Linux then hangs.
 install_qemu() {

@@ -54,8 +54,10 @@ static inline uint64_t scene_code_word(const struct scene *scene, struct reader 
 	size_t index = choice % scene->n_files;
 	const struct unwind_table *table = scene->tables[index];
 	const struct code_segment *segment = &table->segments[choice % table->n_segments];
-	return (index + 1) * FILE_SPACING + segment->file_offset +
-	       reader_uint(recipe, 3) % segment->size;
+	uint64_t offset = reader_uint(recipe, 3) % segment->size;
+	if (table->architecture == architecture_of(EM_AARCH64))
+		offset -= offset % 4;
+	return (index + 1) * FILE_SPACING + segment->file_offset + offset;
 }
 
 static inline uint64_t scene_word(const struct scene *scene, struct reader *recipe)

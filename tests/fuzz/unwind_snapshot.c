@@ -1,18 +1,19 @@
 /*
  * Any registers and stacks, over real code: the files that make-seeds leaves in $FUZZ_CODE. The
- * first byte chooses between the 64-bit and the 32-bit ones.
+ * first byte chooses the machine.
  */
 #include <fcntl.h>
 
 #include "snapshots.h"
 
-static struct scene scenes[2];
+static struct scene scenes[3];
 
 int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 {
-	static const char *const names[2][MAX_SCENE_FILES] = {
+	static const char *const names[ARRAY_SIZE(scenes)][MAX_SCENE_FILES] = {
 		{ "static-64", "assembly", "go", "bare-64" },
 		{ "static-32", "bare-32", "assembly" },
+		{ "static-arm64", "bare-arm64" },
 	};
 	static uint64_t busy_tag;
 	struct unwinder *unwinder = unwinder_new(&busy_tag);
@@ -33,6 +34,6 @@ int LLVMFuzzerInitialize(UNUSED int *argc, UNUSED char ***argv)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct reader recipe = reader_over(data, size);
-	scene_unwind(&scenes[reader_uint(&recipe, 1) % 4 == 0], &recipe);
+	scene_unwind(&scenes[reader_uint(&recipe, 1) % 4 % ARRAY_SIZE(scenes)], &recipe);
 	return 0;
 }

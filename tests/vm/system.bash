@@ -16,7 +16,10 @@ describe() {
 	esac
 	case $arch in
 	amd64) [[ $distribution != trixie ]] || suites+=(containers) ;;
-	arm64) suites+=(kinds) ;;
+	arm64)
+		suites+=(kinds)
+		[[ $distribution != bookworm ]] || kernels[1]=6.12-16k:linux-image-6.12-arm64-16k
+		;;
 	*) echo "ARCH is \"$arch\", but must be amd64 or arm64." >&2 && exit 2 ;;
 	esac
 }
