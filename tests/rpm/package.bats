@@ -23,8 +23,8 @@ ask() {
 }
 
 @test "its scripts have no macro left, and are sound shell" {
-	for script in POSTIN PREUN POSTUN; do
-		ask --queryformat "%{$script}" >script
+	for tag in POSTIN PREUN POSTUN; do
+		ask --queryformat "%{$tag}" >script
 		grep -q systemctl script
 		run -1 grep % script
 		sh -n script
