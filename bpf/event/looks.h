@@ -40,6 +40,12 @@ struct copy_quota {
  */
 __attribute__((used)) static struct copy_quota quota_of_active, quota_of_still;
 
+/* One thread looks, so there is one of these. */
+__attribute__((used)) static volatile struct {
+	__u64 n_switches;
+	bool needs_copy;
+} plan;
+
 /*
  * Returns for how many threads this one's copy stands, or 0 for no copy. Each chance hangs only on
  * what came before, so the weights are unbiased, and the copies grow only as the log of a burst.
@@ -100,26 +106,21 @@ static __always_inline void send_weight(struct sampler_control *control, struct 
 		control->looks.n_lost++;
 }
 
-SEC("iter.s/task")
-int profd_look(struct bpf_iter__task *context)
+/* Whether @task needs a copy, of which all but its memory is then in @scratch. */
+static __always_inline bool begin_look(struct task_struct *task, struct sampler_control *control,
+				       struct scratch *scratch)
 {
-	struct task_struct *task = context->task;
-	struct sampler_control *control = first_value(&controls);
-	struct scratch *scratch = first_value(&scan_scratch);
-	if (!task || !control || !scratch || !control->are_events_on ||
-	    !has_waits_of_interest(task))
-		return 0;
 	__u64 n_switches = count_switches(task);
 	if (is_on_cpu(task))
-		return 0;
+		return false;
 	__u32 flags = wait_flags(task, !task->__state);
 	if (flags == WAIT_RUNNABLE && is_displaced(task))
-		return 0;
+		return false;
 	struct looked_thread *thread =
 		bpf_task_storage_get(&looked_threads, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!thread) {
 		control->looks.n_lost++;
-		return 0;
+		return false;
 	}
 
 	/* A thread is woken, throttled and moved without running. */
@@ -130,7 +131,7 @@ int profd_look(struct bpf_iter__task *context)
 	bool is_still = mark == thread->mark;
 	if (is_still && thread->copied_ns > control->waits_since_ns) {
 		send_weight(control, task, thread->copied_ns, 1);
-		return 0;
+		return false;
 	}
 	*thread = (struct looked_thread){ mark, 0 };
 	struct sample_cause cause = {
@@ -140,17 +141,45 @@ int profd_look(struct bpf_iter__task *context)
 	};
 	if (!cause.stride) {
 		control->looks.n_thinned++;
-		return 0;
+		return false;
 	}
 	cause.wait.start_ns = bpf_ktime_get_boot_ns();
 	cause.wait.thread = task->pid;
 	cause.wait.flags = flags;
 	describe_blocked_task(task, scratch, &cause);
-	if (has_run_since(task, n_switches))
+	plan.n_switches = n_switches;
+	return !has_run_since(task, n_switches);
+}
+
+/* For bpf_loop(), so that the verifier checks the copy once, and not for each way to decide on it.
+ */
+static long plan_look(__u32 index, struct task_struct **task)
+{
+	(void)index;
+	struct sampler_control *control = first_value(&controls);
+	struct scratch *scratch = first_value(&scan_scratch);
+	plan.needs_copy = control && scratch && begin_look(*task, control, scratch);
+	return 1;
+}
+
+SEC("iter.s/task")
+int profd_look(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	struct sampler_control *control = first_value(&controls);
+	struct scratch *scratch = first_value(&scan_scratch);
+	if (!task || !control || !scratch || !control->are_events_on ||
+	    !has_waits_of_interest(task))
+		return 0;
+	struct task_struct *planned = task;
+	bpf_loop(1, plan_look, &planned, 0);
+	struct looked_thread *thread =
+		plan.needs_copy ? bpf_task_storage_get(&looked_threads, task, 0, 0) : NULL;
+	if (!thread)
 		return 0;
 
 	__u32 n_filled = scratch->n_filled;
-	if (send_blocked_task(task, scratch, n_switches, SHARE_OF_LOOKS) == SCAN_SENT) {
+	if (send_blocked_task(task, scratch, plan.n_switches, SHARE_OF_LOOKS) == SCAN_SENT) {
 		thread->copied_ns = scratch->record.cause.wait.start_ns;
 		control->looks.n_copies++;
 	} else if (send_without_stack(scratch, n_filled)) {
