@@ -166,10 +166,7 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
 				   struct wait_list **ret_awaited)
 {
 	struct file *file = (struct file *)mapping->file;
-	const struct code_region anonymous = { .start = mapping->start,
-					       .end = mapping->end,
-					       .fd = -1 };
-	*ret = anonymous;
+	*ret = (struct code_region){ .start = mapping->start, .end = mapping->end, .fd = -1 };
 	if (!file || file->has_no_code)
 		return REGION_ANONYMOUS;
 	while (UNLIKELY(file->successor) && is_for_successor(file, mapping))
@@ -201,7 +198,10 @@ enum region_status files_find_code(struct files *files, const struct mapping *ma
 	if (code_region_place(ret, mapping->file_offset - file->facts.start, mapping->is_copy,
 			      runtime_address))
 		return REGION_FOUND;
-	*ret = anonymous;
+	/* A file whose code comes first is mapped whole at first, so the rest may well be code. */
+	*ret = (struct code_region){ .start = runtime_address,
+				     .end = runtime_address + 1,
+				     .fd = -1 };
 	return REGION_ANONYMOUS;
 }
 
