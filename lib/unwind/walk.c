@@ -20,6 +20,16 @@ enum region_status walk_find_region(struct walk *walk, uint64_t runtime_address,
 	return status;
 }
 
+bool walk_returns_to_own_start(const struct walk *walk, const struct site *site)
+{
+	const struct unwound_frame *last =
+		walk->n_frames ? &walk->frames[walk->n_frames - 1] : NULL;
+	uint64_t start;
+	return last && last->has_table && last->owner == site->region->owner &&
+	       unwind_table_function(site->region->table, last->address, &start) &&
+	       start == walk->frame.pc - site->region->bias;
+}
+
 /* Whether the current frame's address lay in the frame that has just been left. */
 static bool came_from_frame(const struct walk *walk)
 {

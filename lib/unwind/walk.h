@@ -84,6 +84,9 @@ static inline bool walk_is_past_root(const struct walk *walk, const struct frame
 	       (frame->sp == walk->snapshot->fiber_sp || frame->sp == walk->snapshot->entry_sp);
 }
 
+/* Whether the last frame has its own function's start for a return address. @site is of that. */
+bool walk_returns_to_own_start(const struct walk *walk, const struct site *site);
+
 /* Adds the current frame. False, with the reason set, if the walk cannot go on from it. */
 static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 {
@@ -95,6 +98,12 @@ static inline bool walk_add_frame(struct walk *walk, const struct site *site)
 	uint64_t inside = walk->frame.pc - walk->frame.is_return;
 	if (LIKELY(site->entry)) {
 		const struct cached_rule *entry = site->entry;
+		/* A fiber that is started by a return leaves that address in the link register. */
+		if (UNLIKELY(walk->frame.sp == walk->snapshot->fiber_sp) &&
+		    walk_returns_to_own_start(walk, site)) {
+			walk->stop = UNWIND_COMPLETE;
+			return false;
+		}
 		if (UNLIKELY(entry->rule.kind == RULE_NO_RETURN) && walk->n_frames) {
 			walk->stop = UNWIND_BAD_RULE;
 			return false;

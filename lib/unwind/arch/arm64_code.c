@@ -3,6 +3,7 @@
 
 #define NAME_SIGRETURN 0xd2801168U /* mov x8, #139 */
 #define TAKE_LINK 0xaa1303e0U	   /* mov x0, x19 */
+#define CLEAR_STATUS 0xd2800000U   /* mov x0, #0 */
 
 enum {
 	STEP = ARM64_INSTRUCTION_BYTES
@@ -36,11 +37,20 @@ static bool is_context_stub(struct arm64_code *code, uint64_t address)
 	       (arm64_fetch(code, address + STEP) & 0xfe00001f) == 0xb4000000;
 }
 
+/* The same for Boost's make_fcontext(), at whose end it lies: it calls _exit(). */
+static bool is_fiber_stub(struct arm64_code *code, uint64_t address)
+{
+	return arm64_is_return(arm64_fetch(code, address - STEP)) &&
+	       arm64_fetch(code, address) == CLEAR_STATUS &&
+	       arm64_is_direct_call(arm64_fetch(code, address + STEP));
+}
+
 struct rule arm64_stub_rule(const struct code_region *region, uint64_t address)
 {
 	struct arm64_code code = { .region = region };
 	struct rule rule = { .flags = RULE_STARTS_HERE | RULE_BEYOND_TRACKER, .call = CALL_TO_ANY };
-	rule.kind = is_context_stub(&code, address)  ? RULE_ROOT
+	bool is_root = is_context_stub(&code, address) || is_fiber_stub(&code, address);
+	rule.kind = is_root			     ? RULE_ROOT
 		    : is_signal_stub(&code, address) ? RULE_SIGNAL_STUB
 						     : RULE_NONE;
 	return rule.kind ? rule : (struct rule){ .kind = RULE_NONE };
