@@ -38,6 +38,19 @@ bool arm64_find_sp(struct walk *walk, const struct site *site);
 bool arm64_search_in_file(struct walk *walk);
 enum unwind_step arm64_search_in_compiled(struct walk *walk);
 
+/* The stack pointer of @frame, which is at @site, if its x29 points at its own frame record. */
+bool arm64_sp_by_record(struct walk *walk, const struct frame_state *frame, const struct site *site,
+			uint64_t *ret);
+
+enum arm64_host {
+	ARM64_HOST_NONE,
+	ARM64_HOST_FOUND,
+	ARM64_HOST_DOUBTFUL, /* the record may be a host's, so it must not be followed */
+};
+
+/* Steps from compiled code, whose x29 is @fp, to the interpreter or the matcher that entered it. */
+enum arm64_host arm64_search_for_host(struct walk *walk, uint64_t fp);
+
 /* Whether the function that has made the call before @address points x29 at its frame record. */
 bool arm64_sets_frame_pointer(const struct code_region *region, uint64_t address);
 

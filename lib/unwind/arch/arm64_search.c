@@ -27,9 +27,8 @@ static bool read_fp(const struct walk *walk, const struct frame_state *frame, ui
 	       *ret % ARM64_WORD == 0;
 }
 
-/* Of @frame, which is at @site. */
-static bool find_sp(struct walk *walk, const struct frame_state *frame, const struct site *site,
-		    uint64_t *ret)
+bool arm64_sp_by_record(struct walk *walk, const struct frame_state *frame, const struct site *site,
+			uint64_t *ret)
 {
 	struct rule *rule = &site->entry->rule;
 	int64_t record;
@@ -50,7 +49,7 @@ bool arm64_find_sp(struct walk *walk, const struct site *site)
 	int64_t record;
 	const struct rule *rule = &site->entry->rule;
 	return (rule->base_register == ARM64_FP && find_record(rule, &record)) ||
-	       find_sp(walk, &walk->frame, site, &walk->frame.sp);
+	       arm64_sp_by_record(walk, &walk->frame, site, &walk->frame.sp);
 }
 
 bool arm64_search_for_frame(struct walk *walk, const struct site *site)
@@ -73,7 +72,8 @@ static bool may_have_other_owner(struct walk *walk, uint64_t fp, const struct fr
 {
 	uint64_t end, limit = MIN(fp, walk->frame.sp + MAX_SEARCH_BYTES);
 	struct site site = walk_locate(walk, caller);
-	if (walk->frame.sp >= limit || !site.entry || !find_sp(walk, caller, &site, &end))
+	if (walk->frame.sp >= limit || !site.entry ||
+	    !arm64_sp_by_record(walk, caller, &site, &end))
 		return false;
 	for (uint64_t slot = walk->frame.sp; slot < limit; slot += ARM64_WORD) {
 		struct frame_state owner;
@@ -154,6 +154,12 @@ bool arm64_search_in_file(struct walk *walk)
 
 enum unwind_step arm64_search_in_compiled(struct walk *walk)
 {
+	uint64_t fp;
+	enum arm64_host host = read_fp(walk, &walk->frame, &fp) ? arm64_search_for_host(walk, fp)
+								: ARM64_HOST_NONE;
+	if (host != ARM64_HOST_NONE)
+		return host == ARM64_HOST_FOUND ? STEP_FRAME_POINTER : STEP_NONE;
+
 	struct rule rule;
 	enum arm64_leaf leaf = walk->n_frames == 1 ? arm64_examine_leaf(walk->snapshot, &rule)
 						   : ARM64_LEAF_UNKNOWN;
