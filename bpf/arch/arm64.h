@@ -22,6 +22,8 @@ enum {
 	ARCH_RED_ZONE_BYTES = 16, /* Go saves the frame pointer there */
 	ARCH_GLIBC_KEYS = 0x110,
 	ARCH_MUSL_KEYS_POINTER = 0x70,
+	ARCH_MIN_DESCRIPTOR_BYTES = 0x6e0,
+	ARCH_MAX_DESCRIPTOR_BYTES = 0x800,
 	ARCH_PHP_FRAME = 27,
 	ARCH_PHP_INSTRUCTION = 28,
 	ARCH_USUAL_G_OFFSET = 8, /* where no variable can lie, so it stands for the register */

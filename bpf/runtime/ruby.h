@@ -432,13 +432,26 @@ __noinline int ruby_try_context(struct walker *walker, __u64 address)
 	       (walk->end - walk->frame) % size == 0 && ruby_owns_stack(walker, context);
 }
 
+/* The variable is @offset from the thread pointer, which may be stale: see arch_thread_pointer().
+ */
+static __always_inline bool ruby_try_offset(struct walker *walker, __u64 offset)
+{
+	if (!ARCH_MAX_DESCRIPTOR_BYTES || !walker->descriptor ||
+	    walker->thread_pointer - walker->descriptor <= ARCH_MAX_DESCRIPTOR_BYTES)
+		return ruby_try_context(walker, walker->thread_pointer + offset);
+	for (int size = ARCH_MIN_DESCRIPTOR_BYTES; size <= ARCH_MAX_DESCRIPTOR_BYTES; size += 16)
+		if (ruby_try_context(walker, walker->descriptor + size + offset))
+			return true;
+	return false;
+}
+
 static __always_inline bool ruby_find_context(struct walker *walker)
 {
 	union ruby_offsets offsets = { walker->config.words[RUBY_OFFSETS] };
 	if (!walker->config.words[RUBY_TLS_INDEX])
-		return ruby_try_context(
-			walker, walker->thread_pointer + offsets.context +
-					follow(walker, walker->config.words[RUBY_TLS_SLOT], 0));
+		return ruby_try_offset(
+			walker,
+			offsets.context + follow(walker, walker->config.words[RUBY_TLS_SLOT], 0));
 	struct {
 		__u64 module, offset;
 	} index;
