@@ -4,7 +4,7 @@
 #include "object/image.h"
 #include "object/symbol_address.h"
 #include "runtime/code_table.h"
-#include "runtime/php/cold_part.h"
+#include "runtime/cold_part.h"
 #include "runtime/runtime.h"
 
 #define EVALUATION_FUNCTION "execute_ex"

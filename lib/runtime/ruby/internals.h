@@ -16,5 +16,5 @@ struct ruby_internals {
 	uint32_t shapes;
 };
 
-/* @image is of x86-64. */
+/* @image is of the machine that profd runs on. */
 struct ruby_internals ruby_find_internals(const struct image *image);

@@ -1,4 +1,4 @@
-#include "runtime/php/cold_part.h"
+#include "runtime/cold_part.h"
 
 #include <dwarf.h>
 

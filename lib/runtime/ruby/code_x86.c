@@ -1,13 +1,7 @@
-#include "object/symbol_address.h"
-#include "runtime/ruby/internals.h"
+#include "runtime/ruby/code.h"
 #include "unwind/arch/x86_decode.h"
 
 enum {
-	SHORT_BYTES = 384, /* within which each of the small functions shows what is sought */
-	RUN_BYTES = 1024,
-	SYMBOLS_ARRAY = 16, /* within ruby_global_symbols, which begins with a 32-bit count */
-	MAX_TAIL_CALLS = 3,
-
 	FS = 0x64,
 	ADD = 0x03,
 	COMPARE = 0x39,
@@ -29,16 +23,8 @@ struct scan {
 static struct scan scan_at(const struct image *image, uint64_t start, size_t size)
 {
 	struct scan scan = { .start = start };
-	struct file_range range = image_range(image, start);
-	if (start && image_code_segment(image, start))
-		scan.size =
-			source_read(&image->source, range.offset, scan.code, MIN(range.size, size));
+	scan.size = ruby_read_code(image, start, scan.code, size);
 	return scan;
-}
-
-static struct scan scan_export(const struct image *image, const char *name)
-{
-	return scan_at(image, object_exported_address(image->file, name), SHORT_BYTES);
 }
 
 static bool advance(struct scan *scan)
@@ -91,12 +77,11 @@ static void note_entry(const struct scan *scan, struct ruby_internals *found)
 		found->tls_slot = variable_address(scan) + sizeof(uint64_t);
 }
 
-/* It begins by loading the current context, in one of the ways that thread-local storage has. */
-static void find_context(const struct image *image, struct ruby_internals *found)
+void ruby_find_context(const struct image *image, uint64_t function, struct ruby_internals *found)
 {
 	bool has_base = false;
 	int64_t offset = 0;
-	struct scan scan = scan_export(image, "rb_current_receiver");
+	struct scan scan = scan_at(image, function, SHORT_BYTES);
 	for (const struct x86_instruction *now = &scan.now; advance(&scan);) {
 		bool is_load = reads_memory(now, LOAD), is_local = uses_thread_pointer(&scan);
 		bool has_entry = found->tls_index || found->tls_slot;
@@ -122,18 +107,18 @@ static void find_context(const struct image *image, struct ruby_internals *found
 	}
 }
 
-/* The first jump that leaves the scanned code, unless a return comes before it. */
-static uint64_t find_tail_call(struct scan scan)
+uint64_t ruby_find_tail_call(const struct image *image, uint64_t function)
 {
+	struct scan scan = scan_at(image, function, SHORT_BYTES);
 	while (advance(&scan) && scan.now.opcode != X86_RETURN)
 		if (scan.now.opcode == X86_JUMP && jump_target(&scan) - scan.start >= scan.size)
 			return jump_target(&scan);
 	return 0;
 }
 
-/* The search for a name checks the count, and then loads the array. */
-static uint64_t find_symbols_in(struct scan scan)
+uint64_t ruby_find_symbols(const struct image *image, uint64_t function)
 {
+	struct scan scan = scan_at(image, function, SHORT_BYTES);
 	uint64_t count = 0;
 	for (const struct x86_instruction *now = &scan.now; advance(&scan);) {
 		if (!now->is_absolute || now->is_register)
@@ -148,19 +133,7 @@ static uint64_t find_symbols_in(struct scan scan)
 	return 0;
 }
 
-static uint64_t find_symbols(const struct image *image)
-{
-	uint64_t address = object_symbol_address(image->file, "ruby_global_symbols");
-	if (address)
-		return address + SYMBOLS_ARRAY;
-	struct scan scan = scan_export(image, "rb_id2str");
-	for (int i = 0; i < MAX_TAIL_CALLS && !(address = find_symbols_in(scan)); i++)
-		scan = scan_at(image, find_tail_call(scan), SHORT_BYTES);
-	return address;
-}
-
-/* Of the functions that @run calls, only the loop goes from its prologue to a computed jump. */
-static uint64_t find_core(const struct image *image, uint64_t run)
+uint64_t ruby_find_core(const struct image *image, uint64_t run)
 {
 	for (struct scan caller = scan_at(image, run, RUN_BYTES); advance(&caller);) {
 		if (caller.now.opcode != X86_CALL)
@@ -177,26 +150,12 @@ static uint64_t find_core(const struct image *image, uint64_t run)
 	return 0;
 }
 
-/* It adds a multiple of its argument to a field of the VM. */
-static uint32_t find_shapes(const struct image *image)
+uint32_t ruby_find_shapes(const struct image *image, uint64_t function)
 {
-	struct scan scan = scan_export(image, "rb_shape_get_shape_by_id");
+	struct scan scan = scan_at(image, function, SHORT_BYTES);
 	while (advance(&scan) && !x86_may_jump(&scan.now))
 		if ((reads_memory(&scan.now, ADD) || reads_memory(&scan.now, LOAD)) &&
 		    !scan.now.is_absolute && scan.now.displacement > 0)
 			return scan.now.displacement;
 	return 0;
-}
-
-struct ruby_internals ruby_find_internals(const struct image *image)
-{
-	struct ruby_internals found = {
-		.run = object_symbol_address(image->file, "rb_vm_exec")
-			       ?: find_tail_call(scan_export(image, "rb_iseq_eval_main")),
-		.symbols = find_symbols(image),
-		.shapes = find_shapes(image),
-	};
-	found.core = find_core(image, found.run);
-	find_context(image, &found);
-	return found;
 }
