@@ -32,5 +32,6 @@ static inline bool keys_need_threads(const struct key_list *keys)
 static inline bool keys_need_cgroups(const struct key_list *keys)
 {
 	return lists_key(keys, "unit") || lists_key(keys, "cgroup") ||
-	       lists_key(keys, "container") || lists_key(keys, "uid");
+	       lists_key(keys, "container") || lists_key(keys, "container_name") ||
+	       lists_key(keys, "pod") || lists_key(keys, "namespace") || lists_key(keys, "uid");
 }

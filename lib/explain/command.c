@@ -1,6 +1,7 @@
 #include "explain/command.h"
 
 #include "base/time/timespec.h"
+#include "explain/subject_title.h"
 #include "rpc/protocol.h"
 
 #define MIN_CHART_STEP_NS (10 * NS_PER_S)
@@ -54,7 +55,11 @@ void write_command(FILE *out, const struct explanation *explanation, const struc
 	else if (strcmp(backend->socket_path, RPC_DEFAULT_SOCKET) != 0)
 		write_option(out, "--socket", backend->socket_path);
 	const char *name = subject_name(explanation->totals, symptom->subject);
-	if (*name)
+	struct subject_title title = subject_title(explanation->totals, symptom->subject);
+	/* By its id, since an earlier one may have had the name. */
+	if (*title.id)
+		write_option(out, "--container", title.id);
+	else if (*name)
 		write_option(out, symptom->subject.unit ? "-u" : "--cgroup", name);
 	if (strcmp(event, EVENT_CPU) != 0)
 		write_option(out, "-e", event);

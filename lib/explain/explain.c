@@ -3,6 +3,7 @@
 #include "analysis/timeline.h"
 #include "explain/evidence.h"
 #include "explain/sentences.h"
+#include "explain/subject_title.h"
 #include "explain/surveying.h"
 #include "format/text/units.h"
 
@@ -85,12 +86,19 @@ static int mark_scheduled(struct explanation *explanation, const struct survey *
 	return MIN(n_left, 0);
 }
 
+/* A pod's own cgroup has none of its containers' names, but its limits are theirs. */
+static bool is_part_of(const struct profile *totals, const struct profile_labels *labels,
+		       struct subject subject)
+{
+	return subjects_equal(subject_of(labels), subject) || is_in_pod(totals, labels, subject);
+}
+
 /* With @subject NULL, whether any is. */
 static bool is_selected(const struct profile *totals, const struct selector *filter,
 			const struct subject *subject)
 {
 	for (uint32_t id = 1; id < totals->labels.n; id++)
-		if ((!subject || subjects_equal(subject_of(&totals->labels.items[id]), *subject)) &&
+		if ((!subject || is_part_of(totals, &totals->labels.items[id], *subject)) &&
 		    !(totals->labels.items[id].flags & LABELS_MACHINE) &&
 		    selector_passes_labels(filter, totals, id))
 			return true;

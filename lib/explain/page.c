@@ -5,6 +5,7 @@
 #include "base/text/escape.h"
 #include "base/time/timespec.h"
 #include "explain/sentences.h"
+#include "explain/subject_title.h"
 #include "format/text/units.h"
 #include "format/writers.h"
 
@@ -42,7 +43,7 @@ static void write_chart(FILE *out, const struct explanation *explanation,
 		highest = MAX(highest, symptom->values[i]);
 
 	write_element(out, "<figure><figcaption>",
-		      subject_name(explanation->totals, symptom->subject), ":");
+		      subject_title(explanation->totals, symptom->subject).text, ":");
 	fprintf(out, "%s %s, up to %s</figcaption>\n<svg viewBox=\"0 0 %d %d\" role=\"img\">\n",
 		signal->event,
 		symptom->signal == SIGNAL_FUNCTION ? "of the function that took over"

@@ -2,6 +2,7 @@
 
 #include "base/time/timespec.h"
 #include "explain/command.h"
+#include "explain/subject_title.h"
 #include "format/text/units.h"
 
 enum {
@@ -15,10 +16,10 @@ static struct time_text moment_text(const struct explanation *explanation, int64
 	return time_text(time_ns, is_long ? "%F %T" : "%T");
 }
 
-static const char *name_of(const struct explanation *explanation, const struct symptom *symptom)
+static struct subject_title title_of(const struct explanation *explanation,
+				     const struct symptom *symptom)
 {
-	const char *name = subject_name(explanation->totals, symptom->subject);
-	return *name && strcmp(name, "/") != 0 ? name : "What runs in no unit";
+	return subject_title(explanation->totals, symptom->subject);
 }
 
 /* A quota holds back each CPU by itself, so that time may exceed the clock's. */
@@ -96,7 +97,7 @@ static void write_effects(FILE *out, const struct explanation *explanation,
 		if (subjects_equal(effect->subject, finding->symptom->subject))
 			fputs(" It ", out);
 		else if (n_victims++ < MAX_VICTIMS)
-			fprintf(out, " Meanwhile %s ", name_of(explanation, effect));
+			fprintf(out, " Meanwhile %s ", title_of(explanation, effect).text);
 		else
 			continue;
 		write_change(out, finding, effect);
@@ -111,7 +112,7 @@ static void write_text(FILE *out, const struct explanation *explanation,
 {
 	const struct symptom *symptom = finding->symptom;
 	fprintf(out, "%s %s ", moment_text(explanation, symptom->onset_ns).text,
-		name_of(explanation, symptom));
+		title_of(explanation, symptom).text);
 	if (finding->program)
 		fprintf(out, "(%s) ", finding->program);
 	write_change(out, finding, symptom);
@@ -154,7 +155,7 @@ int put_into_words(const struct explanation *explanation, struct finding *findin
 void note_usual_work(struct explanation *explanation, const struct symptom *symptom)
 {
 	notes_add(&explanation->notes, "%s rose to %.1f cores at %s, as it does again and again.",
-		  name_of(explanation, symptom), symptom->during,
+		  title_of(explanation, symptom).text, symptom->during,
 		  moment_text(explanation, symptom->onset_ns).text);
 }
 

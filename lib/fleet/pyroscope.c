@@ -10,6 +10,7 @@
 #include "format/pprof/write.h"
 #include "format/protobuf.h"
 #include "profile/import.h"
+#include "profile/selector.h"
 
 /*
  * The server takes 4 MiB once unpacked. But its rate limiter lets at most 2 MiB through at once,
@@ -90,10 +91,10 @@ static int add_event_name(struct planner *planner, const struct profile_event *e
 /* Each set of labels becomes a series in the server, so the pid stays behind. */
 static int add_labels(const struct planner *planner, struct importer *importer, uint32_t id)
 {
-	const struct profile_labels *own = &planner->window->labels.items[id];
+	struct profile_labels own = planner->window->labels.items[id];
 	CLEANUP(buffer_release) struct buffer extra = { 0 };
 	struct label_line label;
-	const char *lines = profile_string(planner->window, own->extra);
+	const char *lines = profile_string(planner->window, own.extra);
 	for (unsigned n = 0; n < MAX_SAMPLE_LABELS && next_label(&lines, &label);) {
 		if (!pyroscope_allows_key(label.key) || !label.value.length)
 			continue;
@@ -103,16 +104,22 @@ static int add_labels(const struct planner *planner, struct importer *importer, 
 	}
 
 	struct profile *part = importer->target;
-	int comm = profile_add_string(part, profile_string(planner->window, own->comm));
-	int container = profile_add_string(part, profile_string(planner->window, own->container));
 	int text = string_table_add_buffer(&part->strings, &extra);
-	if (comm < 0 || container < 0 || text < 0)
+	if (text < 0)
 		return -ENOMEM;
-	struct profile_labels labels = { .uid = own->uid,
-					 .flags = LABELS_POOLED,
-					 .comm = comm,
-					 .container = container,
-					 .extra = text };
+	struct profile_labels labels = { .uid = own.uid, .flags = LABELS_POOLED, .extra = text };
+	static const char *const keys[] = { "comm", "container", "container_name", "pod",
+					    "namespace" };
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const struct label_field *field = find_label_field(label_fields, keys[i]);
+		const char *value = profile_string(planner->window, *label_field_of(&own, field));
+		int string = host_has_label(planner->identity, sized(keys[i]))
+				     ? 0
+				     : profile_add_string(part, value);
+		if (string < 0)
+			return string;
+		*label_field_of(&labels, field) = string;
+	}
 	return profile_add_labels(part, &labels);
 }
 

@@ -33,17 +33,20 @@ struct cached_task {
 struct labels {
 	struct sampler_control *control;
 	uint32_t host_id;
+	struct containers *containers;
 	struct cgroup *cgroups; /* the oldest first */
 	struct cached_task tasks[N_CACHED_TASKS];
 };
 
-struct labels *labels_new(struct sampler_control *control, uint32_t host_id)
+struct labels *labels_new(struct sampler_control *control, uint32_t host_id,
+			  struct containers *containers)
 {
 	struct labels *labels = calloc(1, sizeof(*labels));
 	if (!labels)
 		return NULL;
 	labels->control = control;
 	labels->host_id = host_id;
+	labels->containers = containers;
 	/* They were known to an earlier worker. */
 	memset(control->known_cgroups, 0, sizeof(control->known_cgroups));
 	return labels;
@@ -82,6 +85,7 @@ void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, 
 	CLEANUP(free) struct cgroup *cgroup = calloc(1, sizeof(*cgroup));
 	if (!path || !cgroup)
 		return;
+	containers_see(labels->containers, path);
 	cgroup->id = id;
 	HASH_ADD(hh, labels->cgroups, id, sizeof(id), cgroup);
 	if (cgroup->hh.tbl)
@@ -164,7 +168,8 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 						 cgroup ? live_recall(live, 0, cgroup->path_id) : 0,
 					 .unit = cgroup ? cgroup->unit_id : 0,
 					 .container = cgroup ? cgroup->container_id : 0 };
-	if (add_programs(live->profile, task, run, &record) < 0)
+	if (add_programs(live->profile, task, run, &record) < 0 ||
+	    containers_name(labels->containers, live->profile, &record) < 0)
 		return -ENOMEM;
 	const struct script_context *scripts = &task->scripts;
 	if (scripts->since_ns) {
@@ -189,9 +194,11 @@ int labels_get(struct labels *labels, struct live_table *live, const struct samp
 /* A process may not pass for another. */
 static bool is_allowed_key(const char *key)
 {
-	static const char *const own_keys[] = { "pid",	   "tid",    "uid",    "cpu",	     "comm",
-						"thread",  "cgroup", "unit",   "container",  "host",
-						"program", "parent", WAIT_KEY, ARGUMENTS_KEY };
+	static const char *const own_keys[] = {
+		"pid",	     "tid",	"uid",	     "cpu",    "comm",		 "thread",
+		"cgroup",    "unit",	"container", "host",   "container_name", "pod",
+		"namespace", "program", "parent",    WAIT_KEY, ARGUMENTS_KEY
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(own_keys); i++)
 		if (strcasecmp(key, own_keys[i]) == 0)
 			return false;

@@ -2,10 +2,12 @@
  * thread's own. */
 #pragma once
 
+#include "pipeline/containers.h"
 #include "proc/runs.h"
 #include "profile/live_table.h"
 
-struct labels *labels_new(struct sampler_control *control, uint32_t host_id);
+struct labels *labels_new(struct sampler_control *control, uint32_t host_id,
+			  struct containers *containers);
 
 /* Takes the names that come with a cgroup's first sample. */
 void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, size_t size);

@@ -30,6 +30,7 @@ struct pipeline {
 	struct lifetimes lifetimes;
 	bool follows_sizes;
 	struct residents residents;
+	struct containers containers;
 	struct live_table live;
 	struct unwinding unwinding;
 	struct goroutines goroutines;
@@ -193,6 +194,17 @@ void pipeline_add_run(struct pipeline *pipeline, const struct run_record *record
 		runs_apply(&pipeline->processes.runs, record, &names);
 }
 
+/* An idle container that is older than profd is heard of only so. */
+static int add_measured_labels(struct pipeline *pipeline, struct importer *importer, uint32_t id)
+{
+	int new_id = import_labels(importer, importer->source->labels.items[id]);
+	if (new_id < 0)
+		return new_id;
+	struct profile_labels labels = importer->target->labels.items[new_id];
+	return containers_name(&pipeline->containers, importer->target, &labels)
+		       ?: profile_add_labels(importer->target, &labels);
+}
+
 void pipeline_add_measured(struct pipeline *pipeline, const struct profile *measured,
 			   int64_t time_ns)
 {
@@ -200,7 +212,7 @@ void pipeline_add_measured(struct pipeline *pipeline, const struct profile *meas
 	int err = importer_follow(&importer, measured);
 	for (size_t i = 0; !err && i < measured->samples.n; i++) {
 		struct profile_sample sample = measured->samples.items[i];
-		int labels = import_labels(&importer, measured->labels.items[sample.labels]);
+		int labels = add_measured_labels(pipeline, &importer, sample.labels);
 		int event = import_event(&importer, measured->events.items[sample.event]);
 		sample.time_ns = time_ns;
 		sample.labels = labels;
@@ -234,7 +246,8 @@ bool pipeline_add_event(struct pipeline *pipeline, const struct side_event *even
 void pipeline_set_time(struct pipeline *pipeline, int64_t now_ns, int64_t wall_offset_ns)
 {
 	process_table_set_time(pipeline->processes.table, now_ns);
-	pipeline->now_ns = pipeline->compilers.context.now_ns = now_ns;
+	pipeline->now_ns = pipeline->compilers.context.now_ns = pipeline->containers.now_ns =
+		now_ns;
 	pipeline->live.wall_offset_ns = wall_offset_ns;
 }
 
@@ -271,7 +284,8 @@ bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency u
 	if (urgency == URGENCY_END)
 		lifetimes_advance(&pipeline->lifetimes, INT64_MAX);
 	int64_t limit_ns = urgency == URGENCY_QUESTION ? QUESTION_NS : PENDING_DEADLINE_NS;
-	if (!pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns))
+	if (!pending_settle(pipeline->pending, since_ns, pipeline->now_ns - since_ns >= limit_ns) ||
+	    !containers_have_settled(&pipeline->containers, since_ns))
 		return false;
 	looks_flush(&pipeline->intervals.looks);
 	return true;
@@ -287,6 +301,7 @@ void pipeline_expire(struct pipeline *pipeline)
 	if (files_expire(pipeline->unwinding.files, pipeline->now_ns))
 		memset(control->known_pids, 0, sizeof(control->known_pids));
 	compilers_expire(&pipeline->compilers);
+	containers_retry(&pipeline->containers);
 }
 
 struct profile *pipeline_profile(const struct pipeline *pipeline)
@@ -300,6 +315,7 @@ void pipeline_flush(struct pipeline *pipeline)
 	lifetimes_flush(&pipeline->lifetimes);
 	goroutines_flush(&pipeline->goroutines);
 	residents_flush(&pipeline->residents);
+	containers_name_samples(&pipeline->containers, pipeline->live.profile);
 }
 
 void pipeline_renew(struct pipeline *pipeline, struct profile *next)
@@ -328,6 +344,11 @@ struct pipeline_status pipeline_status(const struct pipeline *pipeline)
 		.n_rule_misses = unwinder_rule_misses(unwinding->unwinder),
 		.kernel_names_error = kernel_names_error(unwinding->kernel_names),
 	};
+}
+
+struct container_counts pipeline_count_containers(const struct pipeline *pipeline)
+{
+	return containers_count(&pipeline->containers);
 }
 
 bool pipeline_has_census(const struct pipeline *pipeline)
@@ -361,7 +382,7 @@ void pipeline_configure(struct pipeline *pipeline, const struct pipeline_setting
 }
 
 static bool start_unwinding(struct unwinding *unwinding, const struct pipeline_setup *setup,
-			    struct live_table *live)
+			    struct live_table *live, struct containers *containers)
 {
 	struct sampler_control *control = unwinding->control = setup->control;
 	/* They were known to an earlier worker. */
@@ -374,7 +395,7 @@ static bool start_unwinding(struct unwinding *unwinding, const struct pipeline_s
 	unwinding->user_names.read_walk = &unwinding->read_walk;
 	unwinding->unwinder = unwinding->user_names.unwinder = unwinder_new(setup->busy_tag);
 	unwinding->files = files_new(setup->host, unwinding->unwinder, setup->max_open_files);
-	unwinding->labels = labels_new(control, setup->host_id);
+	unwinding->labels = labels_new(control, setup->host_id, containers);
 	unwinding->kernel_names = kernel_names_new(setup->host);
 	return unwinding->unwinder && unwinding->files && unwinding->labels &&
 	       unwinding->kernel_names;
@@ -405,7 +426,9 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline->pending = pending_new(
 		&(struct pending_setup){ live, &pipeline->intervals, &pipeline->unwound,
 					 setup->is_recording, attempt_sample, pipeline });
-	bool has_unwinding = start_unwinding(&pipeline->unwinding, setup, live);
+	pipeline->containers.host = setup->host;
+	bool has_unwinding =
+		start_unwinding(&pipeline->unwinding, setup, live, &pipeline->containers);
 	pipeline->counts_lifetimes = setup->counts_lifetimes;
 	pipeline->lifetimes = (struct lifetimes){ .live = live,
 						  .labels = pipeline->unwinding.labels,

@@ -11,6 +11,7 @@
 #include "abi/run_record.h"
 #include "binary/files.h"
 #include "interval/intervals.h"
+#include "pipeline/containers.h"
 #include "pipeline/totals.h"
 #include "ring/side_band.h"
 
@@ -88,7 +89,7 @@ bool pipeline_settle(struct pipeline *pipeline, int64_t since_ns, enum urgency u
 struct profile *pipeline_profile(const struct pipeline *pipeline);
 
 /* Adds to it the waits and heaps that go on, as far as they are known, and the sums of starts and
- * exits. */
+ * exits. Its samples get the names of containers that have come since. */
 void pipeline_flush(struct pipeline *pipeline);
 
 /* Frees it, and goes on with the empty @next. It must have just been flushed. */
@@ -106,3 +107,4 @@ struct pipeline_status {
 };
 
 struct pipeline_status pipeline_status(const struct pipeline *pipeline);
+struct container_counts pipeline_count_containers(const struct pipeline *pipeline);

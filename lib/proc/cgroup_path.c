@@ -2,6 +2,8 @@
 
 #include "base/reader.h"
 
+#define ID_DIGITS "0123456789abcdef"
+
 enum {
 	CONTAINER_ID_LENGTH = 64
 };
@@ -61,7 +63,7 @@ static const char *find_container(char *name)
 	if (strstr(name, "conmon-"))
 		return NULL;
 	for (char *start = name; *start;) {
-		size_t length = strspn(start, "0123456789abcdef");
+		size_t length = strspn(start, ID_DIGITS);
 		if (length == CONTAINER_ID_LENGTH) {
 			start[length] = '\0';
 			return start;
@@ -79,4 +81,30 @@ void cgroup_path_unit(const char *path, char unit[CGROUP_LABEL_SIZE])
 void cgroup_path_container(const char *path, char container[CGROUP_LABEL_SIZE])
 {
 	find_innermost(path, find_container, container);
+}
+
+/* podman gives the cgroup of a pod an id too. */
+static bool is_pod(const char *name, const char *parent)
+{
+	return strstr(name, "libpod_pod_") ||
+	       (strcmp(parent, "libpod_parent") == 0 && strlen(name) == CONTAINER_ID_LENGTH);
+}
+
+size_t cgroup_path_container_top(const char *path)
+{
+	char name[CGROUP_LABEL_SIZE], parent[CGROUP_LABEL_SIZE] = "", innermost[CGROUP_LABEL_SIZE];
+	for (const char *start = path, *end; *start; start = end + !!*end) {
+		end = strchrnul(start, '/');
+		snprintf(name, sizeof(name), "%.*s", (int)(end - start), start);
+		bool is_skipped = is_pod(name, parent);
+		snprintf(parent, sizeof(parent), "%s", name);
+		const char *id = is_skipped ? NULL : find_container(name);
+		if (!id)
+			continue;
+		cgroup_path_container(path, innermost);
+		bool is_engines =
+			strspn(id, ID_DIGITS) == CONTAINER_ID_LENGTH && !id[CONTAINER_ID_LENGTH];
+		return is_engines && strcmp(id, innermost) == 0 ? end - path : 0;
+	}
+	return 0;
 }

@@ -26,6 +26,7 @@ enum request_kind {
 	REQUEST_JIT_DUMP, /* by its range in the process, or else by its path and identity */
 	REQUEST_READER,	  /* a socket to a new reader of the process: see managed/protocol.h */
 	REQUEST_RUNS,	  /* once: a run_record with its command for each process in scope */
+	REQUEST_CONTAINER_NAMES, /* a struct container_names, by the path of its topmost cgroup */
 };
 
 /* Where a file may be sought that its process no longer maps. */

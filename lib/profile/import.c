@@ -167,6 +167,9 @@ int import_labels(struct importer *importer, struct profile_labels labels)
 	    !translate_string(importer, &labels.cgroup) ||
 	    !translate_string(importer, &labels.unit) ||
 	    !translate_string(importer, &labels.container) ||
+	    !translate_string(importer, &labels.container_name) ||
+	    !translate_string(importer, &labels.pod) ||
+	    !translate_string(importer, &labels.namespace) ||
 	    !translate_string(importer, &labels.program) ||
 	    !translate_string(importer, &labels.parent) ||
 	    !translate_free_labels(importer, &labels.extra))

@@ -127,15 +127,19 @@ struct profile_labels {
 	uint32_t cgroup;    /* the cgroup v2 path: "/system.slice/nginx.service" */
 	uint32_t unit;	    /* "nginx.service" */
 	uint32_t container; /* the full id */
-	uint32_t program;   /* what a person would call the process: see proc/program_name.h */
-	uint32_t parent;    /* the program that started it */
-	uint32_t extra;	    /* free-form labels: "key=value" lines, sorted by key */
+	uint32_t container_name;
+	uint32_t pod; /* in Kubernetes, as is the next */
+	uint32_t namespace;
+	uint32_t program; /* what a person would call the process: see proc/program_name.h */
+	uint32_t parent;  /* the program that started it */
+	uint32_t extra;	  /* free-form labels: "key=value" lines, sorted by key */
 	/*
 	 * With an interpreter's frames, what tells whether a file is the script that ran. Zeros if
 	 * unknown, or dropped with the lines.
 	 */
 	uint32_t host; /* see base/file_view.h, as for the next */
 	uint32_t root;
+	uint32_t unused;     /* records are compared by their bytes, so there must be no padding */
 	int64_t executed_ns; /* when the program began, perhaps before a fork */
 };
 

@@ -50,6 +50,9 @@ const struct label_field label_fields[] = {
 	{ "unit", false, AT(unit) },
 	{ "cgroup", false, AT(cgroup) },
 	{ "container", false, AT(container) },
+	{ "container_name", false, AT(container_name) },
+	{ "pod", false, AT(pod) },
+	{ "namespace", false, AT(namespace) },
 	{ "program", false, AT(program) },
 	{ "parent", false, AT(parent) },
 	{ 0 },
@@ -139,9 +142,44 @@ bool cgroup_matches(const char *wanted, const char *cgroup)
 	       (strncmp(wanted, cgroup, length) == 0 && (!cgroup[length] || cgroup[length] == '/'));
 }
 
-static bool container_matches(const char *wanted, const char *container)
+void join_short_name(const char *namespace, const char *pod, const char *name, char *text,
+		     size_t size)
 {
-	return *container && strncasecmp(wanted, container, strlen(wanted)) == 0;
+	if (*pod)
+		snprintf(text, size, "%s/%s/%s", namespace, pod, name);
+	else
+		snprintf(text, size, "%s", name);
+}
+
+bool is_short_word(const char *wanted)
+{
+	return *wanted && strlen(wanted) < 4 && !strpbrk(wanted, "0123456789");
+}
+
+static bool container_matches(const char *wanted, const struct profile *profile,
+			      const struct profile_labels *labels)
+{
+	const char *id = profile_string(profile, labels->container);
+	const char *name = profile_string(profile, labels->container_name);
+	if (*id && strncasecmp(wanted, id, strlen(wanted)) == 0 &&
+	    !(*name && is_short_word(wanted)))
+		return true;
+	if (!*name)
+		return false;
+	char whole[3 * LABEL_VALUE_SIZE];
+	join_short_name(profile_string(profile, labels->namespace),
+			strchr(wanted, '/') ? profile_string(profile, labels->pod) : "", name,
+			whole, sizeof(whole));
+	return fnmatch(wanted, whole, FNM_NOESCAPE) == 0;
+}
+
+static bool passes_container(const selector_strings *wanted, const struct profile *profile,
+			     const struct profile_labels *labels)
+{
+	ARRAY_FOR_EACH(entry, wanted)
+		if (container_matches(*entry, profile, labels))
+			return true;
+	return !wanted->n;
 }
 
 static bool names_key(const struct selector *selector, const char *key)
@@ -204,8 +242,7 @@ bool selector_passes_labels(const struct selector *selector, const struct profil
 	    !passes_string(&selector->units, profile_string(profile, labels->unit), unit_matches) ||
 	    !passes_string(&selector->cgroups, profile_string(profile, labels->cgroup),
 			   cgroup_matches) ||
-	    !passes_string(&selector->containers, profile_string(profile, labels->container),
-			   container_matches))
+	    !passes_container(&selector->containers, profile, labels))
 		return false;
 
 	struct profile_labels visible = selector_visible_labels(selector, *labels);

@@ -34,7 +34,7 @@ struct selector {
 	selector_strings comms;
 	selector_strings units;	  /* "nginx" stands for "nginx.service"; globs as in journalctl */
 	selector_strings cgroups; /* the cgroup and all below it */
-	selector_strings containers; /* a prefix of the id */
+	selector_strings containers; /* a prefix of the id, or a glob of the name: see below */
 	/* "key=value" for any key of profile_label(); all keys must pass */
 	selector_strings labels;
 	char *event; /* NULL for every event */
@@ -93,7 +93,10 @@ static inline uint32_t *label_field_of(struct profile_labels *labels,
 
 /* Whether every sample has @key, as opposed to a free-form one. "=value" may follow it. */
 bool is_standard_key(const char *key);
-#define STANDARD_KEYS "comm, pid, thread, tid, uid, cpu, unit, cgroup, container, program, parent"
+#define TASK_KEYS "comm, pid, thread, tid, uid, cpu, unit, cgroup, program, parent"
+#define CONTAINER_KEYS "container, container_name, pod, namespace"
+#define STANDARD_KEYS TASK_KEYS ", " CONTAINER_KEYS
+#define KEYS_HELP TASK_KEYS ".\nOf containers: " CONTAINER_KEYS
 
 /*
  * The value of @key for @sample: one of STANDARD_KEYS, or a
@@ -111,6 +114,16 @@ struct profile_labels selector_visible_labels(const struct selector *selector,
 
 /* Whether @wanted, an entry of a selector's units, stands for @unit. */
 bool unit_matches(const char *wanted, const char *unit);
+
+/*
+ * An entry of a selector's containers is held against the name, or with a '/' against this:
+ * "namespace/pod/name" in Kubernetes, and the name elsewhere.
+ */
+void join_short_name(const char *namespace, const char *pod, const char *name, char *text,
+		     size_t size);
+
+/* Such as "db", which is not meant as the start of an id if that container has a name. */
+bool is_short_word(const char *wanted);
 
 /* Whether @cgroup is @wanted or lies below it. */
 bool cgroup_matches(const char *wanted, const char *cgroup);

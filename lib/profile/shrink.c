@@ -63,9 +63,11 @@ static int measure_labels(struct round *round)
 	ARRAY_FOR_EACH(labels, &profile->labels) {
 		round->n_distinct[ASPECT_VALUES] += !seen[labels->extra];
 		round->sizes[ASPECT_VALUES] += size_once(profile, seen, labels->extra);
-		const uint32_t names[] = { labels->comm,  labels->thread,    labels->cgroup,
-					   labels->unit,  labels->container, labels->program,
-					   labels->parent };
+		const uint32_t names[] = { labels->comm,      labels->thread,
+					   labels->cgroup,    labels->unit,
+					   labels->container, labels->program,
+					   labels->parent,    labels->container_name,
+					   labels->pod,	      labels->namespace };
 		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 			round->sizes[ASPECT_OWNERS] += size_once(profile, seen, names[i]);
 	}

@@ -64,15 +64,23 @@ static int ask_fleet(const struct question *question, const struct selector *sel
 		     struct answer *ret, struct error *error)
 {
 	static const struct key_list export_keys = { .items = { "comm", "unit", "uid" }, .n = 3 };
+	static const char *const name_keys[] = { "container", "container_name", "pod",
+						 "namespace" };
 	const struct key_list *keys = question->keys;
 	/* There are no threads, so an export by thread gets their processes. */
 	if (!keys || (keys->n == 1 && selector->detail & DETAIL_THREADS))
 		keys = &export_keys;
-	const char *kept_keys[MAX_KEYS + 1];
+	const char *kept_keys[MAX_KEYS + 1 + ARRAY_SIZE(name_keys)];
 	size_t n_keys = keys->n;
 	memcpy(kept_keys, keys->items, sizeof(keys->items));
 	if (hides_idle(question))
 		kept_keys[n_keys++] = WAIT_KEY;
+	/* For the short names. */
+	bool shows_containers =
+		keys != &export_keys && (lists_key(keys, "unit") || lists_key(keys, "container"));
+	for (size_t i = 0; shows_containers && i < ARRAY_SIZE(name_keys); i++)
+		if (!lists_key(keys, name_keys[i]))
+			kept_keys[n_keys++] = name_keys[i];
 	const struct fleet_question asked = {
 		.selector = selector,
 		.hosts = question->hosts,

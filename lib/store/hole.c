@@ -57,7 +57,8 @@ static bool lacks_labels(const struct profile *profile, uint32_t id)
 	const struct profile_labels *labels = &profile->labels.items[id];
 	const uint32_t strings[] = { labels->comm,    labels->thread,	 labels->cgroup,
 				     labels->unit,    labels->container, labels->extra,
-				     labels->program, labels->parent };
+				     labels->program, labels->parent,	 labels->container_name,
+				     labels->pod,     labels->namespace };
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		if (lacks_string(profile, strings[i]))
 			return true;

@@ -209,3 +209,20 @@ agrees() {
 	json_is '.summary | .sampled_ns == 600e9 and .samples == 600' fleet top -e off-cpu "${range[@]}"
 	json_is '.summary | .sampled_ns == 600e9 and .samples == 1200' fleet top -e wall "${range[@]}"
 }
+
+@test "containers have their names in a fleet's selectors and tables" {
+	local web=4f1c9a07be5d23688d0e7a41c6b39f52a7d8e1036c4b5f9a2e8d7c60b1a3f495 all="$THEN|$((THEN + 600))" wanted EMPTY=''
+	host_with_history node-1 <<-END
+		span|$all|0|0
+		$all|40|pid=1 unit=crio-$web.scope container=$web container_name=api pod=web-7d9 namespace=shop|main;api
+		$all|20|pid=2 container=0be2 container_name=db|main;db
+		$all|10|pid=3 container=db52 container_name=cache|main;cache
+		$all|5|pid=4 container=db77|main;nameless
+	END
+	push node-1 --clickhouse "$FLEET"
+	for wanted in api 'shop/web-*' 'shop/*/api' db db5 '*' 4F1C; do
+		agrees node-1 --container "$wanted"
+	done
+	agrees node-1 --label pod=web-7d9 --label namespace=shop --label container_name=api
+	fleet top --by unit "${RANGE[@]}" | grep -F ' shop/web-7d9/api (4f1c9a07be5d)'
+}

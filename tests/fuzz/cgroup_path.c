@@ -13,5 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	cgroup_path_container(path, container);
 	assert(strstr(path, unit) && !strchr(unit, '/'));
 	assert(strstr(path, container) && !strchr(container, '/'));
+	size_t top = cgroup_path_container_top(path);
+	assert(!top || (memmem(path, top, container, 64) && (!path[top] || path[top] == '/')));
 	return 0;
 }

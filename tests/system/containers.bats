@@ -117,3 +117,28 @@ label_is() {
 	rmdir "$CGROUP/system.slice/job.service"
 	label_is unit job.service
 }
+
+@test "a container gets its names from its engine's files, and nothing else of them is stored" {
+	local other=${ID//4/5} storage=lib/containers/storage/overlay-containers
+	mkdir -p "lib/docker/containers/$other" "$storage/$ID/userdata"
+	echo '{"ID": "'"$other"'", "Name": "/db", "Config": {"Env": ["TOKEN=hunter2"]}}' \
+		>"lib/docker/containers/$other/config.v2.json"
+	echo '{"process": {"env": ["TOKEN=hunter2"]}, "annotations": {"io.kubernetes.container.name": "api",
+		"io.kubernetes.pod.name": "web-7d9", "io.kubernetes.pod.namespace": "shop"}}' \
+		>"$storage/$ID/userdata/config.json"
+	# shellcheck disable=SC2016,SC2034
+	AHEAD_OF_ALL=(unshare --mount sh -c 'mount --bind lib /var/lib && exec "$@"' -)
+	start_daemon
+	BELOW=crio-$ID.scope in_cgroup true
+	BELOW=docker/$other in_cgroup true
+	wait_for status_is '.containers == {named: 2, unnamed: 0}'
+
+	BELOW=crio-$ID.scope in_cgroup one/nest 30
+	BELOW=docker/$other in_cgroup one/nest 30
+	ctl top -e exits --comm nest --by namespace,pod,container_name --json >names.json
+	expect_json names.json '[.rows[].labels | [.namespace, .pod, .container_name]] | sort ==
+		[[null, null, "db"], ["shop", "web-7d9", "api"]]'
+	ctl export --format pprof -e exits | zcat >strings
+	grep -q web-7d9 strings
+	run -1 grep -q hunter2 strings
+}

@@ -80,16 +80,24 @@ static void read_labels(struct profile *profile, char *text, struct profile_samp
 		uint32_t *field;
 		bool is_number;
 	} keys[] = {
-		{ "pid", &labels.pid, true },	     { "tid", &labels.tid, true },
-		{ "uid", &labels.uid, true },	     { "comm", &labels.comm, false },
-		{ "thread", &labels.thread, false }, { "cgroup", &labels.cgroup, false },
-		{ "unit", &labels.unit, false },     { "container", &labels.container, false },
+		{ "pid", &labels.pid, true },
+		{ "tid", &labels.tid, true },
+		{ "uid", &labels.uid, true },
+		{ "comm", &labels.comm, false },
+		{ "thread", &labels.thread, false },
+		{ "cgroup", &labels.cgroup, false },
+		{ "unit", &labels.unit, false },
+		{ "container", &labels.container, false },
+		{ "container_name", &labels.container_name, false },
+		{ "pod", &labels.pod, false },
+		{ "namespace", &labels.namespace, false },
 	};
 	const char *event = EVENT_CPU;
 	for (char *pair; (pair = strtok_r(text, " ", &text));) {
 		size_t length = strcspn(unescape(pair), "="), i = 0;
 		const char *value = pair + length + 1;
-		while (i < ARRAY_SIZE(keys) && strncmp(keys[i].key, pair, length) != 0)
+		while (i < ARRAY_SIZE(keys) &&
+		       (strncmp(keys[i].key, pair, length) != 0 || keys[i].key[length]))
 			i++;
 		if (i < ARRAY_SIZE(keys))
 			*keys[i].field = keys[i].is_number

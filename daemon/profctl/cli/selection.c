@@ -142,7 +142,7 @@ static const struct flag selection_flags[] = {
 	{ 'u', "unit", "UNIT", "this systemd unit, or glob", flag_string, ASKED(filter.units) },
 	{ 0, "cgroup", "PATH", "this cgroup and those below it", flag_cgroup,
 	  ASKED(filter.cgroups) },
-	{ 0, "container", "ID", "the container whose id starts with ID", flag_string,
+	{ 0, "container", "NAME", "this container, by name, glob or start of its id", flag_string,
 	  ASKED(filter.containers) },
 	{ 'C', "cpu", "LIST", "these CPUs, as in 0-3,8", flag_numbers, ASKED(filter.cpus) },
 	{ 'e', "event", "EVENT", "this event (default: cpu)", flag_event, ASKED(filter.event) },

@@ -126,7 +126,8 @@ static void print_steps(const struct chart *chart)
 	}
 }
 
-static void print_legend(const struct timeline *timeline, const struct sample_groups *groups)
+static void print_legend(const struct timeline *timeline, const struct sample_groups *groups,
+			 const struct profile *profile)
 {
 	/* Not the summary's weight, which of a level is only the last. */
 	uint64_t whole = 0;
@@ -138,6 +139,7 @@ static void print_legend(const struct timeline *timeline, const struct sample_gr
 		const struct series *series = &timeline->series.items[i];
 		json_auto_t *labels = group_labels_json(groups, series->group);
 		printf("%c %6s", 'A' + (int)i, percent_text(share_of(series->weight, whole)).text);
+		shorten_labels(labels, profile);
 		print_labels(labels);
 		rest -= series->weight;
 	}
@@ -154,13 +156,13 @@ static const char *rate_heading(enum event_unit unit, const char *event)
 }
 
 void print_chart(const struct timeline *timeline, int64_t step_ns,
-		 const struct sample_groups *groups, const struct summary *summary,
-		 const char *event)
+		 const struct sample_groups *groups, const struct answer *answer)
 {
+	const char *event = answer->event;
 	struct chart chart = { .timeline = timeline,
 			       .step_ns = step_ns,
 			       .is_cpu = strcmp(event, EVENT_CPU) == 0,
-			       .unit = summary->unit };
+			       .unit = answer->summary.unit };
 	choose_time_format(&chart);
 	int time_width = (int)strlen(step_time(&chart, timeline->steps.items->start_ns).text);
 	long spare = (long)MIN(terminal_width(), 100) - time_width - RATE_WIDTH - REMARK_WIDTH - 3;
@@ -173,5 +175,5 @@ void print_chart(const struct timeline *timeline, int64_t step_ns,
 	       rate_heading(chart.unit, event), duration_text(step_ns).text);
 	print_steps(&chart);
 	if (timeline->series.n)
-		print_legend(timeline, groups);
+		print_legend(timeline, groups, answer->profile);
 }

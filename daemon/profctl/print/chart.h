@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline.h"
+#include "query/question.h"
 
 /* Each series needs a letter, so a timeline for a chart may have no more. */
 enum {
@@ -9,5 +10,4 @@ enum {
 };
 
 void print_chart(const struct timeline *timeline, int64_t step_ns,
-		 const struct sample_groups *groups, const struct summary *summary,
-		 const char *event);
+		 const struct sample_groups *groups, const struct answer *answer);

@@ -4,6 +4,7 @@
 
 #include "format/text/units.h"
 #include "profctl/cli/message.h"
+#include "profile/short_names.h"
 
 size_t terminal_width(void)
 {
@@ -103,6 +104,33 @@ json_t *node_labels_json(const struct call_tree *tree, uint32_t node, const stru
 			values[tree->nodes.items[node].depth - 1] =
 				call_name(tree, tree->nodes.items[node].function);
 	return labels_json(keys, values);
+}
+
+json_t *short_label(const struct profile *profile, const char *key, const char *value)
+{
+	struct short_name name;
+	if ((strcmp(key, "unit") != 0 && strcmp(key, "container") != 0) ||
+	    !find_short_name(profile, key, value, &name))
+		return NULL;
+	char text[sizeof(name) + sizeof(" ()")];
+	snprintf(text, sizeof(text), "%s (%s)", name.text, name.id);
+	return text_json(text);
+}
+
+void shorten_labels(json_t *labels, const struct profile *profile)
+{
+	for (void *at = json_object_iter(labels); at; at = json_object_iter_next(labels, at)) {
+		json_t *name = short_label(profile, json_object_iter_key(at),
+					   json_string_value(json_object_iter_value(at)) ?: "");
+		if (name)
+			json_object_iter_set_new(labels, at, name);
+	}
+}
+
+void shorten_rows(json_t *rows, const struct profile *profile)
+{
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		shorten_labels(json_object_get(json_array_get(rows, i), "labels"), profile);
 }
 
 void print_labels(json_t *labels)

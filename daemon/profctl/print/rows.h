@@ -62,3 +62,10 @@ json_t *grouped_row(const struct grouping *grouping, const struct call_tree *tre
 		    const struct rank *rank, json_t *costs);
 
 void add_grouping_columns(struct table *table, const struct grouping *grouping);
+
+/* How text shows a named container's unit or id: "web (4f1c9a07be5d)". NULL for any other label. */
+json_t *short_label(const struct profile *profile, const char *key, const char *value);
+
+/* These put that in place of such labels. JSON keeps the labels as they are. */
+void shorten_labels(json_t *labels, const struct profile *profile);
+void shorten_rows(json_t *rows, const struct profile *profile);

@@ -129,8 +129,18 @@ static bool is_in_file(const struct call_tree *tree, uint32_t function, struct c
 	return source && strcmp(path_set_get(&tree->set->sources, source), file.source) == 0;
 }
 
-static int fill_list(struct view_table *table, const struct view *view, const ranking *ranks,
-		     struct row_order order)
+static void shorten_cells(struct view_table *table, const struct profile *profile,
+			  const struct key_list *keys, struct row *row)
+{
+	for (size_t i = 0; i < keys->n; i++) {
+		json_t *name = short_label(profile, keys->items[i], row->cells[i] ?: "");
+		if (name)
+			row->cells[i] = keep_text(table, name);
+	}
+}
+
+static int fill_list(struct view_table *table, const struct view *view,
+		     const struct profile *profile, const ranking *ranks, struct row_order order)
 {
 	bool has_callees = view->by->identity != CALLS_NONE;
 	set_headings(table, view->by, has_callees ? "self" : "share", has_callees ? "total" : NULL);
@@ -153,6 +163,7 @@ static int fill_list(struct view_table *table, const struct view *view, const ra
 		if (file.binary && !is_in_file(table->tree, rank->function, file))
 			continue;
 		struct row row = ranked_row(table->tree, view->by, rank);
+		shorten_cells(table, profile, &view->by->labels, &row);
 		row.n_callers = joins_chains ? count_chain_callers(ranks, rank) : 0;
 		row.shares[0] = share_of(rank->self.weight[SIDE_MAIN], whole);
 		row.shares[1] = share_of(rank->total.weight[SIDE_MAIN], whole);
@@ -254,7 +265,7 @@ static int fill(struct view_table *table, const struct profile *profile, const s
 	if (rank_profile(view->by, profile, NULL, &table->tree, &ranks) < 0)
 		return -ENOMEM;
 	int err = view->kind == VIEW_LIST
-			  ? fill_list(table, view, &ranks, order)
+			  ? fill_list(table, view, profile, &ranks, order)
 			  : find_neighbours(table->tree,
 					    find_by_full_name(table->tree, &ranks, view->subject),
 					    &function);

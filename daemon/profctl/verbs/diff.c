@@ -39,7 +39,7 @@ static const struct flag flags[] = {
 static const struct command_help help = {
 	"Ranks functions by the change in the cores that they use. By default, the selected range\n"
 	"is compared with the one just before it.\n"
-	"Keys: function, file, " STANDARD_KEYS ".",
+	"Keys: function, file, " KEYS_HELP ".",
 	"  profctl diff --at 14:05 --window 30m -u api\n"
 	"  profctl diff -S 03:00 -U 04:00 --base-since 'yesterday 03:00' --by unit\n"
 	"  profctl diff --base old.profd -i new.profd -o change.svg\n",
@@ -108,6 +108,8 @@ static int print_diff(const struct diff_options *options, const struct answer *b
 	}
 	if (!options->rows.json) {
 		write_overall_change(tree, after->event);
+		shorten_rows(rows, after->profile);
+		shorten_rows(rows, before->profile);
 		print_changes(&options->by, tree, rows, all.n, ends.n);
 		return 0;
 	}

@@ -2,6 +2,7 @@
 #include "base/text/escape.h"
 #include "explain/page.h"
 #include "explain/sentences.h"
+#include "explain/subject_title.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/progress.h"
 #include "profctl/print/output.h"
@@ -83,14 +84,16 @@ static json_t *finding_json(const struct explanation *explanation, const struct 
 {
 	const struct symptom *symptom = finding->symptom;
 	const struct profile *totals = explanation->totals;
-	return json_pack("{ss so so so so sI so so so}", "kind", finding_kind_name(finding->kind),
-			 "unit", name_json(profile_string(totals, symptom->subject.unit)), "cgroup",
-			 name_json(profile_string(totals, symptom->subject.cgroup)), "program",
-			 name_json(finding->program), "function",
-			 name_json(finding->culprit.function), "onset_ns",
-			 (json_int_t)symptom->onset_ns, "end_ns",
-			 symptom->is_ongoing ? json_null() : json_integer(symptom->range.end_ns),
-			 "text", text_json(finding->text), "command", text_json(finding->command));
+	struct subject_title title = subject_title(totals, symptom->subject);
+	return json_pack(
+		"{ss so so so so so so so sI so so so}", "kind", finding_kind_name(finding->kind),
+		"unit", name_json(profile_string(totals, symptom->subject.unit)), "cgroup",
+		name_json(profile_string(totals, symptom->subject.cgroup)), "container_name",
+		name_json(title.container_name), "pod", name_json(title.pod), "namespace",
+		name_json(title.namespace), "program", name_json(finding->program), "function",
+		name_json(finding->culprit.function), "onset_ns", (json_int_t)symptom->onset_ns,
+		"end_ns", symptom->is_ongoing ? json_null() : json_integer(symptom->range.end_ns),
+		"text", text_json(finding->text), "command", text_json(finding->command));
 }
 
 static int print_explanation_json(const struct explanation *explanation)

@@ -18,7 +18,7 @@ static const struct flag flags[] = {
 static const struct command_help help = {
 	"Draws a flame graph as one file, for any browser: click to zoom, and type / to search.\n"
 	"The .html adds a heat map of time, an inverted view, callers and callees, and a table.\n"
-	"Labels: " STANDARD_KEYS ".",
+	"Labels: " KEYS_HELP ".",
 	"  profctl flamegraph -o now.html\n"
 	"  profctl flamegraph -S 03:10 -U 03:15 --by unit,comm -o night.svg\n",
 };

@@ -23,7 +23,7 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Lists the hottest stacks, each from the running function out to its callers.\n"
-	"Labels: " STANDARD_KEYS ".",
+	"Labels: " KEYS_HELP ".",
 	"  profctl query --comm postgres\n"
 	"  profctl query --focus '^memcpy' -n 3 --depth all\n",
 };
@@ -109,6 +109,7 @@ static int print_stacks(const struct query_options *options, const struct answer
 	if (options->rows.json)
 		return print_json(rows_json(answer, rows, leaves.n));
 
+	shorten_rows(rows, answer->profile);
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		fputc('\n', i ? stdout : stderr);
 		print_stack_cost(json_array_get(rows, i), answer->summary.unit);

@@ -20,7 +20,7 @@ static const struct command_help help = {
 	"Shows, for each process, how many stacks are complete, how deep they are, how their\n"
 	"frames were unwound, why the others were cut, and why any lack the names of interpreted\n"
 	"or compiled code.\n"
-	"Labels: " STANDARD_KEYS ".",
+	"Labels: " KEYS_HELP ".",
 	"  profctl stats\n"
 	"  profctl stats --by comm -S -1h\n",
 };
@@ -85,6 +85,7 @@ static int print_stats(const struct stats_options *options, const struct answer 
 		has_gaps |= json_object_size(json_object_get(row, "native_by_reason")) > 0;
 	if (has_gaps)
 		table_add_column(&table, "native_by_reason", "only native because", CELL_BREAKDOWN);
+	shorten_rows(rows, answer->profile);
 	print_table(&table, rows, qualities.n);
 	return 0;
 }

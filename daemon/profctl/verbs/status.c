@@ -100,6 +100,11 @@ static void say_sampling(const json_t *status)
 		say("Processes", "%s starts and %s exits", COUNT(lifetimes, "starts"),
 		    COUNT(lifetimes, "exits"));
 
+	const json_t *containers = json_object_get(status, "containers");
+	if (count_field(containers, "named") || count_field(containers, "unnamed"))
+		say("Containers", "%s with a name and %s without", COUNT(containers, "named"),
+		    COUNT(containers, "unnamed"));
+
 	const json_t *growth = json_object_get(status, "memory_growth");
 	if (count_field(growth, "kept"))
 		say("Growth", "%s samples of memory-growth", COUNT(growth, "kept"));

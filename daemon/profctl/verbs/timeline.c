@@ -27,7 +27,7 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Charts the cores in use over time, and shows when profd was off.\n"
-	"Labels: " STANDARD_KEYS ".",
+	"Labels: " KEYS_HELP ".",
 	"  profctl timeline -S -6h --by unit\n"
 	"  profctl timeline -S 03:00 -U 03:30 --step 1m -u nginx\n"
 	"  profctl timeline -e throttled --by unit\n",
@@ -133,6 +133,6 @@ int verb_timeline(struct selection *selection, int argc, char **argv)
 	if (options.rows.json)
 		return print_timeline_json(&answer, &timeline, &groups);
 	if (timeline.steps.n)
-		print_chart(&timeline, question.step_ns, &groups, &answer.summary, answer.event);
+		print_chart(&timeline, question.step_ns, &groups, &answer);
 	return 0;
 }

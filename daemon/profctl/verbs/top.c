@@ -35,7 +35,7 @@ static const struct flag flags[] = {
 static const struct command_help help = {
 	"Lists what used the most CPU. SELF is spent in a function itself, and TOTAL includes\n"
 	"what it calls.\n"
-	"Keys: function, file, " STANDARD_KEYS ".",
+	"Keys: function, file, " KEYS_HELP ".",
 	"  profctl top -f\n"
 	"  profctl top --by unit,comm\n"
 	"  profctl top -u nginx -S 03:10 -U 03:15\n"
@@ -83,6 +83,7 @@ static int print_top(const struct top_options *options, const struct answer *ans
 	struct table table = make_table(options, &answer->summary);
 	if (ends.n)
 		add_callers_column(&table);
+	shorten_rows(rows, answer->profile);
 	print_table(&table, rows, all.n);
 	return 0;
 }

@@ -1,8 +1,6 @@
 #include "profd/reader/reader.h"
 
 #include <seccomp.h>
-#include <signal.h>
-#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -11,6 +9,7 @@
 #include "managed/reading.h"
 #include "proc/maps.h"
 #include "profd/log.h"
+#include "profd/reader/privileges.h"
 
 enum {
 	MAX_ANSWER_S = 5, /* the worker gives up sooner */
@@ -52,17 +51,6 @@ static int filter_system_calls(void)
 	return err ?: seccomp_load(filter);
 }
 
-/* Until it cannot be dumped, only its capabilities keep the worker's user from its descriptors. */
-static int confine(void)
-{
-	sigset_t none;
-	sigemptyset(&none);
-	if (prctl(PR_SET_DUMPABLE, 0) < 0 || cap_set_proc(cap_init()) < 0 ||
-	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
-		return -errno;
-	return filter_system_calls();
-}
-
 static void set_alarm(time_t seconds)
 {
 	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
@@ -83,7 +71,7 @@ _Noreturn void reader_main(void)
 	setvbuf(maps, maps_buffer, _IOFBF, sizeof(maps_buffer));
 	struct reading *reading =
 		reading_new(&(struct reading_source){ read_memory, next_library, maps });
-	if (!reading || confine() < 0)
+	if (!reading || give_up_privileges() < 0 || filter_system_calls() < 0)
 		_exit(EXIT_FAILURE);
 	for (ssize_t size; (size = recv(READER_SOCKET_FD, message, sizeof(message), 0)) > 0;) {
 		set_alarm(MAX_ANSWER_S);

@@ -100,6 +100,13 @@ static json_t *growth_json(const struct worker *worker)
 			 NUMBER(count_lost_growth(worker)));
 }
 
+static json_t *containers_json(const struct worker *worker)
+{
+	struct container_counts counts = pipeline_count_containers(worker->pipeline);
+	return json_pack("{sI sI}", "named", NUMBER(counts.n_named), "unnamed",
+			 NUMBER(counts.n_unnamed));
+}
+
 static json_t *isolated_json(const struct worker_setup *setup)
 {
 	json_t *list = json_array();
@@ -289,6 +296,7 @@ char *status_text(struct worker *worker)
 		{ "events", events_json(&setup->settings.events, &totals) },
 		{ "lifetimes", lifetimes_json(worker) },
 		{ "memory_growth", growth_json(worker) },
+		{ "containers", containers_json(worker) },
 		{ "looks", looks_json(worker, &pipeline.intervals) },
 		{ "pending", intervals_json(&pipeline.intervals) },
 		{ "lost_by_reason", losses_json(&totals, &unsent) },

@@ -4,6 +4,12 @@
 #include "fleet/host_identity.h"
 
 #define GLOB_MARKS "*?["
+#define VALUE_OF(key) "arrayFirst((v, k) -> k = '" key "', label_values, label_keys)"
+#define CONTAINER_NAME VALUE_OF("container_name")
+#define SHORT_NAME                                                   \
+	"concat(empty(" VALUE_OF("pod") ") ? '' : concat(" VALUE_OF( \
+		"namespace") ", '/', " VALUE_OF("pod") ", '/'), " CONTAINER_NAME ")"
+#define NOTHING "[^\\s\\S]"
 
 enum {
 	MAX_SPELT_DIRECTORIES = 4,
@@ -84,6 +90,22 @@ static void put_container(struct buffer *pattern, const char *prefix)
 	put_literal(pattern, prefix, strlen(prefix));
 }
 
+static void put_named_container(struct buffer *pattern, const char *prefix)
+{
+	if (is_short_word(prefix))
+		put_text(pattern, NOTHING);
+	else
+		put_container(pattern, prefix);
+}
+
+static void put_short_name(struct buffer *pattern, const char *glob)
+{
+	if (strchr(glob, '/'))
+		put_glob(pattern, glob);
+	else
+		put_text(pattern, NOTHING);
+}
+
 static void add_match(struct statement *statement, const char *column,
 		      const selector_strings *texts, pattern_writer *write)
 {
@@ -97,7 +119,7 @@ static void add_match(struct statement *statement, const char *column,
 	 * This matches nothing. With an alternative at the top, ClickHouse leaves the pattern to
 	 * RE2, and does not first look for a substring that old releases pick wrongly.
 	 */
-	put_text(&pattern, "[^\\s\\S]");
+	put_text(&pattern, NOTHING);
 
 	struct value_table *table = statement_add_table(statement, OF_STRINGS);
 	put_sized_string(&table->rows, (const char *)pattern.bytes.items, pattern.bytes.n);
@@ -112,6 +134,21 @@ static void add_pattern_condition(struct statement *statement, const char *colum
 		return;
 	statement_add(statement, " AND ");
 	add_match(statement, column, texts, write);
+}
+
+static void add_container_condition(struct statement *statement, const selector_strings *wanted)
+{
+	if (!wanted->n)
+		return;
+	statement_add(statement, " AND (empty(" CONTAINER_NAME ") ? ");
+	add_match(statement, "container", wanted, put_container);
+	statement_add(statement, " : (");
+	add_match(statement, "container", wanted, put_named_container);
+	statement_add(statement, " OR ");
+	add_match(statement, CONTAINER_NAME, wanted, put_glob);
+	statement_add(statement, " OR ");
+	add_match(statement, SHORT_NAME, wanted, put_short_name);
+	statement_add(statement, "))");
 }
 
 /* Gives the rows of the values that pass. */
@@ -232,7 +269,7 @@ void add_label_conditions(struct statement *statement, const struct selector *se
 		statement_add(statement, " AND notEmpty(unit)");
 	add_pattern_condition(statement, "unit", &selector->units, put_unit);
 	add_pattern_condition(statement, "cgroup", &selector->cgroups, put_cgroup);
-	add_pattern_condition(statement, "container", &selector->containers, put_container);
+	add_container_condition(statement, &selector->containers);
 	for (size_t i = 0; i < selector->labels.n; i++)
 		if (is_first_of_its_key(&selector->labels, i))
 			add_pair_condition(statement, &selector->labels, selector->labels.items[i]);

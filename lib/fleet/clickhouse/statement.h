@@ -8,7 +8,7 @@
 #include "fleet/http.h"
 
 enum {
-	MAX_VALUE_TABLES = 64
+	MAX_VALUE_TABLES = 72
 };
 
 /* One column, named value. */

@@ -129,6 +129,9 @@ static void put_labels(struct buffer *rows, const struct host_identity *identity
 	const struct label_line own[] = {
 		{ sized("program"), sized(profile_string(window, labels->program)) },
 		{ sized("parent"), sized(profile_string(window, labels->parent)) },
+		{ sized("container_name"), sized(profile_string(window, labels->container_name)) },
+		{ sized("pod"), sized(profile_string(window, labels->pod)) },
+		{ sized("namespace"), sized(profile_string(window, labels->namespace)) },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		if (own[i].value.length && !host_has_label(identity, own[i].key))

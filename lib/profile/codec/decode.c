@@ -291,8 +291,11 @@ static void get_labels(struct block_decoder *decoder, struct profile_labels *lab
 	labels->host = has_origin ? get_u32(reader) : 0;
 	labels->root = has_origin ? get_u32(reader) : 0;
 	labels->executed_ns = has_origin ? (int64_t)(get(reader) & MAX_TIME_NS) : 0;
-	labels->program = has_origin ? get_below(reader, decoder->header.end.strings) : 0;
-	labels->parent = has_origin ? get_below(reader, decoder->header.end.strings) : 0;
+	uint32_t *names[] = { &labels->program, &labels->parent, &labels->container_name,
+			      &labels->pod, &labels->namespace };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		*names[i] = has_origin ? get_below(reader, decoder->header.end.strings) : 0;
+	labels->unused = 0;
 }
 
 static int get_other_tables(struct block_decoder *decoder, struct profile *profile)

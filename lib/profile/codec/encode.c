@@ -102,7 +102,8 @@ static void put_other_tables(struct block_encoder *encoder, const struct profile
 		    labels->flags, labels->comm, labels->thread, labels->cgroup, labels->unit,
 		    labels->container, labels->extra);
 		PUT(&encoder->columns[COLUMN_LABELS], labels->host, labels->root,
-		    labels->executed_ns, labels->program, labels->parent);
+		    labels->executed_ns, labels->program, labels->parent, labels->container_name,
+		    labels->pod, labels->namespace);
 		encoder->predictor.pid = labels->pid;
 	}
 	for (size_t id = encoder->header.end.events; id < profile->events.n; id++) {

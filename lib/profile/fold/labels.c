@@ -132,7 +132,7 @@ enum owner_part {
 	PART_THREAD = 1 << 0,
 	PART_PID = 1 << 1,
 	PART_CGROUP = 1 << 2,
-	PART_UNIT = 1 << 3,
+	PART_UNIT = 1 << 3, /* with a container's names */
 	PART_COMM = 1 << 4, /* with the program */
 	PART_PARENT = 1 << 5,
 	PARTS_BUT_NAMES = PART_THREAD | PART_PID | PART_CGROUP | PART_PARENT,
@@ -162,8 +162,12 @@ static struct profile_labels without(struct profile_labels labels, unsigned part
 		labels.cgroup = labels.cgroup ? other : 0;
 		labels.container = labels.container ? other : 0;
 	}
-	if (parts & PART_UNIT && labels.unit)
-		labels.unit = other;
+	if (parts & PART_UNIT) {
+		labels.unit = labels.unit ? other : 0;
+		labels.container_name = labels.container_name ? other : 0;
+		labels.pod = labels.pod ? other : 0;
+		labels.namespace = labels.namespace ? other : 0;
+	}
 	if (parts & PART_PARENT && labels.parent)
 		labels.parent = other;
 	if (parts & PART_COMM) {

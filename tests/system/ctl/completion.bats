@@ -43,7 +43,7 @@ tab() {
 	touch 'last night.profd'
 	tab 'profctl top -i la' ' last\\ night.profd$'
 	tab 'profctl top --by unit,fu' ' unit,function$'
-	tab 'profctl query --by=con' ' --by=container$'
+	tab 'profctl query --by=container_' ' --by=container_name$'
 	tab 'profctl export --format fo' ' folded$'
 	tab 'profctl top -e heap-l' ' heap-live$'
 	tab 'profctl record -e upr' ' uprobe:$'

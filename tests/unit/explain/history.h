@@ -67,7 +67,8 @@ struct what {
 	const char *unit, *program, *parent, *wait, *signal_name;
 	const char *stack; /* "root;...;leaf", where a name that starts with "_" is libc's */
 	const char *build_id;
-	const char *cgroup; /* or "/system.slice" */
+	const char *cgroup;    /* or "/system.slice" */
+	const char *container; /* the id of shop/web-7d9/api */
 };
 
 static inline uint32_t add_stack(const struct what *what)
@@ -99,6 +100,10 @@ static inline void add_event(int second, const char *event, enum event_unit unit
 	struct profile_labels labels = {
 		.unit = profile_add_string(profile, what.unit),
 		.cgroup = profile_add_string(profile, what.cgroup ?: "/system.slice"),
+		.container = profile_add_string(profile, what.container ?: ""),
+		.container_name = profile_add_string(profile, what.container ? "api" : ""),
+		.pod = profile_add_string(profile, what.container ? "web-7d9" : ""),
+		.namespace = profile_add_string(profile, what.container ? "shop" : ""),
 		.program = profile_add_string(profile, what.program ?: ""),
 		.parent = profile_add_string(profile, what.parent ?: ""),
 		.extra = profile_add_string(profile, extra),

@@ -1,6 +1,7 @@
 /* Each kind of trouble gives one finding, which names its cause. */
 #include "history.h"
 
+#include "../../support/engine_files.h"
 #include "explain/page.h"
 #include "explain/sentences.h"
 
@@ -73,6 +74,32 @@ static void a_noisy_neighbour_is_named_even_when_only_its_victim_is_asked_about(
 	rig.filter.units.items[0] = "cron";
 	assert_int_equal(explain_up_to(200), 0);
 	expect_within(verdict_without_findings(&rig.said), "matches the selectors");
+}
+
+#define POD_SLICE "/kubepods.slice/kubepods-pod7d3c1e52_09ab.slice"
+#define SCOPE "cri-containerd-" WEB_ID ".scope"
+#define IN_POD .unit = SCOPE, .cgroup = POD_SLICE "/" SCOPE, .container = WEB_ID
+
+static void a_container_goes_by_its_name(UNUSED void **state)
+{
+	serve(200);
+	STEADY(120, 200, SIGNAL_CPU, 1.5, IN_POD, .stack = "main;compress");
+	rig.filter.containers = (selector_strings){ (char *[]){ "api" }, .n = 1 };
+	expect_one(200, FINDING_CPU, SCOPE, "compress", 120);
+	expect_within(first_text(), " container shop/web-7d9/api went from");
+	expect_within(rig.said.findings[0].command, " --container 4f1c9a07be5d ");
+}
+
+static void a_pods_quota_goes_by_the_pods_name(UNUSED void **state)
+{
+	serve(200);
+	STEADY(0, 200, SIGNAL_CPU, 0.5, IN_POD, .stack = "main;compress");
+	STEADY(120, 200, SIGNAL_THROTTLED, 0.5, .unit = "", .cgroup = POD_SLICE);
+	assert_int_equal(explain_up_to(200), 1);
+	expect_within(first_text(), " pod shop/web-7d9 began to be throttled");
+
+	rig.filter.labels = (selector_strings){ (char *[]){ "pod=web-7d9" }, .n = 1 };
+	assert_int_equal(explain_up_to(200), 1);
 }
 
 static void throttling_is_no_contention(UNUSED void **state)
@@ -379,6 +406,8 @@ int main(void)
 		TEST(a_lock_in_the_database_explains_its_waiting_clients),
 		TEST(a_server_explains_its_client_though_that_waits_more),
 		TEST(a_stall_is_told_of_the_inner_unit_only),
+		TEST(a_container_goes_by_its_name),
+		TEST(a_pods_quota_goes_by_the_pods_name),
 		TEST(idle_threads_are_no_finding),
 		TEST(a_leak_names_its_function),
 		TEST(a_heap_that_grows_in_stairs_is_one_leak),

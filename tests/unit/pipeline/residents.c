@@ -14,6 +14,7 @@ static struct sampler_control control;
 static struct live_table live;
 static struct residents residents;
 static struct labels *labels;
+static struct containers containers;
 static bool are_running;
 
 static bool is_running(UNUSED struct host *host, UNUSED uint32_t pid)
@@ -24,7 +25,7 @@ static bool is_running(UNUSED struct host *host, UNUSED uint32_t pid)
 static int set_up(UNUSED void **state)
 {
 	static struct host host = { .is_running = is_running };
-	labels = labels ?: labels_new(&control, 0);
+	labels = labels ?: labels_new(&control, 0, &containers);
 	live_replace(&live, profile_new());
 	residents = (struct residents){ .host = &host, .live = &live, .labels = labels };
 	are_running = true;

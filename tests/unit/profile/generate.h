@@ -84,6 +84,9 @@ static inline uint32_t generate_labels(struct generator *generator, struct profi
 	labels.parent = numbered(profile, "parent", process % 2);
 	labels.thread = numbered(profile, "thread", thread);
 	labels.unit = numbered(profile, "unit", process % 2);
+	labels.container_name = numbered(profile, "container", process % 2);
+	labels.pod = numbered(profile, "pod", process % 2);
+	labels.namespace = numbered(profile, "namespace", process % 2);
 	labels.cgroup = numbered(profile, "/slice/group", process % 2);
 	return checked_id(profile_add_labels(profile, &labels));
 }
@@ -160,7 +163,8 @@ static inline uint64_t hash_sample(const struct profile *profile,
 	struct profile_event event = profile->events.items[sample->event];
 	uint64_t hash = hash_stack(profile, sample->stack, aspects);
 	hash = mix(mix(hash, labels.uid), labels.flags & LABELS_PRIVILEGED);
-	hash = mix_string(hash, profile, labels.unit);
+	hash = mix_string(mix_string(hash, profile, labels.unit), profile, labels.container_name);
+	hash = mix_string(mix_string(hash, profile, labels.pod), profile, labels.namespace);
 	if (!(aspects & BUT_CGROUP))
 		hash = mix_string(mix_string(hash, profile, labels.cgroup), profile, labels.parent);
 	hash = mix_string(mix(hash, event.period), profile, event.name);

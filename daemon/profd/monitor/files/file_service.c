@@ -9,6 +9,7 @@
 #include "profd/monitor/capabilities.h"
 #include "profd/monitor/files/elf_files.h"
 #include "profd/monitor/files/jit_files.h"
+#include "profd/monitor/files/namer_spawn.h"
 #include "profd/monitor/files/reader_spawn.h"
 
 struct channel {
@@ -45,6 +46,8 @@ static int answer(const struct request *request, struct process_scope scope)
 		return open_jit_dump(request);
 	case REQUEST_READER:
 		return spawn_reader(request->lineage.pids[0]);
+	case REQUEST_CONTAINER_NAMES:
+		return open_container_names(request->path);
 	default:
 		return -EINVAL;
 	}

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "profd/monitor/files/execute.h"
 #include "profd/monitor/files/process_files.h"
 #include "profd/reader/reader.h"
 
@@ -33,27 +33,6 @@ static int start_waiter(pid_t pid)
 	return err;
 }
 
-/* An exec, so that it has none of our memory, and nothing that we opened for another process. */
-static int execute(const int fds[N_READER_FDS - READER_SOCKET_FD], pid_t *ret_pid)
-{
-	const int n = N_READER_FDS - READER_SOCKET_FD;
-	int spare = N_READER_FDS, err = 0;
-	for (int i = 0; i < n; i++)
-		spare = MAX(spare, fds[i] + 1);
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	/* By way of higher numbers, since one may have the number that another is to get. */
-	for (int i = 0; !err && i < n; i++)
-		err = posix_spawn_file_actions_adddup2(&actions, fds[i], spare + i);
-	for (int i = 0; !err && i < n; i++)
-		err = posix_spawn_file_actions_adddup2(&actions, spare + i, READER_SOCKET_FD + i);
-	char *arguments[] = { "profd", READER_OPTION, NULL };
-	err = err ?: posix_spawn_file_actions_addclosefrom_np(&actions, N_READER_FDS)
-		      ?: posix_spawn(ret_pid, "/proc/self/exe", &actions, NULL, arguments, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return -err;
-}
-
 static int start(uint32_t target, pid_t *ret_pid)
 {
 	CLEANUP(close) int process_fd = open_process(target);
@@ -67,7 +46,10 @@ static int start(uint32_t target, pid_t *ret_pid)
 		return -errno;
 	CLEANUP(close) int workers_fd = ends[0];
 	CLEANUP(close) int readers_fd = ends[1];
-	return execute((int[]){ readers_fd, memory_fd, maps_fd }, ret_pid) ?: TAKE_FD(workers_fd);
+	int err = execute_self((char *[]){ "profd", READER_OPTION, NULL },
+			       (int[]){ readers_fd, memory_fd, maps_fd },
+			       N_READER_FDS - READER_SOCKET_FD, ret_pid);
+	return err ?: TAKE_FD(workers_fd);
 }
 
 int spawn_reader(uint32_t pid)
