@@ -2,9 +2,9 @@
 
 #include "analysis/timeline.h"
 #include "explain/evidence.h"
-#include "explain/sentences.h"
-#include "explain/subject_title.h"
 #include "explain/surveying.h"
+#include "explain/words/sentences.h"
+#include "explain/words/subject_title.h"
 #include "format/text/units.h"
 
 #define LOOK_BACK_NS (15 * NS_PER_MINUTE)

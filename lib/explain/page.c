@@ -4,8 +4,8 @@
 
 #include "base/text/escape.h"
 #include "base/time/timespec.h"
-#include "explain/sentences.h"
-#include "explain/subject_title.h"
+#include "explain/words/sentences.h"
+#include "explain/words/subject_title.h"
 #include "format/text/units.h"
 #include "format/writers.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "pipeline/labels.h"
+#include "pipeline/labels/labels.h"
 #include "pipeline/totals.h"
 
 enum {

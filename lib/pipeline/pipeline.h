@@ -11,7 +11,7 @@
 #include "abi/run_record.h"
 #include "binary/files.h"
 #include "interval/intervals.h"
-#include "pipeline/containers.h"
+#include "pipeline/labels/containers.h"
 #include "pipeline/totals.h"
 #include "ring/side_band.h"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "pipeline/labels.h"
+#include "pipeline/labels/labels.h"
 #include "proc/host.h"
 
 #define RESIDENT_INTERVAL_NS (5 * NS_PER_S)

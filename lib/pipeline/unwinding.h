@@ -4,7 +4,7 @@
 #include "binary/files.h"
 #include "pipeline/interleave.h"
 #include "pipeline/kernel_names.h"
-#include "pipeline/labels.h"
+#include "pipeline/labels/labels.h"
 #include "pipeline/stack_hints.h"
 #include "pipeline/totals.h"
 

@@ -96,7 +96,16 @@ static struct profile *read_units(const struct answer *answer)
 	return err < 0 ? NULL : profile;
 }
 
-static void suggest_unit(const struct profile *profile, const char *wanted, struct notes *notes)
+static bool names_container(const struct profile *profile, char *wanted)
+{
+	const struct selector selector = { .containers = { &wanted, .n = 1 } };
+	for (uint32_t id = 1; id < profile->labels.n; id++)
+		if (selector_passes_labels(&selector, profile, id))
+			return true;
+	return false;
+}
+
+static void suggest_unit(const struct profile *profile, char *wanted, struct notes *notes)
 {
 	struct similar_units similar = { .wanted = wanted };
 	ARRAY_FOR_EACH(labels, &profile->labels) {
@@ -106,7 +115,11 @@ static void suggest_unit(const struct profile *profile, const char *wanted, stru
 			return;
 		similar_units_offer(&similar, unit);
 	}
-	if (similar.n)
+	/* A table of units shows containers by their names. */
+	if (names_container(profile, wanted))
+		notes_add(notes, "'%s' is a container, and no unit; give it to --container",
+			  wanted);
+	else if (similar.n)
 		notes_add(notes, "no unit '%s' has samples in that time; %s", wanted,
 			  similar_units_suggest(&similar).text);
 }

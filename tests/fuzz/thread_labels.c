@@ -1,5 +1,5 @@
 /* The labels in a thread's memory. Whatever they hold, they pass for no label of profd's own. */
-#include "pipeline/labels.h"
+#include "pipeline/labels/labels.h"
 
 #include <assert.h>
 

@@ -138,7 +138,7 @@ label_is() {
 	ctl top -e exits --comm nest --by namespace,pod,container_name --json >names.json
 	expect_json names.json '[.rows[].labels | [.namespace, .pod, .container_name]] | sort ==
 		[[null, null, "db"], ["shop", "web-7d9", "api"]]'
-	ctl export --format pprof -e exits | zcat >strings
-	grep -q web-7d9 strings
-	run -1 grep -q hunter2 strings
+	ctl export --format pprof -e exits | zcat >exported
+	grep -q web-7d9 exported
+	run -1 grep -q hunter2 exported
 }

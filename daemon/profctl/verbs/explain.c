@@ -1,8 +1,8 @@
 /* profctl explain: what went wrong. */
 #include "base/text/escape.h"
 #include "explain/page.h"
-#include "explain/sentences.h"
-#include "explain/subject_title.h"
+#include "explain/words/sentences.h"
+#include "explain/words/subject_title.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/progress.h"
 #include "profctl/print/output.h"

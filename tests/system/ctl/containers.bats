@@ -31,6 +31,7 @@ selects() {
 	selects 500 --container 4f --container 'ca*'
 	selects 200 --container db
 	selects 100 --container db5
+	says 0 "give it to --container" night top -u shop/web-7d9/api
 }
 
 @test "tables show a container's short name, and JSON its labels" {

@@ -3,7 +3,7 @@
 
 #include "../../support/engine_files.h"
 #include "explain/page.h"
-#include "explain/sentences.h"
+#include "explain/words/sentences.h"
 
 #define API .unit = "api.service", .program = "shop.wsgi"
 #define DB .unit = "db.service", .program = "postgres"

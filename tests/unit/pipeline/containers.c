@@ -1,5 +1,5 @@
 /* When a container is looked up, and which samples get its names. */
-#include "pipeline/containers.h"
+#include "pipeline/labels/containers.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -140,6 +140,9 @@ static inline uint64_t hash_stack(const struct profile *profile, uint32_t stack,
 {
 	uint64_t hash = 0;
 	for (; stack; stack = profile->nodes.items[stack].parent) {
+		/* Damage can make a second zeroed node, which is the empty stack too. */
+		if (!profile->nodes.items[stack].frame && !profile->nodes.items[stack].parent)
+			break;
 		struct profile_frame frame =
 			profile->frames.items[profile->nodes.items[stack].frame];
 		struct profile_file file = profile->files.items[frame.file];

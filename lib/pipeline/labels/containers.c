@@ -1,4 +1,4 @@
-#include "pipeline/containers.h"
+#include "pipeline/labels/containers.h"
 
 #include <utlist.h>
 

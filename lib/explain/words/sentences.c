@@ -1,8 +1,8 @@
-#include "explain/sentences.h"
+#include "explain/words/sentences.h"
 
 #include "base/time/timespec.h"
-#include "explain/command.h"
-#include "explain/subject_title.h"
+#include "explain/words/command.h"
+#include "explain/words/subject_title.h"
 #include "format/text/units.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "explain/subject_title.h"
+#include "explain/words/subject_title.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/labels.h"
+#include "pipeline/labels/labels.h"
 
 #include "base/clock.h"
 #include "base/file_view.h"

@@ -1,7 +1,7 @@
-#include "explain/command.h"
+#include "explain/words/command.h"
 
 #include "base/time/timespec.h"
-#include "explain/subject_title.h"
+#include "explain/words/subject_title.h"
 #include "rpc/protocol.h"
 
 #define MIN_CHART_STEP_NS (10 * NS_PER_S)

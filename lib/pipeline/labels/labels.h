@@ -2,7 +2,7 @@
  * thread's own. */
 #pragma once
 
-#include "pipeline/containers.h"
+#include "pipeline/labels/containers.h"
 #include "proc/runs.h"
 #include "profile/live_table.h"
 
