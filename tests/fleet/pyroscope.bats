@@ -33,7 +33,7 @@ three_services() {
 	local api='comm=api pid=100 unit=api.service'
 	host_with_history web <<-END
 		span|$MINUTE|0|0
-		$MINUTE|600|$api route=/pay|main;p:View.get@/srv/app.py;j:hot;k:vfs_write
+		$MINUTE|600|$api route=/pay container_name=api pod=web-7d9|main;p:View.get@/srv/app.py;j:hot;k:vfs_write
 		$MINUTE|50|$api period=20000000 pid=101 bad-key=1|t:no-rule;parse
 		$MINUTE|90|$api event=off-cpu period=2500000|main;k:schedule
 		$MINUTE|30|$api event=heap-alloc period=4096|main;malloc
@@ -49,7 +49,7 @@ three_services() {
 		["process_cpu", "x\ufffd ", ["cpu", "nanoseconds"], [5, 5e7]],
 		["tracepoint_sched_sched_switch", "api", ["tracepoint_sched_sched_switch", "count"], [20, 20]]]'
 	taken_is "all(.labels.host == \"web\" and .labels.region == \"eu\" and .duration_s == 60 and
-		.time_ns == \"${START}000000000\") and ([.[].keys[]] | unique) == [\"comm\", \"route\", \"uid\"]"
+		.time_ns == \"${START}000000000\") and ([.[].keys[]] | unique) == [\"comm\", \"container_name\", \"pod\", \"route\", \"uid\"]"
 	requests_are 'all(.tenant == "team" and .path == "/base/push.v1.PusherService/Push")'
 
 	command -v go >/dev/null || cannot_run "Go is not installed"

@@ -11,35 +11,36 @@ bool is_in_pod(const struct profile *profile, const struct profile_labels *label
 	       cgroup_matches(cgroup, profile_string(profile, labels->cgroup));
 }
 
-static const struct profile_labels *find_pod(const struct profile *profile, struct subject subject)
+/* The id of some labels that are in it, or 0. */
+static uint32_t find_pod(const struct profile *profile, struct subject subject)
 {
-	ARRAY_FOR_EACH(labels, &profile->labels)
-		if (is_in_pod(profile, labels, subject))
-			return labels;
-	return NULL;
+	for (uint32_t id = 1; id < profile->labels.n; id++)
+		if (is_in_pod(profile, &profile->labels.items[id], subject))
+			return id;
+	return 0;
 }
 
 struct subject_title subject_title(const struct profile *profile, struct subject subject)
 {
-	struct subject_title title = { .container_name = "" };
 	const char *name = subject_name(profile, subject);
-	struct short_name container;
+	struct short_name container = { 0 };
 	bool is_container =
 		find_short_name(profile, subject.unit ? "unit" : "cgroup", name, &container);
-	const struct profile_labels *labels = is_container
-						      ? &profile->labels.items[container.labels]
-						      : find_pod(profile, subject);
-	title.pod = profile_string(profile, labels ? labels->pod : 0);
-	title.namespace = profile_string(profile, labels ? labels->namespace : 0);
-	if (is_container) {
-		title.container_name = profile_string(profile, labels->container_name);
-		memcpy(title.id, container.id, sizeof(title.id));
+	struct profile_labels labels =
+		profile->labels.items[is_container ? container.labels : find_pod(profile, subject)];
+	struct subject_title title = {
+		.container_name =
+			is_container ? profile_string(profile, labels.container_name) : "",
+		.pod = profile_string(profile, labels.pod),
+		.namespace = profile_string(profile, labels.namespace),
+	};
+	memcpy(title.id, container.id, sizeof(title.id));
+	if (is_container)
 		snprintf(title.text, sizeof(title.text), "container %s", container.text);
-	} else if (labels) {
+	else if (labels.pod)
 		snprintf(title.text, sizeof(title.text), "pod %s/%s", title.namespace, title.pod);
-	} else {
+	else
 		snprintf(title.text, sizeof(title.text), "%s",
 			 *name && strcmp(name, "/") != 0 ? name : "What runs in no unit");
-	}
 	return title;
 }

@@ -47,14 +47,14 @@ run_in_pod() {
 
 @test "names: containerd's containers have their pod and namespace, and the worker no secret" {
 	local api pause worker
-	api=$(printf '%064x' 161) pause=$(printf '%064x' 178)
+	api=$(sha256sum <<<api | cut -c -64) pause=$(sha256sum <<<pause | cut -c -64)
 	run_in_pod "$api" --cpus 0.5 --annotation io.kubernetes.cri.container-type=container \
 		--annotation io.kubernetes.cri.container-name=api
 	run_in_pod "$pause" --cpus 0.2 --annotation io.kubernetes.cri.container-type=sandbox
 	sees_nest --label namespace=shop --label pod=web-7d9 --label container_name=api
 	eventually names_are '["shop","web-7d9","POD"]' -e throttled --container "$pause"
 	profctl top -S -1h --by unit | grep -F ' shop/web-7d9/api ('
-	AS=nobody names_are '[]' --label namespace=shop
+	AS=daemon names_are '[]' --label namespace=shop
 
 	worker=$(status_field .worker.pid)
 	python3 - "$worker" "$SECRET" <<-'END'
