@@ -42,6 +42,10 @@ static int filter_system_calls(void)
 		      ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(write), 1,
 					  SCMP_A0(SCMP_CMP_EQ, NAMER_NAMES_FD));
 	err = err ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0);
+#ifdef __SANITIZE_ADDRESS__
+	/* It asks before every exit, and fails if it gets no answer. */
+	err = err ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(sigaltstack), 0);
+#endif
 	return err ?: seccomp_load(filter);
 }
 

@@ -58,14 +58,15 @@ run_in_pod() {
 
 	worker=$(status_field .worker.pid)
 	python3 - "$worker" "$SECRET" <<-'END'
-		import sys
+		import contextlib, sys
 		memory, found = open(f"/proc/{sys.argv[1]}/mem", "rb", 0), set()
 		for fields in map(str.split, open(f"/proc/{sys.argv[1]}/maps")):
 		    start, end = (int(bound, 16) for bound in fields[0].split("-"))
 		    if fields[1] == "rw-p" and fields[5:] in ([], ["[heap]"]):
-		        memory.seek(start)
-		        text = memory.read(end - start)
-		        found |= {word for word in (b"web-7d9", b'"TOKEN=' + sys.argv[2].encode()) if word in text}
+		        with contextlib.suppress(OSError):  # it has been freed meanwhile
+		            memory.seek(start)
+		            text = memory.read(end - start)
+		            found |= {word for word in (b"web-7d9", b'"TOKEN=' + sys.argv[2].encode()) if word in text}
 		assert found == {b"web-7d9"}, found
 	END
 }
