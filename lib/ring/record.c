@@ -77,12 +77,14 @@ void record_snapshot(const struct sample_record *record, struct snapshot *ret)
 	const struct architecture *host = architecture_of(__ehdr_start.e_machine);
 	ret->architecture = record->flags & SAMPLE_32_BIT ? host->narrow : host;
 	ret->entry_sp = record->entry_sp;
+	ret->fiber_sp = 0;
+	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
+	memcpy(ret->code, record->code, sizeof(ret->code));
 	ret->architecture->read_registers(record->registers, record_kernel_stack(record).n, ret);
 	ret->pid = record->task.pid;
 	uint32_t stack_bytes = record_interpreter_stack(record).walk.stack_bytes;
-	ret->fiber_sp = stack_bytes ? ret->registers[ret->architecture->sp] + stack_bytes : 0;
-	_Static_assert(sizeof(ret->code) == sizeof(record->code), "");
-	memcpy(ret->code, record->code, sizeof(ret->code));
+	if (stack_bytes)
+		ret->fiber_sp = ret->registers[ret->architecture->sp] + stack_bytes;
 	ret->find_section = find_section;
 	ret->record = record;
 

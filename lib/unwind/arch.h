@@ -63,7 +63,7 @@ struct architecture {
 
 	/*
 	 * From a record's registers, sets those of @ret, its signature mask and what it says of
-	 * system calls. Its entry_sp is set already.
+	 * system calls. Its entry_sp and its code are set already.
 	 */
 	void (*read_registers)(const __u64 *saved, bool is_in_kernel, struct snapshot *ret);
 

@@ -16,6 +16,14 @@ static uint64_t find_signature_mask(uint64_t entry_sp)
 	return ~(UINT64_MAX >> __builtin_clzll(highest));
 }
 
+/* The wrapper of a clone onto a new stack tests at once for its child: cmp x0, #0 or cbz x0. */
+static bool is_new_thread(const struct snapshot *snapshot)
+{
+	uint32_t next;
+	memcpy(&next, snapshot->code, sizeof(next));
+	return snapshot->is_newborn && (next == 0xf100001f || (next & 0xff00001f) == 0xb4000000);
+}
+
 static void read_registers(const __u64 *saved, bool is_in_kernel, struct snapshot *ret)
 {
 	memcpy(ret->registers, saved, (ARM64_PC + 1) * sizeof(*saved));
@@ -29,6 +37,11 @@ static void read_registers(const __u64 *saved, bool is_in_kernel, struct snapsho
 	/* An exec ends with the new program's registers, which are empty. */
 	ret->in_system_call = call >= 0 && saved[ARM64_LR];
 	ret->is_newborn = !saved[0] && (call == CLONE || call == CLONE3);
+	/* x30 is still its parent's. */
+	if (is_new_thread(ret)) {
+		ret->registers[ARM64_LR] = 0;
+		ret->fiber_sp = ret->registers[ARM64_SP];
+	}
 }
 
 const struct architecture arm64_architecture = {

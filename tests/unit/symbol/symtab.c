@@ -207,6 +207,28 @@ static void names_the_plt_stubs_of_each_linker(void **state UNUSED)
 	check_stubs("-fcf-protection -fuse-ld=lld -Wl,-z,force-ibt 2>/dev/null");
 }
 
+/* The marks $x and $d have no size, and lie at functions and within them. */
+static void names_arm64s_stubs_and_not_its_marks(void **state UNUSED)
+{
+	static const char *const modes[] = { "", "-Wl,-z,force-bti",
+					     "-Wl,-z,force-bti,-z,pac-plt" };
+	write_text("a.s", ".globl caller; .type caller, @function; caller: bl one; bl two\n"
+			  ".word 0; ret; .size caller, . - caller\n"
+			  ".text 1; label: nop; .word 0; nop");
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		shell("clang --target=aarch64-linux-gnu -fuse-ld=lld -nostdlib -shared %s a.s -o full 2>/dev/null && "
+		      "llvm-objdump -d --no-show-raw-insn full | awk '$2 == \"bl\" { print $3 }' >calls",
+		      modes[i]);
+		CLEANUP(symtab_free) struct symtab *table = load("full");
+		CLEANUP(fclose) FILE *calls = fopen("calls", "r");
+		uint64_t one, two;
+		assert_int_equal(fscanf(calls, "%" SCNx64 " %" SCNx64, &one, &two), 2);
+		assert_string_equal(name_at(table, one + 12), "one@plt");
+		assert_string_equal(name_at(table, two), "two@plt");
+		assert_string_equal(name_at(table, address_of("full", "label") + 8), "label");
+	}
+}
+
 static void names_the_vdso(void **state UNUSED)
 {
 	const Elf64_Ehdr *vdso = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -310,6 +332,7 @@ int main(void)
 		cmocka_unit_test(takes_a_local_copy_for_its_public_function),
 		cmocka_unit_test(respects_sizes),
 		cmocka_unit_test(names_the_plt_stubs_of_each_linker),
+		cmocka_unit_test(names_arm64s_stubs_and_not_its_marks),
 		cmocka_unit_test(names_the_vdso),
 		cmocka_unit_test(names_a_stripped_go_program),
 		cmocka_unit_test(keeps_many_long_names_in_little_memory),

@@ -3,6 +3,7 @@
  * The CFI is from the real assembler, and the stacks are made here.
  */
 #include "../object/workshop.h"
+#include "arch/arm64_registers.h"
 #include "unwind/unwinder.h"
 
 #define SIGNATURE_MASK 0x007f000000000000
@@ -158,6 +159,17 @@ static void a_call_overwrites_the_register(UNUSED void **state)
 	       { "in_roomy_leaf", STACK + LARGE_FRAME, STEP_NONE });
 }
 
+static void a_new_thread_does_not_take_its_parents_caller(UNUSED void **state)
+{
+	struct snapshot thread = thread_at("in_leaf", AT("in_start"));
+	__u64 saved[N_ARM64_SAVED] = { [ARM64_SYSCALL] = 220 };
+	memcpy(saved, thread.registers, sizeof(thread.registers));
+	memcpy(thread.code, "\x1f\0\0\xf1", 4); /* cmp x0, #0 */
+	thread.architecture->read_registers(saved, true, &thread);
+	thread.in_system_call = false;
+	EXPECT(&thread, UNWIND_COMPLETE, { "in_leaf", STACK, STEP_NONE });
+}
+
 static int set_up(void **state)
 {
 	if (workshop_enter(state) < 0)
@@ -175,6 +187,7 @@ int main(void)
 		cmocka_unit_test(a_signature_is_no_part_of_the_address),
 		cmocka_unit_test(recursion_is_no_loop),
 		cmocka_unit_test(a_call_overwrites_the_register),
+		cmocka_unit_test(a_new_thread_does_not_take_its_parents_caller),
 	};
 	return cmocka_run_group_tests(tests, set_up, workshop_leave);
 }

@@ -37,13 +37,10 @@ NEW_THREAD="$(libc thread_start);$(libc start_thread)"
 		"frames;$MAIN;asks_the_time;(?:thread_cpu_us;)?clock_gettime;__kernel_clock_gettime(?:;[^;]*vdso[^;]*)*"
 }
 
-@test "native: PLT stubs, with and without landing pads" {
-	local program
-	for program in stubs padded_stubs; do
-		play "./$program"
-		shows ';empty@plt' "$program;$MAIN;caller;empty@plt"
-		expect_share "$TRUNCATED" 0 1
-	done
+@test "native: a PLT stub" {
+	play ./stubs
+	shows ';empty@plt' "stubs;$MAIN;caller;empty@plt"
+	expect_share "$TRUNCATED" 0 1
 }
 
 @test "native: signal handlers" {
