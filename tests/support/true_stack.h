@@ -40,6 +40,10 @@ static inline void follow_arm64_step(struct true_stack *truth, const struct trac
 {
 	uint32_t instruction = 0;
 	tracee_read(tracee, old_pc, &instruction, sizeof(instruction));
+	/* QEMU's step over a system call takes in the next instruction. */
+	if (instruction == ARM64_SYSTEM_CALL && pc != old_pc + sizeof(instruction))
+		tracee_read(tracee, old_pc += sizeof(instruction), &instruction,
+			    sizeof(instruction));
 	for (; truth->n && truth->calls[truth->n - 1].slot < sp; truth->n--)
 		truth->is_leaving = true;
 	if (arm64_is_call(instruction)) {
