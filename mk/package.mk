@@ -22,7 +22,7 @@ $(DEB): $(shell find $(DEB_SOURCES))
 	@ln -s "$(CURDIR)/.deps" $(DEB_WORK)/source/
 	cd $(DEB_WORK)/source && env -u MAKEFLAGS -u MAKELEVEL -u SANITIZE BUILD=../objects \
 		dpkg-buildpackage --build=binary --host-arch=$(DEB_ARCH) --no-sign --no-pre-clean \
-		>../log 2>&1 || { cat ../log; exit 1; }
+		>../log 2>&1 || { tail -n 40 ../log; exit 1; }
 	cp $(DEB_WORK)/*$(DEB_SUFFIX) $(BUILD)/
 
 check-package: $(DEB)
