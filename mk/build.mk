@@ -29,7 +29,7 @@ USES_fleet := fleet $(USES_format)
 USES_query := query fleet rpc store format analysis proc $(USES_debuginfo)
 USES_profd := rpc store pressure $(USES_pipeline)
 USES_explain := explain $(USES_query)
-USES_profctl := $(USES_explain)
+USES_profctl := pressure $(USES_explain)
 USES_profd-push := fleet rpc $(USES_format)
 
 # A folder's sources, with those of the folders within it.

@@ -34,6 +34,20 @@ static char *unescape(char *path)
 	return path;
 }
 
+/*
+ * In a cgroup namespace a mount's root is given from the namespace's own: "/" for that, and
+ * "/../.." for one above. Only the top of the whole hierarchy has no type.
+ */
+static void place_v2_mount(struct cgroup_mount *mount)
+{
+	if (*mount->root && !path_below(mount->root, "/.."))
+		return;
+	char path[sizeof(mount->directory) + sizeof("/cgroup.type")];
+	snprintf(path, sizeof(path), "%s/cgroup.type", mount->directory);
+	mount->hides_top = access(path, F_OK) == 0;
+	*mount->root = '\0';
+}
+
 /* ID PARENT DEVICE ROOT DIRECTORY OPTIONS... - TYPE SOURCE OPTIONS */
 static void take_mount(char *line, const char *scope, struct cgroup_mounts *mounts)
 {
@@ -54,10 +68,15 @@ static void take_mount(char *line, const char *scope, struct cgroup_mounts *moun
 				    ? strcmp(type, "cgroup2") == 0 &&
 					      (!*scope || path_below(scope, directory))
 				    : strcmp(type, "cgroup") == 0 && lists_controller(tail, i);
-		if (!fits || *mount->directory)
+		if (!fits || cgroup_mount_shows_top(mount))
 			continue;
-		snprintf(mount->directory, sizeof(mount->directory), "%s", directory);
-		snprintf(mount->root, sizeof(mount->root), "%s", strcmp(root, "/") ? root : "");
+		struct cgroup_mount found = { 0 };
+		snprintf(found.directory, sizeof(found.directory), "%s", directory);
+		snprintf(found.root, sizeof(found.root), "%s", strcmp(root, "/") ? root : "");
+		if (i == HIERARCHY_V2)
+			place_v2_mount(&found);
+		if (!*mount->directory || (i == HIERARCHY_V2 && cgroup_mount_shows_top(&found)))
+			*mount = found;
 	}
 }
 

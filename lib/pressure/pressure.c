@@ -35,11 +35,12 @@ struct pressure *pressure_new(const struct pressure_setup *setup)
 	snprintf(tree->proc, sizeof(tree->proc), "%s", setup->proc);
 	cgroup_mounts_find(setup->proc, setup->scope, &tree->mounts);
 	const struct cgroup_mount *mount = &tree->mounts.of[HIERARCHY_V2];
-	if (!*mount->directory)
+	if (!*mount->directory || (mount->hides_top && !*setup->scope))
 		return TAKE(pressure);
 
 	const char *directory = *setup->scope ? setup->scope : mount->directory;
-	tree->is_whole_machine = !*mount->root && strcmp(directory, mount->directory) == 0;
+	tree->is_whole_machine =
+		cgroup_mount_shows_top(mount) && strcmp(directory, mount->directory) == 0;
 	tree->top = cgroup_new(tree, NULL, directory);
 	if (!tree->top)
 		return NULL;
@@ -56,6 +57,11 @@ void pressure_free(struct pressure *pressure)
 uint32_t pressure_measures_on(const struct pressure *pressure)
 {
 	return pressure->tree.measures_on;
+}
+
+bool pressure_is_hidden(const struct pressure *pressure)
+{
+	return !pressure->tree.top && pressure->tree.mounts.of[HIERARCHY_V2].hides_top;
 }
 
 struct share {

@@ -28,6 +28,9 @@ DEFINE_CLEANUP(struct pressure *, pressure_free)
 /* A bit for each measure that the kernel has the files for. It does not change. */
 uint32_t pressure_measures_on(const struct pressure *pressure);
 
+/* Whether none is on because a cgroup namespace would pass one container off as the machine. */
+bool pressure_is_hidden(const struct pressure *pressure);
+
 /*
  * Adds to @profile, with the time @now_ns, the levels and what has been counted since the last
  * call. The first has only levels. It may block. Returns 0 or -ENOMEM.

@@ -38,7 +38,7 @@ static void unescape(char *text)
 }
 
 /* In a container, a mount may show only the part of the hierarchy that is below its root. */
-char *cgroup_find_directory(const char *cgroup)
+static char *find_directory(const char *cgroup)
 {
 	CLEANUP(fclose) FILE *file = fopen("/proc/self/mountinfo", "re");
 	CLEANUP(free) char *line = NULL;
@@ -63,10 +63,10 @@ char *cgroup_find_directory(const char *cgroup)
 int private_cgroup_create(struct private_cgroup *cgroup)
 {
 	CLEANUP(free) char *own = read_own_cgroup();
-	CLEANUP(free) char *parent = own ? cgroup_find_directory(own) : NULL;
+	CLEANUP(free) char *parent = own ? find_directory(own) : NULL;
 	if (!parent)
 		return FAIL(
-			"a command is recorded through cgroup v2, which is not mounted; mount it, or record the whole machine with -a");
+			"a command is recorded through cgroup v2, which is not mounted where this process can find itself; mount it, or give -p or -a");
 
 	CLEANUP(free) char *path = NULL;
 	if (asprintf(&path, "%s/profd-record.XXXXXX", parent) < 0)

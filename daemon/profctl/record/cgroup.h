@@ -1,9 +1,6 @@
 /* A cgroup that holds one command and nothing else, so that its shortest process is sampled. */
 #pragma once
 
-/* Where @cgroup, a path as in /proc/PID/cgroup, is mounted, or NULL. The caller frees it. */
-char *cgroup_find_directory(const char *cgroup);
-
 struct private_cgroup {
 	char *parent; /* the caller's own cgroup directory */
 	char *path;   /* NULL until it exists */

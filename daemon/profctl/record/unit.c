@@ -2,8 +2,8 @@
 
 #include <fts.h>
 
+#include "pressure/mounts.h"
 #include "profctl/cli/message.h"
-#include "profctl/record/cgroup.h"
 #include "profile/selector.h"
 #include "query/similar_units.h"
 
@@ -72,9 +72,11 @@ static int fail_several(const struct search *search)
 
 int unit_find_cgroup(const char *wanted, const char *within, char **ret_directory)
 {
-	CLEANUP(free) char *root = within ? NULL : cgroup_find_directory("/");
-	const char *top = within ?: root;
-	if (!top)
+	struct cgroup_mounts mounts;
+	cgroup_mounts_find("/proc", "", &mounts);
+	const struct cgroup_mount *mount = &mounts.of[HIERARCHY_V2];
+	const char *top = within ?: mount->directory;
+	if (!within && (!*top || *mount->root))
 		return FAIL(
 			"a unit is recorded through cgroup v2, whose root is not mounted; give its processes to -p");
 	CLEANUP(search_release) struct search search = { wanted, .similar.wanted = wanted };

@@ -28,6 +28,7 @@ int pressure_watch_open(struct pressure_watch *watch, const struct worker_setup 
 	CLEANUP(pressure_free)
 	struct pressure *pressure = pressure_new(&(struct pressure_setup){
 		"/proc", setup->cgroup_directory, MAX_MEASURED_CGROUPS, MAX_NAMED_CGROUPS });
+	watch->is_hidden = pressure && pressure_is_hidden(pressure);
 	if (!pressure || !pressure_measures_on(pressure))
 		return pressure ? 0 : -ENOMEM;
 	watch->job = (struct job){ .run = run_reading, .finish = finish_reading };

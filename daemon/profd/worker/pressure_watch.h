@@ -10,6 +10,7 @@ struct pressure_watch {
 	struct job job;
 	struct job_pool *pool;
 	struct pressure *pressure; /* NULL if no measure is on */
+	bool is_hidden;		   /* as pressure_is_hidden() */
 	struct pipeline *pipeline;
 	struct profile *reading; /* the job's, while it runs */
 	int64_t began_ns;	 /* the latest reading */

@@ -1,5 +1,6 @@
 #include "profd/worker/status.h"
 
+#include "pressure/mounts.h"
 #include "profd/worker/sandbox.h"
 #include "profd/worker/usage.h"
 #include "ring/rings.h"
@@ -229,6 +230,7 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 	warn_if(warnings, kernel_error, "Kernel frames have no names: %s.",
 		kernel_error == -EPERM ? "kernel.kptr_restrict is 2, or profd lacks CAP_SYSLOG"
 				       : strerror(-kernel_error));
+	warn_if(warnings, worker->pressure_watch.is_hidden, HIDDEN_CGROUPS_WARNING);
 	warn_if(warnings, files->n_without_room,
 		"Some files' tables did not fit, so stacks through them are cut. Raise max-memory.");
 	struct process_room room = pipeline->processes;

@@ -104,6 +104,36 @@ static void finds_a_mount_with_a_space_and_a_root(UNUSED void **state)
 	assert_ms("cpu-used", "cgroup=/a.service", 3);
 }
 
+static void the_hosts_mount_in_a_cgroup_namespace_has_the_hosts_paths(UNUSED void **state)
+{
+	put("proc/self", "mountinfo",
+	    "29 21 0:26 / own rw - cgroup2 none rw\n"
+	    "30 21 0:26 /../.. v2 ro - cgroup2 none rw\n");
+	put("own", "cgroup.type", "domain\n");
+	put_cpu("v2/a.service", 0, 0);
+	start("");
+	put_cpu("v2", 5, 0);
+	put_cpu("v2/a.service", 3, 0);
+	read_machine();
+	assert_false(pressure_is_hidden(machine.pressure));
+	assert_ms("cpu-used", "cgroup=/a.service", 3);
+}
+
+static void a_containers_own_cgroup_is_the_machine_only_if_it_is_the_scope(UNUSED void **state)
+{
+	put("v2", "cgroup.type", "domain\n");
+	start("");
+	assert_true(pressure_is_hidden(machine.pressure));
+	assert_int_equal(pressure_measures_on(machine.pressure), 0);
+	pressure_free(machine.pressure);
+
+	start("v2");
+	put_cpu("v2", 5, 0);
+	read_machine();
+	assert_false(pressure_is_hidden(machine.pressure));
+	assert_ms("cpu-used", MACHINE, 5);
+}
+
 static void a_unit_has_its_stall_once(UNUSED void **state)
 {
 	const char *all[] = { "v2", SLICE, API, API "/workers", "v2/plain" };
@@ -355,6 +385,8 @@ int main(void)
 		MACHINE_TEST(stores_nothing_for_no_difference),
 		MACHINE_TEST(a_missing_file_is_a_measure_that_is_off),
 		MACHINE_TEST(finds_a_mount_with_a_space_and_a_root),
+		MACHINE_TEST(the_hosts_mount_in_a_cgroup_namespace_has_the_hosts_paths),
+		MACHINE_TEST(a_containers_own_cgroup_is_the_machine_only_if_it_is_the_scope),
 		MACHINE_TEST(a_unit_has_its_stall_once),
 		MACHINE_TEST(the_scope_is_the_machine),
 		MACHINE_TEST(a_new_cgroup_counts_from_zero),
