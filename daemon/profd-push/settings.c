@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/clock.h"
+#include "base/host_name.h"
 #include "base/lines.h"
 #include "rpc/protocol.h"
 
@@ -153,7 +154,7 @@ void push_settings_init(struct push_settings *settings)
 					    .backfill_ns = NS_PER_HOUR,
 					    .timeout_ns = NS_PER_MINUTE,
 					    .pyroscope_max_age_ns = NS_PER_HOUR };
-	gethostname(settings->host, MAX_NAME_BYTES);
+	host_name(settings->host, MAX_NAME_BYTES);
 }
 
 int push_settings_read(FILE *file, const char *path, struct push_settings *settings, FILE *log)

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/host_name.h"
 #include "format/folded/repeated_comm.h"
 #include "format/web/heat_grid.h"
 #include "profctl/cli/message.h"
@@ -194,7 +195,7 @@ int output_write(const struct output *output, const struct answer *answer,
 
 	char host[HOST_NAME_MAX + 1] = "the fleet", title[NAME_MAX + 64];
 	if (!backend_is_fleet(answer->backend))
-		gethostname(host, sizeof(host));
+		host_name(host, sizeof(host));
 	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
 	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
 		 answer->backend->path ? basename(backend_name(answer->backend)) : host);

@@ -1,6 +1,7 @@
 /* What surrounds the rows. */
 #include "profctl/tui/screen.h"
 
+#include "base/host_name.h"
 #include "format/text/units.h"
 #include "profctl/tui/keys.h"
 
@@ -13,7 +14,7 @@ static void draw_title(struct screen_position *at, const struct tui *tui, bool i
 {
 	const struct poller *poller = tui->poller;
 	char host[HOST_NAME_MAX + 1] = "", state[64] = "";
-	gethostname(host, sizeof(host));
+	host_name(host, sizeof(host));
 	if (is_reading)
 		strcpy(state, "reading… ");
 	else if (poller->failure)

@@ -1,4 +1,5 @@
 /* profctl explain: what went wrong. */
+#include "base/host_name.h"
 #include "base/text/escape.h"
 #include "explain/page.h"
 #include "explain/sentences.h"
@@ -136,7 +137,7 @@ static int write_page(const void *context, FILE *out)
 {
 	const struct explanation *explanation = context;
 	char host[HOST_NAME_MAX + 1] = "", title[NAME_MAX + 32];
-	gethostname(host, sizeof(host));
+	host_name(host, sizeof(host));
 	snprintf(title, sizeof(title), "What was unusual %s %s",
 		 explanation->backend->path ? "in" : "on",
 		 explanation->backend->path ? basename(backend_name(explanation->backend)) : host);
