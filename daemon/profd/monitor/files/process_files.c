@@ -105,9 +105,16 @@ int reopen_regular(int path_fd, const struct file_identity *identity)
 	return TAKE_FD(fd);
 }
 
+static uint32_t last_root_pid; /* or 0 for our own */
+
+void take_first_process_as_last_root(void)
+{
+	last_root_pid = 1;
+}
+
 int open_lineage_root(const struct lineage *lineage, size_t index, struct stat *ret_pid_namespace)
 {
-	uint32_t pid = index < N_LINEAGE ? lineage->pids[index] : (uint32_t)getpid();
+	uint32_t pid = index < N_LINEAGE ? lineage->pids[index] : last_root_pid ?: (uint32_t)getpid();
 	CLEANUP(close) int process_fd = pid ? open_process(pid) : -ESRCH;
 	if (process_fd < 0)
 		return process_fd;

@@ -18,8 +18,13 @@ DIR *open_directory(int parent_fd, const char *name);
 int open_process(uint32_t pid);
 int open_process_maps(uint32_t pid);
 
+/* For the whole machine, since our own root may be a container's. Call it before any thread starts.
+ */
+void take_first_process_as_last_root(void);
+
 /*
- * The root of a process or of an ancestor, or with N_LINEAGE our own. They may see the same files.
+ * The root of a process or of an ancestor, or with N_LINEAGE the last one, which is our own unless
+ * the above was called. They may see the same files.
  * It stays good if the process exits later. @ret_pid_namespace may be NULL.
  */
 int open_lineage_root(const struct lineage *lineage, size_t index, struct stat *ret_pid_namespace);
