@@ -13,6 +13,15 @@
 #define FOR_ACCOUNT (CAPABILITY(CAP_SETUID) | CAPABILITY(CAP_SETGID) | CAPABILITY(CAP_KILL))
 #define FOR_NEW_CPUS (CAPABILITY(CAP_BPF) | CAPABILITY(CAP_PERFMON))
 
+bool capability_is_held(int number)
+{
+	cap_t capabilities = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+	cap_get_flag(capabilities, number, CAP_EFFECTIVE, &value);
+	cap_free(capabilities);
+	return value == CAP_SET;
+}
+
 static int keep_only(uint64_t kept)
 {
 	cap_t capabilities = cap_get_proc();

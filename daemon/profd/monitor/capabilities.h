@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+bool capability_is_held(int number);
+
 /* For the main thread once BPF is loaded, and for all that it starts. */
 int capabilities_keep_for_monitor(bool has_account);
 

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/task_state.h"
 #include "profd/log.h"
+#include "profd/monitor/access_check.h"
 #include "profd/monitor/capabilities.h"
 #include "profd/monitor/kernel_check.h"
 #include "profd/monitor/spawn.h"
@@ -251,7 +252,7 @@ static int set_up(struct monitor *monitor)
 	umask(0077);
 	int err = open_loop(monitor) ?: kernel_check(settings->allow_unsafe_kernel)
 			  ?: cgroup_scope_open(&monitor->scope, settings->cgroup)
-?: sampler_new(settings, &monitor->scope, &monitor->sampler)
+?: access_check(settings) ?: sampler_new(settings, &monitor->scope, &monitor->sampler)
 			  ?: service_setup_open(&monitor->service, settings);
 	if (err < 0)
 		return err;

@@ -16,6 +16,16 @@
 
 #define ACCOUNT "profd"
 
+static const struct passwd *find_user(const struct settings *settings)
+{
+	return geteuid() == 0 && !settings->is_recording ? getpwnam(ACCOUNT) : NULL;
+}
+
+bool service_setup_has_account(const struct settings *settings)
+{
+	return find_user(settings);
+}
+
 static void find_account(struct service_setup *service, const struct settings *settings)
 {
 	if (settings->is_recording)
@@ -23,7 +33,7 @@ static void find_account(struct service_setup *service, const struct settings *s
 	const struct group *group = getgrnam(ACCOUNT);
 	if (group)
 		service->reader_gid = group->gr_gid;
-	const struct passwd *user = geteuid() == 0 ? getpwnam(ACCOUNT) : NULL;
+	const struct passwd *user = find_user(settings);
 	if (user) {
 		service->has_account = true;
 		service->uid = user->pw_uid;
