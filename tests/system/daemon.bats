@@ -213,7 +213,9 @@ refused() {
 @test "it names a capability that it lacks, and in a cgroup samples all the same" {
 	need_sampling
 	compile nest nest.c
-	run -0 in_cgroup setpriv --bounding-set -checkpoint_restore profctl record -F "$HZ" -o out.profd ./nest
+	local without=-checkpoint_restore
+	(($(</proc/sys/kernel/perf_event_paranoid) > 2)) || without+=,-sys_admin
+	run -0 in_cgroup setpriv --bounding-set "$without" profctl record -F "$HZ" -o out.profd ./nest
 	[[ $output == *"CAP_CHECKPOINT_RESTORE is missing"* && $output != *CAP_SYS_PTRACE* ]]
 	fold -i out.profd
 	expect_exactly ';spin\b' "nest;$MAIN;first;second;burn;spin"

@@ -12,6 +12,7 @@
 #include "abi/record.h"
 #include "base/clock.h"
 #include "profd/log.h"
+#include "profd/monitor/capabilities.h"
 #include "profd/monitor/sampling/counters.h"
 #include "profd/monitor/sampling/cpu_lists.h"
 #include "profd/monitor/sampling/events.h"
@@ -106,7 +107,11 @@ static int load_program(struct sampler *sampler, const struct settings *settings
 		return -ENOENT;
 	}
 	libbpf_set_print(print_warning);
-	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
+	/* Older libbpf fails if it may not search the modules for a type that the kernel lacks. */
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path =
+			    capability_is_held(CAP_SYS_ADMIN) ? NULL : "/sys/kernel/btf/vmlinux");
+	struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open_opts(&options);
 	if (!bpf)
 		return log_error(-errno, "cannot open the BPF program");
 	bpf->rodata->pid_namespace = namespace.st_ino == FIRST_PID_NAMESPACE ? 0 : namespace.st_ino;
