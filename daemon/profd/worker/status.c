@@ -228,8 +228,9 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 		"The kernel skipped %lu samples. It takes none while BPF is busy on a CPU, nor beyond kernel.perf_event_max_sample_rate.",
 		worker->shared->totals.skipped);
 	warn_if(warnings, kernel_error, "Kernel frames have no names: %s.",
-		kernel_error == -EPERM ? "kernel.kptr_restrict is 2, or profd lacks CAP_SYSLOG"
-				       : strerror(-kernel_error));
+		kernel_error == -EPERM
+			? "kernel.kptr_restrict is 2, or profd lacks CAP_SYSLOG, or /proc/kallsyms is masked"
+			: strerror(-kernel_error));
 	warn_if(warnings, worker->pressure_watch.is_hidden, HIDDEN_CGROUPS_WARNING);
 	warn_if(warnings, files->n_without_room,
 		"Some files' tables did not fit, so stacks through them are cut. Raise max-memory.");
