@@ -15,21 +15,21 @@
 
 #define FIRST_USER_NAMESPACE 0xEFFFFFFDU
 
-#define NAMED(number) number, #number
+#define NAMED(number) #number, number
 
 static const struct {
-	int number;
-	const char *name;
 	const char *purpose;
+	const char *name;
+	int number;
 	bool is_for_account;
 } needs[] = {
-	{ NAMED(CAP_SYS_PTRACE), "to read other processes' mappings", false },
-	{ NAMED(CAP_DAC_READ_SEARCH), "to open other users' programs", false },
-	{ NAMED(CAP_CHECKPOINT_RESTORE), "to open the very files that are mapped", false },
-	{ NAMED(CAP_SETUID), "to run the worker as the user profd", true },
-	{ NAMED(CAP_SETGID), "to run the worker in the group profd", true },
-	{ NAMED(CAP_CHOWN), "to give the history to the user profd", true },
-	{ NAMED(CAP_KILL), "to end a worker that hangs", true },
+	{ "to read other processes' mappings", NAMED(CAP_SYS_PTRACE), false },
+	{ "to open other users' programs", NAMED(CAP_DAC_READ_SEARCH), false },
+	{ "to open the very files that are mapped", NAMED(CAP_CHECKPOINT_RESTORE), false },
+	{ "to run the worker as the user profd", NAMED(CAP_SETUID), true },
+	{ "to run the worker in the group profd", NAMED(CAP_SETGID), true },
+	{ "to give the history to the user profd", NAMED(CAP_CHOWN), true },
+	{ "to end a worker that hangs", NAMED(CAP_KILL), true },
 };
 
 /* A kernel that is built without that kind of namespace has no such file. */
