@@ -10,7 +10,7 @@ SHELL_SCRIPTS = $(call sources,*.bats) $(call sources,*.bash) $(wildcard scripts
 GO_SOURCES = $(call sources,*.go)
 RUST_SOURCES = $(call sources,*.rs)
 
-LINTERS := $(addprefix lint-,format layout shell python man js go rust warnings tidy)
+LINTERS := $(addprefix lint-,format layout shell python man js go rust yaml warnings tidy)
 .PHONY: lint $(LINTERS) tidy format
 
 lint:
@@ -41,6 +41,9 @@ lint-go:
 
 lint-rust:
 	$(if $(RUST_SOURCES),rustfmt --check $(RUST_SOURCES))
+
+lint-yaml:
+	yamllint --strict -d '{extends: default, rules: {line-length: {max: 120}}}' $(wildcard packaging/*.yaml)
 
 WARNINGS_BUILD ?= $(BUILD)/werror
 lint-warnings:
