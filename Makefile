@@ -12,6 +12,7 @@ make check-fleet   test profd-push and fleet queries against a real ClickHouse
 make check-vm      test the package under systemd in QEMU: KERNELS="6.1 6.12", ARCH=arm64,
                    DISTRIBUTION=trixie or sid, ONLY=REGEX
 make check-package run lintian, and install from the source archive and from a clone
+make check-manifest give the DaemonSet to a real Kubernetes API server
 make lint          run every linter; `make format` mends the layout
 make bench         measure the overhead and compare with other profilers
 make fuzz          run each fuzzer for FUZZ_SECONDS; check-fuzz is a short, seeded run
