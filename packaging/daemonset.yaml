@@ -58,7 +58,7 @@ spec:
               add:
                 - BPF
                 - PERFMON
-                # Remove this if kernel.perf_event_paranoid is 2 or less. Debian's and Ubuntu's is not.
+                # For a kernel.perf_event_paranoid above 2, as on Debian, and for some engines' seccomp filters.
                 - SYS_ADMIN
                 - SYS_PTRACE
                 - DAC_READ_SEARCH

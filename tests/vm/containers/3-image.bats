@@ -145,7 +145,8 @@ names_a_neighbour() {
 	sysctl kernel.perf_event_paranoid=2
 	refuses "$(without SYS_ADMIN BPF)" CAP_BPF
 	refuses "$(without SYS_ADMIN PERFMON)" CAP_PERFMON
-	start_pod "$(without SYS_ADMIN)"
+	# podman's own filter allows perf events only with SYS_ADMIN.
+	start_pod "$(without SYS_ADMIN) | $CONTAINER.securityContext.seccompProfile.type = \"Unconfined\""
 	names_a_neighbour
 }
 
