@@ -43,7 +43,7 @@ asked_for() {
 	# bpftool may be found in /usr/sbin, whatever the PATH.
 	diff <(grep -vx bpftool build) <({
 		printf '%s\n' gcc libc6-dev binutils elfutils=0.194
-		sed -nE '/^Build-Depends:/,/^[A-Z]/s/^ ([^ ,]+).*/\1/p' "$SOURCE_ROOT/debian/control" |
+		sed -nE '/^Build-Depends:/,/^[A-Z]/s/^ ([^ ,:]+).*/\1/p' "$SOURCE_ROOT/debian/control" |
 			sed -E '/^(debhelper|dh-|bpftool)/d; s/pkgconf/pkg-config/'
 	} | LC_ALL=C sort)
 }
@@ -51,7 +51,7 @@ asked_for() {
 @test "each other goal brings its own packages, and not the others'" {
 	asked_for >build
 	[ "$(asked_for check-sim | grep -vxFf build)" = libcmocka-dev ]
-	local goal wanted marks='chromium|clickhouse-server|debhelper|lintian|qemu-system-x86|shellcheck'
+	local goal wanted marks='chromium|clickhouse-server|debhelper|lintian|e2fsprogs|shellcheck'
 	marks+='|bats|libclang-rt-dev|python=3.13|rustc'
 	while read -r goal wanted; do
 		asked_for "$goal" >asked
@@ -62,7 +62,7 @@ asked_for() {
 		check-fleet bats clickhouse-server
 		check-fuzz libclang-rt-dev
 		check-package bats debhelper lintian
-		check-vm debhelper qemu-system-x86
+		check-vm debhelper e2fsprogs
 		lint shellcheck
 		bench python=3.13 rustc
 		soak bats
@@ -76,7 +76,7 @@ asked_for() {
 	mapfile -t steps < <(grep -oP '\bstep (-s )?\K[a-z][a-z-]+' "$SOURCE_ROOT/.ci/run")
 	[[ ${steps[*]} == *lint*check-vm* ]]
 	asked_for FOR="$declared" >asked
-	grep -qx qemu-system-x86 asked
+	grep -qx e2fsprogs asked
 	diff asked <(asked_for "${steps[@]}")
 }
 

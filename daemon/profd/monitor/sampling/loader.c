@@ -5,6 +5,7 @@
 
 #include "abi/record.h"
 #include "profd/log.h"
+#include "profd/monitor/capabilities.h"
 #include "profd/monitor/kernel_check.h"
 #include "profd/monitor/sampling/events.h"
 #include "sampler.skel.h"
@@ -15,15 +16,6 @@ static FILE *warnings;
 static int keep_warning(enum libbpf_print_level level, const char *format, va_list arguments)
 {
 	return level == LIBBPF_WARN ? vfprintf(warnings ?: stderr, format, arguments) : 0;
-}
-
-static bool may_load_bpf(void)
-{
-	cap_t capabilities = cap_get_proc();
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_get_flag(capabilities, CAP_BPF, CAP_EFFECTIVE, &value);
-	cap_free(capabilities);
-	return value == CAP_SET;
 }
 
 /* Its inode, or 0 for the first one. */
@@ -50,7 +42,11 @@ struct attempt {
 static int load(struct attempt *attempt, const struct settings *settings)
 {
 	const struct load_options *options = &attempt->options;
-	struct sampler_bpf *bpf = sampler_bpf__open();
+	/* Older libbpf fails if it may not search the modules for a type that the kernel lacks. */
+	LIBBPF_OPTS(bpf_object_open_opts, opening,
+		    .btf_custom_path =
+			    capability_is_held(CAP_SYS_ADMIN) ? NULL : "/sys/kernel/btf/vmlinux");
+	struct sampler_bpf *bpf = sampler_bpf__open_opts(&opening);
 	if (!bpf)
 		return -errno;
 	bpf->rodata->pid_namespace = attempt->pid_namespace;
@@ -123,7 +119,7 @@ int loader_load(struct settings *settings, struct load_options options, struct s
 	/* Where the cause is known, libbpf's guesses would only mislead. */
 	if (err < 0 && kernel_check_features() < 0)
 		return err;
-	if (text && (err != -EPERM || may_load_bpf()))
+	if (text && (err != -EPERM || capability_is_held(CAP_BPF)))
 		fputs(text, stderr);
 	if (err == -EPERM) {
 		log_message("cannot load the BPF program: run as root, or with the capabilities "
