@@ -1,5 +1,8 @@
 # The systems that a guest can be.
 
+# shellcheck source=scripts/mmdebstrap.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/mmdebstrap.bash"
+
 # describe DISTRIBUTION-ARCH: sets distribution, arch, suites (folders of tests, beside this file),
 # kernels (NAME:PACKAGE each), and repackaged (a sed script, for packages that were renamed or split).
 # shellcheck disable=SC2034
@@ -31,12 +34,4 @@ listed() {
 		file=$(dirname "${BASH_SOURCE[0]}")/$suite/$1
 		[[ ! -e $file ]] || sed "s/#.*//; $repackaged" "$file"
 	done | xargs
-}
-
-# The index of unstable expires within a week. A system whose apt is set to take an older one, as
-# for a mirror that is a snapshot, has its guests take it too.
-mmdebstrap() {
-	local checks=true
-	eval "$(apt-config shell checks Acquire::Check-Valid-Until/b)"
-	command mmdebstrap --aptopt="Acquire::Check-Valid-Until \"$checks\"" "$@"
 }

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <systemd/sd-daemon.h>
 
 #include "abi/record.h"
 #include "pressure/mounts.h"
@@ -92,7 +93,8 @@ static bool has_capabilities(bool has_account)
 static bool reaches_every_process(void)
 {
 	char root[2];
-	if (!is_in_first("/proc/self/ns/pid", FIRST_PID_NAMESPACE))
+	/* A system that has booted in a namespace, as under WSL 2 or LXC, is its user's machine. */
+	if (!is_in_first("/proc/self/ns/pid", FIRST_PID_NAMESPACE) && sd_booted() <= 0)
 		log_message("this pid namespace hides the host's processes; give the container "
 			    "--pid=host or hostPID: true, or name its own cgroup with --cgroup");
 	else if (capability_is_held(CAP_SYS_PTRACE) &&
