@@ -68,6 +68,7 @@ struct runtime_layout {
 			uint64_t interpreter_start, interpreter_end;
 			uint64_t call_stub_return; /* where Java returns to the JVM */
 			uint32_t position_slot; /* in words below an interpreted frame's pointer */
+			uint32_t release;	/* as in "JDK 17" */
 		} hotspot;
 		struct v8_frames {
 			uint32_t wasm_marker;

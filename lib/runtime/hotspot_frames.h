@@ -1,4 +1,4 @@
-/* How HotSpot lays out its frames. Each machine has a file. */
+/* The guide through HotSpot's frames. */
 #pragma once
 
 #include "runtime/readers/read_walk.h"

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "managed/hotspot/instructions.h"
+#include "managed/hotspot/instructions_x86.h"
 #include "unwind/arch/x86_decode.h"
 
 enum {
@@ -137,4 +138,9 @@ struct call_site hotspot_examine_call(struct memory *memory, uint64_t return_add
 		reader_over(code + MAX_CALL_BYTES, MAX_RESTORING_BYTES), frame_bytes);
 	site.pushed_bytes = shape.bytes;
 	return site;
+}
+
+uint32_t hotspot_position_slot(unsigned release)
+{
+	return release > 8 ? 8 : 7;
 }

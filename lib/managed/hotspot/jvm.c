@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "abi/runtime_record.h"
+#include "managed/hotspot/instructions.h"
 
 enum {
 	MAX_COUNTERS = 2048,
@@ -68,7 +69,8 @@ static bool find_code(struct jvm *jvm)
 		frames->interpreter_start + memory_uint(memory, queue + fields->queue.limit, 4);
 	/* JDK 8's JVM calls itself version 25, and has one heap. */
 	jvm->release = fields->code_heap != ABSENT ? 8 : memory_int(memory, fields->major_version);
-	frames->position_slot = jvm->release > 8 ? 8 : 7;
+	frames->release = jvm->release;
+	frames->position_slot = hotspot_position_slot(jvm->release);
 	find_heaps(jvm);
 	return true;
 }

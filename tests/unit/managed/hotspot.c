@@ -1,6 +1,6 @@
 #include "../../support/images/jvm_image.h"
 #include "asking.h"
-#include "managed/hotspot/instructions.h"
+#include "managed/hotspot/instructions_x86.h"
 
 #define TOTAL "com.acme.Cart.total (com/acme/Cart.java:"
 #define PRICE "com.acme.Item.price (com/acme/Item.java:"
