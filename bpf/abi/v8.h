@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "arch/arch.h"
+
 enum {
 	/* In bytes below a frame's pointer. A frame that is no function's has a small, even marker.
 	 */
@@ -18,7 +20,7 @@ enum {
 
 static inline int v8_is_object(__u64 word)
 {
-	return (word & 7) == 1 && word >> 16 && !(word >> 47);
+	return (word & 7) == 1 && word >> 16 && !(word >> ARCH_ADDRESS_BITS);
 }
 
 /* An address passes to other objects, but a heap never gives a script's id to another. Never 0. */

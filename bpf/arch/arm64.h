@@ -9,6 +9,7 @@
 enum {
 	ARCH_N_REGISTERS = N_ARM64_SAVED,
 	ARCH_N_CONTEXT_REGISTERS = ARM64_STATE + 1,
+	ARCH_ADDRESS_BITS = 48, /* a program gets more only by asking */
 	ARCH_MIN_PAGE_BYTES = 4096,
 	ARCH_HAS_LINK_REGISTER = 1,
 };
@@ -18,7 +19,6 @@ enum {
 #include "core/target.h"
 
 enum {
-	ARCH_ADDRESS_BITS = 48,	  /* a program gets more only by asking */
 	ARCH_RED_ZONE_BYTES = 16, /* Go saves the frame pointer there */
 	ARCH_GLIBC_KEYS = 0x110,
 	ARCH_MUSL_KEYS_POINTER = 0x70,

@@ -10,6 +10,7 @@ enum {
 	ARCH_N_REGISTERS = N_SAVED_REGISTERS,
 	ARCH_N_CONTEXT_REGISTERS =
 		N_SAVED_REGISTERS, /* the first of those, in a program's context */
+	ARCH_ADDRESS_BITS = 47,	   /* of user space */
 	ARCH_MIN_PAGE_BYTES = 4096,
 	ARCH_HAS_LINK_REGISTER = 0,
 };
@@ -19,7 +20,6 @@ enum {
 #include "core/target.h"
 
 enum {
-	ARCH_ADDRESS_BITS = 47, /* of user space */
 	ARCH_RED_ZONE_BYTES = 128,
 	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
 	ARCH_GLIBC_KEYS = 0x310,

@@ -1,4 +1,4 @@
-/* How V8 lays out its frames. Each machine has a file. */
+/* The guide through V8's frames. Each machine has its own v8_step(). */
 #pragma once
 
 #include "runtime/readers/read_walk.h"

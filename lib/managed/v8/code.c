@@ -3,6 +3,7 @@
 
 #include "abi/v8.h"
 #include "managed/v8/heap.h"
+#include "managed/v8/instructions.h"
 
 enum {
 	KIND_MASK = 15,
@@ -12,7 +13,6 @@ enum {
 	INLINING_BYTES = 16, /* a position, and an index among the literals */
 	MAX_CODE_BYTES = 1 * MIB,
 	SEARCH_BYTES = 4096,
-	LAST_INSTRUCTION_BYTES = 6, /* of a check, and about that of a call */
 };
 
 static bool read_code(const struct heap *heap, uint64_t instructions, struct code *ret)
@@ -123,8 +123,12 @@ static bool add_optimised(struct heap *heap, struct code *code, uint64_t address
 		return false;
 	/* The next items are the first exit, and the numbers of the two kinds. */
 	code->first_exit = array_item(heap, data, layout->deopt.inlinings + 1) >> 32;
-	code->n_exits = (array_item(heap, data, layout->deopt.inlinings + 2) >> 32) +
-			(array_item(heap, data, layout->deopt.inlinings + 3) >> 32);
+	code->n_eager_exits = array_item(heap, data, layout->deopt.inlinings + 2) >> 32;
+	code->n_exits =
+		code->n_eager_exits + (array_item(heap, data, layout->deopt.inlinings + 3) >> 32);
+	code->has_long_exits =
+		v8_is_long_exit(heap->memory, code->start + code->first_exit +
+						      (uint64_t)code->n_eager_exits * EXIT_BYTES);
 
 	int64_t offset = (int64_t)(address - code->start),
 		exit = exit_at(code, address + is_caller);
@@ -137,7 +141,7 @@ static bool add_optimised(struct heap *heap, struct code *code, uint64_t address
 	} else if (code->kind == layout->code.baseline_kind + 1) {
 		struct exit_span span = find_exits_around(heap, code, offset);
 		/* Only its last instruction is surely its own function's. */
-		int64_t last = MAX(span.end - LAST_INSTRUCTION_BYTES, span.start);
+		int64_t last = MAX(span.end - v8_instructions.branch_bytes, span.start);
 		position = offset >= last
 				   ? (struct source_position){ span.after, last, span.end }
 				   : (struct source_position){ find_common(heap, &inlinings,

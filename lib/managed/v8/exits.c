@@ -3,16 +3,13 @@
  * one's position. That is all that Node 24's Maglev keeps, and all that is left of a call whose
  * return address has been turned to its exit.
  */
-#include <string.h>
-
 #include "managed/v8/heap.h"
+#include "managed/v8/instructions.h"
 
 enum {
-	EXIT_BYTES = 4,
 	RELOCATIONS = 16, /* in an InstructionStream */
 	SAFEPOINTS_HEAD_BYTES = 16,
 	MAX_JUMP_DISTANCE = 1024, /* that is searched on each side of a leaf */
-	JUMP_BYTES = 6,
 };
 
 /* Four relocations, which are written backwards: each has a value, a step of the address and a tag.
@@ -99,16 +96,17 @@ static void find_checks(const struct heap *heap, const struct code *code, int64_
 			struct neighbours *found)
 {
 	uint8_t bytes[2 * MAX_JUMP_DISTANCE];
-	int64_t first = MAX(offset - MAX_JUMP_DISTANCE, 0);
+	const int64_t size = v8_instructions.branch_bytes, step = v8_instructions.alignment;
+	int64_t first = MAX(offset - MAX_JUMP_DISTANCE, 0) / step * step;
 	int64_t n = MIN((int64_t)code->first_exit - first, (int64_t)sizeof(bytes));
-	if (n < JUMP_BYTES || !memory_read(heap->memory, code->start + first, bytes, n))
+	if (n < size || !memory_read(heap->memory, code->start + first, bytes, n))
 		return;
-	for (int64_t i = 0; i + JUMP_BYTES <= n; i++) {
-		int32_t distance;
-		memcpy(&distance, bytes + i + 2, sizeof(distance));
-		int64_t end = first + i + JUMP_BYTES, past = end + distance - code->first_exit;
-		if (bytes[i] == 0x0f && bytes[i + 1] >> 4 == 8 && past >= 0 &&
-		    past % EXIT_BYTES == 0 && past / EXIT_BYTES < code->n_exits)
+	for (int64_t i = 0; i + size <= n; i += step) {
+		int64_t end = first + i + size, distance;
+		if (!v8_decode_branch(bytes + i, &distance))
+			continue;
+		int64_t past = end + distance - code->first_exit;
+		if (past >= 0 && past % EXIT_BYTES == 0 && past / EXIT_BYTES < code->n_exits)
 			consider(found, offset, (struct exit_point){ end, past / EXIT_BYTES });
 	}
 }
@@ -116,7 +114,10 @@ static void find_checks(const struct heap *heap, const struct code *code, int64_
 int64_t exit_at(const struct code *code, uint64_t address)
 {
 	uint64_t past = address - code->start - code->first_exit;
-	return past / EXIT_BYTES < code->n_exits ? (int64_t)(past / EXIT_BYTES) : -1;
+	uint64_t index = past / EXIT_BYTES;
+	if (code->has_long_exits && index > code->n_eager_exits)
+		index -= (index - code->n_eager_exits + 1) / 2;
+	return index < code->n_exits ? (int64_t)index : -1;
 }
 
 struct exit_span find_exits_around(const struct heap *heap, const struct code *code, int64_t offset)

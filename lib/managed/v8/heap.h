@@ -110,7 +110,10 @@ struct code {
 	uint64_t start;
 	uint32_t size;
 	unsigned kind;
-	uint32_t first_exit, n_exits; /* only if it is optimised */
+	/* Only if it is optimised. The exits of checks are eager, and those of calls follow them.
+	 */
+	uint32_t first_exit, n_exits, n_eager_exits;
+	bool has_long_exits; /* those of calls */
 };
 
 /* The index of the exit at @address, or -1. */
