@@ -25,8 +25,8 @@ static const struct remedy remedies[] = {
 	  "profd reads the usual 64-bit builds of Node 18 to 26, and this is none of them. Start it with "
 	  "--perf-basic-prof and --interpreted-frames-native-stack." },
 	{ "unknown-version", NULL, RUNTIME_DOTNET, LEVEL_WARNING, UNREAD,
-	  "profd reads .NET 8 to 10, and this is none of them. Start it with DOTNET_PerfMapEnabled=1 in "
-	  "its environment." },
+	  "profd reads .NET 8 to 10 on x86-64, and this is none of them. Start it with "
+	  "DOTNET_PerfMapEnabled=1 in its environment." },
 	{ "memory-unread", NULL, NULL, LEVEL_WARNING, UNREAD,
 	  "profd could not read the process in time. It may have ended or changed too soon, or be "
 	  "swapped out. If none of it has names, check that profd has CAP_SYS_PTRACE and that no "

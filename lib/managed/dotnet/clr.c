@@ -8,6 +8,8 @@ static enum reading_status prepare(void *state, const struct library *library,
 				   UNUSED struct runtime_layout *ret)
 {
 	struct clr *clr = state;
+	if (!clr_knows_frames)
+		return READING_UNKNOWN_VERSION;
 	clr->memory = library->memory;
 	/* It is the table's first entry, and is filled in as the runtime starts. */
 	clr->range_map =

@@ -45,6 +45,9 @@ struct clr_code clr_find_code(const struct clr *clr, uint64_t address);
 /* Adds the frame, and sets the kind of one that is only a stub. */
 bool clr_name_method(struct clr *clr, const struct clr_code *code, struct finding *ret);
 
+/* Whether clr_describe_frame() knows this machine's. If not, no process is read. */
+extern const bool clr_knows_frames;
+
 /*
  * Sets the frame's layout at @address, and for a leaf how far that holds. False if no instruction
  * begins there, or if @is_return and it follows no call. Each machine has its own.

@@ -174,6 +174,8 @@ static bool set_layout(const struct frame *frame, struct answer *answer)
 	return frame->size >= 0 && frame->size < MAX_FRAME_BYTES;
 }
 
+const bool clr_knows_frames = true;
+
 bool clr_describe_frame(struct memory *memory, const struct clr_function *function,
 			uint64_t address, bool is_return, struct finding *ret)
 {
