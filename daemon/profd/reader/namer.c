@@ -37,10 +37,10 @@ static int filter_system_calls(void)
 	if (!filter)
 		return -ENOMEM;
 	int err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(pread64), 1,
-				   SCMP_A0(SCMP_CMP_EQ, NAMER_FILE_FD));
+				   SCMP_A0(SCMP_CMP_EQ, NAMER_FILE_FD, 0));
 	err = err
 		      ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(write), 1,
-					  SCMP_A0(SCMP_CMP_EQ, NAMER_NAMES_FD));
+					  SCMP_A0(SCMP_CMP_EQ, NAMER_NAMES_FD, 0));
 	err = err ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0);
 #ifdef __SANITIZE_ADDRESS__
 	/* It asks before every exit, and fails if it gets no answer. */
