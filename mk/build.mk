@@ -5,9 +5,6 @@
 OTHER_MACHINE := $(if $(filter aarch64,$(MACHINE)),x86,arm64)
 FOR_OTHER_MACHINE := $(filter-out lib/runtime/go_%, \
 	$(wildcard $(addsuffix /*_$(OTHER_MACHINE).c,lib/runtime lib/runtime/* lib/managed/*)))
-ifeq ($(OTHER_MACHINE),x86)
-FOR_OTHER_MACHINE := $(foreach file,$(FOR_OTHER_MACHINE),$(if $(wildcard $(file:_x86.c=_arm64.c)),$(file)))
-endif
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(FOR_OTHER_MACHINE),$(wildcard $(1))))
 compile = $(CC) $(SOURCE_FLAGS) $(HARDENING_CFLAGS) $(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS)
