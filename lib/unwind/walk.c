@@ -103,28 +103,14 @@ static enum unwind_step step_without_fp(struct walk *walk, const struct site *si
 								     : STEP_NONE;
 }
 
-/* Whether the rule of @site can be followed. */
-static bool settle_sp(struct walk *walk, const struct site *site)
-{
-	walk->frame.has_vague_sp = false;
-	if (!site->entry || !walk->snapshot->architecture->find_sp(walk, site))
-		return false;
-	walk->frames[walk->n_frames - 1].sp = walk->frame.sp;
-	return true;
-}
-
-static enum unwind_step step(struct walk *walk, const struct site *site)
+static inline __attribute__((always_inline)) enum unwind_step step_placed(struct walk *walk,
+									  const struct site *site)
 {
 	struct frame_state *frame = &walk->frame;
 	struct stack_reader *stack = &walk->stack;
-	bool is_placed = LIKELY(!frame->has_vague_sp) || settle_sp(walk, site);
 	if (!site->entry)
 		return guess_in_compiled(walk);
 	const struct rule *rule = &site->entry->rule;
-	if (!is_placed) {
-		stack->failure = UNWIND_NO_RULE;
-		return rule->kind == RULE_NONE ? guess_in_file(walk, NULL) : STEP_NONE;
-	}
 	if (LIKELY(rule->kind == RULE_OFFSET && rule->source == RULE_FROM_CFI))
 		return step_by_offset(frame, stack, rule) ? STEP_RULE : step_without_fp(walk, site);
 	if (rule->source == RULE_FROM_RUNTIME)
@@ -158,6 +144,29 @@ static enum unwind_step step(struct walk *walk, const struct site *site)
 	default:
 		return guess_in_file(walk, NULL);
 	}
+}
+
+/* For a frame that only a frame pointer has led to. */
+static enum unwind_step step_vague(struct walk *walk, const struct site *site)
+{
+	walk->frame.has_vague_sp = false;
+	if (!site->entry)
+		return guess_in_compiled(walk);
+	if (site->entry->rule.kind == RULE_NONE)
+		return guess_in_file(walk, NULL);
+	walk->stack.failure = UNWIND_NO_RULE;
+	if (!walk->snapshot->architecture->find_sp(walk, site))
+		return STEP_NONE;
+	walk->frames[walk->n_frames - 1].sp = walk->frame.sp;
+	/* That may have looked up others in its place. */
+	const struct site again = walk_locate(walk, &walk->frame);
+	return step_placed(walk, &again);
+}
+
+static enum unwind_step step(struct walk *walk, const struct site *site)
+{
+	return UNLIKELY(walk->frame.has_vague_sp) ? step_vague(walk, site)
+						  : step_placed(walk, site);
 }
 
 static enum unwind_step step_with_guide(struct walk *walk, const struct site *site)

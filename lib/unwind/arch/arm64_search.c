@@ -44,12 +44,35 @@ bool arm64_sp_by_record(struct walk *walk, const struct frame_state *frame, cons
 	return true;
 }
 
+/*
+ * A caller with no record of its own cannot tell. Most compiled code has its record at the top of
+ * its frame, so the lowest stack pointer stands if the rule then finds a call of this very
+ * function.
+ */
+static bool bears_out_lowest_sp(struct walk *walk, const struct site *site)
+{
+	const struct rule rule = site->entry->rule;
+	uint64_t function, target, bias = site->region->bias;
+	struct frame_state caller;
+	bool is_compiled;
+	if ((rule.kind != RULE_OFFSET && rule.kind != RULE_WIDE) || !rule.return_slot ||
+	    !unwind_table_function(site->region->table, walk->frame.pc - 1 - bias, &function) ||
+	    !guess_caller(walk, &rule, EVIDENCE_CODE, &caller, &is_compiled) || is_compiled)
+		return false;
+	struct site above;
+	if (guess_call_before(walk, &caller, &above) != CALL_TO_COVERED)
+		return true;
+	return arm64_follows_call(above.region, caller.pc - above.region->bias, &target) &&
+	       target + above.region->bias == function + bias;
+}
+
 bool arm64_find_sp(struct walk *walk, const struct site *site)
 {
 	int64_t record;
 	const struct rule *rule = &site->entry->rule;
 	return (rule->base_register == ARM64_FP && find_record(rule, &record)) ||
-	       arm64_sp_by_record(walk, &walk->frame, site, &walk->frame.sp);
+	       arm64_sp_by_record(walk, &walk->frame, site, &walk->frame.sp) ||
+	       bears_out_lowest_sp(walk, site);
 }
 
 bool arm64_search_for_frame(struct walk *walk, const struct site *site)
