@@ -10,7 +10,7 @@ need vm e2fsprogs cpio kmod xz-utils
 install_qemu() {
 	local root=${private:?}/qemu
 	[[ ! -e $root/unpacked ]] || return 0
-	rm -rf "$root"
+	rm -rf "$root" && mkdir -p "$root"
 	mmdebstrap --quiet --variant=extract --include=qemu-system-x86,qemu-system-arm,qemu-user trixie "$root" &&
 		find "$root/usr/bin" -name 'qemu-*' ! -name '*-aarch64' ! -name '*-x86_64' -delete &&
 		touch "$root/unpacked"
@@ -20,7 +20,7 @@ install_qemu() {
 install_arm64_root() {
 	local root=${private:?}/arm64 libraries
 	[[ ! -e $root/unpacked ]] || return 0
-	rm -rf "$root"
+	rm -rf "$root" && mkdir -p "$root"
 	libraries=$(grep -oP '^ \K\S+-dev\b' debian/control | xargs)
 	mmdebstrap --quiet --variant=extract --skip=check/qemu --architectures=arm64 \
 		--include="$libraries libstdc++-12-dev libcmocka-dev musl-dev libssl-dev libgmp-dev

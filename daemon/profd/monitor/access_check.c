@@ -47,6 +47,12 @@ static bool is_filtered(long call)
 	       prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
 
+/* Only some kernels, such as Debian's, have that level. They refuse before they read the event. */
+static bool is_perf_closed(void)
+{
+	return syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) < 0 && errno != EFAULT;
+}
+
 /* An engine's filter denies a call to whoever lacks its capability, so that is named first. */
 static bool may_sample(void)
 {
@@ -61,7 +67,7 @@ static bool may_sample(void)
 	else if (!is_in_first("/proc/self/ns/user", FIRST_USER_NAMESPACE))
 		log_message("cannot sample from a user namespace; a container must be root's, "
 			    "and a pod must not have hostUsers: false");
-	else if (!is_admin && perf_needs_admin())
+	else if (!is_admin && perf_needs_admin() && is_perf_closed())
 		log_message("cannot open a perf event: kernel.perf_event_paranoid is above 2, "
 			    "which needs CAP_SYS_ADMIN; see profd(8)");
 	else if (is_filtered(SYS_bpf))

@@ -1,8 +1,8 @@
 #include "unwind/arch/arm64_path.h"
 
-/* Register 31 is this in most instructions, and the stack pointer in the rest. */
 enum {
-	ZERO = 31
+	ZERO = 31, /* in most instructions; in the rest, this is the stack pointer */
+	MAX_OFFSET = 1 << 30,
 };
 
 static const struct arm64_value unknown;
@@ -24,7 +24,7 @@ void arm64_path_call(struct arm64_path *path)
 static struct arm64_value plus(struct arm64_value value, int64_t addend)
 {
 	int64_t sum = value.offset + addend;
-	if (addend && (value.form == FORM_WORD || sum != (int32_t)sum))
+	if (addend && (value.form == FORM_WORD || llabs(sum) > MAX_OFFSET))
 		return unknown;
 	value.offset = (int32_t)sum;
 	return value;
@@ -44,7 +44,7 @@ static void compute_with_number(struct arm64_path *path, uint32_t instruction)
 	int64_t addend;
 	if (arm64_adds(instruction, &addend))
 		*result = plus(path->registers[arm64_rn(instruction)], addend);
-	else if (arm64_moves_number(instruction, &number) && is_known && number <= INT32_MAX)
+	else if (arm64_moves_number(instruction, &number) && is_known && number <= MAX_OFFSET)
 		set(path, arm64_rd(instruction),
 		    (struct arm64_value){ FORM_NUMBER, 0, (int32_t)number });
 	/* and, orr and eor may write the stack pointer. */
@@ -62,7 +62,7 @@ static void compute_with_registers(struct arm64_path *path, uint32_t instruction
 	bool only_compares = (instruction & 0x1fe00000) == 0x1a400000;
 	/* The add and sub that may take the stack pointer. */
 	if ((instruction & 0xbfe00000) == 0x8b200000) {
-		int64_t addend = (int64_t)operand.offset << arm64_bits(instruction, 10, 3);
+		int64_t addend = (int64_t)operand.offset * (1 << arm64_bits(instruction, 10, 3));
 		path->registers[arm64_rd(instruction)] =
 			operand.form != FORM_NUMBER
 				? unknown

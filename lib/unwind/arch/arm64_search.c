@@ -60,9 +60,8 @@ static bool bears_out_lowest_sp(struct walk *walk, const struct site *site)
 	    !guess_caller(walk, &rule, EVIDENCE_CODE, &caller, &is_compiled) || is_compiled)
 		return false;
 	struct site above;
-	if (guess_call_before(walk, &caller, &above) != CALL_TO_COVERED)
-		return true;
-	return arm64_follows_call(above.region, caller.pc - above.region->bias, &target) &&
+	return guess_call_before(walk, &caller, &above) == CALL_TO_COVERED &&
+	       arm64_follows_call(above.region, caller.pc - above.region->bias, &target) &&
 	       target + above.region->bias == function + bias;
 }
 
