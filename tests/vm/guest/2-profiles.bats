@@ -43,7 +43,8 @@ load guest
 	start_unit server --uid nobody -p PrivateTmp=yes node -e 'function hot() { for (;;); } hot()'
 	eventually has_samples ';<module> \(\[eval]\);hot \(\[eval]\)' -u server
 	local reader
-	reader=$(pgrep -x profd-reader)
+	# An engine that is written in Go has one too.
+	reader=$(pgrep --newest -x profd-reader)
 	[ "$(ps -o user= "$reader")" = profd ]
 	[ "$(grep -cE '^Cap(Inh|Prm|Eff|Amb):\s+0+$' "/proc/$reader/status")" = 4 ]
 }
