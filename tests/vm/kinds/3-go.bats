@@ -21,7 +21,8 @@ ROUND_TRIP="main\\.goDown;main\\._Cfunc_c_down;$INTO_C;c_down;$INTO_GO"
 @test "Go: across the switches into the vDSO, systemstack and morestack" {
 	local clock="$REPEAT;main\\.clock;time\\.Now;time\\.now;runtime\\.(?:wall|nano)time\\w*"
 	play ./goroutines clock
-	eventually has_samples "^$clock;__kernel_clock_gettime" -u "$UNIT"
+	# Go 1.19 does not find the vDSO of Linux 6.12, and calls the kernel there.
+	eventually has_samples "^$clock;(?:__kernel_clock_gettime|el0t_64_sync_)" -u "$UNIT"
 	expect_none "!^$REPEAT;" ';main\.clock\b|;runtime\.walltime;'
 	play env GOMAXPROCS=1 ./goroutines release
 	eventually has_samples "^$REPEAT;main\\.release;.*;runtime\\.systemstack;runtime\\." -u "$UNIT"
