@@ -10,6 +10,7 @@
 #include "base/file_view.h"
 #include "profd/kernel_clock.h"
 #include "profd/monitor/files/file_service.h"
+#include "profd/monitor/files/process_files.h"
 
 #define OPENER_EXIT_NS (500 * NS_PER_MS)
 
@@ -87,7 +88,10 @@ int spawner_start(struct spawner *spawner, pid_t *ret_pid, int *ret_control_fd)
 	CLEANUP(close) int usage_fd = cgroup_scope_open_usage(spawner->scope);
 	setup->cgroup_usage_fd = usage_fd;
 	memcpy(setup->cgroup_directory, spawner->scope->path, sizeof(setup->cgroup_directory));
-	pid_t opener = file_service_start(sampler_scope(spawner->sampler), setup->channel_fds);
+	struct process_scope scope = sampler_scope(spawner->sampler);
+	if (scope.cgroup_fd < 0 && !scope.family)
+		take_first_process_as_last_root();
+	pid_t opener = file_service_start(scope, setup->channel_fds);
 	int err = MIN(opener, 0);
 	setup->opener_pid = opener;
 	CLEANUP(close) int census_fd = sampler_open_census(spawner->sampler);

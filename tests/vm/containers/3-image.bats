@@ -18,6 +18,7 @@ setup_file() {
 
 teardown_file() {
 	rm -r "$HISTORY"
+	podman rmi --all --force
 	systemctl start profd.socket profd.service
 }
 

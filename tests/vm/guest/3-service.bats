@@ -41,7 +41,7 @@ has_changed() {
 	echo 2 >/proc/sys/kernel/kptr_restrict
 	systemctl restart profd
 	start_unit zeros dd if=/dev/zero of=/dev/null bs=1M
-	eventually has_samples '^dd;_?[^[].*;\w*read;\[kernel\]' -u zeros
+	eventually has_samples '^dd;_?[^[].*;\w*read;(?:libc[^;]*;)*\[kernel\]' -u zeros
 	expect_none 'ffff[0-9a-f]{12}'
 	status_is '.warnings | any(contains("kptr_restrict"))'
 	sees_new_work

@@ -19,7 +19,8 @@ load guest
 	systemctl enable --now profd-push
 	dpkg --remove profd
 	run -1 pgrep profd
-	run -3 systemctl is-active profd.service profd.socket
+	run ! systemctl is-active profd.service profd.socket
+	[ "${lines[*]}" = "inactive inactive" ]
 	[ "$(property ActiveState profd-push)" = inactive ]
 	[ ! -e /usr/sbin/profd ]
 	[ -s /var/lib/profd/history.db ]

@@ -92,8 +92,6 @@ static _Noreturn void run_opener(struct channel channels[N_CHANNELS])
 	if (capabilities_keep_for_files() < 0)
 		_exit(EXIT_FAILURE);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (channels->scope.cgroup_fd < 0 && !channels->scope.family)
-		take_first_process_as_last_root();
 	pthread_t threads[N_CHANNELS];
 	for (size_t i = 0; i < N_CHANNELS; i++)
 		if (pthread_create(&threads[i], NULL, serve, &channels[i]))

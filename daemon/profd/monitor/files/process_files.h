@@ -18,7 +18,7 @@ DIR *open_directory(int parent_fd, const char *name);
 int open_process(uint32_t pid);
 int open_process_maps(uint32_t pid);
 
-/* For the whole machine, since our own root may be a container's. Call it before any thread starts.
+/* For the whole machine, since our own root may be a container's. Call it before the opener starts.
  */
 void take_first_process_as_last_root(void);
 
