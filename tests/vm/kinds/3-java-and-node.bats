@@ -7,7 +7,7 @@ load kinds
 NATIVE='(?:[^;]+(?<!\));)*'
 STUB='StubRoutines[^;]*_\[j\]'
 JAVA_START="java;$THREAD;${NATIVE}JavaCalls::call_helper;$STUB"
-JAVA=(java -Xmx128m -Xbatch -XX:CompileCommand=quiet)
+JAVA=(java -cp java.jar -Xmx128m -Xbatch -XX:CompileCommand=quiet)
 NODE_START='node;_start;__libc_start_main;[^;]+;node::Start;(?:[^;]+;)+Module\._compile \(loader\);<module> \(scenes\.js\)'
 # V8's builtins have no names in Debian's library.
 BUILTINS='(?:;libnode\.so\.\d+\+0x[0-9a-f]+)*'
