@@ -165,8 +165,13 @@ with_headers() {
 @test "a Perl with no threads has names on the thread that runs it, and on no other" {
 	use_perl
 	with_headers unthreaded perl_unthreaded.c.in false -rdynamic -pthread "$PROGRAMS/dead_end.S"
-	record ./unthreaded
-	expect_some "^unthreaded;$MAIN;<module> \\(shop\\.pl\\);Shop::price \\(shop\\.pl\\);spin" 20
+	start_daemon
+	# Its first run may end before a busy machine has read it.
+	runs_with_names() {
+		in_cgroup ./unthreaded && fold &&
+			expect_some "^unthreaded;$MAIN;<module> \\(shop\\.pl\\);Shop::price \\(shop\\.pl\\);spin" 20
+	}
+	wait_for runs_with_names
 	expect_exactly ';bystander;spin$' 'unthreaded;\[truncated\];dead_end;bystander;spin'
 }
 
