@@ -169,7 +169,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				 .has_layout = true,
 				 .layout.hotspot = { ANONYMOUS_ADDRESS, ANONYMOUS_ADDRESS + MIB,
 						     ANONYMOUS_ADDRESS, CALL_STUB_RETURN,
-						     CALL_STUB_RETURN, flags & 2 ? 7 : 8 } };
+						     CALL_STUB_RETURN, flags & 2 ? 7 : 8, 17 } };
 	if (flags / 32 == 7)
 		take_bytes(&recipe,
 			   (uint8_t *)&target.layout.hotspot + reader_uint(&recipe, 1) % 11 * 4, 4);
