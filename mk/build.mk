@@ -65,7 +65,7 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/variant
 	$(compile) -MD -MP -c $< -o $@
 
 # The compiler does not report what .incbin reads.
-$(call objects,lib/format/web/*.c): $(filter-out %.c %.h,$(wildcard lib/format/web/*))
+$(call objects,lib/format/web/*.c): $(filter-out %.c %.h,$(wildcard lib/format/web/*.* lib/format/web/page/*))
 
 $(OBJECTS_profd): | $(SKELETONS)
 

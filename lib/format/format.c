@@ -17,7 +17,7 @@ const struct format formats[] = {
 	{ "svg", { ".svg" }, "an interactive flame graph",
 	  FORMAT_GRAPH | FORMAT_COMM_ROOT, write_svg },
 	{ "html", { ".html", ".htm" }, "a page with a flame graph, a heat map and a table",
-	  FORMAT_GRAPH | FORMAT_HEAT_MAP | FORMAT_COMM_ROOT, write_html },
+	  FORMAT_GRAPH | FORMAT_PAGE, NULL },
 	{ "profd", { ".profd" }, "a recording, which every verb reads with -i",
 	  FORMAT_BINARY | FORMAT_LOSSLESS, NULL },
 	{ 0 },

@@ -20,7 +20,7 @@ enum format_flag {
 	FORMAT_THREADS = 1 << 3,  /* tells threads apart */
 	FORMAT_TIMES = 1 << 4,	  /* lists each sample at its own time */
 	FORMAT_ONE_FILE = 1 << 5, /* holds the addresses of one executable */
-	FORMAT_HEAT_MAP = 1 << 6, /* wants samples summed in steps of heat_grid_for() */
+	FORMAT_PAGE = 1 << 6,	  /* holds many profiles: see web/page.h */
 	FORMAT_COMM_ROOT =
 		1 << 7, /* shows the process's name above the stack, unless given other keys */
 };
@@ -33,7 +33,7 @@ struct format {
 
 	/*
 	 * @profile has one event, and the caller checks @out for errors. NULL for a recording,
-	 * which belongs to the store.
+	 * which belongs to the store, and for a page.
 	 */
 	int (*write)(const struct profile *profile, const struct format_options *options,
 		     FILE *out);

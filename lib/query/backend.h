@@ -25,6 +25,12 @@ static inline bool backend_is_fleet(const struct backend *backend)
 	return backend->fleet.url;
 }
 
+/* Whether each sample has its own time. For an open backend. */
+static inline bool backend_has_times(const struct backend *backend)
+{
+	return !backend->input.profile;
+}
+
 void backend_release(struct backend *backend);
 
 /* For a backend with a path. */

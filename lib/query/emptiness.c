@@ -84,7 +84,7 @@ static struct profile *read_units(const struct answer *answer)
 				      .event = (char *)answer->event,
 				      .no_stacks = true };
 	const struct fleet_question by_unit = { .selector = &all,
-						.hosts = answer->hosts,
+						.hosts = answer->question.hosts,
 						.keys = (const char *[]){ "unit" },
 						.n_keys = 1 };
 	struct profile *profile = NULL;
@@ -126,9 +126,10 @@ static void suggest_unit(const struct profile *profile, char *wanted, struct not
 
 static void suggest_units(const struct answer *answer, struct notes *notes)
 {
-	CLEANUP(profile_free) struct profile *profile = answer->units.n ? read_units(answer) : NULL;
-	for (size_t i = 0; profile && i < answer->units.n; i++)
-		suggest_unit(profile, answer->units.items[i], notes);
+	CLEANUP(profile_free)
+	struct profile *profile = answer->question.filter.units.n ? read_units(answer) : NULL;
+	for (size_t i = 0; profile && i < answer->question.filter.units.n; i++)
+		suggest_unit(profile, answer->question.filter.units.items[i], notes);
 }
 
 /* False if it is just that profd was off. */

@@ -270,6 +270,13 @@ static struct selector make_selector(const struct question *question)
 	return selector;
 }
 
+static void set_stack_shares(struct answer *answer, const struct summary *summary)
+{
+	answer->has_stack_shares = true;
+	answer->truncated_share = share_of(summary->truncated, summary->count);
+	answer->unnamed_share = share_of(summary->unnamed, summary->count);
+}
+
 /* Totals are exact and quick only without stacks, so the stacks' quality may take a second look. */
 static int rate_stacks(const struct question *question, struct selector selector,
 		       struct answer *answer, struct error *error)
@@ -290,9 +297,7 @@ static int rate_stacks(const struct question *question, struct selector selector
 			return err;
 		summary = stacks.summary;
 	}
-	answer->has_stack_shares = true;
-	answer->truncated_share = share_of(summary.truncated, summary.count);
-	answer->unnamed_share = share_of(summary.unnamed, summary.count);
+	set_stack_shares(answer, &summary);
 	return 0;
 }
 
@@ -351,13 +356,41 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 	if (err < 0)
 		return err;
 	ret->backend = question->backend;
-	ret->units = question->filter.units;
-	ret->hosts = question->hosts;
+	ret->question = *question;
 	ret->emptiness = emptiness(question, ret);
 	ret->has_all_events = !selector.event;
 	ret->event = selector.event ?: backend_default_event(question->backend);
 	return check_keys(question->keys, ret->profile, error)
 		       ?: rate_stacks(question, selector, ret, error);
+}
+
+int answer_hide_runtime_frames(struct answer *answer)
+{
+	answer->question.frames = FRAMES_PROGRAM;
+	int err = hide_runtime_frames(answer->profile, &answer->hidden) ?: summarize_answer(answer);
+	if (answer->has_stack_shares)
+		set_stack_shares(answer, &answer->summary);
+	return err;
+}
+
+int ask_whole_weight(const struct question *question, uint64_t *ret, struct error *error)
+{
+	const struct question all = {
+		.backend = question->backend,
+		.since_ns = question->since_ns,
+		.until_ns = question->until_ns,
+		.filter.event = question->filter.event,
+		.stacks = STACKS_UNUSED,
+		.keys = &(struct key_list){ .n = 0 },
+		.hides_idle = hides_idle(question),
+	};
+	struct selector selector = make_selector(&all);
+	CLEANUP(answer_release) struct answer answer = { .measure = measure_find(selector.event) };
+	int err =
+		read_samples(&all, &selector, &answer, error) ?: show_frames(&all, &answer, error);
+	if (err == 0)
+		*ret = answer.summary.weight;
+	return err;
 }
 
 int check_comparable(const struct answer *before, const struct answer *after, struct error *error)

@@ -52,6 +52,7 @@ enum emptiness {
 };
 
 struct answer {
+	struct question question; /* that it answers, with all that it borrows */
 	struct backend *backend;
 	struct profile *profile;
 	struct summary summary;
@@ -59,7 +60,6 @@ struct answer {
 	struct notes notes; /* of debug files that could not be read or had to be downloaded */
 	enum emptiness emptiness;
 	const char *event;	       /* borrowed from the question or the backend */
-	selector_strings units, hosts; /* that were asked for; borrowed too */
 	const struct measure *measure; /* if that event is one */
 	bool is_of_machine;	       /* the measure is the machine's, and not each cgroup's */
 	bool was_event_off;	       /* all the while that profd was sampling */
@@ -83,6 +83,12 @@ int question_close_range(struct question *question, struct error *error);
  * a failure only its notes count.
  */
 int ask(const struct question *question, struct answer *ret, struct error *error);
+
+/* Makes an answer with FRAMES_ALL one with FRAMES_PROGRAM. Returns 0 or -ENOMEM. */
+int answer_hide_runtime_frames(struct answer *answer);
+
+/* The weight of @question's event in its range, whatever else it selects. */
+int ask_whole_weight(const struct question *question, uint64_t *ret, struct error *error);
 
 /* Fails unless the rates of two answers can be compared. */
 int check_comparable(const struct answer *before, const struct answer *after, struct error *error);

@@ -7,6 +7,7 @@
 #include "analysis/summary.h"
 #include "format/format.h"
 #include "format/input.h"
+#include "format/web/page_view.h"
 #include "profile/merge.h"
 
 enum {
@@ -31,9 +32,16 @@ static inline void check_input(int err, const struct input *input)
 	const struct format_options options = {
 		.title = "", .caption = "", .keys = &(struct key_list){ .n = 0 }, .executable = 1
 	};
+	const struct page_view view = { .profile = profile,
+					.keys = options.keys,
+					.has_all_labels = true,
+					.caption = "",
+					.selection = "" };
+	const struct heat_grid grid = heat_grid_for(0);
+	err = out ? page_view_write(&view, &grid, out) : 0;
+	assert(err == 0);
 	for (const struct format *format = formats; out && format->name; format++) {
-		if (format->flags & FORMAT_LOSSLESS ||
-		    (format->flags & FORMAT_GRAPH && !summary.count) ||
+		if (!format->write || (format->flags & FORMAT_GRAPH && !summary.count) ||
 		    (format->flags & FORMAT_TIMES && summary.count > MAX_SAMPLES_TO_LIST) ||
 		    (format->flags & FORMAT_ONE_FILE && summary.weight > UINT32_MAX))
 			continue;

@@ -7,11 +7,13 @@
  * COUNT samples are spaced evenly. Keys are labels, "event", or "period" in ns (default: 10 ms).
  * A frame is NAME[@FILE], after "k:" if in the kernel, "u:" if unnamed or "t:" if it is the reason
  * for a truncation; "i:", "j:" and "p:" mean inlined, JIT and interpreted, with FILE as the source.
- * The event "off-cpu" is time, and "heap-alloc" bytes. %XX stands for any byte.
+ * The event "off-cpu" is time, "heap-alloc" bytes and "heap-live" a level. A measure with no cgroup
+ * is the machine's. %XX stands for any byte.
  */
 #include <err.h>
 
 #include "base/clock.h"
+#include "profile/measures.h"
 #include "store/recording.h"
 
 static uint32_t must(int result)
@@ -45,6 +47,13 @@ static char *next_field(char **line)
 static int64_t next_number(char **line)
 {
 	return strtoll(next_field(line), NULL, 10);
+}
+
+static int64_t next_time(char **line)
+{
+	char *fraction;
+	int64_t seconds = strtoll(next_field(line), &fraction, 10);
+	return seconds * NS_PER_S + (int64_t)(strtod(fraction, NULL) * NS_PER_S + 0.5);
 }
 
 static uint32_t add_frame(struct profile *profile, char *text)
@@ -87,6 +96,7 @@ static void read_labels(struct profile *profile, char *text, struct profile_samp
 		{ "thread", &labels.thread, false },
 		{ "cgroup", &labels.cgroup, false },
 		{ "unit", &labels.unit, false },
+		{ "program", &labels.program, false },
 		{ "container", &labels.container, false },
 		{ "container_name", &labels.container_name, false },
 		{ "pod", &labels.pod, false },
@@ -117,14 +127,22 @@ static void read_labels(struct profile *profile, char *text, struct profile_samp
 		unit = UNIT_WAIT_NS;
 	if (strcmp(event, "heap-alloc") == 0)
 		unit = UNIT_BYTES;
+	if (strcmp(event, EVENT_HEAP_LIVE) == 0)
+		unit = UNIT_HELD_BYTES;
+	const struct measure *measure = measure_find(event);
+	if (measure) {
+		unit = measure->unit;
+		labels.flags = LABELS_MEASURE | (labels.cgroup ? 0 : LABELS_MACHINE);
+	}
+	labels.flags |= unit == UNIT_HELD_BYTES ? LABELS_LEVEL : 0;
 	sample->event = must(profile_add_event(profile, event, unit, sample->weight));
 	sample->labels = must(profile_add_labels(profile, &labels));
 }
 
 static void add_samples(struct profile *profile, char *line)
 {
-	int64_t start_ns = next_number(&line) * NS_PER_S;
-	int64_t length_ns = next_number(&line) * NS_PER_S - start_ns;
+	int64_t start_ns = next_time(&line);
+	int64_t length_ns = next_time(&line) - start_ns;
 	int64_t count = next_number(&line);
 	struct profile_sample sample = { .count = 1, .weight = 10 * NS_PER_MS };
 	read_labels(profile, next_field(&line), &sample);
@@ -137,16 +155,17 @@ static void add_samples(struct profile *profile, char *line)
 		sample.time_ns = start_ns + (int64_t)((__int128)length_ns * i / count);
 		must(ARRAY_PUSH(&profile->samples, sample));
 		ARRAY_FOR_EACH(span, &profile->spans)
-			span->kept +=
-				span->start_ns <= sample.time_ns && sample.time_ns < span->end_ns;
+			span->kept += !sample_is_measured(profile, &sample) &&
+				      span->start_ns <= sample.time_ns &&
+				      sample.time_ns < span->end_ns;
 	}
 }
 
 static void add_span(struct profile *profile, char *line)
 {
 	struct profile_span span = { .n_cpus = 4 };
-	span.start_ns = next_number(&line) * NS_PER_S;
-	span.end_ns = next_number(&line) * NS_PER_S;
+	span.start_ns = next_time(&line);
+	span.end_ns = next_time(&line);
 	span.idle = next_number(&line);
 	span.lost = next_number(&line);
 	span.events = line ? must(profile_add_string(profile, unescape(line))) : 0;

@@ -268,6 +268,14 @@ int read_range(const struct selection *selection, struct question *question)
 	return 0;
 }
 
+bool is_start_fixed(const struct selection *selection)
+{
+	const char *text = selection->since ?: selection->until;
+	int64_t first_ns, second_ns;
+	return text && parse_time(text, selection->now_ns, &first_ns) == 0 &&
+	       parse_time(text, selection->now_ns + 1, &second_ns) == 0 && first_ns == second_ns;
+}
+
 int read_closed_range(const struct selection *selection, struct question *question)
 {
 	struct error error;

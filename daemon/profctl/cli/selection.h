@@ -37,3 +37,6 @@ int read_range(const struct selection *selection, struct question *question);
 
 /* The same, and an open end becomes the recording's own. */
 int read_closed_range(const struct selection *selection, struct question *question);
+
+/* Whether the start of the range is a moment that was asked for, and not just so long ago. */
+bool is_start_fixed(const struct selection *selection);

@@ -4,11 +4,10 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "base/host_name.h"
 #include "format/folded/repeated_comm.h"
-#include "format/web/heat_grid.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/progress.h"
+#include "profctl/print/graph_heading.h"
 #include "query/memory_file.h"
 #include "store/recording.h"
 
@@ -43,14 +42,19 @@ int output_choose_graph(struct output *output)
 	return 0;
 }
 
+int output_open_input(const struct output *output, struct selection *selection)
+{
+	struct error error;
+	return output_check(output, selection->backend.path)
+		       ?: write_failure(stderr, backend_open(&selection->backend, &error), &error);
+}
+
 int output_ask(const struct output *output, struct selection *selection,
 	       const struct key_list *keys, struct answer *ret)
 {
 	static const struct key_list threads = { .items = { "thread" }, .n = 1 };
 	struct backend *backend = &selection->backend;
-	struct error error;
-	int status = output_check(output, backend->path)
-			     ?: write_failure(stderr, backend_open(backend, &error), &error);
+	int status = output_open_input(output, selection);
 	if (status)
 		return status;
 
@@ -62,14 +66,7 @@ int output_ask(const struct output *output, struct selection *selection,
 	question.keys = flags & FORMAT_THREADS ? &threads : keys;
 	if (!(flags & FORMAT_LOSSLESS) && !question.filter.event)
 		question.filter.event = (char *)backend_default_event(backend);
-	if (flags & FORMAT_HEAT_MAP && !backend->input.profile) {
-		/* The step hangs on the range, and steps are counted from its start. */
-		status = read_closed_range(selection, &question);
-		question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;
-	} else {
-		status = read_range(selection, &question);
-	}
-	status = status ?: ask_or_fail(stderr, &question, ret);
+	status = read_range(selection, &question) ?: ask_or_fail(stderr, &question, ret);
 	if (status == 0)
 		write_heading(stderr, ret, "");
 	return status;
@@ -172,46 +169,45 @@ static int write_profile(const void *context, FILE *out)
 		       : write_recording(contents->profile, out);
 }
 
-static char *make_caption(const struct answer *answer, const struct answer *base)
+int check_drawable(const struct answer *answer, const struct answer *base)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-	if (!out)
-		return NULL;
-	if (base)
-		write_caption(out, base, BEFORE_PREFIX);
-	write_caption(out, answer, base ? AFTER_PREFIX : "");
-	fclose(out);
-	return text;
+	return answer->summary.count || (base && base->summary.count)
+		       ? 0
+		       : FAIL("there is nothing to draw, so no flame graph was written");
+}
+
+int drop_repeated_comms(const struct answer *answer, const struct answer *base,
+			const struct key_list *keys)
+{
+	if (lists_key(keys, "comm") && (drop_repeated_first_names(answer->profile) < 0 ||
+					(base && drop_repeated_first_names(base->profile) < 0)))
+		return FAIL_NO_MEMORY();
+	return 0;
 }
 
 int output_write(const struct output *output, const struct answer *answer,
 		 const struct answer *base, const struct key_list *keys)
 {
-	if (output->format->flags & FORMAT_GRAPH && !answer->summary.count &&
-	    !(base && base->summary.count))
-		return FAIL("there is nothing to draw, so no flame graph was written");
+	bool is_graph = output->format->flags & FORMAT_GRAPH;
+	CLEANUP(free) char *selection = NULL;
+	int status = !is_graph ? 0
+			       : check_drawable(answer, base) ?: graph_selection(answer, base, &selection);
+	if (!status && output->format->flags & FORMAT_COMM_ROOT)
+		status = drop_repeated_comms(answer, base, keys ?: &BY_COMM);
+	if (status)
+		return status;
 
-	char host[HOST_NAME_MAX + 1] = "the fleet", title[NAME_MAX + 64];
-	if (!backend_is_fleet(answer->backend))
-		host_name(host, sizeof(host));
-	const char *what = output->format->flags & FORMAT_GRAPH ? "Flame graph" : "Profile";
-	snprintf(title, sizeof(title), "%s of %s", base ? "Differential flame graph" : what,
-		 answer->backend->path ? basename(backend_name(answer->backend)) : host);
-	CLEANUP(free) char *caption = make_caption(answer, base);
-	if (!caption)
-		return FAIL_NO_MEMORY();
-	if (output->format->flags & FORMAT_COMM_ROOT && (!keys || lists_key(keys, "comm")) &&
-	    (drop_repeated_first_names(answer->profile) < 0 ||
-	     (base && drop_repeated_first_names(base->profile) < 0)))
+	struct graph_title title = graph_title(answer, base, is_graph ? "Flame graph" : "Profile");
+	CLEANUP(free) char *totals = graph_caption(answer, base);
+	CLEANUP(free) char *caption = NULL;
+	if (!totals || asprintf(&caption, "%s%s", selection ?: "", totals) < 0)
 		return FAIL_NO_MEMORY();
 
 	const struct contents contents = {
 		.format = output->format,
 		.profile = answer->profile,
 		.options = {
-			.title = title,
+			.title = title.text,
 			.caption = caption,
 			.keys = keys ?: &BY_COMM,
 			.base = base ? base->profile : NULL,

@@ -19,9 +19,19 @@ int output_check(const struct output *output, const char *input_path);
 /* Checks that @output, if it has a file name, is named like a flame graph, and sets its format. */
 int output_choose_graph(struct output *output);
 
-/* output_check(), and then as ask_selection(), with the detail that the format holds. */
+/* output_check(), and then opens the file that @selection reads, if it names one. */
+int output_open_input(const struct output *output, struct selection *selection);
+
+/* That, and then as ask_selection(), with the detail that the format holds. */
 int output_ask(const struct output *output, struct selection *selection,
 	       const struct key_list *keys, struct answer *ret);
+
+/* Fails if neither has samples. @base may be NULL, as for the next. */
+int check_drawable(const struct answer *answer, const struct answer *base);
+
+/* For stacks that are shown below the labels @keys: see repeated_comm.h. */
+int drop_repeated_comms(const struct answer *answer, const struct answer *base,
+			const struct key_list *keys);
 
 /*
  * Writes @answer, or how it differs from @base if that is not NULL. @keys, if not NULL, are the

@@ -3,8 +3,8 @@
 #include "format/text/units.h"
 #include "profctl/cli/comparison.h"
 #include "profctl/cli/message.h"
+#include "profctl/page/page.h"
 #include "profctl/print/chain_rows.h"
-#include "profctl/print/output.h"
 
 struct diff_options {
 	struct row_options rows;
@@ -29,7 +29,7 @@ static const struct flag flags[] = {
 	{ 0, "by", "KEYS", "what a row is (default: function)", flag_grouping, AT(by) },
 	{ 0, "sort", "self|total", "compare own cost (default), or with callees", flag_sort,
 	  AT(by_total) },
-	{ 'o', "output", "FILE", "draw a differential flame graph too, an .svg", flag_text,
+	{ 'o', "output", "FILE", "draw a differential flame graph too, .html or .svg", flag_text,
 	  AT(output.path) },
 	LIMIT_FLAG(struct diff_options, "at most N rows, or 'all' (default: 20)"),
 	JSON_FLAG(struct diff_options),
@@ -153,8 +153,10 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 		status = print_diff(options, &earlier, &later);
 	if (status || !options->output.path)
 		return status;
-	return output_write(&options->output, &later, &earlier,
-			    options->by.labels.n ? &options->by.labels : NULL);
+	const struct key_list *keys = options->by.labels.n ? &options->by.labels : NULL;
+	return options->output.format->flags & FORMAT_PAGE
+		       ? make_change_page(&options->output, &earlier, &later, keys)
+		       : output_write(&options->output, &later, &earlier, keys);
 }
 
 int verb_diff(struct selection *selection, int argc, char **argv)

@@ -4,7 +4,7 @@
 
 #include "format/gmon.h"
 #include "profctl/cli/message.h"
-#include "profctl/print/output.h"
+#include "profctl/page/page.h"
 
 struct export_options {
 	struct output output;
@@ -104,6 +104,8 @@ int verb_export(struct selection *selection, int argc, char **argv)
 	status = status ?: choose_format(&options);
 	if (options.has_arguments)
 		selection->question.filter.detail |= DETAIL_ARGUMENTS;
+	if (!status && options.output.format->flags & FORMAT_PAGE)
+		return make_page(&options.output, selection, NULL);
 	status = status ?: output_ask(&options.output, selection, NULL, &answer);
 	if (status == 0 && options.output.format->flags & FORMAT_ONE_FILE)
 		status = choose_executable(&options, answer.profile);

@@ -1,6 +1,6 @@
 /* profctl flamegraph: all the stacks, as one picture. */
 #include "profctl/cli/grouping.h"
-#include "profctl/print/output.h"
+#include "profctl/page/page.h"
 
 struct flamegraph_options {
 	struct output output;
@@ -17,7 +17,8 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Draws a flame graph as one file, for any browser: click to zoom, and type / to search.\n"
-	"The .html adds a heat map of time, an inverted view, callers and callees, and a table.\n"
+	"The .html adds a heat map of time with pressure and explain's findings, every event,\n"
+	"filters, an inverted view, callers and callees, and a table.\n"
 	"Labels: " KEYS_HELP ".",
 	"  profctl flamegraph -o now.html\n"
 	"  profctl flamegraph -S 03:10 -U 03:15 --by unit,comm -o night.svg\n",
@@ -29,6 +30,8 @@ int verb_flamegraph(struct selection *selection, int argc, char **argv)
 	CLEANUP(answer_release) struct answer answer = { 0 };
 	int status = parse_selection(argc, argv, &help, flags, &options, selection);
 	status = status ?: output_choose_graph(&options.output);
+	if (!status && options.output.format->flags & FORMAT_PAGE)
+		return make_page(&options.output, selection, &options.by);
 	status = status ?: output_ask(&options.output, selection, &options.by, &answer);
 	return status ? status : output_write(&options.output, &answer, NULL, &options.by);
 }

@@ -33,16 +33,6 @@ static const struct command_help help = {
 	"  profctl timeline -e throttled --by unit\n",
 };
 
-/* Whether the start of the range is a moment that was asked for, and not just so long ago. */
-static bool has_fixed_start(const struct selection *selection, const struct question *question)
-{
-	const char *text = selection->since ?: selection->until;
-	int64_t first_ns, second_ns;
-	return question->backend->path ||
-	       (text && parse_time(text, selection->now_ns, &first_ns) == 0 &&
-		parse_time(text, selection->now_ns + 1, &second_ns) == 0 && first_ns == second_ns);
-}
-
 static int fail_too_many_steps(int64_t step_ns)
 {
 	return FAIL_USAGE("steps of %s make more than %d rows; give a longer --step",
@@ -62,7 +52,7 @@ static int plan_steps(struct selection *selection, int64_t step_ns, struct quest
 		question->step_ns = MAX(question->step_ns, MEASURE_INTERVAL_NS);
 	if ((length_ns - 1) / question->step_ns >= MAX_STEPS)
 		return fail_too_many_steps(step_ns);
-	if (!has_fixed_start(selection, question) && question->step_ns < length_ns)
+	if (!question->backend->path && !is_start_fixed(selection) && question->step_ns < length_ns)
 		question->since_ns = round_down_time(question->since_ns, question->step_ns);
 	return 0;
 }

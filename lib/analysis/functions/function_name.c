@@ -83,6 +83,29 @@ bool pattern_is_only_a_name(const char *pattern)
 	       (strstr(pattern, "**") && strchr(pattern, '>'));
 }
 
+char *pattern_regex(const char *pattern)
+{
+	static const char keyword[] = "operator";
+	char *regex = malloc(2 * strlen(pattern) + 1), *end = regex;
+	if (!regex)
+		return NULL;
+	for (const char *next = pattern; *next;) {
+		size_t n_kept = *next == '\\' && next[1] ? 2 : 1, n_escaped = 0;
+		if (strncmp(next, keyword, strlen(keyword)) == 0) {
+			n_kept = strlen(keyword);
+			n_escaped = strspn(next + n_kept, "+*");
+		} else if (strncmp(next, "()", 2) == 0) {
+			n_kept = 0;
+			n_escaped = 2;
+		}
+		end = mempcpy(end, next, n_kept);
+		for (next += n_kept; n_escaped--; *end++ = *next++)
+			*end++ = '\\';
+	}
+	*end = '\0';
+	return regex;
+}
+
 bool pattern_spells_out(const char *pattern)
 {
 	return strstr(pattern, " \\(") || strstr(pattern, "_\\[");

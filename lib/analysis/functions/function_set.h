@@ -70,6 +70,12 @@ bool function_is_spelt(const struct function_set *set, uint32_t id, const char *
 /* Whether a user's pattern is a name and no regular expression: main.(*T).Get or operator[]. */
 bool pattern_is_only_a_name(const char *pattern);
 
+/*
+ * The pattern with the symbols of operator(), operator+ and operator* escaped, or they would match
+ * every operator. The caller frees it. NULL if memory runs out.
+ */
+char *pattern_regex(const char *pattern);
+
 /* Whether it asks for a file or a kind. Only then do all spellings count, or "lib" would match
  * most. */
 bool pattern_spells_out(const char *pattern);

@@ -20,8 +20,11 @@ int pattern_compile(const char *text, struct pattern *ret, struct error *error)
 		*ret = (struct pattern){ text, NULL };
 		return 0;
 	}
+	CLEANUP(free) char *regex = pattern_regex(text);
+	if (!regex)
+		return error_no_memory(error);
 	*ret = (struct pattern){ text,
-				 pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+				 pcre2_compile((PCRE2_SPTR)regex, PCRE2_ZERO_TERMINATED,
 					       PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL) };
 	if (ret->code || pattern_is_only_a_name(text))
 		return 0;

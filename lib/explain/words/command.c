@@ -1,24 +1,18 @@
 #include "explain/words/command.h"
 
+#include "base/text/shell.h"
 #include "base/time/timespec.h"
 #include "explain/words/subject_title.h"
 #include "rpc/protocol.h"
 
 #define MIN_CHART_STEP_NS (10 * NS_PER_S)
 #define CHART_MARGIN_STEPS 9
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "@%+=:,./_-"
 
 /* A unit's name is anyone's choice, and the line is meant to be pasted by root. */
 static void write_option(FILE *out, const char *option, const char *value)
 {
-	bool is_plain = *value && !value[strspn(value, PLAIN)];
-	fprintf(out, " %s %s", option, is_plain ? "" : "'");
-	for (; *value; value++)
-		if (*value == '\'')
-			fputs("'\\''", out);
-		else
-			fputc(*value, out);
-	fputs(is_plain ? "" : "'", out);
+	fprintf(out, " %s ", option);
+	write_shell_word(out, value);
 }
 
 static void write_range(FILE *out, const char *since, const char *until, struct time_range range)

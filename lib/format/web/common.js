@@ -1,7 +1,7 @@
 // What the SVG and the page share. Names come from profiled programs, so they reach a document
 // only as text nodes.
 "use strict";
-/* exported XHTML, add, makeMatcher, percent, unitTexts */
+/* exported XHTML, add, percent, unitTexts */
 
 const XHTML = "http://www.w3.org/1999/xhtml";
 
@@ -32,15 +32,4 @@ function unitTexts(unit) {
     return `${rate.toFixed(3)} ${unit === "cpu-ns" ? "cores" : "threads"}`;
   }
   return { isTime, weightText, rateText };
-}
-
-// C++ names are full of a pattern's special characters, so the plain text matches as well.
-function makeMatcher(text) {
-  const contains = (name) => name.toLowerCase().includes(text.toLowerCase());
-  try {
-    const pattern = new RegExp(text, "i");
-    return (name) => contains(name) || pattern.test(name);
-  } catch {
-    return contains;
-  }
 }

@@ -79,7 +79,6 @@ int flame_lay_out(struct flame *flame)
 		next_left[node->depth] += frame.width;
 		next_left[node->depth + 1] = frame.left;
 		choose_tone(tree, &frame);
-		flame->max_depth = MAX(flame->max_depth, node->depth);
 		if (ARRAY_PUSH(&flame->frames, frame) < 0)
 			return -ENOMEM;
 	}

@@ -21,9 +21,14 @@ struct flame_frame {
 struct flame {
 	const struct call_tree *tree;
 	ARRAY(struct flame_frame) frames; /* in the tree's order */
-	uint32_t max_depth;
 	size_t n_omitted;
 };
+
+/* A deploy may move a file, and its functions are still the same. */
+static inline enum call_identity graph_identity(bool is_change)
+{
+	return is_change ? CALLS_BY_NAME : CALLS_BY_NAME_AND_FILE;
+}
 
 /* *@flame is zeroed but for its tree, which has samples. It is released in any case. */
 int flame_lay_out(struct flame *flame);

@@ -7,7 +7,8 @@
 #include "format/web/flame.h"
 #include "format/writers.h"
 
-EMBED(flamegraph_script, WEB_FILE("common.js") WEB_FILE("labels.js") WEB_FILE("svg.js"));
+EMBED(flamegraph_script,
+      WEB_FILE("common.js") WEB_FILE("labels.js") WEB_FILE("search.js") WEB_FILE("svg.js"));
 EMBED(flamegraph_styles, WEB_FILE("tones.css") WEB_FILE("svg.css"));
 
 /* In pixels. */
@@ -19,6 +20,8 @@ enum {
 	PADDING = 3,
 	BASELINE = 13,
 };
+/* Of the still picture. A compiler's stacks may be thousands deep. */
+#define MAX_ROWS 100
 #define COLUMN 7.25 /* of a 12-pixel monospace font */
 #define MIN_WIDTH 0.5
 
@@ -43,13 +46,27 @@ static int write_notes(FILE *out, char *text, int y)
 	return y;
 }
 
+static bool is_wide_enough(const struct flame_frame *frame)
+{
+	return frame->width * (WIDTH - 2 * MARGIN) >= MIN_WIDTH;
+}
+
+static uint32_t count_rows(const struct flame *flame)
+{
+	uint32_t n_rows = 0;
+	ARRAY_FOR_EACH(frame, &flame->frames)
+		if (is_wide_enough(frame))
+			n_rows = MAX(n_rows, frame->node->depth + 1);
+	return n_rows;
+}
+
 static void write_frame(FILE *out, const struct call_tree *tree, const struct flame_frame *frame)
 {
 	double x = MARGIN + frame->left * (WIDTH - 2 * MARGIN);
 	double width = frame->width * (WIDTH - 2 * MARGIN);
 	unsigned y = frame->node->depth * ROW;
 	const char *name = call_name(tree, frame->node->function);
-	if (width < MIN_WIDTH)
+	if (!is_wide_enough(frame) || frame->node->depth >= MAX_ROWS)
 		return;
 
 	fprintf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\"><title>",
@@ -74,7 +91,8 @@ static int write_page(FILE *out, const struct flame *flame, const char *title, c
 	if (!data)
 		return -ENOMEM;
 
-	size_t height = TITLE_HEIGHT + (flame->max_depth + 2) * (size_t)ROW + 2 * MARGIN;
+	uint32_t n_rows = count_rows(flame);
+	size_t height = TITLE_HEIGHT + (MIN(n_rows, MAX_ROWS + 1) + 1) * (size_t)ROW + 2 * MARGIN;
 	for (const char *end = notes; (end = strchr(end, '\n')); end++)
 		height += ROW;
 	fprintf(out,
@@ -95,6 +113,10 @@ static int write_page(FILE *out, const struct flame *flame, const char *title, c
 	fprintf(out, "<g id=\"frames\" transform=\"translate(0 %d)\">\n", y + ROW + MARGIN);
 	ARRAY_FOR_EACH(frame, &flame->frames)
 		write_frame(out, flame->tree, frame);
+	if (n_rows > MAX_ROWS)
+		fprintf(out,
+			"<text class=\"note\" x=\"%d\" y=\"%d\">%s more rows show where scripts run.</text>\n",
+			MARGIN, MAX_ROWS * ROW + BASELINE, count_text(n_rows - MAX_ROWS).text);
 
 	/* Only a string of the data can hold '>', and there an escape keeps it from ending the
 	 * CDATA. */
@@ -111,7 +133,9 @@ static int write_page(FILE *out, const struct flame *flame, const char *title, c
 
 int write_svg(const struct profile *profile, const struct format_options *options, FILE *out)
 {
-	const struct call_tree_options shape = graph_shape(options);
+	const struct call_tree_options shape = { .keys = options->keys,
+						 .identity = graph_identity(options->base),
+						 .style = TEXT_LINE };
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	int err = call_tree_new(profile, options->base, &shape, &tree);
 	CLEANUP(flame_release) struct flame flame = { .tree = tree };

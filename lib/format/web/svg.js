@@ -12,7 +12,7 @@ const page = document.documentElement;
 const canvas = document.getElementById("frames");
 const data = JSON.parse(document.getElementById("data").textContent);
 const { weightText, rateText } = unitTexts(data.unit);
-const graphHeight = Number(page.getAttribute("height"));
+const headingHeight = canvas.transform.baseVal.getItem(0).matrix.f;
 const allFrames = readFrames();
 const frameOfShape = new WeakMap();
 let zoomed = allFrames[0];
@@ -30,6 +30,13 @@ function readFrames() {
     return path[depth];
   });
 }
+
+// Only the frames scroll, so the heading and the controls stay in view.
+const pane = add(page, SVG, "foreignObject", { y: headingHeight, width: "100%" });
+const scroller = add(pane, XHTML, "div", { id: "scroller", tabindex: 0 });
+const sheet = add(scroller, SVG, "svg", { width: "100%" });
+sheet.append(canvas);
+canvas.removeAttribute("transform");
 
 const corner = add(page, SVG, "foreignObject", { y: 6, width: CONTROLS_WIDTH, height: 30 });
 const controls = add(corner, XHTML, "div", { id: "controls" });
@@ -101,19 +108,23 @@ function matchedShare() {
 }
 
 function draw() {
-  const width = page.clientWidth - 2 * MARGIN;
+  const width = scroller.clientWidth - 2 * MARGIN;
   const scale = width / zoomed.size;
   const drawing = document.createDocumentFragment();
   for (let caller = zoomed.parent; caller; caller = caller.parent) {
     drawFrame(drawing, caller, MARGIN, width);
   }
+  let depth = 0;
   for (const frame of subtree(zoomed)) {
     // A match is drawn however narrow it is, so that the eye can find it.
     const frameWidth = Math.max(frame.size * scale, frame.of.matches ? 1 : 0);
     const x = MARGIN + (frame.left - zoomed.left) * scale;
-    if (frameWidth >= MIN_WIDTH) drawFrame(drawing, frame, x, frameWidth);
+    if (frameWidth < MIN_WIDTH) continue;
+    drawFrame(drawing, frame, x, frameWidth);
+    depth = Math.max(depth, frame.depth);
   }
   canvas.replaceChildren(drawing);
+  sheet.setAttribute("height", (depth + 1) * ROW + MARGIN);
   corner.setAttribute("x", MARGIN + width - CONTROLS_WIDTH);
   resetButton.hidden = zoomed === allFrames[0];
   tooltip.hidden = true;
@@ -125,14 +136,17 @@ function zoom(frame) {
 }
 
 function search() {
-  const text = searchBox.value.trim();
-  const matcher = makeMatcher(text);
-  for (const candidate of new Set(allFrames.slice(1).map((frame) => frame.of))) {
-    candidate.matches = text !== "" && matcher(candidate.name);
+  const text = searchBox.value.trim(), functions = Array.from(new Set(allFrames.slice(1).map((frame) => frame.of)));
+  for (const of of functions) of.matches = false;
+  try {
+    const matcher = text && makeMatcher(text, functions);
+    for (const of of text ? functions : []) of.matches = matcher(of);
+    const share = matchedShare();
+    const result = share ? `Matched: ${data.omitted ? "at least " : ""}${percent(share)}` : "No match";
+    matched.textContent = text ? result : "";
+  } catch (error) {
+    matched.textContent = error.message;
   }
-  const share = matchedShare();
-  const result = share ? `Matched: ${data.omitted ? "at least " : ""}${percent(share)}` : "No match";
-  matched.textContent = text ? result : "";
   draw();
 }
 
@@ -145,7 +159,7 @@ function handleKey(event) {
     searchBox.select();
   } else if (event.key === "Escape") {
     searchBox.value = "";
-    searchBox.blur();
+    scroller.focus();
     zoomed = allFrames[0];
     search();
   }
@@ -154,7 +168,8 @@ function handleKey(event) {
 function fitWindow() {
   page.removeAttribute("viewBox");
   page.setAttribute("width", "100%");
-  page.setAttribute("height", Math.max(graphHeight, window.innerHeight));
+  page.setAttribute("height", "100%");
+  pane.setAttribute("height", Math.max(window.innerHeight - headingHeight, ROW));
   draw();
 }
 
@@ -166,3 +181,4 @@ searchBox.addEventListener("input", search);
 document.addEventListener("keydown", handleKey);
 window.addEventListener("resize", fitWindow);
 fitWindow();
+scroller.focus();

@@ -2,7 +2,7 @@
 "use strict";
 
 const assert = require("assert").strict;
-const { Browser, WIDTH, main } = require("./browser");
+const { Browser, HEIGHT, main } = require("./browser");
 
 class SvgBrowser extends Browser {
   // The frames that have a label, as they are on the screen.
@@ -10,6 +10,7 @@ class SvgBrowser extends Browser {
     return this.evaluate(() => Array.from(document.querySelectorAll("#frames text"), (label) => ({
       ...label.previousElementSibling.getBoundingClientRect().toJSON(),
       name: label.textContent,
+      room: document.getElementById("scroller").clientWidth - 20,
       labelWidth: label.getBBox().width,
       rgb: getComputedStyle(label.previousElementSibling).fill.match(/\d+/g).map(Number),
     })));
@@ -20,13 +21,13 @@ class SvgBrowser extends Browser {
   }
 
   async tooltip(start) {
-    await this.mouse(await this.frame(start), "mouseMoved");
+    await this.hover(await this.frame(start));
     return this.text("tooltip");
   }
 }
 
 function assertShare(frame, share) {
-  assert.ok(Math.abs(frame.width - share * (WIDTH - 20)) < 2, `${frame.name} is ${frame.width} wide`);
+  assert.ok(Math.abs(frame.width - share * frame.room) < 2, `${frame.name} is ${frame.width} wide`);
 }
 
 const scenes = {
@@ -93,6 +94,18 @@ const scenes = {
     assert.equal(await browser.search("leaf"), "Matched: 100.0%");
     assert.equal(await browser.search("^f1$"), "Matched: <0.1%");
     assert.equal(await browser.evaluate(() => document.querySelectorAll(".match").length), 1);
+  },
+
+  async deep(browser) {
+    await browser.evaluate(() => {
+      document.getElementById("scroller").scrollTop = 1e6;
+      window.scrollTo(0, 1e6);
+    });
+    const [leaf, search] = [await browser.frame("leaf"), await browser.box("#search")];
+    assert.ok(leaf.y > search.bottom && leaf.bottom <= HEIGHT && search.y >= 0);
+    assert.equal(await browser.search("operator()"), "No match");
+    assert.match(await browser.search("(lea"), /^Bad pattern: /);
+    assert.equal(await browser.search("leaf (kernel)"), "Matched: 50.0%");
   },
 
   async change(browser) {

@@ -15,7 +15,7 @@ async function zoom(page) {
   await page.clickOn("#reset");
   assert.match(await page.tooltip(0.01, 6), /^pack/);
 
-  assert.match(await page.keys("g", ...down(5), "ArrowRight", "Enter"), /^parse .* 9,030 samples/);
+  assert.match(await page.keys("ArrowLeft", "Enter"), /^parse .* 9,030 samples/);
   assert.match(await page.tooltip(0.99, 5), /^parse/);
   assert.match(await page.keys("Backspace"), /^serve /);
   await page.keys("Escape");
@@ -45,33 +45,27 @@ async function otherViews(page) {
   await page.clickOn("#sort-name");
   assert.equal((await page.rows())[0], "– 10.9% write");
   await page.keys("t", ...down(2), "Enter");
-  assert.match(await page.keys("g", "ArrowUp"), /^main .* 27,030 samples$/);
+  assert.match(await page.keys("g", "ArrowUp"), /^main .* 27,030 samples/);
   assert.match(await page.keys(...down(2), "ArrowRight"), /^parse .* 9,030 samples/);
-  assert.match(await page.keys("c", "ArrowUp"), /^serve .* 9,030 samples$/);
+  assert.match(await page.keys("c", "ArrowUp"), /^serve .* 9,030 samples/);
   await page.keys("f");
   await page.clickOn("#sort-self");
 }
 
 async function ranges(page) {
-  await page.drag(0, 299, 1200);
-  assert.equal(await page.text("range"), "22:00:00.00 to 22:05:00.00 (5 min)");
-  assert.match(await page.tooltip(0.5, 0), / 4,800 samples/);
+  await page.drag(0, 0.33);
+  assert.match(await page.text("range"), /^22:00:00.00 to 22:0[45]:..\.00 \(/);
   assert.equal((await page.rows())[0], "62.5% 62.5% parse");
 
-  // A third of this range is time when profd was off, which must not thin its rates.
-  await page.drag(750, 1199, 1200, true);
+  // Half of this range is time when profd was off, which must not thin its rates.
+  await page.open("page.html", "#before=1699999200-1699999500&range=1699999800-1700000400");
   assert.equal(await page.text("base-range"), "Before: 22:00:00.00 to 22:05:00.00 (5 min)");
-  assert.deepEqual((await page.rows()).slice(0, 2), ["+0.500 +0.500 deflate", "-0.050 -0.050 vfs_write"]);
+  assert.deepEqual((await page.rows()).slice(0, 2), ["+0.500 0.000 0.500 deflate", "-0.050 0.050 0.000 vfs_write"]);
   await assertChange(page);
 
-  await page.keys("Escape", "h", ...Array(2).fill("ArrowLeft"), "ArrowDown", "Shift+ArrowRight");
-  assert.equal(await page.text("range"), "22:19:58.00 to 22:19:59.02 (1.02 s)");
-  await page.keys("b", "ArrowDown");
-  assert.match(await page.text("range"), /^After: /);
-  await page.clickOn("#clear");
-  await page.drag(650, 700, 1200);
+  await page.open("page.html", "#range=1699999900-1700000000");
   assert.deepEqual(await page.rows(), []);
-  assert.match(await page.text("cell"), /profd was off$/);
+  assert.equal(await page.text("empty"), "cpu was not sampled in this range");
 }
 
 async function assertChange(page) {
@@ -83,8 +77,7 @@ async function assertChange(page) {
 async function themes(page) {
   const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.equal(await paper(), "rgb(255, 255, 255)");
-  await page.call("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value: "dark" }] });
-  await page.settle();
+  await page.keys("d");
   assert.equal(await paper(), "rgb(21, 24, 29)");
   await page.keys("d");
   assert.equal(await paper(), "rgb(255, 255, 255)");
@@ -93,6 +86,13 @@ async function themes(page) {
 main(PageBrowser, {
   async explore(page) {
     for (const part of [zoom, search, otherViews, ranges, themes]) await part(page);
+  },
+
+  // Only Chromium can be told of a new preference.
+  async systemTheme(page) {
+    await page.driver.call("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value: "dark" }] });
+    await page.settle();
+    assert.equal(await page.text("theme"), "Light");
   },
 
   async hostile(page) {
@@ -111,7 +111,7 @@ main(PageBrowser, {
     assert.ok((await page.keys(...down(3), "ArrowRight")).startsWith(names[1]));
     assert.equal(await page.search("operator[]("), "Matched: 20.0%");
     assert.deepEqual(await page.evaluate(() => [typeof window.attacked, document.querySelectorAll("script, img").length]),
-      ["undefined", 2]);
+      ["undefined", 3]);
   },
 
   async kinds(page) {
@@ -125,9 +125,10 @@ main(PageBrowser, {
     }
     assert.equal(colours.size, 6);
     assert.equal(await page.text("legend"), "nativeinlinedkerneljitinterpretedtruncated");
-    await page.drag(0, 2, 6);
-    await page.drag(4, 4, 6, true);
-    assert.ok((await page.rows()).includes("+400 KiB/s +400 KiB/s Job.run (job.py)"));
+    await page.drag(0.1, 0.4);
+    await page.drag(0.7, 0.8, "Shift");
+    assert.ok((await page.rows()).includes("+400 KiB/s 0 B/s 400 KiB/s Job.run (job.py)"));
+    assert.ok(!(await page.rows()).some((row) => row.endsWith("helper")), "as in diff, inlined functions count in their callers");
   },
 
   async change(page) {
@@ -138,9 +139,9 @@ main(PageBrowser, {
   async million(page) {
     assert.match(await page.tooltip(0.5, 0), / 1,000,000 samples/);
     await page.search("deep");
-    await page.keys("Enter", "c", ...down(3));
+    await page.keys("Enter", "c", "ArrowDown");
     assert.match(await page.text("status"), /^deep .* 100 samples/);
-    await page.keys("Escape", "i");
+    await page.keys("Escape", "f", "Escape", "i");
     assert.match(await page.tooltip(0.5, 1), /^leaf.*\n.* 999,900 samples/);
   },
 });

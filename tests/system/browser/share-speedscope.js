@@ -7,7 +7,6 @@ const path = require("path");
 const { Browser, main } = require("./browser");
 
 const RELEASE = path.join(__dirname, "../../../.deps/speedscope/node_modules/speedscope/dist/release");
-const CONTROL = 2;
 
 class Speedscope extends Browser {
   // With a script to load, speedscope offers the call that its own command line uses.
@@ -31,7 +30,7 @@ class Speedscope extends Browser {
       await new Promise((resolve) => setTimeout(resolve));
     }, path.basename(file), fs.readFileSync(file, "base64"));
     assert.equal(await this.evaluate(() => window.complaint), undefined);
-    await this.press("s", CONTROL);
+    await this.press("Control+s");
     const { shared, profiles } = JSON.parse(await this.evaluate(() => window.saved));
     return {
       unit: profiles[0].unit,

@@ -52,3 +52,15 @@ load ../share/share
 	ctl flamegraph -i slivers.profd -o graph.svg
 	browse ctl-flamegraph.js slivers graph.svg
 }
+
+@test "a graph thousands of frames deep stays short, and its controls stay in view" {
+	make_recording deep.profd <<-EOF
+		span|100|110|0|0
+		100|110|50|comm=a|$(printf 'deep;%.0s' {1..3000})k:leaf
+		100|110|50|comm=a|Key::operator=
+	EOF
+	ctl flamegraph -i deep.profd -o graph.svg
+	(($(grep -oPm1 '<svg .* height="\K\d+' graph.svg) < 2000))
+	grep -qF '2,903 more rows' graph.svg
+	browse ctl-flamegraph.js deep graph.svg
+}

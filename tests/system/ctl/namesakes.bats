@@ -62,7 +62,7 @@ CHANGES='[.rows[] | [.function, .before_samples, .after_samples]] | sort'
 	make_deploy
 	for format in folded speedscope callgrind perf-script pprof svg html; do
 		deploy export -U @200 --format $format -o out
-		[[ $format != html ]] || grep -oP 'type="text/plain">\K[^<]*' out | base64 -d >data
+		[[ $format != html ]] || grep -oP 'type="text/plain">\K[^<]*' out | tail -n 1 | base64 -d >data
 		[[ $format == html ]] || mv out data
 		for name in 'index (shop/views.py)' 'index (blog/views.py)' 'init (libfoo.so.1.2)'; do
 			zcat -f data | grep -aF "$name" >/dev/null || fail "$format lacks $name"

@@ -1,9 +1,11 @@
 #!/usr/bin/env bats
-# The page, in a real browser. The scenes are in share-page.js.
+# The page, in a real browser. The scenes are in tests/system/browser.
+# TEST_BROWSER=firefox runs them all in Firefox.
 
 load ../harness
 load ../ctl/ctl
 load share
+load page
 
 @test "the page zooms, searches, inverts, peeks, sorts, selects and compares, by mouse and by keys" {
 	make_night
@@ -27,7 +29,7 @@ load share
 @test "a diff is a page too" {
 	make_night
 	night diff --at @1700000000 -o page.html
-	browse share-page.js change page.html
+	TEST_BROWSER=chromium browse share-page.js change,systemTheme page.html
 }
 
 @test "the page counts every one of a million samples, and takes a stack of any depth" {
@@ -40,4 +42,62 @@ load share
 	} | make_recording million.profd
 	ctl flamegraph -i million.profd -o page.html
 	browse share-page.js million page.html
+}
+
+@test "callers, ranges and comparisons in the page are profctl's" {
+	make_host
+	ctl flamegraph -i host.profd -o page.html
+	browse page-figures.js peek,ranges,keyboardRanges page.html
+}
+
+@test "a search takes names as profctl prints them, and agrees with --focus" {
+	make_host
+	ctl flamegraph -i host.profd -o page.html
+	browse page-figures.js search page.html
+}
+
+@test "the page filters, groups, switches events and frames, and shows the incident, as profctl does" {
+	make_host
+	ctl flamegraph -i host.profd -o page.html
+	browse page-figures.js filters,events,incident page.html
+}
+
+@test "a view can be sent, reloaded and gone back from, and keeps its zoom, its matches and its cursor in sight" {
+	make_host
+	ctl flamegraph -i host.profd -o page.html
+	browse page-views.js links,forgedLinks,zoom,matches,keyboard page.html
+}
+
+@test "a graph says what its selectors have left out" {
+	make_host
+	ctl flamegraph -i host.profd --comm db --focus walk -o page.html
+	browse page-figures.js selected page.html
+	ctl flamegraph -i host.profd -u 'sh*' | grep -F "Only 9.1% of the 57.0 s in this range is here, selected by -u 'sh*'"
+	ctl flamegraph -i host.profd -o whole.svg
+	run -1 grep -F 'selected by' whole.svg
+}
+
+@test "pages of waits and of the heap agree with profctl" {
+	make_host
+	for event in off-cpu heap-live; do
+		ctl flamegraph -i host.profd -e $event -o $event.html
+		browse page-figures.js event $event.html
+	done
+}
+
+@test "a long history spends no width on its gaps, and its times are profctl's" {
+	export TZ=Europe/Berlin
+	make_week
+	ctl flamegraph -i week.profd -o page.html
+	browse page-figures.js gaps page.html
+}
+
+@test "the page and the SVG work in Firefox" {
+	make_host
+	ctl flamegraph -i host.profd -o page.html
+	export TEST_BROWSER=firefox
+	browse page-views.js links,matches page.html
+	make_night
+	night flamegraph -o graph.svg
+	browse ctl-flamegraph.js explore graph.svg
 }

@@ -54,5 +54,6 @@ pprof_unit() {
 # browse SCRIPT SCENE FILE
 browse() {
 	need chromium
+	[[ ${TEST_BROWSER:-} != firefox ]] || need firefox-esr
 	timeout 300 node "$SOURCE_ROOT/tests/system/browser/$1" "${@:2}" 3>&-
 }

@@ -1,10 +1,18 @@
-// What the graph and the heat map need to paint: a sharp canvas, and colours from the style sheets.
+// What the parts of the page need to draw: elements, a sharp canvas, and colours from the style sheets.
 "use strict";
 /* global XHTML, add */
-/* exported prepareCanvas, themeValue, toneOfFunction, toneOfChange, toneColour, addSwatch */
+/* exported byId, showText, prepareCanvas, themeValue, toneOfFunction, toneOfChange, toneColour, addSwatch */
 
 const N_SHADES = 6, N_DEGREES = 3;
 const toneColours = new Map();
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function showText(id, text) {
+  Object.assign(byId(id), { textContent: text || "", hidden: !text });
+}
 
 // Clears the canvas, and gives a context whose unit is a CSS pixel.
 function prepareCanvas(canvas, width, height) {
