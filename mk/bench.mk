@@ -17,6 +17,10 @@ bench: all benchmarks
 bench-events: all
 	@python3 tests/bench/events.py $(BUILD)
 
+.PHONY: bench-page
+bench-page: all $(TEST_TOOLS)
+	@node tests/bench/page.js $(BUILD)
+
 ifeq ($(BENCH),)
 bench: | bench-events
 endif

@@ -18,6 +18,7 @@ static int add_view(struct page *page, const struct answer *answer, const struct
 		.base = base ? base->profile : NULL,
 		.keys = keys,
 		.has_all_labels = !backend_is_fleet(answer->backend),
+		.is_coarse = answer->is_coarse,
 		.event = answer->event,
 		.frames = frames_name(answer->question.frames),
 		.caption = caption,

@@ -124,7 +124,7 @@ int page_add_view(struct page *page, const struct page_view *view)
 	page->views.n++;
 	return append(
 		page, "views",
-		json_pack("{so ss}", "event", text_json(view->event), "frames", view->frames));
+		json_pack("{so ss sb}", "event", text_json(view->event), "frames", view->frames, "isCoarse", view->is_coarse));
 }
 
 int page_add_chart(struct page *page, const struct profile *measured, int64_t since_ns,

@@ -16,7 +16,7 @@ class Chromium {
       `--user-data-dir=${directory}`, "about:blank",
       // Chromium's own socket lies in TMPDIR, and a test's is too long a path for one.
     ], { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"], env: { ...process.env, TMPDIR: "/tmp" } });
-    Object.assign(this, { calls: [], events: [] });
+    Object.assign(this, { calls: [], events: [], buttons: 0 });
     let pending = "";
     this.process.stdio[4].setEncoding("utf8").on("data", (chunk) => {
       const messages = (pending + chunk).split("\0");
@@ -67,9 +67,8 @@ class Chromium {
   }
 
   async mouse(steps, modifier) {
-    let buttons = 0;
     for (const [step, { x, y }] of steps) {
-      buttons = { down: 1, up: 0, move: buttons }[step];
+      const buttons = this.buttons = { down: 1, up: 0, move: this.buttons }[step];
       await this.call("Input.dispatchMouseEvent", {
         type: MOUSE_EVENTS[step], x, y, buttons, clickCount: 1, modifiers: MODIFIERS[modifier] || 0,
         button: step === "move" && !buttons ? "none" : "left",

@@ -19,6 +19,12 @@ class PageBrowser extends Browser {
     });
   }
 
+  async search(text) {
+    await super.search(text);
+    await this.settle();
+    return this.text("matched");
+  }
+
   // A point of the graph, at a share of its width.
   async point(share, row) {
     const { x, y, width } = await this.box("#graph canvas");

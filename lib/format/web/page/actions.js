@@ -77,7 +77,10 @@ function keyOf({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
 }
 
 function listen(page) {
-  const actions = listActions(page);
+  const actions = listActions(page).map(([id, key, action]) => [id, key, () => {
+    page.catchUp();
+    action();
+  }]);
   for (const [id, , action] of actions) if (id) byId(id).addEventListener("click", action);
   document.addEventListener("keydown", (event) => {
     const key = keyOf(event), [, , action] = actions.find((entry) => key && entry[1] === key) || [];
@@ -85,7 +88,7 @@ function listen(page) {
     event.preventDefault();
     action();
   });
-  byId("search").addEventListener("input", () => page.change({ search: byId("search").value }, "search"));
+  byId("search").addEventListener("input", () => page.changeSoon({ search: byId("search").value }, "search"));
   byId("change-of").addEventListener("change", () => page.change({ part: byId("change-of").value }));
   byId("change-sort").addEventListener("change", () => page.change({ changeSort: byId("change-sort").value }));
 }

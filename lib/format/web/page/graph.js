@@ -35,10 +35,12 @@ class Graph {
   show({ subject, roots, zoomed, matches, emptyText }) {
     const isSame = subject === this.subject, { top } = this.layout, scroll = this.pane.scrollTop;
     const cursorRoot = isSame && this.cursor && roots[this.treeOf(this.cursor)];
-    this.cursor = cursorRoot ? followPath(cursorRoot, pathOf(this.cursor)).frame : roots.length > 1 ? roots[0] : null;
+    const place = cursorRoot && followPath(cursorRoot, pathOf(this.cursor));
+    this.cursor = place && !place.isShort ? place.frame : roots.length > 1 ? roots[0] : null;
     Object.assign(this, { subject, roots, zoomed, matches, emptyText });
     this.layOut();
     this.pane.scrollTop = isSame ? scroll + (top - this.layout.top) * ROW : -this.layout.top * ROW - this.pane.clientHeight / 2;
+    if (this.pane.scrollTop !== this.scrollTop) this.paint();
   }
 
   treeOf(frame) {
@@ -67,7 +69,7 @@ class Graph {
   }
 
   yOf(row) {
-    return MARGIN + (row - this.layout.top) * ROW - this.pane.scrollTop;
+    return MARGIN + (row - this.layout.top) * ROW - this.scrollTop;
   }
 
   rowAt(y) {
@@ -89,7 +91,7 @@ class Graph {
     const { frame, isAbove } = box, { costs } = frame.walk;
     const x = MARGIN + box.x * this.width, width = box.width * this.width, y = this.yOf(box.row);
     const tone = costs.isChange ? toneOfChange(costs.change(frame.total)) : toneOfFunction(frame.of);
-    context.globalAlpha = style.opacity * (isAbove ? 0.7 : 1);
+    context.globalAlpha = style.opacity * (isAbove ? 0.8 : 1);
     context.fillStyle = toneColour(frame.of.matches ? "match" : tone);
     context.fillRect(x, y, width > 3 ? width - 1 : Math.max(width, frame.of.matches ? MARK_WIDTH : 0), ROW - 1);
     context.globalAlpha = 1;
@@ -126,7 +128,8 @@ class Graph {
 
   // Only the rows in sight are painted, since a stack may be thousands deep.
   paint() {
-    const { clientWidth: width, clientHeight: height } = this.pane;
+    const { clientWidth: width, clientHeight: height, scrollTop } = this.pane;
+    this.scrollTop = scrollTop;
     Object.assign(this.canvas.style, { width: `${width}px`, height: `${height}px` });
     const context = prepareCanvas(this.canvas, width, height), cursor = this.layout.boxOf(this.cursor);
     context.font = `12px ${themeValue("mono")}`;

@@ -40,12 +40,16 @@ class HeatMap {
     canvas.addEventListener("keydown", (event) => this.handleKey(event));
   }
 
-  // Of all the samples, or of those that end in a flagged node.
-  showSamples(axis, texts, { cells, nodes, weights }, isFlagged) {
+  // Of all the samples, or of those that end in a flagged node. Blurred, a column has one colour.
+  showSamples(axis, texts, { cells, nodes, weights }, isFlagged, isBlurred) {
     Object.assign(this, { axis, texts, weights: new Float64Array(axis.nPlaces) });
     for (let i = 0, place = 0; i < cells.length; i++) {
       if (!i || cells[i] !== cells[i - 1]) place = axis.placeOf(cells[i]);
       if (!isFlagged || isFlagged[nodes[i]]) this.weights[place] += weights[i];
+    }
+    for (let top = 0; isBlurred && top < axis.nPlaces; top += axis.rows) {
+      const column = this.weights.subarray(top, top + axis.rows);
+      column.fill(column.reduce((a, b) => a + b) / axis.rows);
     }
   }
 

@@ -5,6 +5,8 @@
    showText, showTooltip */
 /* exported Page, MODES */
 
+const QUICK_MS = 25, PAUSE_MS = 150;
+
 // Each of its trees has a zoom of its own in the state.
 const MODES = {
   flame: { trees: ["flame"], hint: "Callees hang below their caller. Click to zoom." },
@@ -39,14 +41,23 @@ class Page {
     this.show(state);
   }
 
-  // The selection follows the pointer at once, and the costs once a frame.
+  // For a drag or typing. Where counting is slow, it waits for a pause, so that the hand never does.
+  changeSoon(patch, gesture) {
+    this.state = { ...this.state, ...patch };
+    this.address.write(this.state, gesture);
+    document.body.setAttribute("aria-busy", "true");
+    clearTimeout(this.pending);
+    this.pending = setTimeout(() => this.catchUp(), this.countingMs > QUICK_MS ? PAUSE_MS : 0);
+  }
+
+  catchUp() {
+    if (this.pending) this.show(this.state);
+  }
+
   select(range, { comparing, gesture }) {
     const baseRange = this.state.baseRange || (comparing && this.state.range) || null;
-    this.state = { ...this.state, range, baseRange };
-    this.address.write(this.state, gesture);
+    this.changeSoon({ range, baseRange }, gesture);
     this.time.showRanges(range, baseRange);
-    cancelAnimationFrame(this.pendingCount);
-    this.pendingCount = requestAnimationFrame(() => this.show(this.state));
   }
 
   zoom(frame) {
@@ -70,7 +81,8 @@ class Page {
 
   // An event with no runtime's frames has one view for both.
   async show(state) {
-    this.state = state;
+    clearTimeout(this.pending);
+    Object.assign(this, { state, pending: null });
     const { views } = this.about, isOfEvent = ({ event }) => event === state.event;
     const index = views.indexOf(views.find((view) => isOfEvent(view) && view.frames === state.frames) || views.find(isOfEvent));
     if (!this.views[index]) {
@@ -79,8 +91,9 @@ class Page {
     }
     if (this.views[index] instanceof Promise) await this.views[index];
     if (state !== this.state) return;
-    const focused = document.activeElement;
+    const focused = document.activeElement, { costs, matches } = this, start = performance.now();
     this.render(this.views[index]);
+    if (costs !== this.costs || matches !== this.matches) this.countingMs = performance.now() - start;
     document.body.setAttribute("aria-busy", "false");
     // A control that has just done away with itself would take the keyboard with it.
     if (focused === document.body || !focused.isConnected || focused.closest("[hidden]")) {
@@ -159,7 +172,7 @@ class Page {
     if (!this.needs("graph", [this.roots, matches], zoom)) return;
     const places = this.roots.map((root, i) => followPath(root, zoom[MODES[mode].trees[i]]));
     this.graph.show({
-      subject: `${mode} ${chosen}`, roots: this.roots, zoomed: places.map(({ frame }) => frame), matches,
+      subject: `${this.state.event} ${mode} ${chosen}`, roots: this.roots, zoomed: places.map(({ frame }) => frame), matches,
       emptyText: this.emptyText(),
     });
     byId("reset").hidden = !this.zoomedTrees().length;

@@ -34,7 +34,8 @@ class TimePane {
     if (byId("time").hidden) return;
     view.axis = view.axis || new Axis(this.clock, this.about.spans, view.sides[0].cells);
     Object.assign(this, { axis: view.axis, texts });
-    this.heatMap.showSamples(this.axis, texts, main, matches.above);
+    // A look stands for about a second of waiting, and not for the moment at which it was taken.
+    this.heatMap.showSamples(this.axis, texts, main, matches.above, view.isCoarse && this.clock.cellNs < 1e9);
     this.paint();
   }
 
