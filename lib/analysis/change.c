@@ -5,6 +5,34 @@
 /* With two, one in twenty of a long list of unchanged functions would look changed. */
 #define STANDARD_ERRORS 3
 
+bool change_is_of_shares(const struct call_tree *tree)
+{
+	return tree->has_base && (lacks_times(&tree->summaries[SIDE_BASE]) ||
+				  lacks_times(&tree->summaries[SIDE_MAIN]));
+}
+
+static struct change change_of_share(const struct call_tree *tree, const struct call_cost *cost)
+{
+	double shares[N_SIDES], one_sample[N_SIDES], common = 0;
+	uint64_t n_samples = tree->summaries[SIDE_BASE].count + tree->summaries[SIDE_MAIN].count;
+	for (int side = 0; side < N_SIDES; side++) {
+		const struct summary *whole = &tree->summaries[side];
+		shares[side] = share_of(cost->weight[side], whole->weight);
+		one_sample[side] = cost->count[side] ? shares[side] / (double)cost->count[side]
+						     : share_of(1, whole->count);
+		common += shares[side] * share_of(whole->count, n_samples);
+	}
+	/* If nothing changed, both sides are binomial counts of one share. */
+	double variance =
+		common * fmax(1 - common, 0) * (one_sample[SIDE_BASE] + one_sample[SIDE_MAIN]);
+	return (struct change){
+		.before = shares[SIDE_BASE],
+		.after = shares[SIDE_MAIN],
+		.noise = STANDARD_ERRORS * sqrt(variance) +
+			 fmax(one_sample[SIDE_BASE], one_sample[SIDE_MAIN]),
+	};
+}
+
 /* The rate that one sample stands for on @side. */
 static double rate_of_one_sample(const struct call_tree *tree, const struct call_cost *cost,
 				 enum call_side side)
@@ -18,6 +46,8 @@ static double rate_of_one_sample(const struct call_tree *tree, const struct call
 
 struct change change_of(const struct call_tree *tree, const struct call_cost *cost)
 {
+	if (change_is_of_shares(tree))
+		return change_of_share(tree, cost);
 	enum event_unit unit = call_tree_unit(tree);
 	int64_t before_ns = tree->summaries[SIDE_BASE].covered_ns;
 	int64_t after_ns = tree->summaries[SIDE_MAIN].covered_ns;

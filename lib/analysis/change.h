@@ -1,4 +1,7 @@
-/* How a cost differs between the two sides of a call tree. Rates are those of rate_of(). */
+/*
+ * How a cost differs between the two sides of a call tree. Rates are those of rate_of().
+ * If a side does not say what time it covers, shares of each side's whole take their place.
+ */
 #pragma once
 
 #include "analysis/ranking.h"
@@ -9,6 +12,7 @@ struct change {
 	double noise; /* sampling alone makes a larger difference about 3 times in 1,000 */
 };
 
+bool change_is_of_shares(const struct call_tree *tree);
 struct change change_of(const struct call_tree *tree, const struct call_cost *cost);
 
 /*

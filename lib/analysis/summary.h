@@ -59,6 +59,11 @@ static inline double rate_of(uint64_t weight, int64_t covered_ns, enum event_uni
 }
 
 /* A profile from another tool may have no times, and then has no rates. */
+static inline bool lacks_times(const struct summary *summary)
+{
+	return summary->count && !summary->covered_ns;
+}
+
 static inline bool has_cores(const struct summary *summary)
 {
 	return summary->unit == UNIT_CPU_NS && summary->covered_ns;

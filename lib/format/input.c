@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "format/other_formats.h"
 #include "format/text/units.h"
 
 enum {
@@ -39,7 +40,7 @@ static int read_all(const char *path, byte_array *bytes, struct input *input)
 		if (n == 0)
 			return 0;
 		bytes->n += n;
-		/* Neither format starts so, and the input may have no end. */
+		/* No format that is read starts so, and the input may have no end. */
 		if (bytes->items[0] == '\0')
 			return -EMEDIUMTYPE;
 		if (bytes->n > MAX_INPUT_BYTES)
@@ -48,18 +49,37 @@ static int read_all(const char *path, byte_array *bytes, struct input *input)
 	}
 }
 
+static int read_bytes(const byte_array *bytes, bool may_be_perf, struct input *input)
+{
+	if (!bytes->n)
+		return error_set(&input->problem, -EBADMSG, "it is empty");
+	if (bytes->n >= 2 && memcmp(bytes->items, "\xff\xfe", 2) == 0)
+		return error_set(&input->problem, -EBADMSG, "it is UTF-16; save it as UTF-8");
+	/* Text has no NUL, and pprof always has one: the length of its first string. */
+	if (memchr(bytes->items, '\0', bytes->n))
+		return input_read_pprof(bytes->items, bytes->n, input);
+	int err =
+		may_be_perf ? input_read_perf_script(bytes->items, bytes->n, input) : -EMEDIUMTYPE;
+	return err == -EMEDIUMTYPE ? input_read_folded(bytes->items, bytes->n, input) : err;
+}
+
 int input_read(const char *path, struct input *ret)
 {
 	CLEANUP(array) byte_array bytes = { 0 };
 	int err = read_all(path, &bytes, ret);
-	if (err < 0)
-		return err;
-	if (!bytes.n)
-		return error_set(&ret->problem, -EBADMSG, "it is empty");
-	if (bytes.n >= 2 && memcmp(bytes.items, "\xff\xfe", 2) == 0)
-		return error_set(&ret->problem, -EBADMSG, "it is UTF-16; save it as UTF-8");
-	/* Text has no NUL, and pprof always has one: the length of its first string. */
-	if (memchr(bytes.items, '\0', bytes.n))
-		return input_read_pprof(bytes.items, bytes.n, ret);
-	return input_read_folded(bytes.items, bytes.n, ret);
+	/* Only the reader of perf's text would make something of another tool's. */
+	const struct other_format *other = other_format_of(bytes.items, bytes.n);
+	err = err ?: read_bytes(&bytes, !other, ret);
+	if (err < 0 && other)
+		return error_set(&ret->problem, -EMEDIUMTYPE, "it is %s; %s", other->name,
+				 other->remedy);
+	return err;
+}
+
+const char *input_event_name(const struct input *input, const char *name)
+{
+	ARRAY_FOR_EACH(entry, &input->aliases)
+		if (strcmp(profile_string(input->profile, entry->alias), name) == 0)
+			return profile_string(input->profile, entry->event);
+	return name;
 }

@@ -34,6 +34,10 @@ static char *make_frame_line(const struct profile *profile, const struct functio
 		path = "inlined";
 	else if (frame->kind == FRAME_KERNEL)
 		path = "[kernel.kallsyms]";
+	else if (frame->kind == FRAME_JIT)
+		path = "[JIT]";
+	else if (frame->kind == FRAME_INTERPRETED)
+		path = "";
 	CLEANUP(free)
 	char *raw = function_name_of_frame(functions, profile, SIDE_MAIN, id, NAME_UNDER_PROGRAM);
 	CLEANUP(free) char *name = raw ? text_clean(raw, TEXT_LINE) : NULL;

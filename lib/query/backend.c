@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "profile/merge.h"
 #include "query/memory_file.h"
+#include "query/perf_data.h"
 #include "store/database.h"
 #include "store/recording.h"
 
@@ -92,7 +93,7 @@ static int fail_recording(const struct backend *backend, int err, struct error *
 	case -EMEDIUMTYPE:
 		return error_set(
 			error, err,
-			"%s is not a profd recording, a pprof file or folded stacks; 'profctl record' makes a recording",
+			"%s is not a profd recording, a pprof file or folded stacks, and not perf's data or text; 'profctl record' makes a recording",
 			name);
 	case -EBADMSG:
 		return error_set(
@@ -140,7 +141,8 @@ static int copy_if_pipe(struct backend *backend)
 	if (stat(backend->path, &info) < 0)
 		return -errno;
 	if (!S_ISFIFO(info.st_mode))
-		return S_ISDIR(info.st_mode) ? -EISDIR : 0;
+		return S_ISDIR(info.st_mode) && !is_perf_data_directory(backend->path) ? -EISDIR
+										       : 0;
 	CLEANUP(fclose) FILE *pipe = fopen(backend->path, "re");
 	return pipe ? copy_to_memory(pipe, &backend->copy) : -errno;
 }
@@ -168,27 +170,47 @@ static int unpack(gzFile packed, FILE **ret)
 	return 0;
 }
 
-/* Returns 1 if @path is a recording, and else 0. One that is gzipped gets an unpacked copy. */
-static int open_recording(struct backend *backend, const char *path)
+enum file_kind {
+	FILE_IMPORT,
+	FILE_RECORDING,
+	FILE_PERF_DATA,
+};
+
+/* Returns its file_kind. Only an import is read as it is unpacked, so the others get a copy. */
+static int identify_file(struct backend *backend, const char *path)
 {
+	if (is_perf_data_directory(path))
+		return FILE_PERF_DATA;
 	uint8_t start[DATABASE_HEADER_SIZE];
 	gzFile file = gzopen(path, "rbe");
 	if (!file)
-		return 0;
-	int size = gzread(file, start, sizeof(start));
-	int found = size > 0 && database_has_magic(start, size);
-	if (found && !gzdirect(file))
-		found = unpack(file, &backend->copy) ?: 1;
+		return FILE_IMPORT;
+	int size = gzread(file, start, sizeof(start)), kind = FILE_IMPORT;
+	if (size > 0 && database_has_magic(start, size))
+		kind = FILE_RECORDING;
+	else if (size > 0 && perf_data_has_magic(start, size))
+		kind = FILE_PERF_DATA;
+	if (kind != FILE_IMPORT && !gzdirect(file))
+		kind = unpack(file, &backend->copy) ?: kind;
 	gzclose(file);
-	return found;
+	return kind;
+}
+
+static int read_perf_data(struct backend *backend)
+{
+	if (!backend->copy)
+		return perf_data_read(backend->path, -1, &backend->input);
+	return perf_data_read(memory_file_path(backend->copy).text, fileno(backend->copy),
+			      &backend->input);
 }
 
 static int open_file(struct backend *backend, const char *path, struct error *error)
 {
-	int found = open_recording(backend, path);
-	if (found)
-		return found < 0 ? fail_recording(backend, found, error) : 0;
-	int err = input_read(path, &backend->input);
+	int kind = identify_file(backend, path);
+	if (kind < 0 || kind == FILE_RECORDING)
+		return kind < 0 ? fail_recording(backend, kind, error) : 0;
+	int err = kind == FILE_PERF_DATA ? read_perf_data(backend)
+					 : input_read(path, &backend->input);
 	if (err < 0 && *backend->input.problem.message)
 		return error_set(error, err, "cannot read %s: %s", backend_name(backend),
 				 backend->input.problem.message);
@@ -238,11 +260,16 @@ static int check_event(const struct backend *backend, const struct selector *sel
 			   selector->event ?: "", names);
 }
 
-/* Its samples have no times, so a range takes all of them or none, and steps share them evenly. */
+/* If its samples have no times, a range takes all of them or none, and steps share them evenly. */
 static int query_input(const struct backend *backend, struct selector selector,
 		       struct profile **ret, struct error *error)
 {
 	const struct profile *profile = backend->input.profile;
+	if (selector.event)
+		selector.event = (char *)input_event_name(&backend->input, selector.event);
+	int err = check_event(backend, &selector, error);
+	if (err < 0)
+		return err;
 	struct merge_part part = { .range = { selector.since_ns, selector.until_ns } };
 	if (!profile->spans.n && (selector.since_ns || selector.until_ns != INT64_MAX))
 		return error_set(
@@ -250,16 +277,16 @@ static int query_input(const struct backend *backend, struct selector selector,
 			"%s does not say what time it covers, so it has no ranges and no rates",
 			backend_name(backend));
 	const struct profile_span *span = profile->spans.items;
-	bool overlaps = profile->spans.n && span->start_ns < selector.until_ns &&
-			selector.since_ns < span->end_ns;
-	if (overlaps && (selector.since_ns > span->start_ns || selector.until_ns < span->end_ns))
+	bool is_window = !backend->input.has_times && profile->spans.n &&
+			 span->start_ns < selector.until_ns && selector.since_ns < span->end_ns;
+	if (is_window && (selector.since_ns > span->start_ns || selector.until_ns < span->end_ns))
 		return error_set(
 			error, -ERANGE,
 			"the samples of %s have no times, so a range cannot take a part of them",
 			backend_name(backend));
 
 	struct time_range range = part.range;
-	if (overlaps) {
+	if (is_window) {
 		part.range = (struct time_range){ span->start_ns, span->end_ns };
 		part.is_window = selector.step_ns > STEP_EXACT;
 	}
@@ -286,8 +313,7 @@ int backend_query(struct backend *backend, const struct selector *selector, stru
 	if (err < 0)
 		return err;
 	if (backend->input.profile)
-		return check_event(backend, selector, error)
-			       ?: query_input(backend, *selector, ret, error);
+		return query_input(backend, *selector, ret, error);
 	err = recording_query(backend->copy ? memory_file_path(backend->copy).text : backend->path,
 			      selector, ret);
 	return err < 0 ? fail_recording(backend, err, error) : 0;

@@ -363,15 +363,16 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 int check_comparable(const struct answer *before, const struct answer *after, struct error *error)
 {
 	const struct summary *a = &before->summary, *b = &after->summary;
-	if ((a->count && !a->covered_ns) || (b->count && !b->covered_ns))
-		return error_set(
-			error, -EDOM,
-			"diff compares rates, and a file that does not say what time it covers has none");
-	if (!a->covered_ns || !b->covered_ns)
+	bool by_share = lacks_times(a) || lacks_times(b);
+	if (by_share && (!a->count || !b->count))
+		return error_set(error, -ENODATA,
+				 "there is nothing to compare: shares need samples on both sides");
+	if (!by_share && (!a->covered_ns || !b->covered_ns))
 		return error_set(
 			error, -ENODATA,
 			"there is nothing to compare: profd must have been sampling that event on both sides");
-	if (a->count && b->count && a->unit != b->unit)
+	if (a->count && b->count && a->unit != b->unit && !before->backend->input.has_no_unit &&
+	    !after->backend->input.has_no_unit)
 		return error_set(
 			error, -EDOM,
 			"%s and %s measure different things; give -e an event that both have",

@@ -84,7 +84,7 @@ int question_close_range(struct question *question, struct error *error);
  */
 int ask(const struct question *question, struct answer *ret, struct error *error);
 
-/* Fails unless the rates of two answers can be compared. */
+/* Fails unless the rates of two answers, or else their shares, can be compared. */
 int check_comparable(const struct answer *before, const struct answer *after, struct error *error);
 
 /* Adds a note if @answer is empty, or lacks its waits. To tell why, it may ask the backend again.

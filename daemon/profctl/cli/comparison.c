@@ -69,6 +69,7 @@ int plan_comparison(struct comparison *comparison, struct selection *selection,
 			     strcmp(comparison->base.path, selection->backend.path ?: "") != 0;
 	before->backend = is_other_file ? &comparison->base : &selection->backend;
 	comparison->base.on_progress = selection->backend.on_progress;
-	return read_closed_range(selection, after)
+	/* Against another file no length is needed, and folded stacks have none. */
+	return (comparison->base.path ? read_range : read_closed_range)(selection, after)
 		       ?: plan_base_range(comparison, selection, after, before);
 }

@@ -156,8 +156,8 @@ static const struct flag selection_flags[] = {
 	{ 0, "no-inline", NULL, "do not look up inlined functions", flag_true, ASKED(no_inline) },
 	{ 0, "debuginfod", "[=TIME]", "download debug files, for at most TIME", flag_debuginfod,
 	  ASKED(debug) },
-	{ 'i', "input", "FILE", "read a recording, pprof or folded file; - is stdin", flag_text,
-	  AT(backend.path) },
+	{ 'i', "input", "FILE", "a recording, or a perf, pprof or folded file; - is stdin",
+	  flag_text, AT(backend.path) },
 	{ 0, "socket", "PATH", "the daemon's socket", flag_text, AT(backend.socket_path) },
 	{ 0 },
 };

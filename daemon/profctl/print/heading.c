@@ -156,6 +156,8 @@ void write_caption(FILE *out, const struct answer *answer, const char *prefix)
 	for (size_t i = 0; i < ARRAY_SIZE(losses); i++)
 		if (answer->profile->losses & losses[i].loss)
 			fprintf(out, "%s%s\n", prefix, losses[i].sentence);
+	ARRAY_FOR_EACH(note, &answer->backend->input.notes.lines)
+		fprintf(out, "%s%s\n", prefix, *note);
 	if (answer->backend->own_only)
 		fprintf(out,
 			"%sOnly your own processes are shown; for all, use sudo or join the group profd.\n",

@@ -62,7 +62,7 @@ int output_ask(const struct output *output, struct selection *selection,
 	question.keys = flags & FORMAT_THREADS ? &threads : keys;
 	if (!(flags & FORMAT_LOSSLESS) && !question.filter.event)
 		question.filter.event = (char *)backend_default_event(backend);
-	if (flags & FORMAT_HEAT_MAP && !backend->input.profile) {
+	if (flags & FORMAT_HEAT_MAP && (!backend->input.profile || backend->input.has_times)) {
 		/* The step hangs on the range, and steps are counted from its start. */
 		status = read_closed_range(selection, &question);
 		question.step_ns = heat_grid_for(question.until_ns - question.since_ns).cell_ns;

@@ -21,7 +21,7 @@ static const struct flag flags[] = {
 	  AT(comparison.at) },
 	{ 0, "window", "TIME", "how much on each side of --at (default: 30m)", flag_duration,
 	  AT(comparison.window_ns) },
-	{ 0, "base", "FILE", "compare with this recording", flag_text, AT(comparison.base.path) },
+	{ 0, "base", "FILE", "compare with this file", flag_text, AT(comparison.base.path) },
 	{ 0, "base-since", "TIME", "compare with the range that starts then", flag_text,
 	  AT(comparison.base_since) },
 	{ 0, "base-until", "TIME", "compare with the range that ends then", flag_text,
@@ -38,7 +38,8 @@ static const struct flag flags[] = {
 
 static const struct command_help help = {
 	"Ranks functions by the change in the cores that they use. By default, the selected range\n"
-	"is compared with the one just before it.\n"
+	"is compared with the one just before it. Files with no times, such as folded stacks,\n"
+	"are compared by each function's share of the whole.\n"
 	"Keys: function, file, " KEYS_HELP ".",
 	"  profctl diff --at 14:05 --window 30m -u api\n"
 	"  profctl diff -S 03:00 -U 04:00 --base-since 'yesterday 03:00' --by unit\n"
@@ -57,6 +58,11 @@ static json_t *change_json(const struct call_tree *tree, const struct call_cost 
 
 static void write_overall_change(const struct call_tree *tree, const char *event)
 {
+	if (change_is_of_shares(tree)) {
+		fputs("Shares of each side's whole are compared, since a file does not say what time it covers.\n",
+		      stderr);
+		return;
+	}
 	enum event_unit unit = call_tree_unit(tree);
 	struct change whole = change_of(tree, &tree->nodes.items->total);
 	fprintf(stderr, "Change: %s%s", change_text(whole.after - whole.before, unit).text,
@@ -76,10 +82,11 @@ static void print_changes(const struct grouping *by, const struct call_tree *tre
 			  const json_t *rows, size_t n_rows, bool has_chains)
 {
 	struct table table = { .unit = call_tree_unit(tree) };
-	table_add_column(&table, "change", "change", CELL_CHANGE);
+	bool by_share = change_is_of_shares(tree);
+	table_add_column(&table, "change", "change", by_share ? CELL_SHARE_CHANGE : CELL_CHANGE);
 	table_add_column(&table, "within_noise", "", CELL_NOISE);
-	table_add_column(&table, "before", "before", CELL_RATE);
-	table_add_column(&table, "after", "after", CELL_RATE);
+	table_add_column(&table, "before", "before", by_share ? CELL_SHARE : CELL_RATE);
+	table_add_column(&table, "after", "after", by_share ? CELL_SHARE : CELL_RATE);
 	add_grouping_columns(&table, by);
 	if (has_chains)
 		add_callers_column(&table);
@@ -113,10 +120,11 @@ static int print_diff(const struct diff_options *options, const struct answer *b
 		print_changes(&options->by, tree, rows, all.n, ends.n);
 		return 0;
 	}
-	return print_json(json_pack("{so so so sO sI}", "before", summary_json(before), "after",
-				    summary_json(after), "overall",
-				    change_json(tree, &tree->nodes.items->total), "rows", rows,
-				    "more_rows", (json_int_t)(all.n - json_array_size(rows))));
+	return print_json(json_pack("{so so sb so sO sI}", "before", summary_json(before), "after",
+				    summary_json(after), "by_share", change_is_of_shares(tree),
+				    "overall", change_json(tree, &tree->nodes.items->total), "rows",
+				    rows, "more_rows",
+				    (json_int_t)(all.n - json_array_size(rows))));
 }
 
 static int check_graph(struct diff_options *options, const struct selection *selection)
@@ -149,6 +157,10 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 	write_heading(stderr, &later, AFTER_PREFIX);
 	struct error error;
 	status = write_failure(stderr, check_comparable(&earlier, &later, &error), &error);
+	if (status == 0 && options->output.path &&
+	    (lacks_times(&earlier.summary) || lacks_times(&later.summary)))
+		return FAIL(
+			"a graph of a change shows rates, and a file has no times; leave out -o");
 	if (status == 0 && (!options->output.path || !output_is_stdout(&options->output)))
 		status = print_diff(options, &earlier, &later);
 	if (status || !options->output.path)

@@ -46,9 +46,11 @@ static int check_options(struct explain_options *options, struct selection *sele
 	struct error error;
 	int status = write_failure(stderr, backend_open(&selection->backend, &error), &error);
 	if (!status && selection->backend.input.profile)
-		return FAIL(
-			"%s does not say when its samples were taken; explain needs profd's history or a recording",
-			backend_name(&selection->backend));
+		return FAIL("%s does not say %s; explain needs profd's history or a recording",
+			    backend_name(&selection->backend),
+			    selection->backend.input.has_times
+				    ? "what its units used and waited for"
+				    : "when its samples were taken");
 	if (status || !options->output.path)
 		return status;
 

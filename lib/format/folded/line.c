@@ -7,7 +7,7 @@ enum {
 	MAX_EXPONENT = 9999,
 };
 
-static struct text_span trim_blanks(struct text_span text)
+struct text_span trim_blanks(struct text_span text)
 {
 	while (text.start < text.end && isblank((uint8_t)*text.start))
 		text.start++;

@@ -9,6 +9,8 @@ struct decimal {
 	int exponent;
 };
 
+struct text_span trim_blanks(struct text_span text);
+
 /* take_line(), less the spaces around it. */
 struct text_span take_trimmed_line(struct text_span *rest);
 

@@ -184,6 +184,7 @@ int input_read_folded(const void *bytes, size_t size, struct input *ret)
 	if (err < 0)
 		return err;
 	ret->profile = profile_new();
+	ret->has_no_unit = true;
 	err = ret->profile ? add_events(ret, reader.layout, reader.events) : -ENOMEM;
 	for (size_t number = 1; err == 0 && rest.start < rest.end; number++) {
 		struct text_span line = take_trimmed_line(&rest);

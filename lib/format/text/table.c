@@ -46,6 +46,10 @@ static struct quantity number_text(const json_t *value, enum cell_type type, enu
 		return count_text(json_integer_value(value));
 	case CELL_SHARE:
 		return percent_text(json_number_value(value));
+	case CELL_SHARE_CHANGE:
+		snprintf(decimal.text, sizeof(decimal.text), "%+.1f%%",
+			 100 * json_number_value(value));
+		return decimal;
 	case CELL_WEIGHT:
 		return weight_text(json_integer_value(value), unit);
 	case CELL_RATE:

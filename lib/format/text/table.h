@@ -11,6 +11,7 @@ enum cell_type {
 	CELL_COUNT,
 	CELL_DECIMAL,
 	CELL_SHARE,
+	CELL_SHARE_CHANGE, /* with its sign */
 	CELL_WEIGHT,
 	CELL_RATE,
 	CELL_CHANGE, /* a rate with its sign */

@@ -160,6 +160,56 @@ make_pprof() {
 	output_is ctl export -i heavy <expected
 }
 
+@test "diff compares folded stacks by share, with each other or with a recording" {
+	printf 'app;parse 100\napp;steady 500\napp;gone 400\n' >old
+	printf 'app;parse 5100\napp;steady 4900\n' >new
+	json_is '.by_share and [.rows[] | [.function, .before, .after, .within_noise]] ==
+		[["parse", 0.1, 0.51, false], ["gone", 0.4, 0, false], ["steady", 0.5, 0.49, true]]' \
+		ctl diff -i new --base old
+	says 0 "Shares of each side's whole are compared" ctl diff -i new --base old
+	grep -E '^\+41\.0% +10\.0% +51\.0% .*parse$' stdout
+	says 1 'shares need samples on both sides' ctl diff -i new --base old --focus gone
+
+	make_kinds
+	ctl export -i kinds.profd -o kinds.folded
+	json_is '.by_share and (.rows[] | select(.function == "vfs_write") | .before == 0.5 and .after == 0.5)' \
+		ctl diff -i kinds.profd --base kinds.folded
+}
+
+# converts FILE: runs the command that its refusal gives.
+converts() {
+	says 1 'convert it with: ' ctl top -i "$1"
+	bash -c "$(sed "s/.*convert it with: //; s/ FILE / $1 /" stderr)"
+}
+
+@test "another known format is named, with a command that converts it" {
+	printf 'app;main;work 3\n' >stacks
+	ctl export -i stacks --format speedscope -o graph
+	converts graph
+	output_is ctl export -i out.folded <stacks
+	echo '{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"hitCount":0,"children":[2]},
+		{"id":2,"callFrame":{"functionName":""},"hitCount":1,"children":[3]},
+		{"id":3,"callFrame":{"functionName":"f"},"hitCount":4}]}' >v8
+	converts v8
+	printf 'node;(anonymous) 1\nnode;(anonymous);f 4\n' | output_is ctl export -i out.folded
+
+	local format name
+	while read -r format name; do
+		ctl export -i stacks --format "$format" -o "$format"
+		says 1 "it is $name" ctl top -i "$format"
+	done <<-EOF
+		callgrind a callgrind file
+		svg a picture
+		html a web page
+	EOF
+	tar -czf archive stacks
+	says 1 'it is a tar archive; unpack it with: tar -xf FILE' ctl top -i archive
+	printf 'FLR\0\0\2\0\1' >java
+	says 1 'jfrconv -o collapsed' ctl top -i java
+	printf 'gmon;main 3\n' >namesake
+	same "stacks that begin like gmon.out" "$(weight_of -i namesake)" 3
+}
+
 @test "bad input is refused, with its cause" {
 	refuses() { says 1 "$1" ctl top -i input; }
 	printf 'a;b 1\r\n\r\na;c 1,500\r\n' >input && refuses "line 3 ends in 'a;c 1,500'"
