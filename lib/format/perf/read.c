@@ -36,7 +36,7 @@ struct perf_reader {
 	size_t first_skipped;
 
 	/* The short lines that were skipped last, which may be the start of a thread's name. */
-	char stray[MAX_COMM_LENGTH];
+	char stray[MAX_COMM_LENGTH + sizeof(" \n")];
 	size_t stray_length;
 	size_t n_stray_lines;
 
@@ -76,15 +76,26 @@ static int end_sample(struct perf_reader *reader)
 				&reader->events.list.items[reader->sample.event - 1].weight);
 }
 
+/* Forgets the oldest stray lines, until they and @n_more bytes are at most @size. */
+static void make_stray_room(struct perf_reader *reader, size_t n_more, size_t size)
+{
+	while (reader->stray_length && reader->stray_length + n_more > size) {
+		const char *end = memchr(reader->stray, '\n', reader->stray_length);
+		size_t n_gone = end ? (size_t)(end + 1 - reader->stray) : reader->stray_length;
+		reader->stray_length -= n_gone;
+		memmove(reader->stray, reader->stray + n_gone, reader->stray_length);
+		reader->n_stray_lines--;
+	}
+}
+
 /* perf prints a newline in a thread's name as it is. */
 static int add_comm(struct perf_reader *reader, struct text_span comm)
 {
-	char whole[MAX_COMM_LENGTH];
-	size_t length = reader->stray_length + span_length(comm);
-	if (reader->stray_length && length <= sizeof(whole)) {
-		memcpy(mempcpy(whole, reader->stray, reader->stray_length), comm.start,
-		       span_length(comm));
-		comm = (struct text_span){ whole, whole + length };
+	make_stray_room(reader, span_length(comm), MAX_COMM_LENGTH);
+	if (reader->stray_length) {
+		char *end = mempcpy(reader->stray + reader->stray_length, comm.start,
+				    span_length(comm));
+		comm = (struct text_span){ reader->stray, end };
 		reader->n_skipped -= reader->n_stray_lines;
 	}
 	return string_table_add(&reader->input->profile->strings, comm.start, span_length(comm));
@@ -157,16 +168,18 @@ static void read_comment(struct perf_reader *reader, struct text_span line)
 		reader->epoch_ns = date_ns - clock_ns;
 }
 
-static void skip_line(struct perf_reader *reader, struct text_span line, size_t stray_length)
+static void skip_line(struct perf_reader *reader, struct text_span line)
 {
 	if (!reader->n_skipped++)
 		reader->first_skipped = reader->line_number;
 	line.start = trim_blanks(line).start;
-	if (stray_length + span_length(line) >= sizeof(reader->stray))
+	make_stray_room(reader, span_length(line) + 1, sizeof(reader->stray));
+	if (span_length(line) >= sizeof(reader->stray))
 		return;
-	*(char *)mempcpy(reader->stray + stray_length, line.start, span_length(line)) = '\n';
-	reader->stray_length = stray_length + span_length(line) + 1;
-	reader->n_stray_lines = stray_length ? reader->n_stray_lines + 1 : 1;
+	reader->n_stray_lines = reader->stray_length ? reader->n_stray_lines + 1 : 1;
+	*(char *)mempcpy(reader->stray + reader->stray_length, line.start, span_length(line)) =
+		'\n';
+	reader->stray_length += span_length(line) + 1;
 }
 
 static int read_frame(struct perf_reader *reader, struct text_span line)
@@ -174,12 +187,15 @@ static int read_frame(struct perf_reader *reader, struct text_span line)
 	struct perf_heading none;
 	if (!reader->has_sample && reader->layout.is_terse &&
 	    perf_heading_parse(span_of(""), false, &none)) {
+		while (reader->stray_length &&
+		       isspace((uint8_t)reader->stray[reader->stray_length - 1]))
+			reader->stray_length--;
 		int err = begin_sample(reader, &none);
 		if (err < 0)
 			return err;
 	}
 	if (!reader->has_sample) {
-		skip_line(reader, line, sizeof(reader->stray));
+		skip_line(reader, line);
 		return 0;
 	}
 	/* What the heading seemed to have was an address of data. */
@@ -205,24 +221,24 @@ static bool is_about_last_frame(const struct perf_reader *reader, struct text_sp
 static bool is_frame_without_tab(const struct perf_reader *reader, struct text_span line)
 {
 	struct perf_heading heading;
-	return reader->has_sample && (reader->has_call_graph || !reader->stack.n) &&
-	       find_perf_frame(line).start == line.start &&
+	bool takes_frames = reader->has_sample ? reader->has_call_graph || !reader->stack.n
+					       : reader->layout.is_terse && reader->stray_length;
+	return takes_frames && find_perf_frame(line).start == line.start &&
 	       !(perf_heading_parse(line, true, &heading) && perf_heading_is_sure(&heading));
 }
 
+/* A name alone may be the first line of one, so it is a heading only once a frame follows. */
 static bool is_heading(const struct perf_reader *reader, struct text_span line,
 		       struct perf_heading *ret)
 {
 	return perf_heading_parse(line, !reader->layout.has_no_times, ret) &&
 	       (perf_heading_is_sure(ret) ||
-		(reader->layout.is_terse && !span_starts_with(line, "# ") && !span_is(line, "#") &&
-		 (ret->fields || span_length(find_perf_frame(ret->rest)) ||
-		  !is_about_last_frame(reader, line))));
+		(reader->layout.is_terse && !span_starts_with(line, "# ") &&
+		 (ret->fields || span_length(find_perf_frame(ret->rest)))));
 }
 
 static int read_line(struct perf_reader *reader, struct text_span line)
 {
-	size_t stray_length = reader->stray_length;
 	struct perf_heading heading;
 	int err = 0;
 	if (!span_length(trim_blanks(line))) {
@@ -238,8 +254,7 @@ static int read_line(struct perf_reader *reader, struct text_span line)
 		/* A tracepoint's fields had a newline. */
 		err = perf_stack_add(&reader->stack, reader->input->profile, find_perf_frame(line));
 	} else if (!is_about_last_frame(reader, line)) {
-		reader->stray_length = 0;
-		skip_line(reader, line, stray_length);
+		skip_line(reader, line);
 		return 0;
 	} else if (reader->stack.n && span_ends_with(trim_blanks(line), " (inlined)")) {
 		reader->stack.items[reader->stack.n - 1].frame.kind = FRAME_INLINED;
@@ -338,7 +353,7 @@ static bool survey(struct text_span rest, struct layout *ret)
 			bool is_sure = perf_heading_is_sure(&heading);
 			n_sure += is_sure;
 			n_timed += !!(heading.fields & FIELD_TIME);
-			n_terse += !is_sure && !is_in_sample &&
+			n_terse += !is_sure && (!is_in_sample || span_length(heading.comm)) &&
 				   starts_with_padded_address(heading.rest) &&
 				   !take_last_number(&line, &(struct decimal){ 0 });
 			is_in_sample |= is_sure && !span_length(find_perf_frame(heading.rest));

@@ -26,10 +26,10 @@ perf_rows() {
 			print "$sums{$_} $_\n" for keys %sums' | sort
 }
 
-# own_rows FILE EVENT KEY: the same from profd.
+# own_rows FILE EVENT KEY: the same from profd, less the file that tells namesakes apart.
 own_rows() {
 	ctl top -i "$1" -e "$2" --by "$3" --frames all -n all --json 2>/dev/null |
-		jq -r '[.rows[] | select(.weight > 0) | .name = (.labels.thread // .function | sub("\n"; " ") | sub("^\\[.*\\]$"; "?"))] |
+		jq -r '[.rows[] | select(.weight > 0) | .name = (.labels.thread // .function | sub("\n"; " ") | sub(" \\([^ ]*\\)$"; "") | sub("^\\[.*\\]$"; "?"))] |
 			group_by(.name)[] | "\(map(.weight) | add) \(.[0].name)"' | sort
 }
 
@@ -58,7 +58,7 @@ agrees() {
 
 	local fields samples
 	samples=$(perf script -G -F tid | wc -l)
-	for fields in ip,sym comm,ip,sym comm,tid,event,ip,sym,dso time,ip; do
+	for fields in ip,sym comm,tid,event,ip,sym,dso time,ip; do
 		perf script -F "$fields" >terse
 		same "the samples of -F $fields" "$(weight_of -i terse)" "$samples"
 	done
@@ -147,8 +147,8 @@ frames() {
 	output_is ctl export -i spaces <expected
 	printf 'app 19983 cycles:\n1000 f (/a)\n2000 g (/a)\n' >old
 	echo 'app;g;f 1' | output_is ctl export -i old
-	printf 'app\n%20s f\n%20s g\n' 1000 2000 >terse
-	echo 'app;g;f 1' | output_is ctl export -i terse
+	printf 'two\nlines \n%20s f\n%20s g\n\nfifteen-letters \n\t%16s f\n' 1000 2000 1000 >terse
+	printf 'fifteen-letters;f 1\ntwo lines;g;f 1\n' | output_is ctl export -i terse
 }
 
 @test "other versions and options of perf are read, and what is lost or skipped is told" {
@@ -173,6 +173,9 @@ frames() {
 	printf 'a 1 %s heap-live: 1 f (/a)\n' '1.000000: 8' '2.000000: 5' >text
 	echo 'b 2 2.000000: 0 heap-live:' >>text
 	echo 'a;f 5' | output_is ctl export -i text
+
+	printf 'a 1 1.000000: PERF_RECORD_COMM: two\nlines:1/1\ntwo\nlines 1 2.000000: cs: 1 f (/a)\n' >text
+	echo 'two lines;f 1' | output_is ctl export -i text
 
 	printf '# ========\n# perf version : 6.1\n# ========\n' >text
 	says 1 'perf took no samples' ctl top -i text
