@@ -157,10 +157,6 @@ static int run_diff(struct diff_options *options, struct selection *selection)
 	write_heading(stderr, &later, AFTER_PREFIX);
 	struct error error;
 	status = write_failure(stderr, check_comparable(&earlier, &later, &error), &error);
-	if (status == 0 && options->output.path &&
-	    (lacks_times(&earlier.summary) || lacks_times(&later.summary)))
-		return FAIL(
-			"a graph of a change shows rates, and a file has no times; leave out -o");
 	if (status == 0 && (!options->output.path || !output_is_stdout(&options->output)))
 		status = print_diff(options, &earlier, &later);
 	if (status || !options->output.path)

@@ -9,6 +9,7 @@ class Texts {
   constructor(profile) {
     const { isTime, weightText, rateText } = unitTexts(profile.unit);
     Object.assign(this, { profile, isTime, weight: weightText, rate: rateText });
+    this.compared = profile.byShare ? percent : rateText;
     this.duration = unitTexts("wait-ns").weightText;
   }
 
@@ -39,12 +40,12 @@ class Texts {
   }
 
   difference({ before, after }) {
-    return `${after < before ? "-" : "+"}${this.rate(Math.abs(after - before))}`;
+    return `${after < before ? "-" : "+"}${this.compared(Math.abs(after - before))}`;
   }
 
   change(change) {
     return `${this.difference(change)}${change.isNoise ? ", within sampling noise" : ""}\n` +
-      `Before: ${this.rate(change.before)}. After: ${this.rate(change.after)}.`;
+      `Before: ${this.compared(change.before)}. After: ${this.compared(change.after)}.`;
   }
 
   // The lines that follow a frame's name.

@@ -129,7 +129,7 @@ json_t *flame_json(const struct flame *flame)
 		if (json_array_append_new(frames, frame_json(tree, frame, positions[id] - 1)) < 0)
 			return NULL;
 	}
-	return json_pack("{ss sb sI sO sO}", "unit", unit_name(call_tree_unit(tree)), "isChange",
-			 tree->has_base, "omitted", (json_int_t)flame->n_omitted, "functions",
-			 functions, "frames", frames);
+	return json_pack("{ss sb sb sI sO sO}", "unit", unit_name(call_tree_unit(tree)), "isChange",
+			 tree->has_base, "byShare", change_is_of_shares(tree), "omitted",
+			 (json_int_t)flame->n_omitted, "functions", functions, "frames", frames);
 }

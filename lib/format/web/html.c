@@ -72,11 +72,11 @@ static int write_data(FILE *out, const struct call_tree *tree, const struct prof
 	struct tm local = { 0 };
 	localtime_r(&start, &local);
 	json_auto_t *about = json_pack(
-		"{so so ss sI sI sI sI sI so so}", "title", text_json(options->title), "caption",
-		text_json(options->caption), "unit", unit_name(call_tree_unit(tree)), "startMs",
-		(json_int_t)(profile->start_ns / NS_PER_MS), "zoneMs",
-		(json_int_t)local.tm_gmtoff * 1000, "lengthNs", (json_int_t)length_ns, "cellNs",
-		(json_int_t)grid.cell_ns, "rows", (json_int_t)grid.n_rows, "spans",
+		"{so so ss sb sI sI sI sI sI so so}", "title", text_json(options->title), "caption",
+		text_json(options->caption), "unit", unit_name(call_tree_unit(tree)), "byShare",
+		change_is_of_shares(tree), "startMs", (json_int_t)(profile->start_ns / NS_PER_MS),
+		"zoneMs", (json_int_t)local.tm_gmtoff * 1000, "lengthNs", (json_int_t)length_ns,
+		"cellNs", (json_int_t)grid.cell_ns, "rows", (json_int_t)grid.n_rows, "spans",
 		spans_json(profile), "functions", functions_json(tree));
 	if (!about)
 		return -ENOMEM;

@@ -78,6 +78,7 @@ class Profile {
       total.count[this.parent[node]] += total.count[node];
     }
     const ns = range ? this.coveredNs(range) : coveredNs;
+    if (this.byShare) return { self, total, ns, rateOfOne: total.weight[0] && 1 / total.weight[0] };
     if (this.unit === "held-bytes") return { self, total, ns, rateOfOne: 1 };
     return { self, total, ns, rateOfOne: ns && (this.unit.endsWith("-ns") ? 1 : 1e9) / ns };
   }
@@ -135,9 +136,11 @@ class Costs {
       const weight = sums[i].count ? sums[i].weight / sums[i].count : total.weight[0] / total.count[0];
       return weight * side.rateOfOne;
     });
-    const [{ ns: beforeNs }, { ns: afterNs }] = this.sides;
-    const common = (before * beforeNs + after * afterNs) / (beforeNs + afterNs);
-    const noise = 3 * Math.sqrt(common * (oneBefore + oneAfter)) + Math.max(oneBefore, oneAfter);
+    const { byShare } = this.profile;
+    const [sizeBefore, sizeAfter] = this.sides.map((side) => (byShare ? side.total.count[0] : side.ns));
+    const common = (before * sizeBefore + after * sizeAfter) / (sizeBefore + sizeAfter);
+    const spread = byShare ? common * Math.max(1 - common, 0) : common;
+    const noise = 3 * Math.sqrt(spread * (oneBefore + oneAfter)) + Math.max(oneBefore, oneAfter);
     return { before, after, isNoise: !(Math.abs(after - before) > noise) };
   }
 

@@ -43,10 +43,10 @@ const tooltip = add(overlay, XHTML, "div", { id: "tooltip", hidden: "" });
 
 function describeCost(frame) {
   if (data.isChange) {
-    const [before, after] = frame.cost;
-    const change = `${after < before ? "-" : "+"}${rateText(Math.abs(after - before))}`;
+    const [before, after] = frame.cost, text = data.byShare ? percent : rateText;
+    const change = `${after < before ? "-" : "+"}${text(Math.abs(after - before))}`;
     return [`${change}${frame.tone === "same" ? ", within sampling noise" : ""}`,
-      `Before: ${rateText(before)}. After: ${rateText(after)}.`];
+      `Before: ${text(before)}. After: ${text(after)}.`];
   }
   const [total, self, samples] = frame.cost;
   return [`Total: ${weightText(total)}, ${percent(total / allFrames[0].size)} of all, ` +

@@ -168,6 +168,8 @@ make_pprof() {
 		ctl diff -i new --base old
 	says 0 "Shares of each side's whole are compared" ctl diff -i new --base old
 	grep -E '^\+41\.0% +10\.0% +51\.0% .*parse$' stdout
+	ctl diff -i new --base old -o change.svg
+	grep -E '"byShare":true.*"more d2",0\.1,0\.51\]' change.svg
 	says 1 'shares need samples on both sides' ctl diff -i new --base old --focus gone
 
 	make_kinds
