@@ -28,7 +28,7 @@ static inline bool backend_is_fleet(const struct backend *backend)
 /* Whether each sample has its own time. For an open backend. */
 static inline bool backend_has_times(const struct backend *backend)
 {
-	return !backend->input.profile;
+	return !backend->input.profile || backend->input.has_times;
 }
 
 void backend_release(struct backend *backend);

@@ -90,7 +90,7 @@ int answer_hide_runtime_frames(struct answer *answer);
 /* The weight of @question's event in its range, whatever else it selects. */
 int ask_whole_weight(const struct question *question, uint64_t *ret, struct error *error);
 
-/* Fails unless the rates of two answers can be compared. */
+/* Fails unless the rates of two answers, or else their shares, can be compared. */
 int check_comparable(const struct answer *before, const struct answer *after, struct error *error);
 
 /* Adds a note if @answer is empty, or lacks its waits. To tell why, it may ask the backend again.

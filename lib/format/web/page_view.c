@@ -164,7 +164,7 @@ int page_view_write(const struct page_view *view, const struct heat_grid *grid, 
 	fputs("],", out);
 
 	json_auto_t *rest = json_pack(
-		"{so so ss so so so}", "caption", text_json(view->caption), "selection",
+		"{sb so so ss so so so}", "byShare", change_is_of_shares(tree), "caption", text_json(view->caption), "selection",
 		text_json(view->selection), "unit", unit_name(call_tree_unit(tree)), "spans",
 		page_spans_json(view->profile, grid), "functions", functions_json(tree), "labels",
 		err ? NULL : page_labels_json(&labels, view->profile));

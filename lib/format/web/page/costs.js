@@ -28,6 +28,7 @@ function sumSide({ tree: { n, parent }, view }, { cells, nodes, counts, weights,
     count[parent[node]] += count[node];
   }
   const ns = range ? overlapNs(view.spans, range.first * cellNs, (range.last + 1) * cellNs) : coveredNs;
+  if (view.byShare) return { self, total: { weight, count }, ns, rateOfOne: weight[0] && 1 / weight[0] };
   const rateOfOne = view.unit === "held-bytes" ? 1 : ns && (view.unit.endsWith("-ns") ? 1 : 1e9) / ns;
   return { self, total: { weight, count }, ns, rateOfOne };
 }
@@ -94,9 +95,11 @@ class Costs {
       const weight = sums[i].count ? sums[i].weight / sums[i].count : total.weight[0] / total.count[0];
       return weight * side.rateOfOne;
     });
-    const [{ ns: beforeNs }, { ns: afterNs }] = this.sides;
-    const common = (before * beforeNs + after * afterNs) / (beforeNs + afterNs);
-    const noise = 3 * Math.sqrt(common * (oneBefore + oneAfter)) + Math.max(oneBefore, oneAfter);
+    const { byShare } = this.profile.view;
+    const [sizeBefore, sizeAfter] = this.sides.map((side) => (byShare ? side.total.count[0] : side.ns));
+    const common = (before * sizeBefore + after * sizeAfter) / (sizeBefore + sizeAfter);
+    const spread = byShare ? common * Math.max(1 - common, 0) : common;
+    const noise = 3 * Math.sqrt(spread * (oneBefore + oneAfter)) + Math.max(oneBefore, oneAfter);
     return { before, after, isNoise: !(Math.abs(after - before) > noise) };
   }
 

@@ -55,9 +55,9 @@ class Labels {
 
 // One event, with the program's frames or all of them.
 async function readView(about, index) {
-  const { caption, selection, unit, spans, functions, depths, functionOf, labels, main, base } = await readBlock(index + 1);
+  const { functions, depths, functionOf, labels, main, base, ...rest } = await readBlock(index + 1);
   return {
-    ...about.views[index], caption, selection, unit, spans, functions: functions.map(readFunction),
+    ...about.views[index], ...rest, functions: functions.map(readFunction),
     tree: new Tree(depths, functionOf), labels: new Labels(labels), sides: [base, main].filter(Boolean).map(readSamples),
   };
 }

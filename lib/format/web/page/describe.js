@@ -4,6 +4,9 @@
 /* exported Texts, rangeText, duration */
 
 const duration = unitTexts("wait-ns").weightText;
+const RATE_UNITS = {
+  "cpu-ns": "cores", "wait-ns": "threads", "held-bytes": "bytes", bytes: "bytes a second", count: "events a second",
+};
 const MILLISECOND = 1000000n;
 
 function rangeText(clock, range) {
@@ -20,11 +23,10 @@ function samplesText(count) {
 
 // For a view or a chart: anything with a unit, and the spans in which it was sampled.
 class Texts {
-  constructor({ unit, spans }) {
+  constructor({ unit, spans, byShare }) {
     const { isTime, weightText, rateText } = unitTexts(unit);
-    Object.assign(this, { unit, spans, isTime, weight: weightText, rate: rateText });
-    this.rateUnit = { "cpu-ns": "cores", "wait-ns": "threads", "held-bytes": "bytes", bytes: "bytes a second" }[unit] ||
-      "events a second";
+    Object.assign(this, { unit, spans, byShare, isTime, weight: weightText, rate: byShare ? percent : rateText });
+    this.rateUnit = byShare ? "shares of each side" : RATE_UNITS[unit];
   }
 
   // NaN where nothing was sampled.
@@ -45,6 +47,7 @@ class Texts {
   // Of all that is selected. The whole is the weight of the view.
   totals(costs, whole) {
     const sums = costs.sum("total", [0]), [{ weight, count }] = sums, [{ ns, rateOfOne }] = costs.sides;
+    if (this.byShare) return "Shares are compared, since a file has no times";
     if (costs.isChange) {
       const isOff = costs.sides.some((side) => !side.ns);
       return isOff ? "Nothing was sampled in one of the ranges" : this.change(costs.change(sums)).replace("\n", ". ");
