@@ -6,6 +6,8 @@ const struct format formats[] = {
 	  FORMAT_COMM_ROOT, write_folded },
 	{ "pprof", { ".pb.gz", ".pprof", ".pprof.gz", ".prof" }, "for go tool pprof, with labels and lines",
 	  FORMAT_BINARY | FORMAT_THREADS, write_pprof },
+	{ "otlp", { ".otlp" }, "the body of an OpenTelemetry request, with links to spans",
+	  FORMAT_BINARY | FORMAT_THREADS, write_otlp },
 	{ "speedscope", { ".speedscope.json", ".speedscope", ".json" }, "for speedscope",
 	  FORMAT_COMM_ROOT, write_speedscope },
 	{ "perf-script", { ".perf", ".perf-script" }, "each sample with its time, as perf script prints it",

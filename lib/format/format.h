@@ -6,6 +6,7 @@
 /* What a writer may use besides the profile. */
 struct format_options {
 	const char *title;
+	const char *host;	     /* that the samples are from, or NULL if that is not known */
 	const char *caption;	     /* lines that describe the profile */
 	const struct key_list *keys; /* the labels at the root of a graph */
 	const struct profile *base;  /* for a graph of the change since this one */

@@ -1,5 +1,9 @@
 #include "format/protobuf.h"
 
+#include <endian.h>
+
+#include "base/text/escape.h"
+
 enum wire_type {
 	WIRE_VARINT = 0,
 	WIRE_64_BITS = 1,
@@ -7,11 +11,32 @@ enum wire_type {
 	WIRE_32_BITS = 5,
 };
 
+void put_number_even_zero(struct buffer *message, unsigned field, uint64_t value)
+{
+	put_varint(message, field << 3 | WIRE_VARINT);
+	put_varint(message, value);
+}
+
 void put_number(struct buffer *message, unsigned field, uint64_t value)
 {
-	if (!value)
-		return;
-	put_varint(message, field << 3 | WIRE_VARINT);
+	if (value)
+		put_number_even_zero(message, field, value);
+}
+
+void put_fixed64(struct buffer *message, unsigned field, uint64_t value)
+{
+	uint64_t bytes = htole64(value);
+	put_varint(message, field << 3 | WIRE_64_BITS);
+	put_raw(message, &bytes, sizeof(bytes));
+}
+
+void put_list_of_one(struct buffer *message, unsigned field, uint64_t value)
+{
+	size_t size = 1;
+	for (uint64_t rest = value >> 7; rest; rest >>= 7)
+		size++;
+	put_varint(message, field << 3 | WIRE_BYTES);
+	put_varint(message, size);
 	put_varint(message, value);
 }
 
@@ -27,6 +52,21 @@ void put_message(struct buffer *message, unsigned field, struct buffer *inner)
 	message->failed |= inner->failed;
 	put_bytes(message, field, inner->bytes.items, inner->bytes.n);
 	inner->bytes.n = 0;
+}
+
+void put_clean(struct buffer *buffer, struct sized_string raw)
+{
+	CLEANUP(free) char *copy = strndup(raw.text, raw.length);
+	CLEANUP(free) char *clean = copy ? text_clean(copy, TEXT_LINE) : NULL;
+	buffer->failed |= !clean;
+	put_text(buffer, clean ?: "");
+}
+
+void put_string(struct buffer *message, unsigned field, struct sized_string raw)
+{
+	CLEANUP(buffer_release) struct buffer text = { 0 };
+	put_clean(&text, raw);
+	put_message(message, field, &text);
 }
 
 bool next_field(struct reader *reader, struct field *ret)
@@ -62,7 +102,8 @@ bool next_field(struct reader *reader, struct field *ret)
 
 bool read_numbers(struct reader message, uint64_t *values, size_t n)
 {
-	memset(values, 0, n * sizeof(*values));
+	for (size_t i = 0; i < n; i++)
+		values[i] = 0;
 	for (struct field field; next_field(&message, &field);)
 		if (field.number < n)
 			values[field.number] = field.value;

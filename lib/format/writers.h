@@ -7,8 +7,8 @@
 typedef int format_writer(const struct profile *profile, const struct format_options *options,
 			  FILE *out);
 
-format_writer write_callgrind, write_folded, write_gmon, write_html, write_perf_script, write_pprof,
-	write_speedscope, write_svg;
+format_writer write_callgrind, write_folded, write_gmon, write_html, write_otlp, write_perf_script,
+	write_pprof, write_speedscope, write_svg;
 
 /* The tree that a flame graph shows. */
 static inline struct call_tree_options graph_shape(const struct format_options *options)

@@ -212,6 +212,7 @@ int output_write(const struct output *output, const struct answer *answer,
 		.profile = answer->profile,
 		.options = {
 			.title = title,
+			.host = answer->backend->path || backend_is_fleet(answer->backend) ? NULL : host,
 			.caption = caption,
 			.keys = keys ?: &BY_COMM,
 			.base = base ? base->profile : NULL,

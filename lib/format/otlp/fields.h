@@ -1,0 +1,113 @@
+/* The numbers of the fields in opentelemetry-proto 1.11's profiles.v1development, by message. */
+#pragma once
+
+enum {
+	OTLP_REQUEST_RESOURCE = 1,
+	OTLP_REQUEST_DICTIONARY,
+};
+
+enum {
+	OTLP_RESPONSE_PARTIAL_SUCCESS = 1,
+};
+
+enum {
+	OTLP_PARTIAL_REJECTED = 1,
+	OTLP_PARTIAL_MESSAGE,
+};
+
+/* google.rpc.Status, which is the body of a failure. */
+enum {
+	OTLP_STATUS_CODE = 1,
+	OTLP_STATUS_MESSAGE,
+};
+
+enum otlp_table {
+	OTLP_MAPPINGS = 1,
+	OTLP_LOCATIONS,
+	OTLP_FUNCTIONS,
+	OTLP_LINKS,
+	OTLP_STRINGS,
+	OTLP_ATTRIBUTES,
+	OTLP_STACKS,
+	N_OTLP_TABLES,
+};
+
+/* ResourceProfiles and ScopeProfiles: what the group is of, and what it holds. */
+enum {
+	OTLP_GROUP_SUBJECT = 1,
+	OTLP_GROUP_MEMBER,
+};
+
+enum {
+	OTLP_RESOURCE_ATTRIBUTE = 1,
+};
+
+enum {
+	OTLP_SCOPE_NAME = 1,
+	OTLP_SCOPE_VERSION,
+};
+
+/* KeyValue, and the dictionary's KeyValueAndUnit. */
+enum {
+	OTLP_PAIR_KEY = 1,
+	OTLP_PAIR_VALUE,
+};
+
+enum {
+	OTLP_VALUE_TEXT = 1,
+	OTLP_VALUE_NUMBER = 3,
+};
+
+enum {
+	OTLP_PROFILE_SAMPLE_TYPE = 1,
+	OTLP_PROFILE_SAMPLE,
+	OTLP_PROFILE_TIME_NS,
+	OTLP_PROFILE_DURATION_NS,
+	OTLP_PROFILE_PERIOD_TYPE,
+	OTLP_PROFILE_PERIOD,
+	OTLP_PROFILE_ID,
+};
+
+enum {
+	OTLP_TYPE_NAME = 1,
+	OTLP_TYPE_UNIT,
+};
+
+enum {
+	OTLP_SAMPLE_STACK = 1,
+	OTLP_SAMPLE_ATTRIBUTES,
+	OTLP_SAMPLE_LINK,
+	OTLP_SAMPLE_VALUES,
+};
+
+enum {
+	OTLP_LINK_TRACE = 1,
+	OTLP_LINK_SPAN,
+};
+
+enum {
+	OTLP_MAPPING_LIMIT = 2,
+	OTLP_MAPPING_PATH = 4,
+	OTLP_MAPPING_ATTRIBUTES,
+};
+
+enum {
+	OTLP_STACK_LOCATIONS = 1,
+};
+
+enum {
+	OTLP_LOCATION_MAPPING = 1,
+	OTLP_LOCATION_ADDRESS,
+	OTLP_LOCATION_LINE,
+	OTLP_LOCATION_ATTRIBUTES,
+};
+
+enum {
+	OTLP_LINE_FUNCTION = 1,
+	OTLP_LINE_NUMBER,
+};
+
+enum {
+	OTLP_FUNCTION_NAME = 1,
+	OTLP_FUNCTION_SOURCE = 3,
+};
