@@ -3,14 +3,16 @@
 
 #include <jansson.h>
 
-#include "fleet/pyroscope.h"
+#include "base/error.h"
+#include "fleet/series.h"
 
 struct cursor {
 	int64_t sent_until_ns;	      /* on a multiple of the interval */
 	int64_t interval_ns;	      /* of the hour that it is in */
-	char last_request[UUID_SIZE]; /* the last that Pyroscope took of the next window, or "" */
+	char last_request[UUID_SIZE]; /* the last settled part of the next window, or "" */
 	int64_t expired_ns;	      /* history that was gone, or too old, before it was sent */
 	int64_t refused_samples;
+	int64_t unconfirmed_samples; /* that may be lost too: see fleet/batch.h */
 	char error[sizeof(((struct error *)NULL)->message)]; /* "" if the last try went well */
 };
 

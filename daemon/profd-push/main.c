@@ -1,4 +1,5 @@
-/* profd-push sends profd's history to ClickHouse or Pyroscope: see profd-push(8). */
+/* profd-push sends profd's history to ClickHouse, Pyroscope or an OTLP server: see profd-push(8).
+ */
 #include <err.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -58,19 +59,26 @@ static int read_config(const char *given_path, struct push_settings *settings)
 	return -EIO;
 }
 
-static int check_credentials(const char *path)
+static void warn_if_public(const char *path)
+{
+	struct stat info;
+	if (*path && stat(path, &info) == 0 && info.st_mode & S_IROTH)
+		warnx("any user may read %s; give it the mode 640 and the group profd-push", path);
+}
+
+static int check_credentials(const struct push_server *server)
 {
 	struct credentials credentials;
 	struct error error;
-	struct stat info;
-	if (!*path)
-		return 0;
-	int err = credentials_read(path, &credentials, &error);
-	if (err < 0)
+	int err = credentials_read(or_null(server->credentials_path), or_null(server->headers_path),
+				   &credentials, &error);
+	if (err < 0) {
 		warnx("%s", error.message);
-	else if (stat(path, &info) == 0 && info.st_mode & S_IROTH)
-		warnx("any user may read %s; give it the mode 640 and the group profd-push", path);
-	return err;
+		return err;
+	}
+	warn_if_public(server->credentials_path);
+	warn_if_public(server->headers_path);
+	return 0;
 }
 
 /* Two that shared the cursors would each undo the other's. Gives the lock's descriptor. */
@@ -99,7 +107,7 @@ static int push(const struct push_settings *settings, bool once)
 {
 	for (enum engine_id engine = 0; engine < N_ENGINES; engine++)
 		if (*settings->servers[engine].url &&
-		    check_credentials(settings->servers[engine].credentials_path) < 0)
+		    check_credentials(&settings->servers[engine]) < 0)
 			return EXIT_USAGE;
 	CLEANUP(close) int lock = lock_state(settings->state_directory);
 	if (lock < 0)
@@ -126,6 +134,14 @@ static int push(const struct push_settings *settings, bool once)
 	return status;
 }
 
+static bool has_engine(const struct push_settings *settings)
+{
+	for (enum engine_id engine = 0; engine < N_ENGINES; engine++)
+		if (*settings->servers[engine].url)
+			return true;
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "C.UTF-8");
@@ -139,8 +155,9 @@ int main(int argc, char **argv)
 	if (read_config(request.config_path, &settings) < 0)
 		return EXIT_USAGE;
 	read_options(argc, argv, &request, &settings);
-	if (!*settings.servers[ENGINE_CLICKHOUSE].url && !*settings.servers[ENGINE_PYROSCOPE].url)
-		errx(EXIT_USAGE, "there is nowhere to send to: set clickhouse or pyroscope in %s",
+	if (!has_engine(&settings))
+		errx(EXIT_USAGE,
+		     "there is nowhere to send to: set clickhouse, pyroscope or otlp in %s",
 		     request.config_path ?: DEFAULT_CONFIG_PATH);
 	return request.status ? status_print(&settings, request.json)
 			      : push(&settings, request.once);

@@ -3,6 +3,7 @@
 #include <err.h>
 
 #include "base/clock.h"
+#include "fleet/otlp.h"
 #include "format/text/units.h"
 #include "profd-push/spool.h"
 
@@ -16,11 +17,6 @@
 enum {
 	MAX_UPLOAD_WINDOWS = 60
 };
-
-static const char *or_null(const char *text)
-{
-	return *text ? text : NULL;
-}
 
 int sender_open(struct sender *sender, enum engine_id engine, const struct push_settings *settings,
 		int64_t now_ns, struct error *error)
@@ -39,6 +35,7 @@ int sender_open(struct sender *sender, enum engine_id engine, const struct push_
 	const struct http_options options = {
 		.url = settings->servers[engine].url,
 		.credentials_path = or_null(settings->servers[engine].credentials_path),
+		.headers_path = or_null(settings->servers[engine].headers_path),
 		.ca_path = or_null(settings->ca_path),
 		.timeout_ns = settings->timeout_ns,
 	};
@@ -131,42 +128,70 @@ static int send_to_clickhouse(struct sender *sender, const struct profile *first
 	return err;
 }
 
-/* Pyroscope cannot replace anything, so each request that it has taken is noted. */
-static int send_to_pyroscope(struct sender *sender, const struct profile *window,
-			     UNUSED int64_t now_ns, struct error *error)
+static void count_losses(struct sender *sender, const struct verdict *verdict, const char *cause)
+{
+	const char *name = engines[sender->engine].name;
+	sender->cursor.refused_samples += (int64_t)verdict->n_refused;
+	sender->cursor.unconfirmed_samples += (int64_t)verdict->n_unconfirmed;
+	if (verdict->n_unconfirmed)
+		warnx("%s: %s samples were refused, and perhaps up to %s more: %s", name,
+		      count_text(verdict->n_refused).text, count_text(verdict->n_unconfirmed).text,
+		      cause);
+	else if (verdict->n_refused)
+		warnx("%s: %s samples were refused: %s", name, count_text(verdict->n_refused).text,
+		      cause);
+	else if (verdict->is_complaint)
+		warnx("%s: all was taken, but %s", name, cause);
+}
+
+/* Sends the first few of @n @parts. Gives how many are settled, which may be none, or an error. */
+static int send_batch(struct sender *sender, const struct series_part *parts, size_t n,
+		      struct error *error)
+{
+	int64_t next_ns = sender->pace.next_ns;
+	clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME,
+			&(struct timespec){ next_ns / NS_PER_S, next_ns % NS_PER_S }, NULL);
+	int64_t start_ns = clock_ns(CLOCK_BOOTTIME);
+	n = pace_count(&sender->pace, parts, n);
+	struct verdict verdict;
+	int err = batch_send(engines[sender->engine].protocol, sender->http, &sender->identity,
+			     or_null(sender->settings->servers[sender->engine].tenant), parts, n,
+			     &verdict, error);
+	pace_note(&sender->pace, parts, n, start_ns, err);
+	if (err < 0)
+		return err == -EMSGSIZE ? 0 : err;
+	count_losses(sender, &verdict, error->message);
+	memcpy(sender->cursor.last_request, parts[n - 1].id, UUID_SIZE);
+	return save(sender, error) ?: (int)n;
+}
+
+/* A server of series cannot replace anything, so each request that it has settled is noted. */
+static int send_series(struct sender *sender, const struct profile *window, UNUSED int64_t now_ns,
+		       struct error *error)
 {
 	struct cursor *cursor = &sender->cursor;
 	if (window->start_ns < cursor->sent_until_ns) {
 		pass_over(sender, window->end_ns, "profd has merged it with what was sent before");
 		return 0;
 	}
-	CLEANUP(pyroscope_requests_release) pyroscope_requests requests = { 0 };
-	if (pyroscope_plan(window, &sender->identity, &requests) < 0)
+	CLEANUP(series_plan_release) struct series_plan plan = { 0 };
+	if (series_plan_make(&plan, window, &sender->identity,
+			     &engines[sender->engine].protocol->style) < 0)
 		return error_no_memory(error);
 
-	size_t next = requests.n;
-	while (next && strcmp(requests.items[next - 1].id, cursor->last_request) != 0)
+	size_t next = plan.parts.n;
+	while (next && strcmp(plan.parts.items[next - 1].id, cursor->last_request) != 0)
 		next--;
 	if (!next && *cursor->last_request) {
 		pass_over(sender, window->end_ns,
 			  "a part of it was sent, and it has changed since");
 		return 0;
 	}
-	for (; next < requests.n; next++) {
-		const struct pyroscope_request *request = &requests.items[next];
-		int err = pyroscope_send(sender->http, or_null(sender->settings->tenant), request,
-					 error);
-		if (err == -EBADMSG) {
-			warnx("pyroscope: %s samples were refused: %s",
-			      count_text(request->n_samples).text, error->message);
-			cursor->refused_samples += (int64_t)request->n_samples;
-		} else if (err < 0) {
-			return err;
-		}
-		memcpy(cursor->last_request, request->id, sizeof(request->id));
-		err = save(sender, error);
-		if (err < 0)
-			return err;
+	while (next < plan.parts.n) {
+		int n = send_batch(sender, plan.parts.items + next, plan.parts.n - next, error);
+		if (n < 0)
+			return n;
+		next += n;
 	}
 	pass_over(sender, window->end_ns, NULL);
 	return 0;
@@ -174,7 +199,8 @@ static int send_to_pyroscope(struct sender *sender, const struct profile *window
 
 const struct engine engines[N_ENGINES] = {
 	[ENGINE_CLICKHOUSE] = { "clickhouse", send_to_clickhouse, .has_max_age = false },
-	[ENGINE_PYROSCOPE] = { "pyroscope", send_to_pyroscope, .has_max_age = true },
+	[ENGINE_PYROSCOPE] = { "pyroscope", send_series, &pyroscope_protocol, .has_max_age = true },
+	[ENGINE_OTLP] = { "otlp", send_series, &otlp_protocol, .has_max_age = false },
 };
 
 static int take_turn(struct sender *sender, int64_t now_ns, struct error *error)

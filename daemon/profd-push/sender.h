@@ -6,6 +6,7 @@
 
 #include "fleet/clickhouse/upload.h"
 #include "profd-push/cursor.h"
+#include "profd-push/pace.h"
 #include "profd-push/settings.h"
 
 struct sender {
@@ -16,6 +17,7 @@ struct sender {
 	struct cursor cursor;
 	bool has_begun; /* otherwise what is passed over was never due, and is not counted */
 	struct upload upload;
+	struct pace pace;
 };
 
 extern const struct engine {
@@ -23,6 +25,7 @@ extern const struct engine {
 	/* Sends @window, and moves the cursor past what the engine has taken. */
 	int (*send)(struct sender *sender, const struct profile *window, int64_t now_ns,
 		    struct error *error);
+	const struct series_protocol *protocol; /* if it keeps series */
 	bool has_max_age; /* it refuses old windows, so they are passed over */
 } engines[N_ENGINES];
 

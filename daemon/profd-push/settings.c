@@ -13,7 +13,8 @@ const struct program push_program = {
 	.manual = "profd-push(8)",
 	.keys_manual = "profd-push(8)",
 	.hides_values = true,
-	.help.about = "Sends profd's history to ClickHouse or Pyroscope, a window at a time.",
+	.help.about =
+		"Sends profd's history to ClickHouse, Pyroscope or an OTLP server, a window at a time.",
 };
 
 static const char *copy_text(const char *value, char *field, size_t size)
@@ -122,9 +123,16 @@ const struct flag push_setting_flags[] = {
 	  AT(servers[ENGINE_PYROSCOPE].url) },
 	{ 0, "pyroscope-credentials", "FILE", "a file that holds USER:PASSWORD, or a token",
 	  flag_optional_path, AT(servers[ENGINE_PYROSCOPE].credentials_path) },
-	{ 0, "pyroscope-tenant", "ID", "its X-Scope-OrgID", flag_name, AT(tenant) },
+	{ 0, "pyroscope-tenant", "ID", "its X-Scope-OrgID", flag_name,
+	  AT(servers[ENGINE_PYROSCOPE].tenant) },
 	{ 0, "pyroscope-max-age", "TIME", "the oldest data that it takes (default: 1h)",
 	  flag_max_age, AT(pyroscope_max_age_ns) },
+	{ 0, "otlp", "URL", "send to this OTLP server's HTTP port", flag_url,
+	  AT(servers[ENGINE_OTLP].url) },
+	{ 0, "otlp-credentials", "FILE", "a file that holds USER:PASSWORD, or a token",
+	  flag_optional_path, AT(servers[ENGINE_OTLP].credentials_path) },
+	{ 0, "otlp-headers", "FILE", "a file with NAME: VALUE on each line", flag_optional_path,
+	  AT(servers[ENGINE_OTLP].headers_path) },
 	{ 0, "ca-file", "FILE", "trust these certificate authorities alone", flag_optional_path,
 	  AT(ca_path) },
 	{ 0, "host", "NAME", "this host's name in the fleet (default: its own)", flag_host,

@@ -15,19 +15,21 @@ enum {
 enum engine_id {
 	ENGINE_CLICKHOUSE,
 	ENGINE_PYROSCOPE,
+	ENGINE_OTLP,
 	N_ENGINES,
 };
 
 /* An empty text is not set. */
 struct push_settings {
-	struct {
+	struct push_server {
 		char url[PATH_MAX];
 		char credentials_path[PATH_MAX];
+		char headers_path[PATH_MAX];
+		char tenant[MAX_NAME_BYTES + 1];
 	} servers[N_ENGINES];
 	char ca_path[PATH_MAX];
 	char socket[PATH_MAX];
 	char state_directory[PATH_MAX];
-	char tenant[MAX_NAME_BYTES + 1];
 	char host[MAX_NAME_BYTES + 1];
 	char labels[MAX_HOST_LABELS * (2 * MAX_NAME_BYTES + 2) + 1]; /* "key=value" lines */
 	int64_t interval_ns;
@@ -36,6 +38,11 @@ struct push_settings {
 	int64_t pyroscope_max_age_ns;
 	bool sends_arguments;
 };
+
+static inline const char *or_null(const char *text)
+{
+	return *text ? text : NULL;
+}
 
 extern const struct program push_program;
 extern const struct flag push_setting_flags[];

@@ -4,32 +4,9 @@
 
 #include "base/lines.h"
 #include "base/options.h"
+#include "base/text/typed.h"
 
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define PROBLEM_SIZE 330 /* leaves room in a fault for the path */
-
-static bool is_comment_mark(char c)
-{
-	return c == '#' || c == ';';
-}
-
-/* Takes off quotes, and a comment after a space. */
-static char *bare_value(char *value)
-{
-	char *quote = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-	const char *rest = quote ? quote + 1 + strspn(quote + 1, " \t") : NULL;
-	if (rest && (!*rest || is_comment_mark(*rest))) {
-		*quote = '\0';
-		return value + 1;
-	}
-	for (char *c = value; *c; c++) {
-		if (is_comment_mark(*c) && (c == value || isspace((unsigned char)c[-1]))) {
-			*c = '\0';
-			break;
-		}
-	}
-	return trim(value);
-}
 
 /* Whether @typed is @key in any case, and with '_' or ' ' for '-'. */
 static bool key_matches(const char *key, const char *typed)
@@ -84,9 +61,7 @@ size_t options_read_file(const struct program *program, const struct flag *keys,
 			 unreadable);
 		return 1;
 	}
-	/* Text that was pasted from a page has them. */
-	for (char *space = text; (space = strstr(space, NO_BREAK_SPACE));)
-		memset(space, ' ', strlen(NO_BREAK_SPACE));
+	make_spaces_plain(text);
 
 	size_t n = 0, number = 1;
 	for (char *rest = text, problem[PROBLEM_SIZE]; rest && n < MAX_FILE_FAULTS; number++) {

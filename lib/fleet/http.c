@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "fleet/credentials.h"
+#include "profile/string_list.h"
 
 #define MAX_CONNECT_NS (10 * NS_PER_S)
 #define MAX_RETRY_AFTER_NS NS_PER_HOUR
@@ -21,7 +22,8 @@ struct http {
 	struct http_options options;
 	CURL *curl;
 	CURLU *url;
-	char *name; /* the URL less its query, for messages */
+	char *name;			/* the URL less its query, for messages */
+	struct credentials credentials; /* of the last request */
 	char problem[CURL_ERROR_SIZE];
 };
 
@@ -90,6 +92,9 @@ static bool add_path(CURLU *url, const char *tail)
 	int length = (int)strlen(head);
 	while (length && head[length - 1] == '/')
 		length--;
+	int tail_length = (int)strlen(tail);
+	if (length >= tail_length && memcmp(head + length - tail_length, tail, tail_length) == 0)
+		length -= tail_length;
 	return asprintf(&path, "%.*s%s", length, head, tail) >= 0 &&
 	       curl_url_set(url, CURLUPART_PATH, path, 0) == CURLUE_OK;
 }
@@ -116,6 +121,12 @@ static struct curl_slist *make_headers(const struct http_request *request,
 	CLEANUP(curl_slist_free_all) struct curl_slist *list = curl_slist_append(NULL, "Expect:");
 	if (!list || (*credentials->header && !curl_slist_append(list, credentials->header)))
 		return NULL;
+	struct sized_string header;
+	for (const char *lines = credentials->more_headers; next_in_list(&lines, &header);) {
+		CLEANUP(free) char *line = strndup(header.text, header.length);
+		if (!line || !curl_slist_append(list, line))
+			return NULL;
+	}
 	for (const struct http_field *field = request->headers; field && field->name; field++) {
 		CLEANUP(free) char *line = NULL;
 		if (field->value && (asprintf(&line, "%s: %s", field->name, field->value) < 0 ||
@@ -164,8 +175,20 @@ static void set_options(struct http *http)
 	}
 }
 
-static int check_status(const struct http *http, const struct credentials *credentials,
-			const struct buffer *reply, struct error *error)
+void http_quote(const struct http *http, long status, struct reader words, struct error *error)
+{
+	const char *text = (const char *)words.data;
+	int length = (int)MIN(words.size, MAX_QUOTED_BYTES);
+	while (length && text[length - 1] == '\n')
+		length--;
+	if (credentials_appear_in(&http->credentials, text, words.size))
+		length = 0;
+	error_set(error, 0, "%s answered with status %ld%s%.*s", http->name, status,
+		  length ? ": " : "", length, length ? text : "");
+	error->http_status = status;
+}
+
+static int check_status(const struct http *http, const struct buffer *reply, struct error *error)
 {
 	long status = 0;
 	curl_off_t retry_after_s = 0;
@@ -174,15 +197,7 @@ static int check_status(const struct http *http, const struct credentials *crede
 	if (status / 100 == 2)
 		return 0;
 
-	const char *text = (const char *)reply->bytes.items;
-	int length = (int)MIN(reply->bytes.n, MAX_QUOTED_BYTES);
-	while (length && text[length - 1] == '\n')
-		length--;
-	if (credentials_appear_in(credentials, text, reply->bytes.n))
-		length = 0;
-	error_set(error, 0, "%s answered with status %ld%s%.*s", http->name, status,
-		  length ? ": " : "", length, text ?: "");
-	error->http_status = status;
+	http_quote(http, status, buffer_reader(reply), error);
 	error->retry_after_ns =
 		MIN(MAX(retry_after_s, 0), MAX_RETRY_AFTER_NS / NS_PER_S) * NS_PER_S;
 	return -EREMOTE;
@@ -191,16 +206,15 @@ static int check_status(const struct http *http, const struct credentials *crede
 int http_post(struct http *http, const struct http_request *request, struct buffer *reply,
 	      struct error *error)
 {
-	struct credentials credentials = { 0 };
-	const char *path = http->options.credentials_path;
-	int err = path ? credentials_read(path, &credentials, error) : 0;
+	int err = credentials_read(http->options.credentials_path, http->options.headers_path,
+				   &http->credentials, error);
 	if (err < 0)
 		return err;
 
 	CURL *curl = http->curl;
 	CLEANUP(curl_url_cleanup) CURLU *url = make_url(http, request);
 	CLEANUP(curl_slist_free_all)
-	struct curl_slist *headers = make_headers(request, &credentials);
+	struct curl_slist *headers = make_headers(request, &http->credentials);
 	CLEANUP(curl_mime_free)
 	curl_mime *form = request->files ? make_form(curl, request->files) : NULL;
 	if (!url || !headers || (request->files && !form))
@@ -226,7 +240,7 @@ int http_post(struct http *http, const struct http_request *request, struct buff
 		err = error_set(error, -EIO, "no answer from %s: %s", http->name,
 				*http->problem ? http->problem : curl_easy_strerror(code));
 	else
-		err = check_status(http, &credentials, reply, error);
+		err = check_status(http, reply, error);
 	/* It keeps its connections, and forgets what is about to be freed. */
 	curl_easy_reset(curl);
 	return err;

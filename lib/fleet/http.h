@@ -8,6 +8,7 @@
 struct http_options {
 	const char *url;
 	const char *credentials_path; /* or NULL; read for each request, so that it may change */
+	const char *headers_path;     /* likewise */
 	const char *ca_path;	      /* or NULL for the system's authorities */
 	int64_t timeout_ns;
 };
@@ -24,7 +25,7 @@ struct http_file {
 };
 
 struct http_request {
-	const char *path;		     /* added to the URL's, or NULL */
+	const char *path; /* added to the URL's, unless that ends in it; or NULL */
 	const struct http_field *parameters; /* added to the URL's, unless it has them; or NULL */
 	const struct http_field *headers;    /* or NULL; one without a value is left out */
 	const struct http_file *files;	     /* to be sent as a form, or NULL */
@@ -50,3 +51,6 @@ DEFINE_CLEANUP(struct http *, http_free)
  */
 int http_post(struct http *http, const struct http_request *request, struct buffer *reply,
 	      struct error *error);
+
+/* Says that the last request got @status, and quotes @words of the reply unless they are secret. */
+void http_quote(const struct http *http, long status, struct reader words, struct error *error);

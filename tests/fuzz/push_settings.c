@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	assert(settings.interval_ns >= NS_PER_S && NS_PER_HOUR % settings.interval_ns == 0);
 	assert(settings.timeout_ns >= NS_PER_S && settings.backfill_ns >= 0);
-	assert(!strpbrk(settings.tenant, "\r\n"));
+	assert(!strpbrk(settings.servers[ENGINE_PYROSCOPE].tenant, "\r\n"));
 	for (enum engine_id engine = 0; engine < N_ENGINES; engine++)
 		assert(!strchr(settings.servers[engine].url, '@'));
 	struct label_line label;

@@ -90,6 +90,30 @@ static void the_windows_of_one_hour_have_one_length(UNUSED void **state)
 	assert_int_equal(cursor.interval_ns, 5 * NS_PER_MINUTE);
 }
 
+static void requests_shrink_on_failure_and_keep_under_the_rate_limit(UNUSED void **state)
+{
+	static struct series_part parts[300];
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		parts[i].size = KIB;
+	struct pace pace = { 0 };
+	for (size_t wanted = 256; wanted; wanted /= 2) {
+		assert_int_equal(pace_count(&pace, parts, 300), wanted);
+		pace_note(&pace, parts, wanted, 0, -EREMOTE);
+	}
+	for (size_t wanted = 1; wanted <= 256; wanted *= 2) {
+		assert_int_equal(pace_count(&pace, parts, 300), wanted);
+		pace_note(&pace, parts, wanted, NS_PER_S, 0);
+	}
+	assert_int_equal(pace.next_ns, NS_PER_S + NS_PER_S / 8);
+
+	parts[2].size = MIB;
+	assert_int_equal(pace_count(&pace, parts, 300), 2);
+	assert_int_equal(pace_count(&pace, parts + 2, 298), 1);
+	pace_note(&pace, parts + 3, 100, 0, -EMSGSIZE);
+	pace_note(&pace, parts + 3, 50, 0, 0);
+	assert_int_equal(pace_count(&pace, parts + 53, 200), 50);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -97,6 +121,7 @@ int main(void)
 		cmocka_unit_test(a_wrong_setting_is_refused_with_its_line_and_cause),
 		cmocka_unit_test(pauses_double_up_to_five_minutes_and_obey_the_server),
 		cmocka_unit_test(the_windows_of_one_hour_have_one_length),
+		cmocka_unit_test(requests_shrink_on_failure_and_keep_under_the_rate_limit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
