@@ -8,4 +8,8 @@ check-fleet: all $(TEST_TOOLS)
 bench-fleet: all $(BUILD)/tests/bench/fleet
 	@tests/bench/fleet.sh $(BUILD) $(BENCH)
 
+.PHONY: bench-push
+bench-push: all $(TEST_TOOLS)
+	@PROFD_BUILD=$(abspath $(BUILD)) bats tests/bench/push.bats
+
 FUZZED_push_settings := daemon/profd-push/settings.c

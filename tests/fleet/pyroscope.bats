@@ -1,33 +1,7 @@
 #!/usr/bin/env bats
 # Pushing to Pyroscope, for which pyroscope.py stands in.
 
-load fleet
-
-setup() {
-	harness_setup
-	START=$((EPOCHSECONDS / 60 * 60 - 600))
-	MINUTE="$START|$((START + 60))"
-}
-
-# taken_is JQ-CONDITION: about the list of all that the server has taken.
-taken_is() {
-	jq --slurp . taken.json >all.json
-	expect_json all.json "$1"
-}
-
-requests_are() {
-	jq --slurp . requests.json >all.json
-	expect_json all.json "$1"
-}
-
-three_services() {
-	host_with_history web <<-END
-		span|$MINUTE|0|0
-		$MINUTE|1|comm=a|main
-		$MINUTE|20|comm=b|main
-		$MINUTE|300|comm=c|main
-	END
-}
+load series
 
 @test "each event and service becomes a profile that Go's pprof reads" {
 	local api='comm=api pid=100 unit=api.service'
@@ -76,21 +50,93 @@ three_services() {
 	push_status_is web '.pyroscope.refused_samples == 9' --pyroscope "$SERVER"
 }
 
-@test "a retry goes on with the request that failed, and only an invalid profile is given up" {
+@test "1,000 services take four requests, and so four of the server's flushes" {
+	thousand_services
+	start_server pyroscope
+	push web --pyroscope "$SERVER"
+	requests_are 'map(.series) == [256, 256, 256, 232]'
+	taken_is '(map(.labels.service_name) | unique | length) == 1000 and (map(.totals[0]) | add) == 4003'
+}
+
+@test "kernel threads are one service, and a program that is only in the kernel is not" {
+	local thread='k:ret_from_fork;k:kthread'
+	host_with_history web <<-END
+		span|$MINUTE|0|0
+		$MINUTE|1|pid=11 comm=kworker/0:1 program=kworker cgroup=/|$thread;k:worker_thread
+		$MINUTE|2|pid=12 comm=kworker/u16:2-e program=kworker cgroup=/|$thread;k:worker_thread
+		$MINUTE|4|pid=13 comm=kswapd0 program=kswapd0 cgroup=/|$thread;k:kswapd
+		$MINUTE|10|pid=1 comm=init program=init cgroup=/|main;k:do_wait
+		$MINUTE|20|pid=14 comm=python3 program=job.py parent=cron cgroup=/|k:do_exit
+	END
+	start_server pyroscope
+	push web --pyroscope "$SERVER"
+	taken_is '(map([.labels.service_name, .totals[0], .comms]) | sort) ==
+		[["init", 10, ["init"]], ["kernel", 7, ["kswapd0", "kworker"]], ["python3", 20, ["python3"]]]'
+}
+
+@test "a series has every label that fits the server's 30, and never the id of a trace" {
+	local all='comm=a container=c0ffee container_name=n pod=p namespace=s program=a.py parent=sh' labels=() i
+	host_with_history web <<-END
+		span|$MINUTE|0|0
+		$MINUTE|1|$all $(printf 'k%d=v%%0A' {1..7})k8=v|main
+		$MINUTE|2|comm=b route=/pay%0Aspan_id=00f067aa0ba902b7%0Atrace_id=4bf92f3577b34da6a3ce929d0e0e4736|main
+	END
+	for i in {1..12}; do
+		labels+=(--label "h$i=v")
+	done
+	start_server pyroscope
+	push web --pyroscope "$SERVER" "${labels[@]}"
+	taken_is 'sort_by(.totals) | map(.keys | join(" ")) == [
+		"comm container container_name k1 k2 k3 k4 k5 k6 k7 namespace parent pod program uid", "comm route uid"]'
+}
+
+@test "a failure that is not the data's is tried again, in smaller requests if the server asks" {
 	three_services
 	start_server pyroscope
-	printf '%s\n' ok 500 408 429 401 404 400 307 silent invalid >pyroscope.orders
+	printf '%s\n' 500 408 429 401 404 400 307 silent 413 ok 503 >pyroscope.orders
 	for status in 500 408 429 401 404 400 307; do
 		says 1 "status $status" push web --pyroscope "$SERVER"
 	done
 	says 1 'timed out' push web --pyroscope "$SERVER" --timeout 1s
-	says 0 '20 samples were refused' push web --pyroscope "$SERVER"
+	says 1 'status 503' push web --pyroscope "$SERVER"
+	push web --pyroscope "$SERVER"
+	requests_are '.[8:] | map(.series) == [3, 1, 1, 2]'
+	taken_is 'map(.totals[0]) == [1, 20, 300]'
+	push_status_is web '.pyroscope | .refused_samples == 0 and .unconfirmed_samples == 0' --pyroscope "$SERVER"
+}
+
+@test "a refused series is counted, and the others of its request arrive once" {
+	three_services
+	start_server pyroscope
+	printf '%s\n' 'invalid b' old >pyroscope.orders
+	says 0 '20 samples were refused, and perhaps up to 301 more' push web --pyroscope "$SERVER"
+	push web --pyroscope "$SERVER"
 	taken_is 'map(.totals[0]) == [1, 300]'
-	requests_are 'length == 11'
+	push_status_is web '.pyroscope | .refused_samples == 20 and .unconfirmed_samples == 301' --pyroscope "$SERVER"
 
 	set_cursor web pyroscope "$START"
+	says 0 '321 samples were refused: ' push web --pyroscope "$SERVER"
+}
+
+@test "a series over the rate limit is sent again, and the others then are copies that the server drops" {
+	three_services
+	start_server pyroscope
+	echo limited b >pyroscope.orders
+	says 1 'status 429' push web --pyroscope "$SERVER"
 	push web --pyroscope "$SERVER"
-	taken_is '.[0].id == .[2].id and .[1].id == .[4].id and (map(.id) | unique | length) == 3'
+	taken_is 'map(select(.is_copy | not).totals[0]) == [1, 300, 20] and (map(.id) | unique | length) == 3'
+}
+
+@test "a cursor of 0.1.0 goes on within its window" {
+	three_services
+	start_server pyroscope
+	push web --pyroscope "$SERVER"
+	set_cursor web pyroscope "$START"
+	sed -i "s/\"last_request\": \"/&$(jq -r 'select(.totals[0] == 1).id' taken.json)/" web/cursors/pyroscope.json
+	rm taken.json
+	push web --pyroscope "$SERVER"
+	taken_is 'map(.totals[0]) == [20, 300]'
+	push_status_is web '.pyroscope | .expired_ns == 0 and .unconfirmed_samples == 0' --pyroscope "$SERVER"
 }
 
 @test "it waits as long as Retry-After asks, and meanwhile feeds the other engine" {
@@ -123,10 +169,8 @@ three_services() {
 
 @test "TLS is verified, and credentials reach the server and nothing else" {
 	three_services
-	for name in right other; do
-		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj "/CN=$name" \
-			-addext subjectAltName=IP:127.0.0.1 -keyout "$name.key" -out "$name.pem" 2>/dev/null
-	done
+	make_certificate right
+	make_certificate other
 	start_server pyroscope right.pem right.key
 	echo '123456:open sesame' >credentials
 	local options=(--pyroscope "$SERVER" --pyroscope-credentials credentials)
@@ -135,7 +179,7 @@ three_services() {
 	says 1 'subject name' push web "${options[@]}" --ca-file right.pem --pyroscope "${SERVER/127.0.0.1/localhost}"
 	[[ ! -e requests.json ]]
 
-	printf '%s\n' 401 500 ok 500 >pyroscope.orders
+	printf '%s\n' 401 500 500 >pyroscope.orders
 	says 1 'any user may read credentials' push web "${options[@]}" --ca-file right.pem
 	says 1 'status 500' push web "${options[@]}" --ca-file right.pem
 	echo sesame-token >credentials

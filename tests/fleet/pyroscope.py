@@ -2,20 +2,26 @@
 
 usage: pyroscope.py URL-FILE [CERTIFICATE KEY]
 
-It shares no code with profd. What it takes goes to taken/N.pb.gz and to a line of taken.json, and
-every request to a line of requests.json. Each request takes a line off the file pyroscope.orders:
+It shares no code with profd. Like the real one, it judges each series by itself, works on 256 at
+once, holds each that it takes until the next flush, and reports only the first failure.
+
+What it takes goes to taken/N.pb.gz and to a line of taken.json, where a profile with the labels and
+the time of an earlier one is marked as the copy that compaction would drop. Every request goes to a
+line of requests.json, and takes a line off the file pyroscope.orders:
   ok                     nothing goes wrong
   STATUS [RETRY-AFTER]   it is refused, and the reply quotes its credentials
-  invalid                it is refused as a malformed profile is
+  invalid SERVICE...     the series of those services are refused, as too large for the server
+  limited SERVICE...     or as over the rate limit
+  old                    all are refused as too old
   silent                 it is neither taken nor answered
 """
-import base64
 import collections
 import gzip
+import itertools
 import json
+import math
 import os
 import re
-import ssl
 import sys
 import time
 import uuid
@@ -24,6 +30,9 @@ import serving
 
 MAX_PROFILE_BYTES = 4 << 20
 MAX_BURST_BYTES = 2 << 20
+MAX_BYTES_PER_S = 4 << 20
+MAX_CONCURRENCY = 256
+FLUSH_S = 0.5
 MAX_SAMPLES = 16000
 MAX_SERIES_LABELS = 30
 MAX_AGE_S, MAX_FUTURE_S = 3600, 600
@@ -100,7 +109,7 @@ def read_profile(raw, labels):
     functions = by_id(profile[5], range(1, 6))
     need(all(last(location, 2) in mappings for location in locations.values()), "no such mapping")
 
-    totals, keys = [0] * len(types), set()
+    totals, keys, comms = [0] * len(types), set(), set()
     for sample in (decode(each, (1, 2, 3)) for each in profile[2]):
         values = packed(sample[2])
         need(len(values) == len(types), "sample value length mismatch")
@@ -109,40 +118,66 @@ def read_profile(raw, labels):
         own = {strings[last(label, 1)]: strings[last(label, 2)] for label in (decode(x, (1, 2)) for x in sample[3])}
         check_labels({**own, **labels})
         keys |= set(own)
+        comms.add(own.get("comm", ""))
     for location in locations.values():
         need(all(last(decode(line, (1, 2)), 1) in functions for line in location[4]), "no such function")
     return {"time_ns": str(last(profile, 9)), "duration_s": last(profile, 10) / 1e9, "types": types,
-            "totals": totals, "keys": sorted(keys), "bytes": len(raw), "entries": len(profile[2])}
+            "totals": totals, "keys": sorted(keys), "comms": sorted(comms),
+            "bytes": len(raw), "entries": len(profile[2])}
 
 
-def read_request(body):
-    for series in (decode(each, (1, 2)) for each in decode(body, (1,))[1]):
-        pairs = [decode(each, (1, 2)) for each in series[1]]
-        labels = {last(pair, 1, b"").decode(): last(pair, 2, b"").decode() for pair in pairs}
-        need(len(labels) == len(pairs), "a label stands twice")
-        need(labels.get("__name__") and labels.get("service_name"), "a label is missing")
-        for sample in (decode(each, (1, 2)) for each in series[2]):
-            facts = read_profile(gzip.decompress(last(sample, 1)), labels)
-            yield last(sample, 1), {"id": str(uuid.UUID(last(sample, 2).decode())), "labels": labels, **facts}
+def read_series(series):
+    pairs = [decode(each, (1, 2)) for each in series[1]]
+    labels = {last(pair, 1, b"").decode(): last(pair, 2, b"").decode() for pair in pairs}
+    need(len(labels) == len(pairs), "a label stands twice")
+    need(labels.get("__name__") and labels.get("service_name"), "a label is missing")
+    need(len(series[2]) == 1, "profd sends one profile in a series")
+    sample = decode(series[2][0], (1, 2))
+    facts = read_profile(gzip.decompress(last(sample, 1)), labels)
+    return last(sample, 1), {"id": str(uuid.UUID(last(sample, 2).decode())), "labels": labels, **facts}
 
 
-def append(path, record):
-    with open(path, "a") as file:
-        print(json.dumps(record), file=file)
+class RateLimiter:
+    tokens, counted_at = MAX_BURST_BYTES, 0
+
+    def admits(self, size, now):
+        self.tokens = min(self.tokens + (now - self.counted_at) * MAX_BYTES_PER_S, MAX_BURST_BYTES)
+        self.counted_at = now
+        is_admitted = size <= self.tokens
+        self.tokens -= size if is_admitted else 0
+        return is_admitted
 
 
 class Pyroscope(serving.Handler):
+    limiter, moments, numbers = RateLimiter(), set(), itertools.count()
+
     def refuse(self, status, code, message, headers=()):
         body = json.dumps({"code": code, "message": message}, separators=(",", ":")).encode()
         self.reply(status, body, (("Content-Type", "application/json"), *headers))
 
+    def push(self, series, order, now):
+        """Takes it, or gives the failure."""
+        try:
+            raw, facts = read_series(decode(series, (1, 2)))
+            pairs = ", ".join(f"{name}={json.dumps(value)}" for name, value in sorted(facts["labels"].items()))
+            is_named = facts["labels"]["service_name"] in order[1:]
+            if (is_named and order[0] == "limited") or not self.limiter.admits(facts["bytes"], now):
+                return 429, "resource_exhausted", "push rate limit (4.0 MiB) exceeded"
+            need(order != ["old"], f"profile with labels '{{{pairs}}}' is outside of ingestion window")
+            need(not is_named, f"the profile with labels '{{{pairs}}}' exceeds the size limit")
+        except (Invalid, ValueError, IndexError, OSError) as error:
+            return 400, "invalid_argument", str(error)
+        moment = pairs, facts["time_ns"]
+        facts.update(is_copy=moment in self.moments, file=f"taken/{next(self.numbers)}.pb.gz")
+        self.moments.add(moment)
+        with open(facts["file"], "wb") as file:
+            file.write(raw)
+        serving.append("taken.json", facts)
+
     def do_POST(self):
-        body, order = self.read_body(), serving.take_order("pyroscope.orders")
-        authorization = self.headers["Authorization"] or ""
-        if authorization.startswith("Basic "):
-            authorization = "Basic " + base64.b64decode(authorization[6:], validate=True).decode()
-        append("requests.json", {"at": time.monotonic(), "authorization": authorization, "path": self.path,
-                                 "tenant": self.headers["X-Scope-OrgID"]})
+        body, order, now = self.read_body(), serving.take_order("pyroscope.orders"), time.monotonic()
+        all_series = decode(body, (1,))[1]
+        self.note_request(tenant=self.headers["X-Scope-OrgID"], series=len(all_series))
         if not self.path.endswith("/push.v1.PusherService/Push"):
             return self.reply(404)
         if self.headers["Content-Type"] != "application/proto":
@@ -152,31 +187,17 @@ class Pyroscope(serving.Handler):
             return self.rfile.read()
         if order and order[0].isdigit():
             headers = [("Retry-After", each) for each in order[1:]] + [("Location", "/elsewhere")]
-            quoted = self.headers["Authorization"] if order[0] == "401" else authorization
+            quoted = self.headers["Authorization"] if order[0] == "401" else self.authorization()
             return self.refuse(int(order[0]), "unavailable", f"not now, {quoted}", headers)
-        try:
-            need(order != ["invalid"], "malformed profile")
-            profiles = list(read_request(body))
-            need(profiles, "no profiles received")
-        except (Invalid, ValueError, IndexError, OSError) as error:
-            return self.refuse(400, "invalid_argument", str(error))
-        if any(facts["bytes"] > MAX_BURST_BYTES for _, facts in profiles):
-            return self.refuse(429, "resource_exhausted", "push rate limit exceeded")
-        for raw, facts in profiles:
-            facts["file"] = f"taken/{len(os.listdir('taken'))}.pb.gz"
-            with open(facts["file"], "wb") as file:
-                file.write(raw)
-            append("taken.json", facts)
+        if not all_series:
+            return self.refuse(400, "invalid_argument", "no profiles received")
+        failures = list(filter(None, [self.push(series, order, now) for series in all_series]))
+        n_flushes = math.ceil((len(all_series) - len(failures)) / MAX_CONCURRENCY)
+        time.sleep(max(n_flushes * FLUSH_S - time.monotonic() % FLUSH_S, 0))
+        if failures:
+            return self.refuse(*failures[0])
         self.reply(200, headers=[("Content-Type", "application/proto")])
 
 
-def main():
-    os.makedirs("taken", exist_ok=True)
-    tls = None
-    if len(sys.argv) > 2:
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(*sys.argv[2:])
-    serving.serve(Pyroscope, sys.argv[1], tls)
-
-
-main()
+os.makedirs("taken", exist_ok=True)
+serving.serve(Pyroscope, *sys.argv[1:])

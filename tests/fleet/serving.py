@@ -1,6 +1,10 @@
 """What the tests' HTTP servers share."""
+import base64
 import http.server
+import json
 import os
+import ssl
+import time
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -9,6 +13,16 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def read_body(self):
         return self.rfile.read(int(self.headers["Content-Length"]))
+
+    def authorization(self):
+        header = self.headers["Authorization"] or ""
+        if header.startswith("Basic "):
+            return "Basic " + base64.b64decode(header[6:], validate=True).decode()
+        return header
+
+    def note_request(self, **facts):
+        append("requests.json", {"at": time.monotonic(), "authorization": self.authorization(), "path": self.path,
+                                 **facts})
 
     def reply(self, status, body=b"", headers=()):
         self.send_response(status)
@@ -32,6 +46,11 @@ class Server(http.server.ThreadingHTTPServer):
             super().handle_error(request, address)
 
 
+def append(path, record):
+    with open(path, "a") as file:
+        print(json.dumps(record), file=file)
+
+
 def take_order(path):
     """Takes the first line off the file that says what is to go wrong next."""
     if not os.path.exists(path):
@@ -44,10 +63,12 @@ def take_order(path):
     return first.split()
 
 
-def serve(handler, url_path, tls=None):
+def serve(handler, url_path, certificate=None, key=None):
     server = Server(("127.0.0.1", 0), handler)
-    if tls:
+    if certificate:
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(certificate, key)
         server.socket = tls.wrap_socket(server.socket, server_side=True)
     with open(url_path, "w") as file:
-        print(f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}", file=file)
+        print(f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}", file=file)
     server.serve_forever()

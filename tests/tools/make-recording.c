@@ -91,6 +91,8 @@ static void read_labels(struct profile *profile, char *text, struct profile_samp
 		{ "container_name", &labels.container_name, false },
 		{ "pod", &labels.pod, false },
 		{ "namespace", &labels.namespace, false },
+		{ "program", &labels.program, false },
+		{ "parent", &labels.parent, false },
 	};
 	const char *event = EVENT_CPU;
 	for (char *pair; (pair = strtok_r(text, " ", &text));) {
