@@ -53,7 +53,7 @@ pointers, and keeps a compact history on disk. profctl asks where the CPU time
 went: by function, process, systemd unit or container, now or days ago. It
 draws flame graphs, compares two periods, and exports to other tools.
 profd-push, which is off until it is set up, sends the history of many hosts
-to ClickHouse or Pyroscope.
+to ClickHouse, Pyroscope or an OTLP server.
 
 %prep
 %autosetup
