@@ -7,5 +7,5 @@
 typedef int format_writer(const struct profile *profile, const struct format_options *options,
 			  FILE *out);
 
-format_writer write_callgrind, write_folded, write_gmon, write_perf_script, write_pprof,
+format_writer write_callgrind, write_folded, write_gmon, write_otlp, write_perf_script, write_pprof,
 	write_speedscope, write_svg;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "base/host_name.h"
 #include "format/folded/repeated_comm.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/progress.h"
@@ -203,11 +204,14 @@ int output_write(const struct output *output, const struct answer *answer,
 	if (!totals || asprintf(&caption, "%s%s", selection ?: "", totals) < 0)
 		return FAIL_NO_MEMORY();
 
+	char host[HOST_NAME_MAX + 1] = "";
+	host_name(host, sizeof(host));
 	const struct contents contents = {
 		.format = output->format,
 		.profile = answer->profile,
 		.options = {
 			.title = title.text,
+			.host = answer->backend->path || backend_is_fleet(answer->backend) ? NULL : host,
 			.caption = caption,
 			.keys = keys ?: &BY_COMM,
 			.base = base ? base->profile : NULL,
