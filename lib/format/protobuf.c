@@ -1,12 +1,5 @@
 #include "format/protobuf.h"
 
-enum wire_type {
-	WIRE_VARINT = 0,
-	WIRE_64_BITS = 1,
-	WIRE_BYTES = 2,
-	WIRE_32_BITS = 5,
-};
-
 void put_number(struct buffer *message, unsigned field, uint64_t value)
 {
 	if (!value)
@@ -27,37 +20,6 @@ void put_message(struct buffer *message, unsigned field, struct buffer *inner)
 	message->failed |= inner->failed;
 	put_bytes(message, field, inner->bytes.items, inner->bytes.n);
 	inner->bytes.n = 0;
-}
-
-bool next_field(struct reader *reader, struct field *ret)
-{
-	if (!reader_left(reader))
-		return false;
-	uint64_t key = reader_uleb(reader);
-	*ret = (struct field){ .number = key >> 3, .body = reader_over(reader->data, 0) };
-	size_t start = reader->position;
-	switch (key & 7) {
-	case WIRE_VARINT:
-		ret->value = reader_uleb(reader);
-		ret->body = reader_over(reader->data + start, reader->position - start);
-		break;
-	case WIRE_BYTES: {
-		uint64_t size = reader_uleb(reader);
-		ret->body = reader_over(reader_bytes(reader, size), size);
-		break;
-	}
-	case WIRE_64_BITS:
-		reader_bytes(reader, sizeof(uint64_t));
-		break;
-	case WIRE_32_BITS:
-		reader_bytes(reader, sizeof(uint32_t));
-		break;
-	default:
-		reader_fail(reader);
-	}
-	if (!ret->number)
-		reader_fail(reader);
-	return !reader->failed;
 }
 
 bool read_numbers(struct reader message, uint64_t *values, size_t n)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/wire.h"
 
 /* Leaves out 0, which is the default. An element of a packed field is a bare put_varint(). */
 void put_number(struct buffer *message, unsigned field, uint64_t value);
@@ -12,15 +13,6 @@ void put_bytes(struct buffer *message, unsigned field, const void *bytes, size_t
 
 /* Empties @inner, for the next use, and passes on its failure. */
 void put_message(struct buffer *message, unsigned field, struct buffer *inner);
-
-struct field {
-	uint64_t number;
-	uint64_t value;	    /* of a number, or else 0 */
-	struct reader body; /* of a string or a message; for a number, a packed field of one */
-};
-
-/* False at the end, and if the bytes make no sense: then @reader has failed. */
-bool next_field(struct reader *reader, struct field *ret);
 
 /* Puts the number in each field below @n in @values, and 0 if absent. False if it is damaged. */
 bool read_numbers(struct reader message, uint64_t *values, size_t n);
