@@ -63,6 +63,8 @@ struct sample_task {
 enum {
 	THREAD_LABELS_MAGIC = 0x6c627031,
 	MAX_THREAD_LABELS = 8,
+	LABEL_KEY_BYTES = 32, /* with a NUL, as is the next */
+	LABEL_VALUE_BYTES = 96,
 };
 
 struct thread_labels_head {
@@ -72,8 +74,8 @@ struct thread_labels_head {
 };
 
 struct thread_label {
-	char key[32];
-	char value[96]; /* empty in a free slot */
+	char key[LABEL_KEY_BYTES];
+	char value[LABEL_VALUE_BYTES]; /* empty in a free slot */
 };
 
 /* What the kernel knows of a thread that is off its CPU. */
@@ -115,6 +117,8 @@ enum section_kind {
 	SECTION_CODE_DEFINITIONS, /* each a struct code_definition */
 	SECTION_HOTSPOT_COUNTS,	  /* a struct hotspot_counts */
 	SECTION_V8_FRAMES,	  /* a struct v8_walk, and its frames */
+	SECTION_GO_LABELS,	  /* each a struct thread_label */
+	SECTION_OTEL_CONTEXT,	  /* a struct otel_sample, and its attributes */
 };
 
 struct section_head {

@@ -14,6 +14,7 @@ enum runtime_id {
 	RUNTIME_PHP,
 	RUNTIME_PERL,
 	RUNTIME_DOTNET,
+	RUNTIME_OTEL,		  /* no runtime, but read like one: see otel.h */
 	RUNTIME_OF_KNOWN_PROGRAM, /* in BPF, while it looks for the interpreter */
 };
 

@@ -24,6 +24,9 @@ enum {
 	/* Within a thread's descriptor: glibc's first 32 keys, and musl's pointer to its keys. */
 	ARCH_GLIBC_KEYS = 0x310,
 	ARCH_MUSL_KEYS_POINTER = 0x80,
+	/* From the thread pointer: the address of the list of its modules' thread-local blocks. */
+	ARCH_GLIBC_MODULES = 8,
+	ARCH_MUSL_MODULES = 8,
 	/* How far above its descriptor a thread pointer may lie that the kernel has yet to see. */
 	ARCH_MIN_DESCRIPTOR_BYTES = 0,
 	ARCH_MAX_DESCRIPTOR_BYTES = 0,

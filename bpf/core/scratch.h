@@ -2,11 +2,12 @@
 /* Where a sample is put together: its record, then the sections that are written one by one. */
 #pragma once
 
+#include "abi/go_labels.h"
 #include "core/user_stack.h"
 
 enum {
 	N_SCRATCHES = 4,
-	SCRATCH_SECTION_BYTES = 5 * 1024, /* for the largest of each kind at once */
+	SCRATCH_SECTION_BYTES = 8 * 1024, /* for the largest of each kind at once */
 };
 
 /* What every sample touches lies together. */
@@ -14,10 +15,13 @@ struct scratch {
 	__u64 is_claimed;
 	struct task_struct *scanned_task;
 	struct stack_search search;
+	__u64 goroutine; /* its g, or 0 */
 	__u32 names_cgroup;
 	__u32 n_filled; /* bytes of @sections; the record's others are too large to be kept here */
 	struct sample_record record;
 	__u8 sections[SCRATCH_SECTION_BYTES];
+	struct go_label_cursor go_labels;
+	__u64 n_go_labels;
 };
 
 /* A program may interrupt or preempt another, so a CPU has several. */
@@ -32,7 +36,7 @@ static __always_inline void begin_record(struct scratch *scratch, const struct s
 {
 	__builtin_memset(&scratch->record, 0, sizeof(scratch->record));
 	scratch->record.cause = *cause;
-	scratch->n_filled = scratch->names_cgroup = 0;
+	scratch->goroutine = scratch->n_filled = scratch->names_cgroup = 0;
 }
 
 /* The head of an empty section, with room after it for the constant @max_size; or NULL. */

@@ -149,6 +149,20 @@ __noinline int describe_compiled_runtimes(__u32 slot)
 	return 0;
 }
 
+static long label_running_task(__u32 index, struct scratch **scratch)
+{
+	return take_label_step(RUNNING_TASK, *scratch, index);
+}
+
+/* Those that a runtime or a library keeps. */
+__noinline int describe_labels(__u32 slot)
+{
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (scratch)
+		bpf_loop(MAX_LABEL_STEPS, label_running_task, &scratch, 0);
+	return 0;
+}
+
 __noinline int describe_stacks(__u32 slot)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
@@ -234,6 +248,7 @@ static __always_inline bool take_sample(void *context, const struct sample_cause
 	describe_sample(slot);
 	if (describe_user_context(slot)) {
 		describe_compiled_runtimes(slot);
+		describe_labels(slot);
 		describe_runtimes(slot);
 		describe_stacks(slot);
 	}

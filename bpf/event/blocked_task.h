@@ -82,6 +82,11 @@ static long walk_blocked_task(__u32 index, struct task_struct **context)
 	return 1;
 }
 
+static long label_blocked_task(__u32 index, struct task_struct **task)
+{
+	return take_label_step(OTHER_TASK(*task), first_value(&scan_scratch), index);
+}
+
 static __always_inline void submit_blocked_task(struct bpf_dynptr *output, struct scratch *scratch)
 {
 	struct sample_record *record = &scratch->record;
@@ -106,6 +111,7 @@ static __always_inline enum scan_result send_blocked_task(struct task_struct *ta
 	if ((record->flags & SAMPLE_HAS_USER) && record->task.pid) {
 		struct task_struct *walked = task;
 		bpf_loop(1, walk_blocked_task, &walked, 0);
+		bpf_loop(MAX_LABEL_STEPS, label_blocked_task, &walked, 0);
 		/* Not within the other, for the two would need more stack than BPF has. */
 		note_interpreters(OTHER_TASK(task), scratch);
 		leave_out_array(&scratch->search, record);

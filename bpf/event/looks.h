@@ -14,6 +14,8 @@ enum {
 	MAX_LOOK_STRIDE = 1 << 20,
 };
 
+_Static_assert(MAX_PROCESS_RUNTIMES == 2, "each is in a thread's mark");
+
 const volatile __u32 copies_per_look; /* in each of the two quotas */
 
 struct looked_thread {
@@ -125,9 +127,10 @@ static __always_inline bool begin_look(struct task_struct *task, struct sampler_
 
 	/* A thread is woken, throttled and moved without running. */
 	__u64 mark = mix(mix(mix(0, n_switches), flags), task->cgroups->dfl_cgrp->kn->id);
-	/* Its first sample may be what had its interpreter configured, and so have no names. */
-	mark += find_config(process_id(task), task->self_exec_id,
-			    task->group_leader->start_boottime) != NULL;
+	/* Its first sample may be what had its runtimes configured, and so lack names or labels. */
+	const struct process_config *process = find_config(process_id(task), task->self_exec_id,
+							   task->group_leader->start_boottime);
+	mark += process ? process->runtimes[0].runtime + process->runtimes[1].runtime : 0;
 	bool is_still = mark == thread->mark;
 	if (is_still && thread->copied_ns > control->waits_since_ns) {
 		send_weight(control, task, thread->copied_ns, 1);

@@ -8,8 +8,10 @@
 
 #include "core/scope.h"
 #include "runtime/go.h"
+#include "runtime/go_labels.h"
 #include "runtime/hotspot.h"
 #include "runtime/interpreters.h"
+#include "runtime/otel.h"
 
 const volatile bool is_native_only;
 
@@ -84,6 +86,22 @@ static __always_inline void note_compiled_runtimes(struct target target, struct 
 	if (wants_names(&scratch->record))
 		CALL(target, hotspot_count, scratch, config_of(process, RUNTIME_HOTSPOT));
 }
+
+/* For bpf_loop(), so 1 ends it. It follows note_compiled_runtimes(). */
+static __always_inline long take_label_step(struct target target, struct scratch *scratch,
+					    __u32 index)
+{
+	if (!scratch || !wants_names(&scratch->record))
+		return 1;
+	if (index)
+		return take_go_label_step(target, scratch, index - 1) ? 0 : 1;
+	add_otel_context(target, scratch, config_of(find_process(&scratch->record), RUNTIME_OTEL));
+	return scratch->goroutine ? 0 : 1;
+}
+
+enum {
+	MAX_LABEL_STEPS = 2 + MAX_GO_LABEL_STEPS
+};
 
 static __always_inline void note_interpreters(struct target target, struct scratch *scratch)
 {

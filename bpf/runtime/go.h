@@ -165,6 +165,7 @@ static __always_inline void add_goroutine(struct target target, struct scratch *
 					  bool is_on_system_g)
 {
 	struct stack_search *search = &scratch->search;
+	scratch->goroutine = g->saved_g;
 	/* When Go moves a stack, it stores the new low end while the rest is still old. */
 	bool is_moving =
 		!has_stack(g) || is_within(search->system.low, g->stack_low, g->stack_high);

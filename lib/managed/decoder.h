@@ -7,6 +7,7 @@
 
 #include "managed/library.h"
 #include "managed/protocol.h"
+#include "managed/reading.h"
 
 /* What does not fit is left off. */
 struct name {
@@ -52,8 +53,10 @@ struct decoder {
 	/* In place of @symbol. @library has only its memory and its header. */
 	bool (*recognise)(void *state, const struct library *library,
 			  const struct questions_head *head);
+	/* In place of both, for what lies in no library. Returns its address, or 0. */
+	uint64_t (*find)(void *state, const struct reading_source *source, struct memory *memory);
 	/* In place of answer(): writes the rest of the reply, and returns its end. */
 	uint8_t *(*survey)(void *state, const struct questions_head *head, uint8_t *out);
 };
 
-extern const struct decoder dotnet_decoder, go_decoder, hotspot_decoder, v8_decoder;
+extern const struct decoder dotnet_decoder, go_decoder, hotspot_decoder, otel_decoder, v8_decoder;

@@ -1,6 +1,5 @@
 #include "managed/library.h"
 
-#include <elf.h>
 #include <string.h>
 
 enum {
@@ -26,6 +25,17 @@ static void read_dynamic(struct library *library, uint64_t address)
 			library->symbols = value;
 		else if (entry.d_tag == DT_STRTAB)
 			library->strings = value;
+		else if (entry.d_tag == DT_RELA)
+			library->relocations.address = value;
+		else if (entry.d_tag == DT_JMPREL)
+			library->call_relocations.address = value;
+		else if (entry.d_tag == DT_RELASZ)
+			library->relocations.size = entry.d_un.d_val;
+		else if (entry.d_tag == DT_PLTRELSZ)
+			library->call_relocations.size = entry.d_un.d_val;
+		else if (entry.d_tag == DT_RELACOUNT)
+			library->n_relative = entry.d_un.d_val;
+		library->is_program |= entry.d_tag == DT_DEBUG;
 	}
 }
 
@@ -45,19 +55,22 @@ bool library_open(struct memory *memory, uint64_t header, struct library *ret)
 			ret->bias = header - segment.p_vaddr;
 		else if (segment.p_type == PT_DYNAMIC)
 			dynamic = segment.p_vaddr;
+		else if (segment.p_type == PT_TLS)
+			ret->thread_locals = segment;
 	}
 	read_dynamic(ret, ret->bias + dynamic);
 	return dynamic && ret->hash_table && ret->symbols && ret->strings;
 }
 
-uint64_t library_symbol(const struct library *library, const char *name)
+bool library_find_symbol(const struct library *library, const char *name, Elf64_Sym *ret,
+			 uint64_t *ret_index)
 {
 	struct memory *memory = library->memory;
 	struct {
 		uint32_t n_buckets, first_symbol, n_filter_words, shift;
 	} head;
 	if (!memory_read(memory, library->hash_table, &head, sizeof(head)) || !head.n_buckets)
-		return 0;
+		return false;
 	uint32_t hash = 5381;
 	for (const char *next = name; *next; next++)
 		hash = hash * 33 + (uint8_t)*next;
@@ -74,10 +87,21 @@ uint64_t library_symbol(const struct library *library, const char *name)
 		    symbol.st_shndx != SHN_UNDEF &&
 		    memory_string(memory, library->strings + symbol.st_name, found,
 				  sizeof(found)) &&
-		    strcmp(found, name) == 0)
-			return library->bias + symbol.st_value;
+		    strcmp(found, name) == 0) {
+			*ret = symbol;
+			*ret_index = index;
+			return true;
+		}
 		if (link & 1)
 			break;
 	}
-	return 0;
+	return false;
+}
+
+uint64_t library_symbol(const struct library *library, const char *name)
+{
+	Elf64_Sym symbol;
+	uint64_t index;
+	return library_find_symbol(library, name, &symbol, &index) ? library->bias + symbol.st_value
+								   : 0;
 }

@@ -6,11 +6,10 @@ enum {
 	MAX_ANSWER_BYTES =
 		sizeof(struct answer) +
 		MAX_PLACE_FRAMES * (sizeof(struct answered_frame) + 2ULL * MAX_NAME_BYTES),
-	MAX_LIBRARIES = 4096,
 };
 
 static const struct decoder *const decoders[] = { &dotnet_decoder, &go_decoder, &hotspot_decoder,
-						  &v8_decoder };
+						  &otel_decoder, &v8_decoder };
 
 struct reading {
 	struct reading_source source;
@@ -51,8 +50,16 @@ static void find_library(struct reading *reading, const struct questions_head *a
 	const struct decoder *decoder = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(decoders); i++)
 		decoder = decoders[i]->runtime == asked->runtime ? decoders[i] : decoder;
+	if (!decoder || reading->decoder)
+		return;
 	uint64_t header;
-	for (size_t i = 0; decoder && !reading->decoder && i < MAX_LIBRARIES &&
+	if (decoder->find) {
+		header = decoder->find(reading->state, source, &reading->memory);
+		reading->library = (struct library){ &reading->memory, .header = header };
+		reading->decoder = header ? decoder : NULL;
+		return;
+	}
+	for (size_t i = 0; !reading->decoder && i < MAX_LIBRARIES &&
 			   (header = source->next_library(source->context));
 	     i++)
 		if (is_library_of(reading, decoder, header, asked))

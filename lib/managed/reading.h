@@ -4,6 +4,10 @@
 #include "base/reader.h"
 #include "managed/memory.h"
 
+enum {
+	MAX_LIBRARIES = 4096
+};
+
 struct reading_source {
 	bool (*read)(void *context, uint64_t address, void *bytes, size_t size);
 	/*
@@ -12,6 +16,8 @@ struct reading_source {
 	 */
 	uint64_t (*next_library)(void *context);
 	void *context;
+	/* Likewise for the mappings that are named as OpenTelemetry's process context. */
+	uint64_t (*next_otel_context)(void *context);
 };
 
 struct reading;

@@ -34,6 +34,7 @@ struct pipeline {
 	struct live_table live;
 	struct unwinding unwinding;
 	struct goroutines goroutines;
+	struct otel_watches otel;
 	struct frame_array unwound, named;
 };
 
@@ -91,7 +92,7 @@ static void attempt_sample(void *context, struct attempt *attempt)
 
 	if (frames && attempt->goroutine_list)
 		goroutines_see(&pipeline->goroutines, sample->event.process,
-			       attempt->goroutine_list, frames->labels);
+			       attempt->goroutine_list, attempt->task_labels);
 	bool is_kept = frames && events_add_sample(&pipeline->events, sample, frames) == 0;
 	if (sample->entry)
 		intervals_fill(&pipeline->intervals, TAKE(sample->entry), NULL);
@@ -130,6 +131,7 @@ void pipeline_add_sample(struct pipeline *pipeline, const struct sample_record *
 								 record->cause.event) },
 				 .run = processes_find_run(&pipeline->processes, process, record),
 				 .tid = record->task.tid };
+	otel_watches_see(&pipeline->otel, process, record);
 	if (pipeline->follows_sizes && process && record->resident_bytes)
 		residents_see(&pipeline->residents,
 			      &(struct run_record){ .time_ns = record->time_ns,
@@ -267,6 +269,7 @@ bool pipeline_advance(struct pipeline *pipeline, uint64_t n_lost_notes)
 	intervals_advance(&pipeline->intervals, pipeline->now_ns, n_lost_notes);
 	lifetimes_advance(&pipeline->lifetimes, pipeline->now_ns);
 	goroutines_advance(&pipeline->goroutines);
+	otel_watches_advance(&pipeline->otel);
 	residents_advance(&pipeline->residents, pipeline->now_ns);
 	if (!pipeline->has_overdue || pipeline->now_ns - pipeline->reported_ns < NS_PER_S)
 		return false;
@@ -301,6 +304,7 @@ void pipeline_expire(struct pipeline *pipeline)
 	if (files_expire(pipeline->unwinding.files, pipeline->now_ns))
 		memset(control->known_pids, 0, sizeof(control->known_pids));
 	compilers_expire(&pipeline->compilers);
+	otel_watches_expire(&pipeline->otel);
 	containers_retry(&pipeline->containers);
 }
 
@@ -332,9 +336,11 @@ struct pipeline_status pipeline_status(const struct pipeline *pipeline)
 {
 	const struct unwinding *unwinding = &pipeline->unwinding;
 	struct pending_status pending = pending_status(pipeline->pending);
+	int64_t looking_ns = MIN(goroutines_deadline_ns(&pipeline->goroutines),
+				 otel_watches_deadline_ns(&pipeline->otel));
 	return (struct pipeline_status){
-		.deadline_ns = MIN(pipeline->compiler_status.deadline_ns,
-				   goroutines_deadline_ns(&pipeline->goroutines)),
+		.deadline_ns = MIN(pipeline->compiler_status.deadline_ns, looking_ns),
+		.n_unlabelled = unwinding->own_labels.n_unlabelled,
 		.n_pending = pending.n_samples,
 		.pending_bytes = pending.bytes,
 		.intervals = intervals_count(&pipeline->intervals),
@@ -421,6 +427,7 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 				     .is_on = setup->looks_at_waits ||
 					      event_list_find(setup->events, SOURCE_WAITS),
 				     .is_coarse = setup->looks_at_waits };
+	pipeline->otel.pipeline = &pipeline->compilers.context;
 	intervals_init(&pipeline->intervals, live, setup->control);
 	live->profile = profile_new();
 	pipeline->pending = pending_new(

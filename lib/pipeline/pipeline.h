@@ -103,6 +103,7 @@ struct pipeline_status {
 	size_t n_processes;
 	struct process_room processes;
 	uint64_t n_rule_misses;
+	uint64_t n_unlabelled;	/* samples for whose program's own labels there was no room */
 	int kernel_names_error; /* -EPERM if the kernel hides them */
 };
 

@@ -55,6 +55,7 @@ struct attempt {
 	const struct address_space *space; /* of its moment */
 	struct frame_array *frames;
 	uint64_t goroutine_list;   /* its address, if the walk has met a Go binary */
+	uint32_t task_labels;	   /* with that: the frames' labels, less the program's own */
 	int err;		   /* if memory ran out for them */
 	struct wait_list *awaited; /* or NULL if it has been finished */
 };

@@ -129,19 +129,28 @@ static int name_frames(struct unwinding *unwinding, const struct sample_record *
 	return err;
 }
 
-static int find_labels(struct unwinding *unwinding, const struct attempt *attempt)
+static int find_labels(struct unwinding *unwinding, struct attempt *attempt)
 {
 	struct live_table *live = unwinding->user_names.live;
 	const struct process *process = attempt->sample->event.process;
-	struct reader own = record_section(attempt->record, SECTION_THREAD_LABELS);
 	struct run *run = attempt->sample->run;
 	if (!process)
 		run = run_after(run, attempt->record->exec_count);
 	int id = labels_get(unwinding->labels, live, &attempt->record->task, run,
 			    process ? process->executed_ns : 0);
-	return id >= 0 && own.size
-		       ? thread_labels_add(live->profile, id, (const void *)own.data, own.size)
-		       : id;
+	if (id < 0)
+		return id;
+	attempt->task_labels = id;
+
+	const struct sample_record *record = attempt->record;
+	const struct otel_context *context = otel_context_of(process);
+	struct label_set own;
+	own.n = 0;
+	otel_put_resource(context, &own);
+	label_set_put_array(&own, record_section(record, SECTION_THREAD_LABELS), true);
+	label_set_put_array(&own, record_section(record, SECTION_GO_LABELS), false);
+	otel_put_thread(context, record_section(record, SECTION_OTEL_CONTEXT), &own);
+	return own_labels_add(&unwinding->own_labels, live, id, &own, (int64_t)record->time_ns);
 }
 
 void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int64_t now_ns)
@@ -155,7 +164,8 @@ void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int
 		attempt->awaited = run_awaited(attempt->sample->run, record->exec_count);
 	struct kernel_stack kernel = record_kernel_stack(record);
 	if (!attempt->awaited && (attempt->patience & WAITS_FOR_FILES))
-		attempt->awaited = kernel_names_awaited(unwinding->kernel_names, kernel, now_ns);
+		attempt->awaited = kernel_names_awaited(unwinding->kernel_names, kernel, now_ns)
+					   ?: otel_awaited(attempt->sample->event.process, record);
 	if (attempt->awaited)
 		return;
 

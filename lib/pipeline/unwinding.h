@@ -5,6 +5,8 @@
 #include "pipeline/interleave.h"
 #include "pipeline/kernel_names.h"
 #include "pipeline/labels/labels.h"
+#include "pipeline/labels/otel_watches.h"
+#include "pipeline/labels/own_labels.h"
 #include "pipeline/stack_hints.h"
 #include "pipeline/totals.h"
 
@@ -17,6 +19,7 @@ struct unwinding {
 	struct files *files;
 	struct kernel_names *kernel_names;
 	struct labels *labels;
+	struct own_labels own_labels;
 	struct readers *readers;
 	struct read_walk read_walk;
 	struct user_names user_names;

@@ -17,6 +17,7 @@ struct listing_job {
 	struct listing *listing;
 	bool is_large;
 	uint64_t n_begun_before; /* large readings, when it joined their queue */
+	int64_t begun_ns;
 	reported_mappings mappings;
 };
 
@@ -24,7 +25,9 @@ static void run(struct job *base)
 {
 	struct listing_job *job = (struct listing_job *)base;
 	struct request request = { .kind = REQUEST_MAPS, .lineage = job->lineage };
-	CLEANUP(fclose) FILE *text = host_open_stream(job->listings->host, &request);
+	struct host *host = job->listings->host;
+	job->begun_ns = host->now_ns(host, CLOCK_BOOTTIME);
+	CLEANUP(fclose) FILE *text = host_open_stream(host, &request);
 	if (text)
 		maps_parse(text, &job->mappings);
 }
@@ -53,6 +56,8 @@ static void fill(const struct listing_job *job)
 	size_t n = mappings ? reported->n : 0;
 	for (size_t i = 0; i < n; i++)
 		mappings[i] = listings->adopt(listings->context, process, &reported->items[i]);
+	process->has_otel_mapping |= reported->has_otel_context;
+	process->otel_sought_ns = MAX(process->otel_sought_ns, job->begun_ns);
 	job->listing->stack_start = reported->stack_start;
 	job->listing->stack_end = reported->stack_end;
 	process_table_fill_listing(listings->table, job->lineage.pids[0], job->listing, mappings, n,

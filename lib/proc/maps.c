@@ -56,24 +56,52 @@ static bool parse_line(char *line, struct reported_mapping *ret, bool *ret_is_ex
 	return ret->start < ret->end;
 }
 
+struct maps_line {
+	char text[PATH_MAX + 128];
+	struct reported_mapping mapping;
+	bool is_executable;
+};
+
+static bool next_line(FILE *text, struct maps_line *line)
+{
+	while (fgets(line->text, sizeof(line->text), text)) {
+		/* The rest of a longer line is a part of a path, and could pose as a mapping. */
+		for (int next = strchr(line->text, '\n') ? '\n' : 0; next != '\n' && next != EOF;)
+			next = getc(text);
+		if (parse_line(line->text, &line->mapping, &line->is_executable))
+			return true;
+	}
+	return false;
+}
+
 uint64_t maps_next_library(FILE *text)
 {
-	char line[PATH_MAX + 128];
-	struct reported_mapping head = { 0 }, mapping;
-	bool is_executable;
-	/* The rest of a longer line is a part of a path, and could pose as a mapping. */
-	for (bool is_whole = true, was_whole;
-	     was_whole = is_whole, fgets(line, sizeof(line), text);) {
-		is_whole = strchr(line, '\n');
-		if (!was_whole || !parse_line(line, &mapping, &is_executable) ||
-		    !mapping.identity.inode)
+	struct reported_mapping head = { 0 };
+	for (struct maps_line line; next_line(text, &line);) {
+		const struct file_identity *identity = &line.mapping.identity;
+		if (!identity->inode)
 			continue;
-		if (!mapping.file_offset)
-			head = mapping;
-		if (is_executable && mapping.identity.inode == head.identity.inode &&
-		    mapping.identity.device == head.identity.device)
+		if (!line.mapping.file_offset)
+			head = line.mapping;
+		if (line.is_executable && identity->inode == head.identity.inode &&
+		    identity->device == head.identity.device)
 			return head.start;
 	}
+	return 0;
+}
+
+/* Which it is hangs on whether the publisher could make a memfd, and name a mapping. */
+static bool path_is_otel_context(const char *path)
+{
+	return starts_with(path, "/memfd:OTEL_CTX") || starts_with(path, "[anon:OTEL_CTX]") ||
+	       starts_with(path, "[anon_shmem:OTEL_CTX]");
+}
+
+uint64_t maps_next_otel_context(FILE *text, size_t *n_lines)
+{
+	for (struct maps_line line; next_line(text, &line); ++*n_lines)
+		if (path_is_otel_context(line.mapping.path))
+			return line.mapping.start;
 	return 0;
 }
 
@@ -161,6 +189,7 @@ static int add_line(struct image *image, reported_mappings *mappings,
 		mappings->stack_start = next->start;
 		mappings->stack_end = next->end;
 	}
+	mappings->has_otel_context |= path_is_otel_context(next->path);
 	if (path_is_anonymous(next->path)) {
 		int err = is_executable ? append(mappings, *next) : 0;
 		bool touches = is_executable && image->head.path && next->start == image->end;

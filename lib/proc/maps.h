@@ -26,6 +26,7 @@ typedef struct {
 	size_t n_left_out;
 	uint64_t stack_start, stack_end; /* the main one's, or zeros */
 	bool gives_up;			 /* at the limit, rather than look on for files */
+	bool has_otel_context;
 } reported_mappings;
 
 /* Whether @path is one of the kernel's names for memory with no file behind it. */
@@ -48,3 +49,6 @@ void reported_mappings_release(reported_mappings *mappings);
 /* The first address of the next file in the text that has code mapped, or 0. It allocates nothing.
  */
 uint64_t maps_next_library(FILE *text);
+
+/* The same for a mapping that is named as OpenTelemetry's process context. It counts the lines. */
+uint64_t maps_next_otel_context(FILE *text, size_t *n_lines);

@@ -46,9 +46,15 @@ struct process {
 
 	struct run *run; /* a reference, once a sample has found it */
 
+	/* When its mappings were last searched for an OpenTelemetry context, or 0; and the result.
+	 */
+	int64_t otel_sought_ns;
+	bool has_otel_mapping;
+
 	/* What others keep about it. Each is theirs to free, and holds a reference. */
 	struct heap *heap;
 	struct go_process *goroutines;
+	struct otel_watch *otel;
 	void *compilers[MAX_COMPILERS];
 
 	/* The table's own. */

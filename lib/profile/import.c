@@ -149,9 +149,9 @@ int import_span(struct importer *importer, struct profile_span span)
 static bool translate_free_labels(struct importer *importer, uint32_t *id)
 {
 	const char *lines = profile_string(importer->source, *id);
-	if (!importer->omits_arguments || !strstr(lines, ARGUMENTS_KEY "="))
+	if (!importer->selector || !has_optional_lines(lines))
 		return translate_string(importer, id);
-	int new_id = profile_add_lines_without(importer->target, lines, ARGUMENTS_KEY);
+	int new_id = profile_add_wanted_lines(importer->target, lines, importer->selector);
 	*id = new_id;
 	return new_id >= 0;
 }

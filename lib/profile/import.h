@@ -16,7 +16,7 @@ struct importer {
 	struct profile *target;
 	bool keep_addresses;
 	bool keep_threads;
-	bool omits_arguments;
+	const struct selector *selector; /* chooses among the free-form labels, unless NULL */
 	const struct profile *source;
 	id_map strings, files, frames, nodes;
 	ARRAY(uint32_t) path;

@@ -51,7 +51,7 @@ struct merger *merger_new(const struct selector *selector)
 	merger->importer.target = merger->result;
 	merger->importer.keep_addresses = selector->detail & DETAIL_ADDRESSES;
 	merger->importer.keep_threads = selector_needs_threads(selector);
-	merger->importer.omits_arguments = !selector_names_arguments(selector);
+	merger->importer.selector = selector;
 	return merger->result ? TAKE(merger) : NULL;
 }
 
@@ -158,6 +158,8 @@ static int judge_labels(struct merger *merger, const struct profile *source, uin
 	/* The process that was asked for may be among those that have lost their pid. */
 	if (view == VIEW_PROCESSES && !hidden && labels.flags & LABELS_POOLED)
 		merger->result->losses |= PROFILE_POOLED_PROCESSES;
+	if (!hidden && selector_misses_id(merger->selector, source, id))
+		merger->result->losses |= PROFILE_FOLDED_LABELS;
 	if (hidden || !selector_passes_labels(merger->selector, source, id))
 		return 0;
 	if (view == VIEW_PROCESSES && labels.flags & LABELS_TALLY && !merger->selector->no_stacks)

@@ -22,6 +22,7 @@ void selector_release(struct selector *selector)
 	selector_strings_release(&selector->cgroups);
 	selector_strings_release(&selector->containers);
 	selector_strings_release(&selector->labels);
+	selector_strings_release(&selector->keys);
 	free(TAKE(selector->event));
 }
 
@@ -228,8 +229,9 @@ static bool passes_measure(const struct selector *selector, uint32_t flags)
 	return flags & LABELS_MACHINE ? means_machine : !means_machine || !selector->event;
 }
 
-bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
-			    uint32_t id)
+/* A label whose value is @wildcard, which may be NULL, passes for any. */
+static bool passes_labels(const struct selector *selector, const struct profile *profile,
+			  uint32_t id, const char *wildcard)
 {
 	const struct profile_labels *labels = &profile->labels.items[id];
 	if (selector->restrict_to_uid &&
@@ -247,11 +249,38 @@ bool selector_passes_labels(const struct selector *selector, const struct profil
 
 	struct profile_labels visible = selector_visible_labels(selector, *labels);
 	char scratch[LABEL_VALUE_SIZE];
-	ARRAY_FOR_EACH(pair, &selector->labels)
-		if (!same_key(*pair, "cpu") &&
-		    !names_value(selector, *pair, label_value(profile, &visible, *pair, scratch)))
+	ARRAY_FOR_EACH(pair, &selector->labels) {
+		const char *value = label_value(profile, &visible, *pair, scratch);
+		if (!same_key(*pair, "cpu") && !names_value(selector, *pair, value) &&
+		    !(wildcard && strcmp(value, wildcard) == 0))
 			return false;
+	}
 	return true;
+}
+
+bool selector_passes_labels(const struct selector *selector, const struct profile *profile,
+			    uint32_t id)
+{
+	return passes_labels(selector, profile, id, NULL);
+}
+
+bool selector_needs_key(const struct selector *selector, const char *key)
+{
+	return names_key(selector, key) || (selector->detail & DETAIL_LABEL_VALUES &&
+					    passes_string(&selector->keys, key, same_key));
+}
+
+bool selector_misses_id(const struct selector *selector, const struct profile *profile, uint32_t id)
+{
+	if (!selector->labels.n && !(selector->detail & DETAIL_LABEL_VALUES))
+		return false;
+	const char *lines = profile_string(profile, profile->labels.items[id].extra);
+	const char *ids = find_id_keys(lines);
+	for (struct label_line label; ids && next_label(&lines, &label);)
+		if (is_string(label.value, OTHER_NAME, strlen(OTHER_NAME)) &&
+		    id_keys_have(ids, label.key) && selector_needs_key(selector, label.key.text))
+			return passes_labels(selector, profile, id, OTHER_NAME);
+	return false;
 }
 
 bool selector_passes_event(const struct selector *selector, const struct profile *profile,

@@ -12,7 +12,7 @@ typedef ARRAY(uint32_t) selector_numbers;
 
 enum selector_detail {
 	DETAIL_ADDRESSES = 1 << 0,    /* wanted: for inlined frames and source lines */
-	DETAIL_THREADS = 1 << 1,      /* needed: tid, thread name and CPU */
+	DETAIL_THREADS = 1 << 1,      /* needed: tid, thread name and CPU; wanted: ids */
 	DETAIL_LABEL_VALUES = 1 << 2, /* needed: even the rare values of free-form labels */
 	DETAIL_CGROUPS = 1 << 3,      /* needed: a measure for each cgroup, and not the machine's */
 	DETAIL_ARGUMENTS = 1 << 4,    /* needed: the label of that name */
@@ -44,6 +44,8 @@ struct selector {
 	uint32_t detail;  /* enum selector_detail; an answer leaves out what is not asked for */
 	bool no_stacks;	  /* only totals are needed, so stacks may be left empty */
 	bool no_measures; /* only the events that are sampled */
+	selector_strings keys; /* if there are any, DETAIL_LABEL_VALUES is about these alone */
+	bool is_for_store;     /* the result is to be stored; it never travels in JSON */
 
 	/*
 	 * Access control: passes only samples of @uid without LABELS_PRIVILEGED. The daemon sets it
@@ -57,7 +59,9 @@ struct selector {
 #define SELECTOR_ALL ((struct selector){ .since_ns = 0, .until_ns = INT64_MAX })
 
 /* The same, to make stored data of other stored data. */
-#define SELECTOR_STORED ((struct selector){ .until_ns = INT64_MAX, .detail = DETAIL_ARGUMENTS })
+#define SELECTOR_STORED     \
+	((struct selector){ \
+		.until_ns = INT64_MAX, .detail = DETAIL_ARGUMENTS, .is_for_store = true })
 
 /* Passes everything, and keeps every detail. */
 #define SELECTOR_EXACT                             \
@@ -134,6 +138,13 @@ bool selector_passes_labels(const struct selector *selector, const struct profil
 bool selector_passes_event(const struct selector *selector, const struct profile *profile,
 			   uint32_t event);
 bool selector_passes_cpu(const struct selector *selector, uint16_t cpu);
+
+/* Whether the labels @id might pass and count under another value, had they not lost an id. */
+bool selector_misses_id(const struct selector *selector, const struct profile *profile,
+			uint32_t id);
+
+/* Whether it selects or reports by the free-form @key, which "=value" may follow. */
+bool selector_needs_key(const struct selector *selector, const char *key);
 
 /* Whether it selects or reports by thread or CPU. */
 bool selector_needs_threads(const struct selector *selector);

@@ -258,6 +258,9 @@ static struct selector make_selector(const struct question *question)
 	for (size_t i = 0; question->keys && i < question->keys->n; i++)
 		if (!is_standard_key(question->keys->items[i]))
 			selector.detail |= DETAIL_LABEL_VALUES;
+	if (question->keys && selector.detail & DETAIL_LABEL_VALUES)
+		selector.keys = (selector_strings){ .items = (char **)question->keys->items,
+						    .n = question->keys->n };
 	if (question->keys && lists_key(question->keys, ARGUMENTS_KEY))
 		selector.detail |= DETAIL_ARGUMENTS;
 	if (question->keys && keys_need_cgroups(question->keys) && measure_find(selector.event))

@@ -32,6 +32,7 @@ static const struct field fields[] = {
 	FIELD(cgroups, FIELD_STRINGS),
 	FIELD(containers, FIELD_STRINGS),
 	FIELD(labels, FIELD_STRINGS),
+	FIELD(keys, FIELD_STRINGS),
 	FIELD(event, FIELD_STRING),
 	FIELD(no_stacks, FIELD_BOOL),
 	FIELD(no_measures, FIELD_BOOL),

@@ -328,7 +328,9 @@ static size_t new_table_bytes(const struct backlog *backlog, const struct profil
 static int add_folded(struct backlog *backlog, const struct profile *live)
 {
 	CLEANUP(profile_free) struct profile *folded = NULL;
-	int err = profile_select(live, &SELECTOR_EXACT, &folded);
+	struct selector selector = SELECTOR_EXACT;
+	selector.is_for_store = true;
+	int err = profile_select(live, &selector, &folded);
 	err = err
 		      ?: profile_shrink(&folded,
 					MIN_FOLDED_SIZE + FOLDED_SAMPLE_SIZE * live->samples.n,

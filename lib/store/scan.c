@@ -54,6 +54,8 @@ int scan_finds_wanted_detail_gone(struct scan *scan, const struct part *part)
 		return err ?: 1;
 	if (needs_values && summary->losses & PROFILE_FOLDED_LABELS)
 		return 1;
+	for (size_t id = 0; err == 0 && needs_values && id < summary->labels.n; id++)
+		err = selector_misses_id(scan->selector, summary, id);
 	for (size_t id = 0; err == 0 && needs_pids && id < summary->labels.n; id++) {
 		uint32_t flags = summary->labels.items[id].flags;
 		/* A tally that is pooled too has lost its pid, so it may be any process's. */

@@ -37,7 +37,8 @@ install_java_and_node() {
 }
 
 install_other_releases() {
-	from_each_release java openjdk 8 11 17 25 && from_each_release node nodejs 18 20 22 25 26
+	from_each_release java openjdk 8 11 17 25 && from_each_release node nodejs 18 20 22 25 26 &&
+		from_each_release go go-nocgo 1.22 1.25 1.26
 }
 
 # Debian's Node is a stripped library. It is only unpacked, since another build may be installed.

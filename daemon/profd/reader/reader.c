@@ -21,12 +21,21 @@ static bool read_memory(UNUSED void *context, uint64_t address, void *bytes, siz
 	return pread(READER_MEMORY_FD, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
+static uint64_t rewind_at_end(FILE *maps, uint64_t address)
+{
+	if (!address)
+		rewind(maps);
+	return address;
+}
+
 static uint64_t next_library(void *maps)
 {
-	uint64_t header = maps_next_library(maps);
-	if (!header)
-		rewind(maps);
-	return header;
+	return rewind_at_end(maps, maps_next_library(maps));
+}
+
+static uint64_t next_otel_context(void *maps)
+{
+	return rewind_at_end(maps, maps_next_otel_context(maps, &(size_t){ 0 }));
 }
 
 /* It can open nothing, and get no more memory. */
@@ -69,8 +78,8 @@ _Noreturn void reader_main(void)
 		_exit(EXIT_FAILURE);
 	}
 	setvbuf(maps, maps_buffer, _IOFBF, sizeof(maps_buffer));
-	struct reading *reading =
-		reading_new(&(struct reading_source){ read_memory, next_library, maps });
+	struct reading *reading = reading_new(
+		&(struct reading_source){ read_memory, next_library, maps, next_otel_context });
 	if (!reading || give_up_privileges() < 0 || filter_system_calls() < 0)
 		_exit(EXIT_FAILURE);
 	for (ssize_t size; (size = recv(READER_SOCKET_FD, message, sizeof(message), 0)) > 0;) {

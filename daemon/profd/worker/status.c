@@ -263,6 +263,9 @@ static json_t *warnings_json(const struct worker *worker, const struct pipeline_
 	warn_if(warnings, intervals->n_dropped,
 		"%lu waits or allocations found no room in a table, so off-cpu or heap-live is too low.",
 		intervals->n_dropped);
+	warn_if(warnings, pipeline->n_unlabelled,
+		"%lu samples lack their program's own labels, for which there was no room.",
+		pipeline->n_unlabelled);
 	uint64_t n_lost_lifetimes = count_lost_lifetimes(worker);
 	warn_if(warnings, n_lost_lifetimes,
 		"%lu forks, execs or exits were lost, so starts and exits may be too low.",

@@ -25,6 +25,7 @@ enum {
 
 enum {
 	STATUS_RUNNABLE = 1,
+	STATUS_RUNNING = 2,
 	STATUS_WAITING = 4,
 	STATUS_PREEMPTED = 9,
 	STATUS_LEAKED = 10,
@@ -110,13 +111,49 @@ static enum parked_state state_of(const uint64_t *tail, int64_t long_ago_ns)
 	return since_ns > 0 && since_ns < long_ago_ns ? PARKED_LONG : PARKED_WAITING;
 }
 
+static void read_for_labels(void *memory, void *bytes, __u32 size, __u64 address)
+{
+	memory_read_through(memory, address, bytes, size);
+}
+
+/* Returns the end of the copy, or NULL. */
+static char *copy_string(struct memory *memory, struct go_string string, char *out)
+{
+	if (!out || !memory_read_through(memory, string.address, out, string.size))
+		return NULL;
+	out += strnlen(out, string.size);
+	*out = '\0';
+	return out + 1;
+}
+
+/* Returns their size. */
+static uint32_t read_labels(struct memory *memory, uint64_t g, char *labels)
+{
+	struct go_label_cursor cursor;
+	if (!go_labels_open(read_for_labels, memory, g, &cursor))
+		return 0;
+	char *end = labels;
+	for (int i = 0, n = 0; cursor.n_left && i < MAX_GO_LABEL_STEPS && n < MAX_GO_LABELS; i++) {
+		if (!go_labels_step(read_for_labels, memory, &cursor))
+			continue;
+		char *value = copy_string(memory, cursor.label.key, end);
+		end = copy_string(memory, cursor.label.value, value) ?: end;
+		n++;
+	}
+	return end - labels;
+}
+
 bool goroutine_read(struct go_program *program, uint64_t address, int64_t long_ago_ns,
 		    struct parked_goroutine *ret)
 {
 	uint64_t g[N_G_WORDS], after[N_G_WORDS];
 	if (!read_g(program, address, g))
 		return false;
+	/* This brings in the pages of their constants, which BPF cannot do. */
+	if (status_of(g + program->tail_word) == STATUS_RUNNING)
+		read_labels(program->memory, address, ret->labels);
 	for (int i = 0; i < N_TRIES && is_parked(program, g); i++) {
+		uint32_t labels_size = read_labels(program->memory, address, ret->labels);
 		uint64_t low = g[G_SP] - PARKED_LINK_BYTES;
 		size_t n_words = MIN(g[G_STACK_HIGH] - low, sizeof(program->stack)) / WORD_BYTES;
 		if (!memory_read_through(program->memory, low, program->stack,
@@ -128,7 +165,8 @@ bool goroutine_read(struct go_program *program, uint64_t address, int64_t long_a
 				(struct parked_stack){ .count = 1,
 						       .state = state_of(g + program->tail_word,
 									 long_ago_ns),
-						       .pc = g[G_PC] - program->text_start };
+						       .pc = g[G_PC] - program->text_start,
+						       .labels_size = labels_size };
 			if (ARCH_HAS_LINK_REGISTER)
 				program->stack[0] = g[G_LINK] > 1 ? g[G_LINK] : g[G_LINK + 1];
 			follow_frames(program, low, g[G_FRAME_POINTER + 1] ?: g[G_FRAME_POINTER],

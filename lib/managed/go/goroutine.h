@@ -1,6 +1,7 @@
 /* One goroutine of a 64-bit program, read while that runs. */
 #pragma once
 
+#include "abi/go_labels.h"
 #include "managed/go/protocol.h"
 #include "managed/memory.h"
 
@@ -16,6 +17,7 @@ struct go_program {
 struct parked_goroutine {
 	struct parked_stack stack;
 	struct parked_word words[MAX_PARKED_WORDS];
+	char labels[MAX_GO_LABELS * sizeof(struct thread_label)];
 };
 
 /* Sets @program's tail word, if the goroutine at @address has a layout that is known. */

@@ -73,24 +73,34 @@ static enum reading_status prepare(void *state, UNUSED const struct library *lib
 									 : READING_UNKNOWN_VERSION;
 }
 
-/* Returns the new end of the stacks. */
-static uint8_t *add_stack(uint8_t *start, uint8_t *end, const struct parked_goroutine *goroutine)
+static size_t size_of(const struct parked_stack *stack)
+{
+	return sizeof(*stack) + stack->n_words * sizeof(struct parked_word) + stack->labels_size;
+}
+
+/* Returns the new end of the stacks. Labels that would take it past @limit are left out. */
+static uint8_t *add_stack(uint8_t *start, uint8_t *end, const uint8_t *limit,
+			  const struct parked_goroutine *goroutine)
 {
 	const size_t skipped = offsetof(struct parked_stack, state);
-	size_t size =
-		sizeof(struct parked_stack) + goroutine->stack.n_words * sizeof(struct parked_word);
+	struct parked_stack added = goroutine->stack;
+	if (size_of(&added) > (size_t)(limit - end))
+		added.labels_size = 0;
+	size_t size = size_of(&added);
+	uint8_t *out = mempcpy(end, &added, sizeof(added));
+	out = mempcpy(out, goroutine->words, added.n_words * sizeof(struct parked_word));
+	out = mempcpy(out, goroutine->labels, added.labels_size);
 	for (uint8_t *next = start; next < end;) {
 		struct parked_stack stack;
 		memcpy(&stack, next, sizeof(stack));
-		if (stack.n_words == goroutine->stack.n_words &&
-		    memcmp(next + skipped, (const uint8_t *)goroutine + skipped, size - skipped) ==
-			    0) {
+		if (size_of(&stack) == size &&
+		    memcmp(next + skipped, end + skipped, size - skipped) == 0) {
 			next[offsetof(struct parked_stack, count)]++;
 			return end;
 		}
-		next += sizeof(stack) + stack.n_words * sizeof(struct parked_word);
+		next += size_of(&stack);
 	}
-	return mempcpy(end, goroutine, size);
+	return out;
 }
 
 /* One is taken from each equal part of the list, where goroutines of a kind lie together. */
@@ -102,9 +112,11 @@ static uint8_t *survey(void *state, const struct questions_head *head, uint8_t *
 	uint8_t *start = out = mempcpy(out, &found, sizeof(found));
 	for (uint64_t i = 0; i < found.n_chosen; i++) {
 		uint64_t index = (i * n + hash_u64(head->seed + i) % n) / found.n_chosen;
+		const uint8_t *limit =
+			start + ALL_PARKED_BYTES - (found.n_chosen - 1 - i) * MAX_PARKED_BYTES;
 		if (goroutine_read(&look->program, goroutine_at(look, index), head->long_ago_ns,
 				   &look->goroutine))
-			out = add_stack(start, out, &look->goroutine);
+			out = add_stack(start, out, limit, &look->goroutine);
 	}
 	return out;
 }

@@ -1,6 +1,6 @@
 /*
  * A reader's reply about a Go process, which is asked no questions. After the struct answers_head
- * come a struct parked_head, and then each distinct stack with its words.
+ * come a struct parked_head, and then each distinct stack with its words and its labels.
  */
 #pragma once
 
@@ -34,6 +34,7 @@ struct parked_stack {
 	uint8_t state; /* enum parked_state */
 	uint16_t n_words;
 	uint32_t pc;
+	uint32_t labels_size; /* they are a key and a value in turn, each with its NUL */
 };
 
 /* Where a return address may be. Only the pclntab can tell which of these are. In rising order. */
@@ -43,9 +44,11 @@ struct parked_word {
 };
 
 _Static_assert(MAX_CHOSEN_GOROUTINES <= UINT8_MAX, "a count has one byte");
-_Static_assert(sizeof(struct answers_head) + sizeof(struct parked_head) +
-			       MAX_CHOSEN_GOROUTINES *
-				       (sizeof(struct parked_stack) +
-					MAX_PARKED_WORDS * sizeof(struct parked_word)) <=
-		       MAX_REPLY_BYTES,
-	       "every stack has room");
+
+#define MAX_PARKED_BYTES \
+	(sizeof(struct parked_stack) + MAX_PARKED_WORDS * sizeof(struct parked_word))
+#define ALL_PARKED_BYTES \
+	(MAX_REPLY_BYTES - sizeof(struct answers_head) - sizeof(struct parked_head))
+
+_Static_assert(MAX_PARKED_BYTES <= ALL_PARKED_BYTES / MAX_CHOSEN_GOROUTINES,
+	       "every stack has room, and labels get what the stacks leave");

@@ -31,7 +31,7 @@ struct go_process {
 	struct job job;
 	struct goroutines *goroutines;
 	struct process *process;
-	uint32_t labels; /* of its latest sample */
+	uint32_t labels; /* of its latest sample, less the program's own */
 	struct exchange exchange;
 	struct parked parked; /* at the last look */
 	bool is_due, is_asking;

@@ -18,6 +18,9 @@ struct learning {
 	struct code_region region;
 	struct parked_head head;
 	uint32_t labels;
+	struct own_labels *own_labels;
+	const struct otel_context *context;
+	int64_t now_ns;
 };
 
 static bool find_text(struct unwinding *unwinding, struct process *process, uint64_t address,
@@ -32,13 +35,21 @@ static bool find_text(struct unwinding *unwinding, struct process *process, uint
 	       go_goroutine_list(ret->table);
 }
 
-static int add_labels(struct profile *profile, uint32_t id, const char *kind)
+static int add_labels(const struct learning *learning, struct reader pairs, const char *kind)
 {
+	struct live_table *live = learning->names->live;
+	struct profile *profile = live->profile;
 	char text[32];
 	snprintf(text, sizeof(text), "wait=%s", kind);
-	struct profile_labels labels = profile->labels.items[id];
+	struct profile_labels labels = profile->labels.items[learning->labels];
 	labels.tid = labels.thread = 0;
-	return profile_add_labels_with(profile, labels, text);
+	int id = profile_add_labels_with(profile, labels, text);
+
+	struct label_set own;
+	own.n = 0;
+	otel_put_resource(learning->context, &own);
+	label_set_put_pairs(&own, pairs);
+	return id < 0 ? id : own_labels_add(learning->own_labels, live, id, &own, learning->now_ns);
 }
 
 static int add_runnable_mark(struct profile *profile)
@@ -49,7 +60,7 @@ static int add_runnable_mark(struct profile *profile)
 }
 
 static int name_stack(const struct learning *learning, const struct parked_frames *frames,
-		      enum parked_state state, struct parked_sum *ret)
+		      enum parked_state state, struct reader pairs, struct parked_sum *ret)
 {
 	struct live_table *live = learning->names->live;
 	struct profile *profile = live->profile;
@@ -74,7 +85,7 @@ static int name_stack(const struct learning *learning, const struct parked_frame
 		names[i] = profile_string(profile, profile->frames.items[ids[i]].name);
 	}
 	const char *kind = goroutine_wait_kind(names + first, frames->n, state);
-	int labels = add_labels(profile, learning->labels, kind);
+	int labels = add_labels(learning, pairs, kind);
 	int stack = live_add_stack(live, 0, (const uint32_t *)ids, n);
 	ret->where = (struct stack_and_labels){ stack, labels };
 	ret->is_idle = strcmp(kind, "idle") == 0;
@@ -104,9 +115,14 @@ static int learn_stacks(struct parked *parked, const struct learning *learning, 
 		    stack.count > n_left)
 			return -EBADMSG;
 		n_left -= stack.count;
+		struct reader pairs =
+			reader_over(reader_bytes(&reply, stack.labels_size), stack.labels_size);
+		if (reply.failed)
+			return -EBADMSG;
 		struct parked_sum sum = { .n_goroutines = (double)stack.count * head->n_goroutines /
 							  head->n_chosen };
-		int err = name_stack(learning, &frames, stack.state, &sum) ?: add_sum(parked, sum);
+		int err = name_stack(learning, &frames, stack.state, pairs, &sum)
+				  ?: add_sum(parked, sum);
 		if (err < 0)
 			return err;
 	}
@@ -116,7 +132,11 @@ static int learn_stacks(struct parked *parked, const struct learning *learning, 
 int parked_learn(struct parked *parked, struct reader reply, struct unwinding *unwinding,
 		 struct process *process, uint32_t labels, int64_t now_ns)
 {
-	struct learning learning = { .names = &unwinding->user_names, .labels = labels };
+	struct learning learning = { .names = &unwinding->user_names,
+				     .labels = labels,
+				     .own_labels = &unwinding->own_labels,
+				     .context = otel_context_of(process),
+				     .now_ns = now_ns };
 	struct parked_head *head = &learning.head;
 	const void *bytes = reader_bytes(&reply, sizeof(*head));
 	if (!bytes)
@@ -157,14 +177,23 @@ static void add_sample(const struct parked *parked, struct parked_sum *sum, stru
 	sum->held_ns = 0;
 }
 
+/* The part of the idle goroutines of @stack that counts, whatever their labels. */
+static double idle_share(const struct parked *parked, uint32_t stack)
+{
+	double n = 0;
+	ARRAY_FOR_EACH(sum, &parked->sums)
+		n += sum->is_idle && sum->where.stack == stack ? sum->n_goroutines : 0;
+	return MIN(MAX_IDLE_GOROUTINES / n, 1);
+}
+
 void parked_count(struct parked *parked, struct live_table *live, int64_t start_ns, int64_t end_ns)
 {
 	int64_t length_ns = end_ns - start_ns;
 	ARRAY_FOR_EACH(sum, &parked->sums) {
 		if (sum->n_goroutines == 0)
 			continue;
-		double n = sum->is_idle ? MIN(sum->n_goroutines, MAX_IDLE_GOROUTINES)
-					: sum->n_goroutines;
+		double n = sum->n_goroutines *
+			   (sum->is_idle ? idle_share(parked, sum->where.stack) : 1);
 		sum->held_ns += n * (double)length_ns;
 		sum->time_ns = start_ns + length_ns / 2;
 		if (!sum->is_idle)

@@ -1,5 +1,4 @@
-/* Gives a sample its labels: the task, its program, the cgroup with its unit and container, and the
- * thread's own. */
+/* Gives a sample its labels: the task, its program, and the cgroup with its unit and container. */
 #pragma once
 
 #include "pipeline/labels/containers.h"
@@ -15,8 +14,3 @@ void labels_learn_cgroup(struct labels *labels, uint64_t id, const char *names, 
 /* The id of the task's labels. @run may be NULL. @executed_ns is its process's, or 0. */
 int labels_get(struct labels *labels, struct live_table *live, const struct sample_task *task,
 	       struct run *run, int64_t executed_ns);
-
-/* The id of the labels @id with those that a thread has set through <profd.h>, which are foreign
- * bytes. */
-int thread_labels_add(struct profile *profile, uint32_t id, const struct thread_label *labels,
-		      size_t size);

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
-
-#define OTHER_NAME "[other]"
+#include "profile/free_labels.h"
 
 /*
  * Keeps the @n_values heaviest free-form labels. Any other gets the value OTHER_NAME, or goes if

@@ -5,13 +5,16 @@
 #include "../../support/images/dotnet_image.h"
 #include "../../support/images/go_image.h"
 #include "../../support/images/jvm_image.h"
+#include "../../support/images/otel_image.h"
 #include "../../support/images/v8_image.h"
+#include "pipeline/labels/otel_context.h"
 #include "runtime/readers/places.h"
 
 enum {
 	MAX_CHANGES = 64,
 	FIRST_DOTNET_CHOICE = 128,
 	FIRST_GO_CHOICE = 192,
+	FIRST_OTEL_CHOICE = 224,
 };
 
 struct change {
@@ -91,7 +94,8 @@ static void check_parked(struct reader reply)
 		n += stack.count;
 		assert(stack.count && n <= head.n_chosen && stack.state <= PARKED_RUNNABLE &&
 		       stack.n_words <= MAX_PARKED_WORDS);
-		reader_bytes(&reply, stack.n_words * sizeof(struct parked_word));
+		reader_bytes(&reply,
+			     stack.n_words * sizeof(struct parked_word) + stack.labels_size);
 		assert(!reply.failed);
 	}
 }
@@ -104,6 +108,12 @@ static void check_reply(struct reader reply)
 	assert(head.status <= READING_GONE && head.n_answers <= image.n_questions);
 	if (image.head.runtime == RUNTIME_GO && head.status == READING_READY) {
 		check_parked(reply);
+		return;
+	}
+	if (image.head.runtime == RUNTIME_OTEL && head.status == READING_READY) {
+		struct otel_context context = { 0 };
+		assert(otel_context_learn(&context, reply) == 0);
+		ARRAY_RELEASE(&context.rest);
 		return;
 	}
 	assert((head.status == READING_READY) == !!head.n_answers);
@@ -125,7 +135,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static uint8_t reply[MAX_REPLY_BYTES];
 	struct reader recipe = reader_over(data, size);
 	unsigned choice = reader_uint(&recipe, 1);
-	if (choice >= FIRST_GO_CHOICE)
+	if (choice >= FIRST_OTEL_CHOICE)
+		otel_image(&image);
+	else if (choice >= FIRST_GO_CHOICE)
 		go_image(&image, GO_RELEASES[choice % ARRAY_SIZE(GO_RELEASES)]);
 	else if (choice >= FIRST_DOTNET_CHOICE)
 		dotnet_image(&image, 8 + choice % 3);
@@ -138,8 +150,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		take_change(&recipe);
 
 	CLEANUP(free)
-	struct reading *reading =
-		reading_new(&(struct reading_source){ read_changing, image_next_library, &image });
+	struct reading *reading = reading_new(&(struct reading_source){
+		read_changing, image_next_library, &image, image_next_context });
 	/* The second message meets what the decoder has kept. */
 	for (int i = 0; i < 2; i++)
 		check_reply(reader_over(reply, image_ask(&image, reading, image.questions,

@@ -1,7 +1,7 @@
 /* A Go program's memory, with its goroutines laid out as each release has them. */
 #pragma once
 
-#include "abi/runtime_record.h"
+#include "abi/go_labels.h"
 #include "image.h"
 #include "managed/go/protocol.h"
 
@@ -15,7 +15,7 @@ enum {
 	GO_TEXT_BYTES = 0x10000,
 	GO_STACK_WORDS = 512,
 	GO_FRAME_WORDS = 3,
-	GO_G_WORDS = 32,
+	GO_G_WORDS = 48,
 	GO_G_SP = 7,
 	GO_G_PC,
 	GO_G_SELF,
@@ -61,6 +61,40 @@ static inline struct made_goroutine go_add_goroutine(struct image *image, unsign
 	return (struct made_goroutine){ g[GO_G_SELF], g, tail + 2, tail + 5, sp };
 }
 
+static inline struct go_string go_add_string(struct image *image, const char *text)
+{
+	return (struct go_string){ image_text(image, text), strlen(text) };
+}
+
+/* What a g points to in @release. @texts are a key and a value in turn, and end with NULL. */
+static inline uint64_t go_add_labels(struct image *image, unsigned release,
+				     const char *const *texts)
+{
+	size_t n = 0;
+	while (texts[2 * n])
+		n++;
+	if (release >= 24) {
+		struct go_string *items = image_take(image, 2 * n * sizeof(*items));
+		for (size_t i = 0; i < 2 * n; i++)
+			items[i] = go_add_string(image, texts[i]);
+		return image_add(image, (uint64_t[]){ image_address(image, items), n, n }, 24);
+	}
+	/* The first bucket is empty, and the second overflows. Each has free slots. */
+	struct go_bucket *buckets = image_take(image, (2 + n / 4) * sizeof(*buckets));
+	for (size_t i = 0; i < n; i++) {
+		struct go_bucket *bucket = &buckets[1 + i / 4];
+		size_t slot = 1 + i % 4 * 2;
+		bucket->hashes |= (uint64_t)GO_FIRST_FULL_HASH << 8 * slot;
+		bucket->keys[slot] = go_add_string(image, texts[2 * i]);
+		bucket->values[slot] = go_add_string(image, texts[2 * i + 1]);
+		if (i >= 4)
+			bucket[-1].overflow = image_address(image, bucket);
+	}
+	uint64_t map = IMAGE_ADD(image, struct go_map, n, .order = 1,
+				 .buckets = image_address(image, buckets));
+	return image_add(image, (uint64_t[]){ map, map, map }, 24);
+}
+
 static inline void go_image_init(struct image *image)
 {
 	image_init(image, RUNTIME_GO);
@@ -75,7 +109,7 @@ static inline void go_set_list(struct image *image, const uint64_t *goroutines, 
 	image->head.table_address = image_add(image, slice, sizeof(slice));
 }
 
-/* Two that are alike, and a deeper one that could run. */
+/* Two that are alike, and a deeper one with labels that could run. */
 static inline void go_image(struct image *image, unsigned release)
 {
 	go_image_init(image);
@@ -83,6 +117,9 @@ static inline void go_image(struct image *image, unsigned release)
 	for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
 		struct made_goroutine made = go_add_goroutine(image, release, 2 + i / 2);
 		*made.status = i < 2 ? GO_WAITING : GO_RUNNABLE;
+		if (i == 2)
+			made.g[GO_FIRST_LABELS_WORD + (release == 23)] =
+				go_add_labels(image, release, (const char *[]){ "k", "v", NULL });
 		list[i] = made.address;
 	}
 	go_set_list(image, list, ARRAY_SIZE(list));

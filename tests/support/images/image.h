@@ -19,7 +19,7 @@ enum {
 struct image_file {
 	Elf64_Ehdr header;
 	Elf64_Phdr segments[2];
-	Elf64_Dyn dynamic[4];
+	Elf64_Dyn dynamic[6];
 	uint32_t hash_head[4], bucket, chain[MAX_IMAGE_SYMBOLS + 1];
 	Elf64_Sym symbols[MAX_IMAGE_SYMBOLS];
 };
@@ -28,7 +28,8 @@ struct image {
 	struct questions_head head;
 	struct question questions[MAX_IMAGE_QUESTIONS]; /* one for each way to an answer */
 	size_t n_questions, n_symbols, size;
-	bool was_listed;
+	uint64_t otel_context; /* the address of that mapping, or 0 */
+	bool was_listed, was_context_listed;
 	union {
 		struct image_file file;
 		uint8_t bytes[MAX_IMAGE_BYTES];
@@ -111,7 +112,7 @@ static inline void image_add_question(struct image *image, struct place_key key,
 	image->questions[image->n_questions++] = (struct question){ key, .address = address };
 }
 
-/* These two make a struct reading_source. */
+/* These three make a struct reading_source. */
 static inline bool image_read(void *context, uint64_t address, void *bytes, size_t size)
 {
 	const struct image *image = context;
@@ -126,6 +127,13 @@ static inline uint64_t image_next_library(void *context)
 	struct image *image = context;
 	image->was_listed = !image->was_listed;
 	return image->was_listed ? IMAGE_ADDRESS : 0;
+}
+
+static inline uint64_t image_next_context(void *context)
+{
+	struct image *image = context;
+	image->was_context_listed = !image->was_context_listed;
+	return image->was_context_listed ? image->otel_context : 0;
 }
 
 /* Returns the size of the reply to @n questions. */

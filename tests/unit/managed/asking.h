@@ -21,7 +21,8 @@ static inline void start_reading(void)
 {
 	free(reading);
 	image.was_listed = false;
-	reading = reading_new(&(struct reading_source){ image_read, image_next_library, &image });
+	reading = reading_new(&(struct reading_source){ image_read, image_next_library, &image,
+							image_next_context });
 	assert_non_null(reading);
 }
 

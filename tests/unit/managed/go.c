@@ -3,7 +3,7 @@
 
 static struct parked_head parked;
 
-/* Each stack is "count state pc offset:address...;". */
+/* Each stack is "count state pc offset:address... key value...;". */
 static const char *look(void)
 {
 	static char text[4 * MAX_REPLY_BYTES];
@@ -21,6 +21,8 @@ static const char *look(void)
 			memcpy(&word, reader_bytes(&in, sizeof(word)), sizeof(word));
 			end += sprintf(end, " %u:%x", word.offset, word.address);
 		}
+		for (size_t last = in.position + stack.labels_size; in.position < last;)
+			end += sprintf(end, " %s", reader_string(&in));
 		end = stpcpy(end, ";");
 	}
 	return text;
@@ -40,7 +42,8 @@ static void every_layout_gives_summed_stacks(UNUSED void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(GO_RELEASES); i++) {
 		go_image(&image, GO_RELEASES[i]);
 		start_reading();
-		assert_string_equal(look(), "2 w 100 16:200 40:300;1 r 100 16:200 40:300 64:400;");
+		assert_string_equal(look(),
+				    "2 w 100 16:200 40:300;1 r 100 16:200 40:300 64:400 k v;");
 		assert_int_equal(parked.text_start, GO_TEXT);
 		assert_int_equal(parked.n_goroutines, 3);
 	}
@@ -93,6 +96,53 @@ static void a_cycle_or_a_deep_stack_is_cut(UNUSED void **state)
 	assert_string_equal(strrchr(look(), ':'), ":7900;");
 }
 
+static void labels_are_found_wherever_a_release_has_them(UNUSED void **state)
+{
+	static const char *const texts[] = {
+		"a", "1", "b", "", "c", "3", "a_key_that_has_thirty_two_bytes_", "4", "e", "5", NULL
+	};
+	for (unsigned release = 23; release <= 24; release++)
+		for (size_t word = 43; word <= 45; word++) {
+			struct made_goroutine made = start_with_one(1);
+			/* A timer follows them, and a slice's length and capacity come before. */
+			uint64_t timer =
+				image_add(&image, (uint64_t[]){ made.address, 1ULL << 40, 0 }, 24);
+			made.g[word - 2] = made.g[word - 1] = 1;
+			made.g[word + 1] = timer;
+			assert_string_equal(look(), "1 w 100 16:200;");
+			made.g[word] = go_add_labels(&image, release, texts);
+			assert_string_equal(look(), "1 w 100 16:200 a 1 c 3 e 5;");
+		}
+}
+
+static void labels_never_take_the_room_of_a_stack(UNUSED void **state)
+{
+	char value[LABEL_VALUE_BYTES + 10] = { 0 };
+	const char *texts[2 * MAX_GO_LABELS + 3] = { 0 };
+	memset(value, 'v', sizeof(value) - 1);
+	for (size_t i = 0; i < ARRAY_SIZE(texts) - 1; i++)
+		texts[i] = i % 2 ? value : "key";
+	go_image_init(&image);
+	uint64_t labels = go_add_labels(&image, 25, texts), list[MAX_CHOSEN_GOROUTINES];
+	struct made_goroutine first = go_add_goroutine(&image, 25, MAX_PARKED_WORDS);
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++) {
+		uint64_t *g = memcpy(image_take(&image, 8 * GO_G_WORDS), first.g, 8 * GO_G_WORDS);
+		list[i] = g[GO_G_SELF] = image_address(&image, g);
+		g[GO_G_PC] += i;
+		g[GO_FIRST_LABELS_WORD] = labels;
+	}
+	go_set_list(&image, list, ARRAY_SIZE(list));
+	start_reading();
+	size_t n_stacks = 0, n_labels = 0;
+	for (const char *text = look(); *text; text++) {
+		n_stacks += *text == ';';
+		n_labels += *text == 'k';
+	}
+	assert_int_equal(n_stacks, ARRAY_SIZE(list));
+	assert_true(n_labels && n_labels % MAX_GO_LABELS == 0);
+	assert_in_range(ask_all(image.questions, 0).size, 1, MAX_REPLY_BYTES);
+}
+
 static struct made_goroutine restless;
 static unsigned n_moves;
 
@@ -109,8 +159,8 @@ static void one_that_moves_is_read_again_or_dropped(UNUSED void **state)
 {
 	restless = start_with_one(1);
 	free(reading);
-	reading =
-		reading_new(&(struct reading_source){ read_and_move, image_next_library, &image });
+	reading = reading_new(&(struct reading_source){ read_and_move, image_next_library, &image,
+							image_next_context });
 	n_moves = 1;
 	assert_string_equal(look(), "1 w 101 16:200;");
 	n_moves = 2;
@@ -164,6 +214,8 @@ int main(void)
 		cmocka_unit_test(nothing_outside_the_text_is_shown),
 		cmocka_unit_test(a_frameless_function_keeps_its_caller),
 		cmocka_unit_test(a_cycle_or_a_deep_stack_is_cut),
+		cmocka_unit_test(labels_are_found_wherever_a_release_has_them),
+		cmocka_unit_test(labels_never_take_the_room_of_a_stack),
 		cmocka_unit_test(one_that_moves_is_read_again_or_dropped),
 		cmocka_unit_test(what_is_not_a_list_is_refused),
 		cmocka_unit_test(each_of_many_has_the_same_chance),

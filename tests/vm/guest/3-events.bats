@@ -97,6 +97,15 @@ old_sleeper_is_seen_killed() {
 	eventually has_waited held throttled '\[waiting for CPU\]$'
 }
 
+@test "OpenTelemetry's contexts label CPU time and waits" {
+	start_unit traced /mnt/otel
+	has_route() {
+		fold -e "$1" -u traced --label service.name=shop --label "route=$2" && expect_some "$3"
+	}
+	eventually has_route cpu /checkout ';checkout;'
+	eventually has_route off-cpu /sleep ';sleeper;'
+}
+
 @test "a look finds the names of a blocked Python" {
 	start_unit napping python3 -c $'import time\ndef nap(): time.sleep(1000)\nnap()'
 	eventually has_weight off-cpu napping ';<module> \(<string>\);nap \(<string>\);.*clock_nanosleep' 1
