@@ -4,13 +4,6 @@
 
 #include "base/text/escape.h"
 
-enum wire_type {
-	WIRE_VARINT = 0,
-	WIRE_64_BITS = 1,
-	WIRE_BYTES = 2,
-	WIRE_32_BITS = 5,
-};
-
 void put_number_even_zero(struct buffer *message, unsigned field, uint64_t value)
 {
 	put_varint(message, field << 3 | WIRE_VARINT);
@@ -67,37 +60,6 @@ void put_string(struct buffer *message, unsigned field, struct sized_string raw)
 	CLEANUP(buffer_release) struct buffer text = { 0 };
 	put_clean(&text, raw);
 	put_message(message, field, &text);
-}
-
-bool next_field(struct reader *reader, struct field *ret)
-{
-	if (!reader_left(reader))
-		return false;
-	uint64_t key = reader_uleb(reader);
-	*ret = (struct field){ .number = key >> 3, .body = reader_over(reader->data, 0) };
-	size_t start = reader->position;
-	switch (key & 7) {
-	case WIRE_VARINT:
-		ret->value = reader_uleb(reader);
-		ret->body = reader_over(reader->data + start, reader->position - start);
-		break;
-	case WIRE_BYTES: {
-		uint64_t size = reader_uleb(reader);
-		ret->body = reader_over(reader_bytes(reader, size), size);
-		break;
-	}
-	case WIRE_64_BITS:
-		reader_bytes(reader, sizeof(uint64_t));
-		break;
-	case WIRE_32_BITS:
-		reader_bytes(reader, sizeof(uint32_t));
-		break;
-	default:
-		reader_fail(reader);
-	}
-	if (!ret->number)
-		reader_fail(reader);
-	return !reader->failed;
 }
 
 bool read_numbers(struct reader message, uint64_t *values, size_t n)

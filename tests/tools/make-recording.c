@@ -96,7 +96,6 @@ static void read_labels(struct profile *profile, char *text, struct profile_samp
 		{ "thread", &labels.thread, false },
 		{ "cgroup", &labels.cgroup, false },
 		{ "unit", &labels.unit, false },
-		{ "program", &labels.program, false },
 		{ "container", &labels.container, false },
 		{ "container_name", &labels.container_name, false },
 		{ "pod", &labels.pod, false },
