@@ -148,6 +148,13 @@ static size_t keep_reply(char *bytes, UNUSED size_t one, size_t size, void *cont
 	return reply->failed ? 0 : size;
 }
 
+static int check_progress(void *context, UNUSED curl_off_t to_get, UNUSED curl_off_t got,
+			  UNUSED curl_off_t to_send, UNUSED curl_off_t sent)
+{
+	const struct http_request *request = context;
+	return request->should_give_up(request->context);
+}
+
 static void set_options(struct http *http)
 {
 	const struct http_options *options = &http->options;
@@ -210,6 +217,9 @@ int http_post(struct http *http, const struct http_request *request, struct buff
 	curl_easy_setopt(curl, CURLOPT_CURLU, url);
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
+	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_progress);
+	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, request);
+	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, (long)!request->should_give_up);
 	if (form) {
 		curl_easy_setopt(curl, CURLOPT_MIMEPOST, form);
 	} else {

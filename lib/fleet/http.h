@@ -30,6 +30,9 @@ struct http_request {
 	const struct http_file *files;	     /* to be sent as a form, or NULL */
 	const void *body;		     /* otherwise */
 	size_t body_size;
+	/* Or NULL. It is asked at least once a second, and true makes the exchange fail. */
+	bool (*should_give_up)(const void *context);
+	const void *context;
 };
 
 #define MAX_REPLY_BYTES (512 * MIB)
