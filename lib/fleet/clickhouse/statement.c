@@ -1,11 +1,16 @@
 #include "fleet/clickhouse/statement.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdarg.h>
+#include <sys/random.h>
 
+#include "base/clock.h"
+#include "fleet/clickhouse/interruption.h"
 #include "format/gzip.h"
 
 #define DEFAULT_DATABASE "profd"
+#define MAX_CANCEL_NS (2 * NS_PER_S)
 
 void statement_release_cleanup(struct statement *statement)
 {
@@ -37,6 +42,46 @@ struct value_table *statement_add_table(struct statement *statement, const char 
 	return table;
 }
 
+static bool is_interrupted(const void *interruption)
+{
+	return interruption_is_pending(interruption);
+}
+
+static bool has_passed(const void *deadline_ns)
+{
+	return clock_ns(CLOCK_MONOTONIC) > *(const int64_t *)deadline_ns;
+}
+
+/* Any user may end a statement of its own. If that fails, there is nothing more to try. */
+static void cancel(struct http *http, const char *id)
+{
+	char text[96];
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_CANCEL_NS;
+	const struct http_request request = {
+		.body = text,
+		.body_size =
+			snprintf(text, sizeof(text), "KILL QUERY WHERE query_id = '%s' ASYNC", id),
+		.should_give_up = has_passed,
+		.context = &deadline_ns,
+	};
+	CLEANUP(buffer_release) struct buffer reply = { 0 };
+	struct error ignored;
+	http_post(http, &request, &reply, &ignored);
+}
+
+static int post_or_cancel(struct http *http, struct http_request request, const char *id,
+			  struct buffer *rows, struct error *error)
+{
+	CLEANUP(interruption_release) struct interruption interruption;
+	interruption_hold(&interruption);
+	request.should_give_up = is_interrupted;
+	request.context = &interruption;
+	int err = http_post(http, &request, rows, error);
+	if (err == -EIO)
+		cancel(http, id);
+	return err;
+}
+
 int clickhouse_select(struct http *http, struct statement *statement, struct buffer *rows,
 		      struct error *error)
 {
@@ -44,7 +89,14 @@ int clickhouse_select(struct http *http, struct statement *statement, struct buf
 	if (statement->text.failed)
 		return error_no_memory(error);
 
-	struct http_field parameters[2 * MAX_VALUE_TABLES + 4] = {
+	uint64_t number;
+	char id[32];
+	if (getrandom(&number, sizeof(number), 0) < 0)
+		return error_set(error, -errno, "cannot get random bytes: %s", strerror(errno));
+	snprintf(id, sizeof(id), "profctl-%016" PRIx64, number);
+
+	struct http_field parameters[2 * MAX_VALUE_TABLES + 5] = {
+		{ "query_id", id },
 		{ "database", DEFAULT_DATABASE },
 		/* Otherwise an error may follow the status 200, and pass for rows. */
 		{ "wait_end_of_query", "1" },
@@ -56,13 +108,13 @@ int clickhouse_select(struct http *http, struct statement *statement, struct buf
 		const struct value_table *table = &statement->tables[i];
 		snprintf(names[2 * i], sizeof(*names), "%s_structure", table->name);
 		snprintf(names[2 * i + 1], sizeof(*names), "%s_format", table->name);
-		parameters[3 + 2 * i] = (struct http_field){ names[2 * i], table->structure };
-		parameters[4 + 2 * i] = (struct http_field){ names[2 * i + 1], "RowBinary" };
+		parameters[4 + 2 * i] = (struct http_field){ names[2 * i], table->structure };
+		parameters[5 + 2 * i] = (struct http_field){ names[2 * i + 1], "RowBinary" };
 		files[i] = (struct http_file){ table->name, &table->rows };
 	}
 	struct http_request request = { .parameters = parameters,
 					.files = statement->n_tables ? files : NULL };
-	return http_post(http, &request, rows, error);
+	return post_or_cancel(http, request, id, rows, error);
 }
 
 int clickhouse_insert(struct http *http, const char *target, const struct buffer *rows,
