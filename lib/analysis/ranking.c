@@ -71,14 +71,19 @@ static int rank_groups(const struct call_tree *tree, ranking *ret)
 	return 0;
 }
 
-int rank_profile(const struct grouping *grouping, const struct profile *profile,
-		 const struct profile *base, struct call_tree **ret_tree, ranking *ret)
+struct call_tree_options tree_options_for(const struct grouping *grouping)
 {
-	const struct call_tree_options options = {
+	return (struct call_tree_options){
 		.keys = &grouping->labels,
 		.identity = grouping->identity,
 		.shows_files = grouping->identity == CALLS_BY_NAME_AND_FILE,
 	};
+}
+
+int rank_profile(const struct grouping *grouping, const struct profile *profile,
+		 const struct profile *base, struct call_tree **ret_tree, ranking *ret)
+{
+	const struct call_tree_options options = tree_options_for(grouping);
 	int err = call_tree_new(profile, base, &options, ret_tree);
 	if (err < 0)
 		return err;

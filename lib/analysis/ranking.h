@@ -35,6 +35,9 @@ typedef ARRAY(struct rank) ranking;
 /* In the order of the tree. *@ret starts zeroed, and is released in any case. */
 int rank_functions(const struct call_tree *tree, ranking *ret);
 
+/* They borrow from @grouping. */
+struct call_tree_options tree_options_for(const struct grouping *grouping);
+
 /* Makes the tree too. @base may be NULL. Both results are as *@ret is above. */
 int rank_profile(const struct grouping *grouping, const struct profile *profile,
 		 const struct profile *base, struct call_tree **ret_tree, ranking *ret);

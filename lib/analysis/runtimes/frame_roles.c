@@ -90,3 +90,44 @@ uint8_t *find_frame_roles(const struct profile *profile)
 			return NULL;
 	return TAKE(roles);
 }
+
+struct file_doubts {
+	uint8_t named;
+	uint8_t unnamed;
+};
+
+static struct file_doubts doubts_of_file(const char *path, const struct runtime_names *runtime)
+{
+	/* It may be a runtime, whose entry only other stacks show. */
+	if (!runtime && is_program(path))
+		return (struct file_doubts){ DOUBT_WITH_PROGRAM, DOUBT_WITH_PROGRAM };
+	if (!runtime)
+		return (struct file_doubts){ 0 };
+	if (!globs_match(runtime->files, basename(path)))
+		return (struct file_doubts){ DOUBT_ALWAYS, DOUBT_ALWAYS };
+	bool has_clues = globs_match(runtime->clues.files, basename(path));
+	return (struct file_doubts){ DOUBT_NONE, has_clues ? DOUBT_ALWAYS : DOUBT_NONE };
+}
+
+uint8_t *find_frame_doubts(const struct profile *profile)
+{
+	CLEANUP(free) uint8_t *doubts = calloc(profile->frames.n, sizeof(*doubts));
+	CLEANUP(free) struct file_doubts *files = calloc(profile->files.n, sizeof(*files));
+	CLEANUP(free)
+	const struct runtime_names **runtimes =
+		calloc(profile->files.n, sizeof(const struct runtime_names *));
+	if (!doubts || !files || !runtimes)
+		return NULL;
+
+	find_runtimes(profile, runtimes);
+	for (size_t id = 1; id < profile->files.n; id++)
+		files[id] = doubts_of_file(profile_string(profile, profile->files.items[id].path),
+					   runtimes[id]);
+	for (size_t id = 1; id < profile->frames.n; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
+		const struct file_doubts *file = &files[frame->file];
+		if (!is_programs(profile, frame) || runtimes[frame->file])
+			doubts[id] = frame->flags & FRAME_UNNAMED ? file->unnamed : file->named;
+	}
+	return TAKE(doubts);
+}

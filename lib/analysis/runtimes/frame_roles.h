@@ -22,3 +22,13 @@ static inline const char *role_work_name(enum frame_role role)
 
 /* An enum frame_role for each frame of @profile. The caller frees it. NULL if memory runs out. */
 uint8_t *find_frame_roles(const struct profile *profile);
+
+/* Whether roles in a stack with that frame could change if the profile had more stacks. */
+enum frame_doubt {
+	DOUBT_NONE = 0,
+	DOUBT_WITH_PROGRAM = 1 << 0, /* only if the stack has a ROLE_PROGRAM too */
+	DOUBT_ALWAYS = 1 << 1,
+};
+
+/* An enum frame_doubt for each frame, likewise. */
+uint8_t *find_frame_doubts(const struct profile *profile);
