@@ -300,16 +300,16 @@ static const char *fleet_remedy(int err, const struct error *error)
 	if (error->http_status == 401 || error->http_status == 403)
 		return "; --credentials FILE gives a user and a password";
 	if (error->http_status == 404)
-		return "; profd-push(8) says how to create the tables";
+		return "; profd-push(8) says how to create the tables, or upgrade them";
 	return "";
 }
 
 int backend_query_fleet(struct backend *backend, const struct fleet_question *question,
-			struct profile **ret, uint64_t *ret_n_hosts, struct error *error)
+			struct fleet_answer *ret, struct error *error)
 {
 	backend->fleet.timeout_ns = FLEET_TIMEOUT_NS;
 	int err = backend->http ? 0 : http_new(&backend->fleet, &backend->http, error);
-	err = err ?: fleet_query(backend->http, question, ret, ret_n_hosts, error);
+	err = err ?: fleet_query(backend->http, question, ret, error);
 	if (err == 0 || error->is_usage)
 		return err;
 	return error_set(error, err, "cannot ask the fleet: %s%s", error->message,

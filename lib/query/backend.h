@@ -40,7 +40,7 @@ const char *backend_default_event(const struct backend *backend);
 int backend_query(struct backend *backend, const struct selector *selector, struct profile **ret,
 		  struct error *error);
 int backend_query_fleet(struct backend *backend, const struct fleet_question *question,
-			struct profile **ret, uint64_t *ret_n_hosts, struct error *error);
+			struct fleet_answer *ret, struct error *error);
 
 /* rpc_status(), with its failure explained. */
 int daemon_status(const char *socket_path, json_t **ret, struct error *error);

@@ -87,13 +87,12 @@ static struct profile *read_units(const struct answer *answer)
 						.hosts = answer->hosts,
 						.keys = (const char *[]){ "unit" },
 						.n_keys = 1 };
-	struct profile *profile = NULL;
+	struct fleet_answer units = { 0 };
 	struct error error;
 	int err = backend_is_fleet(answer->backend)
-			  ? backend_query_fleet(answer->backend, &by_unit, &profile,
-						&(uint64_t){ 0 }, &error)
-			  : backend_query(answer->backend, &all, &profile, &error);
-	return err < 0 ? NULL : profile;
+			  ? backend_query_fleet(answer->backend, &by_unit, &units, &error)
+			  : backend_query(answer->backend, &all, &units.profile, &error);
+	return err < 0 ? NULL : units.profile;
 }
 
 static bool names_container(const struct profile *profile, char *wanted)

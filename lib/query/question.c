@@ -81,6 +81,7 @@ static int ask_fleet(const struct question *question, const struct selector *sel
 	for (size_t i = 0; shows_containers && i < ARRAY_SIZE(name_keys); i++)
 		if (!lists_key(keys, name_keys[i]))
 			kept_keys[n_keys++] = name_keys[i];
+	enum flat_view view = question->frames == FRAMES_PROGRAM ? SHOWN_IN_PROGRAM : SHOWN_IN_ALL;
 	const struct fleet_question asked = {
 		.selector = selector,
 		.hosts = question->hosts,
@@ -89,8 +90,14 @@ static int ask_fleet(const struct question *question, const struct selector *sel
 		.n_keys = n_keys,
 		.all_labels = question->lossless,
 		.max_sums = MAX_FLEET_SUMS,
+		.flat_view = question->stacks == STACKS_FLAT ? view : 0,
 	};
-	return backend_query_fleet(question->backend, &asked, &ret->profile, &ret->n_hosts, error);
+	struct fleet_answer answer = { 0 };
+	int err = backend_query_fleet(question->backend, &asked, &answer, error);
+	ret->profile = answer.profile;
+	ret->flat = answer.flat;
+	ret->n_hosts = answer.n_hosts;
+	return err;
 }
 
 /* Sets the profile of *@ret, and its number of hosts. */
@@ -213,10 +220,12 @@ static int show_frames(const struct question *question, struct answer *answer, s
 	struct hidden_frames *hidden =
 		question->stacks == STACKS_UNUSED ? &unseen : &answer->hidden;
 	answer->idle_ns = leave_out_idle(question, answer->profile);
-	if ((question->frames == FRAMES_PROGRAM &&
+	hidden->n_samples = answer->flat.n_hidden;
+	if ((question->frames == FRAMES_PROGRAM && !is_flat(&answer->flat) &&
 	     hide_runtime_frames(answer->profile, hidden) < 0) ||
 	    summarize_answer(answer) < 0)
 		return error_answer_too_large(error);
+	answer->summary.truncated += answer->flat.n_truncated;
 	return 0;
 }
 
@@ -383,5 +392,6 @@ void answer_release_cleanup(struct answer *answer)
 {
 	profile_free(answer->profile);
 	hidden_frames_release_cleanup(&answer->hidden);
+	flat_rest_release_cleanup(&answer->flat);
 	notes_release_cleanup(&answer->notes);
 }

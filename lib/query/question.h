@@ -15,6 +15,7 @@
 enum stack_need {
 	STACKS_INLINED,	 /* unless no_inline */
 	STACKS_AS_TAKEN, /* inlined frames serve only the patterns */
+	STACKS_FLAT,	 /* only of a fleet: as taken, or else a flat profile */
 	STACKS_UNUSED,	 /* only totals are needed */
 };
 
@@ -54,6 +55,7 @@ enum emptiness {
 struct answer {
 	struct backend *backend;
 	struct profile *profile;
+	struct flat_rest flat; /* if the profile is flat */
 	struct summary summary;
 	struct hidden_frames hidden; /* nothing if only totals were needed */
 	struct notes notes; /* of debug files that could not be read or had to be downloaded */

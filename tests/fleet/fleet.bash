@@ -27,7 +27,7 @@ need_cluster() {
 	local name table
 	for name; do
 		[[ -e $CLICKHOUSE_HOME/$name/pid ]] || start_clickhouse "$name"
-		for table in {profd_shard,solo}.{windows,samples,stacks,frames}; do
+		for table in {profd_shard,solo}.{windows,samples,stacks,frames,function_sums}; do
 			sql "$name" "TRUNCATE TABLE $table"
 		done
 	done

@@ -1,4 +1,4 @@
-"""Passes inserts on to ClickHouse, with faults.
+"""Passes statements on to ClickHouse, and inserts with faults.
 
 usage: relay.py URL-FILE CLICKHOUSE-URL
 
@@ -6,7 +6,7 @@ Each insert into TABLE takes a line off the file relay.TABLE, if there is one:
   twice   it is delivered twice, as by a proxy that retries
   whole   it is delivered, but never answered
   half    half of its body is delivered, and it is never answered
-The last two create the file relay.stuck.
+The last two create the file relay.stuck. Other statements are added to relay.selects.
 """
 import http.client
 import re
@@ -30,8 +30,12 @@ class Relay(serving.Handler):
 
     def do_POST(self):
         body = self.read_body()
-        table = re.search(r"INSERT INTO (\w+)", urllib.parse.unquote_plus(self.path))[1]
-        order = serving.take_order(f"relay.{table}")
+        statement = urllib.parse.unquote_plus(self.path)
+        insert = re.search(r"INSERT INTO (\w+)", statement)
+        if not insert:
+            with open("relay.selects", "a") as file:
+                print(statement, file=file)
+        order = serving.take_order(f"relay.{insert[1]}") if insert else []
         answer = self.deliver(body, len(body) // 2 if order == ["half"] else len(body))
         if order in (["whole"], ["half"]):
             open("relay.stuck", "w").close()

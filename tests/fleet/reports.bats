@@ -150,7 +150,9 @@ agrees() {
 	)
 	push web-1 --clickhouse "$solo"
 	json_is '([.rows[:3][] | [.function, .samples]] | sort) == [["hot", 500], ["leaf0", 55000], ["leaf1", 55000]] and
-		.summary.reductions == ["folded-stacks"]' profctl --fleet "$solo" top "${RANGE[@]}"
+		.summary.reductions == ["folded-stacks"]' profctl --fleet "$solo" top --comm cc "${RANGE[@]}"
+	json_is '(.rows[0] | [.function, .total_samples]) == ["main", 110500] and .summary.reductions == []' \
+		profctl --fleet "$solo" top --sort total "${RANGE[@]}"
 	profctl --fleet "$solo" export --format folded "${RANGE[@]}" >stacks
 	grep -qx 'cc;main;hot 500' stacks
 	[[ $(grep -F '[folded]' stacks | sed 's/leaf.//' | sum_folded) == 'cc;[folded]; 10001' ]]

@@ -40,6 +40,8 @@ fleet_is_the_sum_of_its_hosts() {
 	fleet top --by host --json "${range[@]}" >fleet.json
 	diff <(jq -c . hosts.json) <(jq -c '.rows[] | [.labels.host, .samples, .weight]' fleet.json | sort)
 	expect_json fleet.json '.summary | .hosts == 3 and .reductions == []'
+	diff <(fleet top --json -n all "${range[@]}" | jq -c '.summary, .rows[]' | sort) \
+		<(fleet top --json -n all --host '*' "${range[@]}" | jq -c '.summary, .rows[]' | sort)
 	fleet top --by program --label program=cc1 --label parent=gcc --json "${range[@]}" >programs.json
 	expect_json programs.json '.rows | map(.labels.program) == ["cc1"]'
 }
@@ -84,7 +86,7 @@ kill_during() {
 	kill_during samples half
 	kill_during samples whole
 	kill_during windows whole
-	echo twice | tee relay.{frames,stacks,samples,windows}
+	echo twice | tee relay.{frames,stacks,samples,windows,function_sums}
 	work
 	fleet_is_the_sum_of_its_hosts
 	[[ ! -s relay.samples && ! -s relay.stacks ]]

@@ -7,11 +7,16 @@ enum {
 	MAX_NAMED_CALLERS = 3
 };
 
+bool shows_chains(const struct row_options *options, const struct grouping *by)
+{
+	/* Scripts look for a function by its row, so JSON and the whole list have one for each. */
+	return !options->json && options->limit != SIZE_MAX && ranks_functions(by);
+}
+
 int join_chains(const struct row_options *options, const struct grouping *by, const ranking *all,
 		ranking *ret)
 {
-	/* Scripts look for a function by its row, so JSON and the whole list have one for each. */
-	if (options->json || options->limit == SIZE_MAX || !ranks_functions(by))
+	if (!shows_chains(options, by))
 		return 0;
 	int err = find_chain_ends(all, ret);
 	if (ret->n == all->n)

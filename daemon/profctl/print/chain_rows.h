@@ -3,6 +3,8 @@
 
 #include "profctl/print/rows.h"
 
+bool shows_chains(const struct row_options *options, const struct grouping *by);
+
 /*
  * Sets *@ret to the ends of the chains in @all, if those are fewer and the options allow it.
  * *@ret starts zeroed, and is released in any case. Returns 0 or -ENOMEM.

@@ -64,7 +64,11 @@ static int print_top(const struct top_options *options, const struct answer *ans
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	CLEANUP(array) ranking all = { 0 };
 	CLEANUP(array) ranking ends = { 0 };
-	if (rank_profile(&options->by, answer->profile, NULL, &tree, &all) < 0 ||
+	int err = is_flat(&answer->flat)
+			  ? rank_flat_profile(&options->by, answer->profile, &answer->flat, &tree,
+					      &all)
+			  : rank_profile(&options->by, answer->profile, NULL, &tree, &all);
+	if (err < 0 ||
 	    (options->by_total && join_chains(&options->rows, &options->by, &all, &ends) < 0))
 		return FAIL_NO_MEMORY();
 	ranking *ranks = ends.n ? &ends : &all;
@@ -88,8 +92,11 @@ static int print_top(const struct top_options *options, const struct answer *ans
 	return 0;
 }
 
-static enum stack_need stack_need(const struct top_options *options)
+static enum stack_need stack_need(const struct top_options *options, const struct backend *backend)
 {
+	bool shows_callers = options->by_total && shows_chains(&options->rows, &options->by);
+	if (backend_is_fleet(backend) && ranks_functions(&options->by) && !shows_callers)
+		return STACKS_FLAT;
 	return options->by.identity == CALLS_NONE ? STACKS_UNUSED : STACKS_INLINED;
 }
 
@@ -97,7 +104,7 @@ static enum stack_need stack_need(const struct top_options *options)
 static int print_tables(struct top_options *options, struct poller *poller)
 {
 	/* Nobody can choose another view, so only this one's needs count. */
-	poller->question.stacks = stack_need(options);
+	poller->question.stacks = stack_need(options, poller->question.backend);
 	struct poller_detail detail = { .inlined = !poller_is_moving(poller) &&
 						   !poller->selection->question.no_inline };
 	for (;; poller_advance(poller)) {
@@ -154,6 +161,7 @@ int verb_top(struct selection *selection, int argc, char **argv)
 		return FAIL_USAGE("--window and --interval go with -f; otherwise, say -S -30s");
 
 	CLEANUP(answer_release) struct answer answer = { 0 };
-	status = ask_selection(selection, &options.by.labels, stack_need(&options), &answer);
+	status = ask_selection(selection, &options.by.labels,
+			       stack_need(&options, &selection->backend), &answer);
 	return status ?: print_top(&options, &answer);
 }

@@ -1,6 +1,7 @@
 #include "fleet/clickhouse/conditions.h"
 
 #include "analysis/functions/function_set.h"
+#include "base/clock.h"
 #include "fleet/host_identity.h"
 
 #define GLOB_MARKS "*?["
@@ -13,6 +14,7 @@
 
 enum {
 	MAX_SPELT_DIRECTORIES = 4,
+	MAX_WINDOW_S = 3600,
 };
 
 #define AT(member) offsetof(struct profile_labels, member)
@@ -26,6 +28,27 @@ const struct label_field label_columns[] = {
 	{ "container", false, AT(container) },
 	{ 0 },
 };
+
+uint32_t seconds_of(int64_t time_ns)
+{
+	return MIN(MAX(time_ns / NS_PER_S, 0), INT32_MAX);
+}
+
+void add_starts(struct statement *statement, struct time_range starts)
+{
+	statement_add(statement, " start >= toDateTime(%u) AND start <= toDateTime(%u)",
+		      seconds_of(starts.start_ns), seconds_of(starts.end_ns - 1));
+}
+
+/* A window's length is known only after FINAL has chosen. */
+void add_windows_in(struct statement *statement, struct time_range range)
+{
+	statement_add(statement, " FROM windows FINAL WHERE");
+	add_starts(statement,
+		   (struct time_range){ range.start_ns - MAX_WINDOW_S * NS_PER_S, range.end_ns });
+	statement_add(statement, " AND seconds > 0 AND toUInt32(start) + seconds > %u",
+		      seconds_of(range.start_ns));
+}
 
 static void put_literal(struct buffer *pattern, const char *text, size_t length)
 {

@@ -3,12 +3,22 @@
 
 #include "fleet/clickhouse/query.h"
 #include "fleet/clickhouse/statement.h"
+#include "profile/range.h"
 
 /* The labels that have a column of their own in the table samples, but for the host. */
 extern const struct label_field label_columns[];
 
 /* Why @question cannot be put as conditions, or NULL. */
 const char *fleet_question_problem(const struct fleet_question *question);
+
+/* As a DateTime, which has 32 bits. */
+uint32_t seconds_of(int64_t time_ns);
+
+/* A first condition, with no " AND": the column start lies in @starts. */
+void add_starts(struct statement *statement, struct time_range starts);
+
+/* From " FROM" on: the windows that count and overlap @range. More conditions may follow. */
+void add_windows_in(struct statement *statement, struct time_range range);
 
 /* For the tables windows and samples. */
 void add_host_condition(struct statement *statement, const selector_strings *hosts);

@@ -5,88 +5,45 @@
 #include "base/clock.h"
 #include "fleet/clickhouse/conditions.h"
 #include "fleet/clickhouse/event_bits.h"
-#include "fleet/clickhouse/result.h"
+#include "fleet/clickhouse/function_query.h"
 #include "fleet/host_identity.h"
 
 #define START_NS "toInt64(toUInt32(start)) * 1000000000"
 #define LAST_NS "(toInt64(toUInt32(start)) + seconds) * 1000000000 - 1"
 
-enum {
-	MAX_WINDOW_S = 3600
-};
-
-struct query_state {
-	struct http *http;
-	const struct fleet_question *question;
-	struct error *error;
-	struct result result;
-	struct time_range first_step; /* once the windows are known */
-};
-
-/* For what the functions of result.h return. */
-static int checked(const struct query_state *state, int err)
-{
-	if (err == -EBADMSG)
-		return error_set(state->error, err,
-				 "the reply makes no sense; is that ClickHouse's HTTP port?");
-	if (err == -E2BIG)
-		return error_set(state->error, err, "the answer is too large");
-	return err < 0 ? error_no_memory(state->error) : 0;
-}
-
-static int run(struct query_state *state, struct statement *statement, struct buffer *rows)
-{
-	return clickhouse_select(state->http, statement, rows, state->error);
-}
-
-/* DateTime has 32 bits. */
-static uint32_t seconds_of(int64_t time_ns)
-{
-	return MIN(MAX(time_ns / NS_PER_S, 0), INT32_MAX);
-}
-
-static void add_starts(struct statement *statement, struct time_range starts)
-{
-	statement_add(statement, " start >= toDateTime(%u) AND start <= toDateTime(%u)",
-		      seconds_of(starts.start_ns), seconds_of(starts.end_ns - 1));
-}
-
-/* Those that count and overlap the range. Their length is known only after FINAL has chosen. */
 static void add_windows(struct statement *statement, const struct fleet_question *question)
 {
 	const struct selector *selector = question->selector;
-	statement_add(statement, " FROM windows FINAL WHERE");
-	add_starts(statement, (struct time_range){ selector->since_ns - MAX_WINDOW_S * NS_PER_S,
-						   selector->until_ns });
-	statement_add(statement, " AND seconds > 0 AND toUInt32(start) + seconds > %u",
-		      seconds_of(selector->since_ns));
+	add_windows_in(statement, (struct time_range){ selector->since_ns, selector->until_ns });
 	if (selector->event)
 		statement_add(statement, " AND bitAnd(losses, %u) = 0",
 			      event_off_bit(sized(selector->event)));
 	add_host_condition(statement, &question->hosts);
 }
 
-static int ask_for_windows(struct query_state *state)
+static int ask_for_windows(struct exchange *exchange)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(buffer_release) struct buffer rows = { 0 };
 	statement_add(&statement, "SELECT start, seconds, max(sampled_ns), toUInt32(sum(cpus)),"
 				  " sum(kept), sum(idle), sum(lost), groupBitOr(losses)");
-	add_windows(&statement, state->question);
+	add_windows(&statement, exchange->question);
 	statement_add(&statement, " GROUP BY start, seconds ORDER BY start, seconds");
-	return run(state, &statement, &rows)
-		       ?: checked(state, result_read_windows(&state->result, buffer_reader(&rows)));
+	return exchange_run(exchange, &statement, &rows)
+		       ?: exchange_check(exchange, result_read_windows(&exchange->result,
+								       buffer_reader(&rows)));
 }
 
-static int count_hosts(struct query_state *state, uint64_t *ret)
+static int count_hosts(struct exchange *exchange, uint64_t *ret)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(buffer_release) struct buffer rows = { 0 };
-	statement_add(&statement, "SELECT uniqExact(host)");
-	add_windows(&statement, state->question);
-	int err = run(state, &statement, &rows);
+	statement_add(&statement, "SELECT uniqExact(host), count()");
+	add_windows(&statement, exchange->question);
+	int err = exchange_run(exchange, &statement, &rows);
 	struct reader reader = buffer_reader(&rows);
 	*ret = reader_uint(&reader, 8);
+	exchange->n_windows = reader_uint(&reader, 8);
 	return err;
 }
 
@@ -96,11 +53,11 @@ static bool reads_stacks(const struct fleet_question *question)
 }
 
 /* Adds the number of the step that holds @time, which is START_NS or LAST_NS. */
-static void add_step(struct statement *statement, const struct query_state *state, const char *time)
+static void add_step(struct statement *statement, const struct exchange *exchange, const char *time)
 {
 	statement_add(statement, "intDiv(%s - (%" PRId64 "), %" PRId64 ")", time,
-		      state->first_step.start_ns,
-		      state->first_step.end_ns - state->first_step.start_ns);
+		      exchange->first_step.start_ns,
+		      exchange->first_step.end_ns - exchange->first_step.start_ns);
 }
 
 /* Steps are counted from the start of the range, and go on before it. */
@@ -113,18 +70,18 @@ static struct time_range step_at(const struct selector *selector, int64_t first_
 }
 
 /* What is held does not add up over time, so only a host's last window of each step counts. */
-static void add_batch_condition(struct statement *statement, const struct query_state *state)
+static void add_batch_condition(struct statement *statement, const struct exchange *exchange)
 {
-	const struct selector *selector = state->question->selector;
+	const struct selector *selector = exchange->question->selector;
 	bool is_level = selector_names_event(selector, EVENT_HEAP_LIVE);
 	statement_add(statement, " AND batch GLOBAL IN (SELECT %s",
 		      is_level ? "argMax(batch, start)" : "batch");
-	add_windows(statement, state->question);
+	add_windows(statement, exchange->question);
 	if (is_level)
 		statement_add(statement, " GROUP BY host");
 	if (is_level && selector->step_ns > STEP_EXACT) {
 		statement_add(statement, ", ");
-		add_step(statement, state, START_NS);
+		add_step(statement, exchange, START_NS);
 	}
 	statement_add(statement, ")");
 }
@@ -133,10 +90,10 @@ static void add_batch_condition(struct statement *statement, const struct query_
  * Without @is_exact it is faster, and a repeated insert may count twice. Rows with one key are
  * equal, so PREWHERE may choose among them before FINAL does.
  */
-static void add_samples(struct statement *statement, const struct query_state *state, bool is_exact)
+static void add_samples(struct statement *statement, const struct exchange *exchange, bool is_exact)
 {
-	const struct fleet_question *question = state->question;
-	struct time_range starts = state->result.extent;
+	const struct fleet_question *question = exchange->question;
+	struct time_range starts = exchange->result.extent;
 	statement_add(statement, " FROM samples%s", is_exact ? " FINAL" : "");
 	if (reads_stacks(question))
 		statement_add(statement, " ARRAY JOIN stack_ids AS stack, leaf_ids AS leaf,"
@@ -145,24 +102,24 @@ static void add_samples(struct statement *statement, const struct query_state *s
 	add_starts(statement, starts);
 	add_host_condition(statement, &question->hosts);
 	add_label_conditions(statement, question->selector);
-	add_batch_condition(statement, state);
+	add_batch_condition(statement, exchange);
 	if (has_patterns(&question->patterns))
 		statement_add(statement, " WHERE 1");
 	add_stack_conditions(statement, &question->patterns, starts.start_ns / NS_PER_DAY);
 }
 
 /* The range that a sum is spread over: its window, or a moment if that lies within one step. */
-static void add_times(struct statement *statement, const struct query_state *state)
+static void add_times(struct statement *statement, const struct exchange *exchange)
 {
-	struct time_range step = state->first_step;
+	struct time_range step = exchange->first_step;
 	statement_add(statement, ", toInt64(if(((");
-	add_step(statement, state, START_NS);
+	add_step(statement, exchange, START_NS);
 	statement_add(statement, " AS step) = ");
-	add_step(statement, state, LAST_NS);
+	add_step(statement, exchange, LAST_NS);
 	statement_add(statement,
 		      " AS fits), greatest(step * %" PRId64 " + (%" PRId64 "), toInt64(%" PRId64
 		      ")), " START_NS ")) AS from_ns",
-		      step.end_ns - step.start_ns, step.start_ns, state->result.extent.start_ns);
+		      step.end_ns - step.start_ns, step.start_ns, exchange->result.extent.start_ns);
 	statement_add(statement, ", toInt64(if(fits, from_ns, " LAST_NS ") + 1) AS to_ns");
 }
 
@@ -170,10 +127,10 @@ static void add_times(struct statement *statement, const struct query_state *sta
  * Adds what tells sums apart besides their stack, as result_read_sums() expects it, and then the
  * names of those columns to @names.
  */
-static void add_keys(struct statement *statement, const struct query_state *state,
+static void add_keys(struct statement *statement, const struct exchange *exchange,
 		     struct statement *names)
 {
-	const struct fleet_question *question = state->question;
+	const struct fleet_question *question = exchange->question;
 	statement_add(names, "event, weight_unit, period");
 	for (const struct label_field *column = label_columns; column->name; column++)
 		if (question_keeps(question, column->name))
@@ -198,30 +155,30 @@ static void add_keys(struct statement *statement, const struct query_state *stat
 		statement_add(names, ", label%zu", i);
 	}
 	if (question->selector->step_ns > 0) {
-		add_times(statement, state);
+		add_times(statement, exchange);
 		statement_add(names, ", from_ns, to_ns");
 	}
 	statement->text.failed |= names->text.failed;
 }
 
 /* The heaviest stacks, as many as make about max_sums sums. */
-static int choose_stacks(struct query_state *state, struct buffer *ids)
+static int choose_stacks(struct exchange *exchange, struct buffer *ids)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
 	CLEANUP(buffer_release) struct buffer rows = { 0 };
-	const struct fleet_question *question = state->question;
+	const struct fleet_question *question = exchange->question;
 	if (question->n_keys || question->all_labels || question->selector->step_ns > 0) {
 		statement_add(&statement, "SELECT stack, uniq(");
-		add_keys(&statement, state, &names);
+		add_keys(&statement, exchange, &names);
 		statement_add(&statement, ")");
 	} else {
 		statement_add(&statement, "SELECT stack, toUInt64(1)");
 	}
-	add_samples(&statement, state, false);
+	add_samples(&statement, exchange, false);
 	statement_add(&statement, " GROUP BY stack ORDER BY sum(weight) DESC, stack LIMIT %d",
 		      MAX_FLEET_STACKS);
-	int err = run(state, &statement, &rows);
+	int err = exchange_run(exchange, &statement, &rows);
 
 	/* The empty stack needs no room, and keeps the table from being empty. */
 	PUT_FIXED(ids, uint64_t, 0);
@@ -233,16 +190,16 @@ static int choose_stacks(struct query_state *state, struct buffer *ids)
 	return err;
 }
 
-static int ask_for_sums(struct query_state *state)
+static int ask_for_sums(struct exchange *exchange)
 {
 	CLEANUP(statement_release) struct statement statement = { 0 };
 	CLEANUP(statement_release) struct statement names = { 0 };
 	CLEANUP(buffer_release) struct buffer rows = { 0 };
 	statement_add(&statement, "SELECT ");
-	add_keys(&statement, state, &names);
-	if (!state->question->selector->no_stacks) {
+	add_keys(&statement, exchange, &names);
+	if (!exchange->question->selector->no_stacks) {
 		struct value_table *chosen = statement_add_table(&statement, OF_IDS);
-		int err = choose_stacks(state, &chosen->rows);
+		int err = choose_stacks(exchange, &chosen->rows);
 		if (err < 0)
 			return err;
 		statement_add(&statement, ", if(stack IN %s, stack, 0) AS whole_stack",
@@ -250,66 +207,47 @@ static int ask_for_sums(struct query_state *state)
 		statement_add(&statement, ", if(stack IN %s, 0, leaf) AS only_leaf", chosen->name);
 		statement_add(&names, ", whole_stack, only_leaf");
 	}
-	statement_add(&statement, reads_stacks(state->question)
+	statement_add(&statement, reads_stacks(exchange->question)
 					  ? ", sum(n), sum(weight)"
 					  : ", sum(total_count), sum(total_weight)");
-	add_samples(&statement, state, true);
+	add_samples(&statement, exchange, true);
 	statement_add(&statement, " GROUP BY ");
 	put_raw(&statement.text, names.text.bytes.items, names.text.bytes.n);
 	statement.text.failed |= names.text.failed;
-	return run(state, &statement, &rows)
-		       ?: checked(state, result_read_sums(&state->result, buffer_reader(&rows)));
+	return exchange_run(exchange, &statement, &rows)
+		       ?: exchange_check(exchange,
+					 result_read_sums(&exchange->result, buffer_reader(&rows)));
 }
 
-/* Until parts are merged, each host's copy of a row is there. */
-static int look_up(struct query_state *state, const char *select, const struct id_table *wanted,
-		   struct buffer *rows)
+static int answer(struct exchange *exchange, struct fleet_answer *ret)
 {
-	if (!wanted->ids.n)
-		return 0;
-	CLEANUP(statement_release) struct statement statement = { 0 };
-	struct value_table *ids = statement_add_table(&statement, OF_IDS);
-	put_raw(&ids->rows, wanted->ids.items, wanted->ids.n * sizeof(uint64_t));
-	statement_add(&statement, "%s PREWHERE id IN %s GROUP BY id", select, ids->name);
-	return run(state, &statement, rows);
+	struct result *result = &exchange->result;
+	int err = ask_for_windows(exchange);
+	if (err == 0 && !range_is_empty(result->extent)) {
+		exchange->first_step =
+			step_at(exchange->question->selector, result->extent.start_ns);
+		err = count_hosts(exchange, &ret->n_hosts) ?: ask_for_functions(exchange, ret);
+		if (err > 0)
+			return 0;
+		err = err ?: ask_for_sums(exchange) ?: ask_for_names(exchange, result);
+	}
+	return err ?: exchange_check(exchange, result_finish(result, &ret->profile));
 }
 
-static int ask_for_names(struct query_state *state)
-{
-	struct result *result = &state->result;
-	CLEANUP(buffer_release) struct buffer stacks = { 0 };
-	CLEANUP(buffer_release) struct buffer frames = { 0 };
-	int err = look_up(state, "SELECT id, any(frame_ids) FROM stacks", &result->stacks, &stacks)
-			  ?: checked(state, result_note_frames(result, buffer_reader(&stacks)));
-	err = err
-		      ?: look_up(state,
-				 "SELECT id, any(kind), any(flags), any(name), any(file), any(source) FROM frames",
-				 &result->frames, &frames);
-	return err
-		       ?: checked(state,
-				  result_read_frames(result, buffer_reader(&frames))
-					  ?: result_read_stacks(result, buffer_reader(&stacks)));
-}
-
-int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,
-		uint64_t *ret_n_hosts, struct error *error)
+int fleet_query(struct http *http, const struct fleet_question *question, struct fleet_answer *ret,
+		struct error *error)
 {
 	const char *problem = fleet_question_problem(question);
 	if (problem)
 		return ERROR_USAGE(error, "%s", problem);
 
-	struct query_state state = {
+	struct exchange exchange = {
 		.http = http, .question = question, .error = error, .result.question = question
 	};
-	uint64_t n_hosts = 0;
-	int err = ask_for_windows(&state);
-	if (err == 0 && !range_is_empty(state.result.extent)) {
-		state.first_step = step_at(question->selector, state.result.extent.start_ns);
-		err = count_hosts(&state, &n_hosts) ?: ask_for_sums(&state) ?: ask_for_names(&state);
-	}
-	err = err ?: checked(&state, result_finish(&state.result, ret));
-	result_release_cleanup(&state.result);
+	struct fleet_answer found = { 0 };
+	int err = answer(&exchange, &found);
+	result_release_cleanup(&exchange.result);
 	if (err == 0)
-		*ret_n_hosts = n_hosts;
+		*ret = found;
 	return err;
 }

@@ -1,6 +1,7 @@
 /* Questions about a fleet. ClickHouse filters and sums, and the answer is a profile like any. */
 #pragma once
 
+#include "analysis/flat_profile.h"
 #include "analysis/functions/patterns.h"
 #include "fleet/http.h"
 
@@ -21,6 +22,15 @@ struct fleet_question {
 	 * their leaf, under FOLDED_NAME, so totals and a function's own cost are always exact.
 	 */
 	size_t max_sums;
+	/* If a flat profile will do, which is far quicker: its view. Otherwise 0. */
+	enum flat_view flat_view;
+};
+
+/* The caller frees the profile, and releases the rest. */
+struct fleet_answer {
+	struct profile *profile;
+	struct flat_rest flat;
+	uint64_t n_hosts;
 };
 
 /*
@@ -28,5 +38,5 @@ struct fleet_question {
  * which any selected host was sampling. A sample's host is its free-form label "host". There are no
  * threads, CPUs or addresses.
  */
-int fleet_query(struct http *http, const struct fleet_question *question, struct profile **ret,
-		uint64_t *ret_n_hosts, struct error *error);
+int fleet_query(struct http *http, const struct fleet_question *question, struct fleet_answer *ret,
+		struct error *error);

@@ -24,8 +24,7 @@ void result_release_cleanup(struct result *result)
 	id_table_release(&result->frames);
 }
 
-/* The place of @id in @table, plus 1. The id 0 has the place 0. */
-static int place_of(struct id_table *table, uint64_t id)
+int place_of(struct id_table *table, uint64_t id)
 {
 	int index = id ? INTERN(&table->ids, &id) : 0;
 	if (index < 0 || id_map_extend(&table->local, table->ids.n + 1) < 0)

@@ -35,6 +35,9 @@ struct result {
 /* For CLEANUP(result_release). */
 void result_release_cleanup(struct result *result);
 
+/* The place of @id in @table, plus 1. The id 0 has the place 0. */
+int place_of(struct id_table *table, uint64_t id);
+
 /* Whether the sums come with the label @key. */
 bool question_keeps(const struct fleet_question *question, const char *key);
 

@@ -125,7 +125,7 @@ int clickhouse_insert(struct http *http, const char *target, const struct buffer
 	CLEANUP(free) char *query = NULL;
 	CLEANUP(free) void *body = NULL;
 	size_t size;
-	if (rows->failed || asprintf(&query, "INSERT INTO %s FORMAT RowBinary", target) < 0 ||
+	if (rows->failed || asprintf(&query, "INSERT INTO %s", target) < 0 ||
 	    gzip_compress(rows->bytes.items, rows->bytes.n, &body, &size) < 0)
 		return error_no_memory(error);
 

@@ -32,14 +32,18 @@ PRINTF(2) void statement_add(struct statement *statement, const char *format, ..
 
 #define OF_STRINGS "value String"
 #define OF_IDS "value UInt64"
+#define OF_TIMES "value DateTime"
 
 /* Adds a table with one of those structures, and gives it to be filled. */
 struct value_table *statement_add_table(struct statement *statement, const char *structure);
 
-/* Appends the result to @rows, as RowBinary. */
+/*
+ * Appends the result to @rows, as RowBinary. If the time runs out or the process is told to end,
+ * ClickHouse is first asked to stop.
+ */
 int clickhouse_select(struct http *http, struct statement *statement, struct buffer *rows,
 		      struct error *error);
 
-/* @target is a table and its columns. Returns once every shard has stored its part of @rows. */
+/* @target is a table, its columns and a format. Returns once every shard has stored its rows. */
 int clickhouse_insert(struct http *http, const char *target, const struct buffer *rows,
 		      struct error *error);

@@ -12,14 +12,15 @@ enum {
 	MAX_REMEMBERED = 500000,
 };
 
-#define FRAMES "frames (id, last_used, kind, flags, name, file, source)"
-#define STACKS "stacks (id, last_used, frame_ids)"
+#define FRAMES "frames (id, last_used, kind, flags, name, file, source) FORMAT RowBinary"
+#define STACKS "stacks (id, last_used, frame_ids) FORMAT RowBinary"
 #define SAMPLES                                                                                \
 	"samples (start, seconds, host, batch, part, event, weight_unit, period, pid, uid, "   \
 	"comm, unit, cgroup, container, label_keys, label_values, total_count, total_weight, " \
-	"stack_ids, leaf_ids, counts, weights)"
-#define WINDOWS \
-	"windows (start, seconds, host, batch, sent_ns, sampled_ns, cpus, kept, idle, lost, losses)"
+	"stack_ids, leaf_ids, counts, weights) FORMAT RowBinary"
+#define WINDOWS                                                                               \
+	"windows (start, seconds, host, batch, sent_ns, sampled_ns, cpus, kept, idle, lost, " \
+	"losses) FORMAT RowBinary"
 
 struct writer {
 	struct upload *upload;
@@ -37,6 +38,7 @@ static void release_rows(struct upload *upload)
 	buffer_release_cleanup(&upload->stacks);
 	buffer_release_cleanup(&upload->samples);
 	buffer_release_cleanup(&upload->windows);
+	function_rows_release(&upload->functions);
 }
 
 void upload_release_cleanup(struct upload *upload)
@@ -258,31 +260,59 @@ static void add_window_rows(const struct writer *writer, int64_t grid_ns)
 	}
 }
 
+static void writer_release_cleanup(struct writer *writer)
+{
+	free(writer->frame_ids);
+	free(writer->stack_ids);
+}
+
+/* Adds the frames of the writer's window, and finds its ids. */
+static int start_writing(struct writer *writer)
+{
+	const struct profile *window = writer->window;
+	writer->day = window->start_ns / NS_PER_DAY;
+	writer->frame_ids = calloc(window->frames.n, sizeof(*writer->frame_ids));
+	writer->stack_ids = calloc(window->nodes.n, sizeof(*writer->stack_ids));
+	if (!writer->frame_ids || !writer->stack_ids)
+		return -ENOMEM;
+	for (size_t i = 1; i < window->frames.n; i++)
+		add_frame(writer, i);
+	for (size_t i = 1; i < window->nodes.n; i++) {
+		const struct profile_node *node = &window->nodes.items[i];
+		writer->stack_ids[i] =
+			pair_id(writer->stack_ids[node->parent], writer->frame_ids[node->frame]);
+	}
+	return 0;
+}
+
+/* They may need frames that stand for a runtime's work, and stacks that list namesakes. */
+static int add_function_sums(struct upload *upload, const struct profile *window, uint64_t batch)
+{
+	CLEANUP(flat_window_release) struct flat_window flat = { .batch = batch };
+	int err = flatten_window(window, &flat);
+	CLEANUP(writer_release) struct writer writer = { .upload = upload, .window = flat.profile };
+	if (err < 0 || start_writing(&writer) < 0)
+		return -ENOMEM;
+	ARRAY_FOR_EACH(key, &flat.sums.keys)
+		if (flat.profile->nodes.items[key->stack].parent)
+			add_stack(&writer, key->stack);
+	flat.frame_ids = writer.frame_ids;
+	flat.stack_ids = writer.stack_ids;
+	return function_rows_add(&upload->functions, &flat);
+}
+
 void upload_add(struct upload *upload, const struct profile *window,
 		const struct host_identity *identity, int64_t grid_ns, int64_t now_ns)
 {
-	size_t n_sums = window->samples.n;
-	CLEANUP(free) uint64_t *frame_ids = calloc(window->frames.n, sizeof(*frame_ids));
-	CLEANUP(free) uint64_t *stack_ids = calloc(window->nodes.n, sizeof(*stack_ids));
-	CLEANUP(free) struct profile_sample *sums = calloc(n_sums + 1, sizeof(*sums));
-	if (!frame_ids || !stack_ids || !sums) {
-		upload->frames.failed = true;
-		return;
-	}
 	if (upload->sent.n > MAX_REMEMBERED)
 		INTERNED_RELEASE(&upload->sent);
-
-	struct writer writer = { .upload = upload,
-				 .window = window,
-				 .identity = identity,
-				 .day = window->start_ns / NS_PER_DAY,
-				 .frame_ids = frame_ids,
-				 .stack_ids = stack_ids };
-	for (size_t i = 1; i < window->frames.n; i++)
-		add_frame(&writer, i);
-	for (size_t i = 1; i < window->nodes.n; i++) {
-		const struct profile_node *node = &window->nodes.items[i];
-		stack_ids[i] = pair_id(stack_ids[node->parent], frame_ids[node->frame]);
+	size_t n_sums = window->samples.n;
+	CLEANUP(free) struct profile_sample *sums = calloc(n_sums + 1, sizeof(*sums));
+	CLEANUP(writer_release)
+	struct writer writer = { .upload = upload, .window = window, .identity = identity };
+	if (!sums || start_writing(&writer) < 0) {
+		upload->frames.failed = true;
+		return;
 	}
 	for (size_t i = 0; i < n_sums; i++) {
 		sums[i] = window->samples.items[i];
@@ -292,21 +322,27 @@ void upload_add(struct upload *upload, const struct profile *window,
 	add_samples(&writer, sums, n_sums);
 	upload->version_ns = MAX(now_ns, upload->version_ns + 1);
 	add_window_rows(&writer, grid_ns);
+	if (add_function_sums(upload, window, writer.batch) < 0)
+		upload->frames.failed = true;
 }
 
 size_t upload_bytes(const struct upload *upload)
 {
 	return upload->frames.bytes.n + upload->stacks.bytes.n + upload->samples.bytes.n +
-	       upload->windows.bytes.n;
+	       upload->windows.bytes.n +
+	       upload->functions.rows.n * (sizeof(struct function_row) + sizeof(struct flat_cost));
 }
 
 int upload_send(struct upload *upload, struct http *http, struct error *error)
 {
+	CLEANUP(buffer_release) struct buffer functions = { 0 };
+	put_function_rows(&functions, &upload->functions);
 	/* Each table refers only to those before it. */
 	int err = clickhouse_insert(http, FRAMES, &upload->frames, error)
 			  ?: clickhouse_insert(http, STACKS, &upload->stacks, error)
 			  ?: clickhouse_insert(http, SAMPLES, &upload->samples, error)
-			  ?: clickhouse_insert(http, WINDOWS, &upload->windows, error);
+			  ?: clickhouse_insert(http, WINDOWS, &upload->windows, error)
+			  ?: clickhouse_insert(http, FUNCTION_SUMS, &functions, error);
 	release_rows(upload);
 	if (err < 0)
 		INTERNED_RELEASE(&upload->sent);

@@ -1,6 +1,7 @@
 /* Windows as rows of the tables in schema/tables.sql, and their way there. */
 #pragma once
 
+#include "fleet/clickhouse/function_rows.h"
 #include "fleet/clickhouse/statement.h"
 #include "fleet/host_identity.h"
 #include "profile/profile.h"
@@ -8,6 +9,7 @@
 /* Zeroed, it is ready. It remembers which stacks it has sent, so keep it between sends. */
 struct upload {
 	struct buffer frames, stacks, samples, windows;
+	struct function_rows functions;
 	INTERNED(uint64_t) sent;
 	int64_t version_ns; /* of the last window; it rises even if the clock steps back */
 };

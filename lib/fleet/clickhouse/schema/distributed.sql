@@ -15,3 +15,7 @@ ENGINE = Distributed(profd, profd_shard, stacks, id);
 
 CREATE TABLE IF NOT EXISTS frames AS profd_shard.frames
 ENGINE = Distributed(profd, profd_shard, frames, id);
+
+-- Any shard will do, so long as one insert is not split.
+CREATE TABLE IF NOT EXISTS function_sums AS profd_shard.function_sums
+ENGINE = Distributed(profd, profd_shard, function_sums, shard_key);

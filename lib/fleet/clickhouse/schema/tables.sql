@@ -1,11 +1,13 @@
 -- profd's tables in ClickHouse. On one node, run this in the database profd. With shards, run it
 -- in the database profd_shard of each, and then run distributed.sql.
 --
--- Every table replaces a row by a later one with the same key, so a repeated insert changes
+-- It only adds what is missing, so running it again is the upgrade. retention.sql expires old data.
+--
+-- The first four tables replace a row by a later one with the same key, so a repeated insert changes
 -- nothing. Until parts are merged both are there: read windows and samples with FINAL.
 
--- A row for each window of each host. It is written last, and names the batch of samples that
--- counts. So a window is seen whole or not at all, and sending it again replaces it whole.
+-- A row for each window of each host. It follows the batch of samples that counts, and names
+-- it. So a window is seen whole or not at all, and sending it again replaces it whole.
 CREATE TABLE IF NOT EXISTS windows (
 	start DateTime('UTC'),
 	seconds UInt16,     -- at most 3600, and 0 if a longer window has taken its place
@@ -73,3 +75,26 @@ CREATE TABLE IF NOT EXISTS frames (
 ) ENGINE = ReplacingMergeTree(last_used)
 ORDER BY id
 SETTINGS index_granularity = 256;
+
+-- What each function has cost the whole fleet, by minute and by hour. Here a repeated insert does
+-- count twice, but so does the row of kind 0 that comes with it. profctl compares those rows with
+-- windows, and corrects its answer from the samples of any window that is not here exactly once.
+CREATE TABLE IF NOT EXISTS function_sums (
+	minutes UInt8,          -- 1 or 60
+	start DateTime('UTC'),  -- of the minute or the hour in which the windows start
+	event String,           -- empty for kind 0
+	weight_unit UInt8,
+	kind UInt8,             -- the id is 0 a batch, 1 a frame, 2 a stack that lists frames of one
+	                        -- name, 3 a whole stack, 4 unused: these samples end in a hidden
+	                        -- frame, 5 a hidden frame
+	shown_in UInt8,         -- 1 only --frames all, 2 only --frames program, 0 both
+	id UInt64,
+	window_start DateTime('UTC'), -- of a batch
+	shard_key UInt16,       -- the same throughout an insert
+	self_count UInt64,      -- of a batch: how often it was added
+	self_weight UInt64,
+	callees_count UInt64,   -- the total, less self
+	callees_weight UInt64
+) ENGINE = SummingMergeTree((self_count, self_weight, callees_count, callees_weight))
+PARTITION BY toYYYYMMDD(start)
+ORDER BY (minutes, start, event, weight_unit, kind, shown_in, id);
