@@ -99,6 +99,9 @@ asked_for() {
 		opt/profd/share/bash-completion/completions/profd 644
 		opt/profd/share/pkgconfig/profd.pc 644
 		opt/profd/share/profd/distributed.sql 644
+		opt/profd/share/profd/expire.sql 644
+		opt/profd/share/profd/replicated.sed 644
+		opt/profd/share/profd/retention.sql 644
 		opt/profd/share/profd/tables.sql 644
 	END
 	ls "a root"/opt/profd/share/man/{man1/profctl.1,man5/profd.conf.5,man8/profd{,-push}.8}
