@@ -1,6 +1,9 @@
 /*
- * Fills ClickHouse with the windows of a made-up fleet, as profd-push would, and prints what one
- * host sends in a day. usage: fleet URL HOSTS MINUTES END-EPOCH
+ * Fills ClickHouse with the windows of a made-up fleet, as profd-push would. With no arguments, it
+ * prints what one host sends in a day. usage: fleet [URL HOSTS MINUTES END-EPOCH HALF]
+ *
+ * HALF is 0 or 1, for the even or the odd services, so that two can fill at once. To be quick, the
+ * hosts of a service share their inserts, but in the last minute each makes its own.
  *
  * A host has 8 CPUs, a quarter busy, at 99 Hz. Its service has most of that in 4 processes, and an
  * agent that all hosts run has the rest. Each program has 50,000 stacks, drawn by Zipf's law.
@@ -13,6 +16,7 @@
 #include "fleet/clickhouse/upload.h"
 #include "format/gzip.h"
 #include "profile/import.h"
+#include "profile/range.h"
 
 #define PERIOD_NS (NS_PER_S / 99)
 #define ZIPF_EXPONENT 1.1
@@ -27,6 +31,7 @@ enum {
 	N_FUNCTIONS = 5000,
 	MAX_DEPTH = 40,
 	MINUTES_PER_DAY = 24 * 60,
+	MEASURED_EVERY = 12, /* minutes, since compressing them all is slow */
 };
 
 struct program {
@@ -151,38 +156,66 @@ static size_t add_window(struct upload *upload, unsigned host, int64_t start_ns)
 	return window->samples.n;
 }
 
-static size_t take_packed_size(struct buffer *rows)
+static size_t packed_size(const struct buffer *rows)
 {
 	CLEANUP(free) void *packed = NULL;
 	size_t size = 0;
 	if (rows->bytes.n)
 		must(gzip_compress(rows->bytes.items, rows->bytes.n, &packed, &size));
-	rows->bytes.n = 0;
 	return size;
 }
 
 static void measure_one_day(void)
 {
 	CLEANUP(upload_release) struct upload upload = { 0 };
-	size_t bytes = 0, n_sums = 0;
+	size_t bytes = 0, function_bytes = 0, n_sums = 0;
 	for (unsigned minute = 0; minute < MINUTES_PER_DAY; minute++) {
 		n_sums += add_window(&upload, 0, NS_PER_DAY + minute * NS_PER_MINUTE);
-		bytes += take_packed_size(&upload.frames) + take_packed_size(&upload.stacks) +
-			 take_packed_size(&upload.samples) + take_packed_size(&upload.windows);
+		if (minute % MEASURED_EVERY == MEASURED_EVERY / 2) {
+			CLEANUP(buffer_release) struct buffer functions = { 0 };
+			put_function_rows(&functions, &upload.functions);
+			function_bytes += packed_size(&functions);
+			bytes += packed_size(&upload.frames) + packed_size(&upload.stacks) +
+				 packed_size(&upload.samples) + packed_size(&upload.windows);
+		}
+		upload.frames.bytes.n = upload.stacks.bytes.n = 0;
+		upload.samples.bytes.n = upload.windows.bytes.n = 0;
+		function_rows_release(&upload.functions);
 	}
 	printf("a host's minute: %d samples in %zu sums\n", SAMPLES_PER_MINUTE,
 	       n_sums / MINUTES_PER_DAY);
-	printf("sent per host per day: %.1f MB\n", (double)bytes / 1e6);
+	printf("sent per host per day: %.0f MB, of which function sums are %.0f MB\n",
+	       (double)(bytes + function_bytes) * MEASURED_EVERY / 1e6,
+	       (double)function_bytes * MEASURED_EVERY / 1e6);
+}
+
+static int fill(const char *url, unsigned n_hosts, struct time_range range, unsigned half,
+		struct error *error)
+{
+	CLEANUP(http_free) struct http *http = NULL;
+	/* One for all the hosts of a service, so that few stacks are sent again. */
+	static struct upload uploads[N_SERVICES];
+	int err = http_new(&(struct http_options){ .url = url, .timeout_ns = NS_PER_HOUR }, &http,
+			   error);
+	srand48(2 + half);
+	for (int64_t at_ns = range.start_ns; err == 0 && at_ns < range.end_ns;
+	     at_ns += NS_PER_MINUTE)
+		for (unsigned service = half; service < N_SERVICES; service += 2)
+			for (unsigned host = service; err == 0 && host < n_hosts;
+			     host += N_SERVICES) {
+				add_window(&uploads[service], host, at_ns);
+				if (at_ns + NS_PER_MINUTE >= range.end_ns ||
+				    host + N_SERVICES >= n_hosts)
+					err = upload_send(&uploads[service], http, error);
+			}
+	return err;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc != 5)
-		errx(EXIT_FAILURE, "usage: fleet URL HOSTS MINUTES END-EPOCH");
+	if (argc != 1 && argc != 6)
+		errx(EXIT_FAILURE, "usage: fleet [URL HOSTS MINUTES END-EPOCH HALF]");
 	setlocale(LC_CTYPE, "C.UTF-8");
-	unsigned n_hosts = strtoul(argv[2], NULL, 10);
-	int64_t end_ns = strtoll(argv[4], NULL, 10) * NS_PER_S;
-	int64_t start_ns = end_ns - strtoll(argv[3], NULL, 10) * NS_PER_MINUTE;
 
 	srand48(1);
 	double sum = 0;
@@ -190,21 +223,15 @@ int main(int argc, char **argv)
 		zipf_sums[rank] = (float)(sum += pow(rank + 1, -ZIPF_EXPONENT));
 	for (unsigned i = 0; i < ARRAY_SIZE(programs); i++)
 		make_program(&programs[i], i);
-	measure_one_day();
+	if (argc == 1) {
+		measure_one_day();
+		return EXIT_SUCCESS;
+	}
 
 	struct error error;
-	CLEANUP(http_free) struct http *http = NULL;
-	/* One for all the hosts of a service, so that filling is quick. */
-	static struct upload uploads[N_SERVICES];
-	int err = http_new(&(struct http_options){ .url = argv[1], .timeout_ns = NS_PER_HOUR },
-			   &http, &error);
-	for (; err == 0 && start_ns < end_ns; start_ns += NS_PER_MINUTE) {
-		for (unsigned host = 0; host < n_hosts; host++)
-			add_window(&uploads[host % N_SERVICES], host, start_ns);
-		for (unsigned i = 0; err == 0 && i < N_SERVICES; i++)
-			err = upload_send(&uploads[i], http, &error);
-	}
-	if (err < 0)
+	struct time_range range = { .end_ns = strtoll(argv[4], NULL, 10) * NS_PER_S };
+	range.start_ns = range.end_ns - strtoll(argv[3], NULL, 10) * NS_PER_MINUTE;
+	if (fill(argv[1], strtoul(argv[2], NULL, 10), range, *argv[5] == '1', &error) < 0)
 		errx(EXIT_FAILURE, "%s", error.message);
 	return EXIT_SUCCESS;
 }
