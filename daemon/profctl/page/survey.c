@@ -26,7 +26,7 @@ static int read_totals(struct page_survey *survey)
 		return FAIL_NO_MEMORY();
 	survey->sampled_ns = summary.covered_ns;
 	if (summary.kept <= MAX_SAMPLES_WITH_THREADS)
-		question->filter.detail |= DETAIL_THREADS | DETAIL_LABEL_VALUES;
+		question->filter.detail |= DETAIL_THREADS;
 	return 0;
 }
 
