@@ -122,9 +122,9 @@ int page_add_view(struct page *page, const struct page_view *view)
 	    gzip_compress(text, size, &block->data, &block->size) < 0)
 		return -ENOMEM;
 	page->views.n++;
-	return append(
-		page, "views",
-		json_pack("{so ss sb}", "event", text_json(view->event), "frames", view->frames, "isCoarse", view->is_coarse));
+	return append(page, "views",
+		      json_pack("{so ss sb}", "event", text_json(view->event), "frames",
+				view->frames, "isCoarse", view->is_coarse));
 }
 
 int page_add_chart(struct page *page, const struct profile *measured, int64_t since_ns,

@@ -163,11 +163,12 @@ int page_view_write(const struct page_view *view, const struct heat_grid *grid, 
 		fprintf(out, "%s%" PRIu32, node->depth ? "," : "", node->function);
 	fputs("],", out);
 
-	json_auto_t *rest = json_pack(
-		"{sb so so ss so so so}", "byShare", change_is_of_shares(tree), "caption", text_json(view->caption), "selection",
-		text_json(view->selection), "unit", unit_name(call_tree_unit(tree)), "spans",
-		page_spans_json(view->profile, grid), "functions", functions_json(tree), "labels",
-		err ? NULL : page_labels_json(&labels, view->profile));
+	json_auto_t *rest =
+		json_pack("{sb so so ss so so so}", "byShare", change_is_of_shares(tree), "caption",
+			  text_json(view->caption), "selection", text_json(view->selection), "unit",
+			  unit_name(call_tree_unit(tree)), "spans",
+			  page_spans_json(view->profile, grid), "functions", functions_json(tree),
+			  "labels", err ? NULL : page_labels_json(&labels, view->profile));
 	if (!rest)
 		return -ENOMEM;
 	json_dumpf(rest, out, JSON_COMPACT | JSON_EMBED);

@@ -11,7 +11,7 @@ struct page_view {
 	const struct profile *base;  /* for a change since this one, or NULL */
 	const struct key_list *keys; /* by which the page must be able to group */
 	bool has_all_labels;	     /* and not only those, as a fleet's answer has */
-	bool is_coarse; /* its waits come from looks */
+	bool is_coarse;		     /* its waits come from looks */
 	const char *event;
 	const char *frames; /* as --frames calls it */
 	const char *caption;
