@@ -53,7 +53,7 @@ expect_labelled_waits() {
 	done
 
 	ctl top -i out.profd --focus '^main\.crowded$' --by key0,key3,key5,key7,long,absent,unit --json >top.json
-	expect_json top.json '.rows | length == 1 and (.[0].labels | .unit != "sshd.service" and .absent == "[unread]" and
+	expect_json top.json '.rows | length == 1 and (.[0].labels | .unit != "forged.service" and .absent == "[unread]" and
 		[.key0, .key3, .key5, .key7, .long] == ["value 0", "value 3", "value 5", "value 7", "x" * 95])'
 }
 

@@ -69,7 +69,7 @@ expect_labelled() {
 
 	ctl export --format pprof | gunzip >all.pprof
 	grep -q ab000000000000000000000000000001 all.pprof
-	run ! grep -qE 'secret|sshd|/replaced|~ids' all.pprof
+	run ! grep -qE 'password=|forged\.service|/replaced|~ids' all.pprof
 }
 
 @test "traced waits have a thread's context" {

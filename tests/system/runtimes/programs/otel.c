@@ -152,7 +152,7 @@ static struct record make_record(uint8_t id, const char *route)
 				 .span_id = { 0xcd, [7] = id },
 				 .valid = 1 };
 	add_attribute(&record, 0, "/replaced");
-	add_attribute(&record, 1, "sshd.service");
+	add_attribute(&record, 1, "forged.service");
 	add_attribute(&record, 2, "acme");
 	add_attribute(&record, 0, route);
 	return record;

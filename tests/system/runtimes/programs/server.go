@@ -84,7 +84,7 @@ func absent() string {
 
 func main() {
 	// More than one bucket of a map holds.
-	many := []string{"unit", "sshd.service", "~ids", "route", "long", strings.Repeat("x", 200),
+	many := []string{"unit", "forged.service", "~ids", "route", "long", strings.Repeat("x", 200),
 		strings.Repeat("k", 32), "too long", "absent", absent()}
 	for i := 0; i < 8; i++ {
 		many = append(many, fmt.Sprint("key", i), fmt.Sprint("value\n", i))
