@@ -168,12 +168,20 @@ static int add_missing_name(struct profile *profile, struct text_span path)
 	return profile_add_string(profile, name);
 }
 
-/* As in "libc.so.6+0x1a40", which is profd's name for a function with no symbol. */
+/*
+ * As in "libc.so.6+0x1a40", which is profd's name for a function with no symbol. That offset is
+ * most of the address. perf's is a small part, in a function that is named like its file: main in
+ * ./main, or any BPF program.
+ */
 static bool is_named_by_offset(const struct frame_text *parts)
 {
 	struct text_span file = file_name(parts->path);
-	return span_length(parts->offset) && span_length(file) == span_length(parts->name) &&
-	       memcmp(file.start, parts->name.start, span_length(file)) == 0;
+	if (!span_length(parts->offset) || span_length(file) != span_length(parts->name) ||
+	    memcmp(file.start, parts->name.start, span_length(file)) != 0)
+		return false;
+	struct text_span digits = { parts->offset.start + strlen("+0x"), parts->offset.end };
+	uint64_t offset;
+	return word_to_number(digits, 16, &offset) && offset >= parts->address / 2;
 }
 
 int perf_stack_add(perf_stack *stack, struct profile *profile, struct text_span text)
