@@ -24,6 +24,7 @@ struct input {
 	ARRAY(struct input_alias) aliases;
 	bool has_times;	    /* or else all samples lie at the start of the profile's span, if any */
 	bool has_no_unit;   /* the file does not say what its weights measure */
+	bool hides_cuts;    /* a stack that lacks its root may look like a whole one */
 	struct notes notes; /* sentences for every report's heading */
 	struct error problem; /* after a failure that an errno does not explain */
 };

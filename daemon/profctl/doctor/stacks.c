@@ -195,9 +195,15 @@ int judge_stacks(const struct answer *answer, bool has_lines, struct findings *f
 			return -ENOMEM;
 
 	const struct summary *summary = &answer->summary;
-	add_finding(findings, answer->truncated_share < MIN_SHARE ? LEVEL_OK : LEVEL_NOTE, "stacks",
-		    "%s of %s stacks are complete.", percent_text(1 - answer->truncated_share).text,
-		    count_text(summary->count).text);
+	if (answer->backend->input.hides_cuts)
+		add_finding(findings, LEVEL_NOTE, "stacks",
+			    "perf does not say which of its %s stacks are complete.",
+			    count_text(summary->count).text);
+	else
+		add_finding(findings, answer->truncated_share < MIN_SHARE ? LEVEL_OK : LEVEL_NOTE,
+			    "stacks", "%s of %s stacks are complete.",
+			    percent_text(1 - answer->truncated_share).text,
+			    count_text(summary->count).text);
 	add_flaw_findings(&survey, summary->count, findings);
 	return 0;
 }

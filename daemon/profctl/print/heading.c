@@ -73,6 +73,13 @@ static void write_measure(FILE *out, const struct answer *answer)
 			answer->measure->is_stall ? ", whose stalls may overlap" : "");
 }
 
+/* Where cuts may be hidden, finding none proves nothing. */
+static bool tells_truncated(const struct answer *answer)
+{
+	return answer->has_stack_shares &&
+	       (answer->truncated_share > 0 || !answer->backend->input.hides_cuts);
+}
+
 static void write_totals(FILE *out, const struct answer *answer)
 {
 	const struct summary *summary = &answer->summary;
@@ -95,10 +102,10 @@ static void write_totals(FILE *out, const struct answer *answer)
 				.text);
 	fprintf(out, " in %s sample%s; %s lost", count_text(summary->count).text,
 		summary->count == 1 ? "" : "s", percent_text(summary_lost_share(summary)).text);
+	if (tells_truncated(answer))
+		fprintf(out, ", %s truncated", percent_text(answer->truncated_share).text);
 	if (answer->has_stack_shares)
-		fprintf(out, ", %s truncated, %s unnamed\n",
-			percent_text(answer->truncated_share).text,
-			percent_text(answer->unnamed_share).text);
+		fprintf(out, ", %s unnamed\n", percent_text(answer->unnamed_share).text);
 	else
 		fputs("; stacks were not read\n", out);
 }
@@ -210,11 +217,8 @@ json_t *summary_json(const struct answer *answer)
 	if (answer->is_coarse)
 		json_array_append_new(reductions, json_string("coarse-waits"));
 	json_t *cores = cores_json(summary->weight, summary->covered_ns, summary->unit);
-	json_t *truncated = NULL, *unnamed = NULL;
-	if (answer->has_stack_shares) {
-		truncated = json_real(answer->truncated_share);
-		unnamed = json_real(answer->unnamed_share);
-	}
+	json_t *truncated = tells_truncated(answer) ? json_real(answer->truncated_share) : NULL;
+	json_t *unnamed = answer->has_stack_shares ? json_real(answer->unnamed_share) : NULL;
 	return json_pack(
 		"{sI sI sI so ss sI sI so? sf so? so? sf sI so sb ss? so*}", "start_ns",
 		(json_int_t)profile->start_ns, "end_ns", (json_int_t)profile->end_ns, "sampled_ns",

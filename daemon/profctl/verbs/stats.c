@@ -36,7 +36,8 @@ static int set_count(json_t *counts, const char *key, uint64_t count)
 	return count ? json_object_set_new(counts, key, json_integer(count)) : 0;
 }
 
-static json_t *quality_json(const struct stack_quality *quality, const struct sample_groups *groups)
+static json_t *quality_json(const struct stack_quality *quality, const struct sample_groups *groups,
+			    bool hides_cuts)
 {
 	json_auto_t *by_method = json_object(), *by_gap = json_object();
 	int err = 0;
@@ -47,14 +48,15 @@ static json_t *quality_json(const struct stack_quality *quality, const struct sa
 	if (err)
 		return NULL;
 	uint64_t complete = quality->samples - quality->truncated;
-	return json_pack("{so sI sI sf sf sf sO so sO}", "labels",
-			 group_labels_json(groups, quality->group), "samples",
-			 (json_int_t)quality->samples, "complete", (json_int_t)complete,
-			 "complete_share", share_of(complete, quality->samples), "unnamed_share",
-			 share_of(quality->unnamed, quality->samples), "mean_depth",
-			 share_of(quality->frames, quality->samples), "frames_by_method", by_method,
-			 "truncated_by_reason", json_incref(quality->by_reason) ?: json_object(),
-			 "native_by_reason", by_gap);
+	return json_pack(
+		"{so sI so so sf sf sO so sO}", "labels", group_labels_json(groups, quality->group),
+		"samples", (json_int_t)quality->samples, "complete",
+		hides_cuts ? json_null() : json_integer((json_int_t)complete), "complete_share",
+		hides_cuts ? json_null() : json_real(share_of(complete, quality->samples)),
+		"unnamed_share", share_of(quality->unnamed, quality->samples), "mean_depth",
+		share_of(quality->frames, quality->samples), "frames_by_method", by_method,
+		"truncated_by_reason", json_incref(quality->by_reason) ?: json_object(),
+		"native_by_reason", by_gap);
 }
 
 static int print_stats(const struct stats_options *options, const struct answer *answer)
@@ -66,7 +68,8 @@ static int print_stats(const struct stats_options *options, const struct answer 
 		return FAIL_NO_MEMORY();
 	json_auto_t *rows = json_array();
 	for (size_t i = 0; i < MIN(qualities.n, options->rows.limit); i++)
-		if (add_row(rows, quality_json(&qualities.items[i], &groups)))
+		if (add_row(rows, quality_json(&qualities.items[i], &groups,
+					       answer->backend->input.hides_cuts)))
 			return EXIT_FAILURE;
 	if (options->rows.json)
 		return print_json(rows_json(answer, rows, qualities.n));

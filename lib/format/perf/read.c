@@ -49,6 +49,7 @@ struct perf_reader {
 struct perf_reader *perf_reader_new(struct input *input)
 {
 	input->profile = profile_new();
+	input->hides_cuts = true;
 	struct perf_reader *reader = input->profile ? calloc(1, sizeof(*reader)) : NULL;
 	if (reader)
 		reader->input = input;
