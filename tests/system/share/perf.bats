@@ -13,6 +13,9 @@ record() {
 	in_cgroup perf record -q -N -B -o "$@" -- ./odd
 }
 
+# Other programs load and unload such code, so two runs of perf may not name it alike.
+export PASSING_CODE='^(bpf_(prog_[0-9a-f]{16}|trampoline_[0-9])|ftrace_trampoline|kprobe_(opt)?insn_page).*'
+
 # perf_rows DATA EVENT KEY: "PERIOD NAME" for each of perf's own rows. Those with no symbol are one.
 perf_rows() {
 	perf report -i "$1" --stdio --no-children --no-inline -g none -t $'\t' -F "period,$3" --sort "$3" |
@@ -21,7 +24,7 @@ perf_rows() {
 				$on = $1 eq $ENV{EVENT} if /^# Samples: .* of event .(.*).$/;
 				next unless $on && /^ *(\d+) *\t(?:\[.\] )?(.*?) *$/;
 				my ($period, $name) = ($1, $2);
-				$sums{$name =~ /^(0x|0{16})/ ? "?" : $name} += $period;
+				$sums{$name =~ /^(0x|0{16})|$ENV{PASSING_CODE}/ ? "?" : $name} += $period;
 			}
 			print "$sums{$_} $_\n" for keys %sums' | sort
 }
@@ -29,7 +32,8 @@ perf_rows() {
 # own_rows FILE EVENT KEY: the same from profd, less the file that tells namesakes apart.
 own_rows() {
 	ctl top -i "$1" -e "$2" --by "$3" --frames all -n all --json 2>/dev/null |
-		jq -r '[.rows[] | select(.weight > 0) | .name = (.labels.thread // .function | sub("\n"; " ") | sub(" \\([^ ]*\\)$"; "") | sub("^\\[.*\\]$"; "?"))] |
+		jq -r '[.rows[] | select(.weight > 0) | .name = (.labels.thread // .function | sub("\n"; " ") | sub(" \\([^ ]*\\)$"; "") | sub("^\\[.*\\]$"; "?") |
+			sub(env.PASSING_CODE; "?"))] |
 			group_by(.name)[] | "\(map(.weight) | add) \(.[0].name)"' | sort
 }
 
@@ -47,9 +51,9 @@ agrees() {
 
 @test "frame pointers give the functions and the threads of perf report, however they are printed" {
 	record perf.data -e cpu-clock -F 1000 -g
-	perf script >plain
-	perf script --header --ns -F +pid,+misc --show-task-events --show-mmap-events >full
-	perf script -G >leaves
+	perf script -i perf.data >plain
+	perf script -i perf.data --header --ns -F +pid,+misc --show-task-events --show-mmap-events >full
+	perf script -i perf.data -G >leaves
 	sed 's/$/\r/' plain | sed 's/^two\r$/two/' | gzip >saved.gz
 	agrees perf.data cpu-clock perf.data plain full leaves saved.gz
 	ctl export -i perf.data --comm 'a b 12' | grep -E '^a b 12;.*;work;.*spin [0-9]+$'
@@ -57,16 +61,16 @@ agrees() {
 	json_is '[.rows[].labels.pid] | unique | length == 1' ctl top -i perf.data --by pid
 
 	local fields samples
-	samples=$(perf script -G -F tid | wc -l)
+	samples=$(perf script -i perf.data -G -F tid | wc -l)
 	for fields in ip,sym comm,tid,event,ip,sym,dso time,ip; do
-		perf script -F "$fields" >terse
+		perf script -i perf.data -F "$fields" >terse
 		same "the samples of -F $fields" "$(weight_of -i terse)" "$samples"
 	done
 }
 
 @test "DWARF gives the functions of perf report, with whole stacks" {
 	record perf.data -e cpu-clock -F 400 --call-graph dwarf,2048
-	perf script --no-inline >text
+	perf script -i perf.data --no-inline >text
 	agrees perf.data cpu-clock perf.data text
 	ctl export -i perf.data --comm 42 | grep -E ';work;burn;spin [0-9]+$'
 }
@@ -74,7 +78,7 @@ agrees() {
 @test "each of perf's events has its own totals, at the time of day if perf knows it" {
 	local before=$EPOCHSECONDS event
 	record perf.data -k mono --sample-cpu -e page-faults/period=20/ -e cpu-clock -e minor-faults/freq=4000/
-	perf script >text
+	perf script -i perf.data >text
 	for event in cpu-clock page-faults/period=20/; do
 		agrees perf.data "$event" perf.data text
 	done
@@ -151,6 +155,32 @@ frames() {
 	printf 'fifteen-letters;f 1\ntwo lines;g;f 1\n' | output_is ctl export -i terse
 }
 
+@test "a function that is named like its file is not taken for one with no symbol" {
+	{
+		echo 'app 7 1.000000: 1 cycles: '
+		frames 'ffffffffc0063ce6 bpf_prog_8b3a_fork+0x7e (bpf_prog_8b3a_fork)' '115a main+0x1a (/srv/main)' \
+			'1a48 libdb.so+0x1a40 (/lib/libdb.so)' '0 libc.so.6+0x2000 (/lib/libc.so.6)'
+	} >text
+	echo 'app;libc.so.6+0x2000;libdb.so+0x1a40;main;bpf_prog_8b3a_fork_[k] 1' | output_is ctl export -i text
+}
+
+@test "no stack of perf's is called complete" {
+	{
+		echo 'app 7 1.000000: 1 cycles: '
+		frames '10 f (/a)' 'ffffffffffffffff [unknown] ([unknown])'
+		echo 'app 7 2.000000: 1 cycles: '
+		frames '10 f (/a)'
+	} >text
+	json_is '[.rows[] | .samples, .complete, .complete_share, .truncated_by_reason[]] == [2, null, null, 1]' \
+		ctl stats -i text
+	ctl stats -i text | grep -E ' app +2 +- '
+	json_is '[.findings[] | .[] | strings | select(test("complete"))] ==
+		["perf does not say which of its 2 stacks are complete."]' ctl doctor -i text
+	says 0 ' 50.0% truncated, ' ctl top -i text
+	says 0 '0% lost, 0% unnamed' ctl top -i text -S @2
+	json_is '.summary.truncated_share == null' ctl top -i text -S @2
+}
+
 @test "other versions and options of perf are read, and what is lost or skipped is told" {
 	cat >text <<-'EOF'
 		Warning: a word from perf
@@ -190,7 +220,7 @@ frames() {
 
 # page_data FILE: what the page draws from.
 page_data() {
-	sed -nE 's|.*<script id="data" type="text/plain">([^<]*)<.*|\1|p' "$1" | base64 -d | gunzip
+	grep -oP '<script type="text/plain">\K[^<]*' "$1" | tail -n 1 | base64 -d | gunzip
 }
 
 @test "profd's own perf-script reads back, with times for ranges, the heat map and diff" {
@@ -209,5 +239,5 @@ page_data() {
 
 	ctl flamegraph -i cpu.perf -o page.html
 	page_data page.html >page.json
-	expect_json page.json '.main.samples | [.[range(0; length; 4)]] | unique | length == 300'
+	expect_json page.json '.main.cellSteps[1:] | map(select(. > 0)) | length + 1 == 300'
 }
