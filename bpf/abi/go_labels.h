@@ -36,7 +36,8 @@ struct go_label {
 struct go_map {
 	__u64 count;
 	__u8 flags, order; /* it has 2^order buckets */
-	__u8 unused[6];
+	__u16 unused;
+	__u32 seed;
 	__u64 buckets;
 };
 
@@ -76,19 +77,23 @@ GO_INLINE bool go_labels_open(go_memory_reader *read, void *context, __u64 g,
 	if (labels < 1 << 16 || labels % 8 || labels >> ARCH_ADDRESS_BITS)
 		return false;
 
-	/* A map is one word, and its neighbours are pointers, or lie in a page that is absent. */
-	__u64 first = go_word(read, context, labels), sizes[2];
+	__u64 first = go_word(read, context, labels);
 	if (first < 1 << 16 || first % 8)
 		return false;
-	read(context, sizes, sizeof(sizes), labels + sizeof(first));
-	ret->is_map = !sizes[0] || sizes[0] > sizes[1] || sizes[1] > GO_MAX_BELIEVED_LABELS;
-	if (!ret->is_map) {
-		ret->place = first;
-		ret->n_left = sizes[0];
-		return true;
-	}
+	/*
+	 * A map begins with a count, and a slice with a string, which may be all zeros. The words
+	 * after @labels tell nothing: beside a map they are free slots, with whatever was there.
+	 */
 	struct go_map map;
 	read(context, &map, sizeof(map), first);
+	ret->is_map = map.count < 1 << 16 && (map.count | map.seed);
+	if (!ret->is_map) {
+		__u64 sizes[2];
+		read(context, sizes, sizeof(sizes), labels + sizeof(first));
+		ret->place = first;
+		ret->n_left = sizes[0];
+		return sizes[0] && sizes[0] <= sizes[1] && sizes[1] <= GO_MAX_BELIEVED_LABELS;
+	}
 	if (!map.count || map.order > GO_MAX_MAP_ORDER ||
 	    map.count > (__u64)GO_BUCKET_SLOTS << map.order)
 		return false;

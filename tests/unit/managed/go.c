@@ -115,6 +115,15 @@ static void labels_are_found_wherever_a_release_has_them(UNUSED void **state)
 		}
 }
 
+static void a_map_is_one_whatever_lies_beside_it(UNUSED void **state)
+{
+	struct made_goroutine made = start_with_one(1);
+	uint64_t labels = go_add_labels(&image, 23, (const char *const[]){ "a", "1", NULL });
+	uint64_t like_a_slice[] = { *(uint64_t *)image_pointer(&image, labels), 1, 1 };
+	made.g[GO_FIRST_LABELS_WORD] = image_add(&image, like_a_slice, sizeof(like_a_slice));
+	assert_string_equal(look(), "1 w 100 16:200 a 1;");
+}
+
 static void labels_never_take_the_room_of_a_stack(UNUSED void **state)
 {
 	char value[LABEL_VALUE_BYTES + 10] = { 0 };
@@ -215,6 +224,7 @@ int main(void)
 		cmocka_unit_test(a_frameless_function_keeps_its_caller),
 		cmocka_unit_test(a_cycle_or_a_deep_stack_is_cut),
 		cmocka_unit_test(labels_are_found_wherever_a_release_has_them),
+		cmocka_unit_test(a_map_is_one_whatever_lies_beside_it),
 		cmocka_unit_test(labels_never_take_the_room_of_a_stack),
 		cmocka_unit_test(one_that_moves_is_read_again_or_dropped),
 		cmocka_unit_test(what_is_not_a_list_is_refused),
