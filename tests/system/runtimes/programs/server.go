@@ -69,6 +69,13 @@ func handle(route string, work func(), more ...string) {
 		n := atomic.AddUint64(&requests, 1)
 		pairs := append([]string{"route", request.URL.Path, "trace_id", fmt.Sprintf("%032x", n),
 			"request number", fmt.Sprint(n)}, more...)
+		// The kernel may reclaim a constant's page at any time, and BPF cannot bring it back.
+		for i := 0; i < len(pairs); i += 2 {
+			pairs[i] = strings.Clone(pairs[i])
+			if pairs[i] != "absent" {
+				pairs[i+1] = strings.Clone(pairs[i+1])
+			}
+		}
 		pprof.Do(request.Context(), pprof.Labels(pairs...), func(context.Context) { work() })
 	})
 }
