@@ -42,7 +42,7 @@ class Charts {
       const { clientWidth: width, clientHeight: height } = canvas, context = prepareCanvas(canvas, width, height);
       const full = Math.max(peak, isTime ? MIN_FULL_RATE : 0);
       const fill = (from, to, share, colour) => {
-        const left = Math.floor(axis.xOf(from)), right = Math.floor(axis.xOf(to - 1));
+        const left = Math.round(axis.xOf(from)), right = Math.round(axis.xOf(to - 1));
         context.fillStyle = colour;
         context.fillRect(left, height * (1 - share), Math.max(right - left, 1), height * share);
       };
