@@ -37,7 +37,7 @@ static inline void check_input(int err, const struct input *input)
 					.has_all_labels = true,
 					.caption = "",
 					.selection = "" };
-	const struct heat_grid grid = heat_grid_for(0);
+	const struct heat_grid grid = heat_grid_for(0, 0);
 	err = out ? page_view_write(&view, &grid, out) : 0;
 	assert(err == 0);
 	for (const struct format *format = formats; out && format->name; format++) {

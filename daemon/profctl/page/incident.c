@@ -41,7 +41,6 @@ static int add_findings(struct page *page, struct question question, struct erro
 	question.filter.event = NULL;
 	question.filter.cpus = (selector_numbers){ 0 };
 	question.filter.detail = 0;
-	question.patterns = (struct patterns){ 0 };
 	question.keys = NULL;
 	question.step_ns = 0;
 	question.frames = FRAMES_PROGRAM;
@@ -76,6 +75,9 @@ int add_incident(struct page *page, const struct question *question, const struc
 	for (size_t i = 0; !err && i < N_MEASURES; i++)
 		if (has_event(totals, measures[i].name))
 			err = add_chart(page, question, measures[i].name, step_ns, &error);
+	/* A finding would name the very functions that these have left out. */
+	if (has_patterns(&question->patterns) || question->filter.labels.n)
+		return write_failure(stderr, err, &error);
 	progress_show("Looking for what was unusual");
 	err = err ?: add_findings(page, *question, &error);
 	progress_end();

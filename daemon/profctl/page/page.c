@@ -17,31 +17,37 @@ static int write_gathered(const void *page, FILE *out)
 	return page_write(page, out);
 }
 
-/* A start that was only rounded down takes in no more of a recording. */
+/* A recording's own start takes in no more for being rounded down. */
 static int ask_on_grid(const struct page_survey *survey, const struct question *question,
 		       struct answer *ret)
 {
 	int status = ask_or_fail(stderr, question, ret);
-	if (status || !question->backend->path || question->since_ns == survey->question.since_ns)
-		return status;
-	ret->profile->start_ns = survey->question.since_ns;
-	return 0;
+	if (!status && survey->has_times && question->backend->path && !survey->has_fixed_start)
+		ret->profile->start_ns = survey->question.since_ns;
+	return status;
+}
+
+/* The cells of a summary would have figures that no question to profctl gives. */
+static bool splits_summaries(const struct heat_grid *grid, const struct profile *profile)
+{
+	uint32_t signs = grid->cell_ns < NS_PER_S ? PROFILE_NO_ADDRESSES | PROFILE_NO_THREADS : 0;
+	return profile->losses & (signs | PROFILE_SPREAD_TIMES);
 }
 
 static int ask_first(const struct page_survey *survey, struct question *question,
 		     struct heat_grid *grid, struct answer *ret)
 {
-	*grid = plan_page_grid(survey, backend_is_fleet(question->backend), question);
-	int status = ask_on_grid(survey, question, ret);
-	if (!status && survey->has_times && grid->cell_ns < NS_PER_S &&
-	    ret->profile->losses & (PROFILE_NO_ADDRESSES | PROFILE_NO_THREADS)) {
+	static const int64_t windows_ns[] = { 0, NS_PER_MINUTE, 10 * NS_PER_MINUTE, NS_PER_HOUR };
+	for (size_t i = backend_is_fleet(question->backend); i < ARRAY_SIZE(windows_ns); i++) {
 		answer_release_cleanup(ret);
 		*ret = (struct answer){ 0 };
-		*grid = plan_page_grid(survey, true, question);
-		status = ask_on_grid(survey, question, ret);
+		*grid = plan_page_grid(survey, windows_ns[i], question);
+		int status = ask_on_grid(survey, question, ret);
+		if (status)
+			return status;
+		if (!survey->has_times || !splits_summaries(grid, ret->profile))
+			break;
 	}
-	if (status)
-		return status;
 	/* The range may have been widened. */
 	int64_t early_ns = grid->origin_ns - ret->profile->start_ns;
 	if (early_ns > 0)
@@ -171,7 +177,7 @@ int make_change_page(const struct output *output, const struct answer *before,
 	struct page_about about = {
 		.keys = keys,
 		.frames = frames_name(after->question.frames),
-		.grid = heat_grid_for(0),
+		.grid = heat_grid_for(0, 0),
 		.options = options,
 	};
 	about.grid.origin_ns = later.profile->end_ns;

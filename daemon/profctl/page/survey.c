@@ -45,16 +45,18 @@ int survey_page(const struct selection *selection, struct page_survey *ret)
 	return 0;
 }
 
-struct heat_grid plan_page_grid(const struct page_survey *survey, bool is_rolled_up,
+struct heat_grid plan_page_grid(const struct page_survey *survey, int64_t window_ns,
 				struct question *ret)
 {
-	struct heat_grid grid =
-		heat_grid_for(MAX(survey->sampled_ns, is_rolled_up ? MAX_FINE_GRID_NS + 1 : 0));
+	int64_t reading_ns = measure_find(ret->filter.event) ? MEASURE_INTERVAL_NS : 0;
+	struct heat_grid grid = heat_grid_for(survey->sampled_ns, MAX(window_ns, reading_ns));
 	if (!survey->has_times)
 		return grid;
 	ret->step_ns = grid.cell_ns;
 	ret->since_ns = survey->question.since_ns;
-	if (!survey->has_fixed_start)
+	if (window_ns && ret->since_ns > grid.cell_ns)
+		ret->since_ns -= ret->since_ns % grid.cell_ns;
+	else if (!survey->has_fixed_start)
 		ret->since_ns = round_down_time(ret->since_ns, grid.cell_ns);
 	int64_t into_column_ns =
 		ret->since_ns - round_down_time(ret->since_ns, heat_column_ns(&grid));

@@ -23,8 +23,8 @@ static inline void page_survey_release_cleanup(struct page_survey *survey)
 
 /*
  * Sets the start and the step of *@ret so that its steps are the cells of the grid that is
- * returned. They fall on round times, unless the start that was asked for does not. Summaries of a
- * minute cannot fill the finest grid, hence @is_rolled_up.
+ * returned. They fall on round times, unless the start that was asked for does not. With a
+ * @window_ns, each is made of whole windows of at least that length, as summaries are.
  */
-struct heat_grid plan_page_grid(const struct page_survey *survey, bool is_rolled_up,
+struct heat_grid plan_page_grid(const struct page_survey *survey, int64_t window_ns,
 				struct question *ret);

@@ -57,7 +57,7 @@ json_t *options_json(const struct question *question)
 	bool has_own_socket = !backend->path && !backend_is_fleet(backend) &&
 			      strcmp(backend->socket_path, RPC_DEFAULT_SOCKET) != 0;
 	json_auto_t *options = json_array();
-	int err = add_option(options, "-i", backend->path) ?:
+	int err = add_option(options, "-i", backend->path && strcmp(backend->path, "-") == 0 ? "FILE" : backend->path) ?:
 		  add_option(options, "--socket", has_own_socket ? backend->socket_path : NULL) ?:
 		  add_option(options, "--fleet", backend->fleet.url) ?:
 		  add_option(options, "--credentials", backend->fleet.credentials_path) ?:

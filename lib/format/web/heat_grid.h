@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-
-#define MAX_FINE_GRID_NS (20 * NS_PER_MINUTE)
+#include "base/macro.h"
 
 struct heat_grid {
 	int64_t cell_ns;
@@ -12,16 +11,20 @@ struct heat_grid {
 };
 
 /* Seconds and their fiftieths while the columns fit on a screen, and coarser beyond. */
-static inline struct heat_grid heat_grid_for(int64_t sampled_ns)
+static inline struct heat_grid heat_grid_for(int64_t sampled_ns, int64_t min_cell_ns)
 {
-	if (sampled_ns <= MAX_FINE_GRID_NS)
-		return (struct heat_grid){ .cell_ns = 20 * NS_PER_MS, .n_rows = 50 };
-	if (sampled_ns <= 3 * NS_PER_HOUR)
-		return (struct heat_grid){ .cell_ns = 2 * NS_PER_S, .n_rows = 30 };
-	if (sampled_ns <= NS_PER_DAY)
-		return (struct heat_grid){ .cell_ns = NS_PER_MINUTE, .n_rows = 10 };
-	if (sampled_ns <= 3 * NS_PER_DAY)
-		return (struct heat_grid){ .cell_ns = 5 * NS_PER_MINUTE, .n_rows = 12 };
+	static const struct {
+		int64_t max_sampled_ns, cell_ns, n_rows;
+	} grids[] = {
+		{ 20 * NS_PER_MINUTE, 20 * NS_PER_MS, 50 },
+		{ 3 * NS_PER_HOUR, 2 * NS_PER_S, 30 },
+		{ NS_PER_DAY, NS_PER_MINUTE, 10 },
+		{ 3 * NS_PER_DAY, 10 * NS_PER_MINUTE, 6 },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(grids); i++)
+		if (sampled_ns <= grids[i].max_sampled_ns && min_cell_ns <= grids[i].cell_ns)
+			return (struct heat_grid){ .cell_ns = grids[i].cell_ns,
+						   .n_rows = grids[i].n_rows };
 	return (struct heat_grid){ .cell_ns = (sampled_ns / (1000 * NS_PER_DAY) + 1) * NS_PER_HOUR,
 				   .n_rows = 24 };
 }

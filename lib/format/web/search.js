@@ -1,6 +1,6 @@
 // What a search means: a name as profctl prints it, a piece of text, or else a regular expression.
 "use strict";
-/* exported makeMatcher, escapePattern */
+/* exported KIND_MARKS, makeMatcher, escapePattern */
 
 const MAX_SEARCH_LENGTH = 4000;
 const KIND_MARKS = [["kernel", " (kernel)", "_[k]"], ["inlined", " (inlined)", "_[i]"], ["jit", " (JIT)", "_[j]"]];

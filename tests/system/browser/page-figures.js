@@ -168,6 +168,16 @@ main(PageBrowser, {
     await page.drag(0.6, 0.9, "Shift");
     await agreesWithDiff(page, `${HOST} -e off-cpu --label wait=lock ${await typedComparison(page)}`);
     assert.equal(await page.text("change-unit"), "in threads");
+
+    execSync(`${process.env.PROFD_BUILD}/profctl flamegraph ${HOST} -e off-cpu --by wait -o idle.html`, { stdio: "pipe" });
+    await page.open("idle.html");
+    await agreesWithTop(page, `${HOST} -e off-cpu --label wait=idle --label wait=lock --label wait=disk`);
+  },
+
+  async rolledUp(page) {
+    await page.keys("h", "ArrowDown", "ArrowDown", "Shift+ArrowRight");
+    assert.equal(await page.text("range"), "08:20:00 to 09:20:00 (1 h)");
+    await agreesWithTop(page, `-i state/history.db ${await typedRange(page, "range", "-S", "-U", "2023-10-25 ")}`);
   },
 
   // Three stretches of two hours in a week, across the end of summer time.

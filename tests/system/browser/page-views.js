@@ -56,6 +56,18 @@ main(PageBrowser, {
     }
   },
 
+  async searches(page) {
+    for (const text of ["walk", "vacuum"]) {
+      await page.search(text);
+      await page.keys("Enter");
+    }
+    while (await page.evaluate(() => document.getElementById("search").value) === "vacuum") await page.back();
+    assert.equal(await page.evaluate(() => document.getElementById("search").value), "walk");
+    await page.search("db");
+    await page.copy("command");
+    assert.equal(await page.text("status"), "Copied, without the search:");
+  },
+
   async forgedLinks(page, file) {
     const markup = "<img src=x onerror=attacked=1>";
     const fields = ["event", "frames", "by", "before", "range", "view", "function", "search", "sort", "zoom", "change-sort"];

@@ -9,6 +9,8 @@ JAVA_INLINED=$(methods Scenes.inlined Cart.total Cart.price)
 JAVA_SCRIPTS=$(methods Names.café Names.计算 Names.𠀀)
 NODE_INLINED=$(functions inlined total price)
 NODE_SCRIPTS=$(functions café 计算 𠀀)
+# Long enough for a reader on a busy machine to be asked before its target exits.
+LATER_SCENES=(scripts scripts scripts scripts scripts scripts scripts)
 
 # Each of the two runs a scene, and waits at its gate before it runs another. Their users differ.
 setup() {
@@ -20,11 +22,11 @@ setup() {
 	start_daemon
 	mkdir own
 	mkfifo -m 666 gate own/gate
-	spawn "${JAVA[@]}" com.acme.Scenes inlined paused scripts scripts scripts
+	spawn "${JAVA[@]}" com.acme.Scenes inlined paused "${LATER_SCENES[@]}"
 	JAVA_PID=$!
 	make_container "$NODE_ROOT"
 	node_from "$PWD/mounted" "${CONTAINER[@]}" env -C own
-	BELOW=node spawn "${NODE[@]}" ../scenes.js inlined paused scripts scripts scripts
+	BELOW=node spawn "${NODE[@]}" ../scenes.js inlined paused "${LATER_SCENES[@]}"
 	wait_for is_at_gate
 	CGROUP=$CGROUP/node wait_for is_at_gate
 	NODE_PID=$(pgrep --parent $!)

@@ -65,13 +65,14 @@ load page
 @test "a view can be sent, reloaded and gone back from, and keeps its zoom, its matches and its cursor in sight" {
 	make_host
 	ctl flamegraph -i host.profd -o page.html
-	browse page-views.js links,forgedLinks,zoom,matches,keyboard page.html
+	browse page-views.js links,searches,forgedLinks,zoom,matches,keyboard page.html
 }
 
 @test "a graph says what its selectors have left out" {
 	make_host
 	ctl flamegraph -i host.profd --comm db --focus walk -o page.html
 	browse page-figures.js selected page.html
+	page_block page.html 0 | jq -e '.findings == []'
 	ctl flamegraph -i host.profd -u 'sh*' | grep -F "Only 9.1% of the 57.0 s in this range is here, selected by -u 'sh*'"
 	ctl flamegraph -i host.profd -o whole.svg
 	run -1 grep -F 'selected by' whole.svg
@@ -83,6 +84,8 @@ load page
 		ctl flamegraph -i host.profd -e $event -o $event.html
 		browse page-figures.js event $event.html
 	done
+	ctl flamegraph -i host.profd -e cpu-used -o used.html
+	page_block used.html 0 | jq -e '.cellNs >= 5e9'
 }
 
 @test "a long history spends no width on its gaps, and its times are profctl's" {
@@ -90,6 +93,16 @@ load page
 	make_week
 	ctl flamegraph -i week.profd -o page.html
 	browse page-figures.js gaps page.html
+}
+
+@test "the cells of rolled-up history are whole summaries" {
+	make_week
+	mkdir state
+	"$PROFD_BUILD/tests/tools/make-history" week.profd state
+	# Retention would take days.
+	sqlite3 state/history.db 'DELETE FROM parts WHERE level < 2'
+	ctl flamegraph -i state/history.db -S '2023-10-25 08:03:07' -U '2023-10-25 10:00' -o page.html
+	browse page-figures.js rolledUp page.html
 }
 
 @test "the page and the SVG work in Firefox" {

@@ -188,11 +188,6 @@ frames() {
 	output_is ctl export -i folded <expected
 }
 
-# page_data FILE: what the page draws from.
-page_data() {
-	sed -nE 's|.*<script id="data" type="text/plain">([^<]*)<.*|\1|p' "$1" | base64 -d | gunzip
-}
-
 @test "profd's own perf-script reads back, with times for ranges, the heat map and diff" {
 	make_kinds
 	local event
@@ -208,6 +203,6 @@ page_data() {
 	json_is 'all(.rows[]; .within_noise)' ctl diff -i cpu.perf --base kinds.profd
 
 	ctl flamegraph -i cpu.perf -o page.html
-	page_data page.html >page.json
-	expect_json page.json '.main.samples | [.[range(0; length; 4)]] | unique | length == 300'
+	page_block page.html 1 >page.json
+	expect_json page.json '.main.cellSteps | map(select(. > 0)) | length == 299'
 }

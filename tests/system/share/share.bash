@@ -51,6 +51,11 @@ pprof_unit() {
 	esac
 }
 
+# page_block FILE N: the JSON of what a page is about (0), or of one of its views.
+page_block() {
+	grep -oP 'type="text/plain">\K[^<]*' "$1" | sed -n "$(($2 + 1))p" | base64 -d | gunzip
+}
+
 # browse SCRIPT SCENE FILE
 browse() {
 	need chromium

@@ -54,7 +54,7 @@ function listActions(page) {
     ["theme", "d", () => setDark(page, !document.documentElement.classList.contains("dark"))],
     ["show-keys", "?", () => byId("keys").showModal()],
     ["copy-link", "l", () => copyText(page.address.link(page.state))],
-    ["copy-command", "p", () => copyText(commandFor(page))],
+    ["copy-command", "p", () => copyText(...commandFor(page))],
     ["compare", "b", () => page.state.range && page.change({ baseRange: page.state.range, range: null })],
     ["clear", null, () => page.change({ range: null, baseRange: null })],
     ["reset", null, () => resetZoom(page)],
@@ -89,6 +89,7 @@ function listen(page) {
     action();
   });
   byId("search").addEventListener("input", () => page.changeSoon({ search: byId("search").value }, "search"));
+  for (const id of ["search", "heat-map"]) byId(id).addEventListener("blur", () => page.address.endGesture());
   byId("change-of").addEventListener("change", () => page.change({ part: byId("change-of").value }));
   byId("change-sort").addEventListener("change", () => page.change({ changeSort: byId("change-sort").value }));
 }

@@ -91,6 +91,10 @@ class Address {
     history.pushState(null, "", this.link(state));
   }
 
+  endGesture() {
+    this.gesture = null;
+  }
+
   flush() {
     if (this.unwritten) history.replaceState(null, "", this.link(this.unwritten));
     this.unwritten = null;

@@ -133,7 +133,7 @@ class Page {
     }
     if (byId("search").value !== state.search) byId("search").value = state.search;
     this.time.showRanges(range, baseRange);
-    if (this.needs("matched", [this.costs, this.matches])) showMatched(this.costs, this.matches);
+    if (this.needs("matched", [this.costs, this.matches])) showMatched(this.costs, this.matches, Boolean(this.range));
     this.renderTable();
     this.renderGraph();
   }
@@ -151,6 +151,7 @@ class Page {
   // A link may name a function that this event or these frames lack.
   findChosen() {
     const { chosen } = this.state, functions = this.profile.functions.filter(({ kind }) => kind !== "group");
+    if (!chosen) return this.table.shown.map(({ of }) => of)[0];
     const alike = functions.filter((of) => fullName(of) === chosen);
     return alike.find(({ kind }) => kind !== "inlined") || alike[0] ||
       functions.find((of) => of.spellings && of.spellings.includes(chosen));

@@ -36,9 +36,10 @@ function showLegend({ isChange, profile }) {
   }
 }
 
-function showMatched(costs, { matcher, problem, above }) {
+function showMatched(costs, { matcher, problem, above }, hasRange) {
   const shares = matcher ? costs.flaggedShares(above) : [];
-  const result = shares.some(Boolean) ? `Matched: ${shares.map(percent).join(" before, ")}${costs.isChange ? " after" : ""}` : "No match";
+  const result = shares.some(Boolean) ? `Matched: ${shares.map(percent).join(" before, ")}${costs.isChange ? " after" : ""}`
+    : `No match${hasRange ? " in this range" : ""}`;
   Object.assign(byId("matched"), { textContent: problem || (matcher ? result : "") }).classList.toggle("problem", Boolean(problem));
   byId("steps").hidden = !shares.some(Boolean);
 }
@@ -58,11 +59,11 @@ function showTooltip(texts, frame, event) {
 }
 
 // navigator.clipboard is missing where a page comes by plain HTTP. The text stays in view.
-function copyText(text) {
+function copyText(text, remark = "") {
   const field = byId("copied"), focused = document.activeElement;
   showHint("");
   Object.assign(field, { hidden: false, value: text }).select();
   const isCopied = document.execCommand("copy");
-  byId("status").firstChild.textContent = isCopied ? "Copied:" : "Copy this:";
+  byId("status").firstChild.textContent = `${isCopied ? "Copied" : "Copy this"}${remark}:`;
   if (isCopied) focused.focus();
 }

@@ -416,7 +416,7 @@ class Bridge {
     static native long burn();
 
     static long up() {
-        return burn() + Apart.spin(1000);
+        return burn() + Apart.spin(10000);
     }
 }
 
