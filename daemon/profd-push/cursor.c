@@ -27,15 +27,15 @@ int cursor_load(const char *directory, const char *engine, struct cursor *ret, s
 		return error_set(error, err, "cannot read %s: %s", path.text, strerror(-err));
 
 	json_auto_t *json = json_loadf(file, 0, NULL);
-	json_int_t until_ns, interval_ns, expired_ns, refused, unconfirmed = 0;
+	json_int_t until_ns, interval_ns, expired_ns, refused, unconfirmed = 0, trimmed = 0;
 	const char *last_request, *message;
-	if (json_unpack(json, "{" FIELDS " s?I}", "sent_until_ns", &until_ns, "interval_ns",
+	if (json_unpack(json, "{" FIELDS " s?I s?I}", "sent_until_ns", &until_ns, "interval_ns",
 			&interval_ns, "last_request", &last_request, "expired_ns", &expired_ns,
 			"refused_samples", &refused, "error", &message, "unconfirmed_samples",
-			&unconfirmed) < 0 ||
+			&unconfirmed, "trimmed_samples", &trimmed) < 0 ||
 	    interval_ns < NS_PER_S || interval_ns % NS_PER_S || NS_PER_HOUR % interval_ns ||
 	    until_ns < 0 || until_ns > MAX_TIME_NS || until_ns % interval_ns || expired_ns < 0 ||
-	    expired_ns > MAX_TIME_NS || refused < 0 || unconfirmed < 0)
+	    expired_ns > MAX_TIME_NS || refused < 0 || unconfirmed < 0 || trimmed < 0)
 		return error_set(
 			error, -EBADMSG,
 			"%s is damaged; remove it, and sending begins anew, as far back as the setting backfill says",
@@ -44,7 +44,8 @@ int cursor_load(const char *directory, const char *engine, struct cursor *ret, s
 				.interval_ns = interval_ns,
 				.expired_ns = expired_ns,
 				.refused_samples = refused,
-				.unconfirmed_samples = unconfirmed };
+				.unconfirmed_samples = unconfirmed,
+				.trimmed_samples = trimmed };
 	snprintf(ret->last_request, sizeof(ret->last_request), "%s", last_request);
 	snprintf(ret->error, sizeof(ret->error), "%s", message);
 	return 0;
@@ -54,11 +55,12 @@ int cursor_save(const char *directory, const char *engine, const struct cursor *
 		struct error *error)
 {
 	json_auto_t *json = json_pack(
-		"{" FIELDS " sI}", "sent_until_ns", (json_int_t)cursor->sent_until_ns,
+		"{" FIELDS " sI sI}", "sent_until_ns", (json_int_t)cursor->sent_until_ns,
 		"interval_ns", (json_int_t)cursor->interval_ns, "last_request",
 		cursor->last_request, "expired_ns", (json_int_t)cursor->expired_ns,
 		"refused_samples", (json_int_t)cursor->refused_samples, "error", cursor->error,
-		"unconfirmed_samples", (json_int_t)cursor->unconfirmed_samples);
+		"unconfirmed_samples", (json_int_t)cursor->unconfirmed_samples, "trimmed_samples",
+		(json_int_t)cursor->trimmed_samples);
 	if (!json)
 		return error_no_memory(error);
 

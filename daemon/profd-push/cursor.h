@@ -13,6 +13,7 @@ struct cursor {
 	int64_t expired_ns;	      /* history that was gone, or too old, before it was sent */
 	int64_t refused_samples;
 	int64_t unconfirmed_samples; /* that may be lost too: see fleet/batch.h */
+	int64_t trimmed_samples;     /* that went without some of their labels */
 	char error[sizeof(((struct error *)NULL)->message)]; /* "" if the last try went well */
 };
 

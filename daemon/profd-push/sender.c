@@ -161,6 +161,8 @@ static int send_batch(struct sender *sender, const struct series_part *parts, si
 	if (err < 0)
 		return err == -EMSGSIZE ? 0 : err;
 	count_losses(sender, &verdict, error->message);
+	for (size_t i = 0; i < n; i++)
+		sender->cursor.trimmed_samples += (int64_t)parts[i].n_trimmed;
 	memcpy(sender->cursor.last_request, parts[n - 1].id, UUID_SIZE);
 	return save(sender, error) ?: (int)n;
 }

@@ -32,18 +32,21 @@ void status_write(FILE *out, enum engine_id engine, const struct cursor *cursor,
 	if (cursor->unconfirmed_samples)
 		fprintf(out, ", and perhaps up to %s more",
 			count_text(cursor->unconfirmed_samples).text);
+	if (cursor->trimmed_samples)
+		fprintf(out, "; %s samples lost a label", count_text(cursor->trimmed_samples).text);
 	fputs(*cursor->error ? "; " : "", out);
 	text_write(out, cursor->error, TEXT_LINE);
 }
 
 static json_t *status_json(const struct cursor *cursor, int64_t now_ns)
 {
-	return json_pack("{sb sI sI sI sI sI so?}", "up_to_date", is_up_to_date(cursor, now_ns),
+	return json_pack("{sb sI sI sI sI sI sI so?}", "up_to_date", is_up_to_date(cursor, now_ns),
 			 "sent_until_ns", (json_int_t)cursor->sent_until_ns, "lag_ns",
 			 (json_int_t)lag_ns(cursor, now_ns), "expired_ns",
 			 (json_int_t)cursor->expired_ns, "refused_samples",
 			 (json_int_t)cursor->refused_samples, "unconfirmed_samples",
-			 (json_int_t)cursor->unconfirmed_samples, "error",
+			 (json_int_t)cursor->unconfirmed_samples, "trimmed_samples",
+			 (json_int_t)cursor->trimmed_samples, "error",
 			 *cursor->error ? text_json(cursor->error) : NULL);
 }
 

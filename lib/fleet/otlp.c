@@ -5,11 +5,6 @@
 #include "format/gzip.h"
 #include "format/protobuf.h"
 
-static bool allows_key(struct sized_string key)
-{
-	return is_label_key(key, "_.");
-}
-
 static void add_part(struct otlp_request *request, const struct series_part *part,
 		     const struct host_identity *identity)
 {
@@ -121,7 +116,7 @@ const struct series_protocol otlp_protocol = {
 	.server = "the HTTP port of an OTLP server",
 	/* Pyroscope adds four to service.name and host.name. */
 	.style = { .n_own_labels = 6,
-		   .allows_key = allows_key,
+		   .keys = { .marks = "_.", .service_key = "service.name" },
 		   .name_service = otlp_service_name,
 		   .encode = encode },
 	.path = "/v1development/profiles",

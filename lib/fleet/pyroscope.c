@@ -23,7 +23,7 @@ enum {
 
 bool pyroscope_allows_key(struct sized_string key)
 {
-	return is_label_key(key, "_");
+	return is_label_key(key, pyroscope_protocol.style.keys.marks);
 }
 
 static const char *profile_name(const struct series_part *part)
@@ -139,7 +139,7 @@ static struct verdict judge(const struct batch *batch, long status, struct reade
 const struct series_protocol pyroscope_protocol = {
 	.server = "Pyroscope",
 	.style = { .n_own_labels = 3,
-		   .allows_key = pyroscope_allows_key,
+		   .keys.marks = "_",
 		   .name_service = service_name,
 		   .encode = encode },
 	.path = "/push.v1.PusherService/Push",

@@ -1,21 +1,16 @@
 #include "fleet/series.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/clock.h"
-#include "format/otlp/labels.h"
 #include "format/protobuf.h"
 #include "profile/import.h"
 #include "profile/selector.h"
 
 enum {
-	MAX_PART_SAMPLES = 16000,
-	MAX_SERIES_LABELS = 30,
-	MAX_FREE_LABELS = 8,
-	MAX_VALUE_BYTES = 512,
+	MAX_PART_SAMPLES = 16000
 };
 
 struct entry {
@@ -56,34 +51,9 @@ void series_part_set_id(struct series_part *part, const void *bytes, size_t size
 		 high >> 32, high >> 16 & 0xffff, high & 0xfff, low >> 52, low & 0xffffffffffff);
 }
 
-bool is_label_key(struct sized_string key, const char *marks)
-{
-	for (size_t i = 0; i < key.length; i++)
-		if (!isascii(key.text[i]) || (!isalnum(key.text[i]) && !strchr(marks, key.text[i])))
-			return false;
-	return key.length && key.length < 256 && isalpha(key.text[0]);
-}
-
-/* The first @room of those that may go. The id of a trace would make a series of every request. */
-static int add_free_labels(const struct planner *planner, struct profile *part, const char *lines,
-			   unsigned room)
-{
-	CLEANUP(buffer_release) struct buffer kept = { 0 };
-	struct label_line label;
-	for (unsigned n = 0; n < MIN(room, MAX_FREE_LABELS) && next_label(&lines, &label);) {
-		if (!planner->style->allows_key(label.key) || !label.value.length ||
-		    is_link_key(label.key) || host_has_label(planner->identity, label.key))
-			continue;
-		put_raw(&kept, "\n", n++ > 0);
-		put_raw(&kept, label.key.text,
-			label.key.length + 1 + MIN(label.value.length, MAX_VALUE_BYTES));
-	}
-	return string_table_add_buffer(&part->strings, &kept);
-}
-
 /* Each set of labels becomes a series in the server, so the pid stays behind. */
 static int add_labels(const struct planner *planner, struct profile *part,
-		      const struct profile_sample *sample)
+		      const struct profile_sample *sample, uint64_t *n_trimmed)
 {
 	static const char *const keys[] = { "comm",	 "container", "container_name", "pod",
 					    "namespace", "program",   "parent" };
@@ -106,14 +76,18 @@ static int add_labels(const struct planner *planner, struct profile *part,
 		*label_field_of(&labels, field) = string;
 		n_labels += string > 0;
 	}
-	int extra = add_free_labels(planner, part, profile_string(window, own.extra),
-				    MAX_SERIES_LABELS - n_labels);
+	CLEANUP(buffer_release) struct buffer kept = { 0 };
+	if (put_series_labels(&kept, profile_string(window, own.extra),
+			      MAX_SERIES_LABELS - n_labels, &planner->style->keys,
+			      planner->identity))
+		*n_trimmed += sample->count;
+	int extra = string_table_add_buffer(&part->strings, &kept);
 	labels.extra = extra;
 	return extra < 0 ? extra : profile_add_labels(part, &labels);
 }
 
 static int fill_part(const struct planner *planner, struct importer *importer,
-		     const struct entry *entries, size_t n)
+		     const struct entry *entries, size_t n, uint64_t *n_trimmed)
 {
 	const struct profile *window = planner->window;
 	const char *name = string_table_get(&planner->plan->names, entries->event);
@@ -135,7 +109,7 @@ static int fill_part(const struct planner *planner, struct importer *importer,
 		const struct profile_event *own = &window->events.items[sample.event];
 		int event = profile_add_event(part, name, own->unit, own->period);
 		int stack = import_stack(importer, sample.stack);
-		int labels = add_labels(planner, part, &sample);
+		int labels = add_labels(planner, part, &sample, n_trimmed);
 		sample.event = event;
 		sample.stack = stack;
 		sample.labels = labels;
@@ -155,7 +129,8 @@ static int make_part(const struct planner *planner, const struct entry *entries,
 		part->n_samples += planner->window->samples.items[entries[i].index].count;
 	part->profile = profile_new();
 	struct importer importer = { .target = part->profile };
-	int err = part->profile ? fill_part(planner, &importer, entries, n) : -ENOMEM;
+	int err = part->profile ? fill_part(planner, &importer, entries, n, &part->n_trimmed)
+				: -ENOMEM;
 	importer_release(&importer);
 	if (err < 0)
 		return err;

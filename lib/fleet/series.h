@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fleet/host_identity.h"
+#include "fleet/series_labels.h"
 #include "format/series_names.h"
 
 /*
@@ -24,6 +24,7 @@ struct series_part {
 	const char *service; /* the plan's, as is the event */
 	const char *event;
 	uint64_t n_samples;
+	uint64_t n_trimmed;	 /* those that lack a label which they should have */
 	size_t size;		 /* unpacked; above MAX_PART_BYTES only for a single stack */
 	char id[UUID_SIZE];	 /* made from the contents, so a retry has the same */
 	struct profile *profile; /* or NULL, if the encoding is all that a request needs */
@@ -33,7 +34,7 @@ struct series_part {
 /* How a protocol wants its series. */
 struct series_style {
 	unsigned n_own_labels; /* that it gives a series, beside the host's and the samples' */
-	bool (*allows_key)(struct sized_string key);
+	struct key_style keys;
 	service_namer *name_service;
 	/* Sets the size and the id of @part from its profile, which it may trade for an encoding.
 	 */
@@ -54,6 +55,3 @@ int series_plan_make(struct series_plan *plan, const struct profile *window,
 		     const struct host_identity *identity, const struct series_style *style);
 
 void series_part_set_id(struct series_part *part, const void *bytes, size_t size, uint64_t seed);
-
-/* Whether @key is a letter, and then letters, digits and @marks. */
-bool is_label_key(struct sized_string key, const char *marks);

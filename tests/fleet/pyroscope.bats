@@ -23,7 +23,7 @@ load series
 		["process_cpu", "x\ufffd ", ["cpu", "nanoseconds"], [5, 5e7]],
 		["tracepoint_sched_sched_switch", "api", ["tracepoint_sched_sched_switch", "count"], [20, 20]]]'
 	taken_is "all(.labels.host == \"web\" and .labels.region == \"eu\" and .duration_s == 60 and
-		.time_ns == \"${START}000000000\") and ([.[].keys[]] | unique) == [\"comm\", \"container_name\", \"pod\", \"route\", \"uid\"]"
+		.time_ns == \"${START}000000000\") and ([.[].keys[]] | unique) == [\"bad_key\", \"comm\", \"container_name\", \"pod\", \"route\", \"uid\"]"
 	requests_are 'all(.tenant == "team" and .path == "/base/push.v1.PusherService/Push")'
 
 	command -v go >/dev/null || cannot_run "Go is not installed"
@@ -88,6 +88,27 @@ load series
 	push web --pyroscope "$SERVER" "${labels[@]}"
 	taken_is 'sort_by(.totals) | map(.keys | join(" ")) == [
 		"comm container container_name k1 k2 k3 k4 k5 k6 k7 namespace parent pod program uid", "comm route uid"]'
+	push_status_is web '.pyroscope.trimmed_samples == 1' --pyroscope "$SERVER"
+}
+
+@test "a request's labels go before its process's, under names that the server takes, and a loss is counted" {
+	host_with_history web <<-END
+		span|$MINUTE|0|0
+		$MINUTE|1|comm=a $(printf 'deployment.d%d=v%%0A' {1..8})$(printf 'k%d=v%%0A' {10..24})route=/pay|main
+		$MINUTE|20|comm=b $(printf 'deployment.d%d=v%%0A' {1..8})$(printf 'k%d=v%%0A' {10..31})route=/pay%0Aservice.version=2|main
+		$MINUTE|300|comm=c 2xx=1%0Aa.b=2%0Aa_b=3%0Acloud.zone=4%0Acontainer.name=5%0Ahttp.route=6%0Aservice.name=7%0Atrace.id=8|main
+		$MINUTE|4000|comm=d a-b=1%0Aa.b=2%0Aa:b=3|main
+	END
+	start_server pyroscope
+	push web --pyroscope "$SERVER" --label cloud_zone=eu
+	taken_is 'sort_by(.totals) | map(.sample_labels[] | del(.comm, .uid)) |
+		(.[0] | length == 24 and .route == "/pay" and .deployment_d8 == "v") and
+		(.[1] | length == 24 and .route == "/pay" and .k31 == "v" and .deployment_d1 == "v") and
+		.[2] == {exported_2xx: "1", exported_a_b: "2", a_b: "3", exported_cloud_zone: "4", exported_container_name: "5",
+			http_route: "6", exported_service_name: "7"} and .[3] == {a_b: "1", exported_a_b: "2"}'
+	push_status_is web '.pyroscope | .trimmed_samples == 4020 and .refused_samples == 0' --pyroscope "$SERVER"
+	run -0 "${PUSHER[@]}" --status --pyroscope "$SERVER"
+	[[ $output == *'samples lost a label' ]]
 }
 
 @test "a failure that is not the data's is tried again, in smaller requests if the server asks" {
@@ -98,6 +119,7 @@ load series
 		says 1 "status $status" push web --pyroscope "$SERVER"
 	done
 	says 1 'timed out' push web --pyroscope "$SERVER" --timeout 1s
+	wait_for awk 'END { exit NR < 8 }' requests.json
 	says 1 'status 503' push web --pyroscope "$SERVER"
 	push web --pyroscope "$SERVER"
 	requests_are '.[8:] | map(.series) == [3, 1, 1, 2]'

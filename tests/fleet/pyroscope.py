@@ -109,7 +109,7 @@ def read_profile(raw, labels):
     functions = by_id(profile[5], range(1, 6))
     need(all(last(location, 2) in mappings for location in locations.values()), "no such mapping")
 
-    totals, keys, comms = [0] * len(types), set(), set()
+    totals, keys, comms, sets = [0] * len(types), set(), set(), set()
     for sample in (decode(each, (1, 2, 3)) for each in profile[2]):
         values = packed(sample[2])
         need(len(values) == len(types), "sample value length mismatch")
@@ -117,12 +117,15 @@ def read_profile(raw, labels):
         totals = [total + value for total, value in zip(totals, values)]
         own = {strings[last(label, 1)]: strings[last(label, 2)] for label in (decode(x, (1, 2)) for x in sample[3])}
         check_labels({**own, **labels})
+        need(len(own) == len(sample[3]), "a sample has a label twice")
         keys |= set(own)
+        sets.add(tuple(sorted(own.items())))
         comms.add(own.get("comm", ""))
     for location in locations.values():
         need(all(last(decode(line, (1, 2)), 1) in functions for line in location[4]), "no such function")
     return {"time_ns": str(last(profile, 9)), "duration_s": last(profile, 10) / 1e9, "types": types,
             "totals": totals, "keys": sorted(keys), "comms": sorted(comms),
+            "sample_labels": list(map(dict, sorted(sets))),
             "bytes": len(raw), "entries": len(profile[2])}
 
 
