@@ -105,6 +105,18 @@ static bool is_empty(const struct profile *window)
 	return !window->spans.n && !window->samples.n;
 }
 
+/*
+ * Where a window that this one replaces may start. A lost cursor no longer tells which interval
+ * those had, so the default is allowed for too.
+ */
+static int64_t grid_of(int64_t interval_ns)
+{
+	int64_t grid_ns = MIN(interval_ns, NS_PER_MINUTE);
+	while (interval_ns % grid_ns || NS_PER_MINUTE % grid_ns)
+		grid_ns -= NS_PER_S;
+	return grid_ns;
+}
+
 /* Sends @first, and those that follow it without a gap. */
 static int send_to_clickhouse(struct sender *sender, const struct profile *first, int64_t now_ns,
 			      struct error *error)
@@ -113,7 +125,7 @@ static int send_to_clickhouse(struct sender *sender, const struct profile *first
 	CLEANUP(profile_free) struct profile *later = NULL;
 	const struct profile *window = first;
 	for (unsigned n = 1; window && !is_empty(window); n++, window = later) {
-		upload_add(&sender->upload, window, &sender->identity, next.interval_ns,
+		upload_add(&sender->upload, window, &sender->identity, grid_of(next.interval_ns),
 			   clock_ns(CLOCK_REALTIME));
 		cursor_move(&next, window->end_ns, sender->settings->interval_ns);
 		profile_free(TAKE(later));
@@ -122,10 +134,14 @@ static int send_to_clickhouse(struct sender *sender, const struct profile *first
 		    window_due_ns(&next) <= now_ns)
 			spool_read(sender->settings, &next, &later, error);
 	}
+	bool lacked_sums = sender->upload.lacks_sums;
 	int err = upload_send(&sender->upload, sender->http, error);
-	if (err == 0)
-		sender->cursor = next;
-	return err;
+	if (err < 0)
+		return err;
+	if (sender->upload.lacks_sums && !lacked_sums)
+		warnx("clickhouse: there is no table function_sums, so the fleet's top is slow; run tables.sql again");
+	sender->cursor = next;
+	return 0;
 }
 
 static void count_losses(struct sender *sender, const struct verdict *verdict, const char *cause)

@@ -326,7 +326,7 @@ static const char *fleet_remedy(int err, const struct error *error)
 	if (error->http_status == 401 || error->http_status == 403)
 		return "; --credentials FILE gives a user and a password";
 	if (error->http_status == 404)
-		return "; profd-push(8) says how to create the tables, or upgrade them";
+		return "; profd-push(8) says how to create the tables";
 	return "";
 }
 

@@ -10,7 +10,7 @@ setup() {
 
 # store_rows NAME DATABASE EPOCH: those of the release, as if of that time.
 store_rows() {
-	sed "s/THEN/$3/; s/TODAY/$(($3 / 86400))/" "$BATS_TEST_DIRNAME/0.1.0/rows.sql" >rows.sql
+	sed "s/THEN/$3/g; s/TODAY/$(($3 / 86400))/" "$BATS_TEST_DIRNAME/0.1.0/rows.sql" >rows.sql
 	SCHEMAS=. run_schema "$1" "$2" rows.sql
 }
 
@@ -42,7 +42,7 @@ has_rows() {
 	wait_for has_rows stacks 2
 	wait_for has_rows frames 7
 	stored_rows >before
-	says 1 'or upgrade them' fleet top "${RANGE[@]}"
+	costs_are 660 600 60
 
 	# It is cut short after each statement in turn, on one server and then on the other.
 	local server file n
@@ -72,13 +72,13 @@ has_rows() {
 	done
 	costs_are 770 700 70
 
-	# On one node. A pusher that was upgraded first waits, and loses nothing.
+	# On one node. The programs are upgraded first.
 	FLEET="$FLEET/?database=solo"
 	store_rows one solo "$THEN"
 	rm -r web-1/cursors
-	says 1 function_sums push web-1 --clickhouse "$FLEET" --label region=eu
+	says 0 'run tables.sql again' push web-1 --clickhouse "$FLEET" --label region=eu
+	costs_are 770 700 70
 	run_schema one solo tables.sql
-	push web-1 --clickhouse "$FLEET" --label region=eu
 	costs_are 770 700 70
 }
 

@@ -76,6 +76,16 @@ has_totals() {
 	[[ $(window_lengths) == '60 60 3600' ]]
 }
 
+@test "a cursor that is lost while the interval grows leaves none of the shorter windows" {
+	host_with_history web < <(busy 0 900)
+	for interval in 1m 5m; do
+		rm -rf web/cursors
+		push web --clickhouse "$FLEET" --interval "$interval"
+	done
+	has_totals 900
+	[[ $(window_lengths) == '300 300 300' ]]
+}
+
 @test "a cursor that is ahead of the clock goes back" {
 	start_host web
 	set_cursor web clickhouse $((THEN + 86400))

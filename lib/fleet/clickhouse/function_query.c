@@ -192,6 +192,8 @@ int ask_for_functions(struct exchange *exchange, struct fleet_answer *ret)
 	CLEANUP(function_result_release) struct function_result result = { 0 };
 	int err = exchange_check(exchange, function_result_init(&result, exchange->question))
 			  ?: ask_for_sums(exchange, &result);
+	if (is_missing_table(err, exchange->error))
+		return 0;
 	int status = err ?: correct(exchange, &result);
 	if (status <= 0)
 		return status;

@@ -47,3 +47,9 @@ int clickhouse_select(struct http *http, struct statement *statement, struct buf
 /* @target is a table, its columns and a format. Returns once every shard has stored its rows. */
 int clickhouse_insert(struct http *http, const char *target, const struct buffer *rows,
 		      struct error *error);
+
+/* Whether that is why one of those two has returned @err. */
+static inline bool is_missing_table(int err, const struct error *error)
+{
+	return err == -EREMOTE && error->http_status == 404;
+}

@@ -333,16 +333,25 @@ size_t upload_bytes(const struct upload *upload)
 	       upload->functions.rows.n * (sizeof(struct function_row) + sizeof(struct flat_cost));
 }
 
+/* A window with no sums is read from its samples, so the fleet need not wait for their table. */
+static int send_function_sums(struct upload *upload, struct http *http, struct error *error)
+{
+	CLEANUP(buffer_release) struct buffer rows = { 0 };
+	put_function_rows(&rows, &upload->functions);
+	int err = clickhouse_insert(http, FUNCTION_SUMS, &rows, error);
+	if (rows.bytes.n)
+		upload->lacks_sums = is_missing_table(err, error);
+	return is_missing_table(err, error) ? 0 : err;
+}
+
 int upload_send(struct upload *upload, struct http *http, struct error *error)
 {
-	CLEANUP(buffer_release) struct buffer functions = { 0 };
-	put_function_rows(&functions, &upload->functions);
 	/* Each table refers only to those before it. */
 	int err = clickhouse_insert(http, FRAMES, &upload->frames, error)
 			  ?: clickhouse_insert(http, STACKS, &upload->stacks, error)
 			  ?: clickhouse_insert(http, SAMPLES, &upload->samples, error)
 			  ?: clickhouse_insert(http, WINDOWS, &upload->windows, error)
-			  ?: clickhouse_insert(http, FUNCTION_SUMS, &functions, error);
+			  ?: send_function_sums(upload, http, error);
 	release_rows(upload);
 	if (err < 0)
 		INTERNED_RELEASE(&upload->sent);

@@ -12,6 +12,7 @@ struct upload {
 	struct function_rows functions;
 	INTERNED(uint64_t) sent;
 	int64_t version_ns; /* of the last window; it rises even if the clock steps back */
+	bool lacks_sums;    /* the last send found no table for them */
 };
 
 /* For CLEANUP(upload_release).  */
