@@ -13,15 +13,17 @@ setup() {
 # history SEED MINUTE...: stacks drawn from all that makes a function's total hard to get right.
 history() {
 	awk -v seed="$1" -v minutes="${*:2}" -v then="$THEN" '
+	# The same numbers in every awk.
+	function below(n) { return (state = state * 16807 % 2147483647) % n }
 	function draw(words, most,    list, n, stack) {
 		n = split(words, list, " ")
-		for (most = 1 + int(rand() * most); most; most--)
-			stack = stack ";" list[1 + int(rand() * n)]
+		for (most = 1 + below(most); most; most--)
+			stack = stack ";" list[1 + below(n)]
 		return stack
 	}
-	function add(labels, stack) { print minute "|" 1 + int(rand() * 9) "|" labels "|" stack }
+	function add(labels, stack) { print minute "|" 1 + below(9) "|" labels "|" stack }
 	BEGIN {
-		srand(seed)
+		state = seed
 		native = "main walk walk u:server+0x10 k:walk walk@/lib/libtree.so only" seed \
 			" read@/lib/libx.so.1.2 read@/lib/libx.so.1.3 read@/opt/libx.so.1.2"
 		py = "@/usr/bin/python3.12"
@@ -160,8 +162,9 @@ between() {
 	is_exact --frames all
 }
 
+# is_running COUNT [ROWS]: that many statements have read at least so many rows.
 is_running() {
-	[[ $(sql one "SELECT count() FROM system.processes WHERE query_id LIKE 'profctl-%'
+	[[ $(sql one "SELECT count() FROM system.processes WHERE query_id LIKE 'profctl-%' AND read_rows >= ${2:-0}
 		AND position(query, 'function_sums') > 0") == "$1" ]]
 }
 
@@ -178,7 +181,8 @@ is_running() {
 		# The shell's background jobs ignore SIGINT.
 		start_helper profctl env --default-signal=INT profctl --fleet "$FLEET/?database=endless" \
 			--credentials credentials top "${RANGE[@]}"
-		wait_for is_running 1
+		# ClickHouse 18 lists a statement while it plans it, but cannot end it then.
+		wait_for is_running 1 1000
 		status=0
 		stop_helper profctl "$signal" || status=$?
 		[[ $(kill -l "$status") == "$signal" ]]

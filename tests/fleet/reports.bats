@@ -30,8 +30,9 @@ history() {
 	END
 }
 
+# make_fleet [STACK...]: web-1 has those too.
 make_fleet() {
-	host_with_history web-1 < <(history 1)
+	host_with_history web-1 < <(history 1 && for stack; do echo "$THEN|$((THEN + 600))|10|comm=cc|main;$stack"; done)
 	host_with_history web-2 < <(history 2)
 	host_with_history db-1 < <(history 5)
 	push web-1 --clickhouse "$FLEET" --label region=eu
@@ -53,7 +54,7 @@ agrees() {
 }
 
 @test "every selector and event means what it means on one host, through a user that may only read" {
-	make_fleet
+	make_fleet 'Less::operator()' 'Less::operator();Cursor::operator++' 'operator new'
 	echo "reader:$PASSWORD" >credentials
 	fleet() { profctl --fleet "$FLEET" --credentials=credentials "$@"; }
 	local options EMPTY=''
@@ -83,6 +84,8 @@ agrees() {
 	END
 	agrees web-1 --focus 'View.get (app.py)' --focus 'write \(libc.*\)' --focus 'std::map<int, 漢字>::operator[]'
 	agrees web-1 --ignore 'View.get (srv/other.py)' --focus 'other|app\.py'
+	agrees web-1 --focus 'operator()' --ignore 'operator++'
+	[[ $(<actual) == 'cc;main;Less::operator() '* && $(wc -l <actual) == 1 ]]
 	agrees web-1 --label "route=/');DROP TABLE samples;--"
 	agrees web-1 --comm $'a;b\n\e[31m\'\xff'
 	EMPTY=yes
