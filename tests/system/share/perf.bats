@@ -218,11 +218,6 @@ frames() {
 	output_is ctl export -i folded <expected
 }
 
-# page_data FILE: what the page draws from.
-page_data() {
-	grep -oP '<script type="text/plain">\K[^<]*' "$1" | tail -n 1 | base64 -d | gunzip
-}
-
 @test "profd's own perf-script reads back, with times for ranges, the heat map and diff" {
 	make_kinds
 	local event
@@ -238,6 +233,6 @@ page_data() {
 	json_is 'all(.rows[]; .within_noise)' ctl diff -i cpu.perf --base kinds.profd
 
 	ctl flamegraph -i cpu.perf -o page.html
-	page_data page.html >page.json
-	expect_json page.json '.main.cellSteps[1:] | map(select(. > 0)) | length + 1 == 300'
+	page_block page.html 1 >page.json
+	expect_json page.json '.main.cellSteps | map(select(. > 0)) | length == 299'
 }
