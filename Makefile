@@ -5,6 +5,7 @@ make deps GOAL...  install what those goals lack too, and make them; FOR="GOAL..
 make demo          profile a real program with a private profd, and draw a flame graph
 make check         run the tests on the main, sanitized and old-elfutils builds
 make check-build   run them on one build; check-unit and check-system run one half
+make check-sanitized run nearly all of them under ASan and UBSan
 make check-sim     run the pipeline on scripted records and a fake clock, with no root
 make check-arm64   build for arm64 with -Werror, and try that under emulation
 make check-versions test every supported version of Java, Node and Python

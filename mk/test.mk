@@ -8,7 +8,7 @@ TEST_TOOLS := $(call programs,tests/tools/*.c)
 SYSTEM_TESTS := $(wildcard tests/system/*.bats tests/system/*/*.bats)
 
 .PHONY: unit-tests benchmarks check check-build check-unit check-system check-versions \
-	check-incidents demo
+	check-sanitized check-incidents demo
 
 # tests/unit/PART/NAME.c is one cmocka program. PART is a layer, or a program less its main().
 $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o \
@@ -38,8 +38,13 @@ system_tests = $(patsubst %,tests/system/%.bats,$(1))
 SUITE ?= all
 SUITE_all := $(SYSTEM_TESTS) $(UNIT_TESTS) $(SIM_TESTS)
 # These check make, a shell, a browser or statistics, on paths that other tests take too.
-SUITE_memory := $(filter-out $(call system_tests,install numbers ctl/completion ctl/flamegraph), \
+SUITE_sanitized := $(filter-out $(call system_tests,install numbers ctl/completion ctl/flamegraph), \
 	$(SUITE_all))
+# To keep `make check` short, these run under the sanitizers only in `make check-sanitized`. Each
+# starts the daemon many times for one runtime or unwinder, whose decoders also have fuzzers.
+SUITE_memory := $(filter-out $(call system_tests,go python unwind detours layout mounts record \
+	$(addprefix runtimes/,dotnet goroutines java node perl php ruby) events/looks events/probes \
+	ctl/frames ctl/source names/go_lines share/page),$(SUITE_sanitized))
 # These reach libelf or libdw.
 SUITE_elfutils := $(filter $(call system_tests,unwind% assembly layout go names/inlined names/symbols) \
 	$(foreach layer,object symbol debuginfo unwind,$(BUILD)/tests/unit/$(layer)/%) %/inline,$(SUITE_all))
@@ -70,6 +75,9 @@ else
 		"process tracker, so the build $(if $(SYSTEM_HAS_TRACKER),without,with) it is NOT TESTED."
 endif
 	@scripts/count-results $(CHECK_RESULTS)
+
+check-sanitized:
+	@$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/sanitize SANITIZE=1 SUITE=sanitized $(QUICK) check-build
 
 JAVA_VERSIONS ?= 8 11 17 21 25
 NODE_VERSIONS ?= 18 20 22 24 25 26 debian
