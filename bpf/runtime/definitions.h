@@ -46,6 +46,15 @@ static __always_inline bool copy_text(struct walker *walker, __u64 offset, __u64
 	return true;
 }
 
+/*
+ * Before the reads that find a definition's parts. A page may be away for a moment, as while the
+ * kernel moves it, and a name that lacked a part for that reason would stay for good.
+ */
+static __always_inline void begin_definition(struct walker *walker)
+{
+	walker->state.errors = 0;
+}
+
 /* The lines give way when room is short, and the next sample that has this code tries again. */
 static __always_inline void define_code(struct walker *walker, struct code_source *code)
 {
@@ -54,7 +63,7 @@ static __always_inline void define_code(struct walker *walker, struct code_sourc
 	__u64 start = walker->definitions_head.size, name = start + sizeof(*head);
 	__u64 file = name + head->name.size, scope = file + head->file.size;
 	__u64 lines = scope + head->scope.size;
-	if (!control || lines > MAX_DEFINITIONS_BYTES ||
+	if (!control || walker->state.errors || lines > MAX_DEFINITIONS_BYTES ||
 	    !copy_text(walker, name, code->name_address, head->name) ||
 	    !copy_text(walker, file, code->file_address, head->file) ||
 	    !copy_text(walker, scope, code->scope_address, head->scope))

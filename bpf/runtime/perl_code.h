@@ -134,12 +134,14 @@ __noinline int perl_define_sub(struct walker *walker, __u64 id)
 	struct perl_state *walk = perl_state(walker);
 	struct code_source *code = &walk->code;
 	*code = (struct code_source){ .head = { .id = id, .flags = PERL_CODE_SUB } };
+	if (!perl_read_path(walker, walk->sub.file) && walk->sub.file)
+		return 0;
+	begin_definition(walker);
 	if (perl_read_statement(walker, walk->sub.start) && walk->fields.op & PERL_OP_MASK)
 		code->head.first_line = walk->fields.line;
 	code->name_address = perl_find_text(walker, walk->glob.name, &code->head.name);
 	code->scope_address = perl_find_text(walker, perl_package_name(walker, walk->glob.package),
 					     &code->head.scope);
-	perl_read_path(walker, walk->sub.file);
 	if (code->name_address)
 		define_code(walker, code);
 	return 0;
@@ -212,6 +214,7 @@ __noinline int perl_add_statement(struct walker *walker, enum perl_code kind)
 	if (!mark)
 		return 0;
 	walk->code.head.id = id;
+	begin_definition(walker);
 	if (!is_known_code(id))
 		define_code(walker, &walk->code);
 	add_frame(walker, RUNTIME_CODE, id, walk->fields.line);

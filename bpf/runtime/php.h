@@ -88,6 +88,7 @@ __noinline int php_define_function(struct walker *walker, __u64 id)
 		return 0;
 	struct php_walk *walk = WALK_STATE(walker, struct php_walk);
 	struct code_source code = { .head.id = id };
+	begin_definition(walker);
 	__u64 file = 0, scope = follow(walker, walk->function.scope, PHP_CLASS_NAME);
 	if (!is_built_in(walk)) {
 		file = word_at(&walk->fields, walk->layout.function.file);

@@ -78,6 +78,7 @@ __noinline int python_define_code(struct walker *walker)
 	const struct python_state *walk = python_state(walker);
 	const struct python_layout *layout = &walk->layout;
 	const struct fields *fields = &walk->code_fields;
+	begin_definition(walker);
 	if (!python_has_type_flag(walker, walk->name, PYTHON_IS_STRING) ||
 	    !python_has_type_flag(walker, word_at(fields, layout->code.file), PYTHON_IS_STRING) ||
 	    !python_has_type_flag(walker, word_at(fields, layout->code.lines), PYTHON_IS_BYTES))

@@ -107,10 +107,12 @@ static __always_inline bool ruby_is_sought(struct walker *walker, __u64 id)
 	if (id & RB_ID_SCOPE_MASK || !ruby_find_symbol(walker, id))
 		return false;
 	const struct ruby_objects *objects = ruby_objects(walker);
-	__u64 start = peek_word(walker, objects->text_address);
-	return objects->scope.wants_attached
-		       ? objects->text.size == 12 && start == *(const __u64 *)"__attached__"
-		       : objects->text.size == 13 && start == *(const __u64 *)"__classpath__";
+	bool wants_attached = objects->scope.wants_attached;
+	/* Another name may be a C literal, in a page that a forked child has not mapped. */
+	return objects->text.size == (wants_attached ? 12 : 13) &&
+	       peek_word(walker, objects->text_address) ==
+		       (wants_attached ? *(const __u64 *)"__attached__"
+				       : *(const __u64 *)"__classpath__");
 }
 
 static __always_inline void ruby_enter_class(struct walker *walker, __u64 class, __u64 flags)
@@ -131,6 +133,7 @@ static __always_inline void ruby_enter_class(struct walker *walker, __u64 class,
 		__u64 thread = follow(walker, objects->context, RB_CONTEXT_THREAD);
 		scope->list = follow(walker, follow(walker, thread, RB_THREAD_VM), offsets.shapes);
 		scope->next = flags >> RB_CLASS_SHAPE_SHIFT;
+		scope->n_left = offsets.shapes ? scope->n_left : 0;
 	}
 }
 
@@ -175,6 +178,7 @@ __noinline int ruby_begin_scope(struct walker *walker, __u64 owner)
 	if (!walker)
 		return RUBY_IDLE;
 	struct ruby_objects *objects = ruby_objects(walker);
+	begin_definition(walker);
 	objects->scope.path = 0;
 	if (!owner)
 		return RUBY_FOUND;

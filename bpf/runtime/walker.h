@@ -26,6 +26,7 @@ struct seen_code {
 
 struct walk_state {
 	__u64 n_frames;
+	__u64 errors;		    /* not 0 if a peek() has failed since begin_definition() */
 	__u64 own[OWN_STATE_WORDS]; /* at NAME_begin(), whatever another walk has left */
 	struct seen_code seen[N_SEEN_CODES];
 };
@@ -69,10 +70,12 @@ __noinline __u64 find_copy(struct walker *walker, __u64 address, __u32 size);
 /* Returns whether they could be read, and zeroes them if not. @size is a constant. */
 static __always_inline bool peek(struct walker *walker, void *bytes, __u32 size, __u64 address)
 {
-	if (walker->is_replayed)
-		return !bpf_probe_read_kernel(bytes, size,
-					      (void *)find_copy(walker, address, size));
-	return !bpf_probe_read_user(bytes, size, (void *)address);
+	long err = walker->is_replayed
+			   ? bpf_probe_read_kernel(bytes, size,
+						   (void *)find_copy(walker, address, size))
+			   : bpf_probe_read_user(bytes, size, (void *)address);
+	walker->state.errors |= err;
+	return !err;
 }
 
 /* The two halves of peek_some(). Linux 6.1 loses the bounds of what is kept across the first. */

@@ -141,6 +141,12 @@ expect_deep() {
 	expect_scene compacted repeat ^compacted @Integer#times ^^compacted
 }
 
+@test "Ruby: a class's name that could not be read at first is not lost for good" {
+	record "${RUBY[@]}" scenes.rb warm_up page_away
+	expect_some ';Shop::Annex#work \(' 20
+	expect_none ';work \('
+}
+
 @test "Ruby: under YJIT, the names are the same and the native stack is whole" {
 	"${RUBY[@]}" --yjit -v 2>&1 | grep -q +YJIT || skip "it was built without YJIT"
 	record "${RUBY[@]}" --yjit --yjit-call-threshold=2 scenes.rb warm_up names through_c threads fibers deep

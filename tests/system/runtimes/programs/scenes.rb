@@ -116,6 +116,23 @@ end
 
 def compacted = repeat(0.3) { GC.compact && 20.times { spin } }
 
+def protect(object, access)
+  address = Kernel.instance_method(:to_s).bind_call(object)[/0x\h+/].hex
+  page = Integer(`getconf PAGESIZE`)
+  -> { syscall(RUBY_PLATFORM.start_with?('x86') ? 10 : 226, address / page * page, page, access) }
+end
+
+# The class's name is alone on its page, which cannot be read when the method is first met.
+def page_away
+  GC.disable
+  worker = Class.new { def work = repeat { spin } }.new
+  padding = Array.new(200_000) { +'' }
+  name = Shop.const_set(:Annex, worker.class).name
+  padding << Array.new(5000) { +'' }
+  [protect(name, 0), protect(name, 3)].each { |change| change.call && worker.work }
+  GC.enable
+end
+
 def forked = Process.wait(fork { repeat { spin } && exit!(0) })
 
 # Long enough for each part of the index of lines. Only the lines that divide by 100 take time.
