@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/mman.h>
 
 #include "abi/record.h"
@@ -19,6 +20,7 @@ enum {
 struct scanner {
 	int link_fd;
 	volatile struct sampler_control *control;
+	sem_t has_started;
 };
 
 /* Returns the CPU time that it took. */
@@ -37,7 +39,8 @@ static int64_t scan(const struct scanner *scanner)
 
 static void *scan_for_unsampled(void *argument)
 {
-	const struct scanner *scanner = argument;
+	struct scanner *scanner = argument;
+	sem_post(&scanner->has_started);
 	unsigned seed = (unsigned)clock_ns(CLOCK_MONOTONIC);
 	int64_t period_ns = MIN_PERIOD_NS, slot_ns = clock_ns(CLOCK_MONOTONIC);
 	for (;;) {
@@ -58,9 +61,10 @@ static void *scan_for_unsampled(void *argument)
 
 static void *look(void *argument)
 {
-	const struct scanner *scanner = argument;
+	struct scanner *scanner = argument;
 	struct look_pace pace =
 		look_pace_start(clock_ns(CLOCK_MONOTONIC), (int)sysconf(_SC_NPROCESSORS_ONLN));
+	sem_post(&scanner->has_started);
 	for (;;) {
 		scanner->control->scan_period_ns = pace.period_ns;
 		int64_t due_ns = look_pace_next(&pace);
@@ -84,5 +88,12 @@ int wait_scanner_start(int iterator_link_fd, int control_map_fd, enum scan_purpo
 		return -errno;
 	pthread_t thread;
 	void *(*run)(void *) = purpose == SCAN_BY_LOOKS ? look : scan_for_unsampled;
-	return -(pthread_create(&thread, NULL, run, &scanner) ?: pthread_detach(thread));
+	sem_init(&scanner.has_started, 0, 0);
+	int err = pthread_create(&thread, NULL, run, &scanner);
+	if (err)
+		return -err;
+	/* We fork next, and a child would never get a lock that a starting thread holds, as ASan's.
+	 */
+	TEMP_FAILURE_RETRY(sem_wait(&scanner.has_started));
+	return -pthread_detach(thread);
 }
