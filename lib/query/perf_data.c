@@ -35,7 +35,7 @@ bool is_perf_data_directory(const char *path)
  * perf finds inlined functions by running addr2line, which can take minutes, and then loses the
  * names and files of the functions that hold them.
  */
-static int start_perf(const char *path, int fd, int out_fd, int log_fd, pid_t *ret_pid)
+static pid_t start_perf(const char *path, int fd, int out_fd, int log_fd)
 {
 	CLEANUP(free) char *input = NULL;
 	if (asprintf(&input, "--input=%s", path) < 0)
@@ -50,9 +50,10 @@ static int start_perf(const char *path, int fd, int out_fd, int log_fd, pid_t *r
 			  ?: posix_spawn_file_actions_adddup2(&actions, log_fd, STDERR_FILENO);
 	if (err == 0 && fd >= 0)
 		err = posix_spawn_file_actions_adddup2(&actions, fd, fd);
-	err = err ?: posix_spawnp(ret_pid, "perf", &actions, NULL, (char **)arguments, environ);
+	pid_t pid = -ECHILD;
+	err = err ?: posix_spawnp(&pid, "perf", &actions, NULL, (char **)arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
-	return -err;
+	return err ? -err : pid;
 }
 
 static int read_text(FILE *text, struct input *input)
@@ -122,18 +123,17 @@ int perf_data_read(const char *path, int fd, struct input *ret)
 	CLEANUP(fclose) FILE *text = fdopen(ends[0], "r");
 	if (!text)
 		close(ends[0]);
-	pid_t pid;
-	int err = text ? start_perf(path, fd, ends[1], fileno(log), &pid) : -ENOMEM;
+	pid_t pid = text ? start_perf(path, fd, ends[1], fileno(log)) : -ENOMEM;
 	close(ends[1]);
-	if (err == -ENOENT)
+	if (pid == -ENOENT)
 		return error_set(
-			&ret->problem, err,
+			&ret->problem, pid,
 			"it is a perf.data, which takes perf to read, and no perf is in PATH; install it (the package linux-perf or perf), or run 'perf script' where it was recorded and give that text");
-	if (err < 0)
-		return error_set(&ret->problem, err,
-				 "it is a perf.data, and perf cannot be run: %s", strerror(-err));
+	if (pid < 0)
+		return error_set(&ret->problem, pid,
+				 "it is a perf.data, and perf cannot be run: %s", strerror(-pid));
 
-	err = read_text(text, ret);
+	int err = read_text(text, ret);
 	bool is_given_up = err < 0 && err != -ENODATA;
 	if (is_given_up)
 		kill(pid, SIGKILL);

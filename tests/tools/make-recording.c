@@ -11,6 +11,7 @@
  * is the machine's. %XX stands for any byte.
  */
 #include <err.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "profile/measures.h"
@@ -53,7 +54,7 @@ static int64_t next_time(char **line)
 {
 	char *fraction;
 	int64_t seconds = strtoll(next_field(line), &fraction, 10);
-	return seconds * NS_PER_S + (int64_t)(strtod(fraction, NULL) * NS_PER_S + 0.5);
+	return seconds * NS_PER_S + llround(strtod(fraction, NULL) * NS_PER_S);
 }
 
 static uint32_t add_frame(struct profile *profile, char *text)
