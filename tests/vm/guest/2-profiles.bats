@@ -84,7 +84,7 @@ load guest
 
 @test "softirq work on an idle CPU is kept" {
 	# CPU 0 sends, and CPU 1, which has no task, receives. A broadcast to many sockets makes that the
-	# larger part, and the pauses keep it from moving to ksoftirqd.
+	# larger part. A backlog would move it to ksoftirqd, so each packet waits for the last to arrive.
 	at_end 'echo 0 >/sys/class/net/lo/queues/rx-0/rps_cpus'
 	echo 2 >/sys/class/net/lo/queues/rx-0/rps_cpus
 	# shellcheck disable=SC2016
@@ -95,7 +95,10 @@ load guest
 			setsockopt($socket, SOL_SOCKET, $_, 1) or die for SO_REUSEADDR, SO_BROADCAST, SO_RCVBUF;
 			bind($socket, $address) or die;
 		}
-		select(undef, undef, undef, 0.003) while send($sockets[0], "x", 0, $address)'
+		while (send($sockets[0], "x", 0, $address)) {
+			recv($_, my $byte, 1, 0) for @sockets[0, -1];
+			select(undef, undef, undef, 0.003);
+		}'
 	eventually has_samples '^swapper/1;.*;net_rx_action_\[k\]' -C 1
 }
 
