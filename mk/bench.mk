@@ -12,15 +12,6 @@ benchmarks: $(DAEMON_BENCHMARKS)
 bench: all benchmarks
 	@env -u MAKEFLAGS -u MAKELEVEL python3 tests/bench/bench.py $(BUILD) $(BENCH)
 
-# Its own process, because bench.py has the kernel time every BPF program, which slows them.
-.PHONY: bench-events
-bench-events: all
-	@python3 tests/bench/events.py $(BUILD)
-
 .PHONY: bench-page
 bench-page: all $(TEST_TOOLS)
 	@node tests/bench/page.js $(BUILD)
-
-ifeq ($(BENCH),)
-bench: | bench-events
-endif

@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 import defaults
+import events
+import intrusion
 import language
 import managed
 import profilers
@@ -36,7 +38,7 @@ def table(*titles):
 class Bench:
     def __init__(self, options, folder):
         self.build, self.folder = options.build.resolve(), folder
-        self.repeats, self.seconds = options.repeats, options.seconds
+        self.repeats, self.n_pairs, self.seconds = options.repeats, options.pairs, options.seconds
         self.language_names = options.language or list(language.FILES)
 
     @functools.cached_property
@@ -194,8 +196,29 @@ class Bench:
                 settle=2 * self.seconds, options=options)) for options in (defaults.WITHOUT, [])]
             row(name, *(f"{run['steady_cores'] / os.cpu_count():.2%}" for run in runs),
                 *(f"{run['memory'] / MIB:.0f}" for run in runs))
-        ratio, error = defaults.ping_pong_ratios(self.build, self.folder, 10 * self.repeats)
-        print(f"\nA pipe ping-pong takes {ratio - 1:+.1%} ± {error:.1%}.")
+
+    def intrusion(self):
+        calls = intrusion.Intrusion(self.build, self.folder, self.n_pairs, self.seconds / 20)
+        default = calls.under_profd(intrusion.SIDE_BAND | intrusion.PING_PONG)
+        table("A call", "With no profiler", "profd", "perf record")
+        for kind, perf in calls.under_perf(intrusion.SIDE_BAND).items():
+            row(intrusion.SIDE_BAND[kind], f"{default[kind].base / 1000:.2f} µs", str(default[kind]), str(perf))
+        table("A pipe ping-pong", "With no profiler", "By default", "With `-e off-cpu`")
+        for kind, waits in calls.under_profd(intrusion.PING_PONG, ["-e", "off-cpu"]).items():
+            row(intrusion.PING_PONG[kind], f"{default[kind].base / 1000:.1f} µs", str(default[kind]), str(waits))
+
+    def heap(self):
+        table("Program", "Alone", "With `-e heap`", "With heaptrack")
+        for name, command in events.ALLOCATING.items():
+            ours = [events.heap_ratio(self.build, self.folder, command) - 1 for _ in range(9)]
+            alone, tracked = events.heaptrack_seconds(self.folder, command)
+            row(name, f"{alone:.2f} s", f"{statistics.median(ours):+.1%} ({min(ours):+.1%} to {max(ours):+.1%})",
+                f"{tracked / alone:.1f} times as long")
+
+    def header(self):
+        table("With profd off", "A call")
+        for name, ns in events.header_ns(self.folder).items():
+            row(f"`{name}`", f"{ns:.1f} ns")
 
     def many_cpus(self):
         table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")
@@ -205,16 +228,16 @@ class Bench:
 
 
 def main():
-    parts = ["cost", "defaults", "scaling", "compare", "unwinders", "python", "py_spy", "managed_stacks",
-             "managed_shares", "managed_cost", "languages", "many_cpus"]
+    parts = ["cost", "defaults", "scaling", "compare", "intrusion", "unwinders", "python", "py_spy",
+             "managed_stacks", "managed_shares", "managed_cost", "languages", "many_cpus", "heap", "header"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}, or language_stacks")
     parser.add_argument("--language", action="append", choices=language.FILES, help="leave out the other languages")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=3, help="of a run whose median is taken")
+    parser.add_argument("--pairs", type=int, default=16, help="of runs with and without a profiler")
     parser.add_argument("--seconds", type=float, default=4, help="of a short run")
     options = parser.parse_args()
-    profilers.time_bpf_programs()
     with tempfile.TemporaryDirectory(prefix="profd-bench.") as folder:
         os.chmod(folder, 0o755)
         bench = Bench(options, Path(folder))

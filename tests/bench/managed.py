@@ -62,6 +62,7 @@ def warm_server(folder, name, flags="", port=None, script=None):
         server.wait()
 
 
+@profilers.bpf_timing()
 def sample_cost(build, folder, served, settle, seconds, hz, options=()):
     """Microseconds a sample: in BPF, and in all of profd's processes, the reader included."""
     with profilers.Cgroup() as own:

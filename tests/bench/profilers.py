@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -40,11 +41,17 @@ class Cgroup:
         return int((self.path / "cpu.stat").read_text().split()[1])
 
 
-def time_bpf_programs():
-    """The kernel times BPF programs for as long as this process holds the descriptor."""
+@contextlib.contextmanager
+def bpf_timing():
+    """Has the kernel time every BPF program on the machine, which slows them."""
     system_call, enable_stats = 321, 32
-    if ctypes.CDLL(None).syscall(system_call, enable_stats, ctypes.byref(ctypes.c_uint(0)), 4) < 0:
+    descriptor = ctypes.CDLL(None).syscall(system_call, enable_stats, ctypes.byref(ctypes.c_uint(0)), 4)
+    if descriptor < 0:
         raise SystemExit("bench: cannot time BPF programs; it needs root")
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def field_sum(paths, name):
@@ -58,7 +65,7 @@ class Daemon:
         started = time.monotonic()
         self.process = subprocess.Popen(own.command(
             build / "profd", "--config", "/dev/null", "--socket", self.state / "socket", "--state-dir", self.state,
-            "--cgroup", watched.path, *(["-F", hz] if hz else []), "--cpu-budget", 100, *options),
+            "--cgroup", watched.path, *(["-F", hz, "--cpu-budget", 100] if hz else []), *options),
             stderr=subprocess.PIPE, text=True)
         line = self.process.stderr.readline()
         if "sampling" not in line:
@@ -99,6 +106,18 @@ class Daemon:
 
 
 @contextlib.contextmanager
+def default_daemon(build, folder, watched, settle, options=()):
+    """For measuring the watched programs, and not the daemon."""
+    with Cgroup() as own:
+        daemon = Daemon(build, folder, own, watched, None, options)
+        time.sleep(settle)
+        yield daemon
+        if daemon.bpf_ns():
+            warnings.warn("something else has the kernel time BPF programs, which makes profd seem dearer")
+        daemon.stop()
+
+
+@contextlib.contextmanager
 def running(cgroup, script, folder):
     process = subprocess.Popen(cgroup.command("bash", "-c", script), cwd=folder, **QUIET)
     yield
@@ -106,6 +125,7 @@ def running(cgroup, script, folder):
     process.wait()
 
 
+@bpf_timing()
 def measure_profd(build, folder, script, seconds, hz=999, settle=0, options=()):
     """With `settle`, `steady_*` leave out the first seconds, in which files are loaded."""
     with Cgroup() as own, Cgroup() as watched:

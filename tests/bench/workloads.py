@@ -34,6 +34,12 @@ def shell(script, folder):
     subprocess.run(["bash", "-ec", script], cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
 
+def build_program(folder, name):
+    subprocess.run(["gcc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}/include", "-o", folder / name, SOURCES / f"{name}.c"],
+                   check=True)
+    return folder / name
+
+
 def fetch_servers():
     """They are unpacked and not installed, which would start them on public addresses."""
     if (SERVERS / "usr/sbin/nginx").exists():
