@@ -1,6 +1,6 @@
 /*
- * Stores of every released format, which every later release must open. Neither they nor
- * add_minute() may change. `fixture FILE` writes one in the present format.
+ * Stores of every released format, which every later release must open. Neither they nor what
+ * add_minute() adds for them may change. `fixture FILE` writes one in the present format.
  */
 #include "rig.h"
 
@@ -9,7 +9,11 @@ enum {
 	SAMPLES_PER_MINUTE = 6,
 	/* Before these, one summary of an hour, then one of ten minutes, then those of minutes. */
 	FIRST_EXACT_MINUTE = 75,
+	HOST = 0x1234,
+	ROOT = 0x5678,
 };
+
+#define EXECUTED_NS (T0 - NS_PER_HOUR)
 
 static uint32_t string(struct profile *profile, const char *text)
 {
@@ -33,7 +37,19 @@ static uint32_t add_stack(struct profile *profile, uint32_t n)
 	return stack;
 }
 
-static void add_minute(struct profile *profile, uint32_t minute)
+static void add_labels_of_version_2(struct profile *profile, struct profile_labels *labels)
+{
+	labels->program = string(profile, "shop.py");
+	labels->parent = string(profile, "supervisord");
+	labels->container_name = string(profile, "api");
+	labels->pod = string(profile, "web-7d9");
+	labels->namespace = string(profile, "shop");
+	labels->host = HOST;
+	labels->root = ROOT;
+	labels->executed_ns = EXECUTED_NS;
+}
+
+static void add_minute(struct profile *profile, uint32_t minute, int version)
 {
 	int64_t start_ns = T0 + minute * NS_PER_MINUTE;
 	for (uint32_t i = 0; i < SAMPLES_PER_MINUTE; i++) {
@@ -48,6 +64,8 @@ static void add_minute(struct profile *profile, uint32_t minute)
 		labels.unit = string(profile, "app.service");
 		labels.container = string(profile, "c0ffee");
 		labels.extra = string(profile, "zone=north");
+		if (version >= 2)
+			add_labels_of_version_2(profile, &labels);
 		uint64_t period_ns = minute % 2 ? 10101010 : 1001001;
 		struct profile_sample sample = { .time_ns = start_ns + i * 9999999999,
 						 .weight = period_ns + i,
@@ -61,6 +79,7 @@ static void add_minute(struct profile *profile, uint32_t minute)
 	struct profile_span span = {
 		start_ns, start_ns + NS_PER_MINUTE, SAMPLES_PER_MINUTE, 90, 1, 2, 0
 	};
+	span.events = version >= 2 ? string(profile, EVENT_CPU) : 0;
 	assert_ok(ARRAY_PUSH(&profile->spans, span));
 }
 
@@ -69,7 +88,7 @@ static void write_fixture(const char *path)
 	CLEANUP(rig_free) struct rig *rig = rig_new(0);
 	rig_open(rig, ROOMY);
 	for (uint32_t minute = 0; minute < N_MINUTES; minute++) {
-		add_minute(rig->live, minute);
+		add_minute(rig->live, minute, STORE_VERSION);
 		assert_ok(history_take(rig->history, rig->live, false));
 		rig->now_ns += NS_PER_MINUTE;
 		assert_ok(history_sync(rig->history, rig->now_ns));
@@ -84,7 +103,22 @@ static void write_fixture(const char *path)
 	assert_ok(recording_from_history(rig->directory, path));
 }
 
-static void check_answer(const struct profile *answer, const struct profile *fed)
+/* What the totals do not cover. */
+static void check_fields_of_version_2(const struct profile *answer, struct time_range exact)
+{
+	ARRAY_FOR_EACH(span, &answer->spans)
+		assert_string_equal(profile_string(answer, span->events), EVENT_CPU);
+	ARRAY_FOR_EACH(sample, &answer->samples) {
+		if (sample->time_ns < exact.start_ns)
+			continue;
+		const struct profile_labels *labels = &answer->labels.items[sample->labels];
+		assert_int_equal(labels->host, HOST);
+		assert_int_equal(labels->root, ROOT);
+		assert_int_equal(labels->executed_ns, EXECUTED_NS);
+	}
+}
+
+static void check_answer(const struct profile *answer, const struct profile *fed, int version)
 {
 	struct time_range exact = { T0 + FIRST_EXACT_MINUTE * NS_PER_MINUTE, INT64_MAX };
 	assert_same(answer, fed, BY_PID | BY_COMM | BY_FUNCTIONS | BY_TRUNCATION);
@@ -97,16 +131,18 @@ static void check_answer(const struct profile *answer, const struct profile *fed
 		assert_string_equal(profile_label(answer, sample, "zone", scratch), "north");
 		assert_string_equal(profile_label(answer, sample, "container", scratch), "c0ffee");
 	}
+	if (version >= 2)
+		check_fields_of_version_2(answer, exact);
 }
 
-static void check_fixture(const char *path)
+static void check_fixture(const char *path, int version)
 {
 	CLEANUP(rig_free) struct rig *rig = rig_new(0);
 	for (uint32_t minute = 0; minute < N_MINUTES; minute++)
-		add_minute(rig->fed, minute);
+		add_minute(rig->fed, minute, version);
 	CLEANUP(profile_free) struct profile *as_recording = NULL;
 	assert_ok(recording_query(path, &SELECTOR_EXACT, &as_recording));
-	check_answer(as_recording, rig->fed);
+	check_answer(as_recording, rig->fed, version);
 
 	file_bytes bytes = read_file(path);
 	write_file(rig->path, bytes.items, bytes.n);
@@ -114,13 +150,13 @@ static void check_fixture(const char *path)
 	rig_open(rig, ROOMY);
 	rig->now_ns += N_MINUTES * NS_PER_MINUTE;
 	for (uint32_t minute = N_MINUTES; minute < 130; minute++) {
-		add_minute(rig->fed, minute);
-		add_minute(rig->live, minute);
+		add_minute(rig->fed, minute, version);
+		add_minute(rig->live, minute, version);
 		rig->now_ns += NS_PER_MINUTE;
 		rig_settle(rig);
 	}
 	CLEANUP(profile_free) struct profile *as_history = rig_query(rig, SELECTOR_EXACT);
-	check_answer(as_history, rig->fed);
+	check_answer(as_history, rig->fed, version);
 }
 
 static void every_version_is_read_and_continued(UNUSED void **state)
@@ -128,7 +164,7 @@ static void every_version_is_read_and_continued(UNUSED void **state)
 	for (int version = 1; version <= STORE_VERSION; version++) {
 		char path[PATH_MAX];
 		snprintf(path, sizeof(path), "tests/unit/store/fixtures/version-%d.db", version);
-		check_fixture(path);
+		check_fixture(path, version);
 	}
 }
 
