@@ -1,5 +1,5 @@
 define HELP
-make               build $(BUILD)/profd and $(BUILD)/profctl
+make               build profd, profctl, profd-push and the heap library in $(BUILD)
 make deps          install what the build lacks, and no more (Debian, Ubuntu)
 make deps GOAL...  install what those goals lack too, and make them; FOR="GOAL..." only installs
 make demo          profile a real program with a private profd, and draw a flame graph
@@ -8,7 +8,7 @@ make check-build   run them on one build; check-unit and check-system run one ha
 make check-sanitized run nearly all of them under ASan and UBSan
 make check-sim     run the pipeline on scripted records and a fake clock, with no root
 make check-arm64   build for arm64 with -Werror, and try that under emulation
-make check-versions test every supported version of Java, Node and Python
+make check-versions test each runtime in every version that is packaged
 make check-incidents stage incidents on real programs for `profctl explain`; KEEP=DIR saves them
 make check-fleet   test profd-push and fleet queries against a real ClickHouse
 make check-vm      test the package under systemd in QEMU: KERNELS="6.1 6.12", ARCH=arm64,

@@ -98,7 +98,7 @@ const struct flag setting_flags[] = {
 	{ 0, "max-age", "TIME", "how long to keep history (14d)", flag_max_age, AT(max_age_ns) },
 	{ 0, "max-size", "SIZE", "how much disk history may take (1G)", flag_max_size,
 	  AT(max_history_bytes) },
-	{ 0, "max-memory", "SIZE", "the cap on tables, and on one answer (512M)", flag_max_memory,
+	{ 0, "max-memory", "SIZE", "how much memory the worker may take (512M)", flag_max_memory,
 	  AT(max_memory_bytes) },
 	{ 0, "cpu-budget", "PERCENT", "sample less often past this share of the machine (5)",
 	  flag_cpu_budget, AT(cpu_budget_percent) },
