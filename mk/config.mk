@@ -1,6 +1,6 @@
 # Tools, flags and libraries.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)

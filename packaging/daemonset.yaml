@@ -15,6 +15,7 @@ metadata:
   namespace: profd
   labels:
     app.kubernetes.io/name: profd
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:

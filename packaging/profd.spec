@@ -8,7 +8,7 @@
 %global accounts %{_prefix}/lib/sysusers.d
 
 Name:           profd
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        System-wide sampling profiler that is always on
 # The last is that of libiberty, which is linked in.

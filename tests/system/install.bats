@@ -80,6 +80,16 @@ asked_for() {
 	diff asked <(asked_for "${steps[@]}")
 }
 
+@test "the packages, the manifest and the changes all have the programs' version" {
+	local version
+	version=$(profctl --version | cut -d ' ' -f 2)
+	cd "$SOURCE_ROOT"
+	[[ $(head -n 1 debian/changelog) == "profd ($version) "* ]]
+	grep -qx "Version: *$version" packaging/profd.spec
+	grep -qx " *app.kubernetes.io/version: $version" packaging/daemonset.yaml
+	grep -q "^## $version " CHANGELOG.md
+}
+
 @test "install puts each file in its place, and uninstall takes them all away" {
 	make_in_root install
 	diff <(installed_files | grep -v /share/man/) - <<-'END'
