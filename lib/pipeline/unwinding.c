@@ -171,6 +171,9 @@ void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int
 
 	if (!attempt->sample->is_provisional && record->flags & SAMPLE_TOP_GUESSED)
 		stack_hints_update(&unwinding->hints, record, &user);
+	for (size_t i = 0; user.comparison == COMPARISON_AGREED && i < user.n_frames; i++)
+		if (!user_names_verify(&unwinding->user_names, &user.frames[i]))
+			user.comparison = COMPARISON_DISAGREED;
 	if (sample_awaits_counting(attempt->sample)) {
 		unwinding->totals->compared += user.comparison != COMPARISON_NONE;
 		unwinding->totals->disagreed += user.comparison == COMPARISON_DISAGREED;

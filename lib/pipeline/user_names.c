@@ -1,8 +1,5 @@
 #include "pipeline/user_names.h"
 
-#include "binary/files.h"
-#include "symbol/demangle.h"
-
 static const enum frame_method methods[N_UNWIND_STEPS] = {
 	[STEP_NONE] = METHOD_NONE,
 	[STEP_RULE] = METHOD_RULE,
@@ -14,56 +11,14 @@ static const enum frame_method methods[N_UNWIND_STEPS] = {
 	[STEP_FRAME_POINTER] = METHOD_FRAME_POINTER,
 };
 
-static int add_offset_name(struct profile *profile, const char *path, uint64_t offset)
+static struct function_query query_for(const struct user_names *names, const struct unwound_frame *frame)
 {
-	char name[NAME_MAX + 32];
-	snprintf(name, sizeof(name), "%.*s+0x%lx", NAME_MAX, basename(path), offset);
-	return profile_add_string(profile, name);
+	return (struct function_query){ ((const struct file *)frame->owner)->binary, !names->is_native_only };
 }
 
-/* Sets the name, the file, the source and the flags of @named. */
-static int name_in_binary(struct user_names *names, const struct binary *binary,
-			  struct profile_frame *named)
+static struct profile_frame bare_frame(const struct unwound_frame *frame)
 {
-	struct live_table *live = names->live;
-	uint64_t address = named->address, start = address;
-	unwind_table_function(binary->table, address, &start);
-	uint32_t serial = binary->table->serial;
-	struct cached_function *cached =
-		&names->functions[hash_u64(start ^ (uint64_t)serial << 40) % N_CACHED_FUNCTIONS];
-	int name = live_recall(live, 0, cached->name);
-	if (cached->table_serial == serial && name >= 0 && address >= cached->start &&
-	    address < cached->end) {
-		named->name = name;
-		named->file = cached->file;
-		named->source = cached->source;
-		named->flags = cached->flags;
-		return 0;
-	}
-
-	struct symbol symbol;
-	char scratch[MAX_NAME_SIZE];
-	bool is_named = symtab_find(binary->symbols, address, &symbol);
-	name = is_named ? profile_add_string(live->profile, demangle(symbol.name, scratch))
-			: add_offset_name(live->profile, binary->path, start);
-	int file = profile_add_file(live->profile, binary->path, binary->identity);
-	bool has_namesake = is_named && symbol.source;
-	int source = has_namesake ? profile_add_string(live->profile, symbol.source) : 0;
-	if (name < 0 || file < 0 || source < 0)
-		return -ENOMEM;
-	named->name = name;
-	named->file = file;
-	named->source = source;
-	named->flags = has_namesake ? FRAME_OWN_SOURCE : is_named ? 0 : FRAME_UNNAMED;
-	/* This gap is closed when the function gives way to its frames. */
-	if (!names->is_native_only)
-		runtimes_flag_frame(&binary->runtimes, is_named ? symbol.name : NULL, start, named);
-	if (is_named)
-		*cached = (struct cached_function){
-			symbol.start, symbol.end,  live_memo(live, 0, name), serial, file,
-			source,	      named->flags
-		};
-	return 0;
+	return (struct profile_frame){ .address = frame->address, .kind = FRAME_NATIVE, .method = methods[frame->step] };
 }
 
 /* With no table, the unwinder gives an offset in the file, or else nothing. */
@@ -71,8 +26,10 @@ static int name_without_table(struct profile *profile, const struct unwound_fram
 			      struct profile_frame *named)
 {
 	const struct file *file = frame->owner;
-	int name = file ? add_offset_name(profile, file->path, frame->address)
-			: profile_add_string(profile, "[unknown]");
+	char text[NAME_MAX + 32] = "[unknown]";
+	if (file)
+		function_name_by_offset(file->path, frame->address, text, sizeof(text));
+	int name = profile_add_string(profile, text);
 	int file_id = file ? profile_add_file(profile, file->path, "") : 0;
 	named->address = 0;
 	named->name = name;
@@ -87,12 +44,9 @@ _Static_assert((int)N_UNWIND_STEPS <= N_MEMO_VARIANTS && (int)N_FRAME_METHODS <=
 static int add_native(struct user_names *names, const struct unwound_frame *frame,
 		      enum frame_gap gap)
 {
-	struct profile_frame named = { .address = frame->address,
-				       .kind = FRAME_NATIVE,
-				       .method = methods[frame->step] };
-	const struct file *file = frame->owner;
-	int err = file && frame->has_table
-			  ? name_in_binary(names, file->binary, &named)
+	struct profile_frame named = bare_frame(frame);
+	int err = frame->owner && frame->has_table
+			  ? function_names_get(&names->functions, names->live, query_for(names, frame), &named)
 			  : name_without_table(names->live->profile, frame, &named);
 	if (gap)
 		frame_set_gap(&named, gap);
@@ -100,6 +54,18 @@ static int add_native(struct user_names *names, const struct unwound_frame *fram
 	if (id >= 0 && !gap)
 		unwinder_set_note(names->unwinder, frame, live_memo(names->live, frame->step, id));
 	return id;
+}
+
+bool user_names_verify(struct user_names *names, const struct unwound_frame *frame)
+{
+	if (!frame->owner || !frame->has_table)
+		return true;
+	struct profile *profile = names->live->profile;
+	struct profile_frame fresh = bare_frame(frame);
+	int id = live_recall(names->live, frame->step, frame->note);
+	id = id >= 0 ? id : add_native(names, frame, GAP_NONE);
+	return id < 0 || function_name_afresh(profile, query_for(names, frame), &fresh) < 0 ||
+	       memcmp(&profile->frames.items[id], &fresh, sizeof(fresh)) == 0;
 }
 
 static int add_pattern(struct profile *profile, enum frame_method method)

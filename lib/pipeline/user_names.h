@@ -1,21 +1,8 @@
 /* Names unwound frames, once for each address. */
 #pragma once
 
+#include "pipeline/function_names.h"
 #include "pipeline/sample.h"
-
-enum {
-	N_CACHED_FUNCTIONS = 16384
-};
-
-/* Spares each further address in a function the search and the demangling. */
-struct cached_function {
-	uint64_t start, end;
-	uint64_t name; /* a memo, which vouches for the other ids too */
-	uint32_t table_serial;
-	uint32_t file;
-	uint32_t source;
-	uint32_t flags;
-};
 
 /* Zeroed but for the first three fields, it is ready. */
 struct user_names {
@@ -23,11 +10,14 @@ struct user_names {
 	struct unwinder *unwinder;
 	bool is_native_only;
 	const struct read_walk *read_walk; /* of the sample at hand */
-	struct cached_function functions[N_CACHED_FUNCTIONS];
+	struct function_names functions;
 };
 
 int user_names_add_frame(struct user_names *names, const struct unwound_frame *frame,
 			 struct frame_array *frames);
+
+/* Whether what the caches have for @frame is what naming it with none of them gives. */
+bool user_names_verify(struct user_names *names, const struct unwound_frame *frame);
 
 /*
  * The id for @frames of @frame, whose owner is a struct file or NULL. Where it stands for several,

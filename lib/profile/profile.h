@@ -253,16 +253,24 @@ int profile_add_event(struct profile *profile, const char *name, enum event_unit
 /* The "[truncated]" frame for @reason. */
 int profile_add_truncation(struct profile *profile, const char *reason);
 
-/* The stack @parent with @frame called from it. */
+int profile_add_branch(struct profile *profile, struct profile_node node);
+
+/*
+ * The stack @parent with @frame called from it. A stack's new nodes are made in a row, so most nodes
+ * lie right after their parent. Only the others, the branches, need a place in the index.
+ */
 static inline int profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
 	struct profile_node node = { .parent = parent, .frame = frame };
-	/* A stack's new nodes are made in a row, so this often spares the index's two cache misses.
-	 */
-	if (parent + 1 < profile->nodes.n &&
-	    memcmp(&profile->nodes.items[parent + 1], &node, sizeof(node)) == 0)
-		return (int)parent + 1;
-	return INTERN(&profile->nodes, &node);
+	size_t next = (size_t)parent + 1;
+	if (next == profile->nodes.n && (parent || frame) && next < profile->nodes.capacity &&
+	    next < MAX_INTERNED) {
+		profile->nodes.items[profile->nodes.n++] = node;
+		return (int)next;
+	}
+	if (next < profile->nodes.n && memcmp(&profile->nodes.items[next], &node, sizeof(node)) == 0)
+		return (int)next;
+	return profile_add_branch(profile, node);
 }
 
 /* Borrowed until the next string is added. */

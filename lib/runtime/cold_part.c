@@ -29,14 +29,15 @@ static bool starts_with_frame(const struct frame_section *section, const struct 
 static uint64_t search(const struct indexed_section *table, uint64_t function)
 {
 	const struct frame_section *section = &table->section;
-	const struct frame_entry *end = table->entries + table->n_entries, *own = table->entries;
+	const struct frame_entry *first = table->index.entries.items, *own = first;
+	const struct frame_entry *end = first + table->index.entries.n;
 	while (own < end && section->address + own->start != function)
 		own++;
 	if (own == end)
 		return 0;
 	struct reader description = description_at(section, own->description);
 	uint64_t next = own->description + sizeof(uint32_t) + reader_uint(&description, 4);
-	for (const struct frame_entry *entry = table->entries; entry < end; entry++)
+	for (const struct frame_entry *entry = first; entry < end; entry++)
 		if ((uint64_t)entry->description == next && starts_with_frame(section, entry))
 			return section->address + entry->start;
 	return 0;

@@ -82,18 +82,22 @@ size_t symtab_bytes(const struct symtab *table)
 
 bool symtab_find(const struct symtab *table, uint64_t address, struct symbol *ret)
 {
-	if (address < table->base)
-		return false;
 	uint64_t offset = address - table->base;
-	size_t n = COUNT_UP_TO(&table->entries, start, offset);
+	size_t n = address < table->base ? 0 : COUNT_UP_TO(&table->entries, start, offset);
+	ret->alike_start = n ? table->base + table->entries.items[n - 1].start : 0;
+	ret->alike_end = n < table->entries.n ? table->base + table->entries.items[n].start : UINT64_MAX;
 	for (size_t back = 1; back <= MIN(n, MAX_NESTED); back++) {
 		const struct symtab_entry *entry = &table->entries.items[n - back];
-		if (offset - entry->start >= entry->size)
+		uint64_t end = table->base + entry->start + entry->size;
+		if (address >= end) {
+			ret->alike_start = MAX(ret->alike_start, end);
 			continue;
+		}
 		ret->start = table->base + entry->start;
-		ret->end = ret->start + entry->size;
+		ret->end = end;
 		ret->source = namesakes_find(&table->namesakes, entry->start);
 		ret->name = name_store_get(&table->names, entry->name, ret->storage);
+		ret->alike_end = ret->name ? MIN(ret->alike_end, end) : 0;
 		return ret->name;
 	}
 	return false;

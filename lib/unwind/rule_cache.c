@@ -9,18 +9,21 @@ _Static_assert(sizeof(struct cached_rule) * N_RULE_WAYS == 64, "a set is one cac
 int rule_cache_init(struct rule_cache *cache, struct tracker *tracker)
 {
 	/* It is read at random, so on small pages most hits would miss the TLB. */
-	void *sets = aligned_alloc(HUGE_PAGE_BYTES, CACHE_BYTES);
-	if (!sets)
+	CLEANUP(free) void *sets = aligned_alloc(HUGE_PAGE_BYTES, CACHE_BYTES);
+	CLEANUP(free) struct row_cache *rows = aligned_alloc(sizeof(*rows->sets), sizeof(*rows));
+	if (!sets || !rows)
 		return -ENOMEM;
 	madvise(sets, CACHE_BYTES, MADV_HUGEPAGE);
 	memset(sets, 0, CACHE_BYTES);
-	*cache = (struct rule_cache){ .sets = sets, .tracker = tracker };
+	memset(rows, 0, sizeof(*rows));
+	*cache = (struct rule_cache){ .sets = TAKE(sets), .rows = TAKE(rows), .tracker = tracker };
 	return 0;
 }
 
 void rule_cache_release(struct rule_cache *cache)
 {
 	free(cache->sets);
+	free(cache->rows);
 }
 
 static struct rule rule_without_table(const struct code_region *region, uint64_t address,
@@ -70,7 +73,7 @@ static bool is_uncalled_start(const struct code_region *region, uint64_t address
 }
 
 /* Returns whether the rule is worth keeping. */
-static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code_region *region,
+static bool derive_rule(struct rule_cache *cache, uint32_t pid, const struct code_region *region,
 			uint64_t address, bool is_return, struct rule *ret)
 {
 	const struct unwind_table *table = region->table;
@@ -79,7 +82,7 @@ static bool derive_rule(struct tracker *tracker, uint32_t pid, const struct code
 			      : (struct rule){ .kind = RULE_NONE };
 	const struct indexed_section *section =
 		ret->kind == RULE_NONE ? cfi_image_find(&table->cfi, inside, &function) : NULL;
-	if (section && !tracker_find_rule(tracker, pid, region, section, inside, ret))
+	if (section && !row_cache_find(cache->rows, cache->tracker, pid, region, (struct cfi_place){ inside, function, section }, ret))
 		return false;
 	if (section)
 		correct_cfi(region, address, is_return, ret);
@@ -107,7 +110,7 @@ struct cached_rule *rule_cache_fill(struct rule_cache *cache, uint64_t key, uint
 {
 	cache->n_misses++;
 	cache->uncached = (struct cached_rule){ 0 };
-	if (!derive_rule(cache->tracker, pid, region, address, is_return, &cache->uncached.rule))
+	if (!derive_rule(cache, pid, region, address, is_return, &cache->uncached.rule))
 		return &cache->uncached;
 
 	/* Callers recur and leaves seldom do, so a leaf takes the place of a leaf where it can. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "unwind/elfutils/tracker.h"
+#include "unwind/row_cache.h"
 
 enum {
 	N_RULE_SETS = 1 << 16,
@@ -20,6 +20,7 @@ struct cached_rule {
 
 struct rule_cache {
 	struct cached_rule (*sets)[N_RULE_WAYS];
+	struct row_cache *rows;
 	struct tracker *tracker;
 	struct cached_rule uncached; /* holds a rule that may be different next time */
 	uint32_t n_tables;
@@ -47,8 +48,7 @@ static inline struct cached_rule *rule_cache_get(struct rule_cache *cache, uint3
 	struct unwind_table *table = region->table;
 	if (UNLIKELY(!table->serial))
 		table->serial = ++cache->n_tables;
-	uint64_t key =
-		(uint64_t)table->serial << 33 | (address - table->cfi.start) << 1 | is_return;
+	uint64_t key = unwind_table_key(table, address, is_return);
 	return rule_cache_peek(cache, key)
 		       ?: rule_cache_fill(cache, key, pid, region, address, is_return);
 }

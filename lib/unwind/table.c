@@ -76,7 +76,7 @@ void unwind_table_free(struct unwind_table *table)
 
 size_t unwind_table_bytes(const struct unwind_table *table)
 {
-	return sizeof(*table) + table->cfi.size +
+	return sizeof(*table) + cfi_image_bytes(&table->cfi) +
 	       (table->stepper ? table->stepper->bytes(table->stepper_table) : 0) +
 	       rule_programs_bytes(&table->programs);
 }

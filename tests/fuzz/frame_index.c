@@ -12,19 +12,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					 .address = 0x2000,
 					 .word_size = data[0] & 1 ? 4 : 8,
 					 .is_debug = data[0] & 2 };
-	frame_entries entries = { 0 };
-	int err = frame_index_build(&section, &entries);
+	struct frame_index index = { 0 };
+	int err = frame_index_build(&section, &index);
 	assert(err == 0 && section.size < size);
 	int32_t last = INT32_MIN;
-	ARRAY_FOR_EACH(entry, &entries) {
+	ARRAY_FOR_EACH(entry, &index.entries) {
 		assert(entry->start >= last && (size_t)entry->description < section.size);
 		last = entry->start;
 		uint64_t address = section.address + entry->start, start;
-		assert(frame_index_find(&section, entries.items, entries.n, address, &start));
+		assert(frame_index_find(&section, &index, address, &start));
 		assert(start == address);
-		if (frame_index_find(&section, entries.items, entries.n, address + 9, &start))
+		if (frame_index_find(&section, &index, address + 9, &start))
 			assert(address + 9 - start <= 9);
 	}
-	ARRAY_RELEASE(&entries);
+	frame_index_release(&index);
 	return 0;
 }

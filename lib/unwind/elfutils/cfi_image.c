@@ -8,6 +8,7 @@
 enum {
 	HEADERS_SIZE = 512, /* room for the ELF, program and section headers, and the names */
 	INDEX_HEADER_SIZE = 12,
+	INDEX_ENTRY_SIZE = 8,
 };
 
 enum section_number {
@@ -95,7 +96,7 @@ static void write_headers(struct cfi_image *image, const struct image *source,
 }
 
 /* The index claims the address of .eh_frame itself, so that its entries are relative to that. */
-static void write_index_header(uint8_t *bytes, size_t n_entries)
+static void write_index(uint8_t *bytes, const struct frame_index *index)
 {
 	struct writer out = { .next = bytes };
 	put(&out, 1, 1);
@@ -103,7 +104,11 @@ static void write_index_header(uint8_t *bytes, size_t n_entries)
 	put(&out, DW_EH_PE_udata4, 1);
 	put(&out, DW_EH_PE_datarel | DW_EH_PE_sdata4, 1);
 	put(&out, 0, 4);
-	put(&out, n_entries, 4);
+	put(&out, index->entries.n, 4);
+	ARRAY_FOR_EACH(entry, &index->entries) {
+		put(&out, entry->start, 4);
+		put(&out, entry->description, 4);
+	}
 }
 
 /* With no section headers, only .eh_frame_hdr says where the table starts, and nothing its size. */
@@ -132,31 +137,24 @@ static Elf_Data *find_debug_frame(const struct object_file *file)
 	return data && data->d_size <= MAX_TABLE_BYTES ? data : NULL;
 }
 
-static const struct frame_entry *place_entries(uint8_t *bytes, const frame_entries *entries)
-{
-	return entries->n ? memcpy(bytes, entries->items, entries->n * sizeof(*entries->items))
-			  : NULL;
-}
-
 /* .eh_frame is already in place, after the headers. */
-static int pack(struct cfi_image *image, const struct image *source,
-		const frame_entries *eh_entries, const frame_entries *debug_entries)
+static int pack(struct cfi_image *image, const struct image *source)
 {
 	struct frame_section *eh = &image->eh_frame.section, *debug = &image->debug_frame.section;
+	size_t n_entries = image->eh_frame.index.entries.n;
 	struct placed_section sections[N_SECTIONS] = { 0 };
 	size_t size = HEADERS_SIZE;
-	if (eh_entries->n) {
+	if (n_entries) {
 		sections[SECTION_EH_FRAME] = (struct placed_section){ eh->address, size, eh->size };
 		size = roundup(size + eh->size, 8);
 		sections[SECTION_EH_FRAME_HDR] = (struct placed_section){
 			eh->address, size,
-			INDEX_HEADER_SIZE + eh_entries->n * sizeof(struct frame_entry)
+			INDEX_HEADER_SIZE + n_entries * INDEX_ENTRY_SIZE
 		};
 		size = roundup(size + sections[SECTION_EH_FRAME_HDR].size, 8);
 	}
 	sections[SECTION_DEBUG_FRAME] = (struct placed_section){ 0, size, debug->size };
-	size = roundup(size + debug->size, 8);
-	image->size = size + debug_entries->n * sizeof(struct frame_entry);
+	image->size = roundup(size + debug->size, 8);
 	uint8_t *bytes = realloc(image->bytes, image->size);
 	if (!bytes)
 		return -ENOMEM;
@@ -165,17 +163,11 @@ static int pack(struct cfi_image *image, const struct image *source,
 	memset(bytes, 0, HEADERS_SIZE);
 	write_headers(image, source, sections);
 	eh->bytes = bytes + HEADERS_SIZE;
-	if (eh_entries->n) {
-		uint8_t *index = bytes + sections[SECTION_EH_FRAME_HDR].offset;
-		write_index_header(index, eh_entries->n);
-		image->eh_frame.entries = place_entries(index + INDEX_HEADER_SIZE, eh_entries);
-	}
+	if (n_entries)
+		write_index(bytes + sections[SECTION_EH_FRAME_HDR].offset, &image->eh_frame.index);
 	if (debug->size)
 		debug->bytes = memcpy(bytes + sections[SECTION_DEBUG_FRAME].offset, debug->bytes,
 				      debug->size);
-	image->debug_frame.entries = place_entries(bytes + size, debug_entries);
-	image->eh_frame.n_entries = eh_entries->n;
-	image->debug_frame.n_entries = debug_entries->n;
 
 	image->elf = elf_memory((char *)bytes, image->size);
 	return image->elf ? 0 : -ENOMEM;
@@ -203,17 +195,23 @@ int cfi_image_load(struct cfi_image *image, const struct image *source, unsigned
 							     .is_debug = true,
 							     .own_opcode = own_opcode };
 
-	CLEANUP(array) frame_entries eh_entries = { 0 };
-	CLEANUP(array) frame_entries debug_entries = { 0 };
-	return frame_index_build(eh, &eh_entries)
-			  ?: frame_index_build(&image->debug_frame.section, &debug_entries)
-			  ?: pack(image, source, &eh_entries, &debug_entries);
+	return frame_index_build(eh, &image->eh_frame.index)
+		?: frame_index_build(&image->debug_frame.section, &image->debug_frame.index)
+		?: pack(image, source);
 }
 
 void cfi_image_release(struct cfi_image *image)
 {
 	elf_end(image->elf);
 	free(image->bytes);
+	frame_index_release(&image->eh_frame.index);
+	frame_index_release(&image->debug_frame.index);
+}
+
+size_t cfi_image_bytes(const struct cfi_image *image)
+{
+	return image->size + frame_index_bytes(&image->eh_frame.index) +
+	       frame_index_bytes(&image->debug_frame.index);
 }
 
 const struct indexed_section *cfi_image_find(const struct cfi_image *image, uint64_t address,
@@ -221,7 +219,7 @@ const struct indexed_section *cfi_image_find(const struct cfi_image *image, uint
 {
 	const struct indexed_section *tables[] = { &image->eh_frame, &image->debug_frame };
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (frame_index_find(&tables[i]->section, tables[i]->entries, tables[i]->n_entries,
+		if (frame_index_find(&tables[i]->section, &tables[i]->index,
 				     address, ret_function_start))
 			return tables[i];
 	return NULL;

@@ -10,12 +10,11 @@
 
 struct indexed_section {
 	struct frame_section section;
-	const struct frame_entry *entries;
-	size_t n_entries;
+	struct frame_index index;
 };
 
 struct cfi_image {
-	uint8_t *bytes; /* holds all that the rest points to */
+	uint8_t *bytes; /* holds the sections */
 	size_t size;
 	Elf *elf;
 	uint64_t start, end; /* the addresses of the code, as its one segment */
@@ -26,6 +25,7 @@ struct cfi_image {
 int cfi_image_load(struct cfi_image *image, const struct image *source, unsigned own_opcode,
 		   bool with_debug_frame);
 void cfi_image_release(struct cfi_image *image);
+size_t cfi_image_bytes(const struct cfi_image *image);
 
 /* The section that covers @address, or NULL. */
 const struct indexed_section *cfi_image_find(const struct cfi_image *image, uint64_t address,

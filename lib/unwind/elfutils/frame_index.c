@@ -5,7 +5,8 @@
 #include "unwind/elfutils/frame_instructions.h"
 
 enum {
-	MAX_CIE_BYTES = 256
+	MAX_CIE_BYTES = 256,
+	ENTRIES_PER_STRETCH = 4,
 };
 
 struct record {
@@ -140,7 +141,25 @@ static int compare_entries(const void *a, const void *b)
 		       ((const struct frame_entry *)b)->start);
 }
 
-int frame_index_build(struct frame_section *section, frame_entries *entries)
+static int count_by_stretch(struct frame_index *index)
+{
+	const struct frame_entry *entries = index->entries.items;
+	size_t n = index->entries.n;
+	uint64_t span = n ? (int64_t)entries[n - 1].start - entries[0].start : 0;
+	while (span >> index->stretch_bits > n / ENTRIES_PER_STRETCH)
+		index->stretch_bits++;
+	if (ARRAY_RESERVE(&index->stretches, (span >> index->stretch_bits) + 2) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < n; i++) {
+		size_t own = ((int64_t)entries[i].start - entries[0].start) >> index->stretch_bits;
+		while (index->stretches.n <= own)
+			index->stretches.items[index->stretches.n++] = i;
+	}
+	index->stretches.items[index->stretches.n++] = n;
+	return 0;
+}
+
+int frame_index_build(struct frame_section *section, struct frame_index *index)
 {
 	struct parser parser = { .section = section, .encoding = -1 };
 	size_t offset = 0;
@@ -159,29 +178,43 @@ int frame_index_build(struct frame_section *section, frame_entries *entries)
 		if (!is_good || !start || !size)
 			continue;
 		int64_t relative = (int64_t)(start - section->address);
-		if (relative == (int32_t)relative &&
-		    ARRAY_PUSH(entries, (struct frame_entry){ relative, offset }) < 0)
+		const struct frame_entry entry = { relative, offset, MIN(size, UINT32_MAX) };
+		if (relative == entry.start && ARRAY_PUSH(&index->entries, entry) < 0)
 			return -ENOMEM;
 	}
 	section->size = offset;
-	ARRAY_SORT(entries, compare_entries);
-	return 0;
+	ARRAY_TRIM(&index->entries);
+	ARRAY_SORT(&index->entries, compare_entries);
+	return count_by_stretch(index);
 }
 
-bool frame_index_find(const struct frame_section *section, const struct frame_entry *entries,
-		      size_t n_entries, uint64_t address, uint64_t *ret_start)
+void frame_index_release(struct frame_index *index)
 {
-	struct {
+	ARRAY_RELEASE(&index->entries);
+	ARRAY_RELEASE(&index->stretches);
+}
+
+size_t frame_index_bytes(const struct frame_index *index)
+{
+	return ARRAY_BYTES(&index->entries) + ARRAY_BYTES(&index->stretches);
+}
+
+bool frame_index_find(const struct frame_section *section, const struct frame_index *index,
+		      uint64_t address, uint64_t *ret_start)
+{
+	const struct frame_entry *entries = index->entries.items;
+	int64_t relative = (int64_t)(address - section->address);
+	if (!index->entries.n || relative < entries[0].start)
+		return false;
+	size_t stretch = ((uint64_t)relative - entries[0].start) >> index->stretch_bits;
+	const uint32_t *bounds = &index->stretches.items[MIN(stretch, index->stretches.n - 2)];
+	const struct {
 		const struct frame_entry *items;
 		size_t n;
-	} index = { entries, n_entries };
-	size_t n = COUNT_UP_TO(&index, start, (int64_t)(address - section->address));
-	struct parser parser = { .section = section, .encoding = -1 };
-	struct record fde;
-	uint64_t start, size;
-	if (!n || !read_record(section, entries[n - 1].description, &fde) ||
-	    !read_range(&parser, &fde, &start, &size) || address - start >= size)
+	} near = { entries + bounds[0], bounds[1] - bounds[0] };
+	const struct frame_entry *entry = near.items + COUNT_UP_TO(&near, start, relative) - 1;
+	if ((uint64_t)relative - entry->start >= entry->size)
 		return false;
-	*ret_start = start;
+	*ret_start = section->address + entry->start;
 	return true;
 }

@@ -15,20 +15,32 @@ struct frame_section {
 	uint8_t own_opcode; /* see struct architecture */
 };
 
-/* As in the table of .eh_frame_hdr: both are relative to the section's address. */
+/* As in the table of .eh_frame_hdr, the first two are relative to the section's address. */
 struct frame_entry {
 	int32_t start;
 	int32_t description;
+	uint32_t size;
 };
 
-typedef ARRAY(struct frame_entry) frame_entries;
+/* Zeroed, it is empty. */
+struct frame_index {
+	ARRAY(struct frame_entry) entries;
+	/*
+	 * For each stretch of code from the first entry's start, how many entries start before it.
+	 * Each step of a search through them all would be a cache miss.
+	 */
+	ARRAY(uint32_t) stretches;
+	unsigned stretch_bits;
+};
 
 /*
  * Skips entries that make no sense or ask too much, and in .debug_frame all that follow one. Cuts
  * @section's size to where its entries end.
  */
-int frame_index_build(struct frame_section *section, frame_entries *entries);
+int frame_index_build(struct frame_section *section, struct frame_index *index);
+void frame_index_release(struct frame_index *index);
+size_t frame_index_bytes(const struct frame_index *index);
 
 /* The start of the function that holds @address. */
-bool frame_index_find(const struct frame_section *section, const struct frame_entry *entries,
-		      size_t n_entries, uint64_t address, uint64_t *ret_start);
+bool frame_index_find(const struct frame_section *section, const struct frame_index *index,
+		      uint64_t address, uint64_t *ret_start);

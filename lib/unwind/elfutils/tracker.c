@@ -143,8 +143,29 @@ static Dwfl_Module *get_module(struct process_dwfl *slot, const struct code_regi
 	return module;
 }
 
-bool tracker_find_rule(struct tracker *tracker, uint32_t pid, const struct code_region *region,
-		       const struct indexed_section *section, uint64_t address, struct rule *ret)
+/* After a restore_state, libdw gives the start of the row whose state was remembered. */
+static bool is_start_of_row(Dwarf_CFI *cfi, uint64_t start, uint64_t end)
+{
+	CLEANUP(free) Dwarf_Frame *frame = NULL;
+	Dwarf_Addr its_end;
+	return dwarf_cfi_addrframe(cfi, start, &frame) == 0 &&
+	       dwarf_frame_info(frame, NULL, &its_end, NULL) >= 0 && its_end == end;
+}
+
+static struct cfi_row read_row(Dwarf_CFI *cfi, struct unwind_table *table, uint64_t address)
+{
+	CLEANUP(free) Dwarf_Frame *frame = NULL;
+	Dwarf_Addr start, end;
+	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0 ||
+	    dwarf_frame_info(frame, &start, &end, NULL) < 0)
+		return (struct cfi_row){ address, address + 1, { .kind = RULE_NONE } };
+	return (struct cfi_row){ start < address && is_start_of_row(cfi, start, end) ? start : address,
+				 MAX(end, address + 1),
+				 rule_from_cfi(frame, table->architecture, &table->programs) };
+}
+
+bool tracker_find_row(struct tracker *tracker, uint32_t pid, const struct code_region *region,
+		       const struct indexed_section *section, uint64_t address, struct cfi_row *ret)
 {
 	struct process_dwfl *slot = get_dwfl(tracker, pid);
 	Dwfl_Module *module = slot ? get_module(slot, region) : NULL;
@@ -159,10 +180,7 @@ bool tracker_find_rule(struct tracker *tracker, uint32_t pid, const struct code_
 	Dwarf_Addr bias;
 	Dwarf_CFI *cfi = section->section.is_debug ? dwfl_module_dwarf_cfi(module, &bias)
 						   : dwfl_module_eh_cfi(module, &bias);
-	CLEANUP(free) Dwarf_Frame *frame = NULL;
-	*ret = cfi && dwarf_cfi_addrframe(cfi, address, &frame) == 0
-		       ? rule_from_cfi(frame, table->architecture, &table->programs)
-		       : (struct rule){ .kind = RULE_NONE };
+	*ret = read_row(cfi, table, address);
 	*tracker->busy_tag = 0;
 	return true;
 }

@@ -16,15 +16,21 @@ void tracker_free(struct tracker *tracker);
 /* Drops every Dwfl that refers to @table. */
 void tracker_forget(struct tracker *tracker, const struct unwind_table *table);
 
-/* The rule at @address, of the file's own. False if elfutils failed, which may not last. */
-bool tracker_find_rule(struct tracker *tracker, uint32_t pid, const struct code_region *region,
-		       const struct indexed_section *section, uint64_t address, struct rule *ret);
+/* A rule, and addresses around the one asked for that have it too. */
+struct cfi_row {
+	uint64_t start, end;
+	struct rule rule;
+};
+
+/* The row at @address, of the file's own. False if elfutils failed, which may not last. */
+bool tracker_find_row(struct tracker *tracker, uint32_t pid, const struct code_region *region,
+		       const struct indexed_section *section, uint64_t address, struct cfi_row *ret);
 
 /* Returns the region of the frame, if the walk is to go on from it, and otherwise NULL. */
 typedef const struct code_region *tracker_visitor(void *context, uint64_t pc, uint64_t sp);
 
 /*
- * Visits each frame from the leaf, which is in @leaf. The visitor may call tracker_find_rule().
+ * Visits each frame from the leaf, which is in @leaf. The visitor may call tracker_find_row().
  * -ESTALE if the process's Dwfl was out of date: a second walk will get a new one.
  */
 int tracker_walk(struct tracker *tracker, const struct snapshot *snapshot,

@@ -17,7 +17,7 @@ static void build(const char *source, const char *flags)
 static void drop_tables(struct tracee *tracee)
 {
 	ARRAY_FOR_EACH(code, &tracee->code)
-		code->region.table->cfi.eh_frame.n_entries = 0;
+		code->region.table->cfi.eh_frame.index.entries.n = 0;
 }
 
 /* With a @scene, from where the program stops itself. */

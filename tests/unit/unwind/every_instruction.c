@@ -12,18 +12,15 @@ static void drop_rules(struct tracee *tracee)
 	if (!tracee->code.n)
 		abort();
 	const struct code_region *region = &tracee->code.items[0].region;
-	struct indexed_section *index = &region->table->cfi.eh_frame;
-	struct frame_entry *entries = (struct frame_entry *)index->entries;
+	struct indexed_section *table = &region->table->cfi.eh_frame;
 	size_t n_kept = 0;
-	for (size_t i = 0; i < index->n_entries; i++)
-		if (region->table->architecture
-			    ->infer_rule(region, index->section.address + entries[i].start, false)
-			    .kind != RULE_OFFSET)
-			entries[n_kept++] = entries[i];
-	assert_true(n_kept < index->n_entries / 5);
-	/* libdw searches the whole array. */
-	for (size_t i = n_kept; i < index->n_entries; i++)
-		entries[i] = entries[n_kept - 1];
+	ARRAY_FOR_EACH(entry, &table->index.entries) {
+		uint64_t start = table->section.address + entry->start;
+		if (region->table->architecture->infer_rule(region, start, false).kind == RULE_OFFSET)
+			entry->size = 0;
+		n_kept += entry->size != 0;
+	}
+	assert_true(n_kept < table->index.entries.n / 5);
 }
 
 static struct tally step_through(char *const *command, enum unwind_mode mode, bool without_tables)

@@ -1,4 +1,4 @@
-/* Which entries reach elfutils: each limit on their instructions, at its edge. */
+/* Which entries reach elfutils, with each limit at its edge, and the search among them. */
 #include "unwind/elfutils/frame_index.h"
 
 #include <dwarf.h>
@@ -34,10 +34,10 @@ static size_t count_indexed(bool is_debug, const uint8_t *cie, size_t cie_size, 
 			    : add_record(at, head, 13, PLAIN_FDE);
 	}
 	struct frame_section section = { table, at - table, .word_size = 8, .is_debug = is_debug };
-	frame_entries entries = { 0 };
-	assert_int_equal(frame_index_build(&section, &entries), 0);
-	size_t n = entries.n;
-	ARRAY_RELEASE(&entries);
+	struct frame_index index = { 0 };
+	assert_int_equal(frame_index_build(&section, &index), 0);
+	size_t n = index.entries.n;
+	frame_index_release(&index);
 	/* All that elfutils may search is what was indexed. */
 	if (is_debug && n < 3)
 		assert_int_equal(section.size, 8 + cie_size + n * 20);
@@ -107,10 +107,42 @@ static void refuses_what_elfutils_might_read_otherwise(UNUSED void **state)
 		count_indexed(false, BYTES(1, 'z', 'S', 'R', 0, 1, 0x78, 16, 1, 3), PLAIN_FDE), 3);
 }
 
+/* They lie in clusters with gaps between, so some stretches have many entries and some have none. */
+static void finds_each_address_of_unevenly_spread_functions(UNUSED void **state)
+{
+	enum {
+		N_BYTES = 1 << 16
+	};
+	static uint32_t owners[N_BYTES];
+	for (unsigned seed = 0; seed < 20; seed++) {
+		memset(owners, 0, sizeof(owners));
+		srandom(seed);
+		uint8_t *at = add_record(table, &(uint32_t){ 0 }, 4, PLAIN_CIE);
+		for (uint32_t i = 0, end = 1; i < seed * seed / 2; i++) {
+			uint32_t start = end + (random() % 16 ? random() % 2 : random() % 2000);
+			end = start + 1 + random() % 40;
+			for (uint32_t address = start; address < end; address++)
+				owners[address] = start;
+			const uint32_t head[] = { at + 4 - table, start, end - start, 0 };
+			at = add_record(at, head, 13, PLAIN_FDE);
+		}
+		struct frame_section section = { table, at - table, seed * 1000, .word_size = 8 };
+		struct frame_index index = { 0 };
+		assert_int_equal(frame_index_build(&section, &index), 0);
+		for (uint64_t address = 0; address < N_BYTES; address++) {
+			uint64_t start = 0;
+			frame_index_find(&section, &index, address, &start);
+			assert_int_equal(start, owners[address]);
+		}
+		frame_index_release(&index);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(limits_the_register_of_every_instruction),
+		cmocka_unit_test(finds_each_address_of_unevenly_spread_functions),
 		cmocka_unit_test(limits_states_expressions_and_size),
 		cmocka_unit_test(refuses_what_elfutils_might_read_otherwise),
 	};
