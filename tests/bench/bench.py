@@ -6,7 +6,9 @@ import os
 import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import defaults
@@ -78,21 +80,24 @@ class Bench:
 
     def cost(self):
         table("Measure", "Result")
-        mix, perf = self.profd("mix", 5), self.perf("mix", "dwarf", 5)
-        row("CPU a sample on the mix, through to folded stacks",
-            f"{mix['us']:.1f} µs, where perf with DWARF takes {perf['us']:.0f}: "
-            f"{perf['us'] / mix['us']:.1f} times less")
+        mix = self.profd("mix", 3.75, settle=1.25 * self.seconds)
+        perf, brief = self.perf("mix", "dwarf", 5), self.perf("mix", "dwarf", 1.25)
+        warm_us = ((perf["us"] * perf["samples"] - brief["us"] * brief["samples"])
+                   / (perf["samples"] - brief["samples"]))
+        for title, ours, theirs in [("CPU a sample on the mix, through to folded stacks", mix["us"], perf["us"]),
+                                    (f"The same after the first {1.25 * self.seconds:.0f} s", mix["warm_us"], warm_us)]:
+            row(title, f"{ours:.1f} µs, where perf with DWARF takes {theirs:.0f}: {theirs / ours:.1f} times less")
         floor_us = self.tool("floor") / 1000
         row("Time in the BPF program", f"{mix['bpf_us']:.2f} µs, {mix['bpf_us'] / floor_us:.2f} of the empty "
             f"interrupt's {floor_us:.1f}")
-        usual = self.profd("mix", 4, hz=99, settle=2)
-        later = self.profd("mix", 4, hz=99, settle=10 * self.seconds)
+        usual = self.profd("mix", 2.5, hz=99, settle=2)
+        later = self.profd("mix", 2.5, hz=99, settle=10 * self.seconds)
         row("Own CPU at 99 Hz, all cores busy",
             f"{usual['steady_cores'] / os.cpu_count():.3%} of the machine at first, "
             f"{later['steady_cores'] / os.cpu_count():.3%} after {10 * self.seconds:.0f} s")
-        row("Wake-ups a second when idle", f"{self.profd('idle', 4, hz=99, settle=1)['wakeups']:.1f}")
+        row("Wake-ups a second when idle", f"{self.profd('idle', 2.5, hz=99, settle=1)['wakeups']:.1f}")
         row("Memory on the mix", f"{usual['memory'] / MIB:.0f} MiB at 99 Hz, {mix['memory'] / MIB:.0f} MiB at 999 Hz")
-        fast = self.profd("mix", 2, hz=10000)
+        fast = self.profd("mix", hz=10000)
         row("10 kHz on every CPU",
             f"{fast['lost']} lost; {fast['samples']:.0f} kept a run, ending at {fast['hz']:.0f} Hz")
         row("Start to first sample", f"{mix['start_s']:.2f} s")
@@ -192,13 +197,13 @@ class Bench:
         scripts = {name: self.scripts[name] for name in ("mix", "1,000 execs a second")} | defaults.CROWDS
         for name, script in scripts.items():
             runs = [self.median(functools.partial(
-                profilers.measure_profd, self.build, self.folder, script, 3 * self.seconds, hz=99,
+                profilers.measure_profd, self.build, self.folder, script, 2.5 * self.seconds, hz=99,
                 settle=2 * self.seconds, options=options)) for options in (defaults.WITHOUT, [])]
             row(name, *(f"{run['steady_cores'] / os.cpu_count():.2%}" for run in runs),
                 *(f"{run['memory'] / MIB:.0f}" for run in runs))
 
     def intrusion(self):
-        calls = intrusion.Intrusion(self.build, self.folder, self.n_pairs, self.seconds / 20)
+        calls = intrusion.Intrusion(self.build, self.folder, self.n_pairs or 16, self.seconds / 20)
         default = calls.under_profd(intrusion.SIDE_BAND | intrusion.PING_PONG)
         table("A call", "With no profiler", "profd", "perf record")
         for kind, perf in calls.under_perf(intrusion.SIDE_BAND).items():
@@ -206,6 +211,7 @@ class Bench:
         table("A pipe ping-pong", "With no profiler", "By default", "With `-e off-cpu`")
         for kind, waits in calls.under_profd(intrusion.PING_PONG, ["-e", "off-cpu"]).items():
             row(intrusion.PING_PONG[kind], f"{default[kind].base / 1000:.1f} µs", str(default[kind]), str(waits))
+        print(f"\nprofd lost {calls.n_lost_events:,} events of the side band.")
 
     def heap(self):
         table("Program", "Alone", "With `-e heap`", "With heaptrack")
@@ -235,14 +241,16 @@ def main():
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}, or language_stacks")
     parser.add_argument("--language", action="append", choices=language.FILES, help="leave out the other languages")
     parser.add_argument("--repeats", type=int, default=3, help="of a run whose median is taken")
-    parser.add_argument("--pairs", type=int, default=16, help="of runs with and without a profiler")
+    parser.add_argument("--pairs", type=int, help="of runs with and without a profiler, in intrusion")
     parser.add_argument("--seconds", type=float, default=4, help="of a short run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="profd-bench.") as folder:
         os.chmod(folder, 0o755)
         bench = Bench(options, Path(folder))
         for part in options.parts:
+            started = time.monotonic()
             getattr(bench, part)()
+            print(f"{part} took {time.monotonic() - started:.0f} s", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ class Intrusion:
 
     def __init__(self, build, folder, n_pairs, seconds):
         self.build, self.folder, self.n_pairs, self.seconds = build, folder, n_pairs, seconds
+        self.n_lost_events = 0  # which would make profd seem cheaper
         self.program = workloads.build_program(folder, "calls")
 
     def run(self, cgroup, kinds, wrapper=()):
@@ -23,8 +24,10 @@ class Intrusion:
 
     def under_profd(self, kinds, options=()):
         def profiled():
-            with profilers.default_daemon(self.build, self.folder, watched, 0.2, options):
-                return self.run(watched, kinds)
+            with profilers.default_daemon(self.build, self.folder, watched, 0.2, options) as daemon:
+                times = self.run(watched, kinds)
+                self.n_lost_events += daemon.status()["tables"]["lost_side_band_events"]
+            return times
 
         with profilers.Cgroup() as watched:
             return pairs.compare(self.n_pairs, lambda: self.run(watched, kinds), profiled)

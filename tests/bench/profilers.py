@@ -1,4 +1,5 @@
 """Runs one profiler on one workload. Each has a cgroup of its own, which tells its CPU time."""
+import collections
 import contextlib
 import ctypes
 import json
@@ -12,9 +13,9 @@ import warnings
 from pathlib import Path
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-# perf often stops in libc's start-up code, a frame or two short. Nobody misses those, so they count as roots.
 ROOTS = re.compile(r"_start|_dl_start_user|_*clone3?|__libc_start_\S+|start_thread"
-                   r"|runtime\.(goexit|mstart|rt0_go|mcall)(\.abi0)?")
+                   r"|runtime\.(goexit|mstart|rt0_go|mcall|morestack)(\.abi0)?")
+WITHOUT_USER_STACK = {"do_exit", "bprm_execve"}
 
 
 class Cgroup:
@@ -36,6 +37,9 @@ class Cgroup:
 
     def command(self, *arguments):
         return ["sh", "-c", f'echo 0 >{shlex.quote(str(self.path))}/cgroup.procs; exec "$@"', "-", *map(str, arguments)]
+
+    def pids(self):
+        return (self.path / "cgroup.procs").read_text().split()
 
     def cpu_us(self):
         return int((self.path / "cpu.stat").read_text().split()[1])
@@ -59,14 +63,14 @@ def field_sum(paths, name):
 
 
 class Daemon:
-    def __init__(self, build, folder, own, watched, hz, options):
-        self.state = Path(tempfile.mkdtemp(dir=folder))
+    def __init__(self, build, folder, own, watched, hz, options, program="profd", stdout=None):
+        self.own, self.state = own, Path(tempfile.mkdtemp(dir=folder))
         self.profctl = [build / "profctl", "--socket", self.state / "socket"]
         started = time.monotonic()
         self.process = subprocess.Popen(own.command(
-            build / "profd", "--config", "/dev/null", "--socket", self.state / "socket", "--state-dir", self.state,
+            build / program, "--config", "/dev/null", "--socket", self.state / "socket", "--state-dir", self.state,
             "--cgroup", watched.path, *(["-F", hz, "--cpu-budget", 100] if hz else []), *options),
-            stderr=subprocess.PIPE, text=True)
+            stdout=stdout, stderr=subprocess.PIPE, text=True)
         line = self.process.stderr.readline()
         if "sampling" not in line:
             raise SystemExit(line)
@@ -76,6 +80,13 @@ class Daemon:
 
     def status(self):
         return json.loads(subprocess.check_output([*self.profctl, "status", "--json"]))
+
+    def export(self, *selectors):
+        """Folded stacks. The client's time counts as the daemon's."""
+        path = self.state / "out.folded"
+        subprocess.run(self.own.command(*self.profctl, "export", "--no-inline", "-o", path, *selectors), check=True,
+                       **QUIET)
+        return path.read_text(errors="replace")
 
     def bpf_ns(self):
         """An iterator runs in the daemon's own thread, whose time is counted already."""
@@ -125,9 +136,49 @@ def running(cgroup, script, folder):
     process.wait()
 
 
+def is_complete(user, kernel):
+    """The one rule for both profilers. Each argument is a list of names, the outermost first.
+
+    A root of a stripped program has no name, so the frame within it may show it. Nobody misses what lies outside
+    libc's start-up code, where perf often stops. Only a process that is between programs may have no user frames.
+    """
+    return any(map(ROOTS.fullmatch, user[:2])) if user else not WITHOUT_USER_STACK.isdisjoint(kernel)
+
+
+def complete_share(stacks):
+    """Of (user frames, kernel frames, samples)."""
+    counts = collections.Counter()
+    for user, kernel, n in stacks:
+        counts[is_complete(user, kernel)] += n
+    return counts[True] / max(counts.total(), 1)
+
+
+def folded_stacks(text):
+    """Without profd's own verdict on them."""
+    for line in text.splitlines():
+        stack, n = line.rsplit(" ", 1)
+        frames = [frame for frame in stack.split(";")[1:] if frame != "[truncated]"]
+        yield ([frame for frame in frames if not frame.endswith("_[k]")],
+               [frame.removesuffix("_[k]") for frame in frames if frame.endswith("_[k]")], int(n))
+
+
+def perf_stacks(samples):
+    for sample, n in collections.Counter(samples).items():
+        user, kernel = [], []
+        for line in reversed(sample.strip().splitlines()):
+            address, name = line.split(None, 1)
+            # perf ends a walk that has failed with an address of all ones.
+            if address != "f" * 16:
+                (kernel if len(address) == 16 and address.startswith("ffff") else user).append(name)
+        yield user, kernel, n
+
+
 @bpf_timing()
 def measure_profd(build, folder, script, seconds, hz=999, settle=0, options=()):
-    """With `settle`, `steady_*` leave out the first seconds, in which files are loaded."""
+    """With `settle`, `steady_*` leave out the first seconds, in which files are loaded.
+
+    `us` is everything from start to stop for each sample, and `warm_us` is the steady state's with the query.
+    """
     with Cgroup() as own, Cgroup() as watched:
         daemon = Daemon(build, folder, own, watched, hz, options)
         time.sleep(0.5)
@@ -142,25 +193,19 @@ def measure_profd(build, folder, script, seconds, hz=999, settle=0, options=()):
             memory, steady_n = daemon.memory_bytes(status), status["samples"]["taken"] - taken_before
         steady_us, steady_bpf_ns, wakeups = (b - a for a, b in zip(before, after))
         status = daemon.status()
-        subprocess.run(own.command(*daemon.profctl, "export", "--format", "folded", "--no-inline", "-S", "-1h"),
-                       **QUIET)
-        bpf_ns = daemon.bpf_ns()
+        unasked_us = own.cpu_us()
+        folded = daemon.export("-S", "-1h")
+        query_us, bpf_ns = own.cpu_us() - unasked_us, daemon.bpf_ns()
         daemon.stop()
         samples = status["samples"]
         n = max(samples["kept"], 1)
-        return {"samples": samples["kept"], "lost": samples["lost"], "complete": samples["complete"] / n,
+        return {"samples": samples["kept"], "lost": samples["lost"], "complete": complete_share(folded_stacks(folded)),
                 "us": own.cpu_us() / n,
+                "warm_us": (unasked_us - before[0]) / max(samples["taken"] - taken_before, 1) + query_us / n,
                 "bpf_us": bpf_ns / 1000 / max(samples["taken"], 1), "start_s": daemon.start_s, "memory": memory,
                 "steady_us": steady_us / max(steady_n, 1), "wakeups": wakeups / seconds,
                 "steady_cores": (steady_us + steady_bpf_ns / 1000) / 1e6 / seconds,
                 "disk": (daemon.state / "history.db").stat().st_size / n, "hz": status["rate"]["current_hz"]}
-
-
-def is_complete(sample):
-    """The outermost user frame is a root, or there is none."""
-    frames = [line.split(None, 1) for line in sample.strip().splitlines()]
-    user = [name for address, name in frames if not (len(address) == 16 and address.startswith("ffff"))]
-    return not user or bool(ROOTS.fullmatch(user[-1]))
 
 
 def measure_perf(folder, script, seconds, call_graph):
@@ -180,6 +225,6 @@ def measure_perf(folder, script, seconds, call_graph):
         samples = [sample for sample in text.read_text(errors="replace").split("\n\n") if sample.strip()]
         n = max(len(samples), 1)
         result = {"samples": len(samples), "us": own.cpu_us() / n, "disk": data.stat().st_size / n,
-                  "complete": sum(map(is_complete, samples)) / n}
+                  "complete": complete_share(perf_stacks(samples))}
         data.unlink()
         return result
