@@ -2,6 +2,7 @@
 import argparse
 import functools
 import json
+import math
 import os
 import shlex
 import statistics
@@ -18,6 +19,7 @@ import language
 import managed
 import profilers
 import runtimes
+import servers
 import workloads
 
 COMPARED = ["python3", "g++", "make -j2", "PostgreSQL", "nginx", "deep stacks", "Go", "1,000 execs a second",
@@ -213,6 +215,15 @@ class Bench:
             row(intrusion.PING_PONG[kind], f"{default[kind].base / 1000:.1f} µs", str(default[kind]), str(waits))
         print(f"\nprofd lost {calls.n_lost_events:,} events of the side band.")
 
+    def servers(self):
+        table("Server", "Requests a second", "With profd", "Quartiles", "99th percentile, ms", "With profd",
+              "Quartiles")
+        all_servers = servers.by_name(self.folder, self.scripts, self.managed_folder, math.ceil(8 * self.seconds))
+        for name, server in all_servers.items():
+            ratios = servers.compare(self.build, server, self.n_pairs or 12, math.ceil(self.seconds / 2))
+            rate, tail = ratios["per_s"], ratios["p99_ms"]
+            row(name, f"{rate.base:,.0f}", str(rate), rate.spread, f"{tail.base:.2f}", str(tail), tail.spread)
+
     def heap(self):
         table("Program", "Alone", "With `-e heap`", "With heaptrack")
         for name, command in events.ALLOCATING.items():
@@ -234,14 +245,14 @@ class Bench:
 
 
 def main():
-    parts = ["cost", "defaults", "scaling", "compare", "intrusion", "unwinders", "python", "py_spy",
+    parts = ["cost", "defaults", "scaling", "compare", "intrusion", "servers", "unwinders", "python", "py_spy",
              "managed_stacks", "managed_shares", "managed_cost", "languages", "many_cpus", "heap", "header"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}, or language_stacks")
     parser.add_argument("--language", action="append", choices=language.FILES, help="leave out the other languages")
     parser.add_argument("--repeats", type=int, default=3, help="of a run whose median is taken")
-    parser.add_argument("--pairs", type=int, help="of runs with and without a profiler, in intrusion")
+    parser.add_argument("--pairs", type=int, help="of runs with and without a profiler, in intrusion and servers")
     parser.add_argument("--seconds", type=float, default=4, help="of a short run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="profd-bench.") as folder:

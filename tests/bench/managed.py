@@ -39,6 +39,10 @@ def server_script(name, port, flags=""):
     return f"exec node {flags} shop.js {port}"
 
 
+def wrk(port):
+    return f"wrk -t1 -c16 'http://127.0.0.1:{port}/search?q=a'"
+
+
 def compiler_script(name, has_own_profiler):
     if name == "javac":
         flags = f"-J{FLIGHT_RECORDER}" if has_own_profiler else ""
@@ -51,7 +55,7 @@ def compiler_script(name, has_own_profiler):
 def warm_server(folder, name, flags="", port=None, script=None):
     """Yields the server's cgroup and process, under a load from another cgroup."""
     port = port or workloads.free_port()
-    load = f"until wrk -t1 -c16 -d9999 'http://127.0.0.1:{port}/search?q=a'; do sleep 0.2; done"
+    load = f"until {wrk(port)} -d9999; do sleep 0.2; done"
     with profilers.Cgroup() as served, profilers.Cgroup() as clients:
         server = subprocess.Popen(served.command("bash", "-c", script or server_script(name, port, flags)),
                                   cwd=folder, **profilers.QUIET)

@@ -1,8 +1,10 @@
 """The benchmark's workloads. Each is a shell script that keeps running until it is killed."""
+import functools
 import shlex
 import shutil
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,6 +30,28 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+@functools.cache
+def port(name):
+    return free_port()
+
+
+def await_port(number):
+    for _ in range(600):
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", number)) == 0:
+                return
+        time.sleep(0.05)
+    raise SystemExit("bench: a server did not start")
+
+
+def pgbench():
+    return f"servers/usr/lib/postgresql/*/bin/pgbench -h 127.0.0.1 -p {port('database')} -U nobody postgres"
+
+
+def wrk():
+    return f"wrk -t1 -c16 -H 'Accept-Encoding: gzip' http://127.0.0.1:{port('web')}/page.txt"
 
 
 def shell(script, folder):
@@ -58,11 +82,9 @@ def prepare(folder):
     fetch_servers()
     shutil.copytree(SERVERS, folder / "servers", symlinks=True)
     (folder / "web").mkdir()
-    web_port, database_port = free_port(), free_port()
-    (folder / "web/nginx.conf").write_text(NGINX_CONFIG % web_port)
+    (folder / "web/nginx.conf").write_text(NGINX_CONFIG % port("web"))
     shutil.copy(SOURCES / "synthetic.c", folder / "web/page.txt")
-    client = f"servers/usr/lib/postgresql/*/bin/pgbench -h 127.0.0.1 -p {database_port} -U nobody postgres"
-    server = f"-p {database_port} -h 127.0.0.1 -k /tmp -c fsync=off -c jit=off"
+    server = f"-p {port('database')} -h 127.0.0.1 -k /tmp -c fsync=off -c jit=off"
     shell(f"""
         gcc -O2 -fno-optimize-sibling-calls {shlex.quote(str(SOURCES))}/synthetic.c -o synthetic
         for n in $(seq 500); do cp synthetic copy$n; done
@@ -71,19 +93,21 @@ def prepare(folder):
         install -d -o nobody database
         {POSTGRES}/initdb -D database -A trust --no-sync --no-locale
         {POSTGRES}/pg_ctl -D database -o '{server}' -w start
-        {client} -i -q -s 4 2>/dev/null
+        {pgbench()} -i -q -s 4 2>/dev/null
         {POSTGRES}/pg_ctl -D database -w stop
         cp -a database pristine
     """, folder)
+    postgres = f"rm -rf database; cp -a pristine database; {POSTGRES}/postgres -D database {server}"
+    nginx = "servers/usr/sbin/nginx -e stderr -p $PWD/web -c nginx.conf"
     return {
         "mix": f"{PYTHON} & {COMPILE}",
         "python3": PYTHON,
         "g++": COMPILE,
         "make -j2": "while :; do make -s -B -j2 -C tree; done",
-        "PostgreSQL": f"rm -rf database; cp -a pristine database; {POSTGRES}/postgres -D database {server} &"
-                      f" until {client} -c 4 -T 999; do sleep 0.1; done",
-        "nginx": f"servers/usr/sbin/nginx -e stderr -p $PWD/web -c nginx.conf & until wrk -t1 -c16 -d999"
-                 f" -H 'Accept-Encoding: gzip' http://127.0.0.1:{web_port}/page.txt; do sleep 0.1; done",
+        "PostgreSQL": f"{postgres} & until {pgbench()} -c 4 -T 999; do sleep 0.1; done",
+        "nginx": f"{nginx} & until {wrk()} -d999; do sleep 0.1; done",
+        "idle PostgreSQL": postgres,
+        "idle nginx": nginx,
         "deep stacks": "./synthetic deep 1000",
         "Go": "./service",
         "1,000 execs a second": "./synthetic execs 1000",
