@@ -1,14 +1,15 @@
 # `make bench BENCH='cost --repeats 5'` passes arguments to tests/bench/bench.py.
 
-DAEMON_BENCHMARKS := $(call programs,tests/bench/profd/*.c)
+# It is profd itself, with these calls diverted.
+MANY_CPUS := $(BUILD)/tests/bench/profd/many_cpus
+MANY_CPUS_WRAPS := loader_load jobs_new rings_add ring_maps_open worker_main
 
-$(DAEMON_BENCHMARKS): $(BUILD)/%: $(BUILD)/obj/%.o \
-		$(filter-out %/main.o,$(call inputs,profd))
+$(MANY_CPUS): $(BUILD)/%: $(BUILD)/obj/%.o $(call inputs,profd)
 	@mkdir -p $(@D)
-	$(link)
+	$(link) $(MANY_CPUS_WRAPS:%=-Wl,--wrap=%)
 
 .PHONY: bench
-benchmarks: $(DAEMON_BENCHMARKS)
+benchmarks: $(MANY_CPUS)
 bench: all benchmarks
 	@env -u MAKEFLAGS -u MAKELEVEL python3 tests/bench/bench.py $(BUILD) $(BENCH)
 

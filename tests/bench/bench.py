@@ -17,6 +17,7 @@ import events
 import intrusion
 import language
 import managed
+import many_cpus
 import profilers
 import runtimes
 import servers
@@ -238,10 +239,16 @@ class Bench:
             row(f"`{name}`", f"{ns:.1f} ns")
 
     def many_cpus(self):
-        table("256 CPUs at 99 Hz", "Share of one core", "Complete", "Lost", "Rings, MiB")
-        result = self.tool("profd/many_cpus", tempfile.mkdtemp(dir=self.folder), *shlex.split(workloads.PYTHON))
-        row(f"{result['kept']} samples", f"{result['cores']:.1%}", f"{result['complete'] / result['kept']:.2%}",
-            str(result["dropped"]), f"{result['ring_bytes'] / MIB:.0f}")
+        table("256 CPUs at 99 Hz", "Result")
+        result = many_cpus.measure(self.build, self.folder, self.managed_folder, self.scripts,
+                                   math.ceil(2 * self.seconds), math.ceil(5 * self.seconds))
+        row("Samples, none of them seen twice", f"{result['samples']:,}, as from {result['busy_cpus']:.0f} busy CPUs")
+        row("Distinct stacks of functions in one second", f"{result['distinct']:,} in {result['distinct_of']:,}")
+        row("Side-band events and other records, for each sample", f"{result['others']:.2f}")
+        row("CPU without BPF's", f"{result['us']:.1f} µs a sample, or {result['cores']:.1%} of one core for 256")
+        row("Complete", f"{result['complete']:.2%}")
+        row("Records lost", f"{result['lost']:,}")
+        row("Memory", f"{result['memory'] / MIB:.0f} MiB, and {result['ring_bytes'] / MIB:.0f} of rings")
 
 
 def main():
