@@ -173,6 +173,31 @@ static __always_inline void find_stacks(struct task_struct *task, const struct s
 	leave_out_array(search, record);
 }
 
+/* @size is a constant, as bpf_dynptr_data() needs. */
+static __always_inline long copy_bytes(struct task_struct *task, bool is_other,
+				       struct bpf_dynptr *output, __u32 position, __u64 *address,
+				       __u32 size)
+{
+	void *piece = bpf_dynptr_data(output, position, size);
+	long err = piece ? read_task_memory(task, is_other, piece, size, *address) : -1;
+	*address += size;
+	return err;
+}
+
+/* As much as one read can take. */
+static __always_inline long copy_piece(struct task_struct *task, bool is_other,
+				       struct bpf_dynptr *output, __u32 position, __u64 *address,
+				       __u64 end)
+{
+	__u64 size = STACK_PAGE_BYTES - *address % STACK_PAGE_BYTES;
+	size = size < end - *address ? size : end - *address;
+	if (size >= STACK_PAGE_BYTES)
+		return copy_bytes(task, is_other, output, position, address, STACK_PAGE_BYTES);
+	if (size >= 3 * PIECE_BYTES)
+		return copy_bytes(task, is_other, output, position, address, 3 * PIECE_BYTES);
+	return copy_bytes(task, is_other, output, position, address, PIECE_BYTES);
+}
+
 /* No piece crosses a page, because a read that touches an absent page is zeroed whole. */
 static __always_inline void copy_stack(struct task_struct *task, bool is_other,
 				       struct bpf_dynptr *output, __u32 offset,
@@ -185,21 +210,8 @@ static __always_inline void copy_stack(struct task_struct *task, bool is_other,
 	__u32 shift = offset - address;
 	for (int i = 0; i < MAX_PIECES && address < end; i++) {
 		__u64 page = address / STACK_PAGE_BYTES - first_page;
-		__u32 position = shift + (__u32)address;
-		long err;
-		if (address % STACK_PAGE_BYTES == 0 && end - address >= STACK_PAGE_BYTES) {
-			void *piece = bpf_dynptr_data(output, position, STACK_PAGE_BYTES);
-			if (!piece)
-				return;
-			err = read_task_memory(task, is_other, piece, STACK_PAGE_BYTES, address);
-			address += STACK_PAGE_BYTES;
-		} else {
-			void *piece = bpf_dynptr_data(output, position, PIECE_BYTES);
-			if (!piece)
-				return;
-			err = read_task_memory(task, is_other, piece, PIECE_BYTES, address);
-			address += PIECE_BYTES;
-		}
+		long err =
+			copy_piece(task, is_other, output, shift + (__u32)address, &address, end);
 		__u64 word = page / 64;
 		barrier_var(word);
 		if (err && word < N_HOLE_WORDS)

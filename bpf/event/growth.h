@@ -34,12 +34,20 @@ struct {
 	__type(value, struct process_size);
 } process_sizes SEC(".maps");
 
+/* Nearly every fault follows one of the same thread, and leaves its process far from the next look.
+ */
+struct growth_cpu {
+	__u64 thread; /* and its run */
+	__u64 calm_from_bytes, calm_until_bytes;
+	struct pace pace;
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct pace);
-} growth_paces SEC(".maps");
+	__type(value, struct growth_cpu);
+} growth_cpus SEC(".maps");
 
 /*
  * The counts move in batches of pages, so the fault that shows a step may always be the same one of
@@ -87,19 +95,29 @@ int profd_grow(struct mm_struct **arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *mm = task->mm;
 	/* Reclaim and fork change the counts of another process. */
-	if (arguments[0] != mm || (int)(long)arguments[1] == MM_FILEPAGES || !is_in_scope(task))
+	if (arguments[0] != mm || (int)(long)arguments[1] == MM_FILEPAGES)
+		return 0;
+	struct growth_cpu *cpu = first_value(&growth_cpus);
+	__u64 bytes = held_bytes(mm), thread = task->self_exec_id << 32 | (__u32)task->pid;
+	if (!cpu ||
+	    (cpu->thread == thread &&
+	     is_within(bytes, cpu->calm_from_bytes, cpu->calm_until_bytes)) ||
+	    !is_in_scope(task))
 		return 0;
 	struct process_size *size = bpf_task_storage_get(&process_sizes, task->group_leader, 0, 0);
-	__u64 bytes = held_bytes(mm);
 	bool is_known = size && size->exec_count == task->self_exec_id + 1;
+	__u64 middle = is_known ? size->water.bytes : 0;
+	__u64 step = is_known ? size->water.step_bytes : MIN_SIZE_STEP_BYTES;
+	cpu->thread = thread;
+	cpu->calm_from_bytes = middle > step ? middle - step + 1 : 0;
+	cpu->calm_until_bytes = middle + step;
 	/* Most processes never get as far as needing an entry. */
 	if (is_known ? !is_due(&size->water, bytes) : bytes < MIN_SIZE_STEP_BYTES)
 		return 0;
 
 	struct sampler_control *control = first_value(&controls);
-	struct pace *pace = first_value(&growth_paces);
-	if (!control || !pace || !control->are_events_on || !has_user_context(task) ||
-	    !process_id(task))
+	struct pace *pace = &cpu->pace;
+	if (!control || !control->are_events_on || !has_user_context(task) || !process_id(task))
 		return 0;
 	size = bpf_task_storage_get(&process_sizes, task->group_leader, 0,
 				    BPF_LOCAL_STORAGE_GET_F_CREATE);

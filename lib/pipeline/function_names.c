@@ -36,7 +36,8 @@ static void describe(struct function_query query, uint64_t address, uint64_t sta
 							     : FRAME_UNNAMED };
 	/* This gap is closed when the function gives way to its frames. */
 	if (query.heeds_runtimes)
-		runtimes_flag_frame(&binary->runtimes, is_named ? ret->symbol.name : NULL, start, &frame);
+		runtimes_flag_frame(&binary->runtimes, is_named ? ret->symbol.name : NULL, start,
+				    &frame);
 	ret->flags = frame.flags;
 }
 
@@ -61,12 +62,14 @@ int function_name_afresh(struct profile *profile, struct function_query query,
 		     profile_add_file(profile, query.binary->path, query.binary->identity), frame);
 }
 
-static int get_file(struct function_names *names, struct live_table *live, const struct binary *binary)
+static int get_file(struct function_names *names, struct live_table *live,
+		    const struct binary *binary)
 {
 	uint32_t serial = binary->table->serial;
 	__auto_type cached = &names->files[serial % N_CACHED_FILES];
 	int file = cached->table_serial == serial ? live_recall(live, 0, cached->memo) : -1;
-	if (file < 0 && (file = profile_add_file(live->profile, binary->path, binary->identity)) >= 0) {
+	if (file < 0 &&
+	    (file = profile_add_file(live->profile, binary->path, binary->identity)) >= 0) {
 		cached->table_serial = serial;
 		cached->memo = live_memo(live, 0, file);
 	}
@@ -83,7 +86,8 @@ static struct cached_function keep(struct function_names *names, uint64_t key,
 		names->n_text_bytes = 0;
 	}
 	char *text = names->text + names->n_text_bytes;
-	*(char *)mempcpy(mempcpy(text, found->name, name_size), found->source, source_length) = '\0';
+	*(char *)mempcpy(mempcpy(text, found->name, name_size), found->source, source_length) =
+		'\0';
 	names->n_text_bytes += name_size + source_length + 1;
 	return (struct cached_function){ key, found->symbol.alike_start, found->symbol.alike_end,
 					 .flags = found->flags, .text = text - names->text };
@@ -110,7 +114,8 @@ int function_names_get(struct function_names *names, struct live_table *live,
 		return 0;
 	}
 	const char *text = names->text + cached->text;
-	int err = enter(live->profile, text, strchr(text, '\0') + 1, get_file(names, live, query.binary), frame);
+	int err = enter(live->profile, text, strchr(text, '\0') + 1,
+			get_file(names, live, query.binary), frame);
 	cached->name = err < 0 ? 0 : live_memo(live, 0, frame->name);
 	cached->file = frame->file;
 	cached->source = frame->source;

@@ -11,14 +11,18 @@ static const enum frame_method methods[N_UNWIND_STEPS] = {
 	[STEP_FRAME_POINTER] = METHOD_FRAME_POINTER,
 };
 
-static struct function_query query_for(const struct user_names *names, const struct unwound_frame *frame)
+static struct function_query query_for(const struct user_names *names,
+				       const struct unwound_frame *frame)
 {
-	return (struct function_query){ ((const struct file *)frame->owner)->binary, !names->is_native_only };
+	return (struct function_query){ ((const struct file *)frame->owner)->binary,
+					!names->is_native_only };
 }
 
 static struct profile_frame bare_frame(const struct unwound_frame *frame)
 {
-	return (struct profile_frame){ .address = frame->address, .kind = FRAME_NATIVE, .method = methods[frame->step] };
+	return (struct profile_frame){ .address = frame->address,
+				       .kind = FRAME_NATIVE,
+				       .method = methods[frame->step] };
 }
 
 /* With no table, the unwinder gives an offset in the file, or else nothing. */
@@ -46,7 +50,8 @@ static int add_native(struct user_names *names, const struct unwound_frame *fram
 {
 	struct profile_frame named = bare_frame(frame);
 	int err = frame->owner && frame->has_table
-			  ? function_names_get(&names->functions, names->live, query_for(names, frame), &named)
+			  ? function_names_get(&names->functions, names->live,
+					       query_for(names, frame), &named)
 			  : name_without_table(names->live->profile, frame, &named);
 	if (gap)
 		frame_set_gap(&named, gap);

@@ -256,8 +256,8 @@ int profile_add_truncation(struct profile *profile, const char *reason);
 int profile_add_branch(struct profile *profile, struct profile_node node);
 
 /*
- * The stack @parent with @frame called from it. A stack's new nodes are made in a row, so most nodes
- * lie right after their parent. Only the others, the branches, need a place in the index.
+ * The stack @parent with @frame called from it. A stack's new nodes are made in a row, so most
+ * nodes lie right after their parent. Only the others, the branches, need a place in the index.
  */
 static inline int profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
@@ -268,7 +268,8 @@ static inline int profile_add_node(struct profile *profile, uint32_t parent, uin
 		profile->nodes.items[profile->nodes.n++] = node;
 		return (int)next;
 	}
-	if (next < profile->nodes.n && memcmp(&profile->nodes.items[next], &node, sizeof(node)) == 0)
+	if (next < profile->nodes.n &&
+	    memcmp(&profile->nodes.items[next], &node, sizeof(node)) == 0)
 		return (int)next;
 	return profile_add_branch(profile, node);
 }

@@ -85,7 +85,8 @@ bool symtab_find(const struct symtab *table, uint64_t address, struct symbol *re
 	uint64_t offset = address - table->base;
 	size_t n = address < table->base ? 0 : COUNT_UP_TO(&table->entries, start, offset);
 	ret->alike_start = n ? table->base + table->entries.items[n - 1].start : 0;
-	ret->alike_end = n < table->entries.n ? table->base + table->entries.items[n].start : UINT64_MAX;
+	ret->alike_end =
+		n < table->entries.n ? table->base + table->entries.items[n].start : UINT64_MAX;
 	for (size_t back = 1; back <= MIN(n, MAX_NESTED); back++) {
 		const struct symtab_entry *entry = &table->entries.items[n - back];
 		uint64_t end = table->base + entry->start + entry->size;

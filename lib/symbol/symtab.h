@@ -17,7 +17,8 @@ struct symbol {
 	 * own, or "" if it is not private to that. Borrowed from the table.
 	 */
 	const char *source;
-	uint64_t alike_start, alike_end; /* addresses that get this same answer, even if it is none */
+	uint64_t alike_start,
+		alike_end;	       /* addresses that get this same answer, even if it is none */
 	char storage[MAX_SYMBOL_SIZE]; /* a large table keeps its names compressed */
 };
 

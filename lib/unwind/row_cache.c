@@ -17,7 +17,8 @@ static void put_first(struct cached_row *set, size_t way, struct cached_row row)
 bool row_cache_find(struct row_cache *cache, struct tracker *tracker, uint32_t pid,
 		    const struct code_region *region, struct cfi_place place, struct rule *ret)
 {
-	uint64_t key = unwind_table_key(region->table, place.function, place.section->section.is_debug);
+	uint64_t key =
+		unwind_table_key(region->table, place.function, place.section->section.is_debug);
 	uint64_t offset = place.address - place.function;
 	struct cached_row *set = cache->sets[(hash_u64(key) + offset / BYTES_PER_SET) % N_ROW_SETS];
 	for (size_t way = 0; way < N_ROW_WAYS; way++) {

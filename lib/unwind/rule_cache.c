@@ -82,7 +82,8 @@ static bool derive_rule(struct rule_cache *cache, uint32_t pid, const struct cod
 			      : (struct rule){ .kind = RULE_NONE };
 	const struct indexed_section *section =
 		ret->kind == RULE_NONE ? cfi_image_find(&table->cfi, inside, &function) : NULL;
-	if (section && !row_cache_find(cache->rows, cache->tracker, pid, region, (struct cfi_place){ inside, function, section }, ret))
+	if (section && !row_cache_find(cache->rows, cache->tracker, pid, region,
+				       (struct cfi_place){ inside, function, section }, ret))
 		return false;
 	if (section)
 		correct_cfi(region, address, is_return, ret);

@@ -67,9 +67,11 @@ DEFINE_CLEANUP(struct unwind_table *, unwind_table_free)
 size_t unwind_table_bytes(const struct unwind_table *table);
 
 /* For the unwinder's caches: it tells @address and @variant from those of all tables. Never 0. */
-static inline uint64_t unwind_table_key(const struct unwind_table *table, uint64_t address, bool variant)
+static inline uint64_t unwind_table_key(const struct unwind_table *table, uint64_t address,
+					bool variant)
 {
-	return (uint64_t)table->serial << 33 | (uint64_t)(uint32_t)(address - table->cfi.start) << 1 | variant;
+	return (uint64_t)table->serial << 33 |
+	       (uint64_t)(uint32_t)(address - table->cfi.start) << 1 | variant;
 }
 
 /* The start of the function that a table covers at @address, in the file's own address space. */

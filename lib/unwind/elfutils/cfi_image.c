@@ -147,10 +147,9 @@ static int pack(struct cfi_image *image, const struct image *source)
 	if (n_entries) {
 		sections[SECTION_EH_FRAME] = (struct placed_section){ eh->address, size, eh->size };
 		size = roundup(size + eh->size, 8);
-		sections[SECTION_EH_FRAME_HDR] = (struct placed_section){
-			eh->address, size,
-			INDEX_HEADER_SIZE + n_entries * INDEX_ENTRY_SIZE
-		};
+		sections[SECTION_EH_FRAME_HDR] =
+			(struct placed_section){ eh->address, size,
+						 INDEX_HEADER_SIZE + n_entries * INDEX_ENTRY_SIZE };
 		size = roundup(size + sections[SECTION_EH_FRAME_HDR].size, 8);
 	}
 	sections[SECTION_DEBUG_FRAME] = (struct placed_section){ 0, size, debug->size };
@@ -219,8 +218,8 @@ const struct indexed_section *cfi_image_find(const struct cfi_image *image, uint
 {
 	const struct indexed_section *tables[] = { &image->eh_frame, &image->debug_frame };
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		if (frame_index_find(&tables[i]->section, &tables[i]->index,
-				     address, ret_function_start))
+		if (frame_index_find(&tables[i]->section, &tables[i]->index, address,
+				     ret_function_start))
 			return tables[i];
 	return NULL;
 }

@@ -159,13 +159,14 @@ static struct cfi_row read_row(Dwarf_CFI *cfi, struct unwind_table *table, uint6
 	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0 ||
 	    dwarf_frame_info(frame, &start, &end, NULL) < 0)
 		return (struct cfi_row){ address, address + 1, { .kind = RULE_NONE } };
-	return (struct cfi_row){ start < address && is_start_of_row(cfi, start, end) ? start : address,
+	return (struct cfi_row){ start < address && is_start_of_row(cfi, start, end) ? start
+										     : address,
 				 MAX(end, address + 1),
 				 rule_from_cfi(frame, table->architecture, &table->programs) };
 }
 
 bool tracker_find_row(struct tracker *tracker, uint32_t pid, const struct code_region *region,
-		       const struct indexed_section *section, uint64_t address, struct cfi_row *ret)
+		      const struct indexed_section *section, uint64_t address, struct cfi_row *ret)
 {
 	struct process_dwfl *slot = get_dwfl(tracker, pid);
 	Dwfl_Module *module = slot ? get_module(slot, region) : NULL;

@@ -24,7 +24,7 @@ struct cfi_row {
 
 /* The row at @address, of the file's own. False if elfutils failed, which may not last. */
 bool tracker_find_row(struct tracker *tracker, uint32_t pid, const struct code_region *region,
-		       const struct indexed_section *section, uint64_t address, struct cfi_row *ret);
+		      const struct indexed_section *section, uint64_t address, struct cfi_row *ret);
 
 /* Returns the region of the frame, if the walk is to go on from it, and otherwise NULL. */
 typedef const struct code_region *tracker_visitor(void *context, uint64_t pc, uint64_t sp);

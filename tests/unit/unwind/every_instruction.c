@@ -16,7 +16,8 @@ static void drop_rules(struct tracee *tracee)
 	size_t n_kept = 0;
 	ARRAY_FOR_EACH(entry, &table->index.entries) {
 		uint64_t start = table->section.address + entry->start;
-		if (region->table->architecture->infer_rule(region, start, false).kind == RULE_OFFSET)
+		if (region->table->architecture->infer_rule(region, start, false).kind ==
+		    RULE_OFFSET)
 			entry->size = 0;
 		n_kept += entry->size != 0;
 	}

@@ -107,7 +107,8 @@ static void refuses_what_elfutils_might_read_otherwise(UNUSED void **state)
 		count_indexed(false, BYTES(1, 'z', 'S', 'R', 0, 1, 0x78, 16, 1, 3), PLAIN_FDE), 3);
 }
 
-/* They lie in clusters with gaps between, so some stretches have many entries and some have none. */
+/* They lie in clusters with gaps between, so some stretches have many entries and some have none.
+ */
 static void finds_each_address_of_unevenly_spread_functions(UNUSED void **state)
 {
 	enum {

@@ -59,7 +59,7 @@ void events_choose_programs(struct sampler_bpf *bpf, const struct settings *sett
 	const struct event_spec *growth = event_list_find(events, SOURCE_GROWTH);
 	bpf_program__set_autoload(bpf->progs.profd_grow, growth);
 	bpf_map__set_autocreate(bpf->maps.process_sizes, growth);
-	bpf_map__set_autocreate(bpf->maps.growth_paces, growth);
+	bpf_map__set_autocreate(bpf->maps.growth_cpus, growth);
 	bpf->rodata->growth_event = growth ? growth - events->items : 0;
 	bpf->rodata->growth_samples_per_s =
 		growth && growth->is_default ? DEFAULT_GROWTH_SAMPLES_PER_S : GROWTH_SAMPLES_PER_S;
