@@ -35,7 +35,7 @@ struct flattener {
 	frame_list whole, shown, namesakes;
 
 	struct flat_sums sums;
-	typeof(((struct profile *)NULL)->nodes) nodes; /* of those */
+	struct node_table nodes; /* of those */
 };
 
 void flat_sums_release_cleanup(struct flat_sums *sums)
@@ -63,7 +63,7 @@ static void flattener_release_cleanup(struct flattener *flattener)
 	ARRAY_RELEASE(&flattener->shown);
 	ARRAY_RELEASE(&flattener->namesakes);
 	flat_sums_release_cleanup(&flattener->sums);
-	INTERNED_RELEASE(&flattener->nodes);
+	node_table_release(&flattener->nodes);
 }
 
 static int list_frames(const struct profile_node *nodes, uint32_t stack, frame_list *list)
@@ -80,7 +80,7 @@ static int charge(struct flattener *flattener, struct flat_key key, const uint32
 {
 	int stack = 0;
 	while (n && stack >= 0)
-		stack = INTERN(&flattener->nodes, &((struct profile_node){ stack, frames[--n] }));
+		stack = node_table_add(&flattener->nodes, stack, frames[--n]);
 	key.stack = stack;
 	return stack < 0 ? stack : flat_sums_add(&flattener->sums, key, cost);
 }
@@ -208,7 +208,7 @@ static int prepare(struct flattener *flattener, const struct flat_sums *sums)
 	struct profile *profile = flattener->profile;
 	size_t size = profile->nodes.n * sizeof(*flattener->old_nodes);
 	flattener->old_nodes = malloc(size);
-	if (!flattener->old_nodes || INTERN(&flattener->nodes, &(struct profile_node){ 0 }) < 0)
+	if (!flattener->old_nodes || node_table_add(&flattener->nodes, 0, 0) < 0)
 		return -ENOMEM;
 	memcpy(flattener->old_nodes, profile->nodes.items, size);
 	ARRAY_FOR_EACH(key, &sums->keys)
@@ -258,7 +258,7 @@ static int rewrite_sums(struct profile *profile, struct flat_sums *sums, enum fl
 	if (err < 0)
 		return err;
 	profile->samples.n = 0;
-	INTERNED_RELEASE(&profile->nodes);
+	node_table_release(&profile->nodes);
 	profile->nodes = flattener.nodes;
 	memset(&flattener.nodes, 0, sizeof(flattener.nodes));
 	flat_sums_release_cleanup(sums);

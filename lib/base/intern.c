@@ -4,14 +4,16 @@
 #include <xxhash.h>
 
 enum {
-	MIN_SLOTS = 64
+	MIN_SLOTS = 64,
+	MAX_IDS = 1 << 30
 };
 
-int intern_make_room(struct intern_index *index, size_t n)
+/* Leaves @index with room for one id beyond @n. Growing empties it. */
+static int make_room(struct intern_index *index, size_t n)
 {
 	if (n < index->n_slots / 2)
 		return 0;
-	if (n >= MAX_INTERNED)
+	if (n >= MAX_IDS)
 		return -ENOMEM;
 
 	size_t n_slots = MIN_SLOTS;
@@ -35,7 +37,7 @@ static void index_next(struct intern_index *index, uint64_t hash)
 
 int intern_reindex(struct intern_index *index, const void *items, size_t n, size_t size)
 {
-	int err = intern_make_room(index, n);
+	int err = make_room(index, n);
 	if (err < 0)
 		return err;
 	while (index->n_indexed < n)
@@ -52,7 +54,7 @@ static size_t string_length(const struct string_table *table, uint32_t id)
 int string_table_add(struct string_table *table, const char *string, size_t length)
 {
 	struct intern_index *index = &table->index;
-	if (intern_make_room(index, table->offsets.n) < 0)
+	if (make_room(index, table->offsets.n) < 0)
 		return -ENOMEM;
 	while (index->n_indexed < table->offsets.n)
 		index_next(index, XXH3_64bits(string_table_get(table, index->n_indexed),

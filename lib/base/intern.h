@@ -11,15 +11,7 @@ struct intern_index {
 	uint32_t *slots; /* id + 1, or 0 for a free slot */
 	size_t n_slots;	 /* a power of two */
 	size_t n_indexed;
-	size_t n_used; /* of the slots, for an owner that gives only some ids one */
 };
-
-enum {
-	MAX_INTERNED = 1 << 30
-};
-
-/* Leaves @index with room for one id beyond @n. Growing empties it. */
-int intern_make_room(struct intern_index *index, size_t n);
 
 /*
  * An array of distinct fixed-size records. They are compared by bytes, so @type has no padding.

@@ -199,7 +199,7 @@ static int rebuild_stacks(struct expansion *expansion)
 	if (err < 0)
 		return err;
 	CLEANUP(free) uint32_t *new_ids = calloc(profile->nodes.n + 1, sizeof(*new_ids));
-	__typeof__(profile->nodes) nodes = { 0 };
+	struct node_table nodes = { 0 };
 	if (!new_ids || n_nodes > INT32_MAX || ARRAY_RESERVE(&nodes, n_nodes) < 0 || !nodes.items)
 		return -ENOMEM;
 
@@ -219,7 +219,7 @@ static int rebuild_stacks(struct expansion *expansion)
 	}
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		sample->stack = new_ids[sample->stack];
-	INTERNED_RELEASE(&profile->nodes);
+	node_table_release(&profile->nodes);
 	profile->nodes = nodes;
 	return 0;
 }

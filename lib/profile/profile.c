@@ -19,7 +19,7 @@ void profile_free(struct profile *profile)
 	string_table_release(&profile->strings);
 	INTERNED_RELEASE(&profile->files);
 	INTERNED_RELEASE(&profile->frames);
-	INTERNED_RELEASE(&profile->nodes);
+	node_table_release(&profile->nodes);
 	INTERNED_RELEASE(&profile->labels);
 	INTERNED_RELEASE(&profile->events);
 	ARRAY_RELEASE(&profile->samples);
@@ -30,7 +30,7 @@ void profile_free(struct profile *profile)
 size_t profile_bytes(const struct profile *profile)
 {
 	return string_table_bytes(&profile->strings) + INTERNED_BYTES(&profile->files) +
-	       INTERNED_BYTES(&profile->frames) + INTERNED_BYTES(&profile->nodes) +
+	       INTERNED_BYTES(&profile->frames) + node_table_bytes(&profile->nodes) +
 	       INTERNED_BYTES(&profile->labels) + INTERNED_BYTES(&profile->events) +
 	       ARRAY_BYTES(&profile->samples) + ARRAY_BYTES(&profile->spans);
 }
@@ -53,55 +53,6 @@ int profile_add_file(struct profile *profile, const char *path, const char *buil
 int profile_add_frame(struct profile *profile, const struct profile_frame *frame)
 {
 	return INTERN(&profile->frames, frame);
-}
-
-static bool is_branch(const struct profile_node *nodes, size_t id)
-{
-	return nodes[id].parent + 1 != id;
-}
-
-/* The slot that has @node, or else the free one where it belongs. */
-static uint32_t *find_branch(const struct profile *profile, struct profile_node node)
-{
-	const struct intern_index *index = &profile->nodes.index;
-	size_t mask = index->n_slots - 1;
-	size_t slot = hash_u64((uint64_t)node.parent << 32 | node.frame) & mask;
-	while (index->slots[slot] &&
-	       memcmp(&profile->nodes.items[index->slots[slot] - 1], &node, sizeof(node)) != 0)
-		slot = (slot + 1) & mask;
-	return &index->slots[slot];
-}
-
-/* Indexes those that were added since, and leaves room for one more. */
-static int index_branches(struct profile *profile)
-{
-	struct intern_index *index = &profile->nodes.index;
-	const struct profile_node *nodes = profile->nodes.items;
-	for (size_t id = index->n_indexed; id < profile->nodes.n; id++)
-		index->n_used += is_branch(nodes, id);
-	size_t n_branches = index->n_used;
-	if (intern_make_room(index, n_branches) < 0)
-		return -ENOMEM;
-	index->n_used = n_branches;
-	for (; index->n_indexed < profile->nodes.n; index->n_indexed++) {
-		if (!is_branch(nodes, index->n_indexed))
-			continue;
-		uint32_t *slot = find_branch(profile, nodes[index->n_indexed]);
-		*slot = *slot ?: index->n_indexed + 1;
-	}
-	return 0;
-}
-
-int profile_add_branch(struct profile *profile, struct profile_node node)
-{
-	if (profile->nodes.n >= MAX_INTERNED || ARRAY_RESERVE(&profile->nodes, 1) < 0 ||
-	    index_branches(profile) < 0)
-		return -ENOMEM;
-	uint32_t found = *find_branch(profile, node);
-	if (found)
-		return (int)found - 1;
-	profile->nodes.items[profile->nodes.n] = node;
-	return (int)profile->nodes.n++;
 }
 
 int profile_add_labels(struct profile *profile, const struct profile_labels *labels)

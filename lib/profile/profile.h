@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "profile/tables/nodes.h"
 
 /* These values are stored, so new ones go at the end. */
 enum frame_kind {
@@ -98,12 +99,6 @@ static inline void frame_set_gap(struct profile_frame *frame, enum frame_gap gap
 
 /* As reports and scripts know it. */
 const char *frame_gap_name(enum frame_gap gap);
-
-/* A stack is the id of its leaf's node. The outermost frame's parent is 0. */
-struct profile_node {
-	uint32_t parent;
-	uint32_t frame;
-};
 
 enum label_flag {
 	LABELS_PRIVILEGED = 1 << 0, /* setuid or not dumpable: hidden even from its own user */
@@ -225,7 +220,7 @@ struct profile {
 	struct string_table strings;
 	INTERNED(struct profile_file) files;
 	INTERNED(struct profile_frame) frames;
-	INTERNED(struct profile_node) nodes;
+	struct node_table nodes;
 	INTERNED(struct profile_labels) labels;
 	INTERNED(struct profile_event) events;
 	ARRAY(struct profile_sample) samples;
@@ -253,25 +248,10 @@ int profile_add_event(struct profile *profile, const char *name, enum event_unit
 /* The "[truncated]" frame for @reason. */
 int profile_add_truncation(struct profile *profile, const char *reason);
 
-int profile_add_branch(struct profile *profile, struct profile_node node);
-
-/*
- * The stack @parent with @frame called from it. A stack's new nodes are made in a row, so most
- * nodes lie right after their parent. Only the others, the branches, need a place in the index.
- */
+/* The stack @parent with @frame called from it. */
 static inline int profile_add_node(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-	struct profile_node node = { .parent = parent, .frame = frame };
-	size_t next = (size_t)parent + 1;
-	if (next == profile->nodes.n && (parent || frame) && next < profile->nodes.capacity &&
-	    next < MAX_INTERNED) {
-		profile->nodes.items[profile->nodes.n++] = node;
-		return (int)next;
-	}
-	if (next < profile->nodes.n &&
-	    memcmp(&profile->nodes.items[next], &node, sizeof(node)) == 0)
-		return (int)next;
-	return profile_add_branch(profile, node);
+	return node_table_add(&profile->nodes, parent, frame);
 }
 
 /* Borrowed until the next string is added. */

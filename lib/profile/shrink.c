@@ -277,7 +277,7 @@ static int compact(struct profile **profile, const struct shrinking *shrinking)
 	if (!copy)
 		return -ENOMEM;
 	struct profile *source = *profile;
-	drop_index(&source->nodes.index);
+	node_table_drop_index(&source->nodes);
 	drop_index(&source->frames.index);
 	drop_index(&source->labels.index);
 	struct importer importer = { .target = copy,

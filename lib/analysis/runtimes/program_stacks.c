@@ -15,7 +15,7 @@ struct rewrite {
 	struct profile *profile;
 	const uint8_t *roles;	  /* by frame */
 	struct outcome *outcomes; /* by old node */
-	typeof(((struct profile *)NULL)->nodes) nodes;
+	struct node_table nodes;
 };
 
 static bool is_runtimes(enum frame_role role)
@@ -26,8 +26,7 @@ static bool is_runtimes(enum frame_role role)
 /* Passes on an error in @frame. */
 static int add_call(struct rewrite *rewrite, uint32_t caller, int frame)
 {
-	struct profile_node node = { .parent = caller, .frame = frame };
-	return frame < 0 ? frame : INTERN(&rewrite->nodes, &node);
+	return frame < 0 ? frame : node_table_add(&rewrite->nodes, caller, frame);
 }
 
 /* It is in the runtime's file, so that two runtimes' work is told apart. */
@@ -110,12 +109,12 @@ static int rewrite_stacks(struct rewrite *rewrite, struct hidden_frames *hidden)
 		err = rewrite_node(rewrite, id);
 	err = err ?: list_hidden(rewrite, hidden);
 	if (err < 0) {
-		INTERNED_RELEASE(&rewrite->nodes);
+		node_table_release(&rewrite->nodes);
 		return err;
 	}
 	ARRAY_FOR_EACH(sample, &profile->samples)
 		sample->stack = rewrite->outcomes[sample->stack].shown;
-	INTERNED_RELEASE(&profile->nodes);
+	node_table_release(&profile->nodes);
 	profile->nodes = rewrite->nodes;
 	return 0;
 }
