@@ -43,6 +43,50 @@ typedef ARRAY(uint8_t) byte_array;
 		 ? qsort_r((array)->items, (array)->n, sizeof(*(array)->items), compare, context) \
 		 : (void)0)
 
+/*
+ * Sorts by @member, an unsigned integer, and keeps the order of equals. On long arrays it is many
+ * times faster than qsort(). Returns 0 or -ENOMEM.
+ */
+#define ARRAY_SORT_BY(array, member)                                    \
+	radix_sort((array)->items, (array)->n, sizeof(*(array)->items), \
+		   offsetof(__typeof__(*(array)->items), member), sizeof((array)->items->member))
+
+/* Inline, so that copying is specialised to the item's size. */
+static inline __attribute__((always_inline)) int radix_sort(void *items, size_t n, size_t size,
+							    size_t key_offset, size_t key_size)
+{
+	if (n < 2)
+		return 0;
+	CLEANUP(free) uint8_t *spare = reallocarray(NULL, n, size);
+	if (!spare)
+		return -ENOMEM;
+	uint8_t *from = items, *to = spare;
+	uint64_t first = 0, varying = 0;
+	memcpy(&first, from + key_offset, key_size);
+	for (size_t i = 1; i < n; i++) {
+		uint64_t key = 0;
+		memcpy(&key, from + i * size + key_offset, key_size);
+		varying |= key ^ first;
+	}
+	for (size_t byte = key_offset; varying; byte++, varying >>= 8) {
+		if (!(varying & UINT8_MAX))
+			continue;
+		size_t places[UINT8_MAX + 2] = { 0 };
+		for (size_t i = 0; i < n; i++)
+			places[from[i * size + byte] + 1]++;
+		for (size_t i = 1; i <= UINT8_MAX; i++)
+			places[i] += places[i - 1];
+		for (size_t i = 0; i < n; i++)
+			memcpy(to + places[from[i * size + byte]]++ * size, from + i * size, size);
+		uint8_t *sorted = to;
+		to = from;
+		from = sorted;
+	}
+	if (from != items)
+		memcpy(items, from, n * size);
+	return 0;
+}
+
 /* Keeps, in order, each *@item for which @condition holds. */
 #define ARRAY_KEEP_IF(item, array, condition)                     \
 	do {                                                      \

@@ -83,6 +83,41 @@ intern_record(struct intern_index *index, void *items, size_t *n, const void *re
 	return (int)*n - 1;
 }
 
+/*
+ * Sets @ret_ids to the id of each of the @n @records, or to -1 if it is not indexed. Their searches
+ * go in step, so that the cache misses overlap.
+ */
+#define INTERNED_FIND_ALL(table, records, n, ret_ids)                                       \
+	intern_find_all(&(table)->index, (table)->items, 1 ? (records) : (table)->items, n, \
+			sizeof(*(table)->items), ret_ids)
+
+static inline __attribute__((always_inline)) void intern_find_all(const struct intern_index *index,
+								  const void *table,
+								  const void *records, size_t n,
+								  size_t size, int *ret_ids)
+{
+	if (!index->n_slots) {
+		memset(ret_ids, -1, n * sizeof(*ret_ids));
+		return;
+	}
+	const char *items = table;
+	const uint32_t *slots = index->slots;
+	size_t mask = index->n_slots - 1;
+	for (size_t i = 0; i < n; i++) {
+		ret_ids[i] = (int)(hash_record((const char *)records + i * size, size) & mask);
+		prefetch(&slots[ret_ids[i]]);
+	}
+	for (size_t i = 0; i < n; i++)
+		prefetch(items + (MAX(slots[ret_ids[i]], 1) - 1) * size);
+	for (size_t i = 0; i < n; i++) {
+		size_t slot = ret_ids[i];
+		while (slots[slot] && memcmp(items + (slots[slot] - 1) * size,
+					     (const char *)records + i * size, size) != 0)
+			slot = (slot + 1) & mask;
+		ret_ids[i] = (int)slots[slot] - 1;
+	}
+}
+
 /* Distinct strings, which hold any bytes but NUL. */
 struct string_table {
 	ARRAY(char) text;	 /* every string with its NUL, in order of id */

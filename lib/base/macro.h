@@ -46,6 +46,13 @@
 		taken;                  \
 	})
 
+static inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	/* Or else gcc drops the calls of a function that only prefetches. */
+	__asm__ volatile("");
+}
+
 static inline void free_cleanup(void *pointer)
 {
 	free(*(void **)pointer);

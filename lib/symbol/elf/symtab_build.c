@@ -1,10 +1,5 @@
 #include "symbol/elf/symtab_build.h"
 
-enum {
-	RADIX_BITS = 8,
-	RADIX = 1 << RADIX_BITS,
-};
-
 int symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name,
 	       uint32_t penalty)
 {
@@ -31,35 +26,10 @@ const struct symtab_entry *symtab_entry_at(const struct symtab *table, uint64_t 
 	return n && settled.items[n - 1].start == start ? &settled.items[n - 1] : NULL;
 }
 
-static size_t digit(const struct symtab_entry *entry, size_t byte_offset)
-{
-	return ((const uint8_t *)entry)[byte_offset];
-}
-
-/* A radix sort, as qsort would take most of the time of a load. */
+/* qsort() would take most of the time of a load. */
 int symtab_sort(struct symtab_entry *entries, size_t n, size_t key_offset)
 {
-	if (n < 2)
-		return 0;
-	CLEANUP(free) struct symtab_entry *spare = calloc(n, sizeof(*spare));
-	if (!spare)
-		return -ENOMEM;
-
-	/* The passes are even in number, so the last one lands in @entries. */
-	struct symtab_entry *from = entries, *to = spare;
-	for (size_t byte = key_offset; byte < key_offset + sizeof(uint32_t); byte++) {
-		uint32_t places[RADIX + 1] = { 0 };
-		for (size_t i = 0; i < n; i++)
-			places[digit(&from[i], byte) + 1]++;
-		for (size_t i = 1; i < RADIX; i++)
-			places[i] += places[i - 1];
-		for (size_t i = 0; i < n; i++)
-			to[places[digit(&from[i], byte)]++] = from[i];
-		struct symtab_entry *sorted = to;
-		to = from;
-		from = sorted;
-	}
-	return 0;
+	return radix_sort(entries, n, sizeof(*entries), key_offset, sizeof(uint32_t));
 }
 
 int symtab_settle(struct symtab *table)
