@@ -3,7 +3,7 @@
 #include "pressure/walk.h"
 #include "proc/cgroup_path.h"
 #include "profile/fold/labels.h"
-#include "profile/sums.h"
+#include "profile/tables/sums.h"
 
 struct pressure {
 	struct cgroup_tree tree;
@@ -91,7 +91,7 @@ struct batch {
 	struct profile *profile;
 	struct profile_sample sample;
 	uint32_t flags;
-	id_map *sums;
+	struct sum_index *sums;
 };
 
 static int add_sample(const struct batch *batch, struct profile_labels labels, uint64_t weight)
@@ -159,7 +159,7 @@ int pressure_read(struct pressure *pressure, int64_t now_ns, struct profile *pro
 	if (!pressure->tree.top)
 		return 0;
 	tree_read(&pressure->tree, now_ns);
-	CLEANUP(array) id_map sums = { 0 };
+	CLEANUP(sum_index_release) struct sum_index sums = { 0 };
 	const struct batch batch = { .profile = profile,
 				     .sample = { .time_ns = now_ns, .cpu = CPU_UNKNOWN },
 				     .flags = LABELS_MEASURE,

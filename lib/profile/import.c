@@ -38,6 +38,7 @@ int importer_follow(struct importer *importer, const struct profile *source)
 void importer_forget(struct importer *importer)
 {
 	importer->strings.n = importer->files.n = importer->frames.n = importer->nodes.n = 0;
+	importer->n_frames_sought = importer->n_nodes_sought = 0;
 }
 
 /* The translate functions replace *@id by the target's, and return false if memory runs out. */
@@ -80,9 +81,7 @@ static bool translate_frame(struct importer *importer, uint32_t *id)
 {
 	if (recall(&importer->frames, id))
 		return true;
-	struct profile_frame frame = importer->source->frames.items[*id];
-	if (!importer->keep_addresses)
-		frame.address = frame.line = 0;
+	struct profile_frame frame = importer_kept_frame(importer, *id);
 	return translate_string(importer, &frame.name) &&
 	       translate_string(importer, &frame.source) && translate_file(importer, &frame.file) &&
 	       remember(&importer->frames, id, profile_add_frame(importer->target, &frame));

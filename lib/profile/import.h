@@ -20,6 +20,7 @@ struct importer {
 	const struct profile *source;
 	id_map strings, files, frames, nodes;
 	ARRAY(uint32_t) path;
+	size_t n_frames_sought, n_nodes_sought; /* see tables/look_ahead.h */
 };
 
 void importer_release(struct importer *importer);
@@ -37,6 +38,15 @@ int id_map_extend(id_map *map, size_t n);
  */
 int importer_follow(struct importer *importer, const struct profile *source);
 void importer_forget(struct importer *importer);
+
+/* A frame of the source, with as much detail as the target gets. */
+static inline struct profile_frame importer_kept_frame(const struct importer *importer, uint32_t id)
+{
+	struct profile_frame frame = importer->source->frames.items[id];
+	if (!importer->keep_addresses)
+		frame.address = frame.line = 0;
+	return frame;
+}
 
 /* Each returns the id in the target. */
 int import_frame(struct importer *importer, uint32_t frame);

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "profile/shrink.h"
 #include "profile/spans.h"
-#include "profile/sums.h"
+#include "profile/tables/look_ahead.h"
+#include "profile/tables/sums.h"
 
 /* In the maps of labels, events and CPUs: the selector does not pass it. */
 #define REJECTED UINT32_MAX
@@ -18,6 +19,7 @@ enum {
 	NODES_PER_SAMPLE = 128,
 	/* Spans are joined once they fill one part in this many of the limit. */
 	SPAN_SHARE = 8,
+	SAMPLES_AHEAD = 16,
 };
 
 /* Spreading a sum over shorter steps would only invent times. */
@@ -28,7 +30,7 @@ struct merger {
 	struct profile *result;
 	struct importer importer;
 	id_map labels, events, cpus;
-	id_map sums;
+	struct sum_index sums;
 	struct levels levels;
 	bool keeps_empty_levels;
 	size_t max_size;
@@ -64,7 +66,7 @@ void merger_free(struct merger *merger)
 	ARRAY_RELEASE(&merger->labels);
 	ARRAY_RELEASE(&merger->events);
 	ARRAY_RELEASE(&merger->cpus);
-	ARRAY_RELEASE(&merger->sums);
+	sum_index_release_cleanup(&merger->sums);
 	levels_release_cleanup(&merger->levels);
 	free(merger);
 }
@@ -83,7 +85,7 @@ void merger_note_damage(struct merger *merger, struct time_range range)
 
 size_t merger_bytes(const struct merger *merger)
 {
-	return profile_bytes(merger->result) + ARRAY_BYTES(&merger->sums);
+	return profile_bytes(merger->result) + sum_index_bytes(&merger->sums);
 }
 
 size_t answer_size_limit(const struct selector *selector)
@@ -317,7 +319,7 @@ static int make_room(struct merger *merger, const struct profile *source, enum m
 	if (merger->levels.keys.n)
 		drop_outdated_levels(merger, 0);
 	limit_spans(merger);
-	ARRAY_RELEASE(&merger->sums);
+	sum_index_release_cleanup(&merger->sums);
 	merger->shrinking.leaves_tallies = merger->shrinking.folds_rare_leaves = view == VIEW_BOTH;
 	int err = profile_shrink(&merger->result, merger->max_size / 2, &merger->shrinking);
 	if (err < 0)
@@ -337,6 +339,20 @@ static int keep_within_limit(struct merger *merger, const struct profile *source
 	return UNLIKELY(profile_size(merger->result) > merger->max_size)
 		       ? make_room(merger, source, view)
 		       : 0;
+}
+
+/* Prepares for the samples after @sample, which would each wait for several cache misses. */
+static void prepare_next(struct merger *merger, const struct profile *source,
+			 const struct profile_sample *sample)
+{
+	if (merger->selector->no_stacks ||
+	    source->samples.items + source->samples.n - sample <= SAMPLES_AHEAD)
+		return;
+	look_ahead(&merger->importer, sample[SAMPLES_AHEAD].stack);
+	const uint32_t *known = merger->importer.nodes.items;
+	sum_index_prefetch_entry(&merger->sums, known[sample[SAMPLES_AHEAD].stack] - 1);
+	sum_index_prefetch_sum(&merger->sums, merger->result,
+			       known[sample[SAMPLES_AHEAD / 2].stack] - 1);
 }
 
 static int add_samples(struct merger *merger, const struct profile *source,
@@ -362,6 +378,7 @@ static int add_samples(struct merger *merger, const struct profile *source,
 				return err;
 			continue;
 		}
+		prepare_next(merger, source, original);
 		struct profile_sample sample = *original;
 		int err = translate_sample(merger, source, part->view, &sample);
 		if (err > 0) {

@@ -6,7 +6,7 @@
 #include "profile/fold/stacks.h"
 #include "profile/range.h"
 #include "profile/selector.h"
-#include "profile/sums.h"
+#include "profile/tables/sums.h"
 
 enum {
 	MAX_ROUNDS = 100,
@@ -242,7 +242,7 @@ static int copy_samples(struct importer *importer, const struct shrinking *shrin
 	const struct profile *source = importer->source;
 	CLEANUP(free) int *labels = calloc(source->labels.n, sizeof(*labels));
 	CLEANUP(free) int *events = calloc(source->events.n, sizeof(*events));
-	CLEANUP(array) id_map sums = { 0 };
+	CLEANUP(sum_index_release) struct sum_index sums = { 0 };
 	int err = labels && events ? 0 : -ENOMEM;
 	for (size_t i = 0; err == 0 && i < source->samples.n; i++) {
 		struct profile_sample sample = source->samples.items[i];

@@ -1,15 +1,9 @@
 #include "profile/tables/nodes.h"
 
-#include "base/intern.h"
-
 enum {
-	MIN_SLOTS = 64
+	MIN_SLOTS = 64,
+	NODES_AT_ONCE = 128,
 };
-
-static uint64_t hash_node(struct profile_node node)
-{
-	return hash_u64(hash_u64((uint64_t)node.frame << 32 | node.parent));
-}
 
 /* With it, a search seldom reads a node that it does not want, which would miss the cache. */
 static uint32_t tag_of(uint64_t hash)
@@ -22,15 +16,29 @@ static bool is_branch(const struct node_table *table, size_t id)
 	return (size_t)table->items[id].parent + 1 != id;
 }
 
-static void index_node(struct node_table *table, size_t id)
+/* Indexes the branches among the next few nodes, together so that their cache misses overlap. */
+static void index_more(struct node_table *table)
 {
 	struct branch_index *index = &table->index;
-	uint64_t hash = hash_node(table->items[id]);
-	size_t mask = index->n_slots - 1, slot = hash & mask;
-	while (index->slots[slot])
-		slot = (slot + 1) & mask;
-	index->slots[slot] = tag_of(hash) | (id + 1);
-	index->n_branches++;
+	uint32_t ids[NODES_AT_ONCE];
+	uint64_t hashes[NODES_AT_ONCE];
+	size_t n = 0, mask = index->n_slots - 1, end = MIN(index->n_seen + NODES_AT_ONCE, table->n);
+	for (size_t id = index->n_seen; id < end; id++) {
+		ids[n] = id;
+		n += is_branch(table, id);
+	}
+	for (size_t i = 0; i < n; i++) {
+		hashes[i] = node_hash(table->items[ids[i]]);
+		prefetch(&index->slots[hashes[i] & mask]);
+	}
+	for (size_t i = 0; i < n; i++) {
+		size_t slot = hashes[i] & mask;
+		while (index->slots[slot])
+			slot = (slot + 1) & mask;
+		index->slots[slot] = tag_of(hashes[i]) | (ids[i] + 1);
+	}
+	index->n_branches += n;
+	index->n_seen = end;
 }
 
 /* Indexes every branch, and leaves room for one more. */
@@ -50,9 +58,8 @@ static int update_index(struct node_table *table)
 			return -ENOMEM;
 		index->n_slots = n_slots;
 	}
-	for (size_t id = index->n_seen; index->n_branches < n_branches && id < table->n; id++)
-		if (is_branch(table, id))
-			index_node(table, id);
+	while (index->n_branches < n_branches && index->n_seen < table->n)
+		index_more(table);
 	index->n_seen = table->n;
 	return 0;
 }
@@ -62,11 +69,11 @@ int node_table_search(struct node_table *table, struct profile_node node)
 	if (table->n >= MAX_NODES || update_index(table) < 0)
 		return -ENOMEM;
 	struct branch_index *index = &table->index;
-	uint64_t hash = hash_node(node);
+	uint64_t hash = node_hash(node);
 	size_t mask = index->n_slots - 1, slot = hash & mask;
 	for (; index->slots[slot]; slot = (slot + 1) & mask) {
 		uint32_t id = (index->slots[slot] ^ tag_of(hash)) - 1;
-		if (id < MAX_NODES && memcmp(&table->items[id], &node, sizeof(node)) == 0)
+		if (node_table_has_at(table, id, node))
 			return (int)id;
 	}
 	if (ARRAY_PUSH(table, node) < 0)
@@ -75,6 +82,39 @@ int node_table_search(struct node_table *table, struct profile_node node)
 	index->n_branches++;
 	index->n_seen = table->n;
 	return (int)table->n - 1;
+}
+
+/* The first node in the index that may have @hash, or 0. */
+static uint32_t likely_branch(const struct branch_index *index, uint64_t hash)
+{
+	size_t mask = index->n_slots - 1;
+	for (size_t slot = hash & mask; index->slots[slot]; slot = (slot + 1) & mask) {
+		uint32_t id = (index->slots[slot] ^ tag_of(hash)) - 1;
+		if (id < MAX_NODES)
+			return id;
+	}
+	return 0;
+}
+
+void node_table_find_all(const struct node_table *table, const struct profile_node *nodes, size_t n,
+			 int *ret_ids)
+{
+	const struct branch_index *index = &table->index;
+	if (!index->n_slots) {
+		memset(ret_ids, -1, n * sizeof(*ret_ids));
+		return;
+	}
+	for (size_t i = 0; i < n; i++)
+		node_table_prefetch(table, nodes[i]);
+	for (size_t i = 0; i < n; i++) {
+		uint32_t id = nodes[i].parent + 1;
+		if (!node_table_has_at(table, id, nodes[i]))
+			id = likely_branch(index, node_hash(nodes[i]));
+		ret_ids[i] = (int)id;
+		prefetch(&table->items[id]);
+	}
+	for (size_t i = 0; i < n; i++)
+		ret_ids[i] = node_table_has_at(table, ret_ids[i], nodes[i]) ? ret_ids[i] : -1;
 }
 
 void node_table_drop_index(struct node_table *table)
