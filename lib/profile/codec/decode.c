@@ -6,6 +6,10 @@
 #include "profile/codec/codec.h"
 #include "profile/codec/columns.h"
 
+enum {
+	NODES_AT_ONCE = 256
+};
+
 struct stored_column {
 	const void *bytes;
 	uint64_t stored_size;
@@ -58,6 +62,14 @@ static inline __attribute__((always_inline)) uint64_t get(struct reader *reader)
 	return value;
 }
 
+/* For numbers that mostly have one byte, so that the next need not wait for this one's length. */
+static inline __attribute__((always_inline)) uint64_t get_small(struct reader *reader)
+{
+	if (LIKELY(reader_left(reader) && reader->data[reader->position] < 0x80))
+		return reader->data[reader->position++];
+	return get(reader);
+}
+
 /* @value if it is below @limit. Otherwise 0, and @reader fails. */
 static inline uint64_t below(struct reader *reader, uint64_t value, uint64_t limit)
 {
@@ -79,7 +91,8 @@ static inline uint32_t get_u32(struct reader *reader)
 
 static inline uint64_t fresh_id(uint64_t *highest, uint64_t code)
 {
-	uint64_t id = code ? code - 1 : *highest + 1;
+	/* No branch, as nothing predicts it. */
+	uint64_t id = code - 1 + (-(uint64_t)!code & (*highest + 2));
 	*highest = MAX(*highest, id);
 	return id;
 }
@@ -220,33 +233,51 @@ static int get_strings(struct block_decoder *decoder, struct string_table *strin
 	return 0;
 }
 
-static void get_frame(struct block_decoder *decoder, struct profile_frame *frame)
+/* This and the next work on copies of the readers, which can stay in registers. */
+static void get_frames(struct block_decoder *decoder, struct profile_frame *frames)
 {
-	const struct table_sizes *end = &decoder->header.end;
-	struct reader *names = &decoder->columns[COLUMN_FRAME_NAMES],
-		      *rest = &decoder->columns[COLUMN_FRAME_REST];
-	frame->name =
-		below(names, fresh_id(&decoder->predictor.highest_name, get(names)), end->strings);
-	uint64_t *address = &decoder->predictor.addresses[frame->name % N_NAME_SLOTS];
-	frame->address = *address += unzigzag(get(&decoder->columns[COLUMN_FRAME_PLACES]));
-	frame->file = get_below(rest, end->files);
-	frame->source = get_below(rest, end->strings);
-	frame->line = get_u32(rest);
-	frame->kind = get_below(rest, N_FRAME_KINDS);
-	frame->method = get_below(rest, N_FRAME_METHODS);
-	frame->flags = get_u32(rest);
+	const struct table_sizes end = decoder->header.end;
+	struct reader names = decoder->columns[COLUMN_FRAME_NAMES],
+		      places = decoder->columns[COLUMN_FRAME_PLACES],
+		      rest = decoder->columns[COLUMN_FRAME_REST];
+	uint64_t highest_name = decoder->predictor.highest_name;
+	for (size_t id = decoder->header.base.frames; id < end.frames; id++) {
+		struct profile_frame *frame = &frames[id];
+		frame->name = below(&names, fresh_id(&highest_name, get(&names)), end.strings);
+		uint64_t *address = &decoder->predictor.addresses[frame->name % N_NAME_SLOTS];
+		frame->address = *address += unzigzag(get(&places));
+		frame->file = below(&rest, get_small(&rest), end.files);
+		frame->source = below(&rest, get_small(&rest), end.strings);
+		frame->line = below(&rest, get_small(&rest), UINT32_MAX + 1ULL);
+		frame->kind = below(&rest, get_small(&rest), N_FRAME_KINDS);
+		frame->method = below(&rest, get_small(&rest), N_FRAME_METHODS);
+		frame->flags = below(&rest, get_small(&rest), UINT32_MAX + 1ULL);
+	}
+	decoder->columns[COLUMN_FRAME_NAMES] = names;
+	decoder->columns[COLUMN_FRAME_PLACES] = places;
+	decoder->columns[COLUMN_FRAME_REST] = rest;
 }
 
+/* Nothing predicts which nodes branch, so those are first listed, and then given their parents. */
 static void get_nodes(struct block_decoder *decoder, struct profile_node *nodes)
 {
 	struct reader frames = decoder->columns[COLUMN_NODE_FRAMES],
 		      parents = decoder->columns[COLUMN_NODE_PARENTS];
 	const struct table_sizes end = decoder->header.end;
 	uint64_t highest_frame = decoder->predictor.highest_frame;
-	for (size_t id = decoder->header.base.nodes; id < end.nodes; id++) {
-		uint64_t code = get(&frames);
-		nodes[id].frame = below(&frames, fresh_id(&highest_frame, code >> 1), end.frames);
-		nodes[id].parent = code & 1 ? get_below(&parents, id) : id - 1;
+	for (size_t id = decoder->header.base.nodes; id < end.nodes;) {
+		uint32_t branches[NODES_AT_ONCE];
+		size_t n_branches = 0;
+		for (size_t last = MIN(id + NODES_AT_ONCE, end.nodes); id < last; id++) {
+			uint64_t code = get(&frames);
+			nodes[id].frame =
+				below(&frames, fresh_id(&highest_frame, code >> 1), end.frames);
+			nodes[id].parent = id - 1;
+			branches[n_branches] = id;
+			n_branches += code & 1;
+		}
+		for (size_t i = 0; i < n_branches; i++)
+			nodes[branches[i]].parent = get_below(&parents, branches[i]);
 	}
 	decoder->columns[COLUMN_NODE_FRAMES] = frames;
 	decoder->columns[COLUMN_NODE_PARENTS] = parents;
@@ -268,8 +299,8 @@ static int get_stack_tables(struct block_decoder *decoder, struct profile *profi
 		file->path = get_below(&decoder->columns[COLUMN_FILES], end->strings);
 		file->build_id = get_below(&decoder->columns[COLUMN_FILES], end->strings);
 	}
-	while (profile->frames.n < end->frames)
-		get_frame(decoder, &profile->frames.items[profile->frames.n++]);
+	get_frames(decoder, profile->frames.items);
+	profile->frames.n = end->frames;
 	get_nodes(decoder, profile->nodes.items);
 	profile->nodes.n = end->nodes;
 	return 0;
@@ -368,7 +399,7 @@ static int get_samples(struct block_decoder *decoder, struct profile *profile, b
 	struct reader heads = decoder->columns[COLUMN_SAMPLE_HEADS],
 		      times = decoder->columns[COLUMN_SAMPLE_TIMES];
 	for (size_t i = 0; i < decoder->header.n_samples; i++) {
-		uint64_t head = get(&heads);
+		uint64_t head = get_small(&heads);
 		uint16_t cpu = (head >> SAMPLE_CHANGE_BITS) - 1;
 		struct cpu_predictor *last = &decoder->predictor.cpus[cpu % N_CPU_SLOTS];
 		get_changes(decoder, profile, head, last);
