@@ -1,10 +1,9 @@
 #include "debuginfo/debug_batch.h"
 
-static int compare_lookups(const void *left, const void *right)
+/* By turn, file and address. Each pass keeps the order of equals. */
+static int sort_lookups(struct debug_batch *batch)
 {
-	const struct debug_lookup *a = left, *b = right;
-	int by_file = COMPARE(b->priority, a->priority) ?: COMPARE(a->file, b->file);
-	return by_file ?: COMPARE(a->address, b->address);
+	return ARRAY_SORT_BY(&batch->lookups, address) ?: ARRAY_SORT_BY(&batch->lookups, file) ?: ARRAY_SORT_BY(&batch->lookups, turn);
 }
 
 static int add_job(struct debug_batch *batch, const struct profile *profile,
@@ -27,7 +26,8 @@ int debug_batch_run(struct debug_batch *batch, const struct profile *profile,
 {
 	if (!batch->lookups.n || !options->run)
 		return 0;
-	ARRAY_SORT(&batch->lookups, compare_lookups);
+	if (sort_lookups(batch) < 0)
+		return -ENOMEM;
 	/* The addresses never move, so the jobs can point at theirs. */
 	if (ARRAY_RESERVE(&batch->addresses, batch->lookups.n) < 0)
 		return -ENOMEM;

@@ -37,7 +37,7 @@ struct debug_options {
 
 struct debug_lookup {
 	uint64_t address;
-	uint64_t priority; /* of the file: the highest goes first, in case time runs out */
+	uint64_t turn; /* of the file: the lowest goes first, in case time runs out */
 	uint32_t file;
 	uint32_t pid; /* as in a request */
 	uint32_t frame;

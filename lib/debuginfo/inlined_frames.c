@@ -7,10 +7,15 @@ enum {
 	MAX_EXPANDED_NODES = 5 << 20,
 };
 
-/* What the samples say about one file. */
+/* What the samples say about one frame or one file. */
+struct samples_seen {
+	uint64_t n_as_leaf;
+	uint32_t latest; /* index + 1, of those with a pid: its process is the likeliest to be alive
+			  */
+};
+
 struct file_use {
-	uint64_t n_samples; /* with their leaf in it */
-	uint32_t pid;
+	struct samples_seen samples;
 	bool is_done; /* its frames have their lines already */
 };
 
@@ -23,36 +28,52 @@ struct chain {
 struct expansion {
 	struct profile *profile;
 	struct debug_batch batch;
-	struct file_use *uses; /* by file */
-	struct chain *chains;  /* by frame; empty for one that stays */
+	const struct file_use *uses; /* by file */
+	struct chain *chains;	     /* by frame; empty for one that stays */
 	size_t n_chains;
 	ARRAY(uint32_t) links; /* the frames of all chains */
 };
 
-static int survey_files(struct expansion *expansion)
+/* Frames are met at random, so their small records here stand in for them. */
+static int survey_frames(const struct profile *profile, struct samples_seen *frames)
 {
-	const struct profile *profile = expansion->profile;
-	CLEANUP(free) bool *seen = calloc(profile->nodes.n, sizeof(*seen));
-	if (!seen)
+	const struct profile_node *nodes = profile->nodes.items;
+	CLEANUP(free) uint32_t *latest = calloc(profile->nodes.n, sizeof(*latest));
+	if (!latest)
 		return -ENOMEM;
-	/* The latest process is the likeliest to be alive. */
-	for (size_t i = profile->samples.n; i-- > 0;) {
+	for (size_t i = 0; i < profile->samples.n; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		const struct profile_node *nodes = profile->nodes.items;
-		uint32_t id = sample->stack;
-		expansion->uses[profile->frames.items[nodes[id].frame].file].n_samples +=
-			sample->count;
-		for (; id && !seen[id]; id = nodes[id].parent) {
-			seen[id] = true;
-			struct file_use *use =
-				&expansion->uses[profile->frames.items[nodes[id].frame].file];
-			use->pid = use->pid ?: profile->labels.items[sample->labels].pid;
-		}
+		frames[nodes[sample->stack].frame].n_as_leaf += sample->count;
+		if (profile->labels.items[sample->labels].pid)
+			latest[sample->stack] = i + 1;
 	}
-	ARRAY_FOR_EACH(frame, &expansion->profile->frames)
-		if (frame->kind == FRAME_INLINED || (frame->kind == FRAME_NATIVE && frame->line))
-			expansion->uses[frame->file].is_done = true;
+	for (size_t id = profile->nodes.n - 1; id > 0; id--) {
+		latest[nodes[id].parent] = MAX(latest[nodes[id].parent], latest[id]);
+		frames[nodes[id].frame].latest = MAX(frames[nodes[id].frame].latest, latest[id]);
+	}
 	return 0;
+}
+
+static int survey_files(const struct profile *profile, struct file_use *uses)
+{
+	CLEANUP(free) struct samples_seen *frames = calloc(profile->frames.n, sizeof(*frames));
+	if (!frames || survey_frames(profile, frames) < 0)
+		return -ENOMEM;
+	for (size_t id = 0; id < profile->frames.n; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
+		struct file_use *use = &uses[frame->file];
+		use->samples.n_as_leaf += frames[id].n_as_leaf;
+		use->samples.latest = MAX(use->samples.latest, frames[id].latest);
+		use->is_done |= frame->kind == FRAME_INLINED ||
+				(frame->kind == FRAME_NATIVE && frame->line);
+	}
+	return 0;
+}
+
+static uint32_t latest_pid(const struct profile *profile, const struct file_use *use)
+{
+	uint32_t latest = use->samples.latest;
+	return latest ? profile->labels.items[profile->samples.items[latest - 1].labels].pid : 0;
 }
 
 /* Or 0. Old history keeps no addresses, but a frame with no name says where its function starts. */
@@ -76,9 +97,9 @@ static int list_lookups(struct expansion *expansion)
 		uint64_t address =
 			frame->kind == FRAME_NATIVE ? address_to_look_up(expansion, frame) : 0;
 		struct debug_lookup lookup = { .address = address,
-					       .priority = use->n_samples,
+					       .turn = UINT64_MAX - use->samples.n_as_leaf,
 					       .file = frame->file,
-					       .pid = use->pid,
+					       .pid = latest_pid(profile, use),
 					       .frame = id };
 		if (address && profile->files.items[frame->file].build_id &&
 		    ARRAY_PUSH(&expansion->batch.lookups, lookup) < 0)
@@ -228,7 +249,7 @@ static int expand(struct expansion *expansion, const struct debug_options *optio
 		  struct notes *notes)
 {
 	struct debug_batch *batch = &expansion->batch;
-	int err = survey_files(expansion) ?: list_lookups(expansion);
+	int err = list_lookups(expansion);
 	err = err ?: debug_batch_run(batch, expansion->profile, options, notes);
 	const struct debug_lookup *lookups = batch->lookups.items;
 	for (size_t job = 0, first = 0, end = 0; !err && job < batch->jobs.n; job++, first = end) {
@@ -239,30 +260,26 @@ static int expand(struct expansion *expansion, const struct debug_options *optio
 	return err || !expansion->links.n ? err : rebuild_stacks(expansion);
 }
 
-static int replace_frames(struct profile *profile, bool is_for_names,
+static int replace_frames(struct profile *profile, const struct file_use *uses, bool is_for_names,
 			  const struct debug_options *options, struct notes *notes)
 {
-	CLEANUP(free) struct file_use *uses = calloc(profile->files.n, sizeof(*uses));
 	CLEANUP(free) struct chain *chains = calloc(profile->frames.n, sizeof(*chains));
 	struct expansion expansion = { .profile = profile,
 				       .batch.is_for_names = is_for_names,
 				       .uses = uses,
 				       .chains = chains,
 				       .n_chains = profile->frames.n };
-	int err = uses && chains ? expand(&expansion, options, notes) : -ENOMEM;
+	int err = chains ? expand(&expansion, options, notes) : -ENOMEM;
 	debug_batch_release(&expansion.batch);
 	ARRAY_RELEASE(&expansion.links);
 	return err;
 }
 
-int add_missing_names(struct profile *profile, const struct debug_options *options,
-		      struct notes *notes)
+int add_debug_frames(struct profile *profile, bool wants_inlined,
+		     const struct debug_options *options, struct notes *notes)
 {
-	return replace_frames(profile, true, options, notes);
-}
-
-int add_inlined_frames(struct profile *profile, const struct debug_options *options,
-		       struct notes *notes)
-{
-	return replace_frames(profile, false, options, notes);
+	CLEANUP(free) struct file_use *uses = calloc(profile->files.n, sizeof(*uses));
+	int err = uses ? survey_files(profile, uses) : -ENOMEM;
+	err = err ?: replace_frames(profile, uses, true, options, notes);
+	return err || !wants_inlined ? err : replace_frames(profile, uses, false, options, notes);
 }

@@ -7,15 +7,12 @@
 #include "debuginfo/debug_batch.h"
 
 /*
- * These replace frames wherever a matching debug file is found. They renumber the stacks, and leave
- * the old frames unused. A missing or broken debug file is no error. They return 0 or -ENOMEM, and
- * @profile stays valid either way.
+ * Names the native frames that have no name, which reads no DWARF. With @wants_inlined, it then
+ * gives each native frame its source line, and the FRAME_INLINED frames that it calls.
+ *
+ * This happens wherever a matching debug file is found. It renumbers the stacks, and leaves the old
+ * frames unused. A missing or broken debug file is no error. Returns 0 or -ENOMEM, and @profile
+ * stays valid either way.
  */
-
-/* Names the native frames that have no name. It reads no DWARF. */
-int add_missing_names(struct profile *profile, const struct debug_options *options,
-		      struct notes *notes);
-
-/* Gives each native frame its source line, and the FRAME_INLINED frames that it calls. */
-int add_inlined_frames(struct profile *profile, const struct debug_options *options,
-		       struct notes *notes);
+int add_debug_frames(struct profile *profile, bool wants_inlined,
+		     const struct debug_options *options, struct notes *notes);

@@ -190,9 +190,9 @@ static int refine(const struct question *question, struct answer *answer, struct
 		announce(question->backend, "Reading debug files (--no-inline skips this)");
 	int err = question->stacks == STACKS_AS_TAKEN ? copy_profile(answer->profile, &copy) : 0;
 	struct profile *expanded = copy ?: answer->profile;
-	err = err ?: add_missing_names(expanded, &question->debug, &answer->notes);
-	if (err == 0 && needs_inlined_frames(question))
-		err = add_inlined_frames(expanded, &question->debug, &answer->notes);
+	err = err
+		      ?: add_debug_frames(expanded, needs_inlined_frames(question),
+					  &question->debug, &answer->notes);
 	if (err == 0 && applies_patterns(question))
 		err = apply_patterns(&question->patterns, expanded, answer->profile, error);
 	announce(question->backend, NULL);

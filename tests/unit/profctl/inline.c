@@ -64,8 +64,7 @@ static const char *stack_text(const struct profile *profile, size_t sample)
 static const char *expand(struct profile **profile)
 {
 	const struct debug_options options = { .run = debug_jobs_run };
-	assert_int_equal(add_missing_names(*profile, &options, NULL), 0);
-	assert_int_equal(add_inlined_frames(*profile, &options, NULL), 0);
+	assert_int_equal(add_debug_frames(*profile, true, &options, NULL), 0);
 	return stack_text(*profile, 0);
 }
 
