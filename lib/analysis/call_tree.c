@@ -2,9 +2,8 @@
 
 #include "profile/selector.h"
 
-struct edge {
-	uint32_t parent;
-	uint32_t function;
+enum {
+	AHEAD = 16 /* of the node or the sample in hand, for prefetching */
 };
 
 /* Where a stack of the profile last landed in the tree. Most stacks occur in one group only. */
@@ -13,22 +12,49 @@ struct placement {
 	uint32_t node;
 };
 
-/* The tree, with its nodes in order of first sight. */
+/* What a member of the set last became. Its many frames mostly differ only in their address. */
+struct last_frame {
+	uint32_t file, source, kind;
+	uint32_t function; /* 0 until there is one */
+};
+
+/* The innermost group of the samples with some labels. */
+struct last_group {
+	uint32_t cpu; /* + 1 */
+	uint32_t node;
+};
+
+/* The tree, with its nodes in order of first sight, and functions in place of their frames. */
 struct builder {
 	struct call_tree *tree;
 	const struct call_tree_options *options;
 	enum name_setting setting;
-	enum call_side side; /* that is being added */
-	INTERNED(struct edge) edges;
-	ARRAY(struct call_cost) costs; /* by edge */
-	ARRAY(uint32_t) pending;       /* stacks of the profile that are still to be placed */
+	struct node_table edges;
+	ARRAY(uint32_t) pending; /* stacks of the profile that are still to be placed */
+};
+
+/* A profile that is being added. The arrays are by its ids, and zero until known. */
+struct source {
+	const struct profile *profile;
+	enum call_side side;
+	int *functions;
+	struct placement *placements;
+	struct last_group *groups;
+	struct last_frame *members; /* by id in the set */
 };
 
 static void builder_release_cleanup(struct builder *builder)
 {
-	INTERNED_RELEASE(&builder->edges);
-	ARRAY_RELEASE(&builder->costs);
+	node_table_release(&builder->edges);
 	ARRAY_RELEASE(&builder->pending);
+}
+
+static void source_release_cleanup(struct source *source)
+{
+	free(source->functions);
+	free(source->placements);
+	free(source->groups);
+	free(source->members);
 }
 
 static int add_text(struct builder *builder, const char *raw)
@@ -47,8 +73,9 @@ static int add_function(struct builder *builder, const char *name, const char *f
 	return INTERN(&builder->tree->functions, &function);
 }
 
-static int add_frame(struct builder *builder, const struct profile *profile, uint32_t id)
+static int add_frame(struct builder *builder, const struct source *source, uint32_t id)
 {
+	const struct profile *profile = source->profile;
 	const struct function_set *set = builder->tree->set;
 	const struct profile_frame *frame = &profile->frames.items[id];
 	const char *path = frame_path(profile, frame);
@@ -62,145 +89,206 @@ static int add_frame(struct builder *builder, const struct profile *profile, uin
 	}
 
 	CLEANUP(free)
-	char *name = function_name_of_frame(set, profile, builder->side, id, builder->setting);
+	char *name = function_name_of_frame(set, profile, source->side, id, builder->setting);
 	if (!name)
 		return -ENOMEM;
 	if (identity != CALLS_BY_NAME_AND_FILE)
 		return add_function(builder, name, "", frame->kind, 0);
-	uint32_t member = set->by_frame[builder->side][id];
+	uint32_t member = set->by_frame[source->side][id];
 	uint32_t binary = set->functions.items[member].binary;
 	return add_function(builder, name, binary ? path_set_get(&set->binaries, binary) : path,
 			    frame->kind, member);
 }
 
+static int function_of_frame(struct builder *builder, struct source *source, uint32_t id)
+{
+	const struct profile_frame *frame = &source->profile->frames.items[id];
+	struct last_frame *last = &source->members[builder->tree->set->by_frame[source->side][id]];
+	if (last->function && last->file == frame->file && last->source == frame->source &&
+	    last->kind == frame->kind)
+		return (int)last->function;
+	int function = add_frame(builder, source, id);
+	*last = (struct last_frame){ frame->file, frame->source, frame->kind, MAX(function, 0) };
+	return function;
+}
+
 /* Passes on an error in @function. */
 static int add_edge(struct builder *builder, uint32_t parent, int function)
 {
-	if (function < 0)
-		return function;
-	struct edge edge = { .parent = parent, .function = function };
-	return PUSH_IF_NEW(&builder->costs, INTERN(&builder->edges, &edge),
-			   (struct call_cost){ 0 });
+	return function < 0 ? function : node_table_add(&builder->edges, parent, function);
 }
 
-static int add_group(struct builder *builder, const struct profile *profile,
+static int add_group(struct builder *builder, struct source *source,
 		     const struct profile_sample *sample)
 {
+	struct last_group *last = &source->groups[sample->labels];
+	if (last->cpu == sample->cpu + 1U)
+		return (int)last->node;
 	int node = 0;
 	for (size_t i = 0; node >= 0 && i < builder->options->keys->n; i++) {
 		char scratch[LABEL_VALUE_SIZE];
-		const char *value =
-			profile_label(profile, sample, builder->options->keys->items[i], scratch);
+		const char *value = profile_label(source->profile, sample,
+						  builder->options->keys->items[i], scratch);
 		node = add_edge(builder, node, add_function(builder, value, "", CALL_GROUP, 0));
 	}
+	*last = (struct last_group){ sample->cpu + 1, node };
 	return node;
 }
 
-/* @functions and @placements are by id in @profile, and zero until known. */
-static int add_stack(struct builder *builder, const struct profile *profile, uint32_t stack,
-		     uint32_t group, int *functions, struct placement *placements)
+/* Stacks are mostly placed in order of id, so this begins to fetch what the next will need. */
+static void prefetch_after(const struct builder *builder, const struct source *source, size_t stack)
 {
+	const struct node_table *nodes = &source->profile->nodes;
+	if (stack + 2 * AHEAD >= nodes->n)
+		return;
+	prefetch(&source->placements[nodes->items[stack + 2 * AHEAD].parent]);
+	prefetch(&source->functions[nodes->items[stack + 2 * AHEAD].frame]);
+	struct profile_node node = nodes->items[stack + AHEAD];
+	node_table_prefetch(&builder->edges,
+			    (struct profile_node){ source->placements[node.parent].node,
+						   source->functions[node.frame] });
+}
+
+static int add_stack(struct builder *builder, struct source *source, uint32_t stack, uint32_t group)
+{
+	const struct profile_node *nodes = source->profile->nodes.items;
+	struct placement *placements = source->placements;
 	while (stack && !(placements[stack].node && placements[stack].group == group)) {
 		if (ARRAY_PUSH(&builder->pending, stack) < 0)
 			return -ENOMEM;
-		stack = profile->nodes.items[stack].parent;
+		stack = nodes[stack].parent;
 	}
 
 	int node = (int)(stack ? placements[stack].node : group);
 	while (node >= 0 && builder->pending.n) {
 		stack = builder->pending.items[--builder->pending.n];
-		uint32_t frame = profile->nodes.items[stack].frame;
-		if (!functions[frame])
-			functions[frame] = add_frame(builder, profile, frame);
-		node = add_edge(builder, node, functions[frame]);
+		prefetch_after(builder, source, stack);
+		uint32_t frame = nodes[stack].frame;
+		if (!source->functions[frame])
+			source->functions[frame] = function_of_frame(builder, source, frame);
+		node = add_edge(builder, node, source->functions[frame]);
 		placements[stack] = (struct placement){ .group = group, .node = node };
 	}
 	return node;
 }
 
+/* Leaves ids of edges in sample_nodes. */
 static int add_profile(struct builder *builder, const struct profile *profile, enum call_side side)
 {
-	CLEANUP(free) int *functions = calloc(profile->frames.n, sizeof(*functions));
-	CLEANUP(free) struct placement *placements = calloc(profile->nodes.n, sizeof(*placements));
-	if (!functions || !placements)
+	struct call_tree *tree = builder->tree;
+	CLEANUP(source_release)
+	struct source source = {
+		.profile = profile,
+		.side = side,
+		.functions = calloc(profile->frames.n, sizeof(*source.functions)),
+		.placements = calloc(profile->nodes.n, sizeof(*source.placements)),
+		.groups = calloc(profile->labels.n, sizeof(*source.groups)),
+		.members = calloc(tree->set ? tree->set->functions.n : 1, sizeof(*source.members)),
+	};
+	if (!source.functions || !source.placements || !source.groups || !source.members ||
+	    ARRAY_RESERVE(&tree->sample_nodes[side], profile->samples.n) < 0)
 		return -ENOMEM;
 
-	builder->side = side;
 	ARRAY_FOR_EACH(sample, &profile->samples) {
-		int node = add_group(builder, profile, sample);
-		if (node >= 0 && builder->options->identity != CALLS_NONE)
-			node = add_stack(builder, profile, sample->stack, node, functions,
-					 placements);
-		if (node < 0)
-			return node;
-		if (builder->options->place_samples &&
-		    ARRAY_PUSH(&builder->tree->sample_nodes[side], node) < 0)
+		if (profile->samples.items + profile->samples.n - sample > AHEAD)
+			prefetch(&source.placements[sample[AHEAD].stack]);
+		int node = add_group(builder, &source, sample);
+		if (node >= 0 && tree->set)
+			node = add_stack(builder, &source, sample->stack, node);
+		if (node < 0 || ARRAY_PUSH(&tree->sample_nodes[side], node) < 0)
 			return -ENOMEM;
-		builder->costs.items[node].weight[side] += sample->weight;
-		builder->costs.items[node].count[side] += sample->count;
 	}
-	return summarize(profile, &builder->tree->summaries[side]);
+	return summarize(profile, &tree->summaries[side]);
 }
 
-static int compare_edges(const void *a, const void *b, void *context)
+static int compare_functions(const void *left, const void *right, void *tree)
 {
-	const struct builder *builder = context;
-	const struct call_tree *tree = builder->tree;
-	const struct edge *x = &builder->edges.items[*(const uint32_t *)a];
-	const struct edge *y = &builder->edges.items[*(const uint32_t *)b];
-	int order = COMPARE(x->parent, y->parent)
-			    ?: strcmp(call_name(tree, x->function), call_name(tree, y->function));
-	return order ?: COMPARE(x->function, y->function);
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	return strcmp(call_name(tree, a), call_name(tree, b)) ?: COMPARE(a, b);
+}
+
+/* The ids of all edges but the root, in order of name. A counting sort, as names are few. */
+static uint32_t *sort_edges(const struct builder *builder)
+{
+	const struct node_table *edges = &builder->edges;
+	size_t n_functions = builder->tree->functions.n;
+	CLEANUP(free) uint32_t *functions = calloc(n_functions, sizeof(*functions));
+	CLEANUP(free) uint32_t *ends = calloc(n_functions, sizeof(*ends));
+	uint32_t *order = functions && ends ? calloc(edges->n, sizeof(*order)) : NULL;
+	if (!order)
+		return NULL;
+	for (size_t i = 0; i < n_functions; i++)
+		functions[i] = i;
+	qsort_r(functions, n_functions, sizeof(*functions), compare_functions, builder->tree);
+
+	for (size_t id = 1; id < edges->n; id++)
+		ends[edges->items[id].frame]++;
+	for (size_t i = 1; i < n_functions; i++)
+		ends[functions[i]] += ends[functions[i - 1]];
+	for (size_t id = 1; id < edges->n; id++)
+		order[--ends[edges->items[id].frame]] = id;
+	return order;
 }
 
 /* Puts the nodes in depth-first order without recursion, since a stack may be of any depth. */
 static int lay_out(struct builder *builder)
 {
 	struct call_tree *tree = builder->tree;
+	const struct profile_node *edges = builder->edges.items;
 	size_t n = builder->edges.n;
-	CLEANUP(free) uint32_t *order = calloc(n, sizeof(*order));
-	CLEANUP(free) struct {
-		uint32_t size;	     /* of the subtree, less its root */
-		uint32_t position;   /* in tree->nodes */
-		uint32_t next_child; /* how many places the earlier children have taken */
+	node_table_drop_index(&builder->edges);
+	CLEANUP(free) uint32_t *order = sort_edges(builder);
+	CLEANUP(free) struct slot {
+		uint32_t size;	   /* of the subtree, less its root */
+		uint32_t position; /* among its parent's descendants, and then in tree->nodes */
+		uint32_t n_placed; /* of its descendants */
+		uint32_t depth;
 	} *slots = calloc(n, sizeof(*slots));
 	if (!order || !slots || ARRAY_RESERVE(&tree->nodes, n) < 0)
 		return -ENOMEM;
 
-	for (size_t id = n - 1; id > 0; id--) {
-		order[id] = id;
-		slots[builder->edges.items[id].parent].size += slots[id].size + 1;
+	/* A parent's id is below its children's. */
+	for (size_t id = n - 1; id > 0; id--)
+		slots[edges[id].parent].size += slots[id].size + 1;
+	for (size_t i = 0; i < n - 1; i++) {
+		struct slot *slot = &slots[order[i]], *parent = &slots[edges[order[i]].parent];
+		slot->position = parent->n_placed;
+		parent->n_placed += slot->size + 1;
 	}
-	/* A parent's id is below its children's, so this order places it before them. */
-	qsort_r(order + 1, n - 1, sizeof(*order), compare_edges, builder);
-
-	struct call_node *nodes = tree->nodes.items;
-	nodes[0] = (struct call_node){ .self = builder->costs.items[0] };
-	for (size_t i = 1; i < n; i++) {
-		uint32_t id = order[i];
-		const struct edge *edge = &builder->edges.items[id];
-		uint32_t parent = slots[edge->parent].position;
-		slots[id].position = parent + 1 + slots[edge->parent].next_child;
-		slots[edge->parent].next_child += slots[id].size + 1;
-		nodes[slots[id].position] = (struct call_node){
-			.parent = parent,
-			.function = edge->function,
-			.depth = nodes[parent].depth + 1,
-			.self = builder->costs.items[id],
+	tree->nodes.items[0] = (struct call_node){ 0 };
+	for (size_t id = 1; id < n; id++) {
+		const struct slot *parent = &slots[edges[id].parent];
+		slots[id].position += parent->position + 1;
+		slots[id].depth = parent->depth + 1;
+		tree->max_depth = MAX(tree->max_depth, slots[id].depth);
+		tree->nodes.items[slots[id].position] = (struct call_node){
+			.parent = parent->position,
+			.function = edges[id].frame,
+			.depth = slots[id].depth,
 		};
 	}
 	tree->nodes.n = n;
 	for (int side = 0; side < N_SIDES; side++)
 		ARRAY_FOR_EACH(node, &tree->sample_nodes[side])
 			*node = slots[*node].position;
+	return 0;
+}
 
-	for (size_t i = n; i-- > 0;) {
+static void add_costs(struct call_tree *tree, const struct profile *const profiles[N_SIDES])
+{
+	struct call_node *nodes = tree->nodes.items;
+	for (int side = 0; side < N_SIDES && profiles[side]; side++) {
+		for (size_t i = 0; i < profiles[side]->samples.n; i++) {
+			struct call_cost *cost = &nodes[tree->sample_nodes[side].items[i]].self;
+			cost->weight[side] += profiles[side]->samples.items[i].weight;
+			cost->count[side] += profiles[side]->samples.items[i].count;
+		}
+	}
+	for (size_t i = tree->nodes.n; i-- > 0;) {
 		call_cost_add(&nodes[i].total, &nodes[i].self);
 		if (i > 0)
 			call_cost_add(&nodes[nodes[i].parent].total, &nodes[i].total);
-		tree->max_depth = MAX(tree->max_depth, nodes[i].depth);
 	}
-	return 0;
 }
 
 static enum name_setting choose_setting(const struct call_tree_options *options)
@@ -228,6 +316,9 @@ int call_tree_new(const struct profile *profile, const struct profile *base,
 	struct builder builder = { .tree = tree,
 				   .options = options,
 				   .setting = choose_setting(options) };
+	if (tree->set && builder.setting == NAME_IN_STACK &&
+	    function_set_name_in_stacks(tree->set, profile) < 0)
+		return -ENOMEM;
 	int err = add_edge(&builder, 0, add_function(&builder, "all", "all", CALL_GROUP, 0));
 	if (err >= 0)
 		err = add_profile(&builder, profile, SIDE_MAIN);
@@ -237,6 +328,7 @@ int call_tree_new(const struct profile *profile, const struct profile *base,
 		err = lay_out(&builder);
 	if (err < 0)
 		return err;
+	add_costs(tree, (const struct profile *[]){ profile, base });
 	*ret = TAKE(tree);
 	return 0;
 }

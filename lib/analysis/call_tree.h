@@ -20,8 +20,7 @@ struct call_tree_options {
 	const struct key_list *keys; /* outermost first */
 	enum call_identity identity;
 	enum text_style style;
-	bool shows_files;   /* beside the names */
-	bool place_samples; /* fill in sample_nodes */
+	bool shows_files; /* beside the names */
 };
 
 struct call_function {

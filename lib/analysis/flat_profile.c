@@ -61,7 +61,6 @@ int rank_flat_profile(const struct grouping *grouping, const struct profile *pro
 		      const struct flat_rest *rest, struct call_tree **ret_tree, ranking *ret)
 {
 	struct call_tree_options options = tree_options_for(grouping);
-	options.place_samples = true;
 	int err =
 		call_tree_new(profile, NULL, &options, ret_tree) ?: rank_functions(*ret_tree, ret);
 	if (err < 0)

@@ -1,6 +1,5 @@
 #include "analysis/summary.h"
 
-#include "analysis/frames.h"
 #include "profile/levels.h"
 #include "profile/measures.h"
 
@@ -24,16 +23,36 @@ static int is_current(struct levels *levels, const struct profile *profile,
 	return labels_are_of_level(labels) ? levels_note(levels, labels, 0, sample->time_ns) : 1;
 }
 
+enum stack_trait {
+	IS_TRUNCATED = 1 << 0,
+	ENDS_UNNAMED = 1 << 1,
+};
+
+/* By node. Frames are looked up at random, so they too get a byte each, which stays in the cache.
+ */
+static uint8_t *find_stack_traits(const struct profile *profile)
+{
+	CLEANUP(free) uint8_t *of_frames = malloc(profile->frames.n);
+	uint8_t *traits = of_frames ? calloc(profile->nodes.n, sizeof(*traits)) : NULL;
+	if (!traits)
+		return NULL;
+	for (size_t id = 0; id < profile->frames.n; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
+		of_frames[id] = (frame->kind == FRAME_TRUNCATED ? IS_TRUNCATED : 0) |
+				(frame->flags & FRAME_UNNAMED ? ENDS_UNNAMED : 0);
+	}
+	const struct node_table nodes = profile->nodes;
+	for (size_t id = 1; id < nodes.n; id++)
+		traits[id] = (traits[nodes.items[id].parent] & IS_TRUNCATED) |
+			     of_frames[nodes.items[id].frame];
+	return traits;
+}
+
 int summarize_event(const struct profile *profile, uint32_t name, struct summary *ret)
 {
-	CLEANUP(free) bool *truncated = calloc(profile->nodes.n, sizeof(*truncated));
-	if (!truncated)
+	CLEANUP(free) uint8_t *traits = find_stack_traits(profile);
+	if (!traits)
 		return -ENOMEM;
-	for (size_t id = 1; id < profile->nodes.n; id++) {
-		const struct profile_node *node = &profile->nodes.items[id];
-		truncated[id] = truncated[node->parent] ||
-				profile->frames.items[node->frame].kind == FRAME_TRUNCATED;
-	}
 
 	struct summary summary = { .covered_ns = time_covered(profile) };
 	ARRAY_FOR_EACH(span, &profile->spans) {
@@ -50,7 +69,6 @@ int summarize_event(const struct profile *profile, uint32_t name, struct summary
 		const struct profile_event *event = &profile->events.items[sample->event];
 		if (event->name != name || !is_current(&levels, profile, sample))
 			continue;
-		const struct profile_frame *leaf = stack_leaf(profile, sample->stack);
 		if (summary.count == 0 || event->period < summary.shortest_period)
 			summary.shortest_period = event->period;
 		summary.longest_period = MAX(summary.longest_period, event->period);
@@ -58,8 +76,8 @@ int summarize_event(const struct profile *profile, uint32_t name, struct summary
 		summary.is_measured = sample_is_measured(profile, sample);
 		summary.weight += sample->weight;
 		summary.count += sample->count;
-		summary.truncated += truncated[sample->stack] ? sample->count : 0;
-		summary.unnamed += leaf->flags & FRAME_UNNAMED ? sample->count : 0;
+		summary.truncated += traits[sample->stack] & IS_TRUNCATED ? sample->count : 0;
+		summary.unnamed += traits[sample->stack] & ENDS_UNNAMED ? sample->count : 0;
 	}
 	*ret = summary;
 	return 0;

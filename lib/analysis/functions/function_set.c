@@ -348,86 +348,6 @@ static int add_name(struct builder *builder, struct run run)
 	return err;
 }
 
-/* Places in a tree of bare names under the processes' names, and the first function found at each.
- */
-struct meeting_places {
-	INTERNED(struct profile_node) places;
-	ARRAY(uint32_t) functions;
-	struct placed_node {
-		uint32_t comm; /* + 1: under which it was last met */
-		uint32_t place;
-	} * by_node;
-	ARRAY(uint32_t) path;
-};
-
-static void meeting_places_release_cleanup(struct meeting_places *tree)
-{
-	INTERNED_RELEASE(&tree->places);
-	ARRAY_RELEASE(&tree->functions);
-	ARRAY_RELEASE(&tree->path);
-	free(tree->by_node);
-}
-
-/* Returns the place + 1, so that 0 is above them all. */
-static int add_place(struct meeting_places *tree, uint32_t parent, uint32_t name, uint32_t function)
-{
-	int place = INTERN(&tree->places, &((struct profile_node){ parent, name }));
-	return PUSH_IF_NEW(&tree->functions, place, function) < 0 ? -ENOMEM : place + 1;
-}
-
-static int place_sample(const struct function_set *set, const struct profile *profile,
-			const struct profile_sample *sample, struct meeting_places *tree,
-			bool *meets)
-{
-	uint32_t comm = profile->labels.items[sample->labels].comm, id = sample->stack;
-	for (; id && tree->by_node[id].comm != comm + 1; id = profile->nodes.items[id].parent)
-		if (ARRAY_PUSH(&tree->path, id) < 0)
-			return -ENOMEM;
-	int place = id ? (int)tree->by_node[id].place : add_place(tree, 0, comm, 0);
-	while (place >= 0 && tree->path.n) {
-		id = tree->path.items[--tree->path.n];
-		uint32_t function = set->by_frame[SIDE_MAIN][profile->nodes.items[id].frame];
-		const struct function_entry *entry = &set->functions.items[function];
-		place = add_place(tree, place, entry->name, function);
-		if (place < 0)
-			break;
-		tree->by_node[id] = (struct placed_node){ comm + 1, place };
-		const struct function_entry *first =
-			&set->functions.items[tree->functions.items[place - 1]];
-		meets[entry->name] |= first->binary != entry->binary &&
-				      first->n_binary_components[NAME_UNDER_PROGRAM] &&
-				      entry->n_binary_components[NAME_UNDER_PROGRAM];
-	}
-	return MIN(place, 0);
-}
-
-/* Marks in @meets, by name, where two binaries' functions have the same process's name and callers.
- */
-static int find_meetings(const struct function_set *set, const struct profile *profile, bool *meets)
-{
-	CLEANUP(meeting_places_release)
-	struct meeting_places tree = { .by_node = calloc(profile->nodes.n, sizeof(*tree.by_node)) };
-	int err = tree.by_node ? 0 : -ENOMEM;
-	ARRAY_FOR_EACH(sample, &profile->samples)
-		err = err ?: place_sample(set, profile, sample, &tree, meets);
-	return err;
-}
-
-static int name_within_stacks(struct function_set *set, const struct profile *profile)
-{
-	bool has_rivals = false;
-	ARRAY_FOR_EACH(function, &set->functions)
-		has_rivals |= function->n_binary_components[NAME_UNDER_PROGRAM];
-	CLEANUP(free) bool *meets = calloc(set->strings.offsets.n, sizeof(*meets));
-	if (!meets || (has_rivals && find_meetings(set, profile, meets) < 0))
-		return -ENOMEM;
-	ARRAY_FOR_EACH(function, &set->functions)
-		if (meets[function->name])
-			function->n_binary_components[NAME_IN_STACK] =
-				function->n_binary_components[NAME_UNDER_PROGRAM];
-	return 0;
-}
-
 static int build(struct builder *builder)
 {
 	int err = 0;
@@ -461,7 +381,7 @@ int function_set_new(const struct profile *profile, const struct profile *base,
 	set->binaries.has_binaries = true;
 	CLEANUP(builder_release)
 	struct builder builder = { .set = set, .profiles = { profile, base } };
-	int err = build(&builder) ?: name_within_stacks(set, profile);
+	int err = build(&builder);
 	if (err < 0)
 		return err;
 	*ret = TAKE(set);

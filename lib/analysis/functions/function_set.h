@@ -42,6 +42,9 @@ int function_set_new(const struct profile *profile, const struct profile *base,
 void function_set_free(struct function_set *set);
 DEFINE_CLEANUP(struct function_set *, function_set_free)
 
+/* NAME_IN_STACK needs this first, which walks every stack. @profile is the set's main one. */
+int function_set_name_in_stacks(struct function_set *set, const struct profile *profile);
+
 /* With nothing to tell it from others. Never empty. */
 static inline const char *function_bare_name(const struct function_set *set, uint32_t id)
 {

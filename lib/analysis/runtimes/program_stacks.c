@@ -2,6 +2,10 @@
 
 #include "analysis/runtimes/frame_roles.h"
 
+enum {
+	NODES_AHEAD = 16
+};
+
 /* What becomes of one of the old stacks. */
 struct outcome {
 	uint32_t bare;	/* the new stack, with none of the runtime's frames */
@@ -14,6 +18,7 @@ struct outcome {
 struct rewrite {
 	struct profile *profile;
 	const uint8_t *roles;	  /* by frame */
+	const bool *is_inlined;	  /* likewise; the frames themselves would not stay in the cache */
 	struct outcome *outcomes; /* by old node */
 	struct node_table nodes;
 };
@@ -47,7 +52,7 @@ static enum frame_role role_of_node(const struct rewrite *rewrite, uint32_t id)
 	if (!node->parent)
 		return role == ROLE_RUNTIME ? ROLE_OTHER : role;
 	/* It goes with the function that holds it, as it would with no debug file. */
-	if (stack_leaf(rewrite->profile, id)->kind == FRAME_INLINED && role != ROLE_PROGRAM)
+	if (rewrite->is_inlined[node->frame] && role != ROLE_PROGRAM)
 		return is_runtimes(callers) ? ROLE_RUNTIME : ROLE_OTHER;
 	return role;
 }
@@ -66,18 +71,32 @@ static int rewrite_node(struct rewrite *rewrite, uint32_t id)
 	else if (owner != caller->owner)
 		bare = add_call(rewrite, bare,
 				add_work_frame(profile, role, stack_leaf(profile, id)->file));
-	int shown = owner == ROLE_OTHER ? add_call(rewrite, caller->shown, (int)node.frame) : bare;
+	bool is_bare = owner != ROLE_OTHER || (caller->shown == caller->bare && !is_runtimes(role));
+	int shown = is_bare ? bare : add_call(rewrite, caller->shown, (int)node.frame);
 	if (bare < 0 || shown < 0)
 		return -ENOMEM;
 	rewrite->outcomes[id] = (struct outcome){ bare, shown, role, owner, false };
 	return 0;
 }
 
+/* Begins to fetch what the nodes some way after @id will need. */
+static void prefetch_after(const struct rewrite *rewrite, size_t id)
+{
+	const struct node_table *old = &rewrite->profile->nodes;
+	if (id + 2 * NODES_AHEAD >= old->n)
+		return;
+	prefetch(&rewrite->outcomes[old->items[id + 2 * NODES_AHEAD].parent]);
+	struct profile_node node = old->items[id + NODES_AHEAD];
+	node.parent = rewrite->outcomes[MIN(node.parent, id - 1)].bare;
+	node_table_prefetch(&rewrite->nodes, node);
+}
+
 static int list_hidden(struct rewrite *rewrite, struct hidden_frames *hidden)
 {
 	const struct profile *profile = rewrite->profile;
 	CLEANUP(free) bool *is_listed = calloc(profile->strings.offsets.n, sizeof(*is_listed));
-	if (!is_listed)
+	CLEANUP(free) bool *is_seen = calloc(profile->frames.n, sizeof(*is_seen));
+	if (!is_listed || !is_seen)
 		return -ENOMEM;
 	ARRAY_FOR_EACH(sample, &profile->samples) {
 		struct outcome *outcome = &rewrite->outcomes[sample->stack];
@@ -89,9 +108,12 @@ static int list_hidden(struct rewrite *rewrite, struct hidden_frames *hidden)
 		if (!rewrite->outcomes[id].is_in_owned_sample)
 			continue;
 		rewrite->outcomes[profile->nodes.items[id].parent].is_in_owned_sample = true;
-		uint32_t name = stack_leaf(profile, id)->name;
-		if (!is_runtimes(rewrite->outcomes[id].role) || is_listed[name] ||
-		    is_work_name(profile_string(profile, name)))
+		uint32_t frame = profile->nodes.items[id].frame;
+		if (!is_runtimes(rewrite->outcomes[id].role) || is_seen[frame])
+			continue;
+		is_seen[frame] = true;
+		uint32_t name = profile->frames.items[frame].name;
+		if (is_listed[name] || is_work_name(profile_string(profile, name)))
 			continue;
 		is_listed[name] = true;
 		if (ARRAY_PUSH(&hidden->names, name) < 0)
@@ -105,8 +127,10 @@ static int rewrite_stacks(struct rewrite *rewrite, struct hidden_frames *hidden)
 {
 	struct profile *profile = rewrite->profile;
 	int err = add_call(rewrite, 0, 0);
-	for (uint32_t id = 1; err == 0 && id < profile->nodes.n; id++)
+	for (uint32_t id = 1; err == 0 && id < profile->nodes.n; id++) {
+		prefetch_after(rewrite, id);
 		err = rewrite_node(rewrite, id);
+	}
 	err = err ?: list_hidden(rewrite, hidden);
 	if (err < 0) {
 		node_table_release(&rewrite->nodes);
@@ -131,6 +155,13 @@ int hide_runtime_frames(struct profile *profile, struct hidden_frames *ret)
 		return 0;
 
 	CLEANUP(free) struct outcome *outcomes = calloc(profile->nodes.n, sizeof(*outcomes));
-	struct rewrite rewrite = { .profile = profile, .roles = roles, .outcomes = outcomes };
-	return outcomes ? rewrite_stacks(&rewrite, ret) : -ENOMEM;
+	CLEANUP(free) bool *is_inlined = calloc(profile->frames.n, sizeof(*is_inlined));
+	if (!outcomes || !is_inlined)
+		return -ENOMEM;
+	for (size_t id = 0; id < profile->frames.n; id++)
+		is_inlined[id] = profile->frames.items[id].kind == FRAME_INLINED;
+	struct rewrite rewrite = {
+		.profile = profile, .roles = roles, .is_inlined = is_inlined, .outcomes = outcomes
+	};
+	return rewrite_stacks(&rewrite, ret);
 }

@@ -1,7 +1,7 @@
 #include "analysis/runtimes/runtime_names.h"
 
 #include <fnmatch.h>
-#include <stddef.h>
+#include <string.h>
 
 #define GLOBS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define V8 "v8::internal::"
@@ -129,8 +129,11 @@ const struct runtime_names runtime_names[] = {
 
 bool globs_match(globs patterns, const char *text)
 {
-	for (; patterns && *patterns; patterns++)
-		if (fnmatch(*patterns, text, 0) == 0)
+	for (; patterns && *patterns; patterns++) {
+		/* fnmatch() converts both to wide characters before it looks at the first. */
+		char first = **patterns;
+		if ((first == *text || strchr("*?[\\", first)) && fnmatch(*patterns, text, 0) == 0)
 			return true;
+	}
 	return false;
 }

@@ -1,5 +1,9 @@
 #include "analysis/runtimes/stripped_collector.h"
 
+enum {
+	PATH_LENGTH = 4
+};
+
 /* An unnamed function. Its name holds its file's and its offset, and so tells it from others. */
 struct candidate {
 	uint32_t n_paths; /* that show it where the collector would be */
@@ -11,44 +15,70 @@ struct suspect_file {
 	uint32_t collector; /* a name, or 0 */
 };
 
-struct search {
-	const struct profile *profile;
-	const struct collector_clues *clues;
-	struct suspect_file *files;
-	struct candidate *candidates; /* by name */
+enum frame_trait {
+	IS_CANDIDATE = 1 << 0,
+	IS_NAMED_NATIVE = 1 << 1,
 };
 
-static bool is_candidate(const struct search *search, uint32_t stack)
+/* Whether a name is among some globs. */
+enum match {
+	MATCH_UNKNOWN,
+	MATCH_YES,
+	MATCH_NO,
+};
+
+struct matcher {
+	globs names;
+	uint8_t *matches; /* by name */
+};
+
+struct search {
+	const struct profile *profile;
+	struct suspect_file *files;
+	struct candidate *candidates; /* by name */
+	uint8_t *traits; /* by frame; the frames themselves would not stay in the cache */
+	struct matcher triggers, memory_callees;
+};
+
+static bool leaf_has(const struct search *search, uint32_t stack, enum frame_trait trait)
 {
-	const struct profile_frame *frame = stack_leaf(search->profile, stack);
-	return frame->flags & FRAME_UNNAMED && search->files[frame->file].has_clues;
+	return search->traits[search->profile->nodes.items[stack].frame] & trait;
 }
 
-static bool leaf_matches(const struct profile *profile, uint32_t stack, globs names)
+static bool leaf_matches(const struct search *search, uint32_t stack, const struct matcher *matcher)
 {
-	const struct profile_frame *frame = stack_leaf(profile, stack);
-	return frame->kind == FRAME_NATIVE && !(frame->flags & FRAME_UNNAMED) &&
-	       globs_match(names, profile_string(profile, frame->name));
+	if (!leaf_has(search, stack, IS_NAMED_NATIVE))
+		return false;
+	uint32_t name = stack_leaf(search->profile, stack)->name;
+	if (matcher->matches[name] == MATCH_UNKNOWN)
+		matcher->matches[name] =
+			globs_match(matcher->names, profile_string(search->profile, name))
+				? MATCH_YES
+				: MATCH_NO;
+	return matcher->matches[name] == MATCH_YES;
 }
 
-static bool may_collect(const struct search *search, uint32_t stack)
+static struct candidate *candidate_at(const struct search *search, uint32_t stack)
 {
-	return is_candidate(search, stack) &&
-	       !search->candidates[stack_leaf(search->profile, stack)->name].gets_memory;
+	return &search->candidates[stack_leaf(search->profile, stack)->name];
 }
 
 /* If @stack ends in a trigger and four unnamed functions, counts it for the second of them. */
 static void count_path(struct search *search, uint32_t stack)
 {
-	const struct profile *profile = search->profile;
-	const struct profile_node *nodes = profile->nodes.items;
-	uint32_t third = nodes[stack].parent, second = nodes[third].parent,
-		 first = nodes[second].parent;
-	if (!is_candidate(search, stack) || !may_collect(search, third) ||
-	    !may_collect(search, second) || !may_collect(search, first) ||
-	    !leaf_matches(profile, nodes[first].parent, search->clues->triggers))
+	uint32_t path[PATH_LENGTH]; /* innermost first */
+	for (size_t i = 0; i < PATH_LENGTH; i++) {
+		if (!leaf_has(search, stack, IS_CANDIDATE))
+			return;
+		path[i] = stack;
+		stack = search->profile->nodes.items[stack].parent;
+	}
+	if (!leaf_matches(search, stack, &search->triggers))
 		return;
-	const struct profile_frame *frame = stack_leaf(profile, second);
+	for (size_t i = 1; i < PATH_LENGTH; i++)
+		if (candidate_at(search, path[i])->gets_memory)
+			return;
+	const struct profile_frame *frame = stack_leaf(search->profile, path[PATH_LENGTH - 2]);
 	uint32_t *best = &search->files[frame->file].collector;
 	if (++search->candidates[frame->name].n_paths > search->candidates[*best].n_paths)
 		*best = frame->name;
@@ -70,16 +100,32 @@ int mark_stripped_collectors(const struct profile *profile, const struct collect
 		return 0;
 	CLEANUP(free)
 	struct candidate *candidates = calloc(profile->strings.offsets.n, sizeof(*candidates));
-	if (!candidates)
+	CLEANUP(free) uint8_t *traits = calloc(profile->frames.n, sizeof(*traits));
+	CLEANUP(free) uint8_t *matches = calloc(profile->strings.offsets.n, 2);
+	if (!candidates || !traits || !matches)
 		return -ENOMEM;
+	for (size_t id = 0; id < profile->frames.n; id++) {
+		const struct profile_frame *frame = &profile->frames.items[id];
+		if (frame->flags & FRAME_UNNAMED)
+			traits[id] = files[frame->file].has_clues ? IS_CANDIDATE : 0;
+		else
+			traits[id] = frame->kind == FRAME_NATIVE ? IS_NAMED_NATIVE : 0;
+	}
 
+	struct search search = {
+		.profile = profile,
+		.files = files,
+		.candidates = candidates,
+		.traits = traits,
+		.triggers = { clues->triggers, matches },
+		.memory_callees = { clues->memory_callees, matches + profile->strings.offsets.n },
+	};
 	/* Nodes and not samples are counted, so that what --focus has dropped is evidence too. */
-	struct search search = { profile, clues, files, candidates };
 	for (uint32_t id = 1; id < profile->nodes.n; id++) {
 		uint32_t caller = profile->nodes.items[id].parent;
-		if (may_collect(&search, caller) &&
-		    leaf_matches(profile, id, clues->memory_callees))
-			candidates[stack_leaf(profile, caller)->name].gets_memory = true;
+		if (leaf_has(&search, caller, IS_CANDIDATE) &&
+		    leaf_matches(&search, id, &search.memory_callees))
+			candidate_at(&search, caller)->gets_memory = true;
 	}
 	for (uint32_t id = 1; id < profile->nodes.n; id++)
 		count_path(&search, id);

@@ -62,7 +62,7 @@ static struct glyph next_glyph(const char **raw, enum text_style style)
 		return stand_in(":");
 	if (style == TEXT_XML && xml_escape(c))
 		return stand_in(xml_escape(c));
-	return (struct glyph){ .bytes = start, .length = length, .width = abs(wcwidth(c)) };
+	return (struct glyph){ start, length, .width = c > 0x7f ? abs(wcwidth(c)) : 1 };
 }
 
 void text_write(FILE *out, const char *raw, enum text_style style)

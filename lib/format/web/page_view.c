@@ -140,11 +140,11 @@ int page_view_write(const struct page_view *view, const struct heat_grid *grid, 
 		.keys = &(struct key_list){ .n = 0 },
 		.identity = graph_identity(view->base),
 		.style = TEXT_LINE,
-		.place_samples = true,
 	};
 	CLEANUP(call_tree_free) struct call_tree *tree = NULL;
 	CLEANUP(page_labels_release) struct page_labels labels = { 0 };
 	int err = call_tree_new(view->profile, view->base, &shape, &tree)
+			  ?: function_set_name_in_stacks(tree->set, view->profile)
 			  ?: page_labels_choose_keys(&labels, view);
 	if (err < 0)
 		return err;

@@ -46,6 +46,7 @@ static void expect_as(enum name_setting setting, const char *before, const char 
 	CLEANUP(profile_free) struct profile *profile = make_profile(after);
 	CLEANUP(function_set_free) struct function_set *set = NULL;
 	assert_int_equal(function_set_new(profile, base, &set), 0);
+	assert_int_equal(function_set_name_in_stacks(set, profile), 0);
 	char names[1024] = "";
 	for (int side = base ? SIDE_BASE : SIDE_MAIN; side >= 0; side--) {
 		const struct profile *own = side == SIDE_BASE ? base : profile;
