@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <string.h>
 
+#include "profctl/cli/heap.h"
 #include "profctl/cli/message.h"
 #include "profctl/cli/selection.h"
 #include "rpc/protocol.h"
@@ -115,6 +116,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	prepare_heap();
 	/* Output is UTF-8 whatever the locale, so that a file is the same from cron or a shell. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 
