@@ -19,6 +19,7 @@ import language
 import managed
 import many_cpus
 import profilers
+import queries
 import runtimes
 import servers
 import workloads
@@ -250,10 +251,16 @@ class Bench:
         row("Records lost", f"{result['lost']:,}")
         row("Memory", f"{result['memory'] / MIB:.0f} MiB, and {result['ring_bytes'] / MIB:.0f} of rings")
 
+    def queries(self):
+        table("Report", "Samples", "Seconds", "CPU a sample, µs", "profctl, MiB", "More in the daemon, MiB")
+        for cells in queries.rows(self.build, self.folder, self.scripts["mix"], self.median):
+            row(*cells)
+
 
 def main():
     parts = ["cost", "defaults", "scaling", "compare", "intrusion", "servers", "unwinders", "python", "py_spy",
-             "managed_stacks", "managed_shares", "managed_cost", "languages", "many_cpus", "heap", "header"]
+             "managed_stacks", "managed_shares", "managed_cost", "languages", "many_cpus", "heap", "header",
+             "queries"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=f"any of {', '.join(parts)}, or language_stacks")

@@ -1,0 +1,79 @@
+"""Times reports, on a recording and through a daemon that has the same samples as its history."""
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import profilers
+
+MIB = 1 << 20
+# Beyond a million, the daemon would answer from summaries.
+MAX_SAMPLES = 999_000
+EXPORT = ["export", "--format", "folded", "--no-inline"]
+
+
+def record(build, folder, script, hz, seconds):
+    path = folder / f"queries-{hz}.profd"
+    subprocess.run([build / "profctl", "record", "-F", str(hz), "-o", path, "--", "timeout", str(seconds),
+                    "bash", "-c", script], cwd=folder, **profilers.QUIET)
+    return path
+
+
+def choose_range(build, recording):
+    """The selectors for as much of `recording` as is read exactly, and about how many samples that is."""
+    summary = json.loads(subprocess.check_output([build / "profctl", "top", "--by", "comm", "--json", "-i", recording],
+                                                 stderr=subprocess.DEVNULL))["summary"]
+    n = min(summary["samples"], MAX_SAMPLES)
+    start_s, length_s = summary["start_ns"] / 1e9, (summary["end_ns"] - summary["start_ns"]) / 1e9
+    return ["-S", f"@{start_s:.3f}", "-U", f"@{start_s + length_s * n / summary['samples']:.3f}"], n
+
+
+def run(command):
+    """Its CPU time and its peak take in its children, which read the debug files."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, **profilers.QUIET)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise SystemExit(f"bench: {' '.join(map(str, command))} failed")
+    return {"seconds": time.monotonic() - started, "cpu_us": (usage.ru_utime + usage.ru_stime) * 1e6,
+            "peak": usage.ru_maxrss * 1024, "daemon_peak": 0}
+
+
+@contextlib.contextmanager
+def serving(build, folder, recording):
+    """Yields a function that runs a verb through a daemon, and adds what that has cost the daemon."""
+    state = Path(tempfile.mkdtemp(dir=folder))
+    shutil.copy(recording, state / "history.db")
+    with profilers.Cgroup() as own, profilers.Cgroup() as watched:
+        daemon = profilers.Daemon(build, folder, own, watched, 0, ["--state-dir", state])
+        statuses = [Path(f"/proc/{pid}/status") for pid in daemon.pids]
+
+        def ask(arguments):
+            for pid in daemon.pids:
+                Path(f"/proc/{pid}/clear_refs").write_text("5")
+            resident_kib, cpu_us = profilers.field_sum(statuses, "VmRSS"), own.cpu_us()
+            cost = run([*daemon.profctl, *arguments])
+            return cost | {"cpu_us": cost["cpu_us"] + own.cpu_us() - cpu_us,
+                           "daemon_peak": (profilers.field_sum(statuses, "VmHWM") - resident_kib) * 1024}
+
+        # It summarises the history at its first write.
+        time.sleep(12)
+        yield ask
+        daemon.stop()
+
+
+def rows(build, folder, script, median):
+    for verb, hz, seconds in (["top"], 10000, 50), (EXPORT, 999, 20):
+        recording = record(build, folder, script, hz, seconds)
+        selectors, n = choose_range(build, recording)
+        arguments = [*verb, *selectors]
+        costs = {"a file": median(lambda: run([build / "profctl", *arguments, "-i", recording]))}
+        with serving(build, folder, recording) as ask:
+            costs["the daemon"] = median(lambda: ask(arguments))
+        for source, cost in costs.items():
+            yield (f"`{' '.join(verb)}`, from {source}", f"{n:,}", f"{cost['seconds']:.3f}",
+                   f"{cost['cpu_us'] / n:.2f}", f"{cost['peak'] / MIB:.0f}", f"{cost['daemon_peak'] / MIB:.0f}")
