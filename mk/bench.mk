@@ -2,7 +2,7 @@
 
 # It is profd itself, with these calls diverted.
 MANY_CPUS := $(BUILD)/tests/bench/profd/many_cpus
-MANY_CPUS_WRAPS := loader_load jobs_new rings_add ring_maps_open worker_main
+MANY_CPUS_WRAPS := doorbells_turn loader_load jobs_new rings_add ring_maps_open worker_main
 
 $(MANY_CPUS): $(BUILD)/%: $(BUILD)/obj/%.o $(call inputs,profd)
 	@mkdir -p $(@D)

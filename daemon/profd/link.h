@@ -37,10 +37,19 @@ struct suspect {
 	uint32_t strikes;
 };
 
+/* A CPU's side band goes to two rings. See worker/doorbells.h. */
+enum side_ring {
+	SIDE_DOORBELL,
+	SIDE_RECORDS,
+	N_SIDE_RINGS,
+};
+
+#define SIDE_RECORDS_BYTES (256 * KIB)
+
 struct cpu_descriptors {
 	int number;
 	int timer_fds[N_CPU_TIMERS]; /* -1 for an isolated CPU */
-	int side_band_fd;
+	int side_band_fds[N_SIDE_RINGS];
 	int ring_fd;
 };
 

@@ -66,7 +66,7 @@ static int execute(const struct spawner *spawner, const struct worker_setup *set
 	for (const struct cpu_descriptors *cpu = setup->cpus;
 	     !err && cpu < setup->cpus + setup->n_cpus; cpu++)
 		err = pass(&actions, cpu->timer_fds, N_CPU_TIMERS)
-			      ?: pass(&actions, (int[]){ cpu->side_band_fd, cpu->ring_fd }, 2);
+			      ?: pass(&actions, cpu->side_band_fds, N_SIDE_RINGS) ?: pass(&actions, &cpu->ring_fd, 1);
 
 	char shared_fd[16];
 	snprintf(shared_fd, sizeof(shared_fd), "%d", spawner->shared_fd);

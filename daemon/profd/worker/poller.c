@@ -14,8 +14,7 @@ static int watch(int epoll_fd, int fd, uint32_t events, enum wake_cause cause)
 	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0 ? -errno : 0;
 }
 
-static int open_set(const struct worker_setup *setup, int notify_fd, int signal_fd,
-		    bool with_side_band)
+static int open_set(const struct worker_setup *setup, int notify_fd, int signal_fd)
 {
 	int fd = epoll_create1(EPOLL_CLOEXEC);
 	if (fd < 0)
@@ -25,11 +24,11 @@ static int open_set(const struct worker_setup *setup, int notify_fd, int signal_
 	if (!err && setup->scan_ring_fd >= 0)
 		err = watch(fd, setup->scan_ring_fd, EPOLLET, WAKE_RING);
 	/* By edge, because a ring with one sample in it counts as readable. */
-	for (size_t i = 0; !err && i < setup->n_cpus; i++)
-		err = watch(fd, setup->cpus[i].ring_fd, EPOLLET, WAKE_RING)
-			      ?: with_side_band
-				 ? watch(fd, setup->cpus[i].side_band_fd, EPOLLET, WAKE_RING)
-				 : 0;
+	for (size_t i = 0; !err && i < setup->n_cpus; i++) {
+		err = watch(fd, setup->cpus[i].ring_fd, EPOLLET, WAKE_RING);
+		for (size_t j = 0; !err && j < N_SIDE_RINGS; j++)
+			err = watch(fd, setup->cpus[i].side_band_fds[j], EPOLLET, WAKE_RING);
+	}
 	return err ?: fd;
 }
 
@@ -44,16 +43,15 @@ int poller_open(struct poller *poller, const struct worker_setup *setup)
 	if (signal_fd < 0 || poller->notify_fd < 0 ||
 	    fcntl(setup->listen_fd, F_SETFL, O_NONBLOCK) < 0)
 		return -errno;
-	poller->quiet_fd = open_set(setup, poller->notify_fd, signal_fd, true);
-	poller->batching_fd = open_set(setup, poller->notify_fd, signal_fd, false);
-	return MIN(MIN(poller->quiet_fd, poller->batching_fd), 0);
+	poller->epoll_fd = open_set(setup, poller->notify_fd, signal_fd);
+	return MIN(poller->epoll_fd, 0);
 }
 
-unsigned poller_wait(const struct poller *poller, bool is_batching, int64_t limit_ns)
+unsigned poller_wait(const struct poller *poller, int64_t limit_ns)
 {
 	struct epoll_event events[64];
-	int n = epoll_wait(is_batching ? poller->batching_fd : poller->quiet_fd, events,
-			   ARRAY_SIZE(events), (int)howmany(MAX(limit_ns, 0), NS_PER_MS));
+	int n = epoll_wait(poller->epoll_fd, events, ARRAY_SIZE(events),
+			   (int)howmany(MAX(limit_ns, 0), NS_PER_MS));
 	unsigned causes = 0;
 	for (int i = 0; i < n; i++)
 		causes |= events[i].data.u32;

@@ -12,12 +12,11 @@ enum wake_cause {
 };
 
 struct poller {
-	int notify_fd;	 /* an eventfd, for other threads */
-	int quiet_fd;	 /* waits for everything */
-	int batching_fd; /* leaves out the side band, each of whose events would wake us */
+	int notify_fd; /* an eventfd, for other threads */
+	int epoll_fd;
 };
 
 int poller_open(struct poller *poller, const struct worker_setup *setup);
 
 /* Returns a set of enum wake_cause, which is empty after the time limit. */
-unsigned poller_wait(const struct poller *poller, bool is_batching, int64_t limit_ns);
+unsigned poller_wait(const struct poller *poller, int64_t limit_ns);

@@ -4,18 +4,16 @@
 
 #include "profile/profile.h"
 
-#define EVENT_RING_BYTES (256 * KIB)
-
 static int map_events(struct rings *rings, int fd, int cpu)
 {
 	size_t page_bytes = getpagesize();
-	struct perf_event_mmap_page *page = mmap(NULL, page_bytes + EVENT_RING_BYTES,
+	struct perf_event_mmap_page *page = mmap(NULL, page_bytes + SIDE_RECORDS_BYTES,
 						 PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return -errno;
 	rings_add(rings,
 		  &(struct ring_memory){ cpu, true, (const uint8_t *)page + page_bytes,
-					 EVENT_RING_BYTES, (_Atomic uint64_t *)&page->data_head,
+					 SIDE_RECORDS_BYTES, (_Atomic uint64_t *)&page->data_head,
 					 (_Atomic uint64_t *)&page->data_tail });
 	return 0;
 }
@@ -40,7 +38,7 @@ int ring_maps_open(const struct worker_setup *setup, struct rings **ret)
 	for (const struct cpu_descriptors *cpu = setup->cpus;
 	     !err && cpu < setup->cpus + setup->n_cpus; cpu++)
 		err = map_samples(rings, cpu->ring_fd, cpu->number, setup->ring_bytes)
-			      ?: map_events(rings, cpu->side_band_fd, cpu->number);
+			      ?: map_events(rings, cpu->side_band_fds[SIDE_RECORDS], cpu->number);
 	if (!err && setup->scan_ring_fd >= 0)
 		err = map_samples(rings, setup->scan_ring_fd, CPU_UNKNOWN,
 				  settings_scan_ring_bytes(&setup->settings));

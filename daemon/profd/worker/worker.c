@@ -223,14 +223,18 @@ static void run(struct worker *worker, const struct poller *poller)
 		if (is_batching)
 			event_ns = now_ns;
 		worker->control->wakes_for_newcomers = !is_batching;
+		bool may_have_missed = !is_batching && !worker->doorbells.are_on;
+		doorbells_turn(&worker->doorbells, !is_batching);
+		if (may_have_missed)
+			continue;
 		int64_t until_write_ns =
 			worker->writer.next_write_ns - worker->writer.last.monotonic_ns;
 		int64_t due_ns =
 			MIN(upkeep_ns + interval_ns, pipeline_status(worker->pipeline).deadline_ns);
 		due_ns = MIN(due_ns, worker->pressure_watch.due_ns);
-		unsigned causes = poller_wait(poller, is_batching,
-					      is_batching ? batch_ns(worker, spell_start_ns)
-							  : MIN(due_ns - now_ns, until_write_ns));
+		unsigned causes =
+			poller_wait(poller, is_batching ? batch_ns(worker, spell_start_ns)
+							: MIN(due_ns - now_ns, until_write_ns));
 		if ((causes & WAKE_TERMINATE) || ((causes & WAKE_CONTROL) && !read_control(worker)))
 			return;
 		if (causes & WAKE_CLIENT)
@@ -314,7 +318,7 @@ static int start(struct worker *worker, struct poller *poller)
 		totals->read - totals_kept(totals) - totals_lost(totals);
 	totals->growth.lost += totals_pending_growth(totals);
 
-	int err = ring_maps_open(setup, &worker->rings) ?: timers_init(&worker->timers, setup) ?: poller_open(poller, setup);
+	int err = ring_maps_open(setup, &worker->rings) ?: doorbells_open(&worker->doorbells, setup) ?: timers_init(&worker->timers, setup) ?: poller_open(poller, setup);
 	worker->control = mmap(NULL, sizeof(*worker->control), PROT_READ | PROT_WRITE, MAP_SHARED,
 			       setup->control_map_fd, 0);
 	if (err < 0 || worker->control == MAP_FAILED)

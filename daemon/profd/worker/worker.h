@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
+#include "profd/worker/doorbells.h"
 #include "profd/worker/governor.h"
 #include "profd/worker/heap_watch.h"
 #include "profd/worker/history_writer.h"
@@ -17,6 +18,7 @@ struct worker {
 	struct settings settings;
 	struct host *host;
 	struct rings *rings;
+	struct doorbells doorbells;
 	struct pipeline *pipeline;
 	struct timers timers;
 	struct governor governor;

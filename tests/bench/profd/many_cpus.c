@@ -64,6 +64,7 @@ static size_t n_sources;
 static uint32_t n_copies;
 static bool is_older[PID_LIMIT];
 static struct host real_host;
+static volatile bool *has_doorbells; /* shared with the relay */
 static struct {
 	uint64_t ticks, others, events, dropped, ring_bytes;
 } counts;
@@ -209,7 +210,7 @@ static void read_source(struct source *source)
 	}
 }
 
-/* Returns whether the ring is so full that BPF would wake the worker. */
+/* Returns whether the kernel would wake the worker. */
 static bool write_record(const struct ring_memory *ring, const struct held_record *held)
 {
 	size_t header_size = ring->holds_events ? 0 : BPF_RINGBUF_HDR_SZ;
@@ -223,7 +224,7 @@ static bool write_record(const struct ring_memory *ring, const struct held_recor
 	} else {
 		counts.dropped++;
 	}
-	return used >= ring->size / (ring->holds_events ? 2 : 4);
+	return used >= ring->size / 4 || (ring->holds_events && *has_doorbells);
 }
 
 static void write_clones(struct source *source, int64_t last_ns, int64_t now_ns)
@@ -248,7 +249,8 @@ static int *descriptor_of(struct worker_setup *setup, const struct ring_memory *
 {
 	for (struct cpu_descriptors *cpu = setup->cpus; cpu < setup->cpus + setup->n_cpus; cpu++)
 		if (cpu->number == ring->cpu)
-			return ring->holds_events ? &cpu->side_band_fd : &cpu->ring_fd;
+			return ring->holds_events ? &cpu->side_band_fds[SIDE_RECORDS]
+						  : &cpu->ring_fd;
 	return &setup->scan_ring_fd;
 }
 
@@ -348,6 +350,7 @@ static bool is_copy_running(struct host *host, uint32_t pid)
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 typeof(loader_load) __real_loader_load, __wrap_loader_load;
+typeof(doorbells_turn) __wrap_doorbells_turn;
 typeof(jobs_new) __real_jobs_new, __wrap_jobs_new;
 typeof(rings_add) __real_rings_add, __wrap_rings_add;
 typeof(ring_maps_open) __real_ring_maps_open, __wrap_ring_maps_open;
@@ -358,6 +361,11 @@ int __wrap_loader_load(struct settings *settings, struct load_options options,
 {
 	options.n_cpus = MAX(options.n_cpus, N_CPUS);
 	return __real_loader_load(settings, options, ret);
+}
+
+void __wrap_doorbells_turn(struct doorbells *doorbells, bool is_on)
+{
+	*has_doorbells = doorbells->are_on = is_on;
 }
 
 struct host *__wrap_jobs_new(struct shared_state *shared, int notify_fd)
@@ -396,7 +404,8 @@ int __wrap_worker_main(int shared_fd)
 	static struct worker_setup real;
 	struct shared_state *shared =
 		mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, shared_fd, 0);
-	require(shared != MAP_FAILED, "mmap");
+	has_doorbells = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	require(shared != MAP_FAILED && has_doorbells != MAP_FAILED, "mmap");
 	real = shared->setup;
 	n_copies = real.settings.frequency_hz / RATE_HZ;
 	require(n_copies && n_copies * real.n_cpus <= N_CPUS, "-F");

@@ -19,8 +19,8 @@
 
 struct cpu {
 	struct cpu_descriptors fds;
-	int new_cgroup_fd; /* the side band of a cgroup that was made again */
-	int canary_fd;	   /* counts time for as long as the CPU stays online */
+	int new_cgroup_fds[N_SIDE_RINGS]; /* the side band of a cgroup that was made again */
+	int canary_fd;			  /* counts time for as long as the CPU stays online */
 	uint64_t canary_ns;
 	attachments counters;
 };
@@ -126,8 +126,8 @@ int sampler_new(struct settings *settings, const struct cgroup_scope *scope, str
 		.n_cpus = n_cpus
 	};
 	for (int i = 0; i < n_cpus; i++)
-		sampler->cpus[i] = (struct cpu){ .fds = { i, { -1, -1 }, -1, -1 },
-						 .new_cgroup_fd = -1,
+		sampler->cpus[i] = (struct cpu){ .fds = { i, { -1, -1 }, { -1, -1 }, -1 },
+						 .new_cgroup_fds = { -1, -1 },
 						 .canary_fd = -1 };
 
 	const struct load_options options = { .cgroup_id = scope->id,
@@ -146,14 +146,25 @@ int sampler_start(struct sampler *sampler)
 	return events_start(sampler->bpf);
 }
 
+static void close_all(int *fds, size_t n)
+{
+	for (size_t i = 0; i < n; i++) {
+		close_cleanup(&fds[i]);
+		fds[i] = -1;
+	}
+}
+
+static bool is_online(const struct cpu_descriptors *cpu)
+{
+	return cpu->side_band_fds[SIDE_RECORDS] >= 0;
+}
+
 static void close_events(struct cpu *cpu)
 {
-	int *fds[] = { &cpu->fds.timer_fds[0], &cpu->fds.timer_fds[1], &cpu->fds.side_band_fd,
-		       &cpu->new_cgroup_fd, &cpu->canary_fd };
-	for (size_t i = 0; i < ARRAY_SIZE(fds); i++) {
-		close_cleanup(fds[i]);
-		*fds[i] = -1;
-	}
+	close_all(cpu->fds.timer_fds, N_CPU_TIMERS);
+	close_all(cpu->fds.side_band_fds, N_SIDE_RINGS);
+	close_all(cpu->new_cgroup_fds, N_SIDE_RINGS);
+	close_all(&cpu->canary_fd, 1);
 	cpu->canary_ns = 0;
 	attachments_release(&cpu->counters);
 }
@@ -172,20 +183,31 @@ void sampler_free(struct sampler *sampler)
 	free(sampler);
 }
 
-static int open_side_band(const struct sampler *sampler, int cpu, int *ret_fd)
+/* The kernel writes to the newest event first, so a record is there when its doorbell rings. */
+static int open_side_band(const struct sampler *sampler, int cpu, int ret_fds[N_SIDE_RINGS])
 {
-	const struct perf_event_attr ring = { .config = PERF_COUNT_SW_DUMMY,
-					      .sample_type = PERF_SAMPLE_TIME,
-					      .sample_id_all = 1,
-					      .use_clockid = 1,
-					      .clockid = CLOCK_BOOTTIME,
-					      .watermark = 1,
-					      .wakeup_watermark = 1 };
-	struct perf_event_attr all = ring;
-	all.mmap = all.mmap2 = all.comm = all.comm_exec = all.task = all.ksymbol = 1;
-	int err = open_event(all, sampler->binds_side_band ? sampler->scope->fd : -1, cpu, ret_fd);
-	/* The cgroup has gone, and the next one of its name will need a ring. */
-	return err == -ENOENT ? open_event(ring, -1, cpu, ret_fd) : err;
+	int err = 0;
+	for (size_t i = 0; !err && i < N_SIDE_RINGS; i++) {
+		bool has_records = i == SIDE_RECORDS;
+		const struct perf_event_attr ring = {
+			.config = PERF_COUNT_SW_DUMMY,
+			.sample_type = PERF_SAMPLE_TIME,
+			.sample_id_all = has_records,
+			.use_clockid = 1,
+			.clockid = CLOCK_BOOTTIME,
+			.watermark = 1,
+			.wakeup_watermark = has_records ? SIDE_RECORDS_BYTES / 4 : 1
+		};
+		struct perf_event_attr all = ring;
+		all.mmap = all.task = 1;
+		all.mmap2 = all.comm = all.comm_exec = all.ksymbol = has_records;
+		err = open_event(all, sampler->binds_side_band ? sampler->scope->fd : -1, cpu,
+				 &ret_fds[i]);
+		/* The cgroup has gone, and the next one of its name will need a ring. */
+		if (err == -ENOENT)
+			err = open_event(ring, -1, cpu, &ret_fds[i]);
+	}
+	return err;
 }
 
 static int open_timers(const struct sampler *sampler, struct cpu *cpu)
@@ -209,7 +231,7 @@ static int open_timers(const struct sampler *sampler, struct cpu *cpu)
 static int open_events(const struct sampler *sampler, struct cpu *cpu)
 {
 	int number = cpu->fds.number;
-	int err = open_side_band(sampler, number, &cpu->fds.side_band_fd);
+	int err = open_side_band(sampler, number, cpu->fds.side_band_fds);
 	if (!err &&
 	    (!sampler->lists.is_isolated[number] || sampler->settings->samples_isolated_cpus))
 		err = open_timers(sampler, cpu);
@@ -239,7 +261,7 @@ static int add_rings(struct sampler *sampler)
 	uint32_t n = 0;
 	for (int i = 0; i < sampler->n_cpus; i++) {
 		struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
-		if (cpu->side_band_fd < 0 || cpu->ring_fd >= 0)
+		if (!is_online(cpu) || cpu->ring_fd >= 0)
 			continue;
 		cpu->ring_fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "profd_ring", 0, 0,
 					      sampler->ring_bytes, NULL);
@@ -300,7 +322,7 @@ void sampler_describe(const struct sampler *sampler, struct worker_setup *setup)
 	setup->n_cpus = setup->n_sampled_cpus = 0;
 	for (int i = 0; i < sampler->n_cpus; i++) {
 		const struct cpu_descriptors *cpu = &sampler->cpus[i].fds;
-		if (cpu->side_band_fd >= 0)
+		if (is_online(cpu))
 			setup->cpus[setup->n_cpus++] = *cpu;
 		setup->n_sampled_cpus += cpu_is_sampled(cpu);
 	}
@@ -315,14 +337,17 @@ int sampler_follow_cgroup(struct sampler *sampler)
 {
 	sampler->bpf->bss->only_cgroup = sampler->scope->id;
 	for (struct cpu *cpu = sampler->cpus; cpu < sampler->cpus + sampler->n_cpus; cpu++) {
-		if (!sampler->binds_side_band || cpu->fds.side_band_fd < 0)
+		if (!sampler->binds_side_band || !is_online(&cpu->fds))
 			continue;
-		CLEANUP(close) UNUSED int old_fd = TAKE_FD(cpu->new_cgroup_fd);
-		int err = open_side_band(sampler, cpu->fds.number, &cpu->new_cgroup_fd);
+		int fds[N_SIDE_RINGS] = { -1, -1 };
+		int err = open_side_band(sampler, cpu->fds.number, fds);
+		for (size_t i = 0; !err && i < N_SIDE_RINGS; i++)
+			if (ioctl(fds[i], PERF_EVENT_IOC_SET_OUTPUT, cpu->fds.side_band_fds[i]) < 0)
+				err = -errno;
+		close_all(cpu->new_cgroup_fds, N_SIDE_RINGS);
+		memcpy(cpu->new_cgroup_fds, fds, sizeof(fds));
 		if (err < 0)
 			return err;
-		if (ioctl(cpu->new_cgroup_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fds.side_band_fd) < 0)
-			return -errno;
 	}
 	return 0;
 }
