@@ -143,6 +143,22 @@ static Dwfl_Module *get_module(struct process_dwfl *slot, const struct code_regi
 	return module;
 }
 
+/* A file's rows are the same in every process, and making a Dwfl costs more than many of them. */
+static uint32_t choose_process(const struct tracker *tracker, uint32_t pid,
+			       struct code_region *region)
+{
+	for (size_t i = 0; !tracker->walking && i < MAX_DWFLS; i++) {
+		const struct process_dwfl *slot = &tracker->slots[i];
+		ARRAY_FOR_EACH(known, &slot->modules) {
+			if (known->table == region->table) {
+				region->bias = known->bias;
+				return slot->pid;
+			}
+		}
+	}
+	return pid;
+}
+
 /* After a restore_state, libdw gives the start of the row whose state was remembered. */
 static bool is_start_of_row(Dwarf_CFI *cfi, uint64_t start, uint64_t end)
 {
@@ -168,10 +184,12 @@ static struct cfi_row read_row(Dwarf_CFI *cfi, struct unwind_table *table, uint6
 bool tracker_find_row(struct tracker *tracker, uint32_t pid, const struct code_region *region,
 		      const struct indexed_section *section, uint64_t address, struct cfi_row *ret)
 {
+	struct code_region placed = *region;
+	pid = choose_process(tracker, pid, &placed);
 	struct process_dwfl *slot = get_dwfl(tracker, pid);
-	Dwfl_Module *module = slot ? get_module(slot, region) : NULL;
+	Dwfl_Module *module = slot ? get_module(slot, &placed) : NULL;
 	if (!module && slot && slot->is_stale && (slot = get_dwfl(tracker, pid)))
-		module = get_module(slot, region);
+		module = get_module(slot, &placed);
 	if (!module)
 		return false;
 
