@@ -16,6 +16,9 @@
  */
 #define MAX_SEGMENT_NS (10 * NS_PER_MINUTE)
 #define MAX_SEGMENT_TABLE_BYTES (2 * MIB)
+/* Each segment names its frames anew, and a busy machine would fill those tables every second. */
+#define YOUNG_SEGMENT_NS (1 * NS_PER_MINUTE)
+#define MAX_YOUNG_SEGMENT_TABLE_BYTES (6 * MIB)
 #define MAX_SEGMENT_SAMPLES 200000
 
 /* Each leaves a file as large as the store, which a failing disk must not be filled with. */
@@ -206,10 +209,10 @@ int history_take(struct history *history, struct profile *live, bool last)
 
 bool history_segment_full(struct history *history, const struct profile *live, int64_t now_ns)
 {
-	if (live->strings.text.n + live->frames.n * sizeof(struct profile_frame) +
-		    live->nodes.n * sizeof(struct profile_node) +
-		    live->labels.n * sizeof(struct profile_labels) >=
-	    MAX_SEGMENT_TABLE_BYTES)
+	size_t table_bytes = live->strings.text.n + live->frames.n * sizeof(struct profile_frame) +
+			     live->nodes.n * sizeof(struct profile_node) +
+			     live->labels.n * sizeof(struct profile_labels);
+	if (table_bytes >= MAX_YOUNG_SEGMENT_TABLE_BYTES)
 		return true;
 
 	LOCK(history);
@@ -222,6 +225,8 @@ bool history_segment_full(struct history *history, const struct profile *live, i
 				 : MIN(history->limits.max_age_ns, MAX_SEGMENT_NS);
 	struct time_range extent =
 		range_union(backlog->segment_extent, (struct time_range){ now_ns, now_ns });
+	if (table_bytes >= MAX_SEGMENT_TABLE_BYTES)
+		max_ns = MIN(max_ns, YOUNG_SEGMENT_NS);
 	return backlog->segment_samples + live->samples.n >= MAX_SEGMENT_SAMPLES ||
 	       extent.end_ns - extent.start_ns >= max_ns;
 }

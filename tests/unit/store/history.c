@@ -161,6 +161,27 @@ static void queries_see_each_sample_once_while_it_moves(UNUSED void **state)
 	assert_holds_all(rig);
 }
 
+static void deepen(struct profile *live, size_t bytes)
+{
+	for (size_t i = 0; i < bytes / sizeof(struct profile_node); i++)
+		checked_id(profile_add_node(live, live->nodes.n - 1, 1));
+}
+
+static void a_segment_may_have_larger_tables_in_its_first_minute(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(1);
+	rig_open(rig, ROOMY);
+	rig_take(rig, NS_PER_S, 10);
+	int64_t early_ns = T0 + 59 * NS_PER_S, late_ns = T0 + 61 * NS_PER_S;
+	deepen(rig->live, 1 * MIB);
+	assert_false(history_segment_full(rig->history, rig->live, late_ns));
+	deepen(rig->live, 4 * MIB);
+	assert_false(history_segment_full(rig->history, rig->live, early_ns));
+	assert_true(history_segment_full(rig->history, rig->live, late_ns));
+	deepen(rig->live, 1 * MIB);
+	assert_true(history_segment_full(rig->history, rig->live, early_ns));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +190,7 @@ int main(void)
 		cmocka_unit_test(totals_by_step_are_exact_across_summaries),
 		cmocka_unit_test(a_span_across_a_clock_step_keeps_its_counts),
 		cmocka_unit_test(a_query_is_bounded_in_time_and_memory),
+		cmocka_unit_test(a_segment_may_have_larger_tables_in_its_first_minute),
 		cmocka_unit_test(a_directory_has_one_history),
 		cmocka_unit_test(queries_see_each_sample_once_while_it_moves),
 	};
