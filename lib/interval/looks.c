@@ -1,8 +1,6 @@
 #include "interval/looks.h"
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "profile/waiting.h"
 
 /* Both divide a minute, at which history is rolled up. */

@@ -1,9 +1,7 @@
 #include "interval/waits.h"
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "base/clock.h"
+#include "base/hash.h"
 
 #define MAX_SLICE_NS (8 * NS_PER_S)
 #define MAX_DOUBT_NS (30 * NS_PER_S)

@@ -11,9 +11,7 @@
  */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
+#include "base/hash.h"
 #include "proc/address_space.h"
 
 enum {

@@ -8,10 +8,8 @@
  */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "abi/run_record.h"
+#include "base/hash.h"
 #include "base/wait_list.h"
 #include "proc/program_name.h"
 

@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 #include "abi/runtime_record.h"
+#include "base/hash.h"
 #include "base/reader.h"
 
 struct code_key {
