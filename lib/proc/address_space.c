@@ -70,8 +70,10 @@ int address_space_map(struct address_space *space, const struct mapping *mapping
 	const struct mapping *before = mapping_tree_next(&space->seen, added.start - !!added.start);
 	if (!added.file && before && !before->file && added.lacks_file == before->lacks_file &&
 	    before->start <= added.start) {
+		/* And it makes the same ones executable again and again. */
+		if (added.end <= before->end)
+			return 0;
 		added.start = before->start;
-		added.end = MAX(added.end, before->end);
 		added.since_ns = before->since_ns;
 	}
 	return mapping_tree_replace(&space->seen, added.start, added.end, &added);

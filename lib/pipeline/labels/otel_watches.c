@@ -277,12 +277,17 @@ void otel_watches_advance(struct otel_watches *watches)
 	DL_FOREACH_SAFE(watches->all, watch, next) {
 		if (!watch->is_wanted)
 			continue;
+		/* Thousands may be waiting for their turn. */
+		if (!may_start(watches)) {
+			watches->due_ns = now_ns;
+			return;
+		}
 		int64_t time_ns = due_ns(watch->process);
 		/* A listing may have put its search off. */
 		if (has_gone(watch->process) ||
 		    (!watch->process->has_otel_mapping && time_ns > now_ns + HORIZON_NS))
 			watch->is_wanted = false;
-		else if (time_ns <= now_ns && may_start(watches))
+		else if (time_ns <= now_ns)
 			start_job(watches, watch);
 		else
 			want(watch);

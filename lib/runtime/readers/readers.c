@@ -87,6 +87,8 @@ static struct target *get_target(struct readers *readers, struct process *proces
 static void see_mapping(void *state, struct process *process,
 			const struct reported_mapping *mapping, bool is_new)
 {
+	if (path_is_anonymous(mapping->path))
+		return;
 	const char *name = basename(mapping->path);
 	for (const struct runtime *const *runtime = runtime_table; *runtime; runtime++)
 		for (size_t i = 0; (*runtime)->read && (*runtime)->read->file_names[i]; i++) {
