@@ -230,11 +230,15 @@ static int show_frames(const struct question *question, struct answer *answer, s
 }
 
 /* Any word may be a free-form label, so only the samples can tell a slip of the finger. */
-static int check_keys(const struct key_list *keys, const struct profile *profile,
+static int check_keys(const struct key_list *keys, const char *event, const struct profile *profile,
 		      struct error *error)
 {
+	bool is_of_exits = event && strcmp(event, EVENT_EXITS) == 0;
 	for (size_t i = 0; keys && profile->samples.n && i < keys->n; i++) {
-		bool known = is_standard_key(keys->items[i]);
+		/* An exit has just one of the two. */
+		bool known = is_standard_key(keys->items[i]) ||
+			     (is_of_exits && (strcmp(keys->items[i], "status") == 0 ||
+					      strcmp(keys->items[i], "signal") == 0));
 		char scratch[LABEL_VALUE_SIZE];
 		for (size_t j = 0; !known && j < profile->samples.n; j++)
 			known = *profile_label(profile, &profile->samples.items[j], keys->items[i],
@@ -372,7 +376,7 @@ int ask(const struct question *question, struct answer *ret, struct error *error
 	ret->emptiness = emptiness(question, ret);
 	ret->has_all_events = !selector.event;
 	ret->event = selector.event ?: backend_default_event(question->backend);
-	return check_keys(question->keys, ret->profile, error)
+	return check_keys(question->keys, ret->event, ret->profile, error)
 		       ?: rate_stacks(question, selector, ret, error);
 }
 

@@ -43,6 +43,8 @@ has_row() {
 	rows program,signal,status -e exits
 	expect_row 'threads.py KILL  1'
 	expect_row 'threads.py  7 1'
+	rows program,signal,status -e exits --label status=7
+	expect_row 'threads.py  7 1'
 	rows program -e starts
 	expect_row 'threads.py 2'
 }
