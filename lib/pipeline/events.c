@@ -158,6 +158,10 @@ int events_add_sample(struct events *events, struct sample *sample,
 				   frames->n - n_trimmed);
 	if (stack < 0)
 		return stack;
+	if (sample->is_verified &&
+	    !live_stack_is(events->live, stack, frames->ids + n_trimmed, frames->n - n_trimmed))
+		events->totals->disagreed++;
+	sample->is_verified = false;
 	struct stack_and_labels where = { stack, frames->labels };
 	if (sample->is_provisional) {
 		/* From now on, its interval is counted under the whole stack. */

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "pipeline/sample.h"
+#include "pipeline/totals.h"
 #include "profile/event_spec.h"
 
 /* Zeroed but for the first three fields, it is ready. */
 struct events {
 	struct event_list list;
 	struct live_table *live;
+	struct totals *totals;
 	struct intervals *intervals;
 	uint64_t memos[MAX_EVENT_SPECS];
 };

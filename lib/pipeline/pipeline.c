@@ -418,6 +418,7 @@ struct pipeline *pipeline_new(const struct pipeline_setup *setup)
 	pipeline->started_ns = setup->host->now_ns(setup->host, CLOCK_BOOTTIME);
 	pipeline->events = (struct events){ .list = *setup->events,
 					    .live = live,
+					    .totals = setup->totals,
 					    .intervals = &pipeline->intervals };
 	pipeline->compilers.context =
 		(struct compiler_context){ setup->host, live, setup->control,

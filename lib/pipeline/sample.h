@@ -17,7 +17,8 @@ struct sample {
 	/* It was given up and counted, but is the one sample of an interval that may last for days.
 	 */
 	bool is_provisional;
-	bool is_overdue; /* it is past its deadline, or provisional */
+	bool is_overdue;  /* it is past its deadline, or provisional */
+	bool is_verified; /* it has been compared, and agrees so far */
 };
 
 /* Whether it is still to become one of the samples that are kept or lost. A look's never does. */

@@ -177,6 +177,7 @@ void unwinding_attempt(struct unwinding *unwinding, struct attempt *attempt, int
 	if (sample_awaits_counting(attempt->sample)) {
 		unwinding->totals->compared += user.comparison != COMPARISON_NONE;
 		unwinding->totals->disagreed += user.comparison == COMPARISON_DISAGREED;
+		attempt->sample->is_verified = user.comparison == COMPARISON_AGREED;
 	}
 	int labels = name_frames(unwinding, record, kernel, &user, attempt->frames)
 			     ?: find_labels(unwinding, attempt);

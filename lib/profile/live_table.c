@@ -24,6 +24,15 @@ int live_add_stack(struct live_table *live, uint32_t tid, const uint32_t *frames
 	return stack;
 }
 
+bool live_stack_is(const struct live_table *live, uint32_t stack, const uint32_t *frames, size_t n)
+{
+	const struct profile_node *nodes = live->profile->nodes.items;
+	size_t i = 0;
+	for (; stack && i < n && nodes[stack].frame == frames[i]; i++)
+		stack = nodes[stack].parent;
+	return !stack && i == n;
+}
+
 int live_add_sample(struct live_table *live, int event, struct profile_sample sample)
 {
 	if (event < 0 || live->profile->samples.n >= MAX_LIVE_SAMPLES)

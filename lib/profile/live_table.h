@@ -45,6 +45,9 @@ static inline int live_recall(const struct live_table *live, unsigned variant, u
 /* The id of the stack whose frames, leaf first, the thread @tid was in. */
 int live_add_stack(struct live_table *live, uint32_t tid, const uint32_t *frames, size_t n);
 
+/* Whether @stack has just those frames. */
+bool live_stack_is(const struct live_table *live, uint32_t stack, const uint32_t *frames, size_t n);
+
 /* It fails if @event is an error. The time is given in CLOCK_BOOTTIME. */
 int live_add_sample(struct live_table *live, int event, struct profile_sample sample);
 
