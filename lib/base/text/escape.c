@@ -73,6 +73,12 @@ void text_write(FILE *out, const char *raw, enum text_style style)
 	}
 }
 
+/* Whether every style leaves it as it is. */
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~' && c != ';' && !xml_escape(c);
+}
+
 char *text_clean(const char *raw, enum text_style style)
 {
 	char *text = malloc(strlen(raw) * strlen("&quot;") + 1);
@@ -80,6 +86,10 @@ char *text_clean(const char *raw, enum text_style style)
 		return NULL;
 	char *end = text;
 	while (*raw) {
+		if (is_plain(*raw)) {
+			*end++ = *raw++;
+			continue;
+		}
 		struct glyph glyph = next_glyph(&raw, style);
 		end = mempcpy(end, glyph.bytes, glyph.length);
 	}
