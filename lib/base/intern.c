@@ -51,6 +51,27 @@ static size_t string_length(const struct string_table *table, uint32_t id)
 	return end - table->offsets.items[id] - 1;
 }
 
+static int find_string(const struct string_table *table, const char *string, size_t length,
+		       uint64_t hash)
+{
+	const struct intern_index *index = &table->index;
+	size_t mask = index->n_slots - 1;
+	for (size_t slot = hash & mask; index->slots[slot]; slot = (slot + 1) & mask) {
+		uint32_t id = index->slots[slot] - 1;
+		if (string_length(table, id) == length &&
+		    memcmp(string_table_get(table, id), string, length) == 0)
+			return (int)id;
+	}
+	return -1;
+}
+
+int string_table_find(const struct string_table *table, const char *string, size_t length)
+{
+	return table->index.n_slots
+		       ? find_string(table, string, length, XXH3_64bits(string, length))
+		       : -1;
+}
+
 int string_table_add(struct string_table *table, const char *string, size_t length)
 {
 	struct intern_index *index = &table->index;
@@ -61,13 +82,9 @@ int string_table_add(struct string_table *table, const char *string, size_t leng
 					      string_length(table, index->n_indexed)));
 
 	uint64_t hash = XXH3_64bits(string, length);
-	size_t mask = index->n_slots - 1;
-	for (size_t slot = hash & mask; index->slots[slot]; slot = (slot + 1) & mask) {
-		uint32_t id = index->slots[slot] - 1;
-		if (string_length(table, id) == length &&
-		    memcmp(string_table_get(table, id), string, length) == 0)
-			return (int)id;
-	}
+	int id = find_string(table, string, length, hash);
+	if (id >= 0)
+		return id;
 
 	if (table->text.n + length >= UINT32_MAX || ARRAY_RESERVE(&table->text, length + 1) < 0 ||
 	    ARRAY_PUSH(&table->offsets, table->text.n) < 0)

@@ -129,6 +129,9 @@ struct string_table {
 int string_table_add(struct string_table *table, const char *string, size_t length);
 int string_table_add_buffer(struct string_table *table, const struct buffer *text);
 
+/* Its id, or -1 if it is not indexed. */
+int string_table_find(const struct string_table *table, const char *string, size_t length);
+
 /* Borrowed until the next string is added. */
 static inline const char *string_table_get(const struct string_table *table, uint32_t id)
 {
