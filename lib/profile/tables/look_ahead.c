@@ -12,6 +12,15 @@ static int is_known(const id_map *map, uint32_t *id)
 	return *id != UINT32_MAX;
 }
 
+static void seek_string(struct importer *importer, uint32_t id)
+{
+	if (importer->strings.items[id])
+		return;
+	const char *string = profile_string(importer->source, id);
+	importer->strings.items[id] =
+		string_table_find(&importer->target->strings, string, strlen(string)) + 1;
+}
+
 static void seek_frames(struct importer *importer)
 {
 	const struct profile *source = importer->source;
@@ -21,6 +30,8 @@ static void seek_frames(struct importer *importer)
 	for (size_t end = MIN(id + FRAMES_AT_ONCE, source->frames.n); id < end; id++) {
 		struct profile_frame *frame = &wanted[n];
 		*frame = importer_kept_frame(importer, id);
+		seek_string(importer, frame->name);
+		seek_string(importer, frame->source);
 		ids[n] = id;
 		n += (importer->frames.items[id] == 0) &
 		     is_known(&importer->strings, &frame->name) &
