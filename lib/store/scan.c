@@ -117,6 +117,7 @@ int scan_parts(struct scan *scan, struct part *parts, size_t n, struct time_rang
 {
 	if (n)
 		qsort(parts, n, sizeof(*parts), compare_parts);
+	CLEANUP(profile_free) struct profile *spare = NULL;
 	int err = 0;
 	for (size_t first = 0, end; err == 0 && first < n; first = end) {
 		end = first + 1;
@@ -127,7 +128,7 @@ int scan_parts(struct scan *scan, struct part *parts, size_t n, struct time_rang
 		while (end < n && parts[end].segment == parts[first].segment)
 			end++;
 		err = scan_segment(scan, &parts[first],
-				   join_parts(&parts[first], end - first, range));
+				   join_parts(&parts[first], end - first, range), &spare);
 	}
 	return err;
 }

@@ -188,14 +188,37 @@ static int find_missing_blocks(struct scan *scan, struct segment_scan *segment)
 	return err < 0 || !scan->db || scan->gaps.n == n_gaps ? err : check_list(scan, segment);
 }
 
-int scan_segment(struct scan *scan, const struct part *parts, size_t n)
+/* Gives the new @array the memory of @used, which begins with the same record 0, if any. */
+#define INHERIT(array, used)                           \
+	do {                                           \
+		__typeof__(*(array)) fresh = *(array); \
+		(array)->items = (used)->items;        \
+		(array)->capacity = (used)->capacity;  \
+		(used)->items = fresh.items;           \
+	} while (0)
+
+/* Frees @used, which may be NULL. Its large arrays live on, or each page would be faulted in anew.
+ */
+static struct profile *renew_profile(struct profile *used)
+{
+	struct profile *profile = profile_new();
+	if (profile && used) {
+		INHERIT(&profile->frames, &used->frames);
+		INHERIT(&profile->nodes, &used->nodes);
+		INHERIT(&profile->samples, &used->samples);
+	}
+	profile_free(used);
+	return profile;
+}
+
+int scan_segment(struct scan *scan, const struct part *parts, size_t n, struct profile **spare)
 {
 	struct segment_scan segment = {
 		.parts = parts,
 		.n_parts = n,
 		.needs = { .range = range_union(parts[0].extent, parts[n - 1].extent),
 			   .no_stacks = scan->selector->no_stacks },
-		.profile = profile_new(),
+		.profile = renew_profile(TAKE(*spare)),
 	};
 	merger_forget_source(scan->merger);
 	int err = segment.profile ? list_blocks(scan, parts->segment, &segment.blocks) : -ENOMEM;
@@ -210,6 +233,6 @@ int scan_segment(struct scan *scan, const struct part *parts, size_t n)
 	for (size_t i = 0; err == 0 && i < n_needed; i++)
 		err = scan_block(scan, &segment, &segment.blocks.items[i]);
 	ARRAY_RELEASE(&segment.blocks);
-	profile_free(segment.profile);
+	*spare = segment.profile;
 	return err;
 }

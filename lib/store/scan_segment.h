@@ -10,5 +10,8 @@ static inline int scan_check_deadline(const struct scan *scan)
 	return 0;
 }
 
-/* @parts are of one segment, in order of time and apart. */
-int scan_segment(struct scan *scan, const struct part *parts, size_t n);
+/*
+ * @parts are of one segment, in order of time and apart. *@spare starts as NULL, and passes the
+ * memory of one segment's tables on to the next. The caller frees it.
+ */
+int scan_segment(struct scan *scan, const struct part *parts, size_t n, struct profile **spare);
