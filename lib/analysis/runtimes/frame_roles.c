@@ -8,6 +8,20 @@ struct known_name {
 	enum frame_role role;
 };
 
+/* Sets the entry of @runtimes for each file that has a function called as @runtime's entry. */
+static void find_by_entry(const struct profile *profile, const struct runtime_names *runtime,
+			  const struct runtime_names **runtimes)
+{
+	for (uint32_t name = 0; name < profile->strings.offsets.n; name++) {
+		if (strcmp(profile_string(profile, name), runtime->entry) != 0)
+			continue;
+		ARRAY_FOR_EACH(frame, &profile->frames)
+			if (frame->name == name && *frame_path(profile, frame) &&
+			    !runtimes[frame->file])
+				runtimes[frame->file] = runtime;
+	}
+}
+
 /* Sets the entry of @runtimes for each file that is a runtime's. */
 static void find_runtimes(const struct profile *profile, const struct runtime_names **runtimes)
 {
@@ -17,11 +31,8 @@ static void find_runtimes(const struct profile *profile, const struct runtime_na
 			if (globs_match(runtime->files, basename(path)))
 				runtimes[id] = runtime;
 		}
-		ARRAY_FOR_EACH(frame, &profile->frames)
-			if (runtime->entry && *frame_path(profile, frame) &&
-			    !runtimes[frame->file] &&
-			    strcmp(profile_string(profile, frame->name), runtime->entry) == 0)
-				runtimes[frame->file] = runtime;
+		if (runtime->entry)
+			find_by_entry(profile, runtime, runtimes);
 	}
 }
 
