@@ -12,7 +12,7 @@ import profilers
 
 MIB = 1 << 20
 # Beyond a million, the daemon would answer from summaries.
-MAX_SAMPLES = 999_000
+MAX_SAMPLES = 990_000
 EXPORT = ["export", "--format", "folded", "--no-inline"]
 
 
@@ -24,12 +24,17 @@ def record(build, folder, script, hz, seconds):
 
 
 def choose_range(build, recording):
-    """The selectors for as much of `recording` as is read exactly, and about how many samples that is."""
-    summary = json.loads(subprocess.check_output([build / "profctl", "top", "--by", "comm", "--json", "-i", recording],
-                                                 stderr=subprocess.DEVNULL))["summary"]
-    n = min(summary["samples"], MAX_SAMPLES)
-    start_s, length_s = summary["start_ns"] / 1e9, (summary["end_ns"] - summary["start_ns"]) / 1e9
-    return ["-S", f"@{start_s:.3f}", "-U", f"@{start_s + length_s * n / summary['samples']:.3f}"], n
+    """The selectors for as much of `recording` as is read exactly, and how many samples that is."""
+    def summarize(*selectors):
+        command = [build / "profctl", "top", "--by", "comm", "--json", "-i", recording, *selectors]
+        return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["summary"]
+
+    summary = summarize()
+    for _ in range(3):
+        length_ns = (summary["end_ns"] - summary["start_ns"]) * MAX_SAMPLES / summary["samples"]
+        selectors = ["-S", f"@{summary['start_ns'] / 1e9:.3f}", "-U", f"@{(summary['start_ns'] + length_ns) / 1e9:.3f}"]
+        summary = summarize(*selectors)
+    return selectors, summary["samples"]
 
 
 def run(command):
