@@ -29,10 +29,11 @@ def choose_range(build, recording):
         command = [build / "profctl", "top", "--by", "comm", "--json", "-i", recording, *selectors]
         return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["summary"]
 
-    summary = summarize()
+    whole = summary = summarize()
+    start_ns = whole["start_ns"]
     for _ in range(3):
-        length_ns = (summary["end_ns"] - summary["start_ns"]) * MAX_SAMPLES / summary["samples"]
-        selectors = ["-S", f"@{summary['start_ns'] / 1e9:.3f}", "-U", f"@{(summary['start_ns'] + length_ns) / 1e9:.3f}"]
+        end_ns = min(start_ns + (summary["end_ns"] - start_ns) * MAX_SAMPLES / summary["samples"], whole["end_ns"])
+        selectors = ["-S", f"@{start_ns / 1e9:.3f}", "-U", f"@{end_ns / 1e9:.3f}"]
         summary = summarize(*selectors)
     return selectors, summary["samples"]
 
