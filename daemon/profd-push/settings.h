@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "base/options.h"
+#include "base/options/options.h"
 #include "fleet/pyroscope.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/profd-push.conf"

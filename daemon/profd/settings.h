@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "abi/family.h"
-#include "base/options.h"
+#include "base/options/options.h"
 #include "profile/event_spec.h"
 
 struct pid_list {

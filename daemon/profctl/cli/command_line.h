@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "base/options.h"
+#include "base/options/options.h"
 #include "profctl/verbs.h"
 
 /* Returns 0 or an exit status. After --help, it exits. @groups ends with a zeroed entry. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/options.h"
+#include "base/options/options.h"
 
 PRINTF(1) void print_note(const char *format, ...);
 

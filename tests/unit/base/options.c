@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/options.h"
+#include "base/options/options.h"
 
 #include <cmocka.h>
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/lines.h"
-#include "base/options.h"
+#include "base/options/options.h"
 #include "base/text/typed.h"
 
 #define PROBLEM_SIZE 330 /* leaves room in a fault for the path */

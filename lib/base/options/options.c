@@ -1,5 +1,5 @@
 /* The command line, and --help. */
-#include "base/options.h"
+#include "base/options/options.h"
 
 #include <assert.h>
 #include <getopt.h>

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/options.h"
+#include "base/options/options.h"
 #include "base/time/duration.h"
 
 const char *flag_true(const char *text, void *field)
