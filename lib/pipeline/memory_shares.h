@@ -7,7 +7,7 @@
  * What has a size of its own: the caches of rules and names, elfutils' tracker, the kernel's names,
  * cgroups' paths, the live table and the backlog.
  */
-#define FIXED_BYTES (24 * MIB)
+#define FIXED_BYTES (26 * MIB)
 
 /* The parts of the rest. */
 enum memory_share {
@@ -17,12 +17,14 @@ enum memory_share {
 	SHARE_PROCESSES = 3,
 	SHARE_PENDING = 3, /* at least: they also get what compiled code leaves unused */
 	SHARE_INTERPRETED_CODE = 1,
-	SHARE_QUERIES = 2, /* at least: they also get what the others leave unused */
-	N_MEMORY_PARTS = 32,
+	SHARE_QUERIES = 2,    /* at least: they also get what the others leave unused */
+	SHARE_LIVE_TABLE = 1, /* what a young segment may have beyond the usual */
+	N_MEMORY_PARTS = 33,
 };
 
 _Static_assert(SHARE_FILES + SHARE_COMPILED_CODE + SHARE_INTERVALS + SHARE_PROCESSES +
-			       SHARE_PENDING + SHARE_INTERPRETED_CODE + SHARE_QUERIES ==
+			       SHARE_PENDING + SHARE_INTERPRETED_CODE + SHARE_QUERIES +
+			       SHARE_LIVE_TABLE ==
 		       N_MEMORY_PARTS,
 	       "the shares make the whole");
 

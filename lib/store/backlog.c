@@ -344,11 +344,16 @@ static int add_folded(struct backlog *backlog, const struct profile *live)
 	return err;
 }
 
+bool backlog_is_pressed(const struct backlog *backlog, const struct profile *live)
+{
+	return backlog->memory + new_table_bytes(backlog, live) > MAX_BACKLOG_BYTES / 2;
+}
+
 int backlog_take(struct backlog *backlog, struct profile *live, bool last)
 {
 	size_t bytes = new_table_bytes(backlog, live);
 	int err = 0;
-	if (live->samples.n && backlog->memory + bytes > MAX_BACKLOG_BYTES / 2 &&
+	if (live->samples.n && backlog_is_pressed(backlog, live) &&
 	    bytes > MAX(HEAVY_SAMPLE_BYTES * live->samples.n, MIN_HEAVY_BYTES))
 		err = add_folded(backlog, live);
 	else if (live->samples.n || live->spans.n)

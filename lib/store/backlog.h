@@ -44,6 +44,9 @@ typedef ARRAY(struct block) block_array;
 void backlog_release(struct backlog *backlog);
 void block_array_release(block_array *blocks);
 
+/* Whether taking @live would bring it past half of its limit. */
+bool backlog_is_pressed(const struct backlog *backlog, const struct profile *live);
+
 /* As history_take(). */
 int backlog_take(struct backlog *backlog, struct profile *live, bool last);
 

@@ -212,11 +212,14 @@ bool history_segment_full(struct history *history, const struct profile *live, i
 	size_t table_bytes = live->strings.text.n + live->frames.n * sizeof(struct profile_frame) +
 			     live->nodes.n * sizeof(struct profile_node) +
 			     live->labels.n * sizeof(struct profile_labels);
-	if (table_bytes >= MAX_YOUNG_SEGMENT_TABLE_BYTES)
-		return true;
-
 	LOCK(history);
 	const struct backlog *backlog = &history->backlog;
+	uint64_t young_bytes = MIN(history->limits.max_query_bytes / 64 ?: UINT64_MAX,
+				   MAX_YOUNG_SEGMENT_TABLE_BYTES);
+	/* After a folded take, all of the tables would count as new in each later one. */
+	if (table_bytes >= MAX_SEGMENT_TABLE_BYTES &&
+	    (table_bytes >= young_bytes || backlog_is_pressed(backlog, live)))
+		return true;
 	if (!backlog->segment)
 		return false;
 	/* Nothing expires while its segment is open. */

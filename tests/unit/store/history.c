@@ -182,6 +182,19 @@ static void a_segment_may_have_larger_tables_in_its_first_minute(UNUSED void **s
 	assert_true(history_segment_full(rig->history, rig->live, early_ns));
 }
 
+static void large_tables_do_not_outlast_a_folded_take(UNUSED void **state)
+{
+	CLEANUP(rig_free) struct rig *rig = rig_new(1);
+	rig_open(rig, ROOMY);
+	char name[1000];
+	for (size_t i = 0; i < 4 * MIB / sizeof(name); i++) {
+		snprintf(name, sizeof(name), "%0999zu", i);
+		checked_id(profile_add_string(rig->live, name));
+	}
+	rig_run(rig, 1, NS_PER_S, 10);
+	assert_true(rig->live->strings.text.n < MIB);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -191,6 +204,7 @@ int main(void)
 		cmocka_unit_test(a_span_across_a_clock_step_keeps_its_counts),
 		cmocka_unit_test(a_query_is_bounded_in_time_and_memory),
 		cmocka_unit_test(a_segment_may_have_larger_tables_in_its_first_minute),
+		cmocka_unit_test(large_tables_do_not_outlast_a_folded_take),
 		cmocka_unit_test(a_directory_has_one_history),
 		cmocka_unit_test(queries_see_each_sample_once_while_it_moves),
 	};
