@@ -130,6 +130,7 @@ int profd_grow(struct mm_struct **arguments)
 		size->told_bytes = 0;
 	}
 	__u64 gain = high_water_move(&size->water, bytes, now_ns, bpf_get_prandom_u32());
+	cpu->thread = 0;
 	tell_size(task, size, control);
 	barrier();
 	size->is_claimed = 0;
