@@ -32,7 +32,8 @@ struct function_names {
 	char text[FUNCTION_TEXT_BYTES];
 };
 
-/* With @heeds_runtimes, an interpreter's functions get their flags. */
+/* The binary's table has its serial number. With @heeds_runtimes, an interpreter's functions get
+ * their flags. */
 struct function_query {
 	const struct binary *binary;
 	bool heeds_runtimes;

@@ -14,8 +14,10 @@ static const enum frame_method methods[N_UNWIND_STEPS] = {
 static struct function_query query_for(const struct user_names *names,
 				       const struct unwound_frame *frame)
 {
-	return (struct function_query){ ((const struct file *)frame->owner)->binary,
-					!names->is_native_only };
+	const struct binary *binary = ((const struct file *)frame->owner)->binary;
+	/* A parked goroutine's frames come from no walk. */
+	unwinder_number(names->unwinder, binary->table);
+	return (struct function_query){ binary, !names->is_native_only };
 }
 
 static struct profile_frame bare_frame(const struct unwound_frame *frame)

@@ -40,15 +40,19 @@ struct cached_rule *rule_cache_fill(struct rule_cache *cache, uint64_t key, uint
 				    const struct code_region *region, uint64_t address,
 				    bool is_return);
 
+static inline void rule_cache_number(struct rule_cache *cache, struct unwind_table *table)
+{
+	if (UNLIKELY(!table->serial))
+		table->serial = ++cache->n_tables;
+}
+
 /* The entry for the program counter @address, of the file's own. Borrowed until the next call. */
 static inline struct cached_rule *rule_cache_get(struct rule_cache *cache, uint32_t pid,
 						 const struct code_region *region, uint64_t address,
 						 bool is_return)
 {
-	struct unwind_table *table = region->table;
-	if (UNLIKELY(!table->serial))
-		table->serial = ++cache->n_tables;
-	uint64_t key = unwind_table_key(table, address, is_return);
+	rule_cache_number(cache, region->table);
+	uint64_t key = unwind_table_key(region->table, address, is_return);
 	return rule_cache_peek(cache, key)
 		       ?: rule_cache_fill(cache, key, pid, region, address, is_return);
 }

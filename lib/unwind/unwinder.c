@@ -32,6 +32,11 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder_number(struct unwinder *unwinder, struct unwind_table *table)
+{
+	rule_cache_number(&unwinder->rules, table);
+}
+
 /* Its cached rules need no removal: no other table will get its serial number. */
 void unwinder_forget(struct unwinder *unwinder, const struct unwind_table *table)
 {

@@ -98,6 +98,9 @@ struct unwinder *unwinder_new(volatile uint64_t *busy_tag);
 void unwinder_free(struct unwinder *unwinder);
 DEFINE_CLEANUP(struct unwinder *, unwinder_free)
 
+/* Gives @table its serial number, which it would otherwise get in its first walk. */
+void unwinder_number(struct unwinder *unwinder, struct unwind_table *table);
+
 /* Must be called before a table is freed. */
 void unwinder_forget(struct unwinder *unwinder, const struct unwind_table *table);
 
