@@ -13,7 +13,8 @@ IN_SCENE='^[^;]+;\[truncated\]|\(scenes\.js\).*\(scenes\.js\)'
 # Until it is optimised, it calls builtins.
 BUILTINS="(?:;$NATIVE_FRAME)*"
 SPINNING=";spin \\(scenes\\.js\\)$BUILTINS\$"
-EVERY_SCENE=(inlined tiny sorted classes closures generator scripts deep patterns deoptimised)
+# The last is held only to shares, for code that is compiled just before the exit cannot be read.
+EVERY_SCENE=(inlined tiny sorted classes closures generator scripts deep deoptimised patterns)
 
 setup() {
 	harness_setup
