@@ -41,12 +41,14 @@ def choose_range(build, recording):
 def run(command):
     """Its CPU time and its peak take in its children, which read the debug files."""
     started = time.monotonic()
-    process = subprocess.Popen(command, **profilers.QUIET)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise SystemExit(f"bench: {' '.join(map(str, command))} failed")
-    return {"seconds": time.monotonic() - started, "cpu_us": (usage.ru_utime + usage.ru_stime) * 1e6,
-            "peak": usage.ru_maxrss * 1024, "daemon_peak": 0}
+    with tempfile.NamedTemporaryFile("r") as peak_kib:
+        # A child of this process would begin with this one's peak.
+        process = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak_kib.name, *command], **profilers.QUIET)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            raise SystemExit(f"bench: {' '.join(map(str, command))} failed")
+        return {"seconds": time.monotonic() - started, "cpu_us": (usage.ru_utime + usage.ru_stime) * 1e6,
+                "peak": int(peak_kib.read()) * 1024, "daemon_peak": 0}
 
 
 @contextlib.contextmanager
