@@ -188,7 +188,7 @@ static void prefetch_stack(const struct stack_copy *copy)
 		MAX_BYTES = 8192
 	};
 	for (size_t offset = 0; offset < MIN(copy->size, MAX_BYTES); offset += LINE_BYTES)
-		__builtin_prefetch(copy->bytes + offset);
+		prefetch(copy->bytes + offset);
 }
 
 /* Whether the step from @left, which no table gave, proves that the walk is on the true stack. */
